@@ -1,0 +1,29 @@
+"""mlcrun's engine. Names load on first use, so that a cached run imports only what it needs."""
+
+from __future__ import annotations
+
+__version__ = "0.1.0"
+__all__ = ["Error", "Plan", "Step", "UsageError", "access"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.cli.access import access
+    from mlc.errors import Error, UsageError
+    from mlc.run.step import Plan, Step
+else:
+    _MODULE_OF = {
+        "access": "mlc.cli.access",
+        "Error": "mlc.errors",
+        "UsageError": "mlc.errors",
+        "Plan": "mlc.run.step",
+        "Step": "mlc.run.step",
+    }
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name in _MODULE_OF:
+            return getattr(import_module(_MODULE_OF[name]), name)
+        if name in ("action", "script_action", "utils"):
+            return import_module(f"mlc.{name}")
+        raise AttributeError(f"module 'mlc' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""What scripts and commands written for mlcflow and CM expect."""

@@ -1,0 +1,65 @@
+"""Failures that carry their facts. `mlc.cli.failure` renders them."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Error(Exception):
+    """A failure with a cause that the user can act on."""
+
+    exit_code = 1
+    api_code = 1
+
+    def __init__(self, message: str, *, hint: str = "", details: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.hint = hint
+        self.details = list(details)
+        self.chain: list[str] = []
+        self.log = ""
+
+
+class UsageError(Error):
+    """The command line itself is wrong."""
+
+    exit_code = 2
+
+
+class NotFound(Error):
+    """No script, entry or file answers the request."""
+
+    api_code = 16
+
+
+class StepFailed(Error):
+    """A step's process ended badly. A negative status is a signal's number."""
+
+    api_code = 2
+
+    def __init__(self, message: str, status: int, *, hint: str = "") -> None:
+        super().__init__(message, hint=hint)
+        self.status = status
+
+
+class Interrupted(KeyboardInterrupt):
+    """SIGINT, SIGTERM or SIGHUP reached the engine."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__()
+        self.signal_number = signal_number
+
+
+def nearest(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
+    """The few known names that `word` most resembles, best first."""
+    from difflib import get_close_matches
+
+    by_lower_case = {name.lower(): name for name in known}
+    return [by_lower_case[match] for match in get_close_matches(word.lower(), by_lower_case, limit)]
+
+
+def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """A hint that offers the nearest names, or nothing when none is near."""
+    names = [f"`{prefix}{name}`" for name in nearest(word, known)]
+    return f"did you mean {' or '.join(names)}?" if names else ""

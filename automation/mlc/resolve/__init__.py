@@ -1,0 +1,1 @@
+"""Pure functions: tags, variations, conditions, versions and inputs."""

@@ -1,0 +1,1 @@
+"""The walk over a request: its phases, its steps as processes, and its record."""

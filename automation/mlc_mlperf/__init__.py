@@ -1,0 +1,1 @@
+"""MLPerf Inference: rounds, harness, scoring, logs and submissions. Never imports `mlc`."""

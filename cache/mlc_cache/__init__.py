@@ -1,0 +1,1 @@
+"""Cache entries, locks and downloaded blobs. Knows nothing of scripts."""

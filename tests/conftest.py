@@ -1,0 +1,54 @@
+"""Fixtures for every test, and the rule for which tests may skip."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.site import ROOT, Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SWITCHES = {
+    "model": ("MLC_TEST_HOME", "needs real models: set MLC_TEST_HOME to a folder to keep them in"),
+    "daemon": ("MLC_TEST_DAEMONS", "starts a daemon as root: set MLC_TEST_DAEMONS=1"),
+}
+
+
+def pytest_runtest_setup(item):
+    for marker, (variable, reason) in SWITCHES.items():
+        if item.get_closest_marker(marker) and not os.environ.get(variable):
+            pytest.skip(reason)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    excused = item.get_closest_marker("gpu") or item.get_closest_marker("outside")
+    if report.skipped and os.environ.get("MLC_TEST_NO_SKIPS") and not excused:
+        report.outcome = "failed"
+        report.longrepr = f"skipped, which MLC_TEST_NO_SKIPS forbids: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An empty home, a script repo and a working folder."""
+    return Site(tmp_path)
+
+
+@pytest.fixture
+def model_site(tmp_path):
+    """A site whose home keeps models and Python environments between tests."""
+    return Site(tmp_path, home=Path(os.environ["MLC_TEST_HOME"]))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Reference data that is not ours to ship, kept beside the checkout."""
+    folder = Path(os.environ.get("MLC_TEST_SHARED", ROOT.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return folder
