@@ -1,0 +1,1 @@
+"""One module for each framework that can run a model."""

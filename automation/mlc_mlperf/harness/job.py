@@ -1,0 +1,228 @@
+"""The contract between a script and the harness, which runs in another Python.
+
+A caller writes a job with `write_job`, runs `python -m mlc_mlperf.harness JOB.json` with this
+package and LoadGen on PYTHONPATH, passes each line of output to `parse_event`, and then calls
+`read_outcome`. The exit status is 0 only if the outcome holds no error. A harness that was killed
+leaves no outcome. Only the standard library is imported here.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+FORMAT = 1
+MODULE = "mlc_mlperf.harness"
+EVENT_PREFIX = "@mlc "
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A model, its data and where it runs.
+
+    `model` is a folder in the hub's layout, or one file: a PyTorch state dict, `.onnx`, OpenVINO's
+    `.xml` or a frozen `.pb`. MLPerf's own files are known by their input names, and get their own
+    preprocessing. `tokenizer` is a folder or a `vocab.txt`; by default the model's folder.
+    """
+
+    task: str  # gptj, llama, squad, imagenet or synthetic
+    framework: str  # pytorch, onnxruntime, openvino, tf or synthetic
+    model: str = ""
+    dataset: str = ""
+    tokenizer: str = ""
+    sample_limit: int = 0  # only the first N samples exist; a SQuAD sample is a window
+    device: str = "cpu"  # or cuda
+    workers: int = 1  # processes; with cuda, worker N has GPU N
+    precision: str = "float32"  # see PRECISIONS
+    threads: int = 0  # for each worker; 0 shares out the cores
+    batch_size: int = 0  # the most samples in one call of the model; 0 is `default_batch_size`
+    beams: int = 1
+    # For the synthetic framework: `delay_ms` for each batch, `sample_delay_ms` for each sample,
+    # `cache_answers` (repeats cost nothing), `max_batch` (a larger one runs out of GPU memory).
+    # For the synthetic task: `samples` (default 1024), `sample_bytes`, `tokens` for each answer.
+    options: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One LoadGen test. Its logs go to `output_dir`, which is made if need be."""
+
+    workload: Workload
+    scenario: str  # Offline, Server, SingleStream or MultiStream
+    mode: str  # performance or accuracy
+    loadgen_model: str  # the key in mlperf.conf: gptj, bert, resnet50, llama3_1-8b, ...
+    user_conf: str  # counts, durations and targets; a line that LoadGen would ignore is refused
+    output_dir: str
+    audit_config: str = ""
+    # By LoadGen's names: qsl_rng_seed, sample_index_rng_seed, schedule_rng_seed.
+    seeds: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Calibrate:
+    """Time the model without LoadGen, for about `seconds` (and at least one query of each kind)."""
+
+    workload: Workload
+    seconds: float = 5.0
+    batched: bool = True  # also time full batches, for `samples_per_second`
+
+
+@dataclass(frozen=True)
+class Score:
+    """Score an accuracy log and write `accuracy_txt`. The model is not loaded."""
+
+    workload: Workload
+    accuracy_log: str
+    accuracy_txt: str
+    partial: bool = False  # accept a log that lacks samples, as TEST01's does
+
+
+@dataclass(frozen=True)
+class Convert:
+    """Write `workload.model` into `output_dir` in the form that `workload.framework` runs."""
+
+    workload: Workload
+    output_dir: str
+
+
+@dataclass(frozen=True)
+class BuildImages:
+    """Make the trial image set in `output_dir` from the wheel that `trial_data` names."""
+
+    wheel: str
+    output_dir: str
+
+
+Job = Measure | Calibrate | Score | Convert | BuildImages
+_KINDS = {kind.__name__: kind for kind in (Measure, Calibrate, Score, Convert, BuildImages)}
+
+
+@dataclass
+class Outcome:
+    """What a job found. Each kind of job fills its own part."""
+
+    error: str = ""
+    hint: str = ""
+    out_of_gpu_memory: bool = False  # `batch_size` is then the size that did not fit
+    versions: dict[str, str] = field(default_factory=dict)  # python, loadgen and the framework
+
+    # Measure and Calibrate
+    batch_size: int = 0
+    sample_count: int = 0  # in the data set, after `sample_limit`
+    samples_per_worker: list[int] = field(default_factory=list)
+    peak_memory_bytes: int = 0
+
+    # Calibrate. `fastest_seconds` is the least that one sample took alone.
+    query_seconds: float = 0.0
+    fastest_seconds: float = 0.0
+    samples_per_second: float = 0.0  # of all workers together
+    first_token_seconds: float = 0.0
+    per_token_seconds: float = 0.0
+
+    # Score: rouge1 rouge2 rougeL rougeLsum gen_len gen_num | exact_match f1 | accuracy good total
+    scores: dict[str, float] = field(default_factory=dict)
+
+    # Convert and BuildImages: the value for `Workload.model` or `Workload.dataset`
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Event:
+    """Progress (`done` of `total` samples; 0 where only time ends the test), or a note to show."""
+
+    done: int = 0
+    total: int = 0
+    note: str = ""
+
+
+# What each framework can compute in. An ONNX file or a frozen graph keeps the types it has.
+PRECISIONS = {
+    "pytorch": ("float32", "float16", "bfloat16"),
+    "onnxruntime": ("float32",),
+    "openvino": ("float32", "bfloat16"),
+    "tf": ("float32",),
+    "synthetic": ("float32",),
+}
+DEVICES = {
+    "pytorch": ("cpu", "cuda"),
+    "onnxruntime": ("cpu", "cuda"),
+    "openvino": ("cpu",),
+    "tf": ("cpu", "cuda"),
+    "synthetic": ("cpu",),
+}
+_BATCH_SIZES = {
+    "gptj": {"cpu": 16, "cuda": 32},
+    "llama": {"cpu": 16, "cuda": 32},
+    "squad": {"cpu": 8, "cuda": 64},
+    "imagenet": {"cpu": 8, "cuda": 128},
+    "synthetic": {"cpu": 1024},
+}
+
+
+def default_batch_size(task: str, device: str, beams: int = 1) -> int:
+    return max(1, _BATCH_SIZES[task][device] // beams)
+
+
+def needs_conversion(framework: str, model: str) -> bool:
+    """Whether `model` must go through a `Convert` job before `framework` can run it."""
+    native = {"onnxruntime": ".onnx", "openvino": ".xml"}.get(framework)
+    return native is not None and Path(model).suffix.lower() != native
+
+
+def write_job(job: Job, path: Path) -> None:
+    """Also removes the outcome of an earlier job at this path."""
+    outcome_path(path).unlink(missing_ok=True)
+    _write(path, {"kind": type(job).__name__, **asdict(job)})
+
+
+def read_job(path: Path) -> Job:
+    fields = _read(path)
+    kind = _KINDS[fields.pop("kind")]
+    if "workload" in fields:
+        fields["workload"] = Workload(**fields["workload"])
+    job: Job = kind(**fields)
+    return job
+
+
+def outcome_path(job_path: Path) -> Path:
+    return job_path.with_suffix(".outcome.json")
+
+
+def write_outcome(outcome: Outcome, job_path: Path) -> None:
+    _write(outcome_path(job_path), asdict(outcome))
+
+
+def read_outcome(job_path: Path) -> Outcome | None:
+    path = outcome_path(job_path)
+    return Outcome(**_read(path)) if path.exists() else None
+
+
+def emit(event: Event) -> None:
+    print(EVENT_PREFIX + json.dumps(asdict(event)), flush=True)
+
+
+def parse_event(line: str) -> Event | None:
+    """The event on a line of the harness's output; None for whatever else libraries print."""
+    if not line.startswith(EVENT_PREFIX):
+        return None
+    try:
+        return Event(**json.loads(line[len(EVENT_PREFIX) :]))
+    except (ValueError, TypeError):
+        return None
+
+
+def _write(path: Path, fields: dict[str, Any]) -> None:
+    partial = path.with_name(path.name + ".partial")
+    partial.write_text(json.dumps({"format": FORMAT, **fields}, indent=2) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    fields: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
+    if fields.pop("format", FORMAT) > FORMAT:
+        raise MlperfError(f"`{path}` was written by a newer mlcrun", hint="upgrade mlcrun")
+    return fields

@@ -1,0 +1,1 @@
+"""Turns LoadGen's accuracy log into scores, one module for each task."""

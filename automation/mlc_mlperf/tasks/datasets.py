@@ -1,0 +1,158 @@
+"""Reads and checks data sets with the standard library alone, so a bad one is refused early."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+MAX_FILE_BYTES = 2 * 1024**3  # the largest official file is under a tenth of this
+IMAGE_LIST = "val_map.txt"
+IMAGE_CLASSES = 1000
+DEFAULT_INSTRUCTION = "Summarize the following news article:"
+
+_ARTICLES = 'a JSON list of {"input": ARTICLE, "output": SUMMARY} objects, like cnn_eval.json'
+_QUESTIONS = "a JSON file in SQuAD v1.1's layout, like dev-v1.1.json"
+_IMAGES = f"a folder of images with a {IMAGE_LIST} of `FILE LABEL` lines"
+
+
+@dataclass(frozen=True)
+class Article:
+    instruction: str
+    text: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    context: str
+    answers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Picture:
+    path: Path
+    label: int
+
+
+def count_records(task: str, path: Path) -> int:
+    """Check a whole data set and count its articles, questions (not windows) or images."""
+    if task == "squad":
+        return len(read_questions(path))
+    if task == "imagenet":
+        return len(read_pictures(path))
+    return len(read_articles(path))
+
+
+def read_articles(path: Path) -> list[Article]:
+    path = _file_in(path, "cnn_eval.json")
+    records = _read_json(path, _ARTICLES)
+    if not isinstance(records, list) or not records:
+        raise _malformed(path, "it holds no list of articles", _ARTICLES)
+    articles = []
+    for number, record in enumerate(records, 1):
+        try:
+            text, summary = _field(record, "input", str), _field(record, "output", str)
+        except ValueError as problem:
+            raise _malformed(path, f"article {number} {problem}", _ARTICLES) from None
+        # Llama's copy of the file keeps a table of templates under this key.
+        instruction = record.get("instruction")
+        if not isinstance(instruction, str):
+            instruction = DEFAULT_INSTRUCTION
+        articles.append(Article(instruction, text, summary))
+    return articles
+
+
+def read_questions(path: Path) -> list[Question]:
+    path = _file_in(path, "dev-v1.1.json")
+    document = _read_json(path, _QUESTIONS)
+    questions: list[Question] = []
+    try:
+        for article in _field(document, "data", list):
+            for paragraph in _field(article, "paragraphs", list):
+                context = _field(paragraph, "context", str)
+                for entry in _field(paragraph, "qas", list):
+                    questions.append(_question(entry, context))
+    except ValueError as problem:
+        where = f"the entry after question {len(questions)}" if questions else "it"
+        raise _malformed(path, f"{where} {problem}", _QUESTIONS) from None
+    if not questions:
+        raise _malformed(path, "it holds no questions", _QUESTIONS)
+    return questions
+
+
+def read_pictures(path: Path) -> list[Picture]:
+    """`path` is the folder, or the list of labels inside it."""
+    listing = _file_in(path, IMAGE_LIST)
+    pictures = []
+    for number, line in enumerate(_read_text(listing, _IMAGES).split("\n"), 1):
+        if not line.strip():
+            continue
+        *name, label = line.strip().rsplit(maxsplit=1)
+        if not name or not label.isdecimal() or len(label) > 9 or int(label) >= IMAGE_CLASSES:
+            problem = f"line {number} is not a file name and a label from 0 to {IMAGE_CLASSES - 1}"
+            raise _malformed(listing, problem, _IMAGES)
+        pictures.append(Picture(listing.parent / name[0], int(label)))
+    if not pictures:
+        raise _malformed(listing, "it lists no images", _IMAGES)
+    missing = [picture.path.name for picture in pictures if not picture.path.is_file()]
+    if missing:
+        raise MlperfError(
+            f"{len(missing)} of the {len(pictures)} images that `{listing}` lists are missing, "
+            f"the first being `{missing[0]}`",
+            hint="restore them, or remove their lines to use the rest as a subset",
+        )
+    return pictures
+
+
+def _question(entry: Any, context: str) -> Question:
+    text = _field(entry, "question", str)
+    answers = tuple(_field(answer, "text", str) for answer in _field(entry, "answers", list))
+    if not answers:
+        raise ValueError("has no answer, as only SQuAD v2 allows")
+    return Question(text, context, answers)
+
+
+def _field(record: Any, key: str, kind: type) -> Any:
+    value = record.get(key) if isinstance(record, dict) else None
+    if not isinstance(value, kind):
+        raise ValueError(f"has no {'text' if kind is str else 'list'} under `{key}`")
+    return value
+
+
+def _file_in(path: Path, usual_name: str) -> Path:
+    return path / usual_name if path.is_dir() else path
+
+
+def _read_json(path: Path, expected: str) -> Any:
+    try:
+        return json.loads(_read_text(path, expected))
+    except json.JSONDecodeError as error:
+        problem = f"it is not JSON at line {error.lineno}, column {error.colno}"
+        raise _malformed(path, problem, expected) from None
+    except (RecursionError, ValueError):
+        raise _malformed(path, "it nests too deeply or holds a huge number", expected) from None
+
+
+def _read_text(path: Path, expected: str) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise _malformed(path, f"it is over {MAX_FILE_BYTES // 1024**3} GiB", expected)
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise _malformed(path, "it is not UTF-8 text", expected) from None
+    except OSError as error:
+        raise MlperfError(
+            f"cannot read the data set `{path}`: {error.strerror}",
+            hint=f"`--dataset` takes {expected}",
+        ) from None
+
+
+def _malformed(path: Path, problem: str, expected: str) -> MlperfError:
+    return MlperfError(
+        f"cannot use the data set `{path}`: {problem}", hint=f"`--dataset` takes {expected}"
+    )
