@@ -1,0 +1,71 @@
+"""The work behind `utils.download_file` and `utils.unzip_file`."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from email.message import Message
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
+
+from mlc.compat.utils import is_false
+
+if TYPE_CHECKING:
+    from requests import Response
+
+
+def download(i: dict[str, Any]) -> dict[str, Any]:
+    """Certificates are checked unless the caller says otherwise; a TLS failure is a failure."""
+    import requests
+
+    verify = not is_false(os.environ.get("MLC_VERIFY_SSL") or i.get("verify_ssl"))
+    authority = os.environ.get("MLC_SSL_CA_FILE") or i.get("ssl_ca_file")
+    with requests.get(
+        i["url"], stream=True, timeout=60, verify=verify and (authority or True)
+    ) as response:
+        response.raise_for_status()
+        name = i.get("filename") or _offered_name(response)
+        target = Path(i.get("path") or ".", name).absolute()
+        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.writelines(response.iter_content(int(i.get("chunk_size") or 1 << 20)))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    return {"filename": name, "path": str(target), "size": target.stat().st_size}
+
+
+def _offered_name(response: Response) -> str:
+    header = Message()
+    header["Content-Disposition"] = response.headers.get("Content-Disposition", "")
+    name = PurePosixPath(header.get_filename() or unquote(urlsplit(response.url).path)).name
+    return name if name.strip(".") else "download"
+
+
+def unzip(filename: str, folder: str, strip_folders: int | str) -> None:
+    try:
+        with zipfile.ZipFile(filename) as archive:
+            for member in archive.infolist():
+                parts = PurePosixPath(member.filename).parts[int(strip_folders) :]
+                if parts:
+                    _extract(archive, member, parts, Path(folder).resolve())
+    except zipfile.BadZipFile as failure:
+        raise ValueError(f"{filename}: {failure}") from failure
+
+
+def _extract(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, parts: tuple[str, ...], folder: Path
+) -> None:
+    target = folder.joinpath(*parts).resolve()
+    if not target.is_relative_to(folder):
+        raise ValueError(f"the archive's `{member.filename}` would land outside {folder}")
+    if member.is_dir():
+        target.mkdir(parents=True, exist_ok=True)
+        return
+    member.filename = "/".join(parts)
+    archive.extract(member, folder)
+    if mode := member.external_attr >> 16 & 0o777:
+        target.chmod(mode)
