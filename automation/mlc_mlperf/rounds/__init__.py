@@ -1,0 +1,189 @@
+"""The rules of each MLPerf Inference round, read from the data file of that name in this folder."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from mlc_mlperf.errors import MlperfError
+
+FORMAT = 1
+FOLDER = os.path.dirname(__file__)
+SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream", "MultiStream")
+STREAMS = ("SingleStream", "MultiStream")
+# What people type for a benchmark, where the checker accepts no such folder name.
+COMMAND_NAMES = {"sdxl": "stable-diffusion-xl"}
+
+
+class Benchmark(NamedTuple):
+    """One model's rules in one round. Tables by category have `datacenter,edge` for both."""
+
+    name: str
+    required: Mapping[str, Sequence[str]]
+    accuracy_min: Mapping[str, float]
+    performance_samples: int
+    dataset_size: int
+    compliance: Sequence[str]
+    optional: Mapping[str, Sequence[str]] = {}
+    accuracy_max: Mapping[str, float] = {}
+    accuracy_files: Mapping[str, Sequence[str]] = {}
+    test01_tolerance_percent: Mapping[str, float] = {}
+    offline_samples: int = 0
+    min_duration_ms: int = 600_000
+    latency_ns: Mapping[str, int] = {}
+    token_latencies: bool = False
+    token_latency_ns: Mapping[str, Mapping[str, int]] = {}
+    equal_issue: bool = False
+    score_keys: Mapping[str, str] = {}
+    units: Mapping[str, str] = {}
+    endpoints: Mapping[str, Any] | None = None
+    by_scenario: Mapping[str, Mapping[str, Any]] = {}
+    warning: str = ""
+
+    def required_scenarios(self, category: str) -> list[str]:
+        """Empty when the benchmark is not offered in that category."""
+        return list(self.required.get(category_name(category), ()))
+
+    def optional_scenarios(self, category: str) -> list[str]:
+        """Where these hold both Server and Interactive, a closed submission needs one of them."""
+        return list(self.optional.get(category_name(category), ()))
+
+    def in_scenario(self, scenario: str) -> Benchmark:
+        return self._replace(**self.by_scenario.get(scenario, {}))
+
+
+class Layout(NamedTuple):
+    """The folders under DIVISION/SUBMITTER that hold each part of a result."""
+
+    compliance: str
+    measurements: str
+    source: str
+    measurements_files: Sequence[str]
+
+
+class Rules(NamedTuple):
+    """Rules that only some rounds have."""
+
+    calibration_file: bool
+    systems_need_results: bool
+    whole_dataset: bool
+    equal_issue_in_open: bool
+    offline_samples_in_open: bool
+    category_binds_open: bool
+    inference_on_edge_only: bool
+    source_per_model: bool
+    nameplate_power: bool
+
+
+class Checker(NamedTuple):
+    """MLCommons' checker for a round, and Python's arguments to run it in tools/submission."""
+
+    repository: str
+    revision: str
+    arguments: Sequence[str]
+    lacks_options: Sequence[str]
+
+
+class Summary(NamedTuple):
+    style: str
+    columns: Sequence[str]
+
+
+class Round(NamedTuple):
+    name: str
+    loadgen: str  # the release of mlcommons-loadgen that has these seeds compiled in
+    seeds: Mapping[str, int]
+    checker: Checker
+    layout: Layout
+    rules: Rules
+    summary: Summary
+    system_fields: Mapping[str, Sequence[str]]
+    score_keys: Mapping[str, str]
+    accuracy_patterns: Mapping[str, str]
+    model_names: Mapping[str, str]
+    name_fragments: Mapping[str, str]
+    benchmarks: Mapping[str, Benchmark]
+    test05_seeds: Mapping[str, int] = {}
+
+    def find(self, model: str, mapping: Mapping[str, str] | None = None) -> Benchmark | None:
+        """The benchmark that a folder of this name stands for in a submission."""
+        names = [model, self.model_names.get(model), (mapping or {}).get(model)]
+        names += [name for part, name in self.name_fragments.items() if part in model]
+        known = (self.benchmarks.get(self.model_names.get(n, n)) for n in names if n)
+        return next((benchmark for benchmark in known if benchmark), None)
+
+    def benchmark(self, model: str) -> Benchmark:
+        """The benchmark for a name as a user types it, such as `resnet50` or `llama3_1-8b`."""
+        found = self.benchmarks.get(self._official_name(model))
+        if found is None:
+            others = [other.name for other in all_rounds() if other.has(model)]
+            raise MlperfError(
+                f"round {self.name} has no benchmark `{model}`",
+                hint=f"it is in {', '.join(others)}"
+                if others
+                else f"it has {', '.join(self.benchmarks)}",
+            )
+        return found
+
+    def has(self, model: str) -> bool:
+        return self._official_name(model) in self.benchmarks
+
+    def _official_name(self, model: str) -> str:
+        return self.model_names.get(model) or COMMAND_NAMES.get(model, model).replace("3_1", "3.1")
+
+
+def category_name(text: str) -> str:
+    return ",".join(sorted(part.strip() for part in text.lower().split(",")))
+
+
+def scenario_name(text: str) -> str | None:
+    """The official spelling of a scenario that is written in any letter case."""
+    return next((name for name in SCENARIOS if name.lower() == text.lower()), None)
+
+
+def round_names() -> list[str]:
+    """Oldest first."""
+    names = [file[:-5] for file in os.listdir(FOLDER) if re.fullmatch(r"v\d+\.\d+\.json", file)]
+    return sorted(names, key=lambda name: [int(part) for part in name[1:].split(".")])
+
+
+def all_rounds() -> list[Round]:
+    """Oldest first."""
+    return [_read(name) for name in round_names()]
+
+
+def load_round(text: str) -> Round:
+    """The round called `v5.0`, `5.0`, `r5.0` or `r5.0-dev`."""
+    name = "v" + text.strip().lower().lstrip("_").lstrip("vr").removesuffix("-dev")
+    if name not in round_names():
+        raise MlperfError(
+            f"there is no round `{text}`", hint=f"choose one of {', '.join(round_names())}"
+        )
+    return _read(name)
+
+
+def newest_round(model: str = "") -> Round:
+    """The newest round, or the newest that has `model`."""
+    rounds = map(_read, reversed(round_names()))
+    found = next((each for each in rounds if not model or each.has(model)), None)
+    if found is None:
+        raise MlperfError(f"no round has a benchmark `{model}`")
+    return found
+
+
+@cache
+def _read(name: str) -> Round:
+    path = os.path.join(FOLDER, f"{name}.json")
+    with open(path, encoding="utf-8-sig") as file:
+        data = json.load(file)
+    if data.pop("format") > FORMAT:
+        raise MlperfError(f"`{path}` is in a newer format", hint="upgrade mlcrun")
+    parts = {"checker": Checker, "layout": Layout, "rules": Rules, "summary": Summary}
+    for key, kind in parts.items():
+        data[key] = kind(**data[key])
+    data["benchmarks"] = {key: Benchmark(key, **row) for key, row in data["benchmarks"].items()}
+    return Round(**data)
