@@ -1,0 +1,242 @@
+"""Unpacking tar, zip and compressed files without ever writing outside the chosen folder.
+
+tarfile's own filters are missing from early Python 3.10 and 3.11, and zipfile drops permission
+bits and links, so both only read here. Files are written to a fresh folder that holds no symbolic
+link until the last of them is in place, and are moved to their destination once all are whole.
+"""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import os
+import shutil
+import stat
+import tarfile
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from mlc_cache.errors import CacheError
+from mlc_cache.files import remove_tree
+
+MAX_MEMBERS = 5_000_000
+MAX_DEPTH = 200
+CHUNK = 1 << 20
+COMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+
+
+def extract(
+    archive: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    *,
+    name: str = "",
+    on_progress: Callable[[int], None] | None = None,
+) -> list[str]:
+    """Unpack `archive` into `folder` and return the names at its top level.
+
+    The format is told from the content. A compressed single file is written as `name`, by default
+    the archive's name less its suffix. `on_progress` is given how much of the archive is read.
+    """
+    archive, folder = Path(archive), Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".extracting-", dir=folder))
+        try:
+            with archive.open("rb") as file:
+                tree = _Tree(archive, draft, lambda: on_progress and on_progress(file.tell()))
+                _unpack(file, tree, name or archive.stem)
+            tree.make_links()
+            names = sorted(os.listdir(draft))
+            for source, target in _moves(draft, folder):
+                os.replace(source, target)
+            return names
+        finally:
+            remove_tree(str(draft))
+    except (*DAMAGE, OSError) as failure:
+        if isinstance(failure, OSError) and failure.errno:
+            raise CacheError(
+                f"cannot extract `{archive}` into `{folder}`: {failure.strerror}",
+                hint="check both paths, their permissions and the free space",
+            ) from failure
+        raise CacheError(
+            f"`{archive}` is damaged or cut short: {failure}",
+            hint="fetch it again; with a checksum, a bad copy is caught as it arrives",
+        ) from failure
+
+
+class _Tree:
+    """The fresh folder that an archive's members are written to."""
+
+    def __init__(self, archive: Path, root: Path, tick: Callable[[], object]) -> None:
+        self.archive = archive
+        self._root = root.resolve()
+        self._tick = tick
+        self._links: dict[str, str] = {}
+        self._members = 0
+        self._room = shutil.disk_usage(root).free
+
+    def add_folder(self, name: str, mode: int) -> None:
+        path = self._place(name)
+        path.mkdir(exist_ok=True)
+        path.chmod(mode & 0o755 | 0o700)
+
+    def add_file(self, name: str, content: IO[bytes], mode: int, mtime: float, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise CacheError(
+                f"`{self.archive}` unpacks to more than the free space in `{self._root.parent}`",
+                hint="free some space (`mlc prune cache`), or extract to a larger disk with `--to`",
+            )
+        path = self._place(name)
+        path.unlink(missing_ok=True)
+        with path.open("xb") as file:
+            while chunk := content.read(CHUNK):
+                file.write(chunk)
+                self._tick()
+        # Like tar for an ordinary user: no set-id bits, and not writable by others.
+        path.chmod(mode & 0o755 | 0o400)
+        if 0 < mtime < 1 << 33:
+            os.utime(path, (mtime, mtime))
+
+    def add_hard_link(self, name: str, target: str) -> None:
+        source, path = self._place(target), self._place(name)
+        if not source.is_file():
+            raise self.refuse(name, f"is a hard link to `{target}`, which is no file before it")
+        if path != source:
+            path.unlink(missing_ok=True)
+            os.link(source, path)
+
+    def add_symbolic_link(self, name: str, target: str) -> None:
+        if self._place(name) == self._root or "\0" in target or not target:
+            raise self.refuse(name, "is a malformed link")
+        self._links[name] = target
+
+    def make_links(self) -> None:
+        # Every link's parent is a real folder by now, so no link can be made through another.
+        for name, target in self._links.items():
+            if os.path.lexists(self._root / name):
+                raise self.refuse(name, "is both a link and a file or folder")
+            (self._root / name).symlink_to(target)
+        for name, target in self._links.items():
+            end = Path(os.path.realpath(self._root / name))
+            if os.path.isabs(target) or not end.is_relative_to(self._root):
+                raise self.refuse(name, f"is a link to `{target}`, outside the folder")
+
+    def refuse(self, name: str, reason: str) -> CacheError:
+        return CacheError(
+            f"refusing to extract `{self.archive}`: its member {name[:200]!r} {reason}",
+            hint="nothing was extracted; if you trust the archive, unpack it yourself",
+        )
+
+    def _place(self, name: str) -> Path:
+        self._members += 1
+        relative = PurePosixPath(name)
+        if relative.is_absolute() or ".." in relative.parts or "\0" in name:
+            raise self.refuse(name, "would land outside the folder")
+        if len(relative.parts) > MAX_DEPTH:
+            raise self.refuse(name, f"is more than {MAX_DEPTH} folders deep")
+        if self._members > MAX_MEMBERS:
+            raise self.refuse(name, f"is past the limit of {MAX_MEMBERS:,} members")
+        path = self._root / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _unpack(file: IO[bytes], tree: _Tree, name: str) -> None:
+    head = file.read(8)
+    file.seek(0)
+    opener = next((open_ for magic, open_ in COMPRESSORS.items() if head.startswith(magic)), None)
+    stream = opener(file) if opener else file
+    is_tar = _is_tar_header(stream.read(tarfile.BLOCKSIZE))
+    stream.seek(0)
+    if is_tar:
+        _unpack_tar(stream, tree)
+    elif opener:
+        tree.add_file(name, stream, 0o644, 0, size=0)
+    elif head.startswith(b"PK"):
+        _unpack_zip(file, tree)
+    else:
+        raise CacheError(
+            f"`{tree.archive}` is not a tar, zip, gzip, bzip2 or xz file; it starts with {head!r}",
+            hint="check that it is the file you meant; unpack other formats yourself",
+        )
+
+
+def _is_tar_header(block: bytes) -> bool:
+    try:
+        tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+def _unpack_tar(stream: IO[bytes], tree: _Tree) -> None:
+    with tarfile.open(fileobj=stream, mode="r:") as tar:
+        for member in tar:
+            if member.isdir():
+                tree.add_folder(member.name, member.mode)
+            elif member.issym():
+                tree.add_symbolic_link(member.name, member.linkname)
+            elif member.islnk():
+                tree.add_hard_link(member.name, member.linkname)
+            elif content := tar.extractfile(member):
+                tree.add_file(member.name, content, member.mode, member.mtime, member.size)
+            else:
+                raise tree.refuse(member.name, "is a device or a pipe")
+        # tarfile takes a missing or broken header for the end. The true end is a block of zeros.
+        if stream.tell() != tar.offset + tarfile.BLOCKSIZE:
+            raise EOFError("its end marker is missing")
+    while rest := stream.read(CHUNK):  # reading to the end also checks a compressed stream's CRC
+        if rest.strip(b"\0"):
+            raise EOFError("it holds data that is not part of any member")
+
+
+def _unpack_zip(file: IO[bytes], tree: _Tree) -> None:
+    with zipfile.ZipFile(file) as zipped:
+        for member in zipped.infolist():
+            name, mode = member.filename.replace("\\", "/"), member.external_attr >> 16
+            if name.endswith("/"):
+                tree.add_folder(name, mode or 0o755)
+                continue
+            try:
+                content = zipped.open(member)
+            except RuntimeError as failure:
+                raise tree.refuse(name, "is encrypted or packed by an unknown method") from failure
+            with content:
+                if stat.S_ISLNK(mode):
+                    tree.add_symbolic_link(name, os.fsdecode(content.read(4096)))
+                else:
+                    mtime = time.mktime((*member.date_time, 0, 0, -1))
+                    tree.add_file(name, content, mode or 0o644, mtime, member.file_size)
+
+
+def _moves(draft: Path, folder: Path) -> list[tuple[Path, Path]]:
+    """The renames that merge `draft` into `folder`, never through a link that is already there."""
+    moves = []
+    for source in draft.iterdir():
+        target = folder / source.name
+        if _is_folder(source) and _is_folder(target):
+            moves += _moves(source, target)
+        elif os.path.lexists(target) and (_is_folder(source) or _is_folder(target)):
+            raise CacheError(
+                f"`{target}` is in the way of the archive's own `{source.name}`",
+                hint="nothing was extracted; move it aside or choose another folder",
+            )
+        else:
+            moves.append((source, target))
+    return moves
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

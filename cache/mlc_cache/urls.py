@@ -1,0 +1,37 @@
+"""What may be shown of a URL, and what it names."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import unquote, urlsplit
+
+_USER = re.compile(r"^([A-Za-z][\w+.-]*://)[^/?#]*@")
+_SECRET_PARAMETER = re.compile(
+    r"([?&][^=&#]*(?:token|password|secret|signature|sig|credential|key|auth)=)[^&#]*", re.I
+)
+
+
+def without_user(url: str) -> str:
+    return _USER.sub(r"\1", url)
+
+
+def public_url(url: str) -> str:
+    """The URL without its password or tokens: the only form that is stored or shown."""
+    return _SECRET_PARAMETER.sub(r"\1***", without_user(url))
+
+
+def origin(url: str) -> tuple[str, str]:
+    """The scheme and the host with its port: the extent to which a token is trusted."""
+    parts = urlsplit(without_user(url))
+    return parts.scheme, parts.netloc.lower()
+
+
+def local_path(url: str) -> str | None:
+    """The path that a `file:` URL names."""
+    return unquote(urlsplit(url).path) if url[:5].lower() == "file:" else None
+
+
+def file_name(url: str) -> str:
+    """A name for the URL's file that cannot lead out of a folder."""
+    name = unquote(urlsplit(url).path).rstrip("/").rpartition("/")[2].replace("\0", "")
+    return name if name.strip(".") else "download"

@@ -1,0 +1,182 @@
+"""HTTP requests: whom they trust, what their failures mean, and when to try again."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+
+import requests
+import urllib3
+
+from mlc_cache.errors import CacheError
+from mlc_cache.urls import origin, public_url
+
+T = TypeVar("T")
+
+TIMEOUT = (15, 60)  # seconds to connect, and of silence
+BACKOFF = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each retry
+UNREACHABLE_RETRIES = 2
+LONGEST_RETRY_AFTER = 300
+BUSY_STATUSES = {408, 425, 429, 500, 502, 503, 504}
+CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+STATUS_HINTS = {
+    401: "the server wants credentials: check that a token or password is set and has not expired",
+    403: "access is refused, so trying again will not help: check the licence terms and your "
+    "token's scope, or give a local copy",
+    404: "the file has moved or the URL is mistyped: give a mirror or a local copy",
+    407: "the proxy wants credentials: put them in HTTPS_PROXY",
+    429: "the server limits requests: run the command again later, and it resumes",
+}
+LATER = "run the command again, and it resumes; or give a mirror or a local copy"
+TRANSPORT_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError)
+
+
+class Refused(CacheError):
+    """The server gave an answer that asking again would not change."""
+
+    def __init__(self, message: str, status: int, *, hint: str) -> None:
+        super().__init__(message, hint=hint)
+        self.status = status
+
+
+class Passing(CacheError):
+    """A failure that may be gone in a moment."""
+
+    def __init__(
+        self, message: str, *, hint: str = LATER, wait: float = 0, retries: int = len(BACKOFF)
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.wait = wait
+        self.retries = retries
+
+
+class Client(requests.Session):
+    """A session that sends the caller's headers to one host only, whatever redirects it follows."""
+
+    def __init__(
+        self, trusted_url: str, headers: Mapping[str, str], network: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__()
+        self._trusted = origin(trusted_url)
+        self._private = dict(headers)
+        self._network = network or {}
+        self.headers["User-Agent"] = "mlcrun"
+        for name, value in headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise CacheError(
+                    f"the value for the `{name}` header holds a character that HTTP cannot carry",
+                    hint="copy the token again, without line breaks or quotation marks",
+                )
+
+    def open(self, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
+        """Start a GET. The body is still to be read, and the status to be checked."""
+        proxy = self._network.get("proxy")
+        private = self._private if origin(url) == self._trusted else {}
+        try:
+            return self.get(
+                url,
+                headers={**private, **(headers or {})},
+                stream=True,
+                timeout=TIMEOUT,
+                verify=self._ca_bundle() or True,
+                cert=self._network.get("client-cert") or None,
+                proxies={"http": proxy, "https": proxy} if proxy else None,
+            )
+        except TRANSPORT_ERRORS as failure:
+            raise explain(failure, url) from None
+
+    def rebuild_auth(self, request: requests.PreparedRequest, response: requests.Response) -> None:
+        if origin(request.url or "") != self._trusted:
+            for name in self._private:
+                request.headers.pop(name, None)
+        super().rebuild_auth(request, response)  # type: ignore[no-untyped-call]
+
+    def _ca_bundle(self) -> str:
+        paths = [self._network.get("cert"), *map(os.environ.get, CA_VARIABLES)]
+        path = next(filter(None, paths), "")
+        if path and not os.path.exists(path):
+            raise CacheError(
+                f"the certificate bundle `{path}` does not exist",
+                hint=f"correct pip's `cert` setting or whichever is set of {', '.join(CA_VARIABLES)}",
+            )
+        return path
+
+
+def check_status(response: requests.Response, url: str) -> None:
+    status = response.status_code
+    if status in (200, 206):
+        return
+    message = f"{public_url(url)} answered {status} {response.reason}".rstrip()
+    hint = STATUS_HINTS.get(404 if status == 410 else status, LATER)
+    if status not in BUSY_STATUSES:
+        raise Refused(message, status, hint=hint)
+    wait = retry_after(response.headers.get("Retry-After", ""))
+    if wait > LONGEST_RETRY_AFTER:
+        raise Refused(f"{message} and asks for a wait of {wait:.0f} s", status, hint=hint)
+    raise Passing(message, hint=hint, wait=wait)
+
+
+def retry_after(header: str) -> float:
+    """The seconds that a Retry-After header asks for, as a count or as a date."""
+    try:
+        if header.strip().isdigit():
+            return float(header)
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+def explain(failure: Exception, url: str) -> CacheError:
+    """The library's own messages quote whole URLs, tokens included, so none is passed on."""
+    shown, kinds, cause = public_url(url), requests.exceptions, _root_cause(failure)
+    if isinstance(failure, kinds.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(failure):
+        return CacheError(
+            f"the TLS certificate of {shown} cannot be verified: {cause}",
+            hint="behind a proxy, set REQUESTS_CA_BUNDLE to your site's CA bundle; "
+            "otherwise check this machine's clock",
+        )
+    if isinstance(failure, kinds.TooManyRedirects):
+        return CacheError(f"{shown} redirects without end", hint=STATUS_HINTS[404])
+    if isinstance(failure, ValueError):
+        return CacheError(
+            f"`{shown}` is not a URL that can be downloaded",
+            hint="give one that starts with https://, http:// or file://",
+        )
+    if isinstance(failure, kinds.ConnectionError) and "Connection aborted" not in str(failure):
+        return Passing(
+            f"cannot reach {shown}: {cause}",
+            hint="check the network and HTTPS_PROXY; for a machine with no network, "
+            "see `mlc export cache --help`",
+            retries=UNREACHABLE_RETRIES,
+        )
+    return Passing(f"the connection to {shown} broke: {cause}")
+
+
+def _root_cause(failure: BaseException) -> str:
+    while cause := failure.__cause__ or failure.__context__:
+        failure = cause
+    reason = getattr(failure, "verify_message", None) or getattr(failure, "strerror", None)
+    return str(reason or type(failure).__name__)
+
+
+def with_retries(
+    attempt: Callable[[], T],
+    pause: Callable[[float, str], None],
+    progress: Callable[[], int] = lambda: 0,
+) -> T:
+    """Call `attempt` until it succeeds. A try that got further than any before is not counted."""
+    failures, furthest = 0, progress()
+    while True:
+        try:
+            return attempt()
+        except Passing as failure:
+            if progress() > furthest:
+                failures, furthest = 0, progress()
+            if failures >= failure.retries:
+                raise
+            wait = max(failure.wait, BACKOFF[failures])
+            pause(wait, f"{failure}; trying again in {wait:.3g} s")
+            failures += 1
