@@ -1,0 +1,51 @@
+"""The far end of `pool`: builds one object, then calls its methods on request."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+import threading
+import traceback
+from multiprocessing.connection import Connection
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+
+def serve(connection: Connection) -> None:
+    def call_back(*arguments: Any) -> Any:
+        connection.send(("callback", arguments))
+        return connection.recv()
+
+    held = None
+    while True:
+        try:
+            request = connection.recv_bytes()
+        except (EOFError, OSError):
+            return
+        try:
+            if held is None:
+                factory, arguments = pickle.loads(request)
+                held, result = factory(*arguments), None
+            else:
+                method, arguments, has_callback = pickle.loads(request)
+                result = getattr(held, method)(*arguments, *[call_back] * has_callback)
+            connection.send(("result", result))
+        except MlperfError as error:
+            connection.send(("error", error))
+        except Exception as error:
+            # A framework's own exception may not unpickle in a parent that never imported it.
+            traceback.print_exc()
+            connection.send(("error", RuntimeError(f"{type(error).__name__}: {error}")))
+
+
+def _end_with_parent() -> None:
+    """The parent holds our standard input open and never writes to it."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    serve(Connection(int(sys.argv[1])))
