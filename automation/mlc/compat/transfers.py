@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-import zipfile
+import tempfile
 from email.message import Message
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from mlc.compat.utils import is_false
+from mlc_cache.archives import extract
+from mlc_cache.errors import CacheError
 
 if TYPE_CHECKING:
     from requests import Response
@@ -46,26 +48,21 @@ def _offered_name(response: Response) -> str:
 
 
 def unzip(filename: str, folder: str, strip_folders: int | str) -> None:
-    try:
-        with zipfile.ZipFile(filename) as archive:
-            for member in archive.infolist():
-                parts = PurePosixPath(member.filename).parts[int(strip_folders) :]
-                if parts:
-                    _extract(archive, member, parts, Path(folder).resolve())
-    except zipfile.BadZipFile as failure:
-        raise ValueError(f"{filename}: {failure}") from failure
+    os.makedirs(folder, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        try:
+            extract(filename, scratch)
+        except CacheError as failure:
+            raise ValueError(str(failure)) from failure
+        depth = int(strip_folders)
+        for top in list(Path(scratch).glob("*/" * depth)) if depth else [Path(scratch)]:
+            for item in top.iterdir() if top.is_dir() else ():
+                _move(item, Path(folder, item.name))
 
 
-def _extract(
-    archive: zipfile.ZipFile, member: zipfile.ZipInfo, parts: tuple[str, ...], folder: Path
-) -> None:
-    target = folder.joinpath(*parts).resolve()
-    if not target.is_relative_to(folder):
-        raise ValueError(f"the archive's `{member.filename}` would land outside {folder}")
-    if member.is_dir():
-        target.mkdir(parents=True, exist_ok=True)
-        return
-    member.filename = "/".join(parts)
-    archive.extract(member, folder)
-    if mode := member.external_attr >> 16 & 0o777:
-        target.chmod(mode)
+def _move(item: Path, target: Path) -> None:
+    if all(path.is_dir() and not path.is_symlink() for path in (item, target)):
+        for child in item.iterdir():
+            _move(child, target / child.name)
+    else:
+        item.replace(target)

@@ -1,0 +1,276 @@
+"""Cloning and updating a checkout. A token is handed to git for one command, and never stored."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from mlc.errors import Error, UsageError
+from mlc_cache.files import remove_tree
+
+if TYPE_CHECKING:
+    from git import Git
+
+ATTEMPTS = 3
+ON_GITHUB = re.compile(r"(?:(?:https?|ssh)://(?:git@)?|git@)github\.com[:/]([\w.-]+)/([\w.-]+)")
+SHORT_NAME = re.compile(r"(\w[\w.-]*)@([\w.-]+)")
+CREDENTIAL_HELPER = (
+    r"""!f() { printf 'username=%s\npassword=%s\n' "$MLC_GIT_USER" "$MLC_GIT_TOKEN"; }; f"""
+)
+# What git says when trying again cannot help, and the next step for each.
+LASTING_FAILURES = {
+    "remote branch .* not found": "check the name of the branch or tag",
+    "authentication failed|could not read (username|password)|error: 40[13]|permission denied": (
+        "check the repo's name; a private one needs `--pat=TOKEN` or `--ssh`"
+    ),
+    "not found|does not exist|does not appear to be a git": "check the repo's name or URL",
+    "host key verification failed": "connect to the host once with `ssh` to accept its key",
+    "no space left|quota exceeded": "free some disk space, or point MLC_REPOS at another disk",
+    "unknown (option|switch)|too many arguments": "check `--extra_git_args`",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a repo comes from, and the name of its folder in the home."""
+
+    url: str
+    folder: str
+    user: str = "x-access-token"
+    token: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What to check out, and how."""
+
+    branch: str = ""
+    tag: str = ""
+    checkout: str = ""
+    depth: int = 0
+    clone_arguments: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.checkout or self.tag or self.branch
+
+
+def parse_source(text: str, *, token: str = "", ssh: bool = False) -> Source:
+    """Read `OWNER@NAME`, a URL, or the path of a git repository."""
+    url, user = text.strip().rstrip("/"), Source.user
+    if short := SHORT_NAME.fullmatch(url):
+        url = f"https://github.com/{short[1]}/{short[2].removesuffix('.git')}.git"
+    elif signed := re.match(r"(https?://)([^/]*)@(.*)", url):
+        url = signed[1] + signed[3]
+        name, _, password = map(unquote, signed[2].partition(":"))
+        # GitHub's own instructions put a token where the user's name would be.
+        user, token = (name, password) if password else (name, token) if token else (user, name)
+    elif os.path.isdir(url):
+        url = os.path.abspath(url)
+    elif not re.match(r"\w[\w+]*://.|\w[\w.@-]*:[^:]", url):
+        raise UsageError(f"`{text}` names no repo", hint="give OWNER@NAME or a git URL")
+    if ssh and (web := re.match(r"https?://([^/:]+)[^/]*/(.+)", url)):
+        url = f"git@{web[1]}:{web[2]}"
+    on_github = ON_GITHUB.fullmatch(url)
+    folder = "@".join(on_github.groups()) if on_github else re.split("[/:]", url)[-1]
+    folder = folder.removesuffix(".git")
+    if not folder or folder.startswith(".") or folder in ("local", "builtin"):
+        raise UsageError(f"a repo's folder cannot be named `{folder}`", hint="rename the repo")
+    return Source(url, folder, user, token)
+
+
+class GitFailed(Error):
+    """A git command ended badly; `details` holds what it said."""
+
+
+class Checkout:
+    """Runs git in one folder."""
+
+    def __init__(self, path: Path, source: Source | None = None) -> None:
+        self.path = path
+        self.runner = _git_in(path, source)
+
+    def git(self, *arguments: str) -> str:
+        status, output, said = getattr(self.runner, arguments[0])(
+            *arguments[1:], with_extended_output=True, with_exceptions=False
+        )
+        if status:
+            lines = [line for line in f"{output}\n{said}".splitlines() if line.strip()]
+            raise GitFailed(f"`git {arguments[0]}` failed in {self.path}", details=lines[-6:])
+        return str(output)
+
+    def ask(self, *arguments: str) -> str:
+        """Git's answer, or nothing when it has none."""
+        try:
+            return self.git(*arguments)
+        except GitFailed:
+            return ""
+
+    @property
+    def branch(self) -> str:
+        return self.ask("symbolic-ref", "--short", "-q", "HEAD")
+
+    @property
+    def commit(self) -> str:
+        return self.ask("rev-parse", "-q", "--verify", "HEAD")
+
+    @property
+    def origin(self) -> str:
+        """The remote's URL, less any credentials that another tool left in it."""
+        return re.sub(r"^(https?://)[^/]*@", r"\1", self.ask("config", "remote.origin.url"))
+
+    def changes(self, *, untracked: bool = False) -> list[str]:
+        mode = "normal" if untracked else "no"
+        return self.git("status", "--porcelain", f"--untracked-files={mode}").splitlines()
+
+    def unsaved_work(self) -> list[str]:
+        """What exists only here: changed and new files, stashes, and commits on no remote."""
+        commits = self.ask("log", "--oneline", "--branches", "--not", "--remotes", "--tags")
+        return [
+            *(line for line in self.changes(untracked=True) if "__pycache__" not in line),
+            *self.ask("stash", "list").splitlines(),
+            *(f"commit {line}" for line in commits.splitlines()),
+        ]
+
+    def ignore(self, name: str) -> None:
+        """Keep a file of ours out of git's sight, so that it never blocks an update."""
+        listing = self.path / self.git("rev-parse", "--git-path", "info/exclude")
+        listing.parent.mkdir(exist_ok=True)
+        with listing.open("a") as file:
+            file.write(f"\n/{name}\n")
+
+
+def is_checkout(path: str | Path) -> bool:
+    return Path(path, ".git").exists()
+
+
+def _git_in(path: Path, source: Source | None) -> Git:
+    try:
+        from git import Git
+    except ImportError as failure:
+        raise Error("git is not installed", hint="install git and put it on PATH") from failure
+
+    git = Git(path)
+    settings = ["http.lowSpeedLimit=1", "http.lowSpeedTime=120"]
+    if not os.isatty(0):
+        git.update_environment(
+            GIT_TERMINAL_PROMPT="0", SSH_ASKPASS="false", SSH_ASKPASS_REQUIRE="force"
+        )
+    if source and source.token:
+        # The empty value drops the user's helpers, which might otherwise save the token.
+        site = "{0.scheme}://{0.netloc}".format(urlsplit(source.url))
+        settings += ["credential.helper=", f"credential.{site}.helper={CREDENTIAL_HELPER}"]
+        git.update_environment(MLC_GIT_USER=source.user, MLC_GIT_TOKEN=source.token)
+    git.set_persistent_git_options(c=settings)
+    return git
+
+
+def _retried(what: str, attempt: Callable[[], object]) -> None:
+    for number in range(1, ATTEMPTS + 1):
+        try:
+            attempt()
+            return
+        except GitFailed as failure:
+            said = "\n".join(failure.details).lower()
+            hint = next((h for sign, h in LASTING_FAILURES.items() if re.search(sign, said)), "")
+            if hint or number == ATTEMPTS:
+                hint = hint or "check the network and proxy settings; `--shallow` fetches less"
+                raise Error(f"could not {what}", hint=hint, details=failure.details) from failure
+            print(f"could not {what}; trying again ({number + 1}/{ATTEMPTS})", file=sys.stderr)
+            time.sleep(number / 2)
+
+
+def clone(source: Source, revision: Revision, target: Path) -> None:
+    """The clone appears at `target` whole or not at all. The caller holds that name's lock."""
+    draft = target.with_name(f".{target.name}.cloning")
+    options = [*revision.clone_arguments]
+    if revision.branch or revision.tag:
+        options.append(f"--branch={revision.tag or revision.branch}")
+    if revision.depth:
+        options += [f"--depth={revision.depth}", "--no-local"]
+
+    def attempt() -> None:
+        remove_tree(str(draft))
+        Checkout(target.parent, source).git("clone", "-q", *options, "--", source.url, str(draft))
+
+    try:
+        _retried(f"clone {source.url}", attempt)
+        if revision.checkout:
+            _switch(Checkout(draft, source), revision)
+        draft.rename(target)
+    finally:
+        remove_tree(str(draft))
+
+
+def update(checkout: Checkout, revision: Revision) -> None:
+    """Fetch, move to the revision if one is named, and fast-forward the branch."""
+    origin = checkout.origin
+    _retried(f"fetch {origin}", lambda: checkout.git("fetch", "-q", "origin"))
+    if revision.name:
+        _switch(checkout, revision)
+    if checkout.ask("rev-parse", "-q", "--verify", "@{upstream}"):
+        try:
+            checkout.git("merge", "-q", "--ff-only", "@{upstream}")
+        except GitFailed as failure:
+            failure.hint = f"merge or rebase by hand in {checkout.path}"
+            raise
+    # Cut last: a cut history would hide the ancestry that the fast-forward looks for.
+    if depth := _depth_option(checkout, revision):
+        _retried(f"fetch {origin}", lambda: checkout.git("fetch", "-q", *depth, "origin"))
+
+
+def _depth_option(checkout: Checkout, revision: Revision) -> list[str]:
+    """A full history is never cut short."""
+    shallow = checkout.ask("rev-parse", "--is-shallow-repository") == "true"
+    return [f"--depth={revision.depth}"] if revision.depth and shallow else []
+
+
+def _switch(checkout: Checkout, revision: Revision) -> None:
+    name = revision.name
+    wanted = f"refs/tags/{name}" if revision.tag else name
+    known = (wanted,) if revision.tag else (wanted, f"origin/{name}")
+    if not any(checkout.ask("rev-parse", "-q", "--verify", f"{ref}^{{commit}}") for ref in known):
+        wanted = _fetch_by_name(checkout, revision)
+    checkout.git("checkout", "-q", wanted, "--")
+
+
+def _fetch_by_name(checkout: Checkout, revision: Revision) -> str:
+    """A shallow clone knows one branch; get another branch, a tag or a commit."""
+    name, depth = revision.name, _depth_option(checkout, revision)
+    if not revision.tag and checkout.ask("ls-remote", "origin", f"refs/heads/{name}"):
+        checkout.git("remote", "set-branches", "--add", "origin", name)
+        checkout.git("fetch", "-q", *depth, "origin")
+        return name
+    try:
+        checkout.git("fetch", "-q", *depth, "origin", name)
+    except GitFailed as failure:
+        raise Error(
+            f"{checkout.origin} has no branch, tag or commit `{name}`",
+            hint="check the name; a commit that a shallow clone lacks needs its full hash",
+            details=failure.details,
+        ) from failure
+    return "FETCH_HEAD"
+
+
+def update_keeping_changes(checkout: Checkout, revision: Revision) -> None:
+    """Stash, update and apply again. Changes that no longer apply stay in the stash."""
+    checkout.git("stash", "push", "-q", "-m", "local changes from before mlc pull repo --force")
+    try:
+        update(checkout, revision)
+    finally:
+        try:
+            checkout.git("stash", "pop", "-q")
+        except GitFailed as failure:
+            checkout.git("reset", "-q", "--hard")
+            raise Error(
+                f"{checkout.path.name} is updated, but your changes no longer apply to it",
+                hint=f"they are safe in the stash: run `git stash pop` in {checkout.path}",
+                details=failure.details,
+            ) from failure
