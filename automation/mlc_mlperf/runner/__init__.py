@@ -1,0 +1,1 @@
+"""From a user's request to finished results: the plan, targets, tests and their folders."""

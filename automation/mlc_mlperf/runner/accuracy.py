@@ -1,0 +1,50 @@
+"""Reading an accuracy run: LoadGen's log of responses, and the scores in accuracy.txt."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf import logs, rounds
+from mlc_mlperf.runner.plan import Plan
+
+TEXT = "accuracy.txt"
+METRIC_NAMES = {
+    "acc": "top1",
+    "F1": "f1",
+    "ROUGE1": "rouge1",
+    "ROUGE2": "rouge2",
+    "ROUGEL": "rougeL",
+    "ROUGELSUM": "rougeLsum",
+    "GEN_LEN": "gen_len",
+}
+
+
+def read_scores(plan: Plan, accuracy_txt: Path) -> dict[str, float]:
+    """The scores that the round judges, by the checker's names and read as it reads them."""
+    patterns = rounds.load_round(plan.round).accuracy_patterns
+    text = accuracy_txt.read_text(encoding="utf-8-sig")
+    found = {name: re.search(patterns[name], text, re.M) for name in plan.rules.accuracy_min}
+    return {name: float(match[1]) for name, match in found.items() if match}
+
+
+def mark(path: Path, verdict: str) -> None:
+    """End a text file with the line that marks an unofficial run."""
+    if verdict:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{verdict}\n")
+
+
+def responses(path: Path) -> Iterator[dict[str, Any]]:
+    """LoadGen writes one response a line, so a log of any size is read in little memory."""
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            entry = line.strip().strip("[],")
+            if entry:
+                try:
+                    yield json.loads(entry)
+                except ValueError:
+                    raise logs.LogError(path, f"line {number} damaged", "a response") from None

@@ -1,0 +1,53 @@
+"""One system in one scenario: writes a test's settings and has the system run it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlc_mlperf.runner import conf
+from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.phases import Phases
+from mlc_mlperf.runner.plan import PERFORMANCE, Plan
+from mlc_mlperf.runner.system import System, Test, Voice
+
+
+@dataclass(frozen=True)
+class Bench:
+    plan: Plan
+    scenario: str
+    system: System
+    phases: Phases
+    voice: Voice
+    verdict: str  # marks each file of an unofficial run
+
+    def run(
+        self,
+        label: str,
+        mode: str,
+        settings: conf.Settings,
+        folder: Path,
+        audit: conf.Settings | None = None,
+    ) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        user_conf, audit_config = folder / "user.conf", None
+        model = self.plan.benchmark.loadgen_name
+        user_conf.write_text(conf.conf_text(model, self.scenario, settings, self.verdict), "utf-8")
+        if audit is not None:
+            audit_config = folder / "audit.config"
+            audit_config.write_text(conf.conf_text("*", "*", audit), "utf-8")
+        target = settings.get("target_qps") or settings["target_latency"]
+        label = f"{self.scenario} {label}"
+        self.system.run(Test(label, self.scenario, mode, target, user_conf, folder, audit_config))
+
+    def measure(
+        self, label: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
+    ) -> Performance:
+        self.run(label, PERFORMANCE, settings, folder, audit)
+        return Performance.read(folder)
+
+    def probe(self, label: str, target: float, queries: int, seconds: float = 0.0) -> Performance:
+        """A short performance run that is not kept."""
+        settings = conf.target_settings(self.plan, self.scenario, target)
+        settings.update(conf.counted(queries, seconds))
+        return self.measure(label, settings, self.phases.attempt("probe"))

@@ -1,0 +1,146 @@
+"""The compliance tests: a performance run under an audit.config, judged against the real one.
+
+The verdict files hold the lines that the submission checker looks for.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+import struct
+from pathlib import Path
+
+from mlc_mlperf import logs
+from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.runner import accuracy, conf
+from mlc_mlperf.runner.bench import Bench
+from mlc_mlperf.runner.performance import Performance
+
+RUN = "performance/run_1"
+# Logging responses costs a little, which a Server run near its limit cannot spare.
+SERVER_SHARE = {"TEST01": 0.96, "TEST04": 0.97}
+# Up to these latencies (ms) the operating system's jitter earns a wider tolerance.
+SHORT_LATENCY = {"SingleStream": 0.2, "MultiStream": 1.6}
+
+
+def run_test(bench: Bench, test: str, target: float, folder: Path) -> list[str]:
+    """Run and judge `test` in `folder`. Returns its faults, so none if it passed."""
+    if bench.scenario == "Server":
+        target *= SERVER_SHARE.get(test, 1.0)
+    settings = conf.performance_settings(bench.plan, bench.scenario, target)
+    run = bench.measure(test, settings, folder / RUN, conf.audit_settings(bench.plan, test))
+    if test in ("TEST01", "TEST06"):
+        (folder / "accuracy").mkdir()
+        shutil.copy(folder / RUN / logs.ACCURACY, folder / "accuracy")
+    if test == "TEST06":
+        return _judge_tokens(bench, folder)
+    faults = _judge_speed(bench, test, run, folder)
+    return faults + _judge_responses(bench, folder) if test == "TEST01" else faults
+
+
+def speed_fault(test: str, real: Performance, audited: Performance) -> str:
+    stream = real.scenario in STREAMS
+    speedup = real.score / audited.score if stream else audited.score / real.score
+    tolerance = 0.05 if test == "TEST05" else 0.10
+    if real.score <= SHORT_LATENCY.get(real.scenario, 0):
+        tolerance = 0.20
+    change = audited.score / real.score - 1
+    if test == "TEST04" and speedup >= 1 + tolerance:
+        return f"one sample over and over ran {speedup:.2f} times as fast, so answers are cached"
+    if test == "TEST01" and abs(change) > tolerance:
+        return f"the score moved by {change:+.0%} when responses were logged"
+    if test == "TEST05" and (change if stream else -change) > tolerance:
+        return f"the score moved by {change:+.0%} with other seeds"
+    for name, run in (("performance", real), (test, audited)):
+        if not run.valid:
+            return f"the {name} run is INVALID: {run.why_invalid()}"
+    return ""
+
+
+def _judge_speed(bench: Bench, test: str, audited: Performance, folder: Path) -> list[str]:
+    real = Performance.read(bench.phases.folder / RUN)
+    fault = speed_fault(test, real, audited)
+    lines = [f"reference score = {real.score}", f"test score = {audited.score}", _passed(fault)]
+    _write(bench, folder / "verify_performance.txt", lines)
+    return [fault] if fault else []
+
+
+def _judge_responses(bench: Bench, folder: Path) -> list[str]:
+    """Responses sampled during a timed run must be those of the accuracy run."""
+    full_log = bench.phases.folder / "accuracy" / logs.ACCURACY
+    expected: dict[int, bytes] = {}
+    for entry in accuracy.responses(full_log):
+        expected.setdefault(entry["qsl_idx"], _digest(entry["data"]))
+    sampled = [
+        (entry["qsl_idx"], _digest(entry["data"]))
+        for entry in accuracy.responses(folder / "accuracy" / logs.ACCURACY)
+    ]
+    differing = sum(expected.get(index) != digest for index, digest in sampled)
+    fault = f"{differing} of {len(sampled)} responses differ from the accuracy run's"
+    if not differing:
+        fault = "" if sampled else "no response was logged"
+    lines = [f"responses compared = {len(sampled)}", f"responses that differ = {differing}"]
+    _write(bench, folder / "verify_accuracy.txt", [*lines, _passed(fault)])
+    if differing and _scores_agree(bench, full_log, {index for index, _ in sampled}, folder):
+        return []
+    return [fault] if fault else []
+
+
+def _scores_agree(bench: Bench, full_log: Path, indexes: set[int], folder: Path) -> bool:
+    """The rules' second chance for responses that vary, as floats do with the batch they are in."""
+    baseline = bench.phases.attempt("baseline") / logs.ACCURACY
+    same = (json.dumps(e) for e in accuracy.responses(full_log) if e["qsl_idx"] in indexes)
+    baseline.write_text("[\n" + ",\n".join(same) + "\n]\n", encoding="utf-8")
+    scores = []
+    for name, log in (("baseline", baseline), ("compliance", folder / "accuracy" / logs.ACCURACY)):
+        text = folder / "accuracy" / f"{name}_accuracy.txt"
+        if not bench.system.score(log, text):
+            return False
+        scores.append(accuracy.read_scores(bench.plan, text))
+        accuracy.mark(text, bench.verdict)
+    before, after = scores
+    return all(
+        abs(after[name] - before[name]) <= before[name] * percent / 100
+        for name, percent in bench.plan.rules.test01_tolerance_percent.items()
+    )
+
+
+def token_checks(log: Path, scenario: str, end_tokens: frozenset[int]) -> dict[str, bool | None]:
+    """TEST06's three checks on answers of 32-bit tokens. None is a check that does not apply."""
+    first = end = length = True
+    count = 0
+    for entry in accuracy.responses(log):
+        count += 1
+        answer = [token for (token,) in struct.iter_unpack("<i", bytes.fromhex(entry["data"]))]
+        first &= bool(entry.get("token_data")) and entry["data"].startswith(entry["token_data"])
+        end &= len(answer) < 2 or not end_tokens.issuperset(answer[-2:])
+        length &= entry.get("token_count") == len(answer)
+    return {
+        "First token": None if scenario == "Offline" else first,
+        "EOS": end,
+        "Sample length": length and count > 0,
+    }
+
+
+def _judge_tokens(bench: Bench, folder: Path) -> list[str]:
+    log = folder / "accuracy" / logs.ACCURACY
+    checks = token_checks(log, bench.scenario, bench.system.end_tokens)
+    faults = [f"the {name} check failed" for name, passed in checks.items() if passed is False]
+    lines = [f"{name} check pass: {'Skipped' if ok is None else ok}" for name, ok in checks.items()]
+    lines.append(f"TEST06 verification {'failed' if faults else 'complete'}")
+    _write(bench, folder / "verify_accuracy.txt", lines)
+    return faults
+
+
+def _passed(fault: str) -> str:
+    return f"TEST FAIL: {fault}" if fault else "TEST PASS"
+
+
+def _digest(data: str) -> bytes:
+    return hashlib.sha256(data.encode()).digest()
+
+
+def _write(bench: Bench, path: Path, lines: list[str]) -> None:
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    accuracy.mark(path, bench.verdict)

@@ -1,0 +1,85 @@
+"""The settings that LoadGen reads: user.conf, and audit.config for a compliance test."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.runner.plan import RULED_DURATION, Plan
+
+Settings = dict[str, float]
+
+# With fewer, LoadGen cannot vouch for the scenario's percentile even if no query is late.
+LEAST_QUERIES = {"Server": 460, "SingleStream": 64, "MultiStream": 662}
+AUDIT_SEED = 720381539243781796  # every submitter uses this one
+PERFORMANCE_ONLY = 2
+
+
+def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
+    settings = target_settings(plan, scenario, target)
+    if plan.execution_mode == "test":
+        return {**counted(plan.query_count, plan.duration), **settings}
+    if scenario == "Server":
+        settings["min_query_count"] = LEAST_QUERIES[scenario]
+    if plan.duration != RULED_DURATION:
+        settings["min_duration"] = round(plan.duration * 1000)
+    if plan.duration < RULED_DURATION:
+        share = plan.duration / RULED_DURATION
+        least = LEAST_QUERIES.get(scenario) or math.ceil(plan.rules.offline_samples * share)
+        settings.update(min_query_count=least, sample_concatenate_permutation=0)
+    return settings
+
+
+def counted(queries: int, seconds: float = 0.0) -> Settings:
+    """Exactly this many queries (in Offline, samples), or more if `seconds` take more."""
+    settings: Settings = {
+        "min_duration": round(seconds * 1000),
+        "min_query_count": queries,
+        # Or LoadGen rounds the count up to whole passes over the data set.
+        "sample_concatenate_permutation": 0,
+    }
+    return settings if seconds else {**settings, "max_query_count": queries}
+
+
+def target_settings(plan: Plan, scenario: str, target: float) -> Settings:
+    settings: Settings = {"target_latency" if scenario in STREAMS else "target_qps": target}
+    loaded = plan.performance_sample_count
+    if not loaded and 0 < plan.sample_limit < plan.rules.performance_samples:
+        loaded = plan.sample_limit
+    if loaded:
+        settings["performance_sample_count_override"] = loaded
+    return settings
+
+
+def audit_settings(plan: Plan, test: str) -> Settings:
+    sampled = {"accuracy_log_rng_seed": AUDIT_SEED}
+    queries = plan.query_count if plan.execution_mode == "test" else 100
+    by_test: dict[str, Settings] = {
+        "TEST01": {**sampled, "accuracy_log_sampling_target": 4096},
+        "TEST04": {
+            "performance_issue_unique": 0,
+            "performance_issue_same": 1,
+            "performance_issue_same_index": min(3, (plan.sample_limit or 4) - 1),
+        },
+        "TEST05": {"test05": 1},
+        "TEST06": {
+            **sampled,
+            "accuracy_log_sampling_target": 100,
+            "min_query_count": queries,
+            "min_duration": 0,
+            "sample_concatenate_permutation": 0,
+        },
+    }
+    return {"mode": PERFORMANCE_ONLY, **by_test[test]}
+
+
+def conf_text(model: str, scenario: str, settings: Mapping[str, float], comment: str = "") -> str:
+    """LoadGen ignores a line, without a word, unless `=` has a space on each side."""
+    lines = [f"# {line}" for line in comment.splitlines()]
+    lines += [f"{model}.{scenario}.{key} = {_number(value)}" for key, value in settings.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _number(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.6f}".rstrip("0").rstrip(".")

@@ -1,0 +1,39 @@
+"""The runner's own JSON files."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+FORMAT = 1
+
+
+def write_json(path: Path, fields: dict[str, Any]) -> None:
+    """Readers see the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+def save(path: Path, fields: dict[str, Any]) -> None:
+    write_json(path, {"format": FORMAT, **fields})
+
+
+def load(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    try:
+        fields = json.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or not isinstance(fields.get("format", FORMAT), int):
+        raise MlperfError(f"`{path}` is damaged", hint="delete it, and it will be made again")
+    if fields.pop("format", FORMAT) > FORMAT:
+        raise MlperfError(f"`{path}` was written by a newer mlcrun", hint="upgrade mlcrun")
+    return fields

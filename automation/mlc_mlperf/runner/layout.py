@@ -1,0 +1,66 @@
+"""Where results go: BASE/{test,fast,valid}_results/SYSTEM/MODEL/SCENARIO."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from mlc_mlperf.runner.plan import Plan
+
+IMPLEMENTATION_NAMES = {"reference": "mlcrun", "nvidia": "nvidia_original"}
+SHORT = "-short"
+
+
+def base_folder(plan: Plan, home_results: Path) -> Path:
+    return Path(plan.results_dir) if plan.results_dir else home_results / plan.round
+
+
+def system_fields(plan: Plan, framework_version: str) -> dict[str, str]:
+    """The parts of the system's name, keyed as mlc-sut-info.json keys them."""
+    fields = {
+        "system_name": plan.hw_name,
+        "implementation": IMPLEMENTATION_NAMES[plan.implementation],
+        "device": "gpu" if plan.device == "cuda" else plan.device,
+        "framework": f"{plan.framework}-v{framework_version.partition('+')[0]}",
+        "run_config": plan.config,
+    }
+    return {key: _folder_name(value) for key, value in fields.items()}
+
+
+def model_folder(
+    plan: Plan, home_results: Path, framework_version: str, parts: Sequence[str]
+) -> Path:
+    """`parts` names whatever is unofficial about the run."""
+    system = "-".join(system_fields(plan, framework_version).values())
+    mode = f"{plan.execution_mode}_results"
+    return base_folder(plan, home_results) / mode / system / _model_name(plan, parts)
+
+
+def work_folder(scenario_folder: Path) -> Path:
+    """For unfinished and replaced runs, outside the tree that a submission is made from."""
+    base = scenario_folder.parents[3]
+    return base / "work" / scenario_folder.relative_to(base)
+
+
+def target_file(scenario_folder: Path) -> Path:
+    """Shared by the execution modes, and by runs on a subset and on the whole data set."""
+    model, system, _, base = list(scenario_folder.parents)[:4]
+    name = model.name.removesuffix(SHORT)
+    return base / "targets" / system.name / name / f"{scenario_folder.name}.json"
+
+
+def _model_name(plan: Plan, parts: Sequence[str]) -> str:
+    name = plan.model
+    if parts:
+        name += "-trial" if plan.trial else "-unofficial"
+    if parts and (plan.checkpoint or plan.dataset):
+        # Runs on different files of the user's must not replace each other.
+        names = [Path(plan.checkpoint).name, Path(plan.dataset).name]
+        name += "-" + hashlib.sha256(repr(names).encode()).hexdigest()[:6]
+    return name + (SHORT if plan.short else "")
+
+
+def _folder_name(text: str) -> str:
+    return re.sub(r"[^\w.-]", "_", text).lstrip(".")

@@ -1,0 +1,136 @@
+"""What a performance run's log says: its figures, and why it is INVALID if it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlc_mlperf import logs
+from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.runner.conf import LEAST_QUERIES
+
+SAMPLES_PER_MULTISTREAM_QUERY = 8
+_NS_PER_MS = 1e6
+_RATE_KEYS = {
+    "Offline": "result_samples_per_second",
+    "Server": "result_completed_samples_per_sec",
+    "SingleStream": "result_qps_with_loadgen_overhead",
+}
+# The early-stopping estimate is the official figure, but too short a run has none.
+_LATENCY_KEYS = {
+    "Offline": (),
+    "Server": ("result_99.00_percentile_latency_ns",),
+    "SingleStream": ("early_stopping_latency_ss", "result_90.00_percentile_latency_ns"),
+    "MultiStream": ("early_stopping_latency_ms", "result_99.00_percentile_per_query_latency_ns"),
+}
+_TOKEN_RATE_KEYS = (
+    "result_tokens_per_second",
+    "result_completed_tokens_per_second",
+    "result_token_throughput_with_loadgen_overhead",
+)
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Times are in milliseconds. A figure that the scenario lacks is 0."""
+
+    log: logs.DetailLog
+
+    @classmethod
+    def read(cls, folder: Path) -> Performance:
+        log = logs.read_detail(folder / logs.DETAIL)
+        log["result_validity"]  # refuses a log that was cut off
+        return cls(log)
+
+    @property
+    def scenario(self) -> str:
+        return self.log.scenario
+
+    @property
+    def valid(self) -> bool:
+        return self.log.valid and not self.log.errors
+
+    @property
+    def samples_per_second(self) -> float:
+        if self.scenario == "MultiStream":
+            return SAMPLES_PER_MULTISTREAM_QUERY * 1000 / self.mean_ms
+        return self.log.number(_RATE_KEYS[self.scenario])
+
+    @property
+    def latency_ms(self) -> float:
+        return self._ms(*_LATENCY_KEYS[self.scenario])
+
+    @property
+    def mean_ms(self) -> float:
+        return self._ms("result_mean_query_latency_ns", "result_mean_latency_ns")
+
+    @property
+    def fastest_ms(self) -> float:
+        return self._ms("result_min_latency_ns")
+
+    @property
+    def first_token_ms(self) -> float:
+        return self._ms("result_first_token_99.00_percentile_latency_ns")
+
+    @property
+    def per_token_ms(self) -> float:
+        return self._ms("result_time_per_output_token_99.00_percentile_ns")
+
+    @property
+    def tokens_per_second(self) -> float:
+        """Only where tokens were counted: LoadGen's figure for GPT-J is samples times 69."""
+        return self._first(*_TOKEN_RATE_KEYS)
+
+    @property
+    def score(self) -> float:
+        """The figure that is submitted."""
+        return self.latency_ms if self.scenario in STREAMS else self.samples_per_second
+
+    @property
+    def measured_target(self) -> float:
+        """The target that fits what this run measured."""
+        return self.mean_ms if self.scenario in STREAMS else self.samples_per_second
+
+    @property
+    def too_short(self) -> bool:
+        return self.log.get("result_min_duration_met") is False
+
+    def why_invalid(self) -> str:
+        """One sentence, without its full stop."""
+        if self.log.errors:
+            return f"LoadGen logged an error: {self.log.errors[0].splitlines()[0]}"
+        if self.log.get("result_perf_constraints_met") is False:
+            return self._why_late()
+        if self.too_short:
+            seconds = self.log.number("effective_min_duration_ms") / 1000
+            fault = "latency was too high" if self.scenario in STREAMS else "rate was too low"
+            return f"it ended before the minimum of {seconds:g} s, since the target {fault}"
+        if self.log.get("result_min_queries_met") is False:
+            return "it ended before the minimum number of queries"
+        queries = self.log.get("result_query_count", 0)
+        least = LEAST_QUERIES.get(self.scenario, 0)
+        if queries < least:
+            return f"{queries} queries are too few to vouch for the latency, which takes {least}"
+        if self.log.get("early_stopping_met") is False:
+            return f"too many of its {queries} queries came late to vouch for the latency bound"
+        return " ".join(str(self.log.get("result_invalid_reason", "no reason is logged")).split())
+
+    def _why_late(self) -> str:
+        limits = [
+            ("the time to the first token", self.first_token_ms, "requested_server_ttft_latency"),
+            ("the time per token", self.per_token_ms, "requested_server_tpot_latency"),
+        ]
+        if not self.first_token_ms:
+            limits = [("the latency", self.latency_ms, "effective_target_latency_ns")]
+        name, found, key = max(limits, key=lambda row: row[1] / (self._ms(row[2]) or 1))
+        rate = self.log.number("effective_target_qps")
+        return (
+            f"at {rate:.4g} queries a second {name} reached {found:.1f} ms at the 99th percentile, "
+            f"over the bound of {self._ms(key):g} ms"
+        )
+
+    def _first(self, *keys: str) -> float:
+        return next((self.log.number(key) for key in keys if self.log.get(key)), 0.0)
+
+    def _ms(self, *keys: str) -> float:
+        return self._first(*keys) / _NS_PER_MS

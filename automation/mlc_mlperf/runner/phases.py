@@ -1,0 +1,89 @@
+"""A scenario's folder, whose phases (performance, accuracy, TESTnn) are replaced only when whole.
+
+A phase is measured under the work folder and then renamed into place with its record inside, so a
+run that fails or is killed leaves the earlier one as it was.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import files, layout
+from mlc_mlperf.runner.system import Voice
+
+RECORD = "mlcrun-phase.json"
+
+
+def read_record(folder: Path, phase: str) -> dict[str, Any]:
+    return files.load(folder / phase / RECORD)
+
+
+class Phases:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.work = layout.work_folder(folder)
+
+    @contextmanager
+    def locked(self, voice: Voice) -> Iterator[None]:
+        try:
+            self.work.mkdir(parents=True, exist_ok=True)
+            lock = (self.work / "lock").open("w")
+        except OSError as error:
+            raise MlperfError(
+                f"cannot write results under `{self.folder.parents[3]}`: {error.strerror}",
+                hint="give `--results_dir` a folder that you can write to",
+            ) from None
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                voice.note(f"waiting for another run that writes to {self.folder}")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            self._finish_swaps()
+            yield
+
+    def names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.folder.glob(f"*/{RECORD}"))
+
+    def record(self, phase: str) -> dict[str, Any]:
+        return read_record(self.folder, phase)
+
+    def attempt(self, name: str) -> Path:
+        """An empty folder to measure in."""
+        folder = self.work / "attempt" / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return folder
+
+    def commit(self, phase: str, attempt: Path, record: dict[str, Any]) -> None:
+        finished = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        files.save(attempt / RECORD, {**record, "finished": finished})
+        (self.work / "whole").mkdir(exist_ok=True)
+        attempt.rename(self.work / "whole" / phase)
+        self._finish_swaps()
+
+    def retire(self, phase: str) -> None:
+        """Keep one earlier run of each phase, in case it was replaced by mistake."""
+        if (self.folder / phase).exists():
+            previous = self.work / "previous" / phase
+            shutil.rmtree(previous, ignore_errors=True)
+            previous.parent.mkdir(exist_ok=True)
+            shutil.move(self.folder / phase, previous)
+
+    def clean(self) -> None:
+        for name in ("attempt", "previous"):
+            shutil.rmtree(self.work / name, ignore_errors=True)
+
+    def _finish_swaps(self) -> None:
+        """Also completes a swap that a kill cut short."""
+        for whole in sorted(self.work.glob("whole/*")):
+            self.retire(whole.name)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            shutil.move(whole, self.folder / whole.name)

@@ -1,0 +1,72 @@
+"""The files beside LoadGen's logs that describe a result and its system."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mlc_mlperf.runner import files, layout
+from mlc_mlperf.runner.bench import Bench
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
+from mlc_mlperf.runner.system import About
+
+RESULT = "mlcrun-result.json"
+
+
+def write_measurements(bench: Bench, about: About, folder: Path) -> None:
+    plan = bench.plan
+    fields = {
+        "input_data_types": "float32" if plan.benchmark.task == "imagenet" else "int64",
+        "weight_data_types": plan.precision,
+        "weight_transformations": "none",
+        "retraining": "no",
+        "starting_weights_filename": plan.benchmark.checkpoint("pytorch", "").address,
+        **about.measurements,
+        **({"unofficial": bench.verdict} if bench.verdict else {}),
+    }
+    files.write_json(folder / "measurements.json", fields)
+
+
+def write_result(bench: Bench, about: About) -> None:
+    plan, phases = bench.plan, bench.phases
+    limited = any(phases.record(phase).get("limited") for phase in (PERFORMANCE, ACCURACY))
+    result = {
+        "official": not about.unofficial_parts,
+        "short": plan.short or limited,
+        "unofficial_parts": about.unofficial_parts,
+        "origins": about.origins,
+        "benchmark": plan.benchmark.checker_name,
+        "round": plan.round,
+    }
+    files.save(phases.folder / RESULT, result)
+    (phases.folder / "README.md").write_text(_readme(bench, about), encoding="utf-8")
+    _write_system(bench, about, phases.folder.parents[1])
+
+
+def _write_system(bench: Bench, about: About, folder: Path) -> None:
+    plan = bench.plan
+    version = about.versions.get(plan.framework, "default")
+    files.write_json(folder / "mlc-sut-info.json", layout.system_fields(plan, version))
+    files.write_json(folder / "mlc-version-info.json", about.versions)
+    mapping = files.load(folder / "model_mapping.json")
+    mapping[bench.phases.folder.parent.name] = plan.benchmark.checker_name
+    files.write_json(folder / "model_mapping.json", mapping)
+    if about.description:
+        from mlc_mlperf.submission.describe import write_description
+
+        write_description(folder / "system_meta.json", about.description)
+
+
+def _readme(bench: Bench, about: About) -> str:
+    plan = bench.plan
+    facts = {
+        "Round": plan.round,
+        "Execution mode": plan.execution_mode,
+        **{f"Origin of the {name}": origin for name, origin in about.origins.items()},
+        **bench.system.settings,
+        **({"batch size used": bench.system.batch_size} if bench.system.batch_size else {}),
+    }
+    lines = [f"# {plan.model}, {bench.scenario}", ""]
+    lines += [f"**{bench.verdict}**", ""] if bench.verdict else []
+    lines += ["Measured with mlcrun's `run-mlperf,inference` script.", ""]
+    lines += [f"- {name}: `{value}`" for name, value in facts.items()]
+    return "\n".join(lines) + "\n"

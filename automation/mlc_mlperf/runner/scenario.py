@@ -1,0 +1,153 @@
+"""All that a plan asks of one scenario, less what an earlier run has finished."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import compliance, conf, provenance, records, targets
+from mlc_mlperf.runner.bench import Bench
+from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.phases import Phases
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RULED_DURATION, Plan
+from mlc_mlperf.runner.system import About, System, Voice
+
+RETRIES = 2
+Record = dict[str, Any]
+
+
+def run_scenario(
+    plan: Plan,
+    scenario: str,
+    system: System,
+    folder: Path,
+    voice: Voice,
+    about: About | None = None,
+) -> None:
+    """`folder` is the scenario's: `layout.model_folder(...) / scenario.lower()`."""
+    about = about or About()
+    verdict = provenance.verdict(plan, about.unofficial_parts)
+    bench = Bench(plan, scenario, system, Phases(folder), voice, verdict)
+    with bench.phases.locked(voice):
+        _Run(bench, about).all_phases()
+
+
+class _Run:
+    def __init__(self, bench: Bench, about: About) -> None:
+        self.bench = bench
+        self.about = about
+        self.plan = bench.plan
+        self.phases = bench.phases
+        self.targets = targets.Targets(bench)
+        self.strict = self.plan.execution_mode == "valid"
+        self.subject = {"round": self.plan.round, **bench.system.settings}
+        self.reused: list[str] = []
+
+    def all_phases(self) -> None:
+        plan = self.plan
+        if PERFORMANCE in plan.modes:
+            self._phase(PERFORMANCE, self._performance_key(), self._performance)
+        if ACCURACY in plan.modes:
+            self._phase(ACCURACY, {"sample_limit": plan.sample_limit}, self._accuracy)
+        faults = [fault for test in plan.compliance for fault in self._compliance(test)]
+        records.write_result(self.bench, self.about)
+        if self.reused:
+            self.bench.voice.note(
+                f"{self.bench.scenario} {', '.join(self.reused)}: finished earlier with the same "
+                "settings; add --rerun to measure again"
+            )
+        if faults and self.strict:
+            raise MlperfError(
+                f"{self.bench.scenario} fails compliance",
+                details=faults,
+                hint="stop other work on this machine and run the command again, which repeats "
+                "only the tests that failed",
+            )
+        for fault in faults:
+            self.bench.voice.warn(fault)
+        if plan.clean:
+            self.phases.clean()
+
+    def _phase(self, phase: str, key: Record, measure: Callable[[Path], Record]) -> Record:
+        earlier = self.phases.record(phase)
+        same = earlier.get("subject") == self.subject and earlier.get("key") == key
+        if same and not self.plan.rerun and not (self.strict and earlier.get("faults")):
+            self.reused.append(phase)
+            return earlier
+        attempt = self.phases.attempt(phase)
+        record = {"subject": self.subject, "key": key, **measure(attempt)}
+        if record.get("faults") and same and not earlier.get("faults"):
+            return record
+        record.update(batch_size=self.bench.system.batch_size, unofficial=self.bench.verdict)
+        self.phases.commit(phase, attempt, record)
+        self._retire_stale()
+        records.write_result(self.bench, self.about)
+        return record
+
+    def _retire_stale(self) -> None:
+        """One folder must never mix the runs of two models, data sets or performance runs."""
+        for phase in self.phases.names():
+            record = self.phases.record(phase)
+            audits_another = phase.startswith("TEST") and record["key"] != self._audited(phase)
+            if record["subject"] != self.subject or audits_another:
+                self.phases.retire(phase)
+
+    def _performance_key(self) -> Record:
+        plan = self.plan
+        return {
+            "target": plan.targets.get(self.bench.scenario),
+            "find": plan.find_performance,
+            "duration": plan.duration,
+            "query_count": plan.query_count,
+            "sample_limit": plan.sample_limit,
+            "loaded": plan.performance_sample_count,
+        }
+
+    def _performance(self, attempt: Path) -> Record:
+        bench, scenario = self.bench, self.bench.scenario
+        target = self.targets.for_performance()
+        run = self._measure(target)
+        for _ in range(RETRIES if self.strict else 0):
+            if run.valid or run.log.errors:  # no other target mends an error
+                break
+            bench.voice.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
+            target = self.targets.corrected(target, run)
+            bench.voice.note(f"trying again at {targets.describe(scenario, target)}")
+            run = self._measure(target)
+        if run.log.errors or (self.strict and not run.valid):
+            raise MlperfError(
+                f"the {scenario} run is INVALID: {run.why_invalid()}",
+                details=[f"its logs: {attempt / 'run_1'}"],
+                hint="stop other work on this machine and run the command again",
+            )
+        if run.valid and self.plan.duration:
+            self.targets.store(target)
+        records.write_measurements(bench, self.about, attempt / "run_1")
+        cut = self.strict and self.plan.duration < RULED_DURATION
+        return {"target": target, "limited": cut}
+
+    def _measure(self, target: float) -> Performance:
+        settings = conf.performance_settings(self.plan, self.bench.scenario, target)
+        return self.bench.measure(PERFORMANCE, settings, self.phases.attempt(PERFORMANCE) / "run_1")
+
+    def _accuracy(self, attempt: Path) -> Record:
+        settings = conf.target_settings(self.plan, self.bench.scenario, self.targets.for_accuracy())
+        self.bench.run(ACCURACY, ACCURACY, settings, attempt)
+        records.write_measurements(self.bench, self.about, attempt)
+        return {"limited": 0 < self.plan.sample_limit < self.plan.rules.dataset_size}
+
+    def _audited(self, test: str) -> Record:
+        """The runs that a compliance test vouches for."""
+        phases = (PERFORMANCE, ACCURACY) if test == "TEST01" else (PERFORMANCE,)
+        return {phase: self.phases.record(phase).get("finished") for phase in phases}
+
+    def _compliance(self, test: str) -> list[str]:
+        target = self.phases.record(PERFORMANCE)["target"]
+
+        def measure(attempt: Path) -> Record:
+            return {"faults": compliance.run_test(self.bench, test, target, attempt)}
+
+        record = self._phase(test, self._audited(test), measure)
+        return [f"{test}: {fault}" for fault in record["faults"]]

@@ -1,0 +1,176 @@
+"""LoadGen's target for a scenario: given, stored, found, or corrected after an INVALID run.
+
+A target is in queries a second, or for the stream scenarios a query's latency in milliseconds.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from mlc_mlperf import rounds
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import files, layout
+from mlc_mlperf.runner.bench import Bench
+from mlc_mlperf.runner.conf import LEAST_QUERIES
+from mlc_mlperf.runner.performance import SAMPLES_PER_MULTISTREAM_QUERY, Performance
+from mlc_mlperf.runner.plan import RULED_DURATION, Plan
+from mlc_mlperf.runner.search import highest_valid_rate
+from mlc_mlperf.runner.system import Estimate
+
+# Enough for a run with no minimum duration, where only Server's target changes anything.
+UNTUNED = {"Offline": 1.0, "Server": 1.0, "SingleStream": 10.0, "MultiStream": 80.0}
+ACCURACY_RATE = 100.0  # an accuracy run is not timed, so its queries may queue
+MARGIN = 1.05  # a run that is a little long stays VALID; one that is a little short does not
+BACK_OFF = 0.9
+PROBE_SHARE = 0.1  # of a run's duration, for each step of the Server search
+PROBE_SECONDS = 5.0
+FLOOD = 1e6
+
+
+def describe(scenario: str, target: float) -> str:
+    return f"{target:.4g} {'ms a query' if scenario in rounds.STREAMS else 'queries a second'}"
+
+
+class Targets:
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.plan = bench.plan
+        self.scenario = bench.scenario
+        self.path = layout.target_file(bench.phases.folder)
+        self.searched = False
+
+    def stored(self) -> float:
+        target = files.load(self.path).get("target", 0.0)
+        if not isinstance(target, int | float) or not 0 <= target < FLOOD**2:
+            raise MlperfError(f"`{self.path}` holds no usable target", hint="delete the file")
+        return float(target)
+
+    def store(self, target: float) -> None:
+        files.save(self.path, {"target": target, "means": describe(self.scenario, target)})
+
+    def for_accuracy(self) -> float:
+        if self.scenario == "Server":
+            return self.plan.targets.get("Server") or self.stored() or ACCURACY_RATE
+        return UNTUNED[self.scenario]
+
+    def for_performance(self) -> float:
+        given = self.plan.targets.get(self.scenario)
+        if self.plan.find_performance:
+            return (not self.plan.rerun and self.stored()) or self.find()
+        if not self.plan.duration:
+            return given or self.stored() or UNTUNED[self.scenario]
+        if given:
+            return self._within_reach(given) if self.scenario == "Server" else given
+        return self.stored() or self.find()
+
+    def find(self) -> float:
+        if self.scenario == "Server":
+            target = self._search()
+        elif self.scenario == "Offline":
+            target = self._estimate.samples_per_second * MARGIN
+        elif self.scenario == "SingleStream":
+            target = self._estimate.query_seconds * 1000 / MARGIN
+        else:
+            target = SAMPLES_PER_MULTISTREAM_QUERY * 1000 / self._estimate.samples_per_second
+        self.store(target)
+        self.bench.voice.note(f"{self.scenario} target: {describe(self.scenario, target)}")
+        return target
+
+    def corrected(self, target: float, run: Performance) -> float:
+        """The target for the next try after an INVALID run."""
+        if self.scenario == "Offline":
+            return run.measured_target * MARGIN
+        if self.scenario in rounds.STREAMS:
+            return run.measured_target / MARGIN
+        return target * BACK_OFF if self.searched else self.find()
+
+    def _within_reach(self, given: float) -> float:
+        """Spare the user a run that is sure to be INVALID and would take very long to say so."""
+        self._check_one_query()
+        capacity = self._estimate.samples_per_second
+        if self.plan.duration * given / capacity <= max(3 * self.plan.duration, RULED_DURATION):
+            return given
+        self.bench.voice.warn(
+            f"a Server run at {describe('Server', given)} would be INVALID, since this system "
+            f"answers about {capacity:.4g}; searching for a target that fits"
+        )
+        return self.find()
+
+    def _search(self) -> float:
+        self._check_one_query()
+        # Steps that are finished are kept, so that a search that was stopped carries on.
+        path = self.bench.phases.work / "search.json"
+        state = files.load(path)
+        if self.plan.rerun or state.get("settings") != self.bench.system.settings:
+            capacity = self._estimate.samples_per_second
+            state = {"settings": self.bench.system.settings, "capacity": capacity, "steps": {}}
+
+        def is_valid(rate: float) -> bool:
+            if str(rate) not in state["steps"]:
+                state["steps"][str(rate)] = self._try_rate(rate)
+                files.save(path, state)
+            return bool(state["steps"][str(rate)])
+
+        target = highest_valid_rate(is_valid, state["capacity"])
+        path.unlink(missing_ok=True)
+        self.searched = True
+        if target is None:
+            lowest = min(map(float, state["steps"]))
+            raise MlperfError(
+                f"no Server run is VALID, down to {describe('Server', lowest)}",
+                hint="stop other work on this machine, lower `--batch_size`, or choose another "
+                "`--scenario`",
+            )
+        return target
+
+    def _try_rate(self, rate: float) -> bool:
+        seconds = (self.plan.duration or RULED_DURATION) * PROBE_SHARE
+        run = self.bench.probe(f"search at {rate:g}/s", rate, LEAST_QUERIES["Server"], seconds)
+        outcome = "VALID" if run.valid else f"INVALID, {run.why_invalid()}"
+        self.bench.voice.note(f"Server search at {describe('Server', rate)}: {outcome}")
+        return run.valid
+
+    def _check_one_query(self) -> None:
+        bounds, speed = server_bounds_ms(self.plan), self._estimate
+        alone = {
+            "latency": speed.fastest_seconds,
+            "ttft": speed.first_token_seconds,
+            "tpot": speed.per_token_seconds,
+        }
+        purpose = {"latency": "", "ttft": " to its first token", "tpot": " for each token"}
+        for name, bound in bounds.items():
+            if alone[name] * 1000 > bound:
+                raise MlperfError(
+                    f"one query alone takes {alone[name] * 1000:.1f} ms{purpose[name]}, over "
+                    f"{self.plan.model}'s Server bound of {bound:g} ms, so no rate can be VALID",
+                    hint="use a faster device or a lower `--precision`, or another `--scenario`",
+                )
+
+    @cached_property
+    def _estimate(self) -> Estimate:
+        return self.bench.system.estimate(self.scenario) or self._estimate_with_loadgen()
+
+    def _estimate_with_loadgen(self) -> Estimate:
+        """Longer and longer runs at full load, until one lasts long enough to trust."""
+        target = FLOOD if self.scenario == "Server" else UNTUNED[self.scenario]
+        enough = min(PROBE_SECONDS, self.plan.duration or PROBE_SECONDS)
+        queries = 16
+        while True:
+            run = self.bench.probe(f"timing {queries} queries", target, queries)
+            seconds = queries / run.samples_per_second
+            if self.scenario == "MultiStream":
+                seconds *= SAMPLES_PER_MULTISTREAM_QUERY
+            if seconds >= enough or queries >= FLOOD:
+                return Estimate(run.samples_per_second, run.mean_ms / 1000)
+            queries = round(min(queries * min(32, 2 * enough / seconds), FLOOD))
+
+
+def server_bounds_ms(plan: Plan) -> dict[str, float]:
+    """LoadGen keeps a model's bound in rounds that no longer list its Server scenario."""
+    earlier = [each.benchmark(plan.model) for each in rounds.all_rounds() if each.has(plan.model)]
+    for rules in (plan.rules, *reversed(earlier)):
+        if "Server" in rules.token_latency_ns:
+            return {name: ns / 1e6 for name, ns in rules.token_latency_ns["Server"].items()}
+        if "Server" in rules.latency_ns:
+            return {"latency": rules.latency_ns["Server"] / 1e6}
+    return {}
