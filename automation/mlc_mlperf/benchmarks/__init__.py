@@ -30,6 +30,11 @@ class Benchmark:
         return list(self.checkpoints)
 
     def checkpoint(self, framework: str, precision: str) -> Checkpoint:
+        if framework not in self.checkpoints:
+            raise MlperfError(
+                f"the built-in library has no framework `{framework}` for {self.name}",
+                hint=f"it has {', '.join(self.frameworks)}",
+            )
         return self.int8 if precision == "int8" and self.int8 else self.checkpoints[framework]
 
 

@@ -23,7 +23,7 @@ class Bench:
 
     def run(
         self,
-        label: str,
+        name: str,
         mode: str,
         settings: conf.Settings,
         folder: Path,
@@ -37,17 +37,16 @@ class Bench:
             audit_config = folder / "audit.config"
             audit_config.write_text(conf.conf_text("*", "*", audit), "utf-8")
         target = settings.get("target_qps") or settings["target_latency"]
-        label = f"{self.scenario} {label}"
-        self.system.run(Test(label, self.scenario, mode, target, user_conf, folder, audit_config))
+        self.system.run(Test(name, self.scenario, mode, target, user_conf, folder, audit_config))
 
     def measure(
-        self, label: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
+        self, name: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
     ) -> Performance:
-        self.run(label, PERFORMANCE, settings, folder, audit)
+        self.run(name, PERFORMANCE, settings, folder, audit)
         return Performance.read(folder)
 
-    def probe(self, label: str, target: float, queries: int, seconds: float = 0.0) -> Performance:
+    def probe(self, name: str, target: float, queries: int, seconds: float = 0.0) -> Performance:
         """A short performance run that is not kept."""
         settings = conf.target_settings(self.plan, self.scenario, target)
         settings.update(conf.counted(queries, seconds))
-        return self.measure(label, settings, self.phases.attempt("probe"))
+        return self.measure(name, settings, self.phases.attempt("probe"))

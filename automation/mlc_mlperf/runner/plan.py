@@ -49,6 +49,7 @@ class Plan:
     performance_sample_count: int = 0
 
     hw_name: str = "default"
+    described: dict[str, str] = field(default_factory=dict)  # the user's part of system_meta.json
     results_dir: str = ""
     rerun: bool = False
     clean: bool = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from mlc_mlperf.runner import files, layout
 from mlc_mlperf.runner.bench import Bench
@@ -36,6 +37,7 @@ def write_result(bench: Bench, about: About) -> None:
         "origins": about.origins,
         "benchmark": plan.benchmark.checker_name,
         "round": plan.round,
+        "implementation": plan.implementation,
     }
     files.save(phases.folder / RESULT, result)
     (phases.folder / "README.md").write_text(_readme(bench, about), encoding="utf-8")
@@ -51,9 +53,19 @@ def _write_system(bench: Bench, about: About, folder: Path) -> None:
     mapping[bench.phases.folder.parent.name] = plan.benchmark.checker_name
     files.write_json(folder / "model_mapping.json", mapping)
     if about.description:
-        from mlc_mlperf.submission.describe import write_description
+        _describe(folder / "system_meta.json", about.description, plan.described)
 
-        write_description(folder / "system_meta.json", about.description)
+
+def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> None:
+    """Flags beat what a person wrote in the file, which beats what was detected. Notes add up."""
+    from mlc_mlperf.submission.describe import write_description
+
+    fields = write_description(path, detected)
+    for key, text in given.items():
+        notes = str(fields.get(key, "")) if key.endswith("_notes") else ""
+        fields[key] = notes if text in notes else f"{notes} {text}".strip()
+    if given:
+        files.write_json(path, fields)
 
 
 def _readme(bench: Bench, about: About) -> str:

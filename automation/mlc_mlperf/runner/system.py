@@ -21,7 +21,7 @@ class Test:
 
     __test__ = False  # not one of pytest's
 
-    label: str
+    name: str  # performance, accuracy, TEST01 and the like, or a few words for a probe
     scenario: str
     mode: str  # performance or accuracy
     target: float  # queries a second; for the stream scenarios, milliseconds

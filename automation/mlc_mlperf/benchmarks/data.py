@@ -1,0 +1,46 @@
+"""Puts a stand-in or downloaded data set into the layout that the harness reads."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from mlc_mlperf import trial_data
+from mlc_mlperf.benchmarks import Benchmark, identify
+from mlc_mlperf.harness.job import BuildImages
+from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.provenance import STAND_IN, Asset
+from mlc_mlperf.tasks import datasets
+
+
+def stand_in(row: Benchmark, child: Child, wheel: str) -> Asset:
+    """Text is copied into the step's folder, which a container sees at the same path."""
+    folder = child.step.work_dir
+    if row.task == "imagenet":
+        path = Path(child.run(BuildImages(wheel, str(folder / "images")), "trial images").path)
+        kind, content = "model-labelled photographs", path / datasets.IMAGE_LIST
+    else:
+        source = trial_data.QUESTIONS if row.task == "squad" else trial_data.ARTICLES
+        path = content = Path(shutil.copy(source, folder))
+        kind = f"model-written {'questions' if row.task == 'squad' else 'articles'}"
+    records = datasets.count_records(row.task, path)
+    return Asset(str(path), f"of {kind}", STAND_IN, identify.md5(content), records=records)
+
+
+def unpack(row: Benchmark, download: Path, child: Child) -> Path:
+    if download.suffix == ".parquet":
+        articles = child.step.work_dir / "cnn_eval.json"
+        child.module("mlc_mlperf.benchmarks.articles", [str(download), str(articles)], "articles")
+        return articles
+    return download / next(iter(row.dataset.checksums)) if download.is_dir() else download
+
+
+def label_images(images: Path, labels: Path, folder: Path) -> Path:
+    """Make `folder` a data set of the images that are there, from ImageNet's `val.txt`."""
+    (folder / "images").unlink(missing_ok=True)
+    (folder / "images").symlink_to(images)
+    present = {path.name for path in images.iterdir()}
+    lines = (labels / "val.txt").read_text(encoding="utf-8-sig").splitlines()
+    kept = [f"images/{line}\n" for line in lines if line.partition(" ")[0] in present]
+    (folder / datasets.IMAGE_LIST).write_text("".join(kept), encoding="utf-8")
+    return folder

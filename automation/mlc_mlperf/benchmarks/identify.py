@@ -1,0 +1,93 @@
+"""Tells MLPerf's own checkpoints and data sets from others."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from mlc_mlperf.benchmarks import Benchmark
+from mlc_mlperf.benchmarks.assets import Checkpoint, File, Store
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import provenance
+from mlc_mlperf.runner.provenance import Asset
+from mlc_mlperf.tasks import datasets
+
+
+def model_root(path: Path) -> Path:
+    """GPT-J's archive, and people's copies of it, keep the model one folder down."""
+    inner = path / "checkpoint-final"
+    return inner if inner.is_dir() else path
+
+
+def stand_in_model(row: Benchmark, path: Path) -> Asset:
+    hub = row.trial_model
+    return Asset(str(path), hub.source, provenance.STAND_IN, f"{hub.source}@{hub.revision}")
+
+
+def downloaded_model(checkpoint: Checkpoint, path: Path) -> Asset:
+    """A store vouches for its files with its own list, so they are held against ours as well."""
+    if isinstance(checkpoint.origin, Store) and not matches(path, checkpoint.checksums):
+        name = f"from {checkpoint.address}, whose checksums are not the published ones"
+        return Asset(str(path), name, provenance.UNOFFICIAL, name)
+    return Asset(str(path), checkpoint.address, provenance.DOWNLOADED, checkpoint.address)
+
+
+def given_model(row: Benchmark, path: Path, name: str, identity: str, derived: bool) -> Asset:
+    origin = provenance.DERIVED if derived else provenance.UNOFFICIAL
+    checkpoints = [*row.checkpoints.values(), *([row.int8] if row.int8 else [])]
+    if path.is_dir():
+        official = any(matches(path, each.weights) for each in checkpoints)
+    else:
+        # The name may have changed. The size spares hashing a file that cannot match.
+        size = path.stat().st_size
+        known = [each.origin for each in checkpoints if isinstance(each.origin, File)]
+        sums = {file.md5 for file in known if 0.8 < size / file.size < 1.25}
+        official = bool(sums) and md5(path) in sums
+    return Asset(str(path), name, provenance.CHECKSUM if official else origin, identity)
+
+
+def given_dataset(row: Benchmark, path: Path) -> Asset:
+    records = datasets.count_records(row.task, path)
+    whole = records == row.dataset.records
+    name = path.name if whole else f"{path.name} ({records} of {row.dataset.records} samples)"
+    origin = provenance.COUNT if whole else provenance.UNOFFICIAL
+    return Asset(str(path), name, origin, dataset_stamp(path), records=records)
+
+
+def dataset_stamp(path: Path) -> str:
+    """A folder of images is known by its list, which is quicker than a look at every file."""
+    listing = path / datasets.IMAGE_LIST
+    return (
+        f"{path.name}/{provenance.stamp(listing)}" if listing.exists() else provenance.stamp(path)
+    )
+
+
+def downloaded_dataset(row: Benchmark, path: Path, short: bool) -> Asset:
+    official = row.dataset
+    wanted = official.short_samples if short and official.short_origin else official.records
+    records = datasets.count_records(row.task, path)
+    if records != wanted:
+        raise MlperfError(
+            f"the download of {official.name} holds {records} samples, not {wanted}",
+            hint="give a whole copy with `--dataset`, or fetch it again after "
+            "`mlc rm cache --tags=download`",
+        )
+    origin = provenance.DOWNLOADED
+    if official.checksums and not matches(path.parent, official.checksums):
+        origin = provenance.COUNT
+    return Asset(str(path), official.name, origin, f"{official.name} {records}", records=records)
+
+
+def matches(folder: Path, checksums: Mapping[str, str]) -> bool:
+    if not checksums or not all((folder / name).is_file() for name in checksums):
+        return False
+    return all(md5(folder / name) == checksum for name, checksum in checksums.items())
+
+
+def md5(path: Path) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,89 @@
+"""Runs one job of the harness in the benchmark's own Python."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness import job
+from mlc_mlperf.runner.system import Voice
+
+
+class Step(Voice, Protocol):
+    """What this package uses of a script's step."""
+
+    @property
+    def work_dir(self) -> Path: ...
+    def stage(self, package: str, /) -> Path: ...
+    def progress(
+        self, label: str, total: int | None, /, unit: str
+    ) -> AbstractContextManager[Any]: ...
+    def run(
+        self,
+        argv: list[str],
+        /,
+        *,
+        env: dict[str, str | None],
+        cwd: Path,
+        on_line: Callable[[str], None],
+    ) -> Any: ...
+
+
+class OutOfGpuMemory(MlperfError):
+    def __init__(self, outcome: job.Outcome) -> None:
+        super().__init__(outcome.error, hint=outcome.hint)
+        self.batch_size = outcome.batch_size
+
+
+@dataclass(frozen=True)
+class Child:
+    step: Step
+    python: str
+    loadgen: str = ""  # a folder for PYTHONPATH
+    users_python: bool = False  # then PYTHONPATH may be part of it, as in a cluster's module
+
+    def run(self, work: job.Job, label: str, console: Path | None = None) -> job.Outcome:
+        """`console` also gets the harness's output."""
+        path = self.step.work_dir / "job.json"
+        job.write_job(work, path)
+        try:
+            self.module(job.MODULE, [str(path)], label, console)
+        except Exception:
+            outcome = job.read_outcome(path)
+            if outcome and outcome.out_of_gpu_memory:
+                raise OutOfGpuMemory(outcome) from None
+            if outcome and outcome.hint:
+                raise MlperfError(outcome.error, hint=outcome.hint) from None
+            raise  # for the engine to diagnose from the log
+        outcome = job.read_outcome(path)
+        if outcome is None:
+            raise MlperfError(
+                "the harness ended without a result", hint=f"check that `{self.python}` is Python"
+            )
+        return outcome
+
+    def module(self, name: str, args: list[str], label: str, console: Path | None = None) -> None:
+        inherited = os.environ.get("PYTHONPATH", "") if self.users_python else ""
+        folders = [str(self.step.stage("mlc_mlperf")), self.loadgen, inherited]
+        env: dict[str, str | None] = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+        with ExitStack() as stack:
+            bar = stack.enter_context(self.step.progress(label, None, unit="samples"))
+            copy = stack.enter_context(console.open("a", encoding="utf-8")) if console else None
+
+            def on_line(line: str) -> None:
+                event = job.parse_event(line)
+                if event is None:
+                    if copy:
+                        copy.write(line.rstrip("\n") + "\n")
+                elif event.note:
+                    self.step.note(event.note)
+                else:
+                    bar.update(event.done, event.total or None)
+
+            argv = [self.python, "-m", name, *args]
+            self.step.run(argv, env=env, cwd=self.step.work_dir, on_line=on_line)

@@ -1,0 +1,35 @@
+"""Scores an accuracy run's folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mlc_mlperf import logs
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness import job
+from mlc_mlperf.runner import accuracy, files, phases
+from mlc_mlperf.runner.child import Child, Step
+from mlc_mlperf.runner.reference import SCORING
+
+
+def as_recorded(step: Step, folder: Path) -> tuple[Child, job.Workload]:
+    """The Python and the workload that made the log in `folder`."""
+    recorded = files.load(folder / SCORING)
+    hint = "give `--model` and `--dataset`, and for text also `--tokenizer`"
+    if not recorded:
+        raise MlperfError(f"`{folder}` holds no accuracy run of mlcrun's", hint=hint)
+    if not Path(recorded["python"]).exists():
+        raise MlperfError(
+            f"the Python that made `{folder}` is gone", hint=f"add `--rerun`, or {hint}"
+        )
+    child = Child(step, recorded["python"], users_python=recorded["users_python"])
+    return child, job.Workload(**recorded["workload"])
+
+
+def score(child: Child, workload: job.Workload, folder: Path) -> dict[str, float]:
+    """accuracy.txt appears only once it is whole, since its presence means "scored"."""
+    partial = folder / f".{accuracy.TEXT}"
+    outcome = child.run(job.Score(workload, str(folder / logs.ACCURACY), str(partial)), "scoring")
+    accuracy.mark(partial, files.load(folder / phases.RECORD).get("unofficial", ""))
+    partial.replace(folder / accuracy.TEXT)
+    return outcome.scores

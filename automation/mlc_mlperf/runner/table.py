@@ -1,0 +1,127 @@
+"""A run's results as read back from their folders: metrics for sweeps, and the table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlc_mlperf.runner import accuracy, files, provenance, records
+from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.phases import read_record
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
+
+Metrics = dict[str, float | int | str]
+_PERCENTILES = {"Server": "p99", "SingleStream": "p90", "MultiStream": "p99"}
+_SCORE_LABELS = {"acc": "top-1", "F1": "F1", "GEN_LEN": "length", "ROUGELSUM": "ROUGE-Lsum"}
+
+
+@dataclass(frozen=True)
+class Result:
+    scenario: str
+    run: Performance | None
+    scores: dict[str, float]
+    compliance: dict[str, bool]
+    batch_size: int
+
+    @classmethod
+    def read(cls, plan: Plan, scenario: str, folder: Path) -> Result:
+        """Only what the plan asked for, whatever else the folder holds."""
+        timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
+        return cls(
+            scenario,
+            Performance.read(folder / PERFORMANCE / "run_1") if timed else None,
+            accuracy.read_scores(plan, folder / ACCURACY / accuracy.TEXT) if scored else {},
+            {test: not read_record(folder, test)["faults"] for test in plan.compliance},
+            read_record(folder, plan.modes[0]).get("batch_size", 0),
+        )
+
+    def metrics(self) -> Metrics:
+        found: Metrics = {}
+        if run := self.run:
+            figures = {
+                "samples_per_second": run.samples_per_second,
+                "latency_ms": run.latency_ms,
+                "tokens_per_second": run.tokens_per_second,
+                "first_token_ms": run.first_token_ms,
+                "per_token_ms": run.per_token_ms,
+            }
+            found.update({name: round(value, 4) for name, value in figures.items() if value})
+            found["validity"] = "VALID" if run.valid else "INVALID"
+        found.update({accuracy.METRIC_NAMES[name]: value for name, value in self.scores.items()})
+        found.update({test: _passed(passed) for test, passed in self.compliance.items()})
+        return found
+
+    def cells(self) -> dict[str, str]:
+        cells = {"Scenario": self.scenario}
+        if run := self.run:
+            cells["Result"] = "VALID" if run.valid else "INVALID"
+            cells["Samples/s"] = _figure(run.samples_per_second)
+            if run.latency_ms:
+                cells["Latency (ms)"] = f"{_figure(run.latency_ms)} ({_PERCENTILES[self.scenario]})"
+            tokens = {
+                "Tokens/s": run.tokens_per_second,
+                "First token (ms)": run.first_token_ms,
+                "Per token (ms)": run.per_token_ms,
+            }
+            cells.update({name: _figure(value) for name, value in tokens.items() if value})
+        cells.update({_score_label(name): f"{value:.10g}" for name, value in self.scores.items()})
+        return {**cells, **{test: _passed(passed) for test, passed in self.compliance.items()}}
+
+
+def read_results(plan: Plan, model_folder: Path) -> list[Result]:
+    return [Result.read(plan, name, model_folder / name.lower()) for name in plan.scenarios]
+
+
+def read_verdict(plan: Plan, model_folder: Path) -> str:
+    result = files.load(model_folder / plan.scenarios[0].lower() / records.RESULT)
+    return provenance.verdict(plan, result["unofficial_parts"])
+
+
+def metrics(results: list[Result]) -> Metrics:
+    """With several scenarios, each name starts with its scenario's."""
+    if len(results) == 1:
+        return results[0].metrics()
+    return {
+        f"{result.scenario.lower()}_{name}": value
+        for result in results
+        for name, value in result.metrics().items()
+    }
+
+
+def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
+    from tabulate import tabulate
+
+    rows = [result.cells() for result in results]
+    names = list(dict.fromkeys(name for row in sorted(rows, key=len)[::-1] for name in row))
+    table = tabulate(
+        [[row.get(n, "-") for n in names] for row in rows], names, disable_numparse=True
+    )
+    title = f"{plan.model} on {plan.framework} ({plan.device}), round {plan.round}"
+    remarks = [line for result in results for line in _remarks(plan, result, official)]
+    if plan.sample_limit and ACCURACY in plan.modes:
+        remarks.append(f"Accuracy covers at most the first {plan.sample_limit} samples.")
+    return [f"{title}, {plan.execution_mode} mode", "", table, "", *remarks]
+
+
+def _remarks(plan: Plan, result: Result, official: bool) -> list[str]:
+    lines = []
+    if result.run and not result.run.valid:
+        lines.append(f"{result.scenario} is INVALID: {result.run.why_invalid()}.")
+    for name, value in result.scores.items():
+        target = plan.rules.accuracy_min[name]
+        if official and not plan.sample_limit and value < target:
+            label = _score_label(name)
+            lines.append(f"{result.scenario}'s {label} is below its target of {target:.10g}.")
+    return lines
+
+
+def _score_label(name: str) -> str:
+    return _SCORE_LABELS.get(name) or name.replace("ROUGE", "ROUGE-")
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def _passed(passed: bool) -> str:
+    return "passed" if passed else "failed"

@@ -1,0 +1,75 @@
+import json
+
+import mlc
+from mlc_mlperf.runner import accuracy, layout, provenance, reference
+from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.plan import ACCURACY, Plan
+from mlc_mlperf.runner.provenance import Asset
+from mlc_mlperf.runner.scenario import run_scenario
+from mlc_mlperf.runner.system import About
+
+
+def plan(step: mlc.Step) -> mlc.Plan:
+    chosen, scenario = Plan.from_json(step.inputs["plan"]), step.inputs["scenario"]
+    exports = {}
+    if ACCURACY in chosen.modes:
+        exports["MLC_MLPERF_UNSCORED_DIR"] = f"{scenario.lower()}/{ACCURACY}"
+    return mlc.Plan(
+        memory=reference.memory_needed(chosen, _workers(step)),
+        settings={f"{scenario} batch size": str(_batch_size(step, chosen))},
+        exports=exports,
+    )
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    inputs = step.inputs
+    chosen, scenario = Plan.from_json(inputs["plan"]), inputs["scenario"]
+    model, dataset = Asset.from_json(inputs["model_info"]), Asset.from_json(inputs["dataset_info"])
+    converted = inputs["converted_model"] or ""
+    packages = json.loads(inputs["packages"])
+    version = reference.framework_version(chosen, packages)
+    about = About(
+        unofficial_parts=provenance.unofficial_parts(chosen, model, dataset),
+        origins={"model": model.origin, "data set": dataset.origin},
+        measurements=reference.measurements(chosen, model, bool(converted)),
+        description={
+            **json.loads(inputs["description"]),
+            "framework": f"{chosen.framework} {version}",
+            "other_software_stack": ", ".join(f"{name} {v}" for name, v in packages.items()),
+        },
+        versions={chosen.framework: version, "mlcrun": mlc.__version__},
+    )
+    workload = reference.make_workload(
+        chosen, model, converted, dataset, _workers(step), _batch_size(step, chosen)
+    )
+    harness = reference.Harness(
+        chosen,
+        workload,
+        Child(step, inputs["interpreter"], inputs["loadgen"] or "", bool(inputs["python"])),
+        {"model": model.identity, "data set": dataset.identity},
+        provenance.verdict(chosen, about.unofficial_parts),
+    )
+    folder = layout.model_folder(chosen, step.results_dir, version, about.unofficial_parts)
+    run_scenario(chosen, scenario, harness, folder / scenario.lower(), step, about)
+
+    scored = folder / scenario.lower() / ACCURACY
+    unscored = ACCURACY in chosen.modes and not (scored / accuracy.TEXT).exists()
+    return {
+        "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
+        "MLC_MLPERF_SUT_NAME": folder.parent.name,
+        "MLC_MLPERF_UNSCORED_DIR": str(scored) if unscored else "",
+    }
+
+
+def _workers(step: mlc.Step) -> int:
+    return step.inputs["num_gpus"] or step.inputs["num_workers"] or 1
+
+
+def _batch_size(step: mlc.Step, chosen: Plan) -> int:
+    row = str(step.env.get("MLC_MLPERF_BATCH_SIZE", ""))
+    if row and not (row.isdecimal() and int(row)):
+        raise mlc.Error(
+            f"a GPU's row gives `{row}` as MLC_MLPERF_BATCH_SIZE",
+            hint="write a whole number above 0 in the file under `extends/`",
+        )
+    return reference.batch_size(chosen, step.inputs["scenario"], int(row or 0))

@@ -1,0 +1,35 @@
+from dataclasses import replace
+from pathlib import Path
+
+import mlc
+from mlc_mlperf.benchmarks import benchmark, identify, sources
+from mlc_mlperf.runner.provenance import Asset, stamp
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    inputs, row = step.inputs, benchmark(step.inputs["model"])
+    path = identify.model_root(Path(step.env["MLC_ML_MODEL_PATH"]))
+    if inputs["checkpoint"]:
+        source = step.env["MLC_SOURCE_MODEL"]
+        local = Path(source).is_absolute()
+        identity = stamp(path) if local else f"{source}@{step.env.get('MLC_ML_MODEL_REVISION')}"
+        name = Path(source).name if local else source
+        model = identify.given_model(row, path, name, identity, bool(inputs["derived"]))
+    elif inputs["trial"]:
+        model = identify.stand_in_model(row, path)
+    else:
+        framework = inputs["framework"] or row.frameworks[0]
+        model = identify.downloaded_model(row.checkpoint(framework, inputs["precision"]), path)
+    beside = str(path) if path.is_dir() else sources.tokenizer_beside(str(path))
+    tokenizer = inputs["tokenizer"] or step.env.get("MLC_VOCABULARY") or beside
+    return {
+        "MLC_ML_MODEL_PATH": model.path,
+        "MLC_ML_MODEL_FILE_WITH_PATH": model.path,
+        "MLC_ML_MODEL_INFO": replace(model, tokenizer=str(tokenizer)).to_json(),
+    }
+
+
+def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
+    model = Asset.from_json(exports["MLC_ML_MODEL_INFO"])
+    local = Path(step.env["MLC_SOURCE_MODEL"]).is_absolute()
+    return "the checkpoint changed" if local and stamp(Path(model.path)) != model.identity else None

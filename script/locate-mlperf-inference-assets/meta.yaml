@@ -1,0 +1,20 @@
+alias: locate-mlperf-inference-assets
+uid: "a5ff10b3c9612667"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Say where a benchmark's model or data set is fetched from
+tags: [locate, mlperf, inference-assets]
+sealed: true
+probe: true
+inputs:
+  model: {required: true, description: "The benchmark, such as `bert-99`"}
+  what: {required: true, choices: [model, dataset], description: Which of the two is wanted}
+  framework: {description: The framework whose official checkpoint is wanted}
+  precision: {description: "`int8` for the official quantised checkpoint"}
+  trial: {type: bool, description: The stand-in is wanted}
+  short: {type: bool, description: A subset of the data set is enough}
+  checkpoint: {description: "A model of the user's: a folder, a file or a hub id"}
+  tokenizer: {type: path, description: That model's tokenizer}
+  dataset: {type: path, description: A data set of the user's}
+  mirror: {description: "Fetch each `https://HOST/PATH` from `MIRROR/HOST/PATH` instead"}
+new_env_keys: [MLC_SOURCE_*]

@@ -1,0 +1,19 @@
+import mlc
+from mlc_mlperf.runner import layout, outline, provenance
+from mlc_mlperf.runner.request import Request, make_plan
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    request = Request.from_json(step.inputs["request"], step.user_dir)
+    plan = make_plan(request)
+    for note in filter(None, [provenance.forecast(plan), *request.notes]):
+        step.note(note)
+    base = layout.base_folder(plan, step.results_dir)
+    tree = request.flags.get("submission_dir") or base / f"{plan.execution_mode}_submission"
+    return {
+        **outline.exports(plan),
+        "MLC_MLPERF_ROUND_TAG": request.round_tag,
+        "MLC_MLPERF_RESULTS_BASE": str(base),
+        "MLC_MLPERF_INFERENCE_SUBMISSION_DIR": str(tree),
+        "MLC_MLPERF_SUMMARY_DIR": request.flags.get("summary_dir") or f"{tree}_summary",
+    }

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import mlc
+from mlc.units import format_size
+from mlc_mlperf.runner import layout, outline, provenance, table
+from mlc_mlperf.runner.plan import Plan
+
+
+def plan(step: mlc.Step) -> mlc.Plan:
+    chosen = Plan.from_json(step.env["MLC_MLPERF_PLAN"])
+    base = layout.base_folder(chosen, step.results_dir)
+    settings = {**outline.settings(chosen), "results": f"{base}/{chosen.execution_mode}_results"}
+    return mlc.Plan(settings=settings, notes=list(filter(None, [provenance.forecast(chosen)])))
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    chosen = Plan.from_json(step.env["MLC_MLPERF_PLAN"])
+    folder = Path(step.env["MLC_MLPERF_MODEL_RESULTS_DIR"])
+    results = table.read_results(chosen, folder)
+    verdict = table.read_verdict(chosen, folder)
+    metrics = table.metrics(results)
+    step.report({**metrics, "official": "no" if verdict else "yes"})
+
+    lines = table.render(chosen, results, official=not verdict)
+    lines += [f"Results: {folder / scenario.lower()}" for scenario in chosen.scenarios]
+    if chosen.trial and verdict:
+        downloads = outline.official_downloads(chosen)
+        sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in downloads)
+        given = {name: step.inputs[name] for name in step.given}
+        lines += [f"The official run downloads {sizes}:"]
+        lines += [f"  {outline.official_command(chosen, given)}"]
+    step.print("\n".join([verdict, *lines, verdict] if verdict else lines))
+    return {f"MLC_MLPERF_RESULT_{name.upper()}": str(value) for name, value in metrics.items()}

@@ -1,0 +1,317 @@
+alias: run-mlperf-inference
+uid: "79fba46015d25f4f"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Run an MLPerf Inference benchmark, from set-up to scored results or a checked submission
+tags: [run, mlperf, inference, run-mlperf, run-mlperf-inference, generate-run-cmds, mlcommons]
+sealed: true
+preferred: true
+measures: true
+yields_to_repo: {implementation: [nvidia]}
+otherwise: "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
+
+inputs:
+  # What to run
+  model:
+    default: resnet50
+    env: MLC_MLPERF_MODEL
+    choices: [resnet50, bert-99, bert-99.9, gptj-99, gptj-99.9, llama3_1-8b, llama3_1-8b-edge]
+    value_aliases: {resnet: resnet50, llama3.1-8b: llama3_1-8b, llama3.1-8b-edge: llama3_1-8b-edge}
+    description: The benchmark; `-99` and `-99.9` are the share of the reference accuracy to reach
+  implementation:
+    default: reference
+    env: MLC_MLPERF_IMPLEMENTATION
+    choices: [reference, nvidia]
+    value_aliases: {python: reference, mlcommons-python: reference, mlcrun: reference, nvidia-original: nvidia}
+    description: Whose harness runs the model
+  framework:
+    env: MLC_MLPERF_BACKEND
+    aliases: [backend]
+    choices: [pytorch, onnxruntime, openvino, tf, tensorrt]
+    value_aliases: {tensorflow: tf, torch: pytorch}
+    description: What computes the model; by default onnxruntime for resnet50, else pytorch
+  device:
+    env: MLC_MLPERF_DEVICE
+    choices: [cpu, cuda]
+    value_aliases: {gpu: cuda}
+    description: Where it runs; by default cpu, or cuda for NVIDIA's implementation
+  scenario:
+    env: MLC_MLPERF_LOADGEN_SCENARIO
+    choices: [Offline, Server, SingleStream, MultiStream]
+    description: How queries arrive; by default Offline, or all for `_submission`
+  category:
+    env: MLC_MLPERF_SUBMISSION_SYSTEM_TYPE
+    aliases: [system_type]
+    choices: [edge, datacenter]
+    description: Decides the scenarios; by default one that has the model and the scenario
+  division:
+    default: open
+    env: MLC_MLPERF_SUBMISSION_DIVISION
+    choices: [open, closed]
+    description: The division that a submission enters
+  execution_mode:
+    env: MLC_MLPERF_RUN_STYLE
+    aliases: [run_style]
+    choices: [test, fast, valid]
+    description: A few queries (the default), a fifth of a full run, or by the rules (the default for `_submission`)
+  compliance:
+    type: bool
+    env: MLC_MLPERF_LOADGEN_COMPLIANCE
+    description: Also run the model's compliance tests; by default only for a closed `_submission`
+  power:
+    choices: ["no"]
+    value_aliases: {"false": "no", "off": "no", "0": "no"}
+    description: Power is not measured; the community library's script can
+
+  # The model and the data
+  checkpoint:
+    description: Run this model instead, a folder, a file or a hub id
+  tokenizer:
+    type: path
+    description: A folder or vocab.txt for a `--checkpoint` that is one file
+  derived:
+    type: bool
+    description: Declare that `--checkpoint` is derived from the official one, as by quantisation
+  dataset:
+    type: path
+    aliases: [imagenet_path]
+    description: Use this data instead, in the layout of the official data set
+  mirror:
+    description: Fetch each official `https://HOST/PATH` from `MIRROR/HOST/PATH` instead
+  hf_token:
+    secret: true
+    env: MLC_HF_TOKEN
+    description: A Hugging Face token for gated models; by default HF_TOKEN
+
+  # How long, and how hard
+  test_query_count:
+    type: int
+    min: 1
+    env: MLC_TEST_QUERY_COUNT
+    description: In test mode, how many queries are timed and how many samples are scored (default 10)
+  min_duration:
+    type: float
+    min: 0.1
+    description: The least seconds of a performance run, in place of the execution mode's
+  performance_sample_count:
+    type: int
+    min: 1
+    description: How many samples a performance run draws from, in place of the rules' number
+  target_qps: {type: float, min: 0.000001, description: LoadGen's target for Offline or Server}
+  offline_target_qps: {type: float, min: 0.000001, description: Samples a second expected in Offline}
+  server_target_qps: {type: float, min: 0.000001, description: Queries a second that arrive in Server}
+  target_latency: {type: float, min: 0.000001, description: Milliseconds expected of a stream's query}
+  singlestream_target_latency: {type: float, min: 0.000001, description: The same for SingleStream alone}
+  multistream_target_latency: {type: float, min: 0.000001, description: The same for MultiStream alone}
+
+  # Tuning
+  batch_size:
+    type: int
+    min: 1
+    env: MLC_MLPERF_LOADGEN_MAX_BATCHSIZE
+    aliases: [gpu_batch_size]
+    description: The most samples in one call of the model; beats any GPU's default
+  beam_size:
+    type: int
+    min: 1
+    env: GPTJ_BEAM_SIZE
+    description: GPT-J's beams; 1 in a trial, and otherwise 4, as the closed division demands
+  precision:
+    env: MLC_MLPERF_MODEL_PRECISION
+    choices: [float32, float16, bfloat16, int8]
+    value_aliases: {fp32: float32, fp16: float16, bf16: bfloat16}
+    description: The type of the weights; float32, but 16 bits for official language models on a GPU
+  threads:
+    type: int
+    min: 1
+    env: MLC_NUM_THREADS
+    description: CPU threads for each worker; by default the cores are shared out
+  num_workers:
+    type: int
+    min: 1
+    description: Worker processes on the CPU, each with a copy of the model (default 1)
+  num_gpus: {type: int, min: 1, description: How many GPUs to use; by default all that are visible}
+  gpu_memory:
+    type: float
+    min: 1
+    env: MLC_MLPERF_GPU_MEMORY
+    description: Each GPU's memory in GiB, in place of what is detected
+  gpu_name: {description: "The GPU's name, in place of what is detected"}
+  python:
+    description: Use this interpreter's environment as it is, and install nothing into it
+
+  # NVIDIA's harness
+  gpu_copy_streams: {type: int, min: 1, description: "NVIDIA: CUDA streams that copy data"}
+  gpu_inference_streams: {type: int, min: 1, description: "NVIDIA: CUDA streams that run the engine"}
+  workspace_size: {type: int, min: 1, description: "NVIDIA: bytes for TensorRT's workspace"}
+  deque_timeout_usec: {type: int, min: 0, description: "NVIDIA: how long a batch waits to fill"}
+  num_sort_segments: {type: int, min: 1, description: "NVIDIA: segments that samples are sorted in"}
+  use_graphs: {type: bool, description: "NVIDIA: use CUDA graphs"}
+  use_deque_limit: {type: bool, description: "NVIDIA: limit how many samples are taken from the queue"}
+  use_cuda_thread_per_device: {type: bool, description: "NVIDIA: give each GPU a thread"}
+  run_infer_on_copy_streams: {type: bool, description: "NVIDIA: run the engine on the copy streams"}
+  start_from_device: {type: bool, description: "NVIDIA: inputs start in GPU memory"}
+  end_on_device: {type: bool, description: "NVIDIA: outputs stay in GPU memory"}
+  devices: {description: "NVIDIA: the GPUs to use, such as `0,1`"}
+  nvidia_system_name: {description: "NVIDIA: this system's name in their configurations"}
+  extra_run_options: {description: "NVIDIA: further options for RUN_ARGS"}
+  scratch_path: {type: output, description: "NVIDIA: the folder for models and data (MLPERF_SCRATCH_PATH)"}
+
+  # Results
+  results_dir:
+    type: output
+    env: OUTPUT_BASE_DIR
+    aliases: [output_dir]
+    description: Where results go; by default `local/results/ROUND` under MLC_REPOS
+  hw_name:
+    env: MLC_HW_NAME
+    description: This machine's name in the results; by default its host name
+  rerun: {type: bool, description: Measure again what has already finished with these settings}
+  clean: {type: bool, description: "As `--rerun`, and then delete this request's earlier runs"}
+  submitter: {env: MLC_MLPERF_SUBMITTER, description: The organisation named in the results}
+  status:
+    choices: [available, preview, rdi]
+    description: The system's availability, for its description
+  hw_notes_extra: {description: Words to add to the description's hardware notes}
+  sw_notes_extra: {description: Words to add to the description's software notes}
+
+  # `_submission`
+  submission_dir: {type: output, description: Where the tree goes; by default beside the results}
+  summary_dir: {type: output, description: Where the reports go; by default beside the results}
+  tar: {type: bool, description: Also pack the tree into a tarball}
+  run_checker: {type: bool, description: Check the tree (default yes)}
+  official_checker: {description: "Also run MLCommons' checker, from this checkout or with `fetch`"}
+  preprocess_submission: {type: bool, description: Infer missing scenarios and drop invalid results}
+
+no_effect_inputs: [use_model_from_host, use_dataset_from_host, pip_loadgen]
+no_effect_env: [MLC_DETERMINE_MEMORY_CONFIGURATION]
+
+variations:
+  trial: {description: A small stand-in model and data; the default in test mode}
+  official: {description: MLPerf's own model and data}
+  full: {group: data, description: The whole official data set}
+  short: {group: data, description: A subset of the official data set}
+
+  performance-and-accuracy: {group: work, description: Both runs; the default}
+  all-modes: {alias: performance-and-accuracy}
+  performance-only: {group: work, description: Only the timed run}
+  accuracy-only: {group: work, description: Only the scored run}
+  find-performance: {group: work, description: Measure and store this system's targets}
+  submission: {group: work, description: "Every run that a submission needs, then the checked tree"}
+  all-scenarios: {description: Every scenario that the category requires}
+  compliance: {description: Also run the compliance tests}
+
+  gpu_memory.#:
+    env: {MLC_MLPERF_GPU_MEMORY: "#"}
+    description: The same as `--gpu_memory`
+
+  r4.1: {group: round}
+  r4.1-dev: {group: round}
+  r5.0: {group: round}
+  r5.0-dev: {group: round}
+  r5.1: {group: round}
+  r5.1-dev: {group: round}
+  r6.0: {group: round}
+  r6.0-dev: {group: round}
+  r6.1: {group: round}
+  r6.1-dev: {group: round}
+
+deps:
+  - tags: plan,mlperf,inference
+    pass_request: request
+  - tags: detect,os
+  - tags: detect,cpu
+  - tags: detect,gpu
+    required: true
+    gpu_memory: <<<MLC_MLPERF_GPU_MEMORY>>>
+    pass_inputs: [gpu_name, num_gpus]
+    enable_if_env: {MLC_MLPERF_DEVICE: [cuda]}
+
+  # What the reference implementation needs. NVIDIA's fetches its own.
+  - tags: get,mlperf,inference-dataset
+    names: [dataset]
+    model: <<<MLC_MLPERF_MODEL>>>
+    trial: <<<MLC_MLPERF_TRIAL>>>
+    short: <<<MLC_MLPERF_SHORT>>>
+    pass_inputs: [dataset, mirror, python]
+    enable_if_env: &reference {MLC_MLPERF_IMPLEMENTATION: [reference]}
+  - tags: get,mlperf,inference-model
+    names: [ml-model]
+    model: <<<MLC_MLPERF_MODEL>>>
+    framework: <<<MLC_MLPERF_BACKEND>>>
+    precision: <<<MLC_MLPERF_CHECKPOINT_PRECISION>>>
+    trial: <<<MLC_MLPERF_TRIAL>>>
+    checkpoint: <<<MLC_MLPERF_CHECKPOINT>>>
+    pass_inputs: [tokenizer, derived, mirror, hf_token]
+    enable_if_env: *reference
+  - tags: get,python-env
+    names: [python-env]
+    sets: <<<MLC_MLPERF_PACKAGE_SETS>>>
+    device: <<<MLC_MLPERF_DEVICE>>>
+    pass_inputs: [python]
+    enable_if_env: *reference
+  - tags: get,loadgen
+    names: [loadgen, inference-src-loadgen]
+    version: <<<MLC_MLPERF_LOADGEN_RELEASE>>>
+    pass_inputs: [python]
+    enable_if_env: *reference
+  - tags: convert,mlperf,inference-model
+    model: <<<MLC_MLPERF_MODEL>>>
+    framework: <<<MLC_MLPERF_BACKEND>>>
+    checkpoint: <<<MLC_ML_MODEL_PATH>>>
+    sets: <<<MLC_MLPERF_CONVERTER_SETS>>>
+    pass_inputs: [python]
+    enable_if_env: {MLC_MLPERF_CONVERTS: ["yes"]}
+
+  - tags: get,mlperf,sut,description
+    hw_name: <<<MLC_HW_NAME>>>
+    framework: <<<MLC_MLPERF_BACKEND>>>
+    device: <<<MLC_MLPERF_DEVICE>>>
+
+  - tags: app,mlperf,inference,reference,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>
+    names: [reference-inference, mlperf-inference-implementation]
+    for_each: &scenarios {MLC_SCENARIO: MLC_MLPERF_LOADGEN_SCENARIOS}
+    update_tags_from_env_with_prefix: {_gpu_memory.: [MLC_GPU_MEMORY_TIER]}
+    plan: <<<MLC_MLPERF_PLAN>>>
+    scenario: <<<MLC_SCENARIO>>>
+    model_info: <<<MLC_ML_MODEL_INFO>>>
+    converted_model: <<<MLC_ML_MODEL_CONVERTED_PATH>>>
+    dataset_info: <<<MLC_DATASET_INFO>>>
+    interpreter: <<<MLC_PYTHON_BIN_WITH_PATH>>>
+    packages: <<<MLC_PYTHON_ENV_PACKAGES>>>
+    loadgen: <<<MLC_MLPERF_LOADGEN_PYTHONPATH>>>
+    description: <<<MLC_SUT_META>>>
+    num_gpus: <<<MLC_GPU_COUNT>>>
+    pass_inputs: [num_workers, python]
+    enable_if_env: *reference
+  - tags: app,mlperf,inference,nvidia,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>,_gpu_memory.<<<MLC_GPU_MEMORY_TIER>>>
+    names: [nvidia-inference, mlperf-inference-implementation]
+    for_each: *scenarios
+    plan: <<<MLC_MLPERF_PLAN>>>
+    scenario: <<<MLC_SCENARIO>>>
+    model: <<<MLC_MLPERF_MODEL>>>
+    round: <<<MLC_MLPERF_ROUND>>>
+    round_tag: <<<MLC_MLPERF_ROUND_TAG>>>
+    description: <<<MLC_SUT_META>>>
+    pass_inputs: true
+    enable_if_env: {MLC_MLPERF_IMPLEMENTATION: [nvidia]}
+
+  - tags: generate,mlperf,inference,submission
+    names: [submission-generator]
+    results_dir: <<<MLC_MLPERF_RESULTS_BASE>>>
+    systems: <<<MLC_MLPERF_SUT_NAME>>>
+    run_style: <<<MLC_MLPERF_RUN_STYLE>>>
+    version: <<<MLC_MLPERF_ROUND>>>
+    division: <<<MLC_MLPERF_SUBMISSION_DIVISION>>>
+    category: <<<MLC_MLPERF_SUBMISSION_SYSTEM_TYPE>>>
+    submission_dir: <<<MLC_MLPERF_INFERENCE_SUBMISSION_DIR>>>
+    output_dir: <<<MLC_MLPERF_SUMMARY_DIR>>>
+    pass_inputs: [submitter, status, tar, run_checker, official_checker, preprocess_submission]
+    enable_if_env: {MLC_MLPERF_SUBMISSION: ["yes"]}
+
+new_env_keys:
+  - MLC_MLPERF_MODEL_RESULTS_DIR
+  - MLC_MLPERF_RESULTS_BASE
+  - MLC_MLPERF_SUT_NAME
+  - MLC_MLPERF_ROUND
+  - MLC_MLPERF_RESULT_*

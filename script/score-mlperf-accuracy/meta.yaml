@@ -1,0 +1,26 @@
+alias: score-mlperf-accuracy
+uid: "a697bbfe145e588c"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Score LoadGen's accuracy log and write accuracy.txt beside it
+tags: [run, mlperf, mlcommons, accuracy, mlc, process, process-accuracy]
+sealed: true
+packages: [mlc_mlperf]
+inputs:
+  result_dir:
+    type: output
+    required: true
+    env: MLC_MLPERF_ACCURACY_RESULTS_DIR
+    description: The folder that holds mlperf_log_accuracy.json
+  model:
+    env: MLC_MLPERF_MODEL
+    description: The benchmark, for a log that mlcrun did not make
+  dataset: {type: path, description: The data set of such a log}
+  tokenizer: {type: path, description: The model's folder or vocab.txt for such a log of a text task}
+  python: {description: The interpreter to score such a log in; by default one is set up}
+deps:
+  - tags: get,python-env
+    sets: pytorch,text
+    pass_inputs: [python]
+    enable_if_env: {MLC_MLPERF_MODEL: ["on"]}
+new_env_keys: [MLC_MLPERF_SCORE_*]
