@@ -9,6 +9,7 @@ leaves no outcome. Only the standard library is imported here.
 from __future__ import annotations
 
 import json
+import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ class Workload:
     beams: int = 1
     # For the synthetic framework: `delay_ms` for each batch, `sample_delay_ms` for each sample,
     # `cache_answers` (repeats cost nothing), `max_batch` (a larger one runs out of GPU memory).
-    # For the synthetic task: `samples` (default 1024), `sample_bytes`, `tokens` for each answer.
+    # For the synthetic task: `samples` (default 1024), and `tokens` to generate for each answer.
     options: dict[str, float] = field(default_factory=dict)
 
 
@@ -107,6 +108,7 @@ class Outcome:
 
     error: str = ""
     hint: str = ""
+    details: list[str] = field(default_factory=list)
     out_of_gpu_memory: bool = False  # `batch_size` is then the size that did not fit
     versions: dict[str, str] = field(default_factory=dict)  # python, loadgen and the framework
 
@@ -159,7 +161,7 @@ _BATCH_SIZES = {
     "llama": {"cpu": 16, "cuda": 32},
     "squad": {"cpu": 8, "cuda": 64},
     "imagenet": {"cpu": 8, "cuda": 128},
-    "synthetic": {"cpu": 1024},
+    "synthetic": {"cpu": 1024, "cuda": 1024},
 }
 
 
@@ -202,7 +204,8 @@ def read_outcome(job_path: Path) -> Outcome | None:
 
 
 def emit(event: Event) -> None:
-    print(EVENT_PREFIX + json.dumps(asdict(event)), flush=True)
+    sys.stdout.write(f"{EVENT_PREFIX}{json.dumps(asdict(event))}\n")  # one write: threads share it
+    sys.stdout.flush()
 
 
 def parse_event(line: str) -> Event | None:

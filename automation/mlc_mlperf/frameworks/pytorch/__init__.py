@@ -1,0 +1,32 @@
+"""PyTorch, with transformers for the architectures."""
+
+from __future__ import annotations
+
+import torch
+
+from mlc_mlperf.frameworks.base import LanguageModel
+from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
+from mlc_mlperf.frameworks.pytorch.device import select_device
+from mlc_mlperf.frameworks.pytorch.generate import WholeBatches
+from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy, suits_continuous_greedy
+from mlc_mlperf.frameworks.pytorch.network import TorchNetwork
+from mlc_mlperf.harness.job import Workload
+
+__all__ = ["load_language_model", "load_network", "select_device", "version"]
+
+
+def version() -> str:
+    return str(torch.__version__).partition("+")[0]
+
+
+def load_network(workload: Workload) -> TorchNetwork:
+    device = select_device(workload.device, workload.threads)
+    return TorchNetwork(load_model(workload).to(device))
+
+
+def load_language_model(workload: Workload) -> LanguageModel:
+    device = select_device(workload.device, workload.threads)
+    model = load_model(workload).to(device)
+    if workload.beams == 1 and suits_continuous_greedy(model):
+        return ContinuousGreedy(model, workload.batch_size)
+    return WholeBatches(model)

@@ -1,0 +1,51 @@
+"""Writes a PyTorch model as ONNX, with a free batch size and text length."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
+from mlc_mlperf.frameworks.pytorch.network import inputs_of
+from mlc_mlperf.harness.job import Workload
+
+OPSET = 17  # the first with LayerNormalization as one node
+
+
+def export_onnx(workload: Workload, folder: Path) -> Path:
+    model = load_model(replace(workload, precision="float32"))
+    names = list(inputs_of(model))
+    if "pixel_values" in names:
+        example, outputs, axes = [torch.zeros(2, 3, 224, 224)], ["logits"], {0: "batch"}
+    else:
+        # With no padding in the example, the trace could leave the mask out.
+        example = [torch.tensor([[1] * 8, [1] * 5 + [0] * 3]) for _ in names]
+        outputs, axes = ["start_logits", "end_logits"], {0: "batch", 1: "tokens"}
+    target = folder / "model.onnx"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Positional(model, names, outputs).eval(),
+            tuple(example),
+            str(target),
+            input_names=names,
+            output_names=outputs,
+            dynamic_axes=dict.fromkeys([*names, *outputs], axes),
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return target
+
+
+class _Positional(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, model: Any, inputs: list[str], outputs: list[str]) -> None:
+        super().__init__()
+        self.model, self.inputs, self.outputs = model, inputs, outputs
+
+    def forward(self, *tensors: Any) -> tuple[Any, ...]:
+        results = self.model(**dict(zip(self.inputs, tensors, strict=True)))
+        return tuple(results[name] for name in self.outputs)

@@ -1,0 +1,89 @@
+"""`python -m mlc_mlperf.harness JOB.json` carries out one job; see `job`."""
+
+from __future__ import annotations
+
+import os
+import platform
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from mlc_mlperf.harness import job as jobs
+from mlc_mlperf.harness.failures import record_failure
+
+if TYPE_CHECKING:
+    from mlc_mlperf.harness.dispatch import Abort
+
+# Models come as local files, so no library has cause to use the network or to draw progress bars.
+QUIET_LIBRARIES = {
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+
+def main(job_path: Path) -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt LoadGen
+    for name, value in QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    outcome = jobs.Outcome(versions={"python": platform.python_version()})
+    ending = threading.Lock()
+
+    def end(error: BaseException | None = None) -> NoReturn:
+        """Any thread may call this. LoadGen cannot be unwound, so the process ends here."""
+        with ending:
+            try:
+                if error:
+                    record_failure(error, outcome)
+                    print(f"error: {outcome.error}", *outcome.details, sep="\n  ", file=sys.stderr)
+                jobs.write_outcome(outcome, job_path)
+                sys.stdout.flush()
+                os._exit(1 if error else 0)
+            except OSError as problem:
+                print(f"error: {problem}", file=sys.stderr)
+            finally:
+                os._exit(1)
+
+    try:
+        carry_out(jobs.read_job(job_path), outcome, end)
+    except Exception as error:
+        end(error)
+    end()
+
+
+def carry_out(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
+    """Each kind of job imports only what it needs; an environment may hold no more than that."""
+    if isinstance(job, jobs.Measure):
+        from mlc_mlperf.harness.measure import measure
+
+        measure(job, outcome, abort)
+    elif isinstance(job, jobs.Calibrate):
+        from mlc_mlperf.harness.calibrate import calibrate
+
+        calibrate(job, outcome, abort)
+    elif isinstance(job, jobs.Score):
+        from mlc_mlperf.scoring.accuracy import score
+
+        outcome.scores = score(job)
+    elif isinstance(job, jobs.Convert):
+        from mlc_mlperf.frameworks.base import framework_for
+
+        folder = Path(job.output_dir)
+        folder.mkdir(parents=True, exist_ok=True)
+        outcome.path = str(framework_for(job.workload, "convert").convert(job.workload, folder))
+    else:
+        from mlc_mlperf.trial_data.images import build_images
+
+        outcome.path = str(build_images(Path(job.wheel), Path(job.output_dir)))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not Path(sys.argv[1]).is_file():
+        print(f"usage: python -m {jobs.MODULE} JOB.json", file=sys.stderr)
+        sys.exit(2)
+    main(Path(sys.argv[1]))

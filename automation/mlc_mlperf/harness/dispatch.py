@@ -1,0 +1,188 @@
+"""Carries queries to the workers and their responses back. It knows nothing of LoadGen."""
+
+from __future__ import annotations
+
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn, Protocol
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.batching import CPU_PADDING, Backlog
+from mlc_mlperf.harness.job import Event, Outcome, Workload, emit
+from mlc_mlperf.harness.system import start_workers, with_defaults
+
+# Ends the process: an exception must never leave one of LoadGen's callbacks.
+Abort = Callable[[BaseException], NoReturn]
+
+
+class Responder(Protocol):
+    def first_tokens(self, ids: list[int], responses: list[bytes]) -> None: ...
+
+    def complete(self, ids: list[int], responses: list[bytes]) -> None: ...
+
+
+@dataclass(frozen=True)
+class LatencyBound:
+    """Server's limits, in seconds; `token` is 0 where only the whole answer is timed."""
+
+    query: float
+    token: float = 0.0
+
+
+class Dispatcher:
+    """Starts the workers, and keeps `outcome` up to date so that it is right after an abort too."""
+
+    def __init__(
+        self,
+        workload: Workload,
+        responder: Responder,
+        outcome: Outcome,
+        abort: Abort,
+        bound: LatencyBound | None = None,
+    ) -> None:
+        asked, workload = workload.batch_size, with_defaults(workload)
+        outcome.batch_size = workload.batch_size
+        self._workers = start_workers(workload)
+        self.traits, version = self._workers.call(0, "describe")
+        self.batch_size = _usable_batch_size(workload, asked, self.traits.fixed_batch)
+        outcome.batch_size = self.batch_size
+        outcome.sample_count = self.traits.sample_count
+        outcome.versions[workload.framework] = version
+        outcome.samples_per_worker = [0] * workload.workers
+
+        self._responder, self._outcome, self._abort = responder, outcome, abort
+        self._numbers = range(workload.workers)
+        self._inline = workload.workers == 1 and bound is None
+        self._step_bound = math.inf
+        if bound and self.traits.refills:
+            self._step_bound = bound.token or bound.query / self.traits.max_tokens
+        # Generation costs by the step far more than by the padded token.
+        pads_dearly = workload.device == "cpu" and not self.traits.max_tokens
+        self._backlog = Backlog(
+            self.batch_size,
+            workload.workers,
+            padding=CPU_PADDING if pads_dearly else 1.0,
+            latency_bound=bound.query if bound else 0.0,
+        )
+
+    def load(self, indices: list[int]) -> None:
+        self._backlog.lengths = self._workers.broadcast("load", sorted(set(indices)))[0]
+
+    def issue(self, ids: list[int], indices: list[int]) -> None:
+        self._backlog.put(ids, indices)
+        if self._inline:
+            self._serve(0)
+
+    def warm_up(self, sizes: list[int]) -> None:
+        """Pay for first calls before the clock starts, and learn what batches cost."""
+        sizes = [min(size, self.batch_size) for size in sizes]
+        indices = [index % self.traits.sample_count for index in range(max(sizes))]
+        self.load(indices)
+        for number in self._numbers:
+            if self.traits.max_tokens:
+                self._workers.call(number, "warm_up")
+                continue
+            for turn, size in enumerate(sizes):
+                started = time.perf_counter()
+                self._workers.call(number, "predict", indices[:size])
+                if turn:
+                    self._backlog.observe(indices[:size], time.perf_counter() - started)
+
+    def run(self, drive: Callable[[], None]) -> None:
+        """Serve the queries that `drive` issues, until it returns.
+
+        A model in this process stays on the calling thread, since frameworks keep a team of helper
+        threads for each caller and a second team slows the first.
+        """
+        if self._inline:
+            drive()
+        else:
+            sys.setswitchinterval(0.0005)  # or an arriving query may wait 5 ms for the interpreter
+            threads = [self._start(self._serve, number) for number in self._numbers[1:]]
+            threads.append(self._start(self._drive, drive))
+            self._serve(0)
+            for thread in threads:
+                thread.join()
+        self._outcome.peak_memory_bytes = sum(self._workers.broadcast("peak_memory"))
+        self._workers.close()
+
+    def guarded(self, function: Callable[..., None]) -> Callable[..., None]:
+        def call(*arguments: Any) -> None:
+            try:
+                function(*arguments)
+            except BaseException as error:
+                self._abort(error)
+
+        return call
+
+    def _start(self, function: Callable[..., None], argument: object) -> threading.Thread:
+        thread = threading.Thread(target=self.guarded(function), args=[argument], daemon=True)
+        thread.start()
+        return thread
+
+    def _drive(self, drive: Callable[[], None]) -> None:
+        drive()
+        self._backlog.close()
+
+    def _serve(self, number: int) -> None:
+        while batch := self._backlog.take(wait=not self._inline):
+            ids, indices = batch
+            started = time.perf_counter()
+            if self.traits.max_tokens:
+                self._generate(number, dict(zip(ids, indices, strict=True)))
+            else:
+                self._complete(number, ids, self._workers.call(number, "predict", indices))
+            if not self.traits.refills:
+                self._backlog.observe(indices, time.perf_counter() - started)
+
+    def _generate(self, number: int, unanswered: dict[int, int]) -> None:
+        """`unanswered` is kept current, as the pool sends it again if the worker dies."""
+        begun: set[int] = set()
+        last_step, too_slow = time.perf_counter(), False
+
+        def exchange(first: dict[int, bytes], done: dict[int, bytes], room: int) -> dict[int, int]:
+            nonlocal last_step, too_slow
+            if new := [key for key in first if key not in begun]:
+                self._responder.first_tokens(new, [first[key] for key in new])
+                begun.update(new)
+            for key in done:
+                del unanswered[key]
+                begun.discard(key)
+            if done:
+                self._complete(number, list(done), list(done.values()))
+            now = time.perf_counter()
+            if not first:  # reading a prompt says nothing of the pace of generation
+                too_slow = now - last_step > self._step_bound
+            last_step = now
+            if too_slow and unanswered:
+                return {}
+            admitted = dict(zip(*self._backlog.take_up_to(room), strict=True))
+            unanswered.update(admitted)
+            return admitted
+
+        self._workers.call(number, "generate", unanswered, callback=exchange)
+
+    def _complete(self, number: int, ids: list[int], responses: list[bytes]) -> None:
+        if len(responses) != len(ids):  # LoadGen would wait for the rest for ever
+            raise MlperfError(
+                f"the model gave {len(responses)} answers to {len(ids)} samples",
+                hint="try `--batch_size=1`",
+            )
+        self._outcome.samples_per_worker[number] += len(ids)
+        self._responder.complete(ids, responses)
+
+
+def _usable_batch_size(workload: Workload, asked: int, fixed: int) -> int:
+    if fixed and asked > fixed:
+        raise MlperfError(
+            f"`{workload.model}` takes batches of {fixed}, not {asked}",
+            hint="leave `--batch_size` out, or export the model with a dynamic batch axis",
+        )
+    if fixed and not asked:
+        emit(Event(note=f"the model's file sets the batch size to {fixed}"))
+        return fixed
+    return workload.batch_size

@@ -1,0 +1,114 @@
+"""LoadGen's settings for one test, refusing whatever LoadGen would silently pass over."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import mlperf_loadgen as loadgen
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.job import Measure
+
+SCENARIOS = ("Offline", "Server", "SingleStream", "MultiStream")
+
+_MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
+_LINE = re.compile(r"(\S+)\.([^\s.]+)\.(\w+)\s*=\s*([0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?)")
+_KEYS = frozenset(
+    """
+    accuracy_log_rng_seed accuracy_log_sampling_target accuracy_sample_count_override
+    coalesce_queries infer_token_latencies max_async_queries max_duration max_query_count
+    min_duration min_query_count performance_issue_same performance_issue_same_index
+    performance_issue_unique performance_sample_count_override print_timestamps
+    sample_concatenate_permutation samples_per_query target_latency target_latency_percentile
+    target_qps token_latency_scaling_factor tpot_latency ttft_latency use_token_latencies
+    """.split()  # noqa: SIM905
+)
+
+
+def loadgen_version() -> str:
+    try:
+        return metadata.version("mlcommons-loadgen")
+    except metadata.PackageNotFoundError:
+        return "unknown"  # built by hand and put on the path
+
+
+def settings_for(job: Measure) -> Any:
+    """Call this once in a process: LoadGen reads its built-in rules only the first time."""
+    settings = loadgen.TestSettings()
+    with tempfile.TemporaryDirectory() as folder:
+        conf = Path(folder, "user.conf")
+        conf.write_text(tidy_conf(_read(job.user_conf), job.user_conf), encoding="utf-8")
+        if status := settings.FromConfig(str(conf), job.loadgen_model, job.scenario):
+            raise MlperfError(
+                f"LoadGen refused `{job.user_conf}` with status {status}",
+                hint="each line reads `MODEL.SCENARIO.KEY = NUMBER`",
+            )
+    settings.scenario = getattr(loadgen.TestScenario, job.scenario)
+    settings.mode = getattr(loadgen.TestMode, _MODES[job.mode])
+    _check_seeds(settings, job.seeds)
+    if job.audit_config:
+        _read(job.audit_config)  # LoadGen would run an ordinary test in its place
+    return settings
+
+
+def log_settings_for(job: Measure) -> Any:
+    Path(job.output_dir).mkdir(parents=True, exist_ok=True)  # LoadGen aborts without it
+    settings = loadgen.LogSettings()
+    settings.log_output.outdir = job.output_dir
+    settings.log_output.copy_summary_to_stdout = True
+    settings.enable_trace = False
+    return settings
+
+
+def tidy_conf(text: str, name: str) -> str:
+    """Rewrite a user.conf with the spaces that LoadGen needs to notice a line."""
+    lines = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not (line := line.partition("#")[0].strip()):
+            continue
+        match = _LINE.fullmatch(line)
+        if not match:
+            raise _ignored(name, number, "each line reads `MODEL.SCENARIO.KEY = NUMBER`")
+        model, scenario, key, value = match.groups()
+        if scenario not in (*SCENARIOS, "*"):
+            raise _ignored(name, number, f"a scenario is `*` or one of {', '.join(SCENARIOS)}")
+        if key not in _KEYS:
+            seed = key.endswith("_rng_seed")
+            why = "the round fixes the seeds" if seed else f"a user.conf cannot set `{key}`"
+            raise _ignored(name, number, f"{why}; remove the line")
+        lines.append(f"{model}.{scenario}.{key} = {value}\n")
+    return "".join(lines)
+
+
+def _ignored(name: str, number: int, hint: str) -> MlperfError:
+    return MlperfError(f"LoadGen cannot use line {number} of `{name}`", hint=hint)
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise MlperfError(
+            f"cannot read LoadGen's settings in `{path}`",
+            details=[str(error)],
+            hint="it must be a UTF-8 text file",
+        ) from None
+
+
+def _check_seeds(settings: Any, expected: dict[str, int]) -> None:
+    wrong = [
+        f"{name} is {getattr(settings, name)}, not {seed}"
+        for name, seed in expected.items()
+        if getattr(settings, name) != seed
+    ]
+    if wrong:
+        raise MlperfError(
+            f"LoadGen {loadgen_version()} does not have this round's seeds",
+            details=wrong,
+            hint="seeds are compiled into LoadGen: use the release that the round pins, "
+            "or choose the round that this one belongs to",
+        )

@@ -1,0 +1,92 @@
+"""The system under test: a task and its model, in this process or in each worker of a pool."""
+
+from __future__ import annotations
+
+import os
+import resource
+import sys
+from dataclasses import replace
+from typing import Any
+
+from mlc_mlperf.frameworks.base import framework_for
+from mlc_mlperf.harness.job import Event, Workload, default_batch_size, emit
+from mlc_mlperf.harness.pool import Callback, WorkerPool
+from mlc_mlperf.tasks.base import Exchange, Traits, module_for
+
+
+class System:
+    def __init__(self, workload: Workload) -> None:
+        self._workload = workload
+        self._task = module_for("tasks", workload.task).open_task(workload)
+
+    def describe(self) -> tuple[Traits, str]:
+        return self._task.traits, framework_for(self._workload).version()
+
+    def load(self, indices: list[int]) -> dict[int, int]:
+        lengths: dict[int, int] = self._task.load(indices)
+        return lengths
+
+    def warm_up(self) -> None:
+        self._task.warm_up()
+
+    def predict(self, indices: list[int]) -> list[bytes]:
+        responses: list[bytes] = self._task.predict(indices)
+        return responses
+
+    def generate(self, requests: dict[int, int], exchange: Exchange) -> None:
+        self._task.generate(requests, exchange)
+
+    def peak_memory(self) -> int:
+        unit = 1 if sys.platform == "darwin" else 1024
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+class InProcess:
+    """Stands in for a pool of one, which spares each query two trips between processes."""
+
+    def __init__(self, system: System) -> None:
+        self._system = system
+
+    def call(
+        self, number: int, method: str, *arguments: Any, callback: Callback | None = None
+    ) -> Any:
+        if callback:
+            arguments += (callback,)
+        return getattr(self._system, method)(*arguments)
+
+    def broadcast(self, method: str, *arguments: Any) -> list[Any]:
+        return [self.call(0, method, *arguments)]
+
+    def close(self) -> None:
+        pass
+
+
+Workers = InProcess | WorkerPool
+
+
+def with_defaults(workload: Workload) -> Workload:
+    return replace(
+        workload,
+        batch_size=workload.batch_size
+        or default_batch_size(workload.task, workload.device, workload.beams),
+        threads=workload.threads or _default_threads(workload.workers),
+    )
+
+
+def start_workers(workload: Workload) -> Workers:
+    if workload.workers == 1:
+        return InProcess(System(workload))
+    return WorkerPool(
+        System,
+        (workload,),
+        workers=workload.workers,
+        device=workload.device,
+        on_note=lambda note: emit(Event(note=note)),
+    )
+
+
+def _default_threads(workers: int) -> int:
+    """0 when one worker has the whole machine: a framework knows its physical cores best."""
+    machine = os.cpu_count() or 1
+    granted = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else machine
+    return 0 if workers == 1 and granted == machine else max(1, granted // workers)
