@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 TIMEOUT_SECONDS = 60
-# The name comes last, where a comma in it does no harm. Drivers before 510 lack `compute_cap`.
+# The name comes last, where a comma in it does no harm.
 FIELDS = "index,uuid,memory.total,driver_version,mig.mode.current,compute_cap,name"
+# One unknown field fails the whole query, and older drivers lack these.
+OPTIONAL_FIELDS = ("compute_cap", "mig.mode.current")
 _LISTED_GPU = re.compile(r"GPU (\d+):")
 _LISTED_MIG = re.compile(r"\s+MIG (\S*?(\d+)gb\S*)\s+Device\s+\d+: \(UUID: (MIG-[^)]+)\)")
 
@@ -28,6 +31,11 @@ class Gpu(NamedTuple):
     mig_profile: str = ""
     unified: bool = False  # the memory is the host's
 
+    def __str__(self) -> str:
+        name = f"{self.name} (MIG {self.mig_profile})" if self.mig_profile else self.name
+        size = f"{self.memory_gib:.1f} GiB" if self.memory_gib else "memory unknown"
+        return f"{name}, {size}" + (" shared with the host" if self.unified else "")
+
 
 class Survey(NamedTuple):
     gpus: list[Gpu]
@@ -43,11 +51,18 @@ def memory_tier(gib: float) -> int:
     return max(8, 8 * int((gib + 7) // 8))
 
 
+def summary(found: list[Gpu]) -> str:
+    """`2 x NVIDIA L4, 22.5 GiB`, with a part for each kind of card."""
+    return " and ".join(f"{count} x {kind}" for kind, count in Counter(map(str, found)).items())
+
+
 def survey(environ: Mapping[str, str] = os.environ) -> Survey:
     """The GPUs that CUDA would offer a process with this environment, in its order."""
     try:
         cards = _cards()
-        instances = parse_instances(_smi("-L"), cards) if any(c.mig_mode for c in cards) else []
+        # From inside a MIG instance, the card's memory reads `[Insufficient Permissions]`.
+        maybe_split = any(c.mig_mode or not (c.memory_gib or c.unified) for c in cards)
+        instances = parse_instances(_smi("-L"), cards) if maybe_split else []
     except _Unavailable as reason:
         return Survey([], str(reason))
     selection = environ.get("CUDA_VISIBLE_DEVICES")
@@ -117,20 +132,18 @@ def _selected(cards: list[Gpu], instances: list[Gpu], selection: str) -> list[Gp
     return chosen
 
 
-def _cards() -> list[Gpu]:
-    def ask(fields: str) -> list[Gpu]:
-        return parse_cards(_smi(f"--query-gpu={fields}", "--format=csv,noheader,nounits"), fields)
-
+def _cards(fields: str = FIELDS) -> list[Gpu]:
     try:
-        return ask(FIELDS)
+        return parse_cards(_smi(f"--query-gpu={fields}", "--format=csv,noheader,nounits"), fields)
     except _Unavailable as reason:
-        if "not a valid field" not in str(reason):
-            raise
-        return ask("index,uuid,memory.total,driver_version,name")
+        for field in OPTIONAL_FIELDS:
+            if field in fields and field in str(reason):
+                return _cards(fields.replace(f"{field},", ""))
+        raise
 
 
 def _card(row: dict[str, str]) -> Gpu:
-    memory, capability = row["memory.total"], row.get("compute_cap", "")
+    memory, capability = row["memory.total"].removesuffix(" MiB"), row.get("compute_cap", "")
     mig_mode = row.get("mig.mode.current") == "Enabled"
     return Gpu(
         card=int(row["index"]),

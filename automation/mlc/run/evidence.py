@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from mlc import gpus
+from mlc import gpus, memory
 from mlc.home import Home
 from mlc.units import format_size
 
@@ -55,15 +55,9 @@ def cuda_libraries(home: Home) -> list[str]:
 
 
 def host_memory(home: Home) -> list[str]:
-    import psutil
-
-    memory = psutil.virtual_memory()
-    facts = [f"{format_size(memory.available)} of {format_size(memory.total)} of RAM is free now"]
-    for entry in _lines("/proc/self/cgroup"):
-        if entry.startswith("0::"):
-            events = dict(row.split() for row in _lines(f"/sys/fs/cgroup{entry[3:]}/memory.events"))
-            if "oom_kill" in events:
-                facts.append(f"this cgroup has had {events['oom_kill']} out-of-memory kill(s)")
+    facts = [f"{format_size(memory.available())} of memory is free now"]
+    if (kills := memory.out_of_memory_kills()) is not None:
+        facts.append(f"this cgroup has had {kills} out-of-memory kill(s)")
     return facts
 
 
@@ -92,13 +86,9 @@ def limits(home: Home) -> list[str]:
 
 
 def cpu(home: Home) -> list[str]:
-    flags = next((row.split() for row in _lines("/proc/cpuinfo") if row.startswith("flags")), [])
+    flags = Path("/proc/cpuinfo").read_text().split() if os.path.exists("/proc/cpuinfo") else []
     wide = [flag for flag in ("avx", "avx2", "avx512f", "amx_tile") if flag in flags]
     return [f"this CPU is {platform.machine()}" + (f" with {', '.join(wide)}" if wide else "")]
-
-
-def _lines(path: str) -> list[str]:
-    return Path(path).read_text().splitlines() if os.access(path, os.R_OK) else []
 
 
 LOOKS: dict[str, Callable[[Home], list[str]]] = {

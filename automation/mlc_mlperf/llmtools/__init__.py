@@ -1,0 +1,1 @@
+"""Tools beside MLPerf: timing any causal language model, and scoring generated text."""

@@ -1,0 +1,65 @@
+"""Calls a function of this package in a benchmark's own Python, and relays what it says."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+MARK = "@mlc "  # sets our lines apart from what frameworks print
+
+
+def call(
+    step: Any, function: str, on_progress: Callable[[int], None] | None = None, **arguments: Any
+) -> Any:
+    """Run `MODULE.FUNCTION(**arguments)` in the Python that the step's dependencies made."""
+    said: dict[str, Any] = {}
+    listeners = {"note": step.note, "print": step.print, "progress": on_progress}
+
+    def listen(line: str) -> None:
+        if MARK in line:
+            kind, value = json.loads(line.partition(MARK)[2])
+            said[kind] = value
+            if listener := listeners.get(kind):
+                listener(value)
+
+    step.run(
+        [step.env["MLC_PYTHON_BIN_WITH_PATH"], "-m", __name__, function, json.dumps(arguments)],
+        env={
+            "PYTHONPATH": str(step.stage("mlc_mlperf")),
+            # Models arrive as folders, so nothing here has reason to ask the hub.
+            "HF_HUB_OFFLINE": "1",
+            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+        },
+        cwd=step.work_dir,
+        on_line=listen,
+    )
+    if "error" in said:
+        raise MlperfError(said["error"]["message"], hint=said["error"]["hint"])
+    return said.get("result")
+
+
+def tell(kind: str, value: Any) -> None:
+    """From the child: one write for each line, as several threads may speak."""
+    os.write(sys.stdout.fileno(), f"{MARK}{json.dumps([kind, value])}\n".encode())
+
+
+def _main(function: str, arguments: str) -> None:
+    module, name = function.split(".")
+    try:
+        work = getattr(import_module(f"{__package__}.{module}"), name)
+        tell("result", work(**json.loads(arguments)))
+    except MlperfError as error:
+        tell("error", {"message": str(error), "hint": error.hint})
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

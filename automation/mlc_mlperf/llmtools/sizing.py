@@ -1,0 +1,53 @@
+"""How much memory a language model needs, worked out before anything is loaded."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mlc_mlperf.errors import MlperfError
+
+BYTES_PER_VALUE = {"float32": 4, "bfloat16": 2, "float16": 2}
+FRAMEWORK_BYTES = 400 << 20
+# Live tensors of a layer's width for each token, while one layer runs: mostly the MLP's.
+ACTIVATIONS_PER_TOKEN = 16
+
+
+class Shape(NamedTuple):
+    parameters: int
+    cache_values_per_token: int
+    width: int
+    vocabulary: int
+    context: int  # 0 when the model states no limit
+
+
+class Workload(NamedTuple):
+    batch_size: int
+    prompt_length: int
+    new_tokens: int
+
+
+def memory_needed(shape: Shape, workload: Workload, precision: str) -> int:
+    """Weights, the KV cache at its longest, and the prefill's activations."""
+    tokens = workload.prompt_length + workload.new_tokens
+    per_sequence = (
+        tokens * shape.cache_values_per_token
+        + workload.prompt_length * shape.width * ACTIVATIONS_PER_TOKEN
+        + shape.vocabulary
+    )
+    values = shape.parameters + workload.batch_size * per_sequence
+    return FRAMEWORK_BYTES + values * BYTES_PER_VALUE[precision]
+
+
+def memory_to_convert(shape: Shape) -> int:
+    """Conversion holds the float32 weights twice: PyTorch's, and the graph's."""
+    return FRAMEWORK_BYTES + 2 * shape.parameters * BYTES_PER_VALUE["float32"]
+
+
+def check_context(shape: Shape, workload: Workload) -> None:
+    # The last new token is never fed back, so it needs no position.
+    if 0 < shape.context < workload.prompt_length + workload.new_tokens - 1:
+        raise MlperfError(
+            f"{workload.prompt_length} prompt tokens and {workload.new_tokens} new ones exceed "
+            f"the model's context of {shape.context}",
+            hint="lower --prompt_length or --new_tokens",
+        )

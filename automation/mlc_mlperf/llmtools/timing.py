@@ -1,0 +1,95 @@
+"""Times a language model's load, prefill and decode, the same way in every framework."""
+
+from __future__ import annotations
+
+import resource
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import islice
+from statistics import median
+from time import perf_counter
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mlc_mlperf.llmtools.child import tell
+from mlc_mlperf.llmtools.sizing import Workload
+
+MODULES = {"pytorch": "torch_lm", "openvino": "openvino_lm"}
+
+
+class Generator(Protocol):
+    def tokens(self, prompts: Any) -> Iterator[list[int]]:
+        """The next token of each prompt, for as long as it is asked: end-of-text stops nothing."""
+
+    def peak_gpu_bytes(self) -> int: ...
+
+
+class Generation(NamedTuple):
+    prefill_seconds: float
+    decode_seconds: float
+    tokens: list[int]  # the first prompt's
+
+
+def measure(
+    *,
+    framework: str,
+    model: str,
+    options: dict[str, Any],
+    workload: list[int],
+    vocabulary: int,
+    warmup: int,
+    iterations: int,
+) -> dict[str, Any]:
+    load = import_module(f"{__package__}.{MODULES[framework]}").Generator
+    started = perf_counter()
+    generator: Generator = load(model, **options)
+    load_seconds = perf_counter() - started
+
+    work = Workload(*workload)
+    prompts = np.random.default_rng(0).integers(
+        vocabulary, size=(work.batch_size, work.prompt_length), dtype=np.int64
+    )
+    runs = []
+    for _ in range(warmup + iterations):
+        runs.append(generate(generator, prompts, work.new_tokens))
+        tell("progress", 1)
+    metrics = {
+        "load_seconds": load_seconds,
+        **speeds(runs[warmup:], work),
+        "peak_memory_mib": _peak_host_bytes() / 2**20,
+    }
+    if gpu_bytes := generator.peak_gpu_bytes():
+        metrics["peak_gpu_memory_mib"] = gpu_bytes / 2**20
+    return {"metrics": {k: round(v, 3) for k, v in metrics.items()}, "tokens": runs[-1].tokens[:16]}
+
+
+def generate(generator: Generator, prompts: Any, new_tokens: int) -> Generation:
+    stream = generator.tokens(prompts)
+    started = perf_counter()
+    steps = [next(stream)]
+    first_token = perf_counter()
+    steps += islice(stream, new_tokens - 1)
+    ended = perf_counter()
+    return Generation(first_token - started, ended - first_token, [step[0] for step in steps])
+
+
+def speeds(runs: list[Generation], work: Workload) -> dict[str, float]:
+    """Medians over the runs. The prefill yields the first new token, and decoding the others."""
+    prefill = median(run.prefill_seconds for run in runs)
+    whole = median(run.prefill_seconds + run.decode_seconds for run in runs)
+    metrics = {
+        "prefill_ms": 1000 * prefill,
+        "prefill_tokens_per_second": work.batch_size * work.prompt_length / prefill,
+    }
+    if work.new_tokens > 1:
+        step = median(run.decode_seconds for run in runs) / (work.new_tokens - 1)
+        metrics["decode_ms_per_token"] = 1000 * step
+        metrics["decode_tokens_per_second"] = work.batch_size / step
+    return {**metrics, "tokens_per_second": work.batch_size * work.new_tokens / whole}
+
+
+def _peak_host_bytes() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024

@@ -1,0 +1,99 @@
+"""A causal language model in PyTorch: its shape from the config, and greedy decoding."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.frameworks.pytorch import select_device
+from mlc_mlperf.llmtools.sizing import Shape
+
+# Where each family of models returns what it remembers of earlier tokens.
+MEMORY_NAMES = ("past_key_values", "cache_params", "state")
+
+
+def read_config(folder: str) -> Any:
+    try:
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError) as problem:
+        raise MlperfError(
+            f"cannot read a model's config in {folder}: {str(problem).splitlines()[0]}",
+            hint="name a model that transformers knows; a model's own code is never run",
+        ) from None
+
+
+def describe(folder: str) -> Shape:
+    """Count on PyTorch's meta device, where tensors have a shape and no memory."""
+    config = read_config(folder)
+    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise MlperfError(
+            f"`{config.model_type}` models are not causal language models",
+            hint="name a text generator, such as distilbert/distilgpt2",
+        )
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(config)
+    text = config.get_text_config()
+    return Shape(
+        parameters=sum(tensor.numel() for tensor in model.parameters()),
+        cache_values_per_token=_cache_values_per_token(text),
+        width=text.hidden_size,
+        vocabulary=text.vocab_size,
+        context=getattr(text, "max_position_embeddings", 0) or 0,
+    )
+
+
+def _cache_values_per_token(config: Any) -> int:
+    heads = getattr(config, "num_attention_heads", 0)
+    if not heads:
+        return 0
+    head_width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    cached_heads = getattr(config, "num_key_value_heads", None) or heads
+    return int(2 * config.num_hidden_layers * cached_heads * head_width)
+
+
+def load(folder: str, precision: str, no_weights: bool, **options: Any) -> Any:
+    dtype = getattr(torch, precision)
+    if no_weights:
+        torch.manual_seed(0)
+        return AutoModelForCausalLM.from_config(read_config(folder), dtype=dtype, **options).eval()
+    try:
+        return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options).eval()
+    except OSError as problem:
+        raise MlperfError(
+            f"cannot load the weights in {folder}: {problem}",
+            hint="--no_weights builds the model from its config alone",
+        ) from None
+
+
+def last_logits_only(model: Any) -> dict[str, int]:
+    """Logits for every prompt token would cost more memory than the rest of the prefill."""
+    takes_it = "logits_to_keep" in inspect.signature(model.forward).parameters
+    return {"logits_to_keep": 1} if takes_it else {}
+
+
+class Generator:
+    def __init__(
+        self, folder: str, *, precision: str, device: str, threads: int | None, no_weights: bool
+    ) -> None:
+        self._device = select_device(device, threads)
+        self._model = load(folder, precision, no_weights).to(self._device)
+        self._options = last_logits_only(self._model)
+
+    def tokens(self, prompts: Any) -> Iterator[list[int]]:
+        ids, memory = torch.from_numpy(prompts).to(self._device), dict[str, Any]()
+        while True:
+            with torch.inference_mode():
+                output = self._model(input_ids=ids, use_cache=True, **memory, **self._options)
+                chosen = output.logits[:, -1:].argmax(-1)
+            memory = {name: output[name] for name in MEMORY_NAMES if name in output}
+            ids = chosen if memory else torch.cat([ids, chosen], dim=1)
+            # Reading the tokens waits for the GPU, so the clock sees all of the work.
+            yield chosen[:, 0].tolist()
+
+    def peak_gpu_bytes(self) -> int:
+        return int(torch.cuda.max_memory_allocated()) if str(self._device) != "cpu" else 0

@@ -1,0 +1,1 @@
+"""Drives NVIDIA's own submission code, through its Makefile."""

@@ -1,0 +1,65 @@
+"""TensorRT engines, and the smaller batch to try when GPU memory runs out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.workload import Workload
+
+# For a system that NVIDIA has no config for, in a scenario that has no row.
+CAUTIOUS_BATCH = {"gptj": 4, "bert": 64, "resnet50": 64}
+SAMPLES_PER_MULTISTREAM_QUERY = 8
+
+Stamps = dict[str, int]
+
+
+def with_batch_size(workload: Workload) -> Workload:
+    if workload.scenario == "MultiStream":
+        return replace(workload, batch_size=SAMPLES_PER_MULTISTREAM_QUERY)
+    return replace(workload, batch_size=CAUTIOUS_BATCH[workload.family])
+
+
+def generate(tree: Tree, workload: Workload) -> Stamps:
+    """Build the engines, and return the files that this made or replaced."""
+    before = _stamps(tree.path)
+    tree.make("generate_engines", run_args=workload.arguments())
+    after = _stamps(tree.path)
+    if not after:
+        raise MlperfError(
+            f"`make generate_engines` left nothing in {tree.path / 'build' / 'engines'}",
+            hint="its output is in the log",
+        )
+    return {path: stamp for path, stamp in after.items() if before.get(path) != stamp}
+
+
+def changed(stamps: Stamps) -> list[str]:
+    """An engine's file name leaves out most settings, so another request can overwrite it."""
+    return [
+        path
+        for path, stamp in stamps.items()
+        if not Path(path).exists() or Path(path).stat().st_mtime_ns != stamp
+    ]
+
+
+def halving(tree: Tree, workload: Workload, attempt: Callable[[Workload], object]) -> Workload:
+    """Try until it fits, and return what did. A batch size that the user gave stays as it is."""
+    while True:
+        try:
+            attempt(workload)
+        except Exception:
+            if workload.batch_size_given or workload.batch_size < 2 or not tree.ran_out_of_memory:
+                raise
+            half = workload.batch_size // 2
+            tree.step.warn(f"batch size {workload.batch_size} ran out of GPU memory; trying {half}")
+            workload = replace(workload, batch_size=half)
+        else:
+            return workload
+
+
+def _stamps(tree: Path) -> Stamps:
+    files = (tree / "build" / "engines").rglob("*")
+    return {str(file): file.stat().st_mtime_ns for file in files if file.is_file()}

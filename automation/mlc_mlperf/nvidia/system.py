@@ -1,0 +1,119 @@
+"""NVIDIA's harness as a system under test: runs a test, and collects its logs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf import logs
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.nvidia import engines
+from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.workload import Workload, as_flags
+from mlc_mlperf.runner.system import System, Test
+
+MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
+# From v5.1 the harness overwrites user.conf with what its flags say, so these go as flags too.
+COUNTS = ("min_duration", "min_query_count", "max_query_count", "performance_sample_count_override")
+COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, "accuracy.txt")
+
+
+class NvidiaSystem(System):
+    def __init__(self, tree: Tree, workload: Workload, devices: str, **identity: str) -> None:
+        self._tree = tree
+        self._workload = workload
+        self._devices = devices
+        self._exchange = tree.path / "build" / "mlc-run"
+        self._audit_logs = tree.path / "build" / "compliance_logs"
+        self.batch_size = workload.batch_size
+        self.settings = {
+            "NVIDIA code": workload.code,
+            "NVIDIA system": tree.system,
+            "RUN_ARGS": " ".join(workload.arguments()),
+            "devices": devices or "all",
+            **identity,
+        }
+
+    def run(self, test: Test) -> None:
+        def attempt(workload: Workload) -> None:
+            if workload != self._workload:
+                engines.generate(self._tree, workload)
+            self._run_harness(test, workload)
+
+        with self._tree.alone(), self._tree.step.progress(test.label, None, unit="samples"):
+            self._workload = engines.halving(self._tree, self._workload, attempt)
+            self._collect(test)
+        self.batch_size = self._workload.batch_size
+
+    def _run_harness(self, test: Test, workload: Workload) -> None:
+        for folder in (self._exchange, self._audit_logs):
+            shutil.rmtree(folder, ignore_errors=True)
+        self._exchange.mkdir(parents=True)
+        shutil.copy(test.user_conf, self._exchange / "user.conf")
+        shutil.copy(self._mlperf_conf(), self._exchange / "mlperf.conf")
+        audit = test.label.split()[-1].lower() if test.audit_config else ""
+        self._tree.make(
+            f"run_audit_{audit}_once" if audit else "run_harness",
+            run_args=workload.arguments() + as_flags(self._test_flags(test, workload)),
+            LOG_DIR=str(self._exchange),
+        )
+
+    def _test_flags(self, test: Test, workload: Workload) -> dict[str, Any]:
+        flags: dict[str, Any] = {} if test.audit_config else {"test_mode": MODES[test.mode]}
+        flags.update(
+            workload.target_flag(test.target),
+            user_conf_path=self._exchange / "user.conf",
+            mlperf_conf_path=self._exchange / "mlperf.conf",
+            no_audit_verify=True,
+        )
+        if self._devices:
+            flags["devices" if workload.code < "v5.1" else "gpu_indices"] = self._devices
+        if workload.code >= "v5.1":
+            settings = re.findall(r"\.(\w+) = (\d+)$", test.user_conf.read_text(), re.MULTILINE)
+            flags.update({name: value for name, value in settings if name in COUNTS})
+        return flags
+
+    def _mlperf_conf(self) -> Path:
+        """The one beside the LoadGen that the harness was built with."""
+        for inference in ("build/inference", "3rdparty/mlc-inference"):
+            for name in ("loadgen/mlperf.conf", "mlperf.conf"):
+                if (path := self._tree.path / inference / name).is_file():
+                    return path
+        raise MlperfError(
+            f"the build in {self._tree.path} has no mlperf.conf",
+            hint="build it again: `mlc rm cache --tags=build,nvidia`, then this command",
+        )
+
+    def _collect(self, test: Test) -> None:
+        """The harness files its logs under its own names for the system and the model."""
+        found = [*self._exchange.rglob(logs.DETAIL), *self._audit_logs.rglob(logs.DETAIL)]
+        if not found:
+            raise MlperfError(
+                "NVIDIA's harness ended without writing LoadGen's logs",
+                hint="its output is in the log; `mlc doctor LOG` looks for the cause",
+            )
+        folder = max(found, key=lambda path: path.stat().st_mtime_ns).parent
+        for name in COLLECTED:
+            if (folder / name).exists():
+                shutil.move(folder / name, test.output_dir / name)
+        shutil.copy(self._exchange / "user.conf", test.user_conf)
+        if (console := self._exchange / "stdout.txt").exists():
+            shutil.move(console, test.output_dir / "console.out")
+
+
+def measurements(workload: Workload) -> dict[str, str]:
+    """The fields of measurements.json: NVIDIA's code picks its own precision."""
+    bert = "fp16" if workload.high_accuracy else "int8"
+    inputs, weights, start = {
+        "gptj": ("int32", "fp8", "checkpoint-final"),
+        "bert": ("int32", bert, "bert_large_v1_1_fake_quant.onnx"),
+        "resnet50": ("int8", "int8", "resnet50_v1.onnx"),
+    }[workload.family]
+    return {
+        "input_data_types": inputs,
+        "weight_data_types": weights,
+        "weight_transformations": "quantization, affine fusion",
+        "starting_weights_filename": start,
+    }

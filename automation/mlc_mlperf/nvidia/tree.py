@@ -1,0 +1,89 @@
+"""A built copy of NVIDIA's `closed/NVIDIA` folder, and the one way commands run in it."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+# NVIDIA's code says these, does nothing, and exits 0.
+_GAVE_UP = re.compile("did not match any known systems|No registered config for")
+_OUT_OF_MEMORY = re.compile(
+    r"(cuda|gpu|trt).*out ?of ?memory|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY"
+    r"|CUBLAS_STATUS_(ALLOC_FAILED|NOT_INITIALIZED)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Tree:
+    step: Any
+    code: str
+    path: Path
+    scratch: Path
+    system: str = ""
+    ran_out_of_memory: bool = False  # during the latest `make`
+
+    @classmethod
+    def of(cls, step: Any, build: str, scratch: str, system: str = "") -> Tree:
+        """From the exports of the steps that came before."""
+        built = json.loads(build)
+        return cls(step, built["code"], Path(built["path"]), Path(scratch), system)
+
+    def run(self, *argv: str | Path, env: dict[str, str] | None = None, **options: Any) -> Any:
+        base = {
+            "MLPERF_SCRATCH_PATH": str(self.scratch),
+            # The build installs Python packages, which must outlive the container that built them.
+            "PYTHONUSERBASE": str(self.path / "build" / "python"),
+        }
+        if self.system and self.code >= "v5.1":
+            base["SYSTEM_NAME"] = self.system
+        command = list(map(str, argv))
+        return self.step.run(command, env={**base, **(env or {})}, cwd=self.path, **options)
+
+    def make(self, *words: str, run_args: Sequence[str] = (), **env: str) -> None:
+        self.ran_out_of_memory = False
+        refusals = []
+
+        def watch(line: str) -> None:
+            self.ran_out_of_memory |= bool(_OUT_OF_MEMORY.search(line[:2000]))
+            if _GAVE_UP.search(line):
+                refusals.append(line.strip()[:300])
+
+        # make expands `$`, and then hands the text to a shell.
+        quoted = [f"RUN_ARGS={shlex.join(run_args).replace('$', '$$')}"] if run_args else []
+        self.run("make", *words, *quoted, env=env, on_line=watch)
+        if refusals:
+            raise MlperfError(
+                "NVIDIA's harness has no entry or no config for this machine",
+                details=refusals[:1],
+                hint="register it again: `mlc rm cache --tags=register,nvidia`, then this command",
+            )
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Runs share the tree's engines, its links to the scratch folder and its audit.config."""
+        with open(self.path / ".mlc-lock", "w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self.step.note(f"waiting for another run in {self.path}")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+def check_path(path: str | os.PathLike[str], setting: str) -> None:
+    if not re.fullmatch(r"[\w./@+-]+", os.fspath(path)):
+        raise MlperfError(
+            f"NVIDIA's Makefile does not quote paths, so it cannot use `{path}`",
+            hint=f"point {setting} at a path without spaces or punctuation",
+        )

@@ -1,0 +1,111 @@
+"""A model in a scenario, and its spelling as RUN_ARGS for each version of NVIDIA's code."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.nvidia.releases import FAMILIES
+
+# NVIDIA's tuning flags, and the models that each applies to.
+TUNING = {
+    "gpu_copy_streams": FAMILIES,
+    "gpu_inference_streams": FAMILIES,
+    "use_graphs": FAMILIES,
+    "workspace_size": FAMILIES,
+    "run_infer_on_copy_streams": FAMILIES,
+    "start_from_device": FAMILIES,
+    "deque_timeout_usec": ("bert", "resnet50"),
+    "use_deque_limit": ("resnet50",),
+    "use_cuda_thread_per_device": ("resnet50",),
+    "num_sort_segments": ("gptj",),
+}
+TARGET_FLAGS = {
+    "Offline": "offline_expected_qps",
+    "Server": "server_target_qps",
+    "SingleStream": "single_stream_expected_latency_ns",
+    "MultiStream": "multi_stream_expected_latency_ns",
+}
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that decides an engine, and so the key of its cache entry."""
+
+    code: str
+    family: str
+    high_accuracy: bool
+    scenario: str
+    batch_size: int = 0
+    batch_size_given: bool = False
+    tuning: dict[str, Any] = field(default_factory=dict)
+    extra: list[str] = field(default_factory=list)
+    gpu: str = ""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_json(cls, text: str) -> Workload:
+        return cls(**json.loads(text))
+
+    def arguments(self) -> list[str]:
+        """What building the engine and running it must agree on."""
+        flags: dict[str, Any] = {"benchmarks": self.family, "scenarios": self.scenario.lower()}
+        if self.high_accuracy and self.code < "v5.1":
+            flags["config_ver"] = "high_accuracy"
+        elif self.high_accuracy:
+            flags["accuracy_target"] = 0.999
+        if self.batch_size:
+            component = f"{self.family}:" if self.code >= "v5.0" else ""
+            flags["gpu_batch_size"] = f"{component}{self.batch_size}"
+        if self.family == "gptj":
+            flags["use_fp8"] = True
+            if self.code < "v5.0":
+                flags.update(num_sort_segments=2, skip_postprocess=True)
+            else:
+                flags["precision"] = "fp8"  # the config of a registered system does not say so
+        return as_flags({**flags, **self.tuning}) + self.extra
+
+    def target_flag(self, target: float) -> dict[str, Any]:
+        """`target` is in queries a second, or in milliseconds for the stream scenarios."""
+        name = TARGET_FLAGS[self.scenario]
+        return {name: round(target * 1e6) if name.endswith("_ns") else f"{target:.10g}"}
+
+
+def as_flags(flags: Mapping[str, Any]) -> list[str]:
+    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
+
+
+def tuning_from(inputs: Mapping[str, Any], family: str, code: str) -> dict[str, Any]:
+    """The tuning flags that were given. NVIDIA's parser ignores those that do not apply."""
+    given = {name: inputs[name] for name in TUNING if inputs.get(name) is not None}
+    for name, value in given.items():
+        if family not in TUNING[name] or (name == "num_sort_segments" and code >= "v5.0"):
+            raise MlperfError(
+                f"--{name} has no effect on `{family}` in NVIDIA's {code} code", hint="leave it out"
+            )
+        if value is False:
+            raise MlperfError(
+                f"NVIDIA's harness has no way to switch --{name} off",
+                hint="leave it out; its config then decides",
+            )
+    return given
+
+
+def extra_from(text: str | None) -> list[str]:
+    try:
+        return shlex.split(text or "")
+    except ValueError as problem:
+        raise MlperfError(f"cannot split --extra_run_options: {str(problem).lower()}") from None
+
+
+def devices_from(devices: str | None, num_gpus: int | None) -> str:
+    if devices and not re.fullmatch(r"[0-9]+(,[0-9]+)*", devices):
+        raise MlperfError(f"`{devices}` is not a list of GPUs", hint="write it like --devices=0,1")
+    return devices or ",".join(map(str, range(num_gpus or 0)))

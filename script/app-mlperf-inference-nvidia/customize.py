@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+import json
+import platform
+import shlex
+from pathlib import Path
+
+import mlc
+from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
+from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.workload import Workload
+from mlc_mlperf.runner import layout, provenance
+from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.scenario import run_scenario
+from mlc_mlperf.runner.system import About
+
+
+def plan(step: mlc.Step) -> mlc.Plan:
+    env = step.env
+    workload = Workload.from_json(env["MLC_NVIDIA_WORKLOAD"])
+    size = workload.batch_size or "left to NVIDIA's config"
+    label = "" if workload.scenario == "Offline" else f" in {workload.scenario}"
+    container = "will run in" if env["MLC_NVIDIA_NEEDS_CONTAINER"] == "yes" else "this one, not"
+    notes = []
+    if workload.family == "gptj" and 0 < float(env.get("MLC_GPU_COMPUTE_CAPABILITY") or 0) < 8.9:
+        notes.append("NVIDIA runs GPT-J in FP8, which needs compute capability 8.9 or more")
+    return mlc.Plan(
+        settings={
+            "NVIDIA code": f"{workload.code}, branch {env['MLC_NVIDIA_BRANCH']}",
+            "container": f"{container} {env['MLC_NVIDIA_IMAGE']}",
+            f"batch size{label}": f"{size} ({env['MLC_NVIDIA_BATCH_REASON']})",
+            f"RUN_ARGS{label}": shlex.join(workload.arguments()),
+        },
+        notes=notes,
+    )
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    env = step.env
+    workload = Workload.from_json(env["MLC_NVIDIA_BUILT_WORKLOAD"])
+    run_plan = Plan.from_json(step.inputs["plan"]) if step.inputs["plan"] else _short_test(step)
+    tree = Tree.of(
+        step, env["MLC_NVIDIA_BUILD"], env["MLC_NVIDIA_SCRATCH"], env["MLC_NVIDIA_SYSTEM"]
+    )
+    checkpoint = env.get("MLC_NVIDIA_CHECKPOINT")
+    system = NvidiaSystem(
+        tree,
+        workload,
+        env.get("MLC_NVIDIA_DEVICES", ""),
+        commit=env["MLC_NVIDIA_COMMIT"],
+        checkpoint=provenance.stamp(Path(checkpoint)) if checkpoint else "NVIDIA's download",
+    )
+    about = About(
+        unofficial_parts=[f"unverified model {Path(checkpoint).name}"] if checkpoint else [],
+        measurements=measurements(workload),
+        description=json.loads(step.inputs["description"] or "{}"),
+    )
+    folder = layout.model_folder(run_plan, step.results_dir, "default", about.unofficial_parts)
+    scenario = workload.scenario
+    run_scenario(run_plan, scenario, system, folder / scenario.lower(), step, about)
+    return {
+        "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
+        "MLC_MLPERF_BATCH_SIZE": str(system.batch_size or ""),
+    }
+
+
+def _short_test(step: mlc.Step) -> Plan:
+    return Plan(
+        model=step.env["MLC_NVIDIA_MODEL"],
+        round=step.env["MLC_NVIDIA_ROUND"],
+        framework="tensorrt",
+        implementation="nvidia",
+        device="cuda",
+        scenarios=[step.env["MLC_NVIDIA_SCENARIO"]],
+        modes=["performance"],
+        query_count=10,
+        hw_name=platform.node(),
+    )

@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+import json
+
+import mlc
+from mlc import memory
+from mlc.units import format_size
+from mlc_mlperf.llmtools import sizing
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    inputs = json.loads(step.inputs["request"])["inputs"]
+    shape = sizing.Shape(*json.loads(step.inputs["shape"]))
+    workload = sizing.Workload(*(inputs[name] for name in sizing.Workload._fields))
+    sizing.check_context(shape, workload)
+
+    running = sizing.memory_needed(shape, workload, inputs["precision"])
+    on_gpu = step.inputs["gpu_memory"]
+    # Weights pass through the host on their way to a GPU.
+    loading = sizing.memory_needed(shape, sizing.Workload(0, 0, 0), inputs["precision"])
+    if inputs["framework"] == "openvino":
+        loading = sizing.memory_to_convert(shape)
+    demands = [("memory", loading if on_gpu else max(loading, running), memory.available())]
+    if on_gpu:
+        demands.insert(0, ("GPU memory", running, int(on_gpu * 2**30)))
+    for kind, needed, free in demands:
+        if needed > free:
+            raise mlc.Error(
+                f"`{inputs['model']}` cannot fit: it needs about {format_size(needed)} of {kind}, "
+                f"and there is {format_size(free)}",
+                details=[f"{shape.parameters:,} parameters in {inputs['precision']}"],
+                hint="lower --batch_size or --prompt_length, or take a smaller model or --precision",
+            )
+    return {}

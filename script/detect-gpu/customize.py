@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+import mlc
+from mlc import gpus
+
+ASSUMED_GIB = 80.0
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    found, problem = gpus.survey()
+    if step.inputs["required"] and not step.dry_run:
+        _require(found, problem, step.inputs["num_gpus"] or 1)
+    overridden = any(step.inputs[name] for name in ("gpu_memory", "gpu_name", "num_gpus"))
+    if not (found or overridden or step.inputs["required"]):
+        step.print(f"GPU: none ({problem})")
+        return {"MLC_GPU_COUNT": "0"}
+
+    used = _as_given(step, found or [_assumed(step, problem)])
+    if unknown := [gpu for gpu in used if not gpu.memory_gib]:
+        raise mlc.Error(
+            f"`nvidia-smi` does not tell how much memory the {unknown[0].name} has",
+            hint="give it in GiB, such as --gpu_memory=80",
+        )
+    # Every GPU gets the same batch size, so the smallest decides.
+    smallest = min(used, key=lambda gpu: gpu.memory_gib or 0)
+    tier = gpus.memory_tier(smallest.memory_gib or 0)
+    mixed = " (the smallest card's)" if len({gpu.name for gpu in used}) > 1 else ""
+    step.print(f"GPU: {gpus.summary(used)}; memory tier {tier}{mixed}")
+    return {
+        "MLC_GPU_COUNT": str(len(used)),
+        "MLC_GPU_NAME": smallest.name,
+        "MLC_GPU_MEMORY_GIB": f"{smallest.memory_gib:.1f}",
+        "MLC_GPU_MEMORY_TIER": str(tier),
+        "MLC_GPU_DRIVER": smallest.driver,
+        "MLC_GPU_COMPUTE_CAPABILITY": smallest.capability,
+    }
+
+
+def _require(found: list[gpus.Gpu], problem: str, wanted: int) -> None:
+    if not found:
+        raise mlc.Error(
+            f"this run needs an NVIDIA GPU, and there is none: {problem}",
+            hint="run it where `nvidia-smi` shows one; --dry_run --gpu_memory=GIB plans it here",
+        )
+    if wanted > len(found):
+        raise mlc.Error(
+            f"--num_gpus={wanted} is more than there are: {gpus.summary(found)}",
+            hint="lower it, or check CUDA_VISIBLE_DEVICES",
+        )
+
+
+def _assumed(step: mlc.Step, problem: str) -> gpus.Gpu:
+    if not step.inputs["gpu_memory"]:
+        step.warn(f"no GPU here ({problem}); assuming {ASSUMED_GIB:.0f} GiB, unless --gpu_memory")
+    return gpus.Gpu(card=0, uuid="", name="unnamed GPU", memory_gib=ASSUMED_GIB)
+
+
+def _as_given(step: mlc.Step, found: list[gpus.Gpu]) -> list[gpus.Gpu]:
+    count = step.inputs["num_gpus"] or len(found)
+    chosen = found[:count] + found[-1:] * (count - len(found))
+    if name := step.inputs["gpu_name"]:
+        chosen = [gpu._replace(name=name) for gpu in chosen]
+    if gib := step.inputs["gpu_memory"]:
+        chosen = [gpu._replace(memory_gib=gib, unified=False) for gpu in chosen]
+    return chosen

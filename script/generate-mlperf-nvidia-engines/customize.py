@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import mlc
+from mlc_mlperf.nvidia import engines
+from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.workload import Workload
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch"], step.inputs["system"])
+    workload = Workload.from_json(step.inputs["workload"])
+    if not (workload.batch_size or step.inputs["listed"]):
+        workload = engines.with_batch_size(workload)
+        step.note(
+            f"NVIDIA has no batch size for this machine either, so it is {workload.batch_size}; "
+            "--batch_size changes it"
+        )
+    stamps: engines.Stamps = {}
+    with tree.alone():
+        built = engines.halving(tree, workload, lambda w: stamps.update(engines.generate(tree, w)))
+    return {"MLC_NVIDIA_BUILT_WORKLOAD": built.to_json(), "MLC_NVIDIA_ENGINES": json.dumps(stamps)}
+
+
+def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
+    stale = engines.changed(json.loads(exports["MLC_NVIDIA_ENGINES"]))
+    return f"{Path(stale[0]).name} was removed or replaced" if stale else None

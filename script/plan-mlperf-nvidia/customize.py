@@ -1,0 +1,108 @@
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import mlc
+from mlc_mlperf import rounds
+from mlc_mlperf.nvidia import batch, build, data, releases, workload
+from mlc_mlperf.nvidia.tree import check_path
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    asked = json.loads(step.inputs["request"])["inputs"]
+    family, scenario, gpu = (step.inputs[name] for name in ("family", "scenario", "gpu_name"))
+    model = asked["model"] or (family if family == "resnet50" else f"{family}-99")
+    if not model.startswith(family) or asked["scenario"] not in (None, scenario):
+        raise mlc.UsageError(
+            f"--model or --scenario differs from the variations `_{family},_{scenario.lower()}`",
+            hint="`run-mlperf,inference --implementation=nvidia` sets them for you",
+        )
+    round_name = asked["round"] or releases.default_round(family)
+    round_tag = asked["round_tag"] or f"r{round_name[1:]}"
+    round_name = f"v{round_tag[1:].removesuffix('-dev')}"
+    code, branch = releases.release_for(round_tag, family)
+
+    rows = batch.Rows(
+        *(step.inputs[n] or "" for n in ("row", "row_before_v5", "row_note", "presets"))
+    )
+    size = batch.choose(
+        asked["batch_size"], rows, scenario=scenario, code=code.version, gpu_name=gpu
+    )
+    work = workload.Workload(
+        code=code.version,
+        family=family,
+        high_accuracy=model.endswith("99.9"),
+        scenario=scenario,
+        batch_size=size.size,
+        batch_size_given=bool(asked["batch_size"]),
+        tuning=workload.tuning_from(asked, family, code.version),
+        extra=workload.extra_from(asked["extra_run_options"]),
+        gpu=gpu,
+    )
+    brings_loadgen = code.version < "v6.0"
+    exports = {
+        "MODEL": model,
+        "ROUND": round_name,
+        "CODE": code.version,
+        "REPOSITORY": code.repository,
+        "BRANCH": branch,
+        "INFERENCE_COMMIT": ""
+        if brings_loadgen
+        else rounds.load_round(round_name).checker.revision,
+        "IMAGE": code.images[releases.architecture(gpu)],
+        "NEEDS_CONTAINER": "no" if releases.in_container() else "yes",
+        "WANTED_NAME": _system_name(step, asked["nvidia_system_name"]),
+        "DEVICES": workload.devices_from(asked["devices"], asked["num_gpus"]),
+        "WORKLOAD": work.to_json(),
+        "BATCH_REASON": size.reason,
+        **_files(step, asked, family),
+    }
+    return {f"MLC_NVIDIA_{name}": value for name, value in exports.items() if value}
+
+
+def _system_name(step: mlc.Step, given: str | None) -> str:
+    if given and not build.SYSTEM_NAME.fullmatch(given):
+        raise mlc.UsageError(
+            f"NVIDIA's code cannot call a system `{given}`",
+            hint="start with a letter, and use only letters, digits, `_` and `-`",
+        )
+    return given or build.default_system_name(step.inputs["gpu_name"], step.inputs["gpu_count"])
+
+
+def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]:
+    """The user's own files, checked now rather than after an hour's build."""
+    scratch = asked["scratch_path"] or os.environ.get("MLPERF_SCRATCH_PATH")
+    paths = {
+        "GIVEN_SCRATCH": scratch,
+        "CHECKPOINT": asked["checkpoint"],
+        "IMAGENET": asked["dataset"],
+    }
+    paths = {name: step.user_dir / Path(path).expanduser() for name, path in paths.items() if path}
+    check_path(step.home, "MLC_REPOS")
+    if scratch:
+        check_path(paths["GIVEN_SCRATCH"], "--scratch_path")
+    for flag, only in (("checkpoint", "gptj"), ("dataset", "resnet50")):
+        if asked[flag] and family != only:
+            raise mlc.UsageError(
+                f"NVIDIA's code takes --{flag} only for `{only}`",
+                hint="put your files where it expects them, in the folder of --scratch_path",
+            )
+    if asked["checkpoint"] and not (paths["CHECKPOINT"] / "config.json").is_file():
+        raise mlc.UsageError(
+            f"`{asked['checkpoint']}` is not a folder with a config.json",
+            hint="give GPT-J's `checkpoint-final` folder",
+        )
+    if family == "resnet50":
+        _check_imagenet(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
+    return {name: str(path) for name, path in paths.items()}
+
+
+def _check_imagenet(step: mlc.Step, given: Path | None, scratch: Path | None) -> None:
+    hint = "give --imagenet_path=FOLDER, with all 50,000 ILSVRC2012_val_*.JPEG files in it"
+    if problem := data.imagenet_problem(given or (scratch / data.IMAGENET if scratch else None)):
+        if not step.dry_run:
+            raise mlc.Error(problem, hint=hint)
+        step.warn(f"{problem}: {hint}")
