@@ -103,10 +103,12 @@ class BlobStore:
 
     def link(self, blob: Blob, destination: str) -> None:
         """Put the blob at `destination`: a hard link, or a copy where none can be made."""
+        if os.path.exists(destination) and os.path.samefile(blob.path, destination):
+            return
         folder = os.path.dirname(os.path.abspath(destination))
-        os.makedirs(folder, exist_ok=True)
         draft = f"{folder}/.link-{os.urandom(4).hex()}"
         try:
+            os.makedirs(folder, exist_ok=True)
             try:
                 os.link(blob.path, draft)
             except OSError:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
+from urllib.parse import urljoin
 
 import requests
 import urllib3
@@ -20,6 +21,7 @@ TIMEOUT = (15, 60)  # seconds to connect, and of silence
 BACKOFF = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each retry
 UNREACHABLE_RETRIES = 2
 LONGEST_RETRY_AFTER = 300
+LONGEST_ANSWER = 256 << 20
 BUSY_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 STATUS_HINTS = {
@@ -100,9 +102,33 @@ class Client(requests.Session):
         if path and not os.path.exists(path):
             raise CacheError(
                 f"the certificate bundle `{path}` does not exist",
-                hint=f"correct pip's `cert` setting or whichever is set of {', '.join(CA_VARIABLES)}",
+                hint=f"correct pip's `cert` setting, or {' or '.join(CA_VARIABLES)}",
             )
         return path
+
+
+def read(
+    url: str, log: Callable[[str], None], headers: Mapping[str, str] | None = None
+) -> tuple[str, str]:
+    """A listing or an API's answer as text, and the URL of its next page if it has one."""
+
+    def attempt() -> tuple[str, str]:
+        with Client(url, headers or {}) as client, client.open(url) as response:
+            check_status(response, url)
+            try:
+                body = response.raw.read(LONGEST_ANSWER + 1, decode_content=True)
+            except TRANSPORT_ERRORS as failure:
+                raise explain(failure, url) from None
+        if len(body) > LONGEST_ANSWER:
+            raise CacheError(f"{public_url(url)} sent a listing of over 256 MiB", hint=LATER)
+        following = response.links.get("next", {}).get("url", "")
+        return body.decode("utf-8-sig", "replace"), following and urljoin(url, following)
+
+    def pause(seconds: float, reason: str) -> None:
+        log(reason)
+        time.sleep(seconds)
+
+    return with_retries(attempt, pause)
 
 
 def check_status(response: requests.Response, url: str) -> None:

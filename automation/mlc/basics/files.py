@@ -1,0 +1,127 @@
+"""One file or data set, from a URL or from the user's disk, and its extraction."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import mlc
+from mlc.basics.remote import RemoteFile, blob_store, download_all, inside, planned_downloads
+from mlc.units import parse_size
+from mlc_cache.checksums import parse_checksum
+from mlc_cache.urls import file_name, local_path, public_url
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> RemoteFile:
+    """The file at `url`, with the script's `mirrors`, `checksum` and `size` inputs."""
+    mirrors = inputs["mirrors"] if isinstance(inputs["mirrors"], list) else []
+    for candidate in (url, *mirrors):
+        if not candidate.lower().startswith(("https://", "http://", "file://")):
+            raise mlc.UsageError(
+                f"`{public_url(candidate)}` is not a URL that can be downloaded",
+                hint="give one that starts with https://, http:// or file://",
+            )
+    name = name or file_name(url).removesuffix(".uri")
+    inside(Path(), name)
+    checksum = parse_checksum(str(inputs["checksum"] or ""))
+    if checksum and is_index(url):
+        raise mlc.UsageError(
+            "a `.uri` index lists the checksum of each of its files", hint="leave out `--checksum`"
+        )
+    size = parse_size(str(inputs["size"])) if inputs["size"] else None
+    return RemoteFile(name, [url, *mirrors], checksum, size)
+
+
+def is_index(url: str) -> bool:
+    return file_name(url).endswith(".uri")
+
+
+def plan_fetch(step: mlc.Step, file: RemoteFile) -> mlc.Plan:
+    files = [file]
+    if is_index(file.urls[0]):
+        if listing := step.known_pin(_index_pin(file)):
+            files = [RemoteFile(*row) for row in listing]
+        else:
+            return mlc.Plan(downloads=[(file.name, file.size)], disk=file.size or 0)
+    downloads = planned_downloads(step, files)
+    return mlc.Plan(downloads=downloads, disk=sum(size or 0 for _, size in downloads))
+
+
+def fetch(step: mlc.Step, file: RemoteFile) -> Path:
+    """The file in the step's folder; for an index, the folder of the files that it lists."""
+    target = inside(step.work_dir, file.name)
+    if not is_index(file.urls[0]):
+        return step.download(
+            file.urls, checksum=file.checksum, name=file.name, size=file.size, into=target
+        )
+    from mlc.basics.storage_index import read_index
+
+    listing = step.pin(_index_pin(file), lambda: read_index(file.urls, step.log))
+    members = [RemoteFile(*row) for row in listing]
+    download_all(step, file.name, members, lambda member: inside(target, member.name))
+    return target
+
+
+def place_for_user(step: mlc.Step, source: Path, target: Path) -> None:
+    """Link a download into a folder of the user's, where no other file may be lost to it."""
+    import filecmp
+
+    from mlc_cache.blobs import Blob
+
+    if source.is_dir():
+        for child in source.iterdir():
+            place_for_user(step, child, target / child.name)
+    elif not os.path.lexists(target):
+        blob_store(step).link(Blob(str(source)), str(target))
+    elif not (target.is_file() and filecmp.cmp(source, target)):
+        raise mlc.Error(
+            f"`{target}` already exists and differs from the download",
+            hint="move it aside, or choose another name with `--output_file`",
+        )
+
+
+def unpack(step: mlc.Step, archive: Path, folder: Path, name: str = "") -> list[str]:
+    from mlc_cache.archives import extract
+
+    with step.progress(f"extract {archive.name}", archive.stat().st_size, unit="bytes") as bar:
+        return extract(archive, folder, name=name, on_progress=bar.update)
+
+
+def stamp(*paths: str | Path) -> str:
+    """A short text that changes when a file at or under these paths does."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    for path in paths:
+        for file in files_under(Path(path)):
+            status = file.stat()
+            digest.update(os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns}\n"))
+    return digest.hexdigest()[:16]
+
+
+def files_under(path: Path) -> list[Path]:
+    """Hidden files are left out: git and the hub's tools rewrite theirs at every visit."""
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    found = []
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        found += [Path(folder, name) for name in names if not name.startswith(".")]
+    return sorted(file for file in found if file.is_file())
+
+
+def local_sources(urls: list[str]) -> list[str]:
+    return [path for url in urls if (path := local_path(url))]
+
+
+def also_named(exports: dict[str, str], key: object, path: str) -> dict[str, str]:
+    """Community scripts choose a key of their own for the path that they get."""
+    return {**exports, str(key): path} if key else exports
+
+
+def _index_pin(file: RemoteFile) -> str:
+    return f"files of {public_url(file.urls[0])}"

@@ -1,0 +1,128 @@
+"""The Hugging Face hub over plain HTTP: which commit a revision is, and which files a model needs."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from mlc.basics.remote import RemoteFile
+from mlc.errors import Error
+from mlc_cache.urls import origin, public_url
+
+MODEL_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+COMMIT = re.compile(r"[0-9a-f]{40}")
+MAX_PAGES = 1000
+SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.jinja", "*.tiktoken", "*.codes")
+# A repository often holds the same weights in several formats. The first that is there is taken.
+WEIGHTS = (
+    ("model.safetensors",),
+    ("model-*-of-*.safetensors", "model.safetensors.index.json"),
+    ("*.safetensors", "*.safetensors.index.json"),
+    ("pytorch_model*.bin", "pytorch_model.bin.index.json"),
+    ("*.onnx", "*.onnx_data", "*.onnx.data"),
+    ("onnx/model.onnx", "onnx/model.onnx_data"),
+    ("openvino_model.xml", "openvino_model.bin"),
+)
+
+
+class Hub:
+    def __init__(self, model: str, token: str | None) -> None:
+        self.model = model
+        self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+        self._token = (token or os.environ.get("HF_TOKEN") or _saved_token()).strip()
+
+    def headers(self, url: str) -> dict[str, str]:
+        trusted = self._token and origin(url) == origin(self._endpoint)
+        return {"Authorization": f"Bearer {self._token}"} if trusted else {}
+
+    def resolve(self, revision: str, patterns: list[str], log: Callable[[str], None]) -> Any:
+        """The commit and its wanted files. No URL is in it, so it holds for any endpoint."""
+        api = f"{self._endpoint}/api/models/{self.model}"
+        try:
+            commit = revision
+            if not COMMIT.fullmatch(revision):
+                commit = self._get(f"{api}/revision/{quote(revision, safe='')}", log)[0]["sha"]
+            tree = self._tree(f"{api}/tree/{commit}?recursive=true", log)
+        except (ValueError, KeyError, TypeError) as failure:
+            raise Error(
+                f"{public_url(self._endpoint)} does not answer as a model hub does",
+                hint="check HF_ENDPOINT, and whether a proxy wants a login",
+            ) from failure
+        wanted = choose_files(list(tree), patterns, self.model)
+        return {"commit": commit, "files": {name: tree[name] for name in wanted}}
+
+    def files(self, answer: Any) -> list[RemoteFile]:
+        base = f"{self._endpoint}/{self.model}/resolve/{answer['commit']}"
+        return [
+            RemoteFile(name, [f"{base}/{quote(name)}"], checksum, size)
+            for name, (checksum, size) in answer["files"].items()
+        ]
+
+    def hint(self, status: int) -> str:
+        page = f"{public_url(self._endpoint)}/{self.model}"
+        token = "the token has expired or is mistyped" if self._token else "set HF_TOKEN"
+        return {
+            401: f"check the model's id; if it is gated or private, {token} (see {page})",
+            403: f"accept the model's licence at {page} and check your token's scope; "
+            "or give a local folder",
+            404: f"check the model's id and revision at {page}; for a folder, give its path",
+        }.get(status, "")
+
+    def _tree(self, url: str, log: Callable[[str], None]) -> dict[str, tuple[str, int]]:
+        tree = {}
+        for _ in range(MAX_PAGES):
+            entries, url = self._get(url, log)
+            for entry in entries:
+                if entry["type"] == "file":
+                    lfs = entry.get("lfs")
+                    checksum = f"sha256:{lfs['oid']}" if lfs else f"git:{entry['oid']}"
+                    # The hub stars out the sums of a gated model for those without access.
+                    tree[entry["path"]] = ("" if "*" in checksum else checksum, entry["size"])
+            if not url:
+                return tree
+        raise Error(f"the hub's listing of `{self.model}` runs past {MAX_PAGES} pages")
+
+    def _get(self, url: str, log: Callable[[str], None]) -> tuple[Any, str]:
+        from mlc_cache import web
+
+        text, next_page = web.read(url, log, self.headers(url))
+        return json.loads(text), next_page
+
+
+def choose_files(names: list[str], patterns: list[str], model: str) -> list[str]:
+    def matching(*globs: str) -> list[str]:
+        return [name for name in names if any(_matches(name, glob) for glob in globs)]
+
+    if patterns:
+        chosen = matching(*patterns)
+    elif weights := next((matching(*kind) for kind in WEIGHTS if matching(kind[0])), []):
+        chosen = weights + [n for n in matching(*SETTINGS) if not n.endswith(".index.json")]
+    else:
+        chosen = []
+    if not chosen:
+        wanted = f"file like {', '.join(patterns)}" if patterns else "weights in a known format"
+        raise Error(
+            f"`{model}` has no {wanted}",
+            details=names[:20],
+            hint="choose among its files with `--files=PATTERN,PATTERN`",
+        )
+    return sorted(chosen)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """As in a shell, `*` stays within a folder; `**` does not."""
+    same_depth = "**" in pattern or name.count("/") == pattern.count("/")
+    return same_depth and fnmatchcase(name, pattern)
+
+
+def _saved_token() -> str:
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    home = os.environ.get("HF_HOME") or f"{cache}/huggingface"
+    path = os.environ.get("HF_TOKEN_PATH") or f"{home}/token"
+    return Path(path).read_text(encoding="utf-8-sig") if os.path.isfile(path) else ""

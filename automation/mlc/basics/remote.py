@@ -1,0 +1,109 @@
+"""Sets of remote files: planning for them, and fetching them side by side under one bar."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
+
+from mlc.errors import Error
+from mlc.home import Home
+from mlc_cache.blobs import BlobStore
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    import mlc
+
+CONNECTIONS = 6
+
+
+class RemoteFile(NamedTuple):
+    name: str
+    urls: list[str]
+    checksum: str
+    size: int | None
+
+
+def blob_store(step: mlc.Step) -> BlobStore:
+    return BlobStore(Home(str(step.home)).blobs)
+
+
+def not_stored(step: mlc.Step, files: list[RemoteFile]) -> list[RemoteFile]:
+    store = blob_store(step)
+    return [file for file in files if not store.find(file.urls, file.checksum)]
+
+
+def planned_downloads(step: mlc.Step, files: list[RemoteFile]) -> list[tuple[str, int | None]]:
+    """What is still to come over the network. A file on this machine's disk is only copied."""
+    from mlc_cache.urls import local_path
+
+    return [
+        (file.name, file.size)
+        for file in not_stored(step, files)
+        if not any(os.path.isfile(local_path(url) or "") for url in file.urls)
+    ]
+
+
+def inside(folder: Path, name: str) -> Path:
+    """`name` under `folder`. It may come from a server, so it is not allowed to lead out."""
+    relative = PurePosixPath(name)
+    if relative.is_absolute() or ".." in relative.parts or not relative.parts or "\0" in name:
+        raise Error(
+            f"the name {name!r} does not stay inside its folder",
+            hint="give a relative name without `..`",
+        )
+    return folder / relative
+
+
+def download_all(
+    step: mlc.Step,
+    label: str,
+    files: list[RemoteFile],
+    place: Callable[[RemoteFile], Path],
+    headers: Callable[[str], dict[str, str]] = lambda url: {},
+    network: Mapping[str, str] | None = None,
+) -> list[Path]:
+    """Fetch each file to its place. The first failure stops the rest, which can resume later."""
+    from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+    from threading import Event
+
+    places = [place(file) for file in files]
+    done = {file.name: 0 for file in not_stored(step, files)}
+    totals = {file.name: file.size or 0 for file in files if file.name in done}
+    stop = Event()
+
+    def fetch(file: RemoteFile, into: Path) -> Path:
+        def advance(count: int, total: int | None) -> None:
+            if stop.is_set():
+                raise CancelledError
+            if file.name in done:
+                done[file.name], totals[file.name] = count, total or count
+
+        return step.download(
+            file.urls,
+            checksum=file.checksum,
+            name=file.name,
+            size=file.size,
+            headers=headers(file.urls[0]),
+            into=into,
+            network=network,
+            progress=advance,
+        )
+
+    if not done:
+        return list(map(fetch, files, places))
+    pool = ThreadPoolExecutor(CONNECTIONS)
+    try:
+        futures = list(map(pool.submit, [fetch] * len(files), files, places))
+        with step.progress(label, sum(totals.values()), unit="bytes") as bar:
+            waiting = set(futures)
+            while waiting:
+                finished, waiting = wait(waiting, 0.1, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+                bar.update(sum(done.values()), sum(totals.values()))
+    finally:
+        stop.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+    return places

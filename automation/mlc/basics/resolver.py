@@ -1,0 +1,163 @@
+"""Asking uv which files satisfy some requirements, under the user's pip settings."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from mlc.basics import pythons
+from mlc.basics.pip_settings import PipSettings
+from mlc.errors import Error, StepFailed
+from mlc.home import Home
+from mlc_cache.urls import file_name, without_user
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    import mlc
+
+# A resolved package: its name, version, file, url, checksum and size.
+Package = dict[str, Any]
+
+SUPPORTED_TAGS = """
+import sys
+sys.path.append(sys.argv[1])
+from packaging.tags import sys_tags
+answer = [str(tag) for tag in sys_tags()]
+"""
+
+
+def uv_folder(step: mlc.Step) -> Path:
+    return Path(Home(str(step.home)).local, "uv")
+
+
+def run_uv(step: mlc.Step, arguments: Sequence[object], env: Mapping[str, str | None]) -> None:
+    """Run uv. If it fails, its own explanation becomes the error's details."""
+    from uv import find_uv_bin
+
+    fixed = {"UV_CACHE_DIR": f"{uv_folder(step)}/cache", "UV_PYTHON_DOWNLOADS": "never"}
+    argv = [find_uv_bin(), "--color=never", "--no-progress", *map(str, arguments)]
+    done = step.run(argv, env={**env, **fixed}, cwd=step.work_dir, check=False)
+    if done.status:
+        failure = StepFailed(f"uv ended with status {done.status}", done.status)
+        failure.details = [line for line in done.output.splitlines() if line.strip()][-12:]
+        raise failure
+
+
+class Resolver:
+    def __init__(self, step: mlc.Step, python: str, settings: PipSettings) -> None:
+        self._step = step
+        self._python = python
+        self._settings = settings
+
+    def resolve(
+        self,
+        requirements: list[str],
+        pins: Sequence[str] = (),
+        options: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> list[Package]:
+        """For each package, the one file that suits the interpreter best."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name).resolve()
+            (folder / "wanted.in").write_text("\n".join(requirements), encoding="utf-8")
+            (folder / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
+            arguments = [
+                *("pip", "compile", "--quiet", folder / "wanted.in", "-c", folder / "pins.txt"),
+                *("--python", self._python, "-o", folder / "pylock.toml", *options),
+                *(["--no-index"] if self._settings.no_index else []),
+            ]
+            try:
+                run_uv(self._step, arguments, {**self._settings.uv_environment(), **(env or {})})
+            except StepFailed as failure:
+                raise _unresolved(requirements, failure.details) from failure
+            lock = tomllib.loads((folder / "pylock.toml").read_text(encoding="utf-8"))
+        tags = self.supported_tags()
+        return [choose_file(entry, tags, folder) for entry in lock.get("packages", [])]
+
+    def find(self, requirement: str, link: str = "") -> Package | None:
+        """One package without its dependencies, from the user's indexes or from `link` alone."""
+        options = ["--no-deps", *(["--no-index", "--find-links", link] if link else [])]
+        brief = {"UV_HTTP_RETRIES": "0", "UV_HTTP_CONNECT_TIMEOUT": "10"} if link else {}
+        try:
+            return self.resolve([requirement], options=options, env=brief)[0]
+        except Error:
+            return None
+
+    def supported_tags(self) -> list[str]:
+        import packaging
+
+        folder = str(Path(packaging.__file__).parent.parent)
+        return list(pythons.ask(self._python, SUPPORTED_TAGS, folder, options=("-I", "-S")))
+
+
+def choose_file(entry: dict[str, Any], tags: list[str], folder: Path) -> Package:
+    """The best wheel of a pylock.toml entry, or else its source archive."""
+    ranks = {tag: rank for rank, tag in enumerate(tags)}
+    options = []
+    for file in filter(None, [*entry.get("wheels", []), entry.get("sdist"), entry.get("archive")]):
+        url = file.get("url") or Path(os.path.normpath(folder / file["path"])).as_uri()
+        name = file_name(url)
+        if not name.endswith(".whl"):
+            options.append((len(ranks), url, file))
+        elif fitting := [ranks[str(t)] for t in parse_wheel_filename(name)[3] if str(t) in ranks]:
+            options.append((min(fitting), url, file))
+    if not options:
+        raise Error(
+            f"`{entry['name']}` has no wheel or source archive for this Python and machine",
+            hint="choose another Python with `--adr.python.version=3.12`, or prepare an "
+            "environment yourself and give it with `--python`",
+        )
+    _, url, file = min(options, key=lambda option: option[0])
+    hashes = file.get("hashes", {})
+    algorithm = next((name for name in ("sha256", "sha512", "md5") if name in hashes), None)
+    return {
+        "name": entry["name"],
+        "version": entry["version"],
+        "file": file_name(url),
+        "url": without_user(url),
+        "checksum": f"{algorithm}:{hashes[algorithm]}" if algorithm else "",
+        "size": file.get("size"),
+    }
+
+
+def read_pins(path: Path) -> list[str]:
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
+    """The pins, less those that one of these requirements rules out."""
+    asked = {canonicalize_name(r.name): r.specifier for r in map(Requirement, requirements)}
+
+    def allowed(pin: Requirement) -> bool:
+        specifier = asked.get(canonicalize_name(pin.name))
+        return specifier is None or all(exact.version in specifier for exact in pin.specifier)
+
+    return [pin for pin in pins if allowed(Requirement(pin))]
+
+
+def _unresolved(requirements: list[str], details: list[str]) -> Error:
+    if "No solution found" in "\n".join(details):
+        hint = (
+            "check the names and versions, and that your index has them for this Python; "
+            "`--adr.python.version=3.12` chooses another Python, and `--python` an environment "
+            "of your own"
+        )
+    else:
+        hint = (
+            "check the network, HTTPS_PROXY and pip's `index-url` and `cert` settings; for a "
+            "machine with no network, see `mlc export cache --help`"
+        )
+    return Error(f"cannot resolve {', '.join(requirements)}", hint=hint, details=details)

@@ -1,0 +1,181 @@
+"""Installing resolved packages from downloaded files alone, so that it also works offline."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import tarfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.utils import parse_wheel_filename
+
+from mlc.basics.pip_settings import read_pip_settings
+from mlc.basics.remote import RemoteFile, download_all, inside, not_stored, planned_downloads
+from mlc.basics.resolver import Package, Resolver, run_uv, tomllib, uv_folder, yielding_to
+from mlc.errors import Error, StepFailed
+from mlc_cache.errors import CacheError
+from mlc_cache.urls import local_path
+
+if TYPE_CHECKING:
+    import mlc
+
+PYTORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+DEFAULT_BUILD_REQUIREMENTS = ["setuptools"]
+
+
+def pytorch_cpu_page() -> str:
+    """Only the index's page for torch is used, so every other package stays with its usual index."""
+    index = os.environ.get("MLC_PYTORCH_CPU_INDEX", PYTORCH_CPU_INDEX).rstrip("/")
+    return f"{index}/torch/" if index else ""
+
+
+class Wheels:
+    """The packages for one purpose, for the interpreter that the step's `get,python3` chose."""
+
+    def __init__(self, step: mlc.Step, purpose: str, pins: list[str], variant: str = "") -> None:
+        self.step = step
+        self.python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
+        self.settings = read_pip_settings()
+        self.resolver = Resolver(step, self.python, self.settings)
+        self._pins = pins
+        minor = step.env["MLC_PYTHON_MINOR_VERSION"]
+        self._target = f"Python 3.{minor} on {step.env['MLC_PYTHON_PLATFORM']}"
+        self._pin_name = f"packages of {purpose} for {self._target}"
+        self._basis = hashlib.sha256("\n".join([variant, *pins]).encode()).hexdigest()[:16]
+
+    def known(self) -> list[Package] | None:
+        """The packages, if they were resolved before or a lock gives them."""
+        packages: list[Package] | None = self.step.known_pin(self._pin_name, basis=self._basis)
+        return packages
+
+    def missing(self, packages: list[Package]) -> list[tuple[str, int | None]]:
+        for_builds = [
+            tool
+            for source in _sources(packages)
+            for tool in self.step.known_pin(self._build_pin(source), basis=self._basis) or []
+        ]
+        files = {package["file"]: _remote(package) for package in packages + for_builds}
+        return planned_downloads(self.step, list(files.values()))
+
+    def pin(self, resolve: Callable[[], list[Package]]) -> list[Package]:
+        packages: list[Package] = self.step.pin(self._pin_name, resolve, basis=self._basis)
+        self._check_fit(packages)
+        return packages
+
+    def install(self, packages: list[Package], *destination: object) -> None:
+        """`destination` is uv's own `--python ENVIRONMENT` or `--target FOLDER`."""
+        paths = self._download("packages", packages)
+        folders = [path.parent for path in paths]
+        for source in _sources(packages):
+            tools = self._build_tools(source, paths[packages.index(source)])
+            folders += [path.parent for path in self._download("build tools", tools)]
+        arguments = [
+            *("pip", "install", "--no-config", "--offline", "--no-index", "--no-deps"),
+            *destination,
+            *(f"--find-links={folder.as_uri()}" for folder in dict.fromkeys(folders)),
+            *(f"{package['name']}=={package['version']}" for package in packages),
+        ]
+        # The files are chosen by now, so none of uv's own settings may choose again.
+        unset = {name: None for name in os.environ if name.startswith("UV_")}
+        unset.pop("UV_LINK_MODE", None)
+        with self.step.progress("install", len(packages), unit="packages") as bar:
+            try:
+                run_uv(self.step, arguments, unset)
+            except StepFailed as failure:
+                if _sources(packages) and "build" in "\n".join(failure.details):
+                    built = ", ".join(source["name"] for source in _sources(packages))
+                    failure.hint = (
+                        f"{built} had to be built from source, which may need a C++ compiler and "
+                        "Python's headers (`g++` and `python3-dev` on Debian)"
+                    )
+                raise
+            bar.update(len(packages))
+
+    def _build_tools(self, source: Package, archive: Path) -> list[Package]:
+        def resolve() -> list[Package]:
+            wanted = build_requirements(archive)
+            pins = yielding_to(wanted, self._pins)
+            return self.resolver.resolve(wanted, pins, ["--only-binary=:all:"])
+
+        tools: list[Package] = self.step.pin(self._build_pin(source), resolve, basis=self._basis)
+        return tools
+
+    def _build_pin(self, source: Package) -> str:
+        return f"packages that build {source['file']} for {self._target}"
+
+    def _download(self, label: str, packages: list[Package]) -> list[Path]:
+        files = [_remote(package) for package in packages]
+        try:
+            return self._download_files(label, files)
+        except CacheError as failure:
+            # A lock or an earlier run may name an index that this machine cannot use.
+            self.step.log(f"{failure}; looking for the same files on this machine's indexes")
+            lacking = not_stored(self.step, files)
+            moved = [self._moved(p) if _remote(p) in lacking else _remote(p) for p in packages]
+            if moved == files:
+                raise
+            return self._download_files(label, moved)
+
+    def _moved(self, package: Package) -> RemoteFile:
+        wanted = f"{package['name']}=={package['version']}"
+        found = self.resolver.find(wanted)
+        if not found and wanted.endswith("+cpu") and pytorch_cpu_page():
+            found = self.resolver.find(wanted, pytorch_cpu_page())
+        if found and found["file"] == package["file"]:
+            return _remote({**package, "url": found["url"]})
+        return _remote(package)
+
+    def _download_files(self, label: str, files: list[RemoteFile]) -> list[Path]:
+        # uv knows a file by its path, so a lasting one lets environments share what it unpacked.
+        def place(file: RemoteFile) -> Path:
+            key = hashlib.sha256((file.checksum or file.urls[0]).encode()).hexdigest()[:16]
+            return inside(uv_folder(self.step) / "files" / key, file.name)
+
+        settings = self.settings
+        return download_all(self.step, label, files, place, settings.headers_for, settings.network)
+
+    def _check_fit(self, packages: list[Package]) -> None:
+        supported = set(self.resolver.supported_tags())
+        unfit = [
+            name
+            for name in (package["file"] for package in packages)
+            if name.endswith(".whl")
+            and supported.isdisjoint(map(str, parse_wheel_filename(name)[3]))
+        ]
+        if unfit:
+            raise Error(
+                f"some pinned wheels were chosen for another system than `{self.python}` runs on",
+                details=unfit,
+                hint="add `--renew` to choose again, or export from a system like this one",
+            )
+
+
+def build_requirements(archive: Path) -> list[str]:
+    """What a source archive's pyproject.toml says that building it takes."""
+
+    def is_project_file(name: str) -> bool:
+        return name.partition("/")[2] == "pyproject.toml"
+
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            texts = [zipped.read(name) for name in filter(is_project_file, zipped.namelist())]
+    else:
+        with tarfile.open(archive) as tar:
+            members = [tar.extractfile(name) for name in filter(is_project_file, tar.getnames())]
+            texts = [member.read() for member in members if member]
+    project = tomllib.loads(texts[0].decode()) if texts else {}
+    return list(project.get("build-system", {}).get("requires", DEFAULT_BUILD_REQUIREMENTS))
+
+
+def _sources(packages: list[Package]) -> list[Package]:
+    return [package for package in packages if not package["file"].endswith(".whl")]
+
+
+def _remote(package: Package) -> RemoteFile:
+    size = package["size"]
+    if size is None and os.path.isfile(path := local_path(package["url"]) or ""):
+        size = os.path.getsize(path)
+    return RemoteFile(package["file"], [package["url"]], package["checksum"], size)

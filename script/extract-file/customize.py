@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import mlc
+from mlc.basics import files
+from mlc.basics.remote import inside
+from mlc.errors import did_you_mean
+from mlc_cache.checksums import parse_checksum, verify_file
+
+
+def plan(step: mlc.Step) -> mlc.Plan:
+    if step.pending:
+        return mlc.Plan()
+    parse_checksum(step.inputs["extracted_checksum"] or "")
+    return mlc.Plan(disk=_archive(step).stat().st_size)
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    inputs = step.inputs
+    folder = Path(inputs["extract_path"] or step.work_dir / "files")
+    if inputs["extra_folder"]:
+        folder = inside(folder, inputs["extra_folder"])
+    names = files.unpack(step, _archive(step), folder, inputs["extracted_file"] or "")
+    subfolders = [folder / name for name in names if (folder / name).is_dir()]
+    subfolder = subfolders[0] if len(subfolders) == 1 else None
+    path = subfolder if subfolder and inputs["use_subdir"] else folder
+    if inputs["extracted_file"]:
+        path = _member(folder, inputs["extracted_file"], names)
+    elif names == [_archive(step).stem] and not subfolder:  # one compressed file
+        path = folder / names[0]
+    if inputs["extracted_checksum"]:
+        if not path.is_file():
+            raise mlc.UsageError(
+                f"`{path}` is a folder, which has no checksum",
+                hint="name the file to check with `--extracted_file`",
+            )
+        verify_file(path, inputs["extracted_checksum"])
+    exports = {"MLC_EXTRACT_EXTRACTED_PATH": str(path), "MLC_GET_DEPENDENT_CACHED_PATH": str(path)}
+    if subfolder:
+        exports["MLC_EXTRACT_EXTRACTED_SUBDIR_PATH"] = str(subfolder)
+    (step.work_dir / "extracted.list").write_bytes(b"\0".join(bytes(folder / n) for n in names))
+    return files.also_named(exports, inputs["extract_env_name"], str(path))
+
+
+def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
+    for path in (step.work_dir / "extracted.list").read_bytes().split(b"\0"):
+        if path and not os.path.lexists(path):
+            return f"{os.fsdecode(path)} is gone"
+    return None
+
+
+def _archive(step: mlc.Step) -> Path:
+    if not (given := step.env.get("MLC_EXTRACT_FILEPATH")):
+        raise mlc.UsageError("nothing says what to extract", hint="give `--input=FILE`")
+    if not (path := step.user_dir / given).is_file():
+        raise mlc.Error(f"there is no archive at `{path}`", hint="check `--input`")
+    return path
+
+
+def _member(folder: Path, name: str, top_names: list[str]) -> Path:
+    if not (path := inside(folder, name)).exists():
+        raise mlc.Error(
+            f"the archive holds no `{name}`",
+            hint=did_you_mean(name, top_names) or f"it holds {', '.join(top_names[:10])}",
+        )
+    return path

@@ -1,0 +1,113 @@
+"""A checkout whose `.git` is also kept as a blob, so that it can be made again with no network."""
+
+from __future__ import annotations
+
+import os
+import re
+import tarfile
+import tempfile
+from pathlib import Path
+
+import mlc
+from mlc.basics.remote import blob_store
+from mlc_cache.archives import extract
+from mlc_cache.checksums import file_checksums
+from mlc_cache.files import remove_tree
+from mlc_cache.urls import without_user
+
+
+class Checkout:
+    def __init__(
+        self, step: mlc.Step, folder: Path, url: str, depth: int, submodules: list[str] | None
+    ) -> None:
+        self._step = step
+        self._folder = folder
+        self._url = without_user(url) if url.startswith("http") else url
+        self._depth = [f"--depth={depth}"] if depth else []
+        self._submodules = submodules
+        self._ready = False
+        # A password in the URL reaches git through its environment, and no file or command line.
+        settings = {f"url.{url}.insteadOf": self._url} if url != self._url else {}
+        self._env: dict[str, str | None] = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        self._env |= {"GIT_DIR": None, "GIT_WORK_TREE": None, "GIT_INDEX_FILE": None}
+        count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        for key, value in settings.items():
+            self._env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+            self._env["GIT_CONFIG_COUNT"] = str(count + 1)
+
+    def clone(self, revision: str) -> dict[str, str]:
+        """Fetch the revision and check it out. Returns its commit and the blob that keeps it."""
+        remove_tree(str(self._folder))
+        self._folder.mkdir(parents=True)
+        self.git("init", "--quiet")
+        self.git("remote", "add", "--", "origin", self._url)
+        self.git("checkout", "--quiet", "--detach", self._fetch(revision))
+        self._fill(self._depth)
+        if "lfs" in self._step.variations:
+            self.git("lfs", "install", "--local")
+            self.git("lfs", "pull")
+        self._ready = True
+        return {"commit": self.git("rev-parse", "HEAD").strip(), "blob": self._keep()}
+
+    def restore(self, answer: dict[str, str]) -> None:
+        """Bring the folder to an answer that `clone` gave, in this run or any other."""
+        if self._ready:
+            return
+        store = blob_store(self._step)
+        if blob := store.find([], answer["blob"]):
+            remove_tree(str(self._folder))
+            extract(blob.path, self._folder)
+            store.link(blob, str(self._step.work_dir / "history.tar"))
+            self.git("reset", "--quiet", "--hard", answer["commit"])
+            self._fill(["--no-fetch", "--force"])
+        elif self._step.offline and not os.path.exists(self._url):
+            raise mlc.Error(
+                f"{self._url} has not been fetched, and `--offline` forbids it",
+                hint="run this once with a network, or use `mlc import cache`",
+            )
+        else:
+            self.clone(answer["commit"])
+
+    def git(self, *arguments: str) -> str:
+        return self._step.run(["git", *arguments], cwd=self._folder, env=self._env).output
+
+    def _fetch(self, revision: str) -> str:
+        """The name under which the revision is now known here."""
+        argv = ["git", "fetch", "--quiet", *self._depth, "origin", revision]
+        done = self._step.run(argv, cwd=self._folder, env=self._env, check=False)
+        if not done.status:
+            return "FETCH_HEAD"
+        unknown = re.search("find remote ref|unadvertised object|not our ref", done.output)
+        if unknown and re.fullmatch(r"[0-9a-f]{4,40}", revision):
+            # A server resolves no short id, and some hand out only the tips of their branches.
+            self.git("fetch", "--quiet", "--tags", "origin")
+            argv = ["git", "cat-file", "-e", f"{revision}^{{commit}}"]
+            if not self._step.run(argv, cwd=self._folder, env=self._env, check=False).status:
+                return revision
+        if unknown:
+            raise mlc.Error(
+                f"{self._url} has no branch, tag or commit `{revision}`",
+                hint=f"`git ls-remote {self._url}` lists its branches and tags",
+            )
+        raise mlc.Error(
+            f"cannot fetch {self._url}",
+            details=done.output.strip().splitlines()[-5:],
+            hint="check the URL and the network; a private repository needs git's own credentials",
+        )
+
+    def _fill(self, options: list[str]) -> None:
+        if self._submodules is not None and (self._folder / ".gitmodules").exists():
+            self.git(
+                "submodule", "update", "--init", "--recursive", *options, "--", *self._submodules
+            )
+
+    def _keep(self) -> str:
+        store = blob_store(self._step)
+        os.makedirs(store.root, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=store.root) as folder:
+            path = f"{folder}/history.tar"
+            with tarfile.open(path, "w") as tar:
+                tar.add(self._folder / ".git", ".git")
+            blob = store.adopt(path, file_checksums(path, "sha256")["sha256"], [])
+        store.link(blob, str(self._step.work_dir / "history.tar"))
+        return blob.sha256

@@ -1,0 +1,184 @@
+"""Turning sets of packages into requirements, and those into an environment."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+import mlc
+from mlc.basics import pythons
+from mlc.basics.resolver import Package, read_pins, run_uv, yielding_to
+from mlc.basics.wheels import Wheels, pytorch_cpu_page
+from mlc.units import format_size
+from mlc_cache.urls import local_path
+
+MEGABYTE = 10**6
+DISK_PER_DOWNLOADED_BYTE = 5  # the wheel itself, and about four times as much unpacked
+LEFT_OUT = {"openvino-telemetry"}
+TELEMETRY_OFF = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK")
+
+Member = dict[str, Any]
+
+
+def estimate(step: mlc.Step) -> mlc.Plan:
+    wheels = _wheels(step)
+    notes = []
+    if (packages := wheels.known()) is not None:
+        downloads = wheels.missing(packages)
+        size = sum(package["size"] or 0 for package in packages)
+    else:
+        members = _members(step)
+        downloads = [(f"{m['name']} and what it needs", _download_size(step, m)) for m in members]
+        size = sum(size or 0 for _, size in downloads)
+        downloads += [(requirement, None) for requirement in _extras(step)]
+        torch = _cpu_torch(step)
+        if torch and not _on_disk(wheels, f"torch-{torch['version']}+cpu-*.whl"):
+            fallback = format_size(torch["cuda_mb"] * MEGABYTE)
+            notes.append(f"if no CPU build of PyTorch can be had, PyPI's takes about {fallback}")
+    return mlc.Plan(downloads=downloads, disk=size * DISK_PER_DOWNLOADED_BYTE, notes=notes)
+
+
+def build(step: mlc.Step) -> dict[str, str]:
+    wheels = _wheels(step)
+    packages = wheels.pin(lambda: _resolve(step, wheels))
+    if _cpu_torch(step) and any(p["name"].startswith("nvidia-") for p in packages):
+        size = format_size(sum(package["size"] or 0 for package in packages))
+        step.warn(
+            f"found no CPU build of PyTorch, so PyPI's CUDA build is used: {size} of packages "
+            "(to avoid it, put a `+cpu` wheel where pip's `find-links` points)"
+        )
+    folder = step.work_dir / "env"
+    run_uv(step, ["venv", "--no-project", "--clear", "--python", wheels.python, folder], {})
+    python = folder / "bin/python"
+    wheels.install(packages, "--python", python)
+    switches = "; ".join(f"os.environ.setdefault({name!r}, '1')" for name in TELEMETRY_OFF)
+    site_packages = next(folder.glob("lib/python*/site-packages"))
+    (site_packages / "mlcrun-telemetry-off.pth").write_text(f"import os; {switches}\n")
+    return _exports(python, {package["name"]: package["version"] for package in packages})
+
+
+def inspect(step: mlc.Step) -> dict[str, str]:
+    """Check the user's environment by what can be imported: vendors rename their builds."""
+    python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
+    members = _members(step)
+    survey = pythons.Survey(python, [member["module"] for member in members])
+    lacking = {m["name"]: "is not installed" for m in members if m["module"] in survey.absent}
+    for text in _extras(step):
+        wanted = Requirement(text)
+        version = survey.packages.get(canonicalize_name(wanted.name))
+        if version is None or not wanted.specifier.contains(version, prereleases=True):
+            lacking[text] = f"is at {version}" if version else "is not installed"
+    if lacking:
+        import shlex
+
+        raise mlc.Error(
+            f"`{python}` lacks packages that this run needs",
+            details=[f"{name} {state}" for name, state in lacking.items()],
+            hint=f"run `{shlex.join([python, '-m', 'pip', 'install', *lacking])}`, or leave out "
+            "`--python` to have an environment made",
+        )
+    return {**_exports(Path(python), survey.packages), "MLC_PYTHON_ENV_STAMP": survey.stamp}
+
+
+def requirement_of(member: Member, device: str, platform: str) -> str:
+    name = member["name"]
+    if device == "cuda":
+        name = member.get("cuda", name)
+    elif platform == "linux-x86_64":
+        name = member.get("x86_cpu", name)
+    return f"{name}=={member['version']}" if "version" in member else str(name)
+
+
+def _resolve(step: mlc.Step, wheels: Wheels) -> list[Package]:
+    device, platform = step.inputs["device"], step.env["MLC_PYTHON_PLATFORM"]
+    wanted = {m["name"]: requirement_of(m, device, platform) for m in _members(step)}
+    options: list[str] = []
+    if _cpu_torch(step):
+        wanted["torch"], options = _find_cpu_build(wheels, wanted["torch"])
+    elif "torch" in wanted and device == "cuda":
+        # A `+cpu` wheel among the user's links would satisfy the plain version.
+        wanted["torch"] += f",!={wanted['torch'].partition('==')[2]}+cpu"
+    extras = _extras(step)
+    pins = yielding_to(extras, _pins(step))
+    packages = wheels.resolver.resolve([*wanted.values(), *extras], pins, options)
+    return [package for package in packages if package["name"] not in LEFT_OUT]
+
+
+def _find_cpu_build(wheels: Wheels, torch: str) -> tuple[str, list[str]]:
+    """The requirement for PyTorch, and the options under which uv finds it."""
+    if wheels.resolver.find(f"{torch}+cpu"):
+        return f"{torch}+cpu", []
+    page = "" if wheels.settings.no_index else pytorch_cpu_page()
+    if page and wheels.resolver.find(f"{torch}+cpu", page):
+        # Links on the command line replace those in the environment, so the user's are repeated.
+        return f"{torch}+cpu", [f"--find-links={x}" for x in [*wheels.settings.find_links, page]]
+    return torch, []
+
+
+def _cpu_torch(step: mlc.Step) -> Member | None:
+    """PyTorch's row, where a CPU build is wanted and the usual build is not one."""
+    if step.inputs["device"] != "cpu" or sys.platform != "linux":
+        return None
+    return next((member for member in _members(step) if member["name"] == "torch"), None)
+
+
+def _members(step: mlc.Step) -> list[Member]:
+    sets = json.loads((step.script_dir / "sets.json").read_bytes())
+    replaced = {canonicalize_name(Requirement(text).name) for text in _extras(step)}
+    return [m for name in ["base", *_sets(step)] for m in sets[name] if m["name"] not in replaced]
+
+
+def _sets(step: mlc.Step) -> list[str]:
+    return sorted(set(step.inputs["sets"] or []))
+
+
+def _extras(step: mlc.Step) -> list[str]:
+    """The list is split at commas, so the rest of a range such as `a>=1,<2` is joined on again."""
+    texts: list[str] = []
+    for item in filter(None, map(str.strip, step.inputs["packages"] or [])):
+        if texts and (item[0] in "<>=!~" or texts[-1].count("[") > texts[-1].count("]")):
+            texts[-1] += f",{item}"
+        else:
+            texts.append(item)
+    try:
+        return sorted(str(Requirement(text)) for text in texts)
+    except InvalidRequirement as failure:
+        raise mlc.UsageError(
+            "`--packages` holds something that is not a requirement",
+            details=str(failure).splitlines(),
+            hint="write each as pip does, such as `scipy==1.15.3`",
+        ) from failure
+
+
+def _pins(step: mlc.Step) -> list[str]:
+    path = step.script_dir / "pins" / f"3.{step.env['MLC_PYTHON_MINOR_VERSION']}.txt"
+    return read_pins(path) if path.exists() else []
+
+
+def _wheels(step: mlc.Step) -> Wheels:
+    purpose = f"{','.join(_sets(step) + _extras(step)) or 'base'} ({step.inputs['device']})"
+    return Wheels(step, purpose, _pins(step), variant=json.dumps(_members(step)))
+
+
+def _download_size(step: mlc.Step, member: Member) -> int:
+    on_gpu = step.inputs["device"] == "cuda" and "cuda_mb" in member
+    return int(member["cuda_mb" if on_gpu else "download_mb"]) * MEGABYTE
+
+
+def _on_disk(wheels: Wheels, pattern: str) -> bool:
+    folders = filter(None, map(local_path, wheels.settings.find_links))
+    return any(any(Path(folder).glob(pattern)) for folder in folders)
+
+
+def _exports(python: Path, packages: dict[str, str]) -> dict[str, str]:
+    return {
+        "MLC_PYTHON_BIN_WITH_PATH": str(python),
+        "MLC_PYTHON_BIN": python.name,
+        "MLC_PYTHON_BIN_PATH": str(python.parent),
+        "MLC_PYTHON_ENV_PACKAGES": json.dumps(packages, sort_keys=True),
+    }

@@ -1,0 +1,65 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True).strip()
+
+
+def make_repo(folder, *texts):
+    folder.mkdir()
+    git(folder, "init", "-q", "-b", "main")
+    for text in texts:
+        (folder / "file").write_text(f"{text}\n")
+        git(folder, "add", ".")
+        git(folder, "commit", "-q", "-m", text)
+        git(folder, "tag", text)
+    return folder
+
+
+@pytest.fixture
+def origin(site):
+    return make_repo(site.root / "origin", "one", "two", "three")
+
+
+def checkout(site, *request, **options):
+    return Path(site.exports(*request, **options)["MLC_GIT_CHECKOUT_PATH"])
+
+
+def test_branches_tags_commits_and_depth(site, origin):
+    tags = f"get,git,repo,_repo.{origin.as_uri()}"
+    first = git(origin, "rev-parse", "one")
+    for variation, text in [
+        ("branch.main", "three"),
+        ("tag.two", "two"),
+        (f"sha.{first[:8]}", "one"),
+    ]:
+        assert (checkout(site, f"{tags},_{variation}") / "file").read_text().strip() == text
+    assert git(checkout(site, tags, "--depth=1"), "rev-list", "--count", "HEAD") == "1"
+    assert "no branch, tag or commit `mian`" in site.run(tags, "--branch=mian", code=1).stderr
+    assert "not a branch" in site.run(tags, "--branch=--upload-pack=x", code=2).stderr
+
+
+def test_a_patch_is_applied_again_when_it_changes(site, origin):
+    for text in ("four", "seven"):
+        (origin / "file").write_text(text)
+        (site.cwd / "my.patch").write_text(git(origin, "diff") + "\n")
+        folder = checkout(site, "get,git,repo", f"--url={origin}", "--patches=my.patch")
+        assert (folder / "file").read_text() == text
+
+
+def test_a_checkout_and_its_submodule_are_rebuilt_without_their_origins(site, origin):
+    part = make_repo(site.root / "part", "inner")
+    git(origin, "-c", "protocol.file.allow=always", "submodule", "-q", "add", str(part), "part")
+    git(origin, "commit", "-q", "-m", "Add a part")
+    site.env["GIT_ALLOW_PROTOCOL"] = "file"
+    request = ["get,git,repo", f"--url={origin.as_uri()}"]
+    assert (checkout(site, *request) / "part/file").exists()
+    shutil.rmtree(origin)
+    shutil.rmtree(part)
+    folder = checkout(site, *request, "--folder=again", "--offline")
+    assert (folder.name, (folder / "part/file").read_text()) == ("again", "inner\n")

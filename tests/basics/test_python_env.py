@@ -1,0 +1,179 @@
+import base64
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from mlc.basics.pip_settings import read_pip_settings
+from mlc.basics.resolver import choose_file, read_pins
+from tests.package_index import PackageIndex, pinned, wheel
+from tests.site import ROOT
+
+SCRIPT = ROOT / "script/get-python-env"
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="PyTorch has CPU builds on Linux")
+
+
+def make_env(site, *flags, **options):
+    exports = site.exports("get,python-env", *flags, **options)
+    return exports["MLC_PYTHON_BIN_WITH_PATH"], json.loads(exports["MLC_PYTHON_ENV_PACKAGES"])
+
+
+def evaluate(python, module, expression):
+    code = f"import {module}; print({expression})"
+    return subprocess.check_output([python, "-c", code], text=True).strip()
+
+
+@pytest.fixture
+def torch_index(index):
+    index.add("transformers")
+    index.add("nvidia-cublas", pinned("nvidia-cublas"))
+    index.add("torch", requires=["nvidia-cublas"])
+    return index
+
+
+def test_pins_hold_transitively_and_environments_share_files(site, server, index):
+    index.add("onnx", requires=["protobuf"])
+    index.add("protobuf")
+    index.add("protobuf", "99")
+    site.run("get,python-env", "--sets=export", "--dry_run")
+    assert not server.requests
+    first, _ = make_env(site)
+    second, packages = make_env(site, "--sets=export")
+    assert packages == {name: pinned(name) for name in ("numpy", "onnx", "protobuf")}
+    assert evaluate(second, "protobuf", "protobuf.__version__") == pinned("protobuf")
+    assert len([path for path, _ in server.requests if path.endswith(".whl")]) == 3
+    files = [evaluate(python, "numpy", "numpy.__file__") for python in (first, second)]
+    assert files[0] != files[1] and os.path.samefile(*files)
+
+
+def test_further_packages_win_over_pins_and_telemetry_is_off(site, index):
+    index.add("numpy", "1.5")
+    index.add("openvino", requires=["openvino-telemetry"])
+    index.add("openvino-telemetry")
+    python, packages = make_env(site, "--sets=openvino", "--packages=numpy>=1,<2")
+    assert packages == {"numpy": "1.5", "openvino": pinned("openvino")}
+    assert evaluate(python, "os", "os.environ['ORT_DISABLE_TELEMETRY']") == "1"
+
+
+@linux_only
+def test_a_cpu_run_takes_the_users_own_cpu_build_first_and_a_gpu_run_does_not(
+    site, server, torch_index
+):
+    name, content = wheel("torch", "2.13.0+cpu")
+    (site.root / name).write_bytes(content)
+    site.env.update(PIP_FIND_LINKS=str(site.root), MLC_PYTORCH_CPU_INDEX=f"{server.url}/cpu")
+    assert make_env(site, "--sets=pytorch")[1]["torch"] == "2.13.0+cpu"
+    assert make_env(site, "--sets=pytorch", "--device=cuda")[1]["torch"] == "2.13.0"
+    assert not server.asked("/cpu/torch/")
+
+
+@linux_only
+def test_then_pytorchs_cpu_index_which_supplies_nothing_else(site, server, torch_index):
+    cpu_index = PackageIndex(server, "/cpu")
+    path = cpu_index.add("torch", "2.13.0+cpu", requires=["numpy"])
+    cpu_index.add("numpy")
+    python, _ = make_env(site, "--sets=pytorch", env={"MLC_PYTORCH_CPU_INDEX": cpu_index.url})
+    assert evaluate(python, "torch", "torch.__version__") == "2.13.0+cpu"
+    assert len(server.asked(path)) == 1 and not server.asked("/cpu/numpy/")
+
+
+@linux_only
+def test_then_the_usual_build_with_its_size(site, server, torch_index):
+    site.env["MLC_PYTORCH_CPU_INDEX"] = f"{server.url}/cpu"
+    assert (
+        "PyPI's takes about 2.8 GB"
+        in site.run("get,python-env", "--sets=pytorch", "--dry_run").stdout
+    )
+    result = site.run("get,python-env", "--sets=pytorch")
+    assert re.search(r"no CPU build of PyTorch.*\d", result.stderr) and server.asked("/cpu/torch/")
+
+
+def test_an_index_with_a_login_named_in_pip_conf(site, server, index):
+    server.authorization = f"Basic {base64.b64encode(b'me:s3cr3t/x').decode()}"
+    conf = site.root / "pip.conf"
+    conf.write_text(f"[global]\nindex-url = {index.url.replace('://', '://me:s3cr3t%2Fx@')}")
+    _, packages = make_env(site, env={"PIP_CONFIG_FILE": str(conf), "PIP_INDEX_URL": ""})
+    assert list(packages) == ["numpy"]
+    assert not any(p.is_file() and b"s3cr3t" in p.read_bytes() for p in site.home.rglob("*"))
+
+
+def test_what_cannot_be_resolved_is_named(site, index):
+    result = site.run("get,python-env", "--packages=absent==1", code=1)
+    assert "cannot resolve" in result.stderr and "absent" in result.stderr
+    assert "not a requirement" in site.run("get,python-env", "--packages=-r x", code=2).stderr
+
+
+def test_the_users_python_is_checked_and_left_alone(site, server, index):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", site.cwd / "mine"], check=True)
+    packages = next(site.cwd.glob("mine/lib/*/site-packages"))
+    stderr = site.run("get,python-env", "--sets=image", "--python=mine", code=1).stderr
+    assert "pip install numpy pillow opencv-python-headless" in stderr
+    assert os.listdir(packages) == [] and not server.requests
+    zipfile.ZipFile(BytesIO(wheel("numpy", "1.0")[1])).extractall(packages)
+    python = str(site.cwd / "mine/bin/python3")
+    assert make_env(site, "--python=mine") == (python, {"numpy": "1.0"})
+    zipfile.ZipFile(BytesIO(wheel("mlcommons-loadgen", "5.0.17")[1])).extractall(packages)
+    assert "mlcommons-loadgen" in make_env(site, "--python=mine")[1]
+
+    before = sorted(packages.rglob("*"))
+    index.add("mlcommons-loadgen", "6.0.17", module="mlperf_loadgen")
+    own, other = (
+        site.exports("get,loadgen", f"--version={version}", "--python=mine")
+        for version in ("5.0.17", "6.0.17")
+    )
+    assert own["MLC_MLPERF_LOADGEN_PYTHONPATH"] == ""
+    assert Path(other["MLC_MLPERF_LOADGEN_PYTHONPATH"], "mlperf_loadgen.py").exists()
+    assert sorted(packages.rglob("*")) == before
+
+
+def test_loadgen_is_built_where_it_has_no_wheel(site, index):
+    index.add_source("mlcommons-loadgen", "5.0.17", module="mlperf_loadgen")
+    folder = site.exports("get,loadgen", "--version=5.0.17")["MLC_MLPERF_LOADGEN_PYTHONPATH"]
+    assert "5.0.17" in Path(folder, "mlperf_loadgen.py").read_text()
+
+
+def test_pip_settings_in_pips_order(tmp_path):
+    (tmp_path / ".pip").mkdir()
+    (tmp_path / "wheels").mkdir()
+    text = (
+        "[install]\nindex_url = http://install/\n[global]\nindex-url = http://global/\n"
+        f"cert = /ca.pem\nfind-links =\n  {tmp_path}/wheels\n  {tmp_path}/gone\nproxy = http://file/"
+    )
+    (tmp_path / ".pip/pip.conf").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    settings = read_pip_settings({"HOME": str(tmp_path), "PIP_PROXY": "http://env/"})
+    assert settings.index == "http://install/"
+    assert settings.find_links == [(tmp_path / "wheels").as_uri()]
+    assert settings.network == {"cert": "/ca.pem", "proxy": "http://env/"}
+    assert settings.uv_environment()["SSL_CERT_FILE"] == "/ca.pem"
+
+
+def test_the_most_specific_wheel_is_chosen(tmp_path):
+    names = [
+        "a-1-py3-none-any.whl",
+        "a-1-cp312-cp312-linux_x86_64.whl",
+        "a-1-cp312-cp312-win32.whl",
+    ]
+    entry = {"name": "a", "version": "1", "wheels": [{"path": name} for name in names]}
+    entry["sdist"] = {"path": "a-1.tar.gz"}
+    assert (
+        choose_file(entry, ["cp312-cp312-linux_x86_64", "py3-none-any"], tmp_path)["file"]
+        == names[1]
+    )
+    assert choose_file(entry, ["other"], tmp_path)["file"] == "a-1.tar.gz"
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13"])
+def test_every_set_is_pinned(python):
+    pins = [Requirement(line) for line in read_pins(SCRIPT / f"pins/{python}.txt")]
+    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in pins)
+    sets = json.loads((SCRIPT / "sets.json").read_text())
+    assert {member["name"] for members in sets.values() for member in members} <= {
+        p.name for p in pins
+    }
