@@ -76,19 +76,21 @@ class Rules(NamedTuple):
     category_binds_open: bool
     inference_on_edge_only: bool
     source_per_model: bool
+    exact_test01_files: bool
     nameplate_power: bool
 
 
 class Checker(NamedTuple):
-    """MLCommons' checker for a round, and Python's arguments to run it in tools/submission."""
+    """Where MLCommons' checker for a round is, and which later options it does not know."""
 
     repository: str
     revision: str
-    arguments: Sequence[str]
     lacks_options: Sequence[str]
 
 
 class Summary(NamedTuple):
+    """The columns of summary.csv. A row locates a scenario's folder or, `per_run`, its run's."""
+
     style: str
     columns: Sequence[str]
 

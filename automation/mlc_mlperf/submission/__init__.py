@@ -1,0 +1,1 @@
+"""From a folder of results to a checked submission tree and its reports."""

@@ -1,0 +1,182 @@
+"""Copying runs into a new tree, and adding the documents that a submission must have."""
+
+from __future__ import annotations
+
+import codecs
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import mlc_mlperf
+from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY
+from mlc_mlperf.submission.checks import compliance, endpoints, power
+from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
+from mlc_mlperf.submission.files import (
+    files_in,
+    files_under,
+    folders_in,
+    read_mapping,
+    read_object,
+    write_object,
+    write_text,
+)
+from mlc_mlperf.submission.provenance import read_provenance, used_our_harness, why_unofficial
+from mlc_mlperf.submission.sources import Run, beside
+from mlc_mlperf.submission.tree import (
+    CALIBRATION,
+    ENDPOINT_CONFIGS,
+    MAPPING,
+    PROVENANCE,
+    RUN,
+    Place,
+    scenarios,
+)
+from mlc_mlperf.submission.truncation import SCORES
+
+LOGS = (SUMMARY, DETAIL, ACCURACY)
+DOCUMENTS = (
+    *("user.conf", "mlperf.conf", "README.md", "README-extra.md", "calibration_process.adoc"),
+    *("system_info.txt", "mlc-version-info.json", "os_info.json", "cpu_info.json"),
+)
+HARNESS = Path(mlc_mlperf.__file__).parent
+TEMPLATES = {
+    "analyzer_table": "# Power analyser\n\nThe submitter has not listed the analyser yet.\n",
+    "power_settings": "# Power settings\n\nThe submitter has not described the settings yet.\n",
+    "calibration": "# Calibration\n\nThe submitter has not described the calibration yet.\n",
+}
+
+
+def copy_run(run: Run, place: Place, power_documents: Mapping[str, Path]) -> None:
+    """Only the files that the checker knows are taken, since its lists are exact."""
+    _copy_logs(run, place)
+    if not place.is_open:
+        for test in folders_in(run.folder):
+            if test.startswith("TEST") or test == "audit":
+                _copy_test(
+                    run.folder / test, place.compliance / test, place.round.rules.exact_test01_files
+                )
+    for name in DOCUMENTS:
+        _copy(beside(run.folder, name), place.measurements / name)
+    measurements = read_object(beside(run.folder, "measurements.json"))
+    for pattern in place.round.layout.measurements_files:
+        write_object(place.measurements / pattern.format(system=place.system), measurements)
+    if run.provenance:
+        write_object(place.measurements / PROVENANCE, run.provenance)
+    if (place.results / "performance/power").is_dir():
+        _copy_power_documents(run, place, power_documents)
+    _write_readme(run, place)
+    if place.is_open and run.model != run.benchmark:
+        add_mapping(place.base / MAPPING, {run.model: run.benchmark})
+
+
+def add_mapping(path: Path, entries: Mapping[str, str]) -> None:
+    write_object(path, {**read_mapping(path), **entries})
+
+
+def add_documents(place: Place, existing: Path | None) -> Iterator[str]:
+    """Add a submitter's source and calibration file, unless the tree at `existing` has them.
+
+    Yields what the submitter still has to write.
+    """
+    old = replace(place, root=existing or place.root)
+    has_calibration = any((old.base / name).exists() for name in CALIBRATION)
+    if place.round.rules.calibration_file and not has_calibration:
+        write_text(place.base / CALIBRATION[0], TEMPLATES["calibration"])
+        if not place.is_open:
+            yield f"{place.division}/{place.submitter}/{CALIBRATION[0]} is a template: fill it in"
+    runs = [run for system in place.children() for run in scenarios(system)]
+    for model in dict.fromkeys(run.model for run in runs):
+        made = (read_provenance(run.measurements) for run in runs if run.model == model)
+        ours = any(map(used_our_harness, made))
+        _add_source(replace(place, model=model).source, replace(old, model=model).source, ours)
+    for stem in POWER_DOCUMENTS:
+        paths = (run.measurements / f"{stem}.md" for run in runs)
+        if any(path.exists() and path.read_bytes() == TEMPLATES[stem].encode() for path in paths):
+            yield f"{stem}.md is a template: put your own beside the results"
+
+
+def _add_source(folder: Path, old: Path, ours: bool) -> None:
+    if old.is_file() or old.is_symlink() or old.parent.is_symlink():
+        return
+    if ours:
+        for name in files_under(HARNESS):
+            if name.endswith((".py", ".json")) and (HARNESS / name).is_file():
+                _copy(HARNESS / name, folder / "mlcrun" / HARNESS.name / name)
+        text = "`mlcrun/` holds the source of mlcrun's harness, which made these results."
+    elif not old.exists():
+        text = "The submitter has not added the source that made these results yet."
+    else:
+        return
+    write_text(folder / "README.md", f"# {folder.name}\n\n{text}\n")
+
+
+def _copy_logs(run: Run, place: Place) -> None:
+    source, target = run.folder, place.results
+    if not (source / RUN).is_dir():
+        reports = (*ENDPOINT_CONFIGS, endpoints.PERFORMANCE_REPORT, endpoints.ACCURACY_REPORT)
+        _copy_all(source, target, reports)
+        return
+    _copy_all(source / "accuracy", target / "accuracy", (*LOGS, SCORES))
+    for samples in ("images", "videos"):
+        folder = source / "accuracy" / samples
+        names = [name for name in files_in(folder) if not name.startswith(".")]
+        _copy_all(folder, target / "accuracy" / samples, names)
+    if (source / "performance/power").is_dir():
+        (target / "performance/power").mkdir(parents=True)
+        lists = {"power": power.SESSION_FILES, "ranging": (*LOGS, "spl.txt")}
+        for name, files in {**lists, "run_1": lists["ranging"]}.items():
+            _copy_all(source / "performance" / name, target / "performance" / name, files)
+    else:
+        _copy_all(source / RUN, target / RUN, LOGS)
+
+
+def _copy_test(source: Path, target: Path, exact: bool) -> None:
+    verdicts = [name for name in files_in(source) if name.startswith(("verify_", "audit_"))]
+    _copy_all(source, target, verdicts)
+    # A test's accuracy log can be gigabytes, and the checker reads the cut copy under accuracy/.
+    _copy_all(source / RUN, target / RUN, (SUMMARY, DETAIL))
+    verdict = source / "verify_accuracy.txt"
+    identical = verdict.is_file() and compliance.PASS.encode() in verdict.read_bytes()
+    names = (
+        (ACCURACY, SCORES)
+        if identical and exact
+        else (ACCURACY, SCORES, *compliance.FALLBACK_FILES)
+    )
+    _copy_all(source / "accuracy", target / "accuracy", names)
+
+
+def _copy_power_documents(run: Run, place: Place, given: Mapping[str, Path]) -> None:
+    folders = [run.folder, *run.folder.parents[:3]]
+    for stem in POWER_DOCUMENTS:
+        own = [each / name for each in folders for name in files_in(each) if name.startswith(stem)]
+        source = given.get(stem) or next(iter(own), None)
+        if source is None:
+            write_text(place.measurements / f"{stem}.md", TEMPLATES[stem])
+        else:
+            _copy(source, place.measurements / f"{stem}{source.suffix}")
+
+
+def _write_readme(run: Run, place: Place) -> None:
+    path = place.measurements / "README.md"
+    own = path.read_bytes() if path.exists() else b""
+    heading = f"# MLPerf Inference {place.round.name}\n\nMeasured on `{place.system}`.\n"
+    reason = why_unofficial(run.provenance)
+    notice = f"**Not an MLPerf result: this is {reason}.**\n\n" if reason else ""
+    path.write_bytes(notice.encode() + (own or heading.encode()))
+
+
+def _copy_all(source: Path, target: Path, names: Iterable[str]) -> None:
+    for name in names:
+        _copy(source / name, target / name)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Copy a file if it is there, less any byte order mark: MLCommons' checker trips on one."""
+    if not source.is_file():
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with source.open("rb") as reader, target.open("wb") as writer:
+        if reader.read(3) != codecs.BOM_UTF8:
+            reader.seek(0)
+        shutil.copyfileobj(reader, writer, 1 << 20)

@@ -1,0 +1,1 @@
+"""The submission rules, one module for each class of them."""

@@ -1,0 +1,105 @@
+"""Rules for the accuracy run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mlc_mlperf.logs import ACCURACY, DETAIL, REPEAT, SUMMARY
+from mlc_mlperf.submission.files import BadFile, files_in
+from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.results import Result
+from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES, SCORES, defect_of
+
+TRUNCATE = "run `mlcr accuracy,truncate,mlc --submission_dir=…`"
+
+
+def check_accuracy(result: Result, found: Findings) -> None:
+    folder = result.place.results / "accuracy"
+    found.expect_files(folder, "accuracy/files", (SUMMARY, DETAIL, SCORES, ACCURACY))
+    present = [name for name in files_in(folder) if (folder / name).stat().st_size]
+    for name, check in ((SCORES, _check_scores), (ACCURACY, _check_log), (DETAIL, _check_detail)):
+        if name in present:
+            with found.reading("accuracy/files"):
+                check(result, folder / name, found)
+    _check_samples(folder, result.benchmark.accuracy_files, found)
+
+
+def read_metrics(result: Result, path: Path, text: str) -> dict[str, str]:
+    """The benchmark's metrics in a scorer's output, in its order and with its digits."""
+    patterns = result.place.round.accuracy_patterns
+    metrics = {}
+    for line in text.splitlines():
+        for metric in result.benchmark.accuracy_min:
+            if matches := re.findall(patterns[metric], line):
+                metrics[metric] = matches[-1]
+                if not re.fullmatch(r"\d+\.?\d*|\.\d+", matches[-1]):
+                    raise BadFile(path, f"{metric} = {matches[-1]}", "a number", "score it again")
+    return metrics
+
+
+def check_dataset_size(result: Result, path: Path, count: float, found: Findings) -> None:
+    wanted = result.benchmark.dataset_size
+    if count != wanted:
+        fix = "repeat the accuracy run on the whole data set"
+        fatal = result.place.round.rules.whole_dataset
+        found.add(path, "accuracy/dataset", f"{count} samples", wanted, fix, fatal)
+
+
+def check_target(
+    result: Result, path: Path, metric: str, value: str, found: Findings, fatal: bool = True
+) -> None:
+    least, most = result.benchmark.accuracy_min[metric], result.benchmark.accuracy_max.get(metric)
+    fix = "improve the model's accuracy, or submit it in the open division"
+    shown = f"{metric} = {value}"
+    if float(value) < least:
+        found.add(path, "accuracy/target", shown, f"at least {least:.10g}", fix, fatal)
+    elif most is not None and float(value) > most:
+        found.add(path, "accuracy/upper-limit", shown, f"at most {most:.10g}", fix, fatal)
+
+
+def _check_scores(result: Result, path: Path, found: Findings) -> None:
+    text = found.text(path, "accuracy")
+    if not HASH_LINE.search(text):
+        found.add(path, "accuracy/hash", "no hash", "a line `hash=SHA-256 of the log`", TRUNCATE)
+    result.accuracy = read_metrics(result, path, text)
+    if result.place.is_open and result.accuracy:
+        return
+    for metric in result.benchmark.accuracy_min:
+        if metric in result.accuracy:
+            check_target(result, path, metric, result.accuracy[metric], found)
+        else:
+            wanted = f"a line that matches {result.place.round.accuracy_patterns[metric]}"
+            found.add(path, "accuracy/metric", f"no {metric}", wanted, "score the run again")
+
+
+def _check_log(result: Result, path: Path, found: Findings) -> None:
+    size = path.stat().st_size
+    if size > MAX_LOG_BYTES:
+        found.add(path, "accuracy/truncated", f"{size} bytes", f"at most {MAX_LOG_BYTES}", TRUNCATE)
+    if defect := defect_of(path):
+        found.add(path, "accuracy/log", defect, "the log of a finished run", REPEAT)
+
+
+def _check_detail(result: Result, path: Path, found: Findings) -> None:
+    log = found.log(path, "accuracy")
+    key = "effective_accuracy_sample_count"
+    count = log.number(key if key in log.values else "qsl_reported_total_count")
+    check_dataset_size(result, path, count, found)
+    if "power_end" not in log.values:
+        shown = "no record of the run's end, as in a log that is cut off"
+        found.add(path, "accuracy/log", shown, "the log of a finished run", REPEAT, fatal=False)
+
+
+def _check_samples(folder: Path, wanted: Mapping[str, Sequence[str]], found: Findings) -> None:
+    for subfolder, names in wanted.items():
+        present = {name.partition(".")[0] for name in files_in(folder / subfolder)}
+        if missing := [name for name in names if name not in present]:
+            found.add(
+                folder / subfolder,
+                "accuracy/samples",
+                f"{len(names) - len(missing)} of {len(names)} {subfolder}",
+                f"also those numbered {', '.join(missing)}",
+                "copy them from the accuracy run's output",
+            )

@@ -1,0 +1,74 @@
+"""Rules for the files that say how a result was obtained."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mlc_mlperf.submission.checks.system import expect_filled
+from mlc_mlperf.submission.files import files_in
+from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.provenance import read_provenance, why_unofficial
+from mlc_mlperf.submission.results import Result
+from mlc_mlperf.submission.tree import PROVENANCE, Place
+
+POWER_DOCUMENTS = ("analyzer_table", "power_settings")
+
+
+def check_measurements(result: Result, found: Findings, *, loadgen: bool) -> None:
+    place = result.place
+    for name in ("README.md", "user.conf") if loadgen else ("README.md",):
+        _expect_content(place.measurements / name, "measurements/file", found)
+    with found.reading("measurements/file"):
+        path = _measurements_file(place)
+        data = found.object(path, "measurements")
+        expect_filled(data, place.round.system_fields["measurements"], path, "measurements", found)
+        result.weight_data_types = str(data.get("weight_data_types", ""))
+    if (place.results / "performance/power").exists():
+        _check_power_documents(place, found)
+    source = place.source if place.round.rules.source_per_model else place.source.parent
+    if not source.exists():
+        fix = "put the benchmark's source there, or a README that says where it is"
+        found.add(source, "measurements/source", "no such folder", "the source", fix)
+    with found.reading("measurements/file"):
+        _check_provenance(result, found)
+
+
+def _measurements_file(place: Place) -> Path:
+    """Where the name starts with the system's, the implementation's may follow it."""
+    pattern = place.round.layout.measurements_files[0]
+    names = [pattern.format(system=place.system)]
+    if "{system}" in pattern:
+        present = files_in(place.measurements)
+        names[:0] = [n for n in present if n.startswith(place.system) and n.endswith(".json")]
+    return place.measurements / names[0]
+
+
+def _expect_content(path: Path, rule: str, found: Findings) -> None:
+    if not path.is_file():
+        found.add(path, rule, "no such file", "the file", "add it")
+    elif not path.stat().st_size:
+        found.add(path, "measurements/empty-file", "an empty file", "its content", "fill it in")
+
+
+def _check_power_documents(place: Place, found: Findings) -> None:
+    folders = [place.measurements, *place.measurements.parents[:3]]
+    for stem in POWER_DOCUMENTS:
+        paths = [
+            each / name for each in folders for name in files_in(each) if name.startswith(stem)
+        ]
+        path = paths[0] if paths else place.measurements / f"{stem}.md"
+        _expect_content(path, "measurements/power-files", found)
+
+
+def _check_provenance(result: Result, found: Findings) -> None:
+    place = result.place
+    result.unofficial = why_unofficial(read_provenance(place.measurements))
+    if result.unofficial:
+        found.add(
+            place.measurements / PROVENANCE,
+            "measurements/unofficial",
+            result.unofficial,
+            "MLPerf's model on the whole of MLPerf's data",
+            "run with `_official,_full` for a result that the closed division takes",
+            fatal=not place.is_open,
+        )

@@ -1,0 +1,171 @@
+"""Rules for a performance run, the submitted one or a compliance test's, and its score."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError
+from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.submission.checks.system import is_true
+from mlc_mlperf.submission.findings import Findings, quoted
+from mlc_mlperf.submission.results import SAMPLES_PER_QUERY, Result
+
+# The scenarios whose run can stand in for another, best first.
+INFERRED_FROM = {"Offline": ("MultiStream", "SingleStream"), "MultiStream": ("SingleStream",)}
+TOKEN_KEYS = {
+    "ttft": "result_first_token_99.00_percentile_latency_ns",
+    "tpot": "result_time_per_output_token_99.00_percentile_ns",
+}
+NS_PER_MS = 1_000_000
+SETTING = "set it so in user.conf, or remove the line that changes it, and repeat the run"
+SLOWER = "lower the target rate and repeat the run"
+
+
+def check_performance(result: Result, folder: Path, found: Findings) -> DetailLog | None:
+    """Check the submitted run and take its score."""
+    powered = (folder.parent / "power").exists()
+    log = check_run(result, folder, found, result.place.round.seeds, powered=powered)
+    if log is not None:
+        with found.reading("performance/log"):
+            result.logged_scenario = log.scenario
+            result.inferred = log.scenario != _loadgen_scenario(result)
+            if _can_stand_in(result, log):
+                result.score = _score(result, log)
+    return log
+
+
+def check_run(
+    result: Result, folder: Path, found: Findings, seeds: Mapping[str, int], powered: bool = False
+) -> DetailLog | None:
+    required = (SUMMARY, DETAIL, "spl.txt") if powered else (SUMMARY, DETAIL)
+    found.expect_files(folder, "performance/files", required, [ACCURACY])
+    if not (folder / DETAIL).is_file() or not (folder / DETAIL).stat().st_size:
+        return None
+    with found.reading("performance/log"):
+        log = found.log(folder / DETAIL, "performance")
+        if "result_validity" not in log.values:
+            raise LogError(log.path, "no result", "the whole log of a finished performance run")
+        for check in (_check_verdict, _check_scenario, _check_size, _check_latency, _check_modes):
+            with found.reading("performance/log"):
+                check(result, log, found)
+        check_seeds(result, log.path, log.seeds(), seeds, found)
+        return log
+    return None
+
+
+def check_seeds(
+    result: Result, path: str, used: Mapping[str, object], seeds: Mapping[str, int], found: Findings
+) -> None:
+    round = result.place.round
+    fix = f"repeat the run with mlcommons-loadgen {round.loadgen}, or correct --version"
+    for name, value in used.items():
+        if value != seeds[name]:
+            found.add(path, "performance/seed", f"{name} = {quoted(value)}", seeds[name], fix)
+
+
+def check_duration(result: Result, path: str, milliseconds: float, found: Findings) -> None:
+    least = result.benchmark.min_duration_ms
+    if milliseconds < least:
+        shown, fix = (
+            f"min_duration = {milliseconds} ms",
+            "repeat the run with --execution_mode=valid",
+        )
+        found.add(path, "performance/duration", shown, f"at least {least} ms", fix)
+
+
+def check_token_latency(result: Result, path: str, name: str, p99: float, found: Findings) -> None:
+    bound = result.benchmark.token_latency_ns[result.scenario][name]
+    if p99 >= bound:
+        shown = f"{name} = {p99} ns at the 99th percentile"
+        found.add(path, f"performance/{name}", shown, f"under {bound} ns", SLOWER)
+
+
+def _check_verdict(result: Result, log: DetailLog, found: Findings) -> None:
+    if not log.valid:
+        reason = " ".join(str(log.get("result_invalid_reason", "")).split())
+        fix = f"repeat the run. {reason or f'{SUMMARY} says why it is invalid'}"
+        found.add(log.path, "performance/valid", log["result_validity"], "VALID", fix)
+    if log.scenario != "Offline" and not log.get("early_stopping_met"):
+        wanted = "enough queries for the latency estimate"
+        found.add(log.path, "performance/early-stopping", "not met", wanted, "run for longer")
+
+
+def _check_scenario(result: Result, log: DetailLog, found: Findings) -> None:
+    if not _can_stand_in(result, log):
+        fix = "move the run to its own scenario's folder"
+        found.add(log.path, "performance/scenario", log.scenario, _loadgen_scenario(result), fix)
+
+
+def _check_size(result: Result, log: DetailLog, found: Findings) -> None:
+    benchmark, place = result.benchmark, result.place
+    check_duration(result, log.path, log.number("effective_min_duration_ms"), found)
+    minimums = [("samples", "performance_sample_count", benchmark.performance_samples)]
+    if log.scenario == "Offline":
+        minimums.append(("offline-samples", "min_query_count", 1))
+        if place.round.rules.offline_samples_in_open or not place.is_open:
+            minimums.append(("offline-samples", "samples_per_query", benchmark.offline_samples))
+    for rule, key, least in minimums:
+        if (value := log.number(f"effective_{key}")) < least:
+            shown = f"{key} = {value}"
+            found.add(log.path, f"performance/{rule}", shown, f"at least {least}", SETTING)
+
+
+def _check_latency(result: Result, log: DetailLog, found: Findings) -> None:
+    bound = result.benchmark.latency_ns.get(log.scenario)
+    if bound and (target := log.number("effective_target_latency_ns")) > bound:
+        shown = f"target_latency = {target} ns"
+        found.add(log.path, "performance/latency", shown, f"at most {bound} ns", SETTING)
+    if not result.benchmark.token_latencies:
+        return
+    if not log.get("requested_use_token_latencies"):
+        found.add(log.path, "performance/tokens", "use_token_latencies = 0", "1", SETTING)
+        return
+    for name in result.benchmark.token_latency_ns.get(result.scenario, ()):
+        check_token_latency(result, log.path, name, log.number(TOKEN_KEYS[name]), found)
+
+
+def _check_modes(result: Result, log: DetailLog, found: Findings) -> None:
+    place = result.place
+    binds = place.round.rules.equal_issue_in_open or not place.is_open
+    key = "sample_concatenate_permutation"
+    if binds and result.benchmark.equal_issue and not log.get(f"effective_{key}"):
+        found.add(log.path, "performance/equal-issue", f"{key} = 0", "1", SETTING)
+    name = str(log.get("sut_name"))
+    if is_true(result.system.description.get("is_network")) and "Network SUT" not in name:
+        wanted, fix = 'a name with "Network SUT" in it', "rename the SUT and repeat the run"
+        found.add(log.path, "performance/network", quoted(name), wanted, fix)
+
+
+def _loadgen_scenario(result: Result) -> str:
+    """To LoadGen, Interactive is Server with tighter bounds."""
+    return "Server" if result.scenario == "Interactive" else result.scenario
+
+
+def _can_stand_in(result: Result, log: DetailLog) -> bool:
+    if log.scenario == _loadgen_scenario(result):
+        return True
+    may_infer = (
+        "edge" in result.system.category or not result.place.round.rules.inference_on_edge_only
+    )
+    return may_infer and log.scenario in INFERRED_FROM.get(result.scenario, ())
+
+
+def _score(result: Result, log: DetailLog) -> float:
+    if not result.inferred:
+        keys = {**result.place.round.score_keys, **result.benchmark.score_keys}
+        score = _positive(log, keys[log.scenario])
+        return score / NS_PER_MS if log.scenario in STREAMS else score
+    if result.scenario == "MultiStream":
+        latency = _positive(log, "early_stopping_latency_ms")  # "ms" is multistream; this is in ns
+        return latency * SAMPLES_PER_QUERY["MultiStream"] / NS_PER_MS
+    if log.scenario == "SingleStream":
+        return _positive(log, "result_qps_without_loadgen_overhead")
+    mean_ms = _positive(log, "result_mean_query_latency_ns") / NS_PER_MS
+    return _positive(log, "effective_samples_per_query") * 1000 / mean_ms
+
+
+def _positive(log: DetailLog, key: str) -> float:
+    if log.number(key) <= 0:
+        raise LogError(log.path, f"`{key}` = {log[key]}", "more than 0, from a longer run")
+    return float(log.number(key))

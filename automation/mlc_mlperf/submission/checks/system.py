@@ -1,0 +1,114 @@
+"""Rules for a system's description."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.submission.describe import NOT_DETECTED
+from mlc_mlperf.submission.files import BadFile, read_yaml
+from mlc_mlperf.submission.findings import Findings, quoted
+from mlc_mlperf.submission.results import System
+
+STATUSES = ("available", "preview", "rdi")
+CATEGORIES = ("datacenter", "edge", "datacenter,edge", "edge,datacenter")
+COUNTS = ("number_of_nodes", "accelerators_per_node")
+# MLCommons' checker joins these to other text, and stops if one is a number or null.
+TEXTS = (
+    *("system_name", "host_processor_model_name", "accelerator_model_name", "framework"),
+    *("operating_system", "hw_notes", "sw_notes", "is_network"),
+)
+EDIT = "here, and in the system_meta.json beside the results so that it lasts"
+
+
+def check_system(system: System, found: Findings) -> None:
+    with found.reading("system/file"):
+        system.description = found.object(system.place.description, "system")
+        _check_fields(system, found)
+        _check_choices(system, found)
+        if system.place.round.rules.nameplate_power:
+            system.design_watts = _design_watts(system)
+    system.accepted = not found.errors
+
+
+def is_true(value: object) -> bool:
+    return str(value).lower() in ("true", "1")
+
+
+def expect_filled(
+    data: dict[str, Any], keys: Iterable[str], path: Path, kind: str, found: Findings
+) -> None:
+    for key in keys:
+        if key not in data:
+            found.add(path, f"{kind}/field", f"no `{key}`", "the field", f"add `{key}`")
+        elif not data[key]:
+            fix = 'write "0", in quotes' if data[key] == 0 else f'fill in `{key}`, or write "N/A"'
+            found.add(path, f"{kind}/empty-field", f"`{key}` = {quoted(data[key])}", "a value", fix)
+
+
+def _check_fields(system: System, found: Findings) -> None:
+    data, path, round = system.description, system.place.description, system.place.round
+    expect_filled(data, round.system_fields["filled"], path, "system", found)
+    network = round.system_fields["network"] if is_true(data.get("is_network")) else []
+    for key in (*round.system_fields["present"], *network):
+        if key not in data:
+            found.add(path, "system/field", f"no `{key}`", "the field", "add it; it may be empty")
+    for key in TEXTS:
+        if not isinstance(data.get(key, ""), str):
+            shown = f"`{key}` = {quoted(data[key])}"
+            found.add(path, "system/type", shown, "text", "put the value in quotes")
+    for key in COUNTS if "total_accelerators" in round.summary.columns else ():
+        if data.get(key) and not str(data[key]).strip().isdecimal():
+            shown = f"`{key}` = {quoted(data[key])}"
+            found.add(path, "system/type", shown, "a whole number", f"correct it {EDIT}")
+    if unknown := [key for key, value in data.items() if value == NOT_DETECTED]:
+        shown = f'"{NOT_DETECTED}" for {", ".join(unknown)}'
+        found.add(path, "system/placeholder", shown, "facts", f"fill them in {EDIT}", fatal=False)
+
+
+def _check_choices(system: System, found: Findings) -> None:
+    data, place = system.description, system.place
+
+    def expect(key: str, good: bool, wanted: str) -> None:
+        if not good:
+            shown = f"`{key}` = {quoted(data.get(key))}"
+            found.add(place.description, f"system/{key}", shown, wanted, f"correct it {EDIT}")
+
+    for key, value, choices in (
+        ("status", str(data.get("status")).lower(), STATUSES),
+        ("system_type", data.get("system_type"), CATEGORIES),
+        ("division", data.get("division"), (place.division,)),
+        ("submitter", str(data.get("submitter")).lower(), (place.submitter.lower(),)),
+    ):
+        expect(key, key not in data or value in choices, " or ".join(choices))
+    if not place.is_open:
+        networked = place.division == "network"
+        expect("is_network", is_true(data.get("is_network")) == networked, f'"{networked}"')
+
+
+def _design_watts(system: System) -> Any:
+    if "system_power_capacity" in system.description:
+        return system.description["system_power_capacity"]
+    path = system.place.nameplate
+    if not path.exists():
+        return None
+    try:
+        return _supply_watts(read_yaml(path))
+    except (TypeError, AttributeError, RecursionError):
+        wanted = "`PSUs` with `PowerCapacityWatts`, and `Min PSUs Needed`"
+        raise BadFile(path, "supplies that cannot be added up", wanted, "correct it") from None
+
+
+def _supply_watts(node: Any) -> float:
+    """What the largest supplies deliver, counting only as many as each part needs."""
+    if isinstance(node, dict):
+        fields = {str(key).lower(): value for key, value in node.items()}
+        if "psus" in fields and "min psus needed" in fields:
+            watts = sorted(
+                (psu.get("PowerCapacityWatts", 0) for psu in fields["psus"]), reverse=True
+            )
+            total: float = sum(watts[: fields["min psus needed"]])
+            return total
+        node = list(node.values())
+    return sum(map(_supply_watts, node)) if isinstance(node, list) else 0

@@ -1,0 +1,45 @@
+"""The round and the folders that a script uses when the command names none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mlc_mlperf.logs import DETAIL, LogError, read_detail
+from mlc_mlperf.rounds import Round, all_rounds, load_round, newest_round, round_names
+from mlc_mlperf.submission.tree import DIVISIONS, RUN
+
+TREE = "submission"
+
+
+def round_of_runs(scenario_folders: Iterator[Path]) -> Round:
+    """The round whose seeds the first readable performance log has, else the newest."""
+    for folder in scenario_folders:
+        try:
+            seeds = read_detail(folder / RUN / DETAIL).seeds()
+        except LogError:
+            continue
+        for round in all_rounds():
+            if round.seeds == seeds:
+                return round
+    return newest_round()
+
+
+def round_with(results: Path, *folders: str) -> Round | None:
+    """The newest round whose folder under `results` holds the first of `folders` that any has."""
+    for folder in folders:
+        for name in reversed(round_names()):
+            if (results / name / folder).is_dir():
+                return load_round(name)
+    return None
+
+
+def find_tree(given: str | None, version: str | None, home_results: Path) -> tuple[Path, Round]:
+    """A submission that already exists, and its round."""
+    round = load_round(version) if version else None
+    if not given:
+        round = round or round_with(home_results, TREE) or newest_round()
+        return home_results / round.name / TREE, round
+    root = Path(given)
+    runs = (run for division in DIVISIONS for run in (root / division).glob("*/results/*/*/*"))
+    return root, round or round_of_runs(runs)

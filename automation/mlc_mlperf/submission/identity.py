@@ -1,0 +1,97 @@
+"""A system's name and description in the tree.
+
+The command line comes first, then the system's own files, then fixed defaults. Nothing here looks
+at the machine that does the packaging.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import Round
+from mlc_mlperf.submission.describe import DESCRIPTION
+from mlc_mlperf.submission.sources import SourceSystem, folder_name
+from mlc_mlperf.submission.tree import DIVISIONS
+
+NAME_PARTS = ("system_name", "implementation", "device", "framework")
+UNNAMED = "unnamed"
+DEFAULTS = {"division": "open", "submitter": UNNAMED, "system_type": "edge", "status": "available"}
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What the command line says about every system. Empty means not given."""
+
+    submitter: str = ""
+    division: str = ""  # or two joined by a hyphen
+    category: str = ""
+    status: str = ""
+    hw_name: str = ""
+    hw_notes: str = ""
+    sw_notes: str = ""
+
+    def __post_init__(self) -> None:
+        if self.submitter:
+            _expect_folder_name(self.submitter)
+
+
+def system_name(system: SourceSystem, identity: Identity) -> str:
+    info = system.sut_info
+    if not all(info.get(part) for part in NAME_PARTS):
+        return folder_name(system.folder.name)
+    parts = [info[part] for part in NAME_PARTS] + [info.get("run_config") or "default"]
+    return folder_name("-".join(map(str, [identity.hw_name or parts[0], *parts[1:]])))
+
+
+def descriptions(system: SourceSystem, identity: Identity, round: Round) -> list[dict[str, Any]]:
+    """One for each division that the system enters."""
+    info = system.sut_info
+    framework = " ".join(
+        str(info[key]) for key in ("framework", "framework_version") if key in info
+    )
+    fields: dict[str, Any] = {
+        **dict.fromkeys((*round.system_fields["filled"], *round.system_fields["present"]), ""),
+        **dict.fromkeys(system.description, ""),
+        **DEFAULTS,
+        "system_name": info.get("system_name") or system.folder.name,
+        "framework": framework,
+        **{key: _as_text(value) for key, value in system.description.items() if not _blank(value)},
+    }
+    given = {
+        "submitter": identity.submitter,
+        "system_type": identity.category,
+        "status": identity.status,
+        "system_name": identity.hw_name,
+    }
+    fields |= {key: value for key, value in given.items() if value}
+    fields["system_type"] = str(fields["system_type"]).lower().replace(" ", "")
+    for key, extra in (("hw_notes", identity.hw_notes), ("sw_notes", identity.sw_notes)):
+        if extra:
+            fields[key] = f"{str(fields[key]).rstrip()} {extra}".lstrip()
+    _expect_folder_name(str(fields["submitter"]))
+    divisions = (identity.division or str(fields["division"]).lower()).split("-")
+    if not set(divisions) <= set(DIVISIONS):
+        raise MlperfError(
+            f"`{system.folder / DESCRIPTION}` names the division `{fields['division']}`",
+            hint="correct it, or give --division=closed or --division=open",
+        )
+    return [dict(sorted({**fields, "division": division}.items())) for division in divisions]
+
+
+def _blank(value: object) -> bool:
+    return value is None or not str(value).strip()
+
+
+def _as_text(value: object) -> object:
+    """The checker takes the number 0 for an empty field, and wants `is_network` as text."""
+    return str(value) if isinstance(value, bool) or value == 0 else value
+
+
+def _expect_folder_name(submitter: str) -> None:
+    if folder_name(submitter) != submitter:
+        raise MlperfError(
+            f"the submitter `{submitter}` cannot name a folder of a submission",
+            hint=f"leave out spaces and slashes, as in --submitter={folder_name(submitter)}",
+        )

@@ -1,0 +1,92 @@
+"""Joining a newly built submitter's folder to what the submission already has."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.submission.builder import add_mapping
+from mlc_mlperf.submission.files import files_under, read_mapping
+from mlc_mlperf.submission.ownership import Ownership
+from mlc_mlperf.submission.tree import MAPPING, Place, backup_folder, scenarios
+from mlc_mlperf.submission.workshop import Workshop
+
+
+def merge(
+    old: Place, workshop: Workshop, replaced: Sequence[Place], *, keep_old: bool
+) -> Iterator[str]:
+    """Make the workshop's merged folder for the submitter `old`, and yield what else changes.
+
+    `replaced` are the systems, or single results, that the new ones take the place of.
+    """
+    built, merged = replace(old, root=workshop.built), replace(old, root=workshop.merged)
+    if keep_old and old.base.is_dir():
+        shutil.copytree(old.base, merged.base, symlinks=True, copy_function=_link)
+    owner = Ownership(merged.base)
+    for place in replaced:
+        yield from _take_out(replace(place, root=merged.root), owner, backup_folder(old.root))
+    for name in files_under(built.base):
+        _bring_in(built.base / name, name, owner)
+    if merged.children() or owner.users_files():
+        owner.save()
+    else:
+        shutil.rmtree(merged.base, ignore_errors=True)
+
+
+def lost_results(old: Place, workshop: Workshop) -> Iterator[str]:
+    for place in (each for system in old.children() for each in scenarios(system)):
+        if not replace(place, root=workshop.merged).results.exists():
+            yield f"{place.label} was in the submission and is not any more"
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def _take_out(place: Place, owner: Ownership, backups: Path) -> Iterator[str]:
+    files = [place.description, place.nameplate, place.table]
+    for folder in (*place.folders, place.description.parent):
+        if folder.resolve() != owner.base.resolve() / folder.relative_to(owner.base):
+            raise MlperfError(
+                f"the submission reaches `{folder.relative_to(place.root)}` through a link",
+                hint="replace the link by a folder, or choose another --submission_dir",
+            )
+    files += [folder / name for folder in place.folders for name in files_under(folder)]
+    keep = backups / f"replaced-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    saved = 0
+    for path in dict.fromkeys(filter(os.path.lexists, files)):
+        if not owner.is_generated(str(path.relative_to(owner.base))):
+            target = keep / path.relative_to(place.root)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, target, follow_symlinks=False)
+            saved += 1
+        path.unlink()
+    for folder in place.folders:
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            folder.parent.rmdir()
+    if saved:
+        yield f"{place.label} had files that you added or edited ({saved}); they are now in {keep}"
+
+
+def _bring_in(source: Path, name: str, owner: Ownership) -> None:
+    target = owner.base / name
+    users = os.path.lexists(target) and not owner.is_generated(name)
+    if name == MAPPING:
+        entries = read_mapping(source)
+        if not entries.items() <= read_mapping(target).items():
+            add_mapping(target, entries)
+    elif not users:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+    if not users:
+        owner.record(name)

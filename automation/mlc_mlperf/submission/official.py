@@ -1,0 +1,94 @@
+"""Running MLCommons' own checker, which has the last word on a submission."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import Round
+from mlc_mlperf.submission.results import OfficialVerdict, Verdict
+
+FOLDER = "tools/submission"
+ARCHIVE_URL = "https://github.com/{repository}/archive/{revision}.tar.gz"
+# The checker was one script until 2026, and has been a package since.
+PROGRAMS = {
+    "submission_checker/main.py": ["-m", "submission_checker.main"],
+    "submission_checker.py": ["submission_checker.py"],
+}
+MAX_LINES = 40
+
+
+def archive_url(round: Round, template: str = "") -> str:
+    url = (template or ARCHIVE_URL).replace("{repository}", round.checker.repository)
+    return url.replace("{revision}", round.checker.revision)
+
+
+def unpack(archive: Path, into: Path) -> Path:
+    """Take the checker's own files out of an archive of its repository."""
+    try:
+        with tarfile.open(archive) as bundle:
+            for member in bundle:
+                path = PurePosixPath(*PurePosixPath(member.name).parts[1:])
+                wanted = path.is_relative_to(FOLDER) and path.suffix in (".py", ".json")
+                if wanted and member.isfile() and ".." not in path.parts:
+                    content = bundle.extractfile(member)
+                    assert content is not None
+                    (into / path).parent.mkdir(parents=True, exist_ok=True)
+                    (into / path).write_bytes(content.read())
+    except (tarfile.TarError, EOFError) as error:
+        raise MlperfError(
+            f"cannot unpack MLCommons' checker from `{archive}`: {error}",
+            hint="clone mlcommons/inference and give --official_checker=PATH",
+        ) from None
+    return into
+
+
+def find_program(checkout: Path) -> tuple[Path, list[str]]:
+    """The folder to run in, and Python's arguments."""
+    for folder in (checkout / FOLDER, checkout):
+        for name, arguments in PROGRAMS.items():
+            if (folder / name).is_file():
+                return folder, arguments
+    raise MlperfError(
+        f"`{checkout}` has no `{FOLDER}/submission_checker`",
+        hint="give --official_checker a checkout of mlcommons/inference, or `fetch`",
+    )
+
+
+def run_official(
+    checkout: Path, verdict: Verdict, log: Callable[[str], None], source: str = ""
+) -> OfficialVerdict:
+    folder, program = find_program(checkout)
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = [
+            *("--input", str(verdict.root.resolve()), "--version", verdict.round.name),
+            *(
+                "--csv",
+                f"{scratch}/summary.csv",
+                *verdict.options.official_arguments(verdict.round),
+            ),
+        ]
+        done = subprocess.run(
+            [sys.executable, "-B", *program, *arguments],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+    log(done.stdout)
+    if done.returncode == 2:
+        raise MlperfError(
+            f"the checker in `{checkout}` does not take this request",
+            details=done.stdout.splitlines()[-1:],
+            hint=f"check out {verdict.round.checker.revision}, or give --official_checker=fetch",
+        )
+    errors = re.findall(r"ERROR(?:\]|:\w+:)\s*(\S.*)", done.stdout) or done.stdout.splitlines()[-3:]
+    shown = list(dict.fromkeys(errors))[:MAX_LINES] if done.returncode else []
+    return OfficialVerdict(done.returncode == 0, source or str(checkout), shown)

@@ -1,0 +1,178 @@
+"""Mending a newly built tree: dropping what is invalid and inferring what is missing."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+from mlc_mlperf.logs import DETAIL, read_detail
+from mlc_mlperf.rounds import Round
+from mlc_mlperf.submission.checker import check_tree
+from mlc_mlperf.submission.checks.coverage import allowed_scenarios, missing_scenarios
+from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
+from mlc_mlperf.submission.checks.performance import INFERRED_FROM
+from mlc_mlperf.submission.files import files_in, remove_empty_folders, write_object
+from mlc_mlperf.submission.findings import Problem
+from mlc_mlperf.submission.options import CheckOptions
+from mlc_mlperf.submission.results import Result
+from mlc_mlperf.submission.tree import RUN, Place, submitters, systems
+
+# A result that breaks only these is sound enough for the open division.
+CLOSED_ONLY = ("compliance/", "accuracy/target", "accuracy/upper-limit", "coverage/scenario")
+# These are mended by adding or editing a file, so the measurement is not thrown away for them.
+MENDABLE = ("measurements/", "accuracy/hash", "accuracy/truncated", "accuracy/samples")
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    infer_scenarios: bool = True
+    infer_low_accuracy: bool = True
+
+
+def preprocess(root: Path, round: Round, options: CheckOptions, wanted: Preprocessing) -> list[str]:
+    """Change the tree at `root`, and return a line for each change."""
+    changes = []
+    for result in check_tree(root, round, options).results:
+        if problems := _errors(result, ("power/",)):
+            _strip_power(result.place)
+            changes.append(f"removed the power data of {result.place.label}: {_why(problems)}")
+    for system in check_tree(root, round, options).systems:
+        for _, results in groupby(system.results, lambda result: result.place.model):
+            changes += _mend_model(list(results), options, wanted)
+    _remove_emptied(root, round)
+    if wanted.infer_low_accuracy and systems(root, round):
+        changes += _infer_low_accuracy(check_tree(root, round, options).results)
+    return changes
+
+
+def _errors(result: Result, rules: tuple[str, ...] = ("",)) -> list[Problem]:
+    return [each for each in result.problems if each.fatal and each.rule.startswith(rules)]
+
+
+def _why(problems: Sequence[Problem]) -> str:
+    first = problems[0]
+    more = f" (and {len(problems) - 1} more)" if problems[1:] else ""
+    name = "/".join(Path(first.file).parts[6:]) or Path(first.file).name
+    return f"{first.rule} in {name}, found {first.found}, wanted {first.wanted}{more}"
+
+
+def _strip_power(place: Place) -> None:
+    for name in ("power", "ranging"):
+        shutil.rmtree(place.results / "performance" / name, ignore_errors=True)
+    (place.results / RUN / "spl.txt").unlink(missing_ok=True)
+    for name in files_in(place.measurements):
+        if name.startswith(POWER_DOCUMENTS):
+            (place.measurements / name).unlink()
+
+
+def _mend_model(
+    results: list[Result], options: CheckOptions, wanted: Preprocessing
+) -> Iterator[str]:
+    benchmark, category, place = results[0].benchmark, results[0].system.category, results[0].place
+    offered = not results[0].system.accepted or bool(benchmark.required_scenarios(category))
+    sound, unfit = [], []
+    for result in results:
+        problems = [each for each in _errors(result) if not each.rule.startswith(MENDABLE)]
+        invalid = [each for each in problems if not each.rule.startswith(CLOSED_ONLY)]
+        if invalid or (not offered and place.round.rules.category_binds_open):
+            _remove(result.place)
+            reason = _why(invalid) if invalid else f"{category} has no {benchmark.name}"
+            yield f"dropped {result.place.label}: {reason}"
+        elif problems:
+            unfit.append((result, _why(problems)))
+        else:
+            sound.append(result)
+    inferable = _inferable(sound) if wanted.infer_scenarios else {}
+    present = [*(result.scenario for result in sound), *inferable, *options.skipped_scenarios]
+    missing = missing_scenarios(benchmark, category, present)
+    if (missing or not offered) and not place.is_open:
+        reason = f"the model has no sound {', '.join(missing)} result"
+        unfit += [(each, reason if offered else f"{category} has no such model") for each in sound]
+        inferable = {}
+    for result, reason in unfit:
+        _move_to_open(result)
+        yield f"moved {result.place.label} to the open division: {reason}"
+    for scenario, source in inferable.items():
+        name = scenario.lower() if source.place.scenario.islower() else scenario
+        _duplicate(source.place, target := replace(source.place, scenario=name))
+        yield f"inferred {target.label} from {source.scenario}"
+
+
+def _inferable(sound: list[Result]) -> dict[str, Result]:
+    """For each scenario that is absent, the measured run that can stand in for it."""
+    measured = {
+        each.scenario: each
+        for each in sound
+        if not each.inferred
+        and "edge" in each.system.category
+        and (each.place.results / RUN).is_dir()
+    }
+    inferable = {}
+    for scenario, sources in INFERRED_FROM.items():
+        source = next((measured[name] for name in sources if name in measured), None)
+        absent = all(result.scenario != scenario for result in sound)
+        if source and absent and _supports(source, scenario):
+            inferable[scenario] = source
+    return inferable
+
+
+def _supports(source: Result, scenario: str) -> bool:
+    if scenario not in allowed_scenarios(source.benchmark, source.system.category):
+        return False
+    log = read_detail(source.place.results / RUN / DETAIL)
+    return scenario != "MultiStream" or bool(log.get("early_stopping_latency_ms"))
+
+
+def _infer_low_accuracy(results: list[Result]) -> Iterator[str]:
+    """What reaches 99.9% of the reference accuracy also reaches 99%."""
+    models = {replace(result.place, scenario=""): result for result in results}
+    present = {(place.description, result.benchmark.name) for place, result in models.items()}
+    for place, result in models.items():
+        low = replace(place, model=place.model.removesuffix(".9"))
+        benchmark = place.round.find(low.model)
+        if (
+            benchmark is not None
+            and result.benchmark.name == f"{benchmark.name}.9"
+            and benchmark.required_scenarios(result.system.category)
+            and (place.description, benchmark.name) not in present
+            and not low.results.exists()
+        ):
+            _duplicate(place, low)
+            yield f"copied {place.label} to {low.model}"
+
+
+def _duplicate(source: Place, target: Place) -> None:
+    for old, new in zip(source.folders, target.folders, strict=True):
+        if old.is_dir():
+            shutil.copytree(old, new)
+
+
+def _remove(place: Place) -> None:
+    for folder in place.folders:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _move_to_open(result: Result) -> None:
+    place, target = result.place, replace(result.place, division="open")
+    if not target.results.exists():
+        for test in place.compliance.glob("TEST*"):
+            shutil.rmtree(test)
+        _duplicate(place, target)
+        write_object(target.description, {**result.system.description, "division": "open"})
+    _remove(place)
+
+
+def _remove_emptied(root: Path, round: Round) -> None:
+    remove_empty_folders(root)
+    root.mkdir(exist_ok=True)
+    for submitter in submitters(root, round):
+        if not submitter.children():
+            shutil.rmtree(submitter.base)
+        for name in files_in(submitter.base / "systems"):
+            system = replace(submitter, system=name.removesuffix(".json"))
+            if name.endswith(".json") and not system.results.exists():
+                system.description.unlink()
+                system.nameplate.unlink(missing_ok=True)

@@ -1,0 +1,45 @@
+"""What a run made by mlcrun says about itself in mlcrun-result.json."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.submission.files import read_versioned
+from mlc_mlperf.submission.tree import PROVENANCE
+
+# The rest of the file holds settings and local paths, which are not for publishing.
+PUBLISHED = (
+    "format",
+    "benchmark",
+    "round",
+    "implementation",
+    "official",
+    "short",
+    "unofficial_parts",
+)
+
+
+def read_provenance(folder: Path) -> dict[str, Any]:
+    """Empty for a run that another harness made."""
+    if not (folder / PROVENANCE).exists():
+        return {}
+    data = read_versioned(folder / PROVENANCE)
+    return {key: data[key] for key in PUBLISHED if key in data}
+
+
+def why_unofficial(provenance: dict[str, Any]) -> str:
+    """Words for a run that the closed division cannot take, else nothing."""
+    if not provenance:
+        return ""
+    if provenance.get("short"):
+        return "a `_short` run on part of the data set"
+    if provenance.get("official") is not True:
+        parts = provenance.get("unofficial_parts")
+        named = ", ".join(map(str, parts)) if isinstance(parts, list) else ""
+        return f"a trial run (not official: {named})" if named else "a trial run"
+    return ""
+
+
+def used_our_harness(provenance: dict[str, Any]) -> bool:
+    return bool(provenance) and provenance.get("implementation") != "nvidia"

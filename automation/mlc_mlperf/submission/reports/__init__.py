@@ -1,0 +1,1 @@
+"""What a check found, as text, tables, a workbook and a page."""

@@ -1,0 +1,109 @@
+"""summary.csv, summary.json, summary.xlsx and summary.html."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+
+from mlc_mlperf.submission.files import replacing, write_object, write_text
+from mlc_mlperf.submission.reports.page import render_page
+from mlc_mlperf.submission.reports.rows import Row, summary_rows
+from mlc_mlperf.submission.reports.text import caveats, counts_line, remarks
+from mlc_mlperf.submission.results import Verdict
+
+NAMES = ("summary.csv", "summary.json", "summary.xlsx", "summary.html")
+PROBLEM_COLUMNS = ("severity", "file", "rule", "found", "wanted", "fix")
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+
+
+def write_summaries(verdict: Verdict, folder: Path, changes: Sequence[str] = ()) -> list[Path]:
+    rows = summary_rows(verdict)
+    as_csv, as_json, as_workbook, as_page = paths = [folder / name for name in NAMES]
+    write_text(as_csv, _csv_text(verdict.round.summary.columns, rows))
+    write_object(as_json, _document(verdict, rows, changes))
+    with replacing(as_workbook) as draft:
+        draft.write_bytes(_workbook(verdict, rows, changes))
+    write_text(as_page, render_page(verdict, changes))
+    return paths
+
+
+def _csv_text(columns: Sequence[str], rows: list[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_inert(cell) for cell in row.values()] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> str:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    text = str(cell).replace("\0", "")
+    return f"'{text}" if isinstance(cell, str) and FORMULA.match(text) else text
+
+
+def _problem_rows(verdict: Verdict) -> list[Row]:
+    return [
+        {"severity": "problem" if each.fatal else "warning"}
+        | {column: getattr(each, column) for column in PROBLEM_COLUMNS[1:]}
+        for each in verdict.errors + verdict.warnings
+    ]
+
+
+def _notes(verdict: Verdict) -> list[str]:
+    return caveats(verdict) + [
+        f"{result.place.system}: {line}" for result in verdict.results for line in remarks(result)
+    ]
+
+
+def _document(verdict: Verdict, rows: list[Row], changes: Sequence[str]) -> dict[str, Any]:
+    official = asdict(verdict.official) if verdict.official else {}
+    return {
+        "format": 1,
+        "round": verdict.round.name,
+        "passed": verdict.passed,
+        "counts": verdict.counts(),
+        "official_checker": {"ran": bool(official), **official},
+        "notes": _notes(verdict),
+        "changes": list(changes),
+        "results": rows,
+        "problems": _problem_rows(verdict),
+    }
+
+
+def _workbook(verdict: Verdict, rows: list[Row], changes: Sequence[str]) -> bytes:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        _add_sheet(book, "Results", verdict.round.summary.columns, rows)
+        _add_sheet(book, "Problems", PROBLEM_COLUMNS, _problem_rows(verdict))
+        notes = [counts_line(verdict), *_notes(verdict), *changes]
+        _add_sheet(book, "Notes", ["note"], [{"note": line} for line in notes])
+    return content.getvalue()
+
+
+def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: list[Row]) -> None:
+    sheet = book.add_worksheet(name)
+    sheet.write_row(0, 0, columns, book.add_format({"bold": True, "bottom": 1}))
+    for number, row in enumerate(rows, 1):
+        for index, cell in enumerate(row.values()):
+            if isinstance(cell, bool | float) or (isinstance(cell, int) and abs(cell) < 2**53):
+                sheet.write(number, index, cell)
+            elif cell not in ("", None):
+                # Never `write`, which takes text for a formula or a link by how it starts.
+                sheet.write_string(number, index, _plain_string(str(cell)))
+    for index, column in enumerate(columns):
+        widest = max([len(column) + 2, *(len(str(row[column])) for row in rows)])
+        sheet.set_column(index, index, min(widest + 1, 120 if len(columns) == 1 else 50))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(rows), len(columns) - 1)
+
+
+def _plain_string(text: str) -> str:
+    """xlsxwriter passes a string of this shape into the file as markup."""
+    return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text

@@ -1,0 +1,127 @@
+"""The tables and the list of problems that the terminal shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
+from mlc_mlperf.submission.findings import Problem
+from mlc_mlperf.submission.results import SAMPLES_PER_QUERY, Result, System, Verdict
+
+TESTS = ("TEST01", "TEST04")
+HEADERS = (
+    *("Model", "Scenario", "Accuracy", "Throughput", "Latency (in ms)"),
+    *("Power Efficiency (in samples/J)", *TESTS),
+)
+
+
+def system_table(system: System, style: str = "pretty") -> str:
+    rows = [table_row(result) for result in system.results]
+    table = tabulate(rows, HEADERS, style, disable_numparse=True)
+    notes = [line for result in system.results for line in remarks(result)]
+    if any(cell.startswith("X ") for row in rows for cell in row[2:]):
+        notes.append("X marks a figure from a run that breaks a rule.")
+    return "\n\n".join([table, "\n".join(f"- {line}" for line in notes)]).rstrip()
+
+
+def table_row(result: Result) -> list[str]:
+    def cell(value: object, kind: str) -> str:
+        return "-" if not value else f"X {value}" if kind in result.failed_kinds else str(value)
+
+    throughput = latency = None
+    if result.score is not None and result.is_stream:
+        # From the rounded latency, as in the tables that submitters know.
+        latency = round(result.score, 3) or result.score
+        throughput = _rounded(SAMPLES_PER_QUERY[result.scenario] * 1000 / latency) if latency else 0
+    elif result.score is not None:
+        throughput = _rounded(result.score)
+    return [
+        result.place.model,
+        result.place.scenario,
+        cell(_accuracy(result), "accuracy"),
+        cell(throughput, "performance"),
+        cell(latency, "performance"),
+        cell(result.power and _rounded(result.power.efficiency), "power"),
+        *(result.tests.get(test, "-") for test in TESTS),
+    ]
+
+
+def remarks(result: Result) -> Iterator[str]:
+    """What the table's columns have no room for."""
+    name = f"{result.place.model} {result.place.scenario}"
+    if result.unofficial:
+        yield f"{name} is {result.unofficial}, and not an MLPerf result."
+    if result.inferred and result.score is not None:
+        yield f"{name} is inferred from {result.logged_scenario}."
+    for test, outcome in result.tests.items():
+        if test not in TESTS and outcome != "passed":
+            yield f"{name}: {test} {outcome}."
+
+
+def problem_text(problem: Problem) -> str:
+    text = (
+        f"{'problem' if problem.fatal else 'warning'}: {problem.file}\n"
+        f"  rule:   {problem.rule}\n  found:  {problem.found}\n"
+        f"  wanted: {problem.wanted}\n  fix:    {problem.fix}"
+    )
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def counts_line(verdict: Verdict) -> str:
+    counts = verdict.counts()
+    power = f" ({counts['power_results']} with power)" if counts["power_results"] else ""
+    return (
+        f"{plural(counts['results'], 'result')}{power} on {plural(counts['systems'], 'system')} "
+        f"accepted for {verdict.round.name}; {plural(counts['problems'], 'problem')}, "
+        f"{plural(counts['warnings'], 'warning')}"
+    )
+
+
+def caveats(verdict: Verdict) -> list[str]:
+    """How far this verdict can be trusted."""
+    options, official = verdict.options, verdict.official
+    lines = []
+    if skipped := [*options.skips, *options.skipped_scenarios]:
+        lines.append(f"Left unchecked on request: {', '.join(skipped)}.")
+    if options.short_run:
+        lines.append("Short runs were let through in the open division; MLCommons refuses them.")
+    if official is not None:
+        word = "accepts" if official.accepted else "rejects"
+        return [*lines, f"MLCommons' checker ({official.source}) {word} this submission."]
+    if any(result.power for result in verdict.results):
+        lines.append(f"Power checks left to MLCommons' checker: {'; '.join(LEFT_TO_MLCOMMONS)}.")
+    return [
+        *lines,
+        "MLCommons' checker has the last word and has not run: "
+        "add --official_checker=fetch, or the path of a checkout.",
+    ]
+
+
+def full_text(verdict: Verdict) -> str:
+    parts = [
+        f"{each.place.division}/{each.place.submitter}/{each.place.system}\n{system_table(each)}"
+        for each in verdict.systems
+        if each.results
+    ]
+    parts += map(problem_text, verdict.warnings + verdict.errors)
+    if verdict.official and verdict.official.errors:
+        parts.append("\n  ".join(["MLCommons' checker says:", *verdict.official.errors]))
+    return "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _rounded(value: float) -> float:
+    return round(value, 3) or float(f"{value:.3g}")
+
+
+def _accuracy(result: Result) -> str:
+    values = [
+        str(round(float(value), 5)) if value.replace(".", "", 1).isdecimal() else value
+        for value in result.accuracy.values()
+    ]
+    return f"({', '.join(values)})" if len(values) > 1 else "".join(values)

@@ -1,0 +1,153 @@
+"""The check, reports and archive that end both the generator's and the checker's script."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import Round
+from mlc_mlperf.submission import official
+from mlc_mlperf.submission.archive import write_archive
+from mlc_mlperf.submission.checker import check_tree
+from mlc_mlperf.submission.files import is_within
+from mlc_mlperf.submission.options import CheckOptions, parse_options
+from mlc_mlperf.submission.reports.summary import write_summaries
+from mlc_mlperf.submission.reports.text import full_text, plural
+from mlc_mlperf.submission.results import Verdict
+
+FETCH = "fetch"
+ARCHIVE = "submission.tar.gz"
+SWITCHES = ("skip_compliance", "skip_power_check", "skip_calibration_check")
+
+
+class Host(Protocol):
+    """What a running script offers."""
+
+    @property
+    def work_dir(self) -> Path: ...
+    def print(self, text: str) -> None: ...
+    def note(self, text: str) -> None: ...
+    def log(self, text: str) -> None: ...
+    def report(self, metrics: dict[str, float | int | str]) -> None: ...
+    def download(self, urls: str, *, name: str) -> Path: ...
+
+
+@dataclass(frozen=True)
+class Review:
+    root: Path
+    round: Round
+    options: CheckOptions
+    output: Path
+    archive: Path | None = None
+    checkout: Path | None = None  # of MLCommons' checker
+    checker_url: str = ""  # to fetch it from instead
+
+    @classmethod
+    def from_inputs(cls, inputs: Mapping[str, Any], root: Path, round: Round, cwd: Path) -> Review:
+        """From the inputs that both scripts declare."""
+        words = [inputs["extra_checker_args"] or "", *(name for name in SWITCHES if inputs[name])]
+        options = parse_options(
+            " ".join(words),
+            submitter=inputs["submitter"] or "",
+            short_run=bool(inputs["short_run"]),
+        )
+        output = Path(inputs["output_dir"] or cwd)
+        name, checker = inputs["submission_tar_file"], inputs["official_checker"]
+        if inputs["official_checker_url"] and checker != FETCH:
+            raise MlperfError(
+                "--official_checker_url has no effect alone", hint="add --official_checker=fetch"
+            )
+        url = official.archive_url(round, inputs["official_checker_url"] or "")
+        packs = inputs["tar"] or (name and inputs["tar"] is None)
+        return cls(
+            root,
+            round,
+            options,
+            output,
+            archive=output / Path(name or ARCHIVE).expanduser() if packs else None,
+            checkout=cwd / Path(checker).expanduser() if checker and checker != FETCH else None,
+            checker_url=url if checker == FETCH else "",
+        )
+
+    def validate(self, *guarded: Path, reports: bool = True) -> None:
+        """Refuse, before any work, to write into the submission or into `guarded`."""
+        targets = [self.output] * reports + ([self.archive.parent] if self.archive else [])
+        for target in targets:
+            for folder in (self.root, *guarded):
+                if is_within(target, folder):
+                    raise MlperfError(
+                        f"the reports would be written inside `{folder}`",
+                        hint="give an --output_dir outside it",
+                    )
+            if target.exists() and not target.is_dir():
+                raise MlperfError(f"`{target}` is a file", hint="give --output_dir a folder")
+        if self.checkout:
+            official.find_program(self.checkout)
+
+    def settings(self) -> dict[str, str]:
+        """For a dry run."""
+        shown = {
+            "round": self.round.name,
+            "submission": self.root,
+            "reports": self.output,
+            "archive": self.archive,
+            "unchecked": " ".join(self.options.skips),
+            "MLCommons' checker": self.checkout or self.checker_url or "not run",
+        }
+        return {label: str(value) for label, value in shown.items() if value}
+
+    def run(self, host: Host, changes: Sequence[str] = ()) -> dict[str, str]:
+        """Check and report, then fail if the submission does not pass. Returns exports."""
+        verdict = check_tree(self.root, self.round, self.options)
+        try:
+            self._ask_mlcommons(verdict, host)
+        finally:
+            # Our own findings are worth having even when theirs cannot be fetched.
+            paths = write_summaries(verdict, self.output, changes)
+            host.print(full_text(verdict))
+            host.print(f"Reports: {paths[0]} (also {', '.join(path.name for path in paths[1:])})")
+            host.report({**verdict.counts()})
+        if not verdict.passed:
+            raise _rejection(verdict, paths[-1], packing=self.archive is not None)
+        return {
+            "MLC_MLPERF_SUBMISSION_SUMMARY": str(paths[0]),
+            "MLC_MLPERF_SUBMISSION_RESULTS": str(verdict.counts()["results"]),
+            **self.pack(host),
+        }
+
+    def pack(self, host: Host) -> dict[str, str]:
+        exports = {"MLC_MLPERF_INFERENCE_SUBMISSION_DIR": str(self.root)}
+        if self.archive:
+            write_archive(self.root, self.archive, self.options.submitter)
+            host.print(f"Archive: {self.archive}")
+            exports["MLC_MLPERF_SUBMISSION_FILE"] = str(self.archive)
+        return exports
+
+    def _ask_mlcommons(self, verdict: Verdict, host: Host) -> None:
+        if self.checker_url:
+            revision = self.round.checker.revision[:8]
+            archive = host.download(self.checker_url, name=f"inference-{revision}.tar.gz")
+            checkout = official.unpack(archive, host.work_dir / "checker")
+            verdict.official = official.run_official(checkout, verdict, host.log, revision)
+        elif self.checkout:
+            verdict.official = official.run_official(self.checkout, verdict, host.log)
+
+
+def refuse_upload(submitter_id: str | None) -> None:
+    if submitter_id is not None:
+        raise MlperfError(
+            "--submitter_id would upload the submission to MLCommons, and mlcrun never uploads",
+            hint="add --tar=yes, read the report, and upload the archive on MLCommons' own page",
+        )
+
+
+def _rejection(verdict: Verdict, page: Path, packing: bool) -> MlperfError:
+    message = f"the submission has {plural(len(verdict.errors), 'problem')}"
+    return MlperfError(
+        message if verdict.errors else "MLCommons' checker rejects the submission",
+        details=["no archive was written"] * packing,
+        hint=f"the list is above, and in {page}",
+    )

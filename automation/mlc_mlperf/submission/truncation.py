@@ -1,0 +1,113 @@
+"""Cutting accuracy logs down to their two ends, with a hash and a backup of the whole."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.logs import ACCURACY
+from mlc_mlperf.submission.files import BadFile, digest, read_text, replacing, write_text
+from mlc_mlperf.submission.tree import DIVISIONS
+
+SCORES = "accuracy.txt"
+MAX_LOG_BYTES = 10 * 1024
+END_BYTES = 4096
+GAP = b"\n\n...\n\n"
+HASH_LINE = re.compile(r"^hash=\w+$\n?", re.MULTILINE)
+SAMPLED_TESTS = ("TEST01", "TEST07", "TEST09")
+
+
+def accuracy_logs(root: Path, submitter: str = "") -> list[Path]:
+    """Those of the results and of the sampled tests, in either layout of the tree."""
+    patterns = ["results/*/*/*", *(f"*/*/*/*/{test}" for test in SAMPLED_TESTS)]
+    return sorted(
+        log
+        for division in DIVISIONS
+        for base in (root / division).glob("*")
+        if submitter in ("", base.name)
+        for pattern in patterns
+        for log in base.glob(f"{pattern}/accuracy/{ACCURACY}")
+        if log.relative_to(base).parts[0] in ("results", "compliance")
+    )
+
+
+def truncate_tree(
+    root: Path, backups: Path, note: Callable[[str], None], submitter: str = ""
+) -> list[str]:
+    """Truncate each log that needs it, and return their names. If any cannot be, none is."""
+    pending, defects = [], []
+    for log in accuracy_logs(root, submitter):
+        try:
+            scores = _scores_beside(log)
+            if log.stat().st_size > MAX_LOG_BYTES or not HASH_LINE.search(scores):
+                if defect := defect_of(log):
+                    raise BadFile(log, defect, "the log of a finished run")
+                pending.append((log, scores))
+        except BadFile as error:
+            defects.append(f"{os.path.relpath(error.path, root)}: {error.found}")
+    if defects:
+        raise MlperfError(
+            "some accuracy logs cannot be truncated",
+            details=defects,
+            hint="repeat or score those accuracy runs, or copy their files again",
+        )
+    for log, scores in pending:
+        name = log.relative_to(root)
+        if log.stat().st_size <= MAX_LOG_BYTES and GAP in log.read_bytes():
+            note(f"{name} was cut already, so its hash covers only what is left of it")
+        _truncate(log, scores, backups / name)
+    if pending:
+        note(f"the whole accuracy logs ({len(pending)}) are kept in {backups}")
+    return [str(log.relative_to(root)) for log, _ in pending]
+
+
+def defect_of(log: Path) -> str:
+    """What shows that the run did not finish writing this log, if anything."""
+    head, tail = _ends(log)
+    if not head.strip():
+        return "an empty file"
+    if head.lstrip().startswith(b"[") and not tail.rstrip().endswith(b"]"):
+        return "a log that is cut off before its closing `]`"
+    return ""
+
+
+def _scores_beside(log: Path) -> str:
+    """A test's accuracy.txt holds only the hash, so it need not exist yet."""
+    path = log.with_name(SCORES)
+    if log.parents[1].name in SAMPLED_TESTS and not (path.exists() and path.stat().st_size):
+        return ""
+    return read_text(path)
+
+
+def _truncate(log: Path, scores: str, backup: Path) -> None:
+    """Each step leaves a state from which a second run finishes the job."""
+    checksum = digest(log)
+    _back_up(log, backup, checksum)
+    kept = HASH_LINE.sub("", scores).rstrip("\n")
+    write_text(log.with_name(SCORES), (f"{kept}\n" if kept else "") + f"hash={checksum}\n")
+    # A shorter log would grow, since its two ends overlap.
+    if log.stat().st_size > 2 * END_BYTES + len(GAP):
+        with replacing(log) as draft:
+            draft.write_bytes(GAP.join(_ends(log)))
+
+
+def _back_up(log: Path, backup: Path, checksum: str) -> None:
+    """The backup of an earlier run's log stays, under a name with its hash."""
+    if backup.exists():
+        earlier = digest(backup)
+        if earlier == checksum:
+            return
+        backup.replace(backup.with_suffix(f".{earlier[:12]}.json"))
+    with replacing(backup) as draft:
+        shutil.copyfile(log, draft)
+
+
+def _ends(log: Path) -> tuple[bytes, bytes]:
+    with log.open("rb") as file:
+        head = file.read(END_BYTES)
+        file.seek(max(log.stat().st_size - END_BYTES, 0))
+        return head, file.read(END_BYTES)

@@ -1,0 +1,125 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import mlc
+from mlc_mlperf.rounds import Round, load_round, newest_round
+from mlc_mlperf.submission import defaults
+from mlc_mlperf.submission.generator import Order, check_folders, generate
+from mlc_mlperf.submission.identity import Identity
+from mlc_mlperf.submission.preprocess import Preprocessing
+from mlc_mlperf.submission.review import Review, refuse_upload
+from mlc_mlperf.submission.sources import RUN_STYLES, scenario_folders, systems_folder
+
+POWER_DOCUMENTS = {
+    "analyzer_table": "analyzer_settings_file",
+    "power_settings": "power_settings_file",
+}
+# Each of these inputs does something only together with another.
+NEEDS = {
+    "noinfer_scenario_results": "preprocess_submission",
+    "noinfer_low_accuracy_results": "preprocess_submission",
+    "official_checker": "run_checker",
+}
+
+
+def plan(step: mlc.Step) -> mlc.Plan:
+    order, review = _request(step, must_exist=False)
+    settings = {"results": str(order.results), **review.settings()}
+    for name in ("submitter", "division", "category"):
+        settings[name] = step.inputs[name] or "as each system's description says"
+    downloads: list[tuple[str, int | None]] = [(review.checker_url, None)] * bool(
+        review.checker_url
+    )
+    notes = [] if order.results.is_dir() else [f"there are no results in {order.results} yet"]
+    return mlc.Plan(downloads=downloads, settings=settings, notes=notes)
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    order, review = _request(step, must_exist=True)
+    changes = generate(order, step.note)
+    if order.preprocessing:
+        step.print("\n  ".join(["Preprocessing:", *(changes or ["nothing to change"])]) + "\n")
+    step.print(f"Submission for {order.round.name}: {order.root}\n")
+    if step.inputs["run_checker"]:
+        return review.run(step, changes)
+    step.note("the tree has not been checked, by mlcrun or by MLCommons' checker")
+    return review.pack(step)
+
+
+def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
+    inputs = step.inputs
+    refuse_upload(inputs["submitter_id"])
+    for name, other in NEEDS.items():
+        if inputs[name] and not inputs[other]:
+            raise mlc.UsageError(f"--{name} has no effect here", hint=f"add --{other}=yes")
+    results, round = _results(step, must_exist)
+    review = Review.from_inputs(inputs, _tree(step, round), round, step.user_dir)
+    names = ("submitter", "division", "category", "status", "hw_name")
+    preprocessing = Preprocessing(
+        infer_scenarios=not inputs["noinfer_scenario_results"],
+        infer_low_accuracy=not inputs["noinfer_low_accuracy_results"],
+    )
+    order = Order(
+        results,
+        review.root,
+        round,
+        Identity(
+            **{name: inputs[name] or "" for name in names},
+            hw_notes=inputs["hw_notes_extra"] or "",
+            sw_notes=inputs["sw_notes_extra"] or "",
+        ),
+        review.options,
+        systems=inputs["systems"] or (),
+        clean=bool(inputs["clean"]),
+        truncate=not inputs["skip_truncation"],
+        preprocessing=preprocessing if inputs["preprocess_submission"] else None,
+        power_documents={
+            k: _file(step, name) for k, name in POWER_DOCUMENTS.items() if inputs[name]
+        },
+    )
+    check_folders(order)
+    review.validate(results, reports=inputs["run_checker"])
+    return order, review
+
+
+def _results(step: mlc.Step, must_exist: bool) -> tuple[Path, Round]:
+    """A plan is made before the runs that it follows, so their results need not be there yet."""
+    given, style = step.inputs["results_dir"], step.inputs["run_style"]
+    folder = Path(given or step.results_dir)
+    styles = [f"{each}_results" for each in (style, *RUN_STYLES)]
+    if "run_style" in step.given and folder.name in set(styles) - {styles[0]}:
+        raise mlc.UsageError(
+            f"--run_style={style} contradicts the folder `{folder.name}`", hint="leave one out"
+        )
+    version = step.inputs["version"]
+    round = load_round(version) if version else defaults.round_with(folder, *styles)
+    if not given:
+        round = round or newest_round()
+    if round and (not given or (folder / round.name).is_dir()):
+        folder /= round.name
+    if not given and not any((folder / each).is_dir() for each in styles):
+        folder /= styles[0]
+    if must_exist or (folder / styles[0]).is_dir():
+        folder = systems_folder(folder, style)
+    elif not step.dry_run or any((folder / each).is_dir() for each in styles):
+        folder /= styles[0]
+    return folder, round or defaults.round_of_runs(scenario_folders(folder))
+
+
+def _tree(step: mlc.Step, round: Round) -> Path:
+    tree, base = step.inputs["submission_dir"], step.inputs["submission_base_dir"]
+    if tree and base:
+        raise mlc.UsageError(
+            "--submission_dir and --submission_base_dir both name the tree", hint="leave one out"
+        )
+    if base:
+        return Path(base, "mlperf_submission")
+    return Path(tree or step.results_dir / round.name / defaults.TREE)
+
+
+def _file(step: mlc.Step, name: str) -> Path:
+    path = Path(step.inputs[name])
+    if not path.is_file():
+        raise mlc.UsageError(f"--{name} names no file: `{path}`", hint="correct the path")
+    return path

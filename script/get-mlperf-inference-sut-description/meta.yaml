@@ -1,0 +1,38 @@
+alias: get-mlperf-inference-sut-description
+uid: "915e4b9ce45a9b5d"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Detect this machine's CPU, memory, storage, OS, GPUs and software into a system_meta.json
+tags: [get, mlperf, sut, description, system-under-test, system-description]
+sealed: true
+probe: true
+no_effect_env: [MLC_DETERMINE_MEMORY_CONFIGURATION]
+inputs:
+  hw_name:
+    type: str
+    env: MLC_HW_NAME
+    aliases: [name]
+    description: The machine's name (default is its host name)
+  framework:
+    type: str
+    description: The framework and its version, such as "pytorch 2.13.0"
+  software:
+    type: str
+    description: The rest of the software stack (default is this Python)
+  device:
+    type: str
+    env: MLC_SUT_DEVICE
+    choices: [cpu, cuda]
+    value_aliases: {gpu: cuda}
+    description: With cpu, the GPUs are left out because the run does not use them
+  output:
+    type: output
+    description: The file or folder to write to; values that it has are kept (default is the home's results)
+  save:
+    type: bool
+    default: true
+    description: Write the file; without it the description is only exported
+deps:
+  - tags: detect,gpu
+    skip_if_env: {MLC_SUT_DEVICE: [cpu]}
+new_env_keys: [MLC_SUT_META, MLC_SUT_META_PATH, MLC_HW_NAME]
