@@ -1,4 +1,4 @@
-"""The Hugging Face hub over plain HTTP: which commit a revision is, and which files a model needs."""
+"""The Hugging Face hub over plain HTTP: a revision's commit, and the files a model needs."""
 
 from __future__ import annotations
 

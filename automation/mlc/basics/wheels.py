@@ -27,7 +27,7 @@ DEFAULT_BUILD_REQUIREMENTS = ["setuptools"]
 
 
 def pytorch_cpu_page() -> str:
-    """Only the index's page for torch is used, so every other package stays with its usual index."""
+    """Only this index's page for torch is used: every other package keeps its usual index."""
     index = os.environ.get("MLC_PYTORCH_CPU_INDEX", PYTORCH_CPU_INDEX).rstrip("/")
     return f"{index}/torch/" if index else ""
 
