@@ -19,7 +19,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     if inputs["dataset"]:
         dataset = identify.given_dataset(row, Path(inputs["dataset"]))
     elif inputs["trial"]:
-        dataset = data.stand_in(row, child, env.get("MLC_DATA", ""))
+        dataset = data.stand_in(row, env.get("MLC_TRIAL_IMAGES", ""), step.work_dir)
     else:
         if "MLC_IMAGES" in env:
             path = data.label_images(

@@ -40,6 +40,9 @@ deps:
     size: <<<MLC_SOURCE_ARCHIVE_SIZE>>>
     exports: {MLC_IMAGES: MLC_EXTRACT_EXTRACTED_PATH}
     enable_if_env: {MLC_SOURCE_ARCHIVE: ["on"]}
+  - tags: get,mlperf,trial-images
+    pass_inputs: [python]
+    enable_if_env: {MLC_SOURCE_PHOTOGRAPHS: ["yes"]}
   - tags: get,python-env
     sets: <<<MLC_SOURCE_TOOLS>>>
     pass_inputs: [python]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.benchmarks import benchmark, identify, sources
-from mlc_mlperf.runner.provenance import Asset, stamp
+from mlc_mlperf.runner.provenance import stamp
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -27,9 +27,3 @@ def run(step: mlc.Step) -> dict[str, str]:
         "MLC_ML_MODEL_FILE_WITH_PATH": model.path,
         "MLC_ML_MODEL_INFO": replace(model, tokenizer=str(tokenizer)).to_json(),
     }
-
-
-def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
-    model = Asset.from_json(exports["MLC_ML_MODEL_INFO"])
-    local = Path(step.env["MLC_SOURCE_MODEL"]).is_absolute()
-    return "the checkpoint changed" if local and stamp(Path(model.path)) != model.identity else None

@@ -9,7 +9,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     for note in filter(None, [provenance.forecast(plan), *request.notes]):
         step.note(note)
     base = layout.base_folder(plan, step.results_dir)
-    tree = request.flags.get("submission_dir") or base / f"{plan.execution_mode}_submission"
+    tree = request.flags.get("submission_dir") or base / layout.submission_name(plan)
     return {
         **outline.exports(plan),
         "MLC_MLPERF_ROUND_TAG": request.round_tag,

@@ -151,7 +151,6 @@ inputs:
   use_cuda_thread_per_device: {type: bool, description: "NVIDIA: give each GPU a thread"}
   run_infer_on_copy_streams: {type: bool, description: "NVIDIA: run the engine on the copy streams"}
   start_from_device: {type: bool, description: "NVIDIA: inputs start in GPU memory"}
-  end_on_device: {type: bool, description: "NVIDIA: outputs stay in GPU memory"}
   devices: {description: "NVIDIA: the GPUs to use, such as `0,1`"}
   nvidia_system_name: {description: "NVIDIA: this system's name in their configurations"}
   extra_run_options: {description: "NVIDIA: further options for RUN_ARGS"}
@@ -267,6 +266,7 @@ deps:
     hw_name: <<<MLC_HW_NAME>>>
     framework: <<<MLC_MLPERF_BACKEND>>>
     device: <<<MLC_MLPERF_DEVICE>>>
+    save: false
 
   - tags: app,mlperf,inference,reference,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>
     names: [reference-inference, mlperf-inference-implementation]
@@ -306,6 +306,7 @@ deps:
     category: <<<MLC_MLPERF_SUBMISSION_SYSTEM_TYPE>>>
     submission_dir: <<<MLC_MLPERF_INFERENCE_SUBMISSION_DIR>>>
     output_dir: <<<MLC_MLPERF_SUMMARY_DIR>>>
+    short_run: <<<MLC_MLPERF_REHEARSAL>>>
     pass_inputs: [submitter, status, tar, run_checker, official_checker, preprocess_submission]
     enable_if_env: {MLC_MLPERF_SUBMISSION: ["yes"]}
 

@@ -7,17 +7,15 @@ from pathlib import Path
 
 from mlc_mlperf import trial_data
 from mlc_mlperf.benchmarks import Benchmark, identify
-from mlc_mlperf.harness.job import BuildImages
 from mlc_mlperf.runner.child import Child
 from mlc_mlperf.runner.provenance import STAND_IN, Asset
 from mlc_mlperf.tasks import datasets
 
 
-def stand_in(row: Benchmark, child: Child, wheel: str) -> Asset:
-    """Text is copied into the step's folder, which a container sees at the same path."""
-    folder = child.step.work_dir
+def stand_in(row: Benchmark, images: str, folder: Path) -> Asset:
+    """Text is copied into `folder`, which a container sees at the same path."""
     if row.task == "imagenet":
-        path = Path(child.run(BuildImages(wheel, str(folder / "images")), "trial images").path)
+        path = Path(images)
         kind, content = "model-labelled photographs", path / datasets.IMAGE_LIST
     else:
         source = trial_data.QUESTIONS if row.task == "squad" else trial_data.ARTICLES

@@ -37,7 +37,7 @@ def dataset_sources(
     if dataset or (trial and row.task != "imagenet"):
         return {}
     if trial:
-        return {"MLC_SOURCE_TOOLS": "image"}
+        return {"MLC_SOURCE_PHOTOGRAPHS": "yes"}
     data, *labels = dataset_files(row.dataset, short)
     if labels:
         return {**_inputs("ARCHIVE", data, mirror), **_inputs("LABELS", labels[0], mirror)}

@@ -48,5 +48,5 @@ class Bench:
     def probe(self, name: str, target: float, queries: int, seconds: float = 0.0) -> Performance:
         """A short performance run that is not kept."""
         settings = conf.target_settings(self.plan, self.scenario, target)
-        settings.update(conf.counted(queries, seconds))
+        settings.update(conf.counted(self.scenario, queries, seconds))
         return self.measure(name, settings, self.phases.attempt("probe"))

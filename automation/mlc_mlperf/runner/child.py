@@ -36,7 +36,7 @@ class Step(Voice, Protocol):
 
 class OutOfGpuMemory(MlperfError):
     def __init__(self, outcome: job.Outcome) -> None:
-        super().__init__(outcome.error, hint=outcome.hint)
+        super().__init__(outcome.error, hint=outcome.hint, details=outcome.details)
         self.batch_size = outcome.batch_size
 
 
@@ -58,7 +58,9 @@ class Child:
             if outcome and outcome.out_of_gpu_memory:
                 raise OutOfGpuMemory(outcome) from None
             if outcome and outcome.hint:
-                raise MlperfError(outcome.error, hint=outcome.hint) from None
+                raise MlperfError(
+                    outcome.error, hint=outcome.hint, details=outcome.details
+                ) from None
             raise  # for the engine to diagnose from the log
         outcome = job.read_outcome(path)
         if outcome is None:

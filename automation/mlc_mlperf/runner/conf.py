@@ -19,7 +19,7 @@ PERFORMANCE_ONLY = 2
 def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
     settings = target_settings(plan, scenario, target)
     if plan.execution_mode == "test":
-        return {**counted(plan.query_count, plan.duration), **settings}
+        return {**counted(scenario, plan.query_count, plan.duration), **settings}
     if scenario == "Server":
         settings["min_query_count"] = LEAST_QUERIES[scenario]
     if plan.duration != RULED_DURATION:
@@ -31,7 +31,7 @@ def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
     return settings
 
 
-def counted(queries: int, seconds: float = 0.0) -> Settings:
+def counted(scenario: str, queries: int, seconds: float = 0.0) -> Settings:
     """Exactly this many queries (in Offline, samples), or more if `seconds` take more."""
     settings: Settings = {
         "min_duration": round(seconds * 1000),
@@ -39,7 +39,9 @@ def counted(queries: int, seconds: float = 0.0) -> Settings:
         # Or LoadGen rounds the count up to whole passes over the data set.
         "sample_concatenate_permutation": 0,
     }
-    return settings if seconds else {**settings, "max_query_count": queries}
+    if scenario in STREAMS and not seconds:  # in Server, reaching this limit is logged as an error
+        settings["max_query_count"] = queries
+    return settings
 
 
 def target_settings(plan: Plan, scenario: str, target: float) -> Settings:

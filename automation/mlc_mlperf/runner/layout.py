@@ -38,6 +38,12 @@ def model_folder(
     return base_folder(plan, home_results) / mode / system / _model_name(plan, parts)
 
 
+def submission_name(plan: Plan) -> str:
+    """Trials and rehearsals stay out of the tree that will be handed in."""
+    kind = "trial" if plan.trial else "short" if plan.short else plan.execution_mode
+    return "submission" if kind == "valid" else f"{kind}_submission"
+
+
 def work_folder(scenario_folder: Path) -> Path:
     """For unfinished and replaced runs, outside the tree that a submission is made from."""
     base = scenario_folder.parents[3]

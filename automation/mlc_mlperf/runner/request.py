@@ -23,7 +23,7 @@ REFERENCE_FLAGS = ("threads", "num_workers", "python", "tokenizer", "mirror", "d
 NVIDIA_FLAGS = (
     *("gpu_copy_streams", "gpu_inference_streams", "workspace_size", "deque_timeout_usec"),
     *("num_sort_segments", "use_graphs", "use_deque_limit", "use_cuda_thread_per_device"),
-    *("run_infer_on_copy_streams", "start_from_device", "end_on_device", "devices"),
+    *("run_infer_on_copy_streams", "start_from_device", "devices"),
     *("nvidia_system_name", "extra_run_options", "scratch_path"),
 )
 SUBMISSION_FLAGS = (

@@ -1,0 +1,102 @@
+import hashlib
+import json
+from dataclasses import replace
+
+import pytest
+
+from mlc_mlperf.benchmarks import assets, benchmark, data, identify, sources
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import provenance
+from tests.mlc_mlperf.runner.rigs import plan_for
+
+WEIGHTS = b"weights" * 100
+MD5 = hashlib.md5(WEIGHTS).hexdigest()
+ROW = replace(
+    benchmark("bert-99"),
+    checkpoints={
+        "onnxruntime": assets.Checkpoint(assets.File("a.onnx", ("u",), MD5, len(WEIGHTS))),
+        "pytorch": assets.Checkpoint(assets.Store("u.uri", 1), {"1.bin": MD5, "2.bin": MD5}),
+    },
+)
+
+
+def origin_of(path, derived=False):
+    return identify.given_model(ROW, path, path.name, "", derived).origin
+
+
+def test_a_user_s_file_is_known_by_its_checksum_whatever_its_name(tmp_path):
+    path = tmp_path / "mine.onnx"
+    path.write_bytes(WEIGHTS)
+    assert origin_of(path) == provenance.CHECKSUM
+    path.write_bytes(WEIGHTS.upper())
+    assert origin_of(path) == provenance.UNOFFICIAL
+    assert origin_of(path, derived=True) == provenance.DERIVED
+
+
+def test_a_folder_needs_every_shard(tmp_path):
+    (tmp_path / "1.bin").write_bytes(WEIGHTS)
+    assert origin_of(tmp_path) == provenance.UNOFFICIAL
+    assert not identify.downloaded_model(ROW.checkpoints["pytorch"], tmp_path).official
+    (tmp_path / "2.bin").write_bytes(WEIGHTS)
+    assert origin_of(tmp_path) == provenance.CHECKSUM
+    assert identify.downloaded_model(ROW.checkpoints["pytorch"], tmp_path).official
+
+
+def articles(tmp_path, count):
+    path = tmp_path / "cnn_eval.json"
+    path.write_text(json.dumps([{"input": "a", "output": "b"}] * count))
+    return path
+
+
+def test_a_partial_data_set_is_never_taken_for_a_whole_one(tmp_path):
+    row = benchmark("gptj-99")
+    assert identify.given_dataset(row, articles(tmp_path, 13368)).origin == provenance.COUNT
+    partial = identify.given_dataset(row, articles(tmp_path, 13367))
+    assert (partial.official, partial.name) == (False, "cnn_eval.json (13367 of 13368 samples)")
+    with pytest.raises(MlperfError, match="holds 13367 samples, not 13368"):
+        identify.downloaded_dataset(row, tmp_path / "cnn_eval.json", short=False)
+
+
+def test_imagenet_s_subset_serves_a_short_run_only(tmp_path):
+    for name in ("images", "labels", "out"):
+        (tmp_path / name).mkdir()
+    names = [f"ILSVRC2012_val_{number:08}.JPEG" for number in range(1, 601)]
+    (tmp_path / "labels/val.txt").write_text("".join(f"{name} 7\n" for name in names))
+    for name in names[:500]:
+        (tmp_path / "images" / name).touch()
+    path = data.label_images(tmp_path / "images", tmp_path / "labels", tmp_path / "out")
+    assert identify.downloaded_dataset(benchmark("resnet50"), path, short=True).records == 500
+    with pytest.raises(MlperfError, match="holds 500 samples, not 50000"):
+        identify.downloaded_dataset(benchmark("resnet50"), path, short=False)
+
+
+def test_fewer_beams_than_the_rules_ask_for_are_unofficial():
+    official = provenance.Asset("", "", provenance.DOWNLOADED, "")
+    plan = plan_for("official", model="gptj-99")
+    assert provenance.unofficial_parts(plan, official, official) == []
+    parts = provenance.unofficial_parts(replace(plan, beams=2), official, official)
+    assert parts == ["beam size 2 in place of 4"]
+
+
+def test_a_mirror_replaces_every_official_host():
+    row, mirror = benchmark("bert-99"), "http://127.0.0.1:1/m/"
+    found = {
+        **sources.model_sources(row, mirror=mirror),
+        **sources.dataset_sources(row, mirror=mirror),
+    }
+    urls = [value for value in found.values() if "://" in value]
+    assert len(urls) == 3
+    assert all(url.startswith(mirror) for url in urls)
+    assert found["MLC_SOURCE_MODEL"] == f"{mirror}zenodo.org/record/3733896/files/model.pytorch"
+
+
+def test_the_official_vocabulary_is_fetched_only_for_a_file_that_has_none(tmp_path):
+    def wanted(**options):
+        return "MLC_SOURCE_VOCABULARY" in sources.model_sources(benchmark("bert-99"), **options)
+
+    graph = str(tmp_path / "model.pb")
+    assert wanted(checkpoint=graph)
+    assert not wanted(checkpoint=graph, tokenizer="/vocab.txt")
+    assert not wanted(trial=True)
+    (tmp_path / "vocab.txt").touch()
+    assert not wanted(checkpoint=graph)

@@ -1,0 +1,121 @@
+"""Systems for the runner's tests: one that works out its logs, and the real synthetic harness."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+from mlc_mlperf import logs
+from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.runner import layout
+from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.reference import Harness
+from mlc_mlperf.runner.request import Request, make_plan
+from mlc_mlperf.runner.scenario import run_scenario
+from mlc_mlperf.runner.system import About, Estimate, System
+from tests.site import ROOT
+
+
+def plan_for(variations="", **flags):
+    return make_plan(Request({"hw_name": "box", **flags}, variations.split()))
+
+
+class Step:
+    """As much of a script's step as the runner uses."""
+
+    def __init__(self, root):
+        self.root = root
+        self.work_dir = root / "step"
+        self.work_dir.mkdir(exist_ok=True)
+        self.said = []
+        self.note = self.warn = self.said.append
+
+    def heard(self, text):
+        return sum(text in line for line in self.said)
+
+    def stage(self, package):
+        return ROOT / "automation"
+
+    def progress(self, label, total, unit):
+        return nullcontext(SimpleNamespace(update=lambda done, total: None))
+
+    def run(self, argv, *, env, cwd, on_line):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(argv, env={**os.environ, **env}, cwd=cwd, **options)
+        for line in done.stdout.splitlines():
+            on_line(line)
+        if done.returncode:
+            raise RuntimeError(done.stdout)
+
+    def measure(self, plan, system, parts=()):
+        """Run the plan's first scenario, and return its folder."""
+        scenario = plan.scenarios[0]
+        folder = layout.model_folder(plan, self.root, "1", parts) / scenario.lower()
+        run_scenario(plan, scenario, system, folder, self, About(list(parts)))
+        return folder
+
+    def harness(self, plan, batch_size=1, **options):
+        workload = Workload("synthetic", "synthetic", batch_size=batch_size, options=options)
+        return Harness(plan, workload, Child(self, sys.executable), {"options": options})
+
+
+def read_conf(path):
+    lines = [line.split(" = ") for line in path.read_text().splitlines() if line[0] != "#"]
+    return {key.rpartition(".")[2]: float(value) for key, value in lines}
+
+
+class Formula(System):
+    """Answers `rate` samples a second, and keeps Server's bound up to `limit` queries a second."""
+
+    def __init__(self, rate=100.0, limit=60.0, fails_at=None, estimates=True, name="a"):
+        self.rate, self.limit, self.fails_at, self.estimates = rate, limit, fails_at, estimates
+        self.settings = {"model": name}
+        self.tests = []
+        self.answer = lambda test, index: "00"
+        self.audited_rate = rate
+
+    @property
+    def names(self):
+        return [test.name for test in self.tests]
+
+    def estimate(self, scenario):
+        return Estimate(self.rate, 1 / self.rate, 1 / self.rate) if self.estimates else None
+
+    def run(self, test):
+        (test.output_dir / logs.SUMMARY).write_text("begun\n")
+        if self.fails_at in (test.name, len(self.tests)):
+            raise RuntimeError("the system broke")
+        self.tests.append(test)
+        records = [{"key": key, "value": value} for key, value in self._values(test).items()]
+        lines = [f"{logs.MARKER} {json.dumps(record)}\n" for record in records]
+        (test.output_dir / logs.DETAIL).write_text("".join(lines))
+        entries = [json.dumps({"qsl_idx": n, "data": self.answer(test, n)}) for n in range(4)]
+        (test.output_dir / logs.ACCURACY).write_text("[\n" + ",\n".join(entries) + "\n]\n")
+        if test.mode == "accuracy":
+            (test.output_dir / "accuracy.txt").write_text("accuracy=75.000%, good=3, total=4\n")
+
+    def _values(self, test):
+        rate = self.audited_rate if test.audit_config else self.rate
+        duration = read_conf(test.user_conf).get("min_duration", 600_000)
+        long_enough = {
+            "Offline": test.target * 1.1 >= rate,
+            "SingleStream": test.target <= 2 * 1000 / rate,
+        }.get(test.scenario, True) or not duration
+        on_time = test.scenario != "Server" or test.target <= self.limit
+        return {
+            "effective_scenario": test.scenario,
+            "effective_min_duration_ms": duration,
+            "effective_target_qps": test.target,
+            "effective_target_latency_ns": 15e6,
+            "result_validity": "VALID" if long_enough and on_time else "INVALID",
+            "result_min_duration_met": long_enough,
+            "result_perf_constraints_met": on_time,
+            "result_samples_per_second": rate,
+            "result_completed_samples_per_sec": min(rate, test.target),
+            "result_qps_with_loadgen_overhead": rate,
+            "result_mean_latency_ns": 1e9 / rate,
+            "early_stopping_latency_ss": 1e9 / rate,
+            "result_99.00_percentile_latency_ns": 10e6 if on_time else 40e6,
+        }

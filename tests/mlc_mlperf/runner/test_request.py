@@ -1,0 +1,136 @@
+import pytest
+
+from mlc_mlperf import rounds
+from mlc_mlperf.benchmarks import BENCHMARKS
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.request import Request, make_plan
+from tests.mlc_mlperf.runner.rigs import plan_for
+
+
+def test_the_main_command_is_a_greedy_trial_in_the_last_round_that_has_the_model():
+    plan = plan_for(model="gptj-99")
+    assert (plan.trial, plan.round, plan.beams, plan.framework) == (True, "v5.0", 1, "pytorch")
+    assert (plan.scenarios, plan.modes) == (["Offline"], ["performance", "accuracy"])
+    assert Plan.from_json(plan.to_json()) == plan
+
+
+@pytest.mark.parametrize(
+    ("variations", "flags"),
+    [
+        *[(name, {}) for name in ("official", "full", "short", "find-performance", "submission")],
+        ("", {"execution_mode": "fast"}),
+        ("", {"execution_mode": "valid"}),
+    ],
+)
+def test_what_makes_a_run_official_and_that_trial_wins(variations, flags):
+    official = plan_for(variations, model="gptj-99", **flags)
+    assert (official.trial, official.beams) == (False, 4)
+    assert plan_for(f"{variations} trial", model="gptj-99", **flags).trial
+
+
+@pytest.mark.parametrize(
+    ("model", "variations", "flags", "category", "scenarios"),
+    [
+        ("resnet50", "all-scenarios", {}, "edge", "Offline SingleStream MultiStream"),
+        ("llama3_1-8b", "all-scenarios", {}, "datacenter", "Offline Server"),
+        ("bert-99.9", "r4.1", {}, "datacenter", "Offline"),
+        ("gptj-99", "", {"scenario": "Server"}, "datacenter", "Server"),
+        ("gptj-99", "submission", {}, "edge", "Offline SingleStream"),
+        ("gptj-99", "submission", {"scenario": "Offline"}, "edge", "Offline"),
+    ],
+)
+def test_category_and_scenarios(model, variations, flags, category, scenarios):
+    plan = plan_for(variations, model=model, **flags)
+    assert (plan.category, plan.scenarios) == (category, scenarios.split())
+
+
+def test_a_scenario_that_the_round_dropped_runs_with_a_note():
+    request = Request({"model": "bert-99", "scenario": "Server"}, [])
+    assert make_plan(request).scenarios == ["Server"]
+    assert "cannot enter the closed division" in request.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("variations", "flags", "count", "limit"),
+    [
+        ("", {"test_query_count": 7}, 7, 7),
+        ("", {}, 10, 0),  # the whole stand-in set is scored
+        ("", {"dataset": "/images"}, 10, 10),
+        ("official", {}, 10, 10),
+        ("short", {"test_query_count": 9000}, 9000, 500),
+        ("short", {"execution_mode": "valid"}, 0, 500),
+        ("find-performance full", {"test_query_count": 50}, 50, 0),
+        ("submission", {}, 0, 0),
+    ],
+)
+def test_counts(variations, flags, count, limit):
+    plan = plan_for(variations, model="resnet50", **flags)
+    assert (plan.query_count, plan.sample_limit) == (count, limit)
+
+
+def test_compliance_is_for_a_closed_submission_or_on_request():
+    assert plan_for("submission", division="closed").compliance == ["TEST01", "TEST04"]
+    assert plan_for("submission").compliance == []
+    assert plan_for(model="llama3_1-8b", compliance=True).compliance == ["TEST06"]
+
+
+def test_a_scenario_s_own_target_beats_the_general_one():
+    flags = {"category": "datacenter", "target_qps": 9.0, "server_target_qps": 5.0}
+    plan = plan_for("all-scenarios", model="gptj-99", **flags)
+    assert plan.targets == {"Offline": 9.0, "Server": 5.0}
+
+
+def test_the_host_s_name_is_used_inside_a_container(monkeypatch):
+    monkeypatch.setenv("MLC_HOST_NAME", "outside")
+    assert make_plan(Request({}, [])).hw_name == "outside"
+
+
+CLOSED = {"division": "closed"}
+
+
+@pytest.mark.parametrize(
+    ("variations", "flags", "words"),
+    [
+        ("r5.1", {"model": "gptj-99"}, "round v5.1 has no benchmark"),
+        ("", {"model": "gptj-99", "framework": "onnxruntime"}, "no framework `onnxruntime`"),
+        ("", {"model": "gptj-99", "scenario": "MultiStream"}, "has no MultiStream"),
+        ("", {"model": "llama3_1-8b", "category": "edge"}, "not in the edge category"),
+        ("", {"framework": "openvino", "device": "cuda"}, "no device `cuda`"),
+        ("", {"framework": "tf"}, "has no trial model"),
+        ("", {"framework": "pytorch", "checkpoint": "a.onnx"}, "pytorch cannot run"),
+        ("", {"precision": "float16"}, "no precision `float16`"),
+        ("", {"beam_size": 2}, "`--beam_size` does not apply"),
+        ("", {"gpu_memory": 80.0}, "`--gpu_memory` describes a GPU"),
+        ("", {"use_graphs": True}, "`--use_graphs` tunes NVIDIA's"),
+        ("", {"derived": True}, "`--derived` describes a checkpoint"),
+        ("", {"tar": True}, "`--tar` is for a submission"),
+        ("", {"server_target_qps": 5.0}, "is not a target of Offline"),
+        ("", {"execution_mode": "valid", "test_query_count": 5}, "is for test mode"),
+        ("", {"implementation": "nvidia", "model": "llama3_1-8b"}, "no NVIDIA implementation"),
+        ("r5.0", {"implementation": "nvidia", "device": "cpu"}, "has no device `cpu`"),
+        ("trial r5.0", {"implementation": "nvidia"}, "only MLPerf's own"),
+        ("all-scenarios", {"scenario": "Offline"}, "contradicts"),
+        ("find-performance", {"target_qps": 5.0}, "what `_find-performance` finds"),
+        ("accuracy-only", {"min_duration": 5.0}, "shapes a performance run"),
+        ("performance-only", {"compliance": True}, "TEST01 is judged against"),
+        ("submission trial", CLOSED, "a trial cannot enter"),
+        ("submission short", CLOSED, "a `_short` run cannot enter"),
+        ("submission", {**CLOSED, "min_duration": 5.0}, "under 600 s cannot enter"),
+        ("submission", {**CLOSED, "scenario": "Offline"}, "without all of"),
+        ("submission", {**CLOSED, "model": "gptj-99", "beam_size": 2}, "beam size 2 cannot"),
+    ],
+)
+def test_a_flag_that_could_not_take_effect_is_refused(variations, flags, words):
+    with pytest.raises(MlperfError, match=words) as caught:
+        plan_for(variations, **flags)
+    assert caught.value.hint
+
+
+@pytest.mark.parametrize("row", BENCHMARKS.values(), ids=BENCHMARKS)
+def test_every_row_has_the_checker_s_name_and_plans_in_each_of_its_rounds(row):
+    having = [each for each in rounds.all_rounds() if each.has(row.name)]
+    assert having
+    for each in having:
+        plan = plan_for(f"r{each.name[1:]}-dev all-scenarios", model=row.name)
+        assert (plan.round, plan.rules.name) == (each.name, row.checker_name)
