@@ -60,6 +60,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     run_scenario(run_plan, scenario, system, folder / scenario.lower(), step, about)
     return {
         "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
+        "MLC_MLPERF_SUT_NAME": folder.parent.name,
         "MLC_MLPERF_BATCH_SIZE": str(system.batch_size or ""),
     }
 

@@ -108,7 +108,7 @@ deps:
     system: <<<MLC_NVIDIA_SYSTEM>>>
     listed: <<<MLC_NVIDIA_SYSTEM_LISTED>>>
     workload: <<<MLC_NVIDIA_WORKLOAD>>>
-new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_BATCH_SIZE]
+new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_BATCH_SIZE]
 
 variations:
   gptj: {group: family, env: {MLC_NVIDIA_FAMILY: gptj, MLC_NVIDIA_LANGUAGE_MODEL: "yes"}}

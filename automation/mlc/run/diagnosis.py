@@ -22,6 +22,8 @@ _WARNING = re.compile(r"warning[:\]]|\bwarn(ing)?\s|\[w[:\]]|: w \w+/|^w\d{4} ")
 # How make, Python, Docker, Slurm and mlcflow pass on the status of a child.
 _STATUS_WORDS = ("] error ", "exit status", "exit code", "return code", "non-zero code")
 _STATUS = re.compile(rf"(?:{'|'.join(map(re.escape, _STATUS_WORDS))})[ =:]*(-?\d{{1,5}})\b")
+_SIGNAL_WORDS = ("sigkill", "sigabrt", "sigsegv", "sigill", "sigbus")
+_SIGNAL_NAME = re.compile(rf"\b({'|'.join(_SIGNAL_WORDS)})\b")
 
 
 @dataclass(frozen=True)
@@ -93,13 +95,17 @@ def _rule_for_status(status: int, rules: list[Rule]) -> Rule | None:
 def _first_clues(log_path: str, rules: list[Rule]) -> dict[Weight, Finding]:
     """The earliest clue of each weight, reading no further than the first specific one."""
     clues: dict[Weight, Finding] = {}
-    anchors = {group[0] for rule in rules for group in rule.match}.union(_STATUS_WORDS)
+    anchors = {group[0] for rule in rules for group in rule.match}.union(
+        _STATUS_WORDS, _SIGNAL_WORDS
+    )
     for number, line in _lines_holding(log_path, anchors):
         for weight, rule in _clues_in(line.lower(), rules):
             if weight not in clues:
                 clues[weight] = _finding(rule, line, number)
-        if Weight.SPECIFIC in clues:
-            break
+        if found := clues.get(Weight.SPECIFIC):
+            # An earlier sign of the same failure is nearer to its cause.
+            earlier = clues.get(Weight.SIGNAL, found)
+            return {Weight.SPECIFIC: earlier if earlier.id == found.id else found}
     for rule in rules:
         if rule.empty_file == os.path.basename(log_path) and not os.path.getsize(log_path):
             clues.setdefault(Weight.VAGUE, _finding(rule))
@@ -118,6 +124,8 @@ def _clues_in(line: str, rules: list[Rule]) -> Iterator[tuple[Weight, Rule]]:
             yield Weight.SPECIFIC, rule
     if (said := _STATUS.search(line)) and (told := _rule_for_status(int(said[1]), rules)):
         yield Weight.SIGNAL, told
+    elif named := _SIGNAL_NAME.search(line):
+        yield from ((Weight.SIGNAL, rule) for rule in rules if named[0].upper() in rule.status)
 
 
 def _is_warning(line: str, rule: Rule) -> bool:

@@ -136,6 +136,7 @@ rules:
   - id: wrong-bytes
     match: [did NOT match, checksum mismatch]
     unless: [did not match any]
+    even_as_warning: true
     cause: a download has the wrong checksum (a cut transfer, or the file changed at its source)
     next_step: run again to fetch it once more; if it still differs, use a mirror or a local copy
   - id: web-page
@@ -215,7 +216,7 @@ rules:
     next_step: run without `-t` (leave out --docker_it)
   - id: permission
     match: [Permission denied]
-    vague: true
+    unless: [(publickey]
     cause: a path is not accessible to this user; on a mount, the user id or SELinux label differs
     next_step: check the path's owner; in a container, run as the host user and check the label
 
@@ -270,18 +271,17 @@ rules:
     next_step: run the extra queries that the summary asks for, or lower the target QPS
   - id: audit-config
     match: [Found Audit Config file]
-    vague: true
+    even_as_warning: true
     cause: an `audit.config` in the working folder changed the test
     next_step: remove it and run again, unless this is a compliance run
   - id: modified-loadgen
     match: [built with uncommitted changes]
-    vague: true
+    even_as_warning: true
     cause: LoadGen was built from an edited tree
     next_step: rebuild it from the round's clean revision
   - id: no-result
     match: [[mlperf_log_summary.txt, No such file], [mlperf_log_summary.txt, empty]]
     empty_file: mlperf_log_summary.txt
-    vague: true
     cause: LoadGen wrote no summary, so the harness crashed or hung
     next_step: read the last lines of console.out in the same folder
   - id: test-run-submitted
@@ -307,41 +307,39 @@ rules:
     cause: LoadGen judged the run INVALID
     next_step: read the recommendations in mlperf_log_summary.txt
 
-  # Signals: mostly the end of a story that an earlier line tells better.
+  # Signals
   - id: sigkill
-    match: [Killed, SIGKILL]
-    pattern: '(^|\d\s+)killed(\s*$|\s{2})|sigkill'
+    match: [Killed]
+    pattern: '(^|\d\s+)killed(\s*$|\s{2})'
     status: [SIGKILL]
-    vague: true
     cause: the process was killed (SIGKILL), most often for lack of memory, else by a scheduler or a person
     next_step: >-
       lower the workers or samples held in memory, or raise the memory limit; with LoadGen, a far
       too low --target_latency also inflates memory
     look: host_memory
-  - id: sigabrt
-    match: [Aborted, terminate called after, SIGABRT]
-    pattern: '(^|\d\s+|error: )aborted(\s*$|\s{2}|\s+\(core)|terminate called|sigabrt'
+  - &abort
+    id: sigabrt
+    match: [Aborted]
+    pattern: '(^|\d\s+|error: )aborted(\s*$|\s{2}|\s+\(core)'
     status: [SIGABRT]
-    vague: true
     cause: the process aborted (SIGABRT) on an uncaught C++ exception or a failed assertion
     next_step: read the log's lines just above the abort, which name the exception
+  # The exception's own text comes on the next line, and may say more.
+  - {<<: *abort, match: [terminate called after], pattern: terminate, vague: true}
   - id: sigsegv
-    match: [Segmentation fault, SIGSEGV]
+    match: [Segmentation fault]
     status: [SIGSEGV]
-    vague: true
     cause: the process crashed (SIGSEGV), from mismatched native libraries or a bug in it
     next_step: rebuild the environment with --renew, and rerun with PYTHONFAULTHANDLER=1
   - id: sigill
-    match: [Illegal instruction, SIGILL]
+    match: [Illegal instruction]
     status: [SIGILL]
-    vague: true
     cause: a binary uses instructions that this CPU lacks (SIGILL), such as AVX2, AVX-512 or AMX
     next_step: use a generic build, or build it on this machine
     look: cpu
   - id: sigbus
-    match: [Bus error, SIGBUS]
+    match: [Bus error]
     status: [SIGBUS]
-    vague: true
     cause: shared memory is full, or a mapped file was cut short (SIGBUS)
     next_step: raise shared memory (--shm-size, or --docker_shm_size), and verify the file
     look: disk

@@ -8,16 +8,17 @@ import torch
 from transformers import DynamicCache
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.openvino import openvino
+from mlc_mlperf.frameworks.openvino import openvino  # type: ignore[attr-defined]
 from mlc_mlperf.llmtools import torch_lm
 
 
 class _OneStep(torch.nn.Module):  # type: ignore[misc]
     """Plain tensors in and out. The mask is an input, as building it does not trace."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, cache_name: str) -> None:
         super().__init__()
         self.model = model
+        self.cache_name = cache_name
 
     def forward(self, ids: Any, positions: Any, mask: Any, *past: Any) -> tuple[Any, ...]:
         cache = DynamicCache()
@@ -29,8 +30,8 @@ class _OneStep(torch.nn.Module):  # type: ignore[misc]
             input_ids=ids,
             position_ids=positions,
             attention_mask=mask,
-            past_key_values=cache,
             use_cache=True,
+            **{self.cache_name: cache},
             **torch_lm.last_logits_only(self.model),
         )
         return output.logits[:, -1], *_flat(cache)
@@ -54,7 +55,8 @@ def _trace(model: Any) -> Any:
     # Every size differs and exceeds one, so that the trace takes no shortcut for any of them.
     batch, seen, new = 2, 5, 3
     earlier = model(input_ids=torch.zeros((batch, seen), dtype=torch.long), use_cache=True)
-    past = _flat(earlier.past_key_values)
+    [(cache_name, cache)] = torch_lm.memory_in(earlier).items()
+    past = _flat(cache)
     example = (
         torch.zeros((batch, new), dtype=torch.long),
         torch.arange(seen, seen + new).repeat(batch, 1),
@@ -63,7 +65,7 @@ def _trace(model: Any) -> Any:
     )
     shapes = [[-1, -1], [-1, -1], [-1, 1, -1, -1]]
     shapes += [[-1, tensor.shape[1], -1, tensor.shape[3]] for tensor in past]
-    traced = torch.jit.trace(_OneStep(model).eval(), example, check_trace=False)
+    traced = torch.jit.trace(_OneStep(model, cache_name).eval(), example, check_trace=False)
     return openvino.convert_model(traced, example_input=example, input=shapes)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.openvino import openvino
+from mlc_mlperf.frameworks.openvino import openvino  # type: ignore[attr-defined]
 
 TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
 HIDDEN = np.finfo(np.float16).min  # hides a position in every precision

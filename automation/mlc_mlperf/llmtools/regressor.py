@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.pytorch import select_device
+from mlc_mlperf.frameworks.pytorch.device import select_device
 from mlc_mlperf.llmtools.torch_lm import read_config
 
 HINT = "name a model trained to give one score for a pair of texts, with its tokenizer"
@@ -19,7 +19,7 @@ class Regressor:
         config = read_config(folder)
         if config.num_labels != 1:
             raise MlperfError(f"the model has {config.num_labels} outputs, not one", hint=HINT)
-        self._device = select_device(device, threads)
+        self._device = select_device(device, threads or 0)
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder)
             model, loading = AutoModelForSequenceClassification.from_pretrained(

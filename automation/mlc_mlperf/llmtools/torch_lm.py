@@ -10,11 +10,11 @@ import torch
 from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.pytorch import select_device
+from mlc_mlperf.frameworks.pytorch.device import select_device
 from mlc_mlperf.llmtools.sizing import Shape
 
-# Where each family of models returns what it remembers of earlier tokens.
-MEMORY_NAMES = ("past_key_values", "cache_params", "state")
+# What a model remembers of earlier tokens has a name for each family and transformers release.
+MEMORY_NAMES = ("cache", "past_key_values", "cache_params", "state")
 
 
 def read_config(folder: str) -> Any:
@@ -70,6 +70,10 @@ def load(folder: str, precision: str, no_weights: bool, **options: Any) -> Any:
         ) from None
 
 
+def memory_in(output: Any) -> dict[str, Any]:
+    return {name: value for name, value in output.items() if name in MEMORY_NAMES}
+
+
 def last_logits_only(model: Any) -> dict[str, int]:
     """Logits for every prompt token would cost more memory than the rest of the prefill."""
     takes_it = "logits_to_keep" in inspect.signature(model.forward).parameters
@@ -80,7 +84,7 @@ class Generator:
     def __init__(
         self, folder: str, *, precision: str, device: str, threads: int | None, no_weights: bool
     ) -> None:
-        self._device = select_device(device, threads)
+        self._device = select_device(device, threads or 0)
         self._model = load(folder, precision, no_weights).to(self._device)
         self._options = last_logits_only(self._model)
 
@@ -90,7 +94,7 @@ class Generator:
             with torch.inference_mode():
                 output = self._model(input_ids=ids, use_cache=True, **memory, **self._options)
                 chosen = output.logits[:, -1:].argmax(-1)
-            memory = {name: output[name] for name in MEMORY_NAMES if name in output}
+            memory = memory_in(output)
             ids = chosen if memory else torch.cat([ids, chosen], dim=1)
             # Reading the tokens waits for the GPU, so the clock sees all of the work.
             yield chosen[:, 0].tolist()

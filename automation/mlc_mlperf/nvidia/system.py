@@ -53,7 +53,7 @@ class NvidiaSystem(System):
         self._exchange.mkdir(parents=True)
         shutil.copy(test.user_conf, self._exchange / "user.conf")
         shutil.copy(self._mlperf_conf(), self._exchange / "mlperf.conf")
-        audit = test.label.split()[-1].lower() if test.audit_config else ""
+        audit = test.name.lower() if test.audit_config else ""
         self._tree.make(
             f"run_audit_{audit}_once" if audit else "run_harness",
             run_args=workload.arguments() + as_flags(self._test_flags(test, workload)),

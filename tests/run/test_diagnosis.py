@@ -1,0 +1,258 @@
+import tracemalloc
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from mlc.errors import Error
+from mlc.home import Home
+from mlc.run import diagnosis
+from mlc.run.diagnosis import describe_status, diagnose
+from mlc.run.evidence import LOOKS
+from mlc.run.failure_rules import load_rules, shipped_rules, user_rules_path
+
+# Model-written, after the wording of the tools that print them.
+LINES = {
+    "gpu-memory": "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB",
+    "kv-cache": "ValueError: No available memory for the cache blocks.",
+    "cublas-start": "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED in cublasCreate",
+    "old-driver": "CUDA driver version is insufficient for CUDA runtime version",
+    "driver-half-upgraded": "Failed to initialize NVML: Driver/library version mismatch",
+    "cpu-fallback": "[W:onnxruntime:Default, state.cc:965] Failed to create CUDAExecutionProvider.",
+    "no-gpu": "ImportError: libcuda.so.1: cannot open shared object file: No such file",
+    "gpu-architecture": "nvcc fatal   : Unsupported gpu architecture 'compute_100'",
+    "cuda-library": "ImportError: libcudnn.so.8: cannot open shared object file: No such file",
+    "stale-engine": "[TRT] [E] The engine plan file is not compatible with this TensorRT",
+    "unknown-system": "Detected system did not match any known systems. Exiting.",
+    "nccl": "DistBackendError: NCCL error in: ProcessGroupNCCL.cpp:1970, system error",
+    "gpu-fault": "CUDA error: uncorrectable ECC error encountered",
+    "compiler-killed": "c++: fatal error: Killed signal terminated program cc1plus",
+    "host-memory": "  what():  std::bad_alloc",
+    "oom-kill": "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch",
+    "time-limit": "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 10:00 DUE TO TIME LIMIT ***",
+    "disk-full": "OSError: [Errno 28] No space left on device",
+    "limits": "OSError: [Errno 24] Too many open files",
+    "missing-tool": "run.sh: line 3: rclone: command not found",
+    "no-root": "sudo: a password is required",
+    "old-system-library": "libstdc++.so.6: version `GLIBCXX_3.4.30' not found (required by x.so)",
+    "wrong-bytes": "md5sum: WARNING: 1 computed checksum did NOT match",
+    "web-page": "_pickle.UnpicklingError: invalid load key, '<'.",
+    "lfs-pointer": "_pickle.UnpicklingError: invalid load key, 'v'.",
+    "gated-refused": "huggingface_hub.errors.GatedRepoError: 403 Client Error. (Request ID: 1)",
+    "gated-anonymous": "huggingface_hub.errors.GatedRepoError: 401 Client Error. (Request ID: 1)",
+    "throttled": "HTTP request sent, awaiting response... 429 Too Many Requests",
+    "dead-link": "HTTP request sent, awaiting response... 404 Not Found",
+    "tls": "ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] self-signed certificate",
+    "network": "fatal: unable to access the remote: Could not resolve host: example.org",
+    "partial-dataset": "INFO:imagenet:reduced image list, 49500 images not found",
+    "docker-socket": "permission denied while trying to connect to unix:///var/run/docker.sock",
+    "docker-down": "Cannot connect to the Docker daemon at unix:///var/run/docker.sock.",
+    "nvidia-runtime": 'could not select device driver "" with capabilities: [[gpu]].',
+    "wrong-image": "exec /bin/bash: exec format error",
+    "no-terminal": "the input device is not a TTY",
+    "permission": "mkdir: cannot create directory '/results/x': Permission denied",
+    "pep-668": "error: externally-managed-environment",
+    "no-venv": "The virtual environment was not created because ensurepip is not available.",
+    "no-wheel": "ERROR: No matching distribution found for tensorflow==2.9",
+    "pins-conflict": "ERROR: ResolutionImpossible: for help visit the manual",
+    "binary-mismatch": "ValueError: numpy.dtype size changed, may indicate binary incompatibility.",
+    "missing-loadgen": "ModuleNotFoundError: No module named 'mlperf_loadgen'",
+    "missing-module": "ModuleNotFoundError: No module named 'imp'",
+    "too-short": "  Min duration satisfied : NO",
+    "too-few-queries": "  Min queries satisfied : NO",
+    "too-slow": "  Performance constraints satisfied : NO",
+    "early-stopping": "  Early stopping satisfied: NO",
+    "audit-config": '"warning_generic_message", "value": "Found Audit Config file (audit.config)."',
+    "modified-loadgen": '"value": "Loadgen built with uncommitted changes!"',
+    "no-result": "FileNotFoundError: [Errno 2] No such file or directory: 'mlperf_log_summary.txt'",
+    "test-run-submitted": "[ERROR] run_1/mlperf_log_detail.txt Test duration less than 600s",
+    "accuracy-rejected": "[ERROR] results/bert-99/Offline accuracy not valid",
+    "accuracy-log-whole": "[ERROR] accuracy/mlperf_log_accuracy.json is not truncated",
+    "incomplete-submission": "[ERROR] no compliance dir for closed/x/results/y/resnet/Offline",
+    "invalid-run": "Result is : INVALID",
+    "sigkill": "run.sh: line 9:  4242 Killed                  python main.py",
+    "sigabrt": "Aborted (core dumped)",
+    "sigsegv": "Fatal Python error: Segmentation fault",
+    "sigill": "Illegal instruction (core dumped)",
+    "sigbus": "Bus error (core dumped)",
+    "sigterm": "make: *** [Makefile:37: run] Error 143",
+    "sigint": "Portable CM script failed (name = benchmark-program, return code = 33280)",
+}
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "local").mkdir()
+    return Home(str(tmp_path))
+
+
+@pytest.fixture
+def find(tmp_path, home):
+    def look(*lines, status=None):
+        (tmp_path / "log").write_text("\n".join(lines), errors="surrogateescape", newline="")
+        return diagnose(str(tmp_path / "log"), status, home)
+
+    return look
+
+
+def test_every_rule_has_a_sample():
+    assert set(LINES) == {rule.id for rule in shipped_rules()}
+
+
+@pytest.mark.parametrize("rule", LINES)
+def test_each_failure_is_recognised_in_any_case(find, rule):
+    for line in (LINES[rule], LINES[rule].upper()):
+        finding = find("starting", line, "done")
+        assert (finding.id, finding.line, finding.line_number) == (rule, line.strip(), 2)
+
+
+def test_the_first_cause_beats_its_fallout(find):
+    cublas = [f"[TRT] [E] CUBLAS_STATUS_NOT_INITIALIZED ({n})" for n in range(150)]
+    fallout = ["Traceback (most recent call last):", LINES["missing-module"], LINES["sigsegv"]]
+    finding = find("loading", *cublas, *fallout, status=-11)
+    assert (finding.id, finding.line) == ("cublas-start", cublas[0])
+
+
+def test_an_abort_gives_way_to_the_exception_behind_it(find):
+    lines = ("terminate called after throwing an instance of 'x'", LINES["host-memory"], "Aborted")
+    assert find(*lines, status=134).id == "host-memory"
+    assert find(lines[0], lines[2], status=134).line == lines[0]
+
+
+def test_a_kill_is_the_cause_of_what_is_missing_after_it(find):
+    assert find(LINES["sigkill"], LINES["no-result"], status=1).id == "sigkill"
+
+
+def test_an_invalid_run_is_explained_by_what_it_missed(find):
+    assert (
+        find(LINES["invalid-run"], "  Min duration satisfied : Yes", LINES["too-few-queries"]).id
+        == "too-few-queries"
+    )
+
+
+def test_a_warning_counts_only_when_nothing_else_does(find):
+    warning = "10:00: W tensorflow/dso_loader.cc:64] Could not load dynamic library 'libcuda.so.1'"
+    assert find(warning, LINES["disk-full"]).id == "disk-full"
+    assert find(warning, status=-9).id == "sigkill"
+    assert find(warning, status=1).id == "no-gpu"
+
+
+def test_an_unreachable_index_is_not_taken_for_a_missing_wheel(find):
+    retry = "WARNING: Retrying after connection broken: Temporary failure in name resolution"
+    assert find(retry, LINES["no-wheel"]).id == "network"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ConnectionError: ('Connection aborted.', RemoteDisconnected())",
+        "a skilled worker was killed in the second act",
+        "\tlibcuda.so.1 => /usr/lib/libcuda.so.1 (0x00007f)",
+        "Results=4, NoResults=0",
+        "error: pathspec 'x' did not match any file(s) known to git",
+        "max locked memory           (kbytes, -l) 8192",
+        "make: *** [all] Error 2",
+    ],
+)
+def test_innocent_lines_are_no_finding(find, line):
+    assert find(line, status=1) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "statuses"),
+    [
+        ("SIGKILL", (-9, 137, 35072)),
+        ("SIGABRT", (-6, 134, 34304)),
+        ("SIGSEGV", (-11, 139, 35584)),
+        ("SIGILL", (-4, 132, 33792)),
+        ("SIGTERM", (-15, 143)),
+    ],
+)
+def test_a_signal_is_named_however_its_status_arrives(find, home, name, statuses):
+    for status in statuses:
+        assert name in describe_status(status)
+        assert name in find("no clue", status=status).cause
+        assert name in diagnose("no-such-log", status, home).cause
+
+
+def test_plain_statuses(find):
+    assert (describe_status(3), describe_status(255)) == ("exit status 3", "exit status 255")
+    assert find("", status=32512).id == "missing-tool"
+    assert find("a worker died with <Signals.SIGABRT: 6>").id == "sigabrt"
+    assert find("a worker died with <Signals.SIGABRT: 6>", status=-9).id == "sigkill"
+
+
+def test_an_empty_summary_is_a_failure(tmp_path, home):
+    (tmp_path / "mlperf_log_summary.txt").touch()
+    assert diagnose(str(tmp_path / "mlperf_log_summary.txt"), None, home).id == "no-result"
+
+
+def test_the_shown_line_is_short_and_free_of_terminal_codes(find):
+    noisy = "\udcff 1%\r 2%\r\x1b[31m" + "x" * 5000 + " No space left on device\x1b[0m" + "y" * 5000
+    line = find(noisy).line
+    assert "No space left on device" in line
+    assert len(line) < 310
+    assert "\x1b" not in line
+
+
+def test_a_large_log_is_streamed(tmp_path, home, monkeypatch):
+    monkeypatch.setattr(diagnosis, "BLOCK_BYTES", 1 << 14)
+    log = tmp_path / "log"
+    log.write_text("sample 123 took 4.5 ms\n" * 200_000 + LINES["nccl"])
+    load_rules(home)
+    tracemalloc.start()
+    finding = diagnose(str(log), None, home)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (finding.id, finding.line_number) == ("nccl", 200_001)
+    assert peak < log.stat().st_size / 10
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\n"), max_size=12)))
+def test_noise_moves_a_finding_but_never_changes_it(find, monkeypatch, noise):
+    monkeypatch.setattr(diagnosis, "BLOCK_BYTES", 64)
+    finding = find(*noise, LINES["disk-full"], *noise)
+    assert (finding.line, finding.line_number) == (LINES["disk-full"], len(noise) + 1)
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_each_look_at_the_machine_gives_lines(home, look):
+    facts = LOOKS[look](home)
+    assert all(fact and "\n" not in fact for fact in facts)
+    assert facts or look in ("gpu_memory", "gpu_versions", "cuda_libraries")
+
+
+def test_a_users_rules_add_and_replace(find, home):
+    text = """\ufeffrules:
+      - {match: Licence server down, cause: no licence, next_step: call the help desk}
+      - {id: disk-full, match: [No space left], cause: scratch is full, next_step: use /big}
+      - {status: 42, cause: the answer, next_step: ask again}
+    """
+    Path(user_rules_path(home)).write_text(text, newline="\r\n")
+    assert find("LICENCE SERVER DOWN").next_step == "call the help desk"
+    assert find(LINES["disk-full"]).cause == "scratch is full"
+    assert find("", status=42).cause == "the answer"
+    assert find(LINES["nccl"]).id == "nccl"
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("- a", "no list named `rules`"),
+        ("{format: 2, rules: []}", "format 2"),
+        ("rules: [{match: x, cause: y}]", "rule 1 is incomplete"),
+        ("rules: [{mach: x, cause: y, next_step: z}]", "unknown key `mach`"),
+        ("rules: [{match: [404], cause: y, next_step: z}]", "not a piece of text"),
+        ("rules: [{match: x, pattern: '(', cause: y, next_step: z}]", "no regular expression"),
+        ("rules: [{match: x, look: sky, cause: y, next_step: z}]", "unknown look"),
+    ],
+)
+def test_a_mistake_in_them_is_named_and_hides_no_failure(find, home, text, complaint):
+    Path(user_rules_path(home)).write_text(text)
+    with pytest.raises(Error, match=complaint):
+        load_rules(home)
+    finding = find(LINES["nccl"])
+    assert finding.id == "nccl"
+    assert complaint in finding.details(home)[-1]
