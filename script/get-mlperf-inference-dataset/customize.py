@@ -30,6 +30,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         dataset = identify.downloaded_dataset(row, path, bool(inputs["short"]))
     return {
         "MLC_DATASET_PATH": dataset.path,
+        "MLC_DATASET_IMAGES": env.get("MLC_IMAGES", ""),
         "MLC_DATASET_SIZE": str(dataset.records),
         "MLC_DATASET_INFO": dataset.to_json(),
     }

@@ -6,6 +6,15 @@ from mlc_mlperf.benchmarks import benchmark, identify, sources
 from mlc_mlperf.runner.provenance import stamp
 
 
+def plan(step: mlc.Step) -> mlc.Plan:
+    if "MLC_SOURCE_MODEL_GATED" not in step.env or "MLC_ML_MODEL_PATH" in step.env:
+        return mlc.Plan()
+    from mlc.basics.hub import Hub
+
+    hub = Hub(step.env["MLC_SOURCE_MODEL"], step.inputs["hf_token"])
+    return mlc.Plan(credentials=[] if hub.has_token else ["HF_TOKEN"])
+
+
 def run(step: mlc.Step) -> dict[str, str]:
     inputs, row = step.inputs, benchmark(step.inputs["model"])
     path = identify.model_root(Path(step.env["MLC_ML_MODEL_PATH"]))

@@ -1,6 +1,7 @@
 import mlc
 from mlc_mlperf.runner import layout, outline, provenance
-from mlc_mlperf.runner.request import Request, make_plan
+from mlc_mlperf.runner.planner import make_plan
+from mlc_mlperf.runner.request import Request
 
 
 def run(step: mlc.Step) -> dict[str, str]:

@@ -6,7 +6,6 @@ name: Run an MLPerf Inference benchmark, from set-up to scored results or a chec
 tags: [run, mlperf, inference, run-mlperf, run-mlperf-inference, generate-run-cmds, mlcommons]
 sealed: true
 preferred: true
-measures: true
 yields_to_repo: {implementation: [nvidia]}
 otherwise: "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
 
@@ -93,6 +92,10 @@ inputs:
     type: float
     min: 0.1
     description: The least seconds of a performance run, in place of the execution mode's
+  min_query_count:
+    type: int
+    min: 1
+    description: The least queries (in Offline, samples) of a fast or valid performance run
   performance_sample_count:
     type: int
     min: 1

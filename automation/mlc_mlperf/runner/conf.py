@@ -28,6 +28,8 @@ def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
         share = plan.duration / RULED_DURATION
         least = LEAST_QUERIES.get(scenario) or math.ceil(plan.rules.offline_samples * share)
         settings.update(min_query_count=least, sample_concatenate_permutation=0)
+    if plan.min_query_count:
+        settings.update(min_query_count=plan.min_query_count, sample_concatenate_permutation=0)
     return settings
 
 

@@ -8,7 +8,7 @@ from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import sources
 from mlc_mlperf.harness import job
 from mlc_mlperf.runner import targets
-from mlc_mlperf.runner.plan import PERFORMANCE, RULED_DURATION, Plan
+from mlc_mlperf.runner.plan import PERFORMANCE, Plan
 
 # Flags that an official run of the same benchmark keeps.
 _CARRIED = ("framework", "device", "scenario", "category", "hw_name", "results_dir", "python")
@@ -30,7 +30,7 @@ def exports(plan: Plan) -> dict[str, str]:
         "MLC_MLPERF_TRIAL": _yes(plan.trial),
         "MLC_MLPERF_SHORT": _yes(plan.short),
         "MLC_MLPERF_SUBMISSION": _yes(plan.submission),
-        "MLC_MLPERF_REHEARSAL": _yes(plan.short or plan.duration < RULED_DURATION),
+        "MLC_MLPERF_REHEARSAL": _yes(plan.short or plan.abridged),
         "MLC_MLPERF_CHECKPOINT": plan.checkpoint,
         "MLC_HW_NAME": plan.hw_name,
     }

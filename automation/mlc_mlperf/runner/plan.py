@@ -46,6 +46,7 @@ class Plan:
     query_count: int = 0  # of a performance run in test mode
     targets: dict[str, float] = field(default_factory=dict)  # queries a second; for streams, ms
     min_duration: float = 0.0  # in seconds
+    min_query_count: int = 0
     performance_sample_count: int = 0
 
     hw_name: str = "default"
@@ -67,6 +68,14 @@ class Plan:
         """The least that a performance run lasts, in seconds."""
         usual = {"test": 0.0, "fast": RULED_DURATION * FAST_SHARE, "valid": RULED_DURATION}
         return self.min_duration or usual[self.execution_mode]
+
+    @property
+    def abridged(self) -> bool:
+        """Whether a performance run may be shorter than the rules allow."""
+        fewer = (
+            "Offline" in self.scenarios and 0 < self.min_query_count < self.rules.offline_samples
+        )
+        return self.duration < RULED_DURATION or fewer
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)

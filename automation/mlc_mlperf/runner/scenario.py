@@ -102,12 +102,14 @@ class _Run:
             "duration": plan.duration,
             "query_count": plan.query_count,
             "sample_limit": plan.sample_limit,
+            "min_query_count": plan.min_query_count,
             "loaded": plan.performance_sample_count,
         }
 
     def _performance(self, attempt: Path) -> Record:
         bench, scenario = self.bench, self.bench.scenario
         target = self.targets.for_performance()
+        self._warn_if_long(target)
         run = self._measure(target)
         for _ in range(RETRIES if self.strict else 0):
             if run.valid or run.log.errors:  # no other target mends an error
@@ -122,11 +124,23 @@ class _Run:
                 details=[f"its logs: {attempt / 'run_1'}"],
                 hint="stop other work on this machine and run the command again",
             )
-        if run.valid and self.plan.duration:
+        if run.valid and self.plan.duration and target != self.plan.targets.get(scenario):
             self.targets.store(target)
         records.write_measurements(bench, self.about, attempt / "run_1")
-        cut = self.strict and self.plan.duration < RULED_DURATION
+        cut = self.strict and self.plan.abridged
         return {"target": target, "limited": cut}
+
+    def _warn_if_long(self, target: float) -> None:
+        """On a slow system, Offline's least number of samples takes far longer than its time."""
+        if self.bench.scenario != "Offline" or not self.plan.duration or self.plan.targets:
+            return
+        settings = conf.performance_settings(self.plan, "Offline", target)
+        samples = settings.get("min_query_count", self.plan.rules.offline_samples)
+        if samples / target > max(2 * self.plan.duration, RULED_DURATION):
+            self.bench.voice.note(
+                f"Offline takes at least {samples:g} samples, about {samples / target / 60:.0f} "
+                "minutes here; a lower --min_query_count is quicker but cannot be submitted"
+            )
 
     def _measure(self, target: float) -> Performance:
         settings = conf.performance_settings(self.plan, self.bench.scenario, target)

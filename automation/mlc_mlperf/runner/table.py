@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlc_mlperf.runner import accuracy, files, provenance, records
+from mlc_mlperf.runner import accuracy, files, provenance, records, targets
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
@@ -21,7 +21,7 @@ class Result:
     run: Performance | None
     scores: dict[str, float]
     compliance: dict[str, bool]
-    batch_size: int
+    target: float
 
     @classmethod
     def read(cls, plan: Plan, scenario: str, folder: Path) -> Result:
@@ -32,7 +32,7 @@ class Result:
             Performance.read(folder / PERFORMANCE / "run_1") if timed else None,
             accuracy.read_scores(plan, folder / ACCURACY / accuracy.TEXT) if scored else {},
             {test: not read_record(folder, test)["faults"] for test in plan.compliance},
-            read_record(folder, plan.modes[0]).get("batch_size", 0),
+            read_record(folder, PERFORMANCE).get("target", 0.0),
         )
 
     def metrics(self) -> Metrics:
@@ -105,6 +105,9 @@ def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
 
 def _remarks(plan: Plan, result: Result, official: bool) -> list[str]:
     lines = []
+    if plan.find_performance:
+        stored = targets.describe(result.scenario, result.target)
+        lines.append(f"{result.scenario}'s target for later runs is {stored}.")
     if result.run and not result.run.valid:
         lines.append(f"{result.scenario} is INVALID: {result.run.why_invalid()}.")
     for name, value in result.scores.items():

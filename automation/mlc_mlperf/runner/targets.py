@@ -59,9 +59,9 @@ class Targets:
             return (not self.plan.rerun and self.stored()) or self.find()
         if not self.plan.duration:
             return given or self.stored() or UNTUNED[self.scenario]
-        if given:
-            return self._within_reach(given) if self.scenario == "Server" else given
-        return self.stored() or self.find()
+        if known := given or self.stored():
+            return self._within_reach(known) if self.scenario == "Server" else known
+        return self.find()
 
     def find(self) -> float:
         if self.scenario == "Server":

@@ -11,8 +11,9 @@ from mlc_mlperf import logs
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.planner import make_plan
 from mlc_mlperf.runner.reference import Harness
-from mlc_mlperf.runner.request import Request, make_plan
+from mlc_mlperf.runner.request import Request
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system import About, Estimate, System
 from tests.site import ROOT

@@ -4,7 +4,8 @@ from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import BENCHMARKS
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner.plan import Plan
-from mlc_mlperf.runner.request import Request, make_plan
+from mlc_mlperf.runner.planner import make_plan
+from mlc_mlperf.runner.request import Request
 from tests.mlc_mlperf.runner.rigs import plan_for
 
 
@@ -116,7 +117,7 @@ CLOSED = {"division": "closed"}
         ("performance-only", {"compliance": True}, "TEST01 is judged against"),
         ("submission trial", CLOSED, "a trial cannot enter"),
         ("submission short", CLOSED, "a `_short` run cannot enter"),
-        ("submission", {**CLOSED, "min_duration": 5.0}, "under 600 s cannot enter"),
+        ("submission", {**CLOSED, "min_duration": 5.0}, "the rules allow cannot enter"),
         ("submission", {**CLOSED, "scenario": "Offline"}, "without all of"),
         ("submission", {**CLOSED, "model": "gptj-99", "beam_size": 2}, "beam size 2 cannot"),
     ],

@@ -1,0 +1,18 @@
+alias: get-ml-model-bert-large-squad
+uid: "3dbd51b0c0db76ea"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Get MLPerf's BERT-large checkpoint
+tags: [get, ml-model, raw, bert, bert-large, bert-squad, language, language-processing]
+sealed: true
+sort: 1
+variations:
+  onnx: {group: framework, default: true, env: {MLC_FRAMEWORK: onnxruntime}}
+  onnxruntime: {alias: onnx}
+  pytorch: {group: framework, env: {MLC_FRAMEWORK: pytorch}}
+  tf: {group: framework, env: {MLC_FRAMEWORK: tf}}
+  tensorflow: {alias: tf}
+  fp32: {}
+deps:
+  - {tags: "get,mlperf,inference-model", model: bert-99, framework: <<<MLC_FRAMEWORK>>>}
+new_env_keys: [MLC_ML_MODEL_*]

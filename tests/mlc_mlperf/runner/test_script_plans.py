@@ -1,0 +1,118 @@
+"""The run script through the command line, as far as it goes without a model."""
+
+import json
+import shlex
+
+import pytest
+import yaml
+
+from mlc_mlperf import rounds
+from mlc_mlperf.benchmarks import BENCHMARKS
+from mlc_mlperf.runner import implementations, planner
+from tests.site import ROOT
+
+RUN = "run-mlperf,inference"
+META = yaml.safe_load((ROOT / "script/run-mlperf-inference/meta.yaml").read_text())
+
+
+def dry(site, *flags, tags=RUN, code=0):
+    done = site.run(f"--tags={tags}", *flags, "--dry_run", code=code)
+    return " ".join((done.stderr + done.stdout).split())
+
+
+def test_the_script_offers_every_model_and_round():
+    assert set(META["inputs"]["model"]["choices"]) == set(BENCHMARKS)
+    offered = {name for name, body in META["variations"].items() if body.get("group") == "round"}
+    assert offered == {f"r{name[1:]}{dev}" for name in rounds.round_names() for dev in ("", "-dev")}
+
+
+def test_the_planner_names_only_declared_flags():
+    tables = {**vars(planner), **vars(implementations)}
+    named = [value for name, value in tables.items() if name.endswith("_FLAGS")]
+    flags = {flag for group in named if group is not planner.TARGET_FLAGS for flag in group}
+    assert flags <= set(META["inputs"])
+
+
+def test_the_main_command_s_plan(site):
+    done = site.run(f"--tags={RUN}", "--model=gptj-99", "--dry_run")
+    assert "Trial run, not an MLPerf result" in done.stderr.splitlines()[0]
+    for words in ("SmolLM2-135M-Instruct", "mlcommons-loadgen 5.0.17", "score-mlperf-accuracy"):
+        assert words in done.stdout
+    assert not list(site.cwd.iterdir())
+    assert not list(site.home.glob("local/cache/*/"))
+
+
+def test_an_official_plan_states_its_downloads(site):
+    text = dry(site, "--model=bert-99", "--framework=openvino", tags=f"{RUN},_official")
+    for words in ("model.onnx", "vocab.txt", "dev-v1.1.json", "convert-mlperf-inference-model"):
+        assert words in text
+    assert "Trial" not in text
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--model=gptj-98"], "did you mean `gptj-99`"),
+        (["--model=retinanet"], "mlc pull repo mlcommons@mlperf-automations"),
+        (["--batchsize=2"], "`--batch_size`"),
+        (["--batch_size=0"], "at least 1"),
+        (["--beam_size=2"], "does not apply to resnet50"),
+        (["--power=yes"], "community library"),
+    ],
+)
+def test_bad_usage(site, flags, words):
+    assert words in dry(site, *flags, code=2)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"), [(None, "cannot read the data set"), ('[{"input": 1}]', "article 1")]
+)
+def test_a_bad_data_set_stops_the_run_before_any_download(site, content, words):
+    if content:
+        (site.cwd / "data.json").write_text(content)
+    done = site.run(f"--tags={RUN}", "--model=gptj-99", "--dataset=data.json", "--offline", code=1)
+    assert words in done.stderr
+    assert not list(site.home.glob("local/cache/*/"))
+
+
+def test_a_gated_model_asks_for_a_token_before_any_download(site):
+    env = {"HF_TOKEN": "", "HF_HOME": str(site.root)}
+    flags = ["--model=llama3_1-8b", "--precision=bfloat16", "--offline"]
+    assert "HF_TOKEN" in site.run(f"--tags={RUN},_official", *flags, env=env, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "batch", "words"),
+    [
+        (["--gpu_memory=22"], 64, "24"),
+        (["--gpu_memory=60"], 128, "gpu_memory.48"),
+        (["--gpu_memory=95"], 256, "starts from the 80 GiB values"),
+        (["--gpu_memory=80", "--batch_size=3"], 3, "batch size"),
+    ],
+)
+def test_batch_size_rows(site, flags, batch, words):
+    text = dry(site, "--model=bert-99", "--device=cuda", *flags).replace(":", "")
+    assert f"Offline batch size {batch} " in text
+    assert words in text
+
+
+def test_a_user_s_row_adds_a_gpu(site):
+    row = {"gpu_memory.272,bert,offline": {"env": {"MLC_MLPERF_BATCH_SIZE": 777}}}
+    path = site.home / "local/extends/my-gpu.yaml"
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps({"extends": "app-mlperf-inference-reference", "variations": row}))
+    assert "777" in dry(site, "--model=bert-99", "--device=cuda", tags=f"{RUN},_gpu_memory.268")
+
+
+def test_every_real_command_plans_or_says_what_the_library_lacks(site, shared):
+    for line in (shared / "mlperf/commands.txt").read_text().splitlines():
+        if "run-mlperf" not in line and "generate-run-cmds" not in line:
+            continue
+        command, *args = shlex.split(line)
+        done = site.mlc(*args, "--dry_run", command=command, code=None)
+        if done.returncode:
+            assert "the built-in library has no" in done.stderr, (line, done.stderr)
+            assert "mlc pull repo" in done.stderr
+            assert len(done.stderr.splitlines()) <= 6, (line, done.stderr)
+        else:
+            assert "batch size" in done.stdout, (line, done.stdout)
