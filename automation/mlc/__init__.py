@@ -9,13 +9,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.access import access
     from mlc.errors import Error, UsageError
-    from mlc.run.step import Plan, Step
+    from mlc.run.plan import Plan
+    from mlc.run.step import Step
 else:
     _MODULE_OF = {
         "access": "mlc.cli.access",
         "Error": "mlc.errors",
         "UsageError": "mlc.errors",
-        "Plan": "mlc.run.step",
+        "Plan": "mlc.run.plan",
         "Step": "mlc.run.step",
     }
 

@@ -19,12 +19,21 @@ class Error(Exception):
         self.details = list(details)
         self.chain: list[str] = []
         self.log = ""
+        self.run = ""
 
 
 class UsageError(Error):
     """The command line itself is wrong."""
 
     exit_code = 2
+
+
+class Unsupported(UsageError):
+    """A script lacks a value or variation that another script might have. `what` names it."""
+
+    def __init__(self, message: str, what: str, *, hint: str = "") -> None:
+        super().__init__(message, hint=hint)
+        self.what = what
 
 
 class NotFound(Error):
@@ -41,6 +50,15 @@ class StepFailed(Error):
     def __init__(self, message: str, status: int, *, hint: str = "") -> None:
         super().__init__(message, hint=hint)
         self.status = status
+        self.output_hidden = False
+
+
+class ContainerRequired(Error):
+    """The request has to run in a container, where the command line then moves it."""
+
+
+class ScriptExecutionError(Error):
+    """What `mlc.access` raises for a failed run. Its `__cause__` is the failure itself."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -1,0 +1,61 @@
+"""One command, as its handler receives it from the command line or from `mlc.access`."""
+
+from __future__ import annotations
+
+from mlc.errors import UsageError, did_you_mean
+from mlc.home import Home
+from mlc.resolve.engine_flags import CARRIED
+from mlc.resolve.values import is_on
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.resolve.values import Data
+
+COMMON_FLAGS = ("json", "j", "quiet", "verbose", "v", "silent", "s")
+
+
+class Call:
+    def __init__(
+        self, action: str, target: str, words: list[str], flags: Data, *, from_api: bool = False
+    ) -> None:
+        self.action = action
+        self.target = target
+        self.words = words
+        self.flags = flags
+        self.from_api = from_api
+        self.home = Home.current()
+
+    @property
+    def json(self) -> bool:
+        return self.switch("json", "j")
+
+    @property
+    def request(self) -> Data:
+        """The flags, with the one bare word as `tags`."""
+        tags = self.flags.get("tags")
+        strays = self.words[1:] if tags in (None, *self.words[:1]) else self.words
+        if strays:
+            bare = [name for name, value in self.flags.items() if value is True and len(name) > 1]
+            example = f"`--{bare[-1]}={strays[0]}`" if bare else "`--name=value`"
+            raise UsageError(
+                f"`{strays[0]}` belongs to no flag",
+                hint=f"join a flag to its value with `=`, as in {example}, and tags with commas",
+            )
+        if tags is True or isinstance(tags, dict):
+            raise UsageError("`--tags` needs a value", hint="write `--tags=detect,os`")
+        return {"tags": self.words[0], **self.flags} if self.words else dict(self.flags)
+
+    def switch(self, *names: str) -> bool:
+        return any(is_on(self.flags.get(name)) for name in names)
+
+    def accept(self, *names: str) -> None:
+        """Refuse any flag but these and the common ones."""
+        known = {*names, *COMMON_FLAGS}
+        for flag in self.flags:
+            # Programs pass `mlc.access` keys that mlcflow ignored, so only typing is checked.
+            if flag not in known and flag not in CARRIED and not self.from_api:
+                command = f"mlc {self.action} {self.target}".strip()
+                raise UsageError(
+                    f"`{command}` has no flag `--{flag}`",
+                    hint=did_you_mean(flag, known, "--") or f"`{command} --help` lists its flags",
+                )

@@ -1,0 +1,111 @@
+"""Every command, and the function that carries it out. A module loads only when it is called."""
+
+from __future__ import annotations
+
+from mlc.errors import UsageError, did_you_mean
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.cli.call import Call
+    from mlc.resolve.values import Data
+
+# (action, target): "module:function" under mlc.cli. An empty target means that there is none.
+COMMANDS = {
+    ("run", "script"): "run:run_script",
+    ("find", "script"): "find:find_script",
+    ("list", "script"): "scripts:list_scripts",
+    ("show", "script"): "scripts:show",
+    ("add", "script"): "scripts:add",
+    ("cp", "script"): "scripts:copy",
+    ("mv", "script"): "scripts:move",
+    ("rm", "script"): "scripts:remove",
+    ("doc", "script"): "scripts:document",
+    ("lint", "script"): "lint:lint",
+    ("lint", ""): "lint:lint",
+    ("help", "script"): "help:script_help",
+    ("help", ""): "help:overview",
+    ("docker", "script"): "docker:docker_script",
+    ("apptainer", "script"): "apptainer:apptainer_script",
+    ("experiment", "script"): "sweep:here",
+    ("slurm-experiment", "script"): "sweep:on_slurm",
+    ("slurm-run", "script"): "slurm:on_slurm",
+    ("slurm-docker", "script"): "slurm:on_slurm",
+    ("slurm-apptainer", "script"): "slurm:on_slurm",
+    ("remote-run", "script"): "remote:over_ssh",
+    ("remote-experiment", "script"): "remote:over_ssh",
+    ("remote-docker", "script"): "remote:over_ssh",
+    ("remote-slurm", "script"): "remote:over_ssh",
+    ("remote-slurm-experiment", "script"): "remote:over_ssh",
+    ("list", "experiment"): "experiments:list_experiments",
+    ("find", "experiment"): "experiments:find",
+    ("show", "experiment"): "experiments:show",
+    ("rm", "experiment"): "experiments:remove",
+    ("add", "repo"): "repos:add",
+    ("pull", "repo"): "repos:pull",
+    ("list", "repo"): "repos:list_repos",
+    ("find", "repo"): "repos:find",
+    ("show", "repo"): "repos:show",
+    ("rm", "repo"): "repos:remove",
+    ("reindex", ""): "repos:reindex",
+    ("replay", ""): "replay:replay",
+    ("export", "cache"): "parcels:export_cache",
+    ("import", "cache"): "parcels:import_cache",
+    ("doctor", ""): "doctor:doctor",
+}
+
+ACTION_SPELLINGS = {"search": "find", "docker-run": "docker", "apptainer-run": "apptainer"}
+TARGET_SPELLINGS = {
+    "repos": "repo",
+    "scripts": "script",
+    "runs": "run",
+    "experiments": "experiment",
+}
+
+SHORT_COMMANDS = {
+    "cmr": ("run", "script"),
+    "mlca": ("apptainer", "script"),
+    "mlcd": ("docker", "script"),
+    "mlce": ("experiment", "script"),
+    "mlcp": ("pull", "repo"),
+    "mlcr": ("run", "script"),
+    "mlcrd": ("remote-docker", "script"),
+    "mlcre": ("remote-experiment", "script"),
+    "mlcres": ("remote-slurm-experiment", "script"),
+    "mlcrr": ("remote-run", "script"),
+    "mlcrs": ("remote-slurm", "script"),
+    "mlcrse": ("remote-slurm-experiment", "script"),
+    "mlcsa": ("slurm-apptainer", "script"),
+    "mlcsd": ("slurm-docker", "script"),
+    "mlcse": ("slurm-experiment", "script"),
+    "mlcsr": ("slurm-run", "script"),
+    "mlct": ("test", "script"),
+}
+
+
+def split_command(words: list[str]) -> tuple[str, str, list[str]]:
+    """The action, the target, and the words after them."""
+    action = words[0].replace("_", "-")
+    action = ACTION_SPELLINGS.get(action, action)
+    target = TARGET_SPELLINGS.get(words[1], words[1]) if words[1:] else ""
+    if target and (action, target) in COMMANDS:
+        return action, target, words[2:]
+    if (action, "") in COMMANDS:
+        return action, "", words[1:]
+    targets = [known for verb, known in COMMANDS if verb == action]
+    if not targets:
+        raise UsageError(
+            f"there is no command `{words[0]}`",
+            hint=did_you_mean(action, {verb for verb, _ in COMMANDS}) or "`mlc --help` lists them",
+        )
+    raise UsageError(
+        f"`mlc {action}` cannot act on `{target}`" if target else f"`mlc {action}` needs a target",
+        hint=f"write {' or '.join(f'`mlc {action} {known}`' for known in targets)}",
+    )
+
+
+def dispatch(call: Call, handler: str = "") -> Data:
+    module, _, function = (handler or COMMANDS[call.action, call.target]).partition(":")
+    result: Data | None = getattr(__import__(f"mlc.cli.{module}", fromlist=[function]), function)(
+        call
+    )
+    return result or {"return": 0}

@@ -1,0 +1,90 @@
+"""The one place where a failure becomes text and an exit code."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+
+from mlc.errors import Error, StepFailed
+from mlc.home import Home
+from mlc.run.failures import as_error
+
+_TAIL_LINES = 6
+_TAIL_BYTES = 8192
+_LINE_LENGTH = 200
+_CHAIN_ENDS = 4
+
+
+def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
+    if not isinstance(failure, Exception):
+        return _report_signal(getattr(failure, "signal_number", signal.SIGINT), as_json)
+    error = as_error(failure)
+    if verbose and (error is not failure or error.__cause__):
+        import traceback
+
+        traceback.print_exception(failure)
+    if isinstance(error, StepFailed):
+        _diagnose(error)
+    _write("\n".join(_lines(error)))
+    if as_json:
+        result = {"return": error.api_code, "error": str(error), "hint": error.hint}
+        extras = {"log": error.log, "status": getattr(error, "status", None), "run": error.run}
+        print(json.dumps({**result, **extras}, indent=2))
+    return error.exit_code
+
+
+def _report_signal(number: int, as_json: bool) -> int:
+    text = f"stopped by {signal.Signals(number).name}"
+    _write(f"{text}; what had finished is kept, so the same command goes on from there")
+    if as_json:
+        print(json.dumps({"return": 128 + number, "error": text, "status": -number}, indent=2))
+    return 128 + number
+
+
+def _write(text: str) -> None:
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), 2
+        )  # The terminal has gone; the exit code remains.
+
+
+def _lines(error: Error) -> list[str]:
+    lines = [f"error: {error}", *(f"  {line}" for line in error.details)]
+    chain = error.chain
+    if len(chain) > 2 * _CHAIN_ENDS:
+        chain = [*chain[:_CHAIN_ENDS], "…", *chain[-_CHAIN_ENDS:]]
+    if len(chain) > 1:
+        lines.append(f"  needed by: {' > '.join(chain)}")
+    if error.log:
+        lines.append(f"  log: {error.log}")
+    return lines + [f"hint: {line}" for line in error.hint.splitlines()]
+
+
+def _diagnose(error: StepFailed) -> None:
+    """Name the first known cause in the step's log, or else show how an unseen log ends."""
+    from mlc.run.diagnosis import diagnose
+
+    home = Home.current()
+    finding = diagnose(error.log, error.status, home)
+    if finding:
+        evidence = [f"line {finding.line_number}: {finding.line}"] if finding.line else []
+        error.details += [f"cause: {finding.cause}", *evidence, *finding.details(home)]
+    if error.log and error.output_hidden and not (finding and finding.line):
+        error.details += [f"| {line[:_LINE_LENGTH]}" for line in _tail(error.log)]
+    fallback = (
+        "the log has all of its output"
+        if error.log
+        else "it printed nothing; add `--debug_script` to see how it was started"
+    )
+    error.hint = error.hint or (finding.next_step if finding else fallback)
+
+
+def _tail(path: str) -> list[str]:
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()
+    return [line for line in lines if line.strip()][-_TAIL_LINES:]

@@ -1,0 +1,122 @@
+"""`mlc run script`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import time
+
+from mlc.cli.commands import COMMANDS, dispatch
+from mlc.cli.terminal import Terminal
+from mlc.errors import ContainerRequired
+from mlc.resolve.values import is_on
+from mlc.run.requests import Request, result_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from mlc.cli.call import Call
+    from mlc.resolve.values import Data
+
+_REPORT_FLAGS = frozenset(
+    {
+        "dump_version_info",
+        "mlc_output",
+        "pause",
+        "print_deps",
+        "print_readme",
+        "print_versions",
+        "save_env",
+        "shell",
+        "space",
+        "time",
+    }
+)
+
+
+def run_script(call: Call) -> Data:
+    with _throwaway_home(call) if call.switch("mlc_isolate") else contextlib.nullcontext():
+        try:
+            return _run_here(call)
+        except ContainerRequired:
+            return dispatch(call, COMMANDS["docker", "script"])
+
+
+def _run_here(call: Call) -> Data:
+    terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
+    flags = call.request
+    with _stdout_kept_for_json(call.json and not call.from_api):
+        request = Request(flags, [terminal])
+        if request.wants_container:
+            raise ContainerRequired("`--docker` is given")
+        result, text = _plan(request) if is_on(flags.get("dry_run")) else _run(request, terminal)
+    if call.json:
+        print(json.dumps(request.session.secrets.mask(result), indent=2, default=str))
+    elif text and not call.from_api:
+        print(request.session.secrets.mask(text))
+    return result
+
+
+def _run(request: Request, terminal: Terminal) -> tuple[Data, str]:
+    reporting = not _REPORT_FLAGS.isdisjoint(request.flags)
+    if reporting:
+        from mlc.cli.reports import Reports
+
+        reports = Reports(request.session, time.monotonic())
+    frame = request.run()
+    if reporting:
+        reports.give(frame)
+    # A sealed step's output is folded away, so its exports are what there is to show.
+    shown = frame.new_env if frame.script.sealed and not terminal.printed_data else {}
+    return result_of(frame), "\n".join(
+        f"{key}={value}" for key, value in shown.items() if not terminal.silent
+    )
+
+
+def _plan(request: Request) -> tuple[Data, str]:
+    from mlc.cli.plan import plan_data, plan_text
+    from mlc.run.needs import requires_container, shortfalls
+
+    frame = request.plan()
+    if frame.script.sealed and requires_container(frame.node):
+        raise ContainerRequired("a step needs its container")
+    for shortfall in shortfalls(request.session, frame.node):
+        request.session.say("warning", str(shortfall))
+    return {"return": 0, "plan": plan_data(frame.node)}, plan_text(frame.node)
+
+
+@contextlib.contextmanager
+def _stdout_kept_for_json(wanted: bool) -> Iterator[None]:
+    """Under `-j`, whatever steps, hooks and their children print goes to stderr."""
+    if not wanted:
+        yield
+        return
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+@contextlib.contextmanager
+def _throwaway_home(call: Call) -> Iterator[None]:
+    """An empty home that knows the user's repos."""
+    import tempfile
+
+    from mlc.catalog.repos import load_repos, register
+    from mlc.home import Home
+
+    with tempfile.TemporaryDirectory(prefix="mlc-") as folder:
+        for repo in load_repos(call.home)[:-1]:
+            register(Home(folder), repo.path)
+        os.environ["MLC_REPOS"] = folder
+        try:
+            yield
+        finally:
+            os.environ["MLC_REPOS"] = call.home.root

@@ -1,0 +1,67 @@
+"""`<<<KEY>>>` in values."""
+
+from __future__ import annotations
+
+import re
+
+from mlc.errors import Error
+from mlc.resolve.values import strings_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+    from typing import Any
+
+    from mlc.resolve.values import Data
+
+_TEMPLATE = r"<<<([^<>]*)>>>"
+MAX_FILLED_LENGTH = 10_000_000
+
+
+def template_keys(value: Any) -> list[str]:
+    return [
+        key for text in strings_in(value) if "<<<" in text for key in re.findall(_TEMPLATE, text)
+    ]
+
+
+def holds_template(value: Any) -> bool:
+    if type(value) is str:
+        return "<<<" in value and re.search(_TEMPLATE, value) is not None
+    return isinstance(value, list) and any(map(holds_template, value))
+
+
+def as_text(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def fill(value: Any, env: Data, unknown: str | None = None) -> Any:
+    """One pass over text, lists and dicts. An unknown key stays, or becomes `unknown`."""
+    if isinstance(value, list):
+        return [fill(item, env, unknown) for item in value]
+    if isinstance(value, dict):
+        return {key: fill(item, env, unknown) for key, item in value.items()}
+    if not isinstance(value, str) or "<<<" not in value:
+        return value
+
+    def replacement(match: re.Match[str]) -> str:
+        if match[1] in env:
+            return as_text(env[match[1]])
+        return match[0] if unknown is None else unknown
+
+    filled = re.sub(_TEMPLATE, replacement, value)
+    if len(filled) > MAX_FILLED_LENGTH:
+        raise Error(
+            f"the template `{value[:60]}` grows past {MAX_FILLED_LENGTH:,} characters",
+            hint="look for variables that are defined in terms of each other",
+        )
+    return filled
+
+
+def fill_env(env: Data, verbatim: Container[str] = ()) -> None:
+    """Fill env's templates from env itself, except in values that are the user's own text."""
+    for key, value in env.items():
+        if type(value) is str:
+            if "<<<" in value and value not in verbatim and f"<<<{key}>>>" not in value:
+                env[key] = fill(value, env)
+        elif type(value) is list and holds_template(value):
+            env[key] = fill(value, env)

@@ -1,0 +1,327 @@
+"""The phases of an open script, on a cache hit and on a miss."""
+
+from __future__ import annotations
+
+import os
+import re
+from copy import copy
+
+from mlc.errors import Error
+from mlc.resolve.deps import keys_that_choose
+from mlc.resolve.recipe import Scope
+from mlc.resolve.templates import fill_env
+from mlc.resolve.values import as_list, copy_data, is_false, is_true, merge
+from mlc.run import stored
+from mlc.run.events import CACHED, DONE, SKIPPED, WOULD_RUN
+from mlc.run.open_lookup import Lookup, tags_from_env
+from mlc.run.prepare import apply_patches, prepare
+from mlc_cache.files import remove_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.compat.hooks import Hooks
+    from mlc.resolve.values import Data
+    from mlc.run.exchange import Exchange
+    from mlc.run.frame import Frame
+    from mlc.run.walk import Walk
+    from mlc_cache.builds import Build
+    from mlc_cache.entries import Entry
+
+
+class OpenRun:
+    def __init__(self, walk: Walk, frame: Frame) -> None:
+        self.walk = walk
+        self.frame = frame
+        self.session = frame.session
+        self.hook_version = ""
+        self.hook_tags: list[str] = []
+        self._exchange: Exchange | None = None
+        self._hooks: Hooks | None = None
+
+    @property
+    def exchange(self) -> Exchange:
+        if self._exchange is None:
+            from mlc.run.exchange import Exchange
+
+            self._exchange = Exchange(self.frame)
+        return self._exchange
+
+    def run(self) -> None:
+        frame = self.frame
+        docker = (frame.meta.get("docker") or {}) if self._in_container() else {}
+        if is_false(docker.get("run")):
+            frame.node.reason = "`docker.run` is false"
+            frame.end(SKIPPED)
+        elif frame.switch("fake_run") or is_false(docker.get("real_run")):
+            self._dependencies_only("a fake run")
+        elif frame.cached and not frame.switch("fake_deps"):
+            self._through_cache()
+        elif self.session.prefetch and frame.parent is None:
+            self._dependencies_only("`--prefetch`")
+        elif frame.dry:
+            frame.node.reason = "it is never cached"
+            self._plan()
+        elif self._execute():
+            frame.end(DONE)
+
+    def _in_container(self) -> bool:
+        key = "MLC_RUN_STATE_DOCKER"
+        return is_true(self.frame.env.get(key) or self.session.environ.get(key))
+
+    # The cache
+
+    def _through_cache(self) -> None:
+        frame = self.frame
+        lookup = Lookup(frame, self._is_valid)
+        new, renew = frame.switch("new"), frame.switch("renew")
+        if not new and lookup.search() and not renew:
+            return self._hit(lookup)
+        if new or lookup.entry:
+            frame.node.reason = "`--new`" if new else "`--renew`"
+        if frame.dry:
+            return self._plan(lookup.digest)
+        with stored.building(frame, lookup.digest) as build:
+            if new or not lookup.search() or renew:
+                return self._build(build, lookup)
+        self._hit(lookup)
+
+    def _hit(self, lookup: Lookup) -> None:
+        assert lookup.entry is not None
+        lookup.explain_reuse(lookup.entry)
+        self._replay(lookup.entry)
+        self.frame.node.reason = ""
+        self._export()
+        self.frame.end(CACHED)
+
+    def _replay(self, entry: Entry) -> None:
+        frame = self.frame
+        stored.adopt(frame, entry)
+        self.walk.run_list(frame, "deps", hit=True)
+        self.walk.run_list(frame, "prehook_deps", hit=True)
+        env, state = stored.stored_exports(frame, entry)
+        merge(frame.env, self._sparing_typed_values(env) if frame.parent is None else env)
+        merge(frame.state, state)
+        frame.scope.impose_constants()
+        self.walk.run_list(frame, "posthook_deps", hit=True)
+        self.walk.run_list(frame, "post_deps", hit=True)
+
+    def _sparing_typed_values(self, exports: Data) -> Data:
+        """A stored export does not overwrite the `--env.KEY` given now."""
+        frame = self.frame
+        typed = frame.request.get("env") or {}
+        spared = [k for k in typed if k in exports and exports[k] != typed[k] == frame.env.get(k)]
+        for key in spared:
+            self.session.say_once(
+                "warning",
+                f"`{frame.script.alias}` was cached with {key}={exports[key]}; `--renew` builds it "
+                "with the value given now",
+            )
+        return {key: value for key, value in exports.items() if key not in spared}
+
+    def _build(self, build: Build, lookup: Lookup) -> None:
+        frame = self.frame
+        inputs = self._restore_inputs(lookup.entry or lookup.outdated, lookup.inputs)
+        if lookup.entry:
+            self._replay(lookup.entry)
+            frame.env["MLC_RENEW_CACHE_ENTRY"] = "yes"
+            frame.node.reason = "`--renew`"
+            build.renew(lookup.entry, keep_files=True)
+        else:
+            extra = "-".join(self.session.secrets.mask(lookup.extra_tags))
+            extra = re.sub(r"[^\w.-]", "-", extra)[:15] if extra else ""
+            build.begin("_".join(filter(None, (frame.script.alias, extra))), resume=True)
+        stored.enter(frame, build)
+        frame.cwd = self.exchange.private_folder = build.path
+        if not self._execute():
+            return
+        version = self.hook_version or frame.recipe.wanted.exact
+        frame.node.version = str(frame.env.get("MLC_DETECTED_VERSION") or version)
+        tags = [*frame.script.tags, *(f"_{name}" for name in frame.variations.names)]
+        tags += [f"version-{part}" for part in (version, version.partition("-git-")[0]) if part]
+        tags += [*lookup.extra_tags, *self.hook_tags, *tags_from_env(frame)]
+        stored.finish(frame, build, tags, frame.new_env, {"inputs": inputs})
+        frame.end(DONE)
+
+    def _restore_inputs(self, earlier: Entry | None, inputs: Data) -> Data:
+        """An entry is rebuilt from the inputs that it was built from, under those given now."""
+        frame = self.frame
+        recorded = earlier.details.get("inputs", {}) if earlier else {}
+        if recorded.keys() - inputs.keys():
+            restored = self.session.secrets.from_references(recorded)
+            self.session.keep_verbatim(restored)
+            frame.request = {**restored, **frame.request}
+            frame.adr = frame.parent.adr if frame.parent else {}
+            prepare(frame)
+        return {**recorded, **inputs}
+
+    def _is_valid(self, entry: Entry) -> bool:
+        """Run `validate_cache.sh` on a copy of the frame, so a rejected entry leaves no trace."""
+        path = f"{self.frame.script.path}/validate_cache.sh"
+        if self.frame.dry or not os.path.exists(path):
+            return True
+        frame = copy(self.frame)
+        scope = frame.scope
+        frame.scope = Scope(
+            copy_data(scope.env), copy_data(scope.state), scope.const, scope.const_state
+        )
+        merge(frame.env, stored.stored_exports(frame, entry)[0])
+        self.walk.run_list(frame, "deps", hit=True)
+        frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
+        check = OpenRun(self.walk, frame)
+        if check.exchange.run_file(path, frame.env) != 0:
+            return False
+        found = (
+            check.hooks.call("detect_version", strict=False).get("version") if check.hooks else None
+        )
+        return not (found and entry.version) or str(found) == entry.version
+
+    # A miss
+
+    def _execute(self) -> bool:
+        """Every phase of a miss. False if `preprocess` ends the script early."""
+        frame = self.frame
+        frame.begin_step()
+        try:
+            self._before_dependencies()
+            self.walk.run_list(frame, "deps")
+            self._enter_output_folder()
+            if (result := self._hook("preprocess")).get("skip"):
+                self._skip(result.get("script"))
+                return False
+            self.walk.run_list(frame, "prehook_deps")
+            self._run_file()
+            self.walk.run_list(frame, "posthook_deps")
+            self._hook("postprocess")
+            self.walk.run_list(frame, "post_deps")
+        finally:
+            self.exchange.close()
+        self._export()
+        return True
+
+    def _before_dependencies(self) -> None:
+        frame = self.frame
+        for name in as_list(frame.meta.get("clean_output_files")):
+            remove_file(os.path.join(frame.invocation.cwd, name))
+        for warning in frame.recipe.warnings:
+            self.session.say_once("warning", warning)
+        self._use_default_version()
+        frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
+        if self.hooks and self.hooks.may_have_predeps():
+            self._hook("predeps")
+
+    def _use_default_version(self) -> None:
+        frame = self.frame
+        if frame.recipe.use_default_version():
+            frame.node.version = frame.recipe.wanted.exact
+            apply_patches(frame)
+
+    def _enter_output_folder(self) -> None:
+        frame = self.frame
+        self.exchange.clear()
+        frame.env["MLC_TMP_PIP_VERSION_STRING"] = str(frame.recipe.wanted)
+        if folder := frame.env.get("MLC_OUTDIRNAME"):
+            frame.cwd = os.path.abspath(os.path.join(frame.cwd, str(folder)))
+            os.makedirs(frame.cwd, exist_ok=True)
+
+    @property
+    def hooks(self) -> Hooks | None:
+        if self._hooks is None and os.path.exists(f"{self.frame.script.path}/customize.py"):
+            from mlc.compat.hooks import Hooks
+
+            self._hooks = Hooks(self.walk, self.frame, self.exchange)
+        return self._hooks
+
+    def _hook(self, name: str) -> Data:
+        if not self.hooks:
+            return {}
+        self.frame.scope.impose_constants()
+        result = self.hooks.call(name)
+        self.hook_version = str(result.get("version") or self.hook_version)
+        self.hook_tags += [str(tag) for tag in as_list(result.get("add_extra_cache_tags"))]
+        self._settle_env()
+        return result
+
+    def _settle_env(self) -> None:
+        env = self.frame.env
+        fill_env(env, self.session.verbatim)
+        if "MLC_GIT_AUTH" in env:
+            from mlc.compat.git_auth import authenticate_git_url
+
+            authenticate_git_url(env)
+
+    def _run_file(self) -> None:
+        from mlc.run.process import step_failed
+        from mlc.run.shell import find_run_file
+
+        frame, env = self.frame, self.frame.env
+        for old, new in (frame.meta.get("env_key_mappings") or {}).items():
+            env.update(
+                {new + key[len(old) :]: env[key] for key in list(env) if key.startswith(old)}
+            )
+        env["MLC_TMP_CURRENT_SCRIPT_WORK_PATH"] = frame.cwd
+        frame.scope.impose_constants()
+        self._settle_env()
+        if frame.switch("print_env"):
+            self.session.secrets.learn(env)
+            self.session.say("note", "\n".join(f"{key}={env[key]}" for key in sorted(env)))
+        chosen = self.hooks.run_script_input.get("script_name") if self.hooks else None
+        name = chosen or frame.meta.get("script_name") or "run"
+        path = find_run_file(frame.script.path, name, env)
+        if path is None and not chosen and frame.meta.get("script_name"):
+            raise Error(f"`{frame.script.alias}` has no {name}.sh", hint="check its `script_name`")
+        if path and (status := self.exchange.run_file(path, env)):
+            failure = step_failed(frame, path, status)
+            if not frame.switch("ignore_script_error"):
+                raise failure
+            self.session.say("warning", f"{failure}; going on, as `ignore_script_error` asks")
+
+    def _skip(self, replacement: Data | None) -> None:
+        frame = self.frame
+        frame.node.reason = "by its `preprocess`"
+        if replacement:
+            frame.cwd = frame.invocation.cwd
+            self.walk.run_entries(frame, [replacement])
+            for child in frame.dep_results[-1:]:
+                frame.new_env, frame.new_state = child.new_env, child.new_state
+        frame.end(SKIPPED)
+
+    def _export(self) -> None:
+        frame = self.frame
+        frame.scope.impose_constants()
+        frame.compute_exports()
+        for key, label in (frame.meta.get("print_env_at_the_end") or {}).items():
+            if key in frame.env and not frame.dry:
+                self.session.say_once("info", f"{label or key}: {frame.env[key]}")
+
+    # Without running the script itself
+
+    def _dependencies_only(self, reason: str) -> None:
+        frame = self.frame
+        frame.env["MLC_TMP_FAKE_RUN"] = "yes"
+        self._use_default_version()
+        frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
+        self.walk.run_list(frame, "deps")
+        self.walk.run_list(frame, "prehook_deps")
+        frame.node.reason = reason
+        frame.compute_exports()
+        frame.end(SKIPPED)
+
+    def _plan(self, digest: str = "") -> None:
+        """Walk the lists, leaving undecided what hangs on a key that the script's code names."""
+        frame = self.frame
+        self._use_default_version()
+        planned = self.session.memo.setdefault("planned", set())
+        if digest in planned or frame.invocation.sealed_only:
+            frame.node.reason = "as above"
+        else:
+            planned.update(filter(None, [digest]))
+            has_predeps = self.session.contents.mentions(frame.script, "def predeps")
+            for name in ("deps", "prehook_deps", "posthook_deps", "post_deps"):
+                if name != "deps" or has_predeps:
+                    keys = {key for entry in frame.meta[name] for key in keys_that_choose(entry)}
+                    mentions = self.session.contents.mentions
+                    frame.unknown = frame.unknown + [k for k in keys if mentions(frame.script, k)]
+                self.walk.run_list(frame, name)
+        frame.compute_exports()
+        frame.expect_exports()
+        frame.end(WOULD_RUN)

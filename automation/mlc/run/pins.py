@@ -1,0 +1,105 @@
+"""Answers from the network, kept so that a run can be repeated, also offline."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from mlc.catalog.contents import short_digest
+from mlc.errors import Error
+from mlc_cache.files import read_bytes, write_atomic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+    from mlc.home import Home
+    from mlc.resolve.values import Data
+    from mlc.run.session import Session
+
+FORMAT = 1
+# What a step's own programs are told under `--offline`.
+OFFLINE_VARIABLES = {
+    "GIT_ALLOW_PROTOCOL": "file",
+    "HF_HUB_OFFLINE": "1",
+    "PIP_NO_INDEX": "1",
+    "UV_OFFLINE": "1",
+}
+
+
+class Pins:
+    """What a replayed lock demands, over what the home last heard."""
+
+    def __init__(self, session: Session, request: Data) -> None:
+        self.session = session
+        lock: Data = {}
+        if request.get("replay_lock"):
+            from mlc.run.lock_file import read_lock
+
+            lock = read_lock(os.path.join(session.cwd, str(request["replay_lock"])), session.home)
+        self.locked: Data = lock.get("pins") or {}
+        self.checksums = {item["url"]: item["sha256"] for item in lock.get("downloads") or ()}
+        self.observed: Data = {}
+
+    def known(self, name: str, basis: str, renew: bool) -> Any:
+        """The answer that needs no asking, or None."""
+        if name in self.locked:
+            return self.locked[name]
+        if self.session.offline or (basis and not renew):
+            stored = read_pin(self.session.home, name)
+            if stored and (self.session.offline or stored.get("basis") == basis):
+                return stored["value"]
+        return None
+
+    def answer(self, name: str, resolve: Callable[[], Any], basis: str) -> Any:
+        """Ask, and keep the answer. Where no connection can be made, the last answer serves."""
+        session = self.session
+        try:
+            value = resolve()
+        except Exception as failure:
+            if not (
+                getattr(failure, "unreachable", False) and (last := read_pin(session.home, name))
+            ):
+                raise
+            session.say("warning", f"{failure}; using the last answer for the {name}")
+            return last["value"]
+        session.secrets.learn({"pin": value})
+        write_pin(session.home, name, session.secrets.mask(value), basis)
+        return value
+
+    def conflict(self, details: Data) -> str:
+        """How a cache entry differs from the lock being replayed, if it does."""
+        for name, value in (details.get("pins") or {}).items():
+            if self.locked.get(name, value) != value:
+                return f"the lock pins the {name} otherwise"
+        for download in details.get("downloads") or ():
+            if self.checksums.get(download["url"], download["sha256"]) != download["sha256"]:
+                return f"the lock has another {download['name']}"
+        return ""
+
+
+def not_available_offline(missing: Iterable[str]) -> Error:
+    return Error(
+        "`--offline` forbids fetching what is missing here",
+        details=dict.fromkeys(missing),
+        hint="where there is a network, run `mlc export cache FILE` with this request; "
+        "then `mlc import cache FILE` here",
+    )
+
+
+def read_pin(home: Home, name: str) -> Data | None:
+    try:
+        stored: Data = json.loads(read_bytes(_path(home, name)))
+    except (OSError, ValueError):
+        return None
+    return stored if stored.get("format") == FORMAT else None
+
+
+def write_pin(home: Home, name: str, value: Any, basis: str) -> None:
+    content = {"format": FORMAT, "name": name, "basis": basis, "value": value}
+    write_atomic(_path(home, name), json.dumps(content))
+
+
+def _path(home: Home, name: str) -> str:
+    return f"{home.pins}/{short_digest(name)}.json"

@@ -1,0 +1,166 @@
+"""Setting a frame up: flags become variables, and the script's blocks are merged in."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from mlc.errors import UsageError, did_you_mean
+from mlc.resolve import engine_flags
+from mlc.resolve.deps import merge_patches, patches_in
+from mlc.resolve.recipe import Recipe, Scope
+from mlc.resolve.values import copy_data, is_on, is_true, merge
+from mlc.run.sealed_inputs import Binding
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+
+_PROXIES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "socks", "no")]
+_FROM_PROCESS = ("USER", "HOME", "GH_TOKEN", *_PROXIES, *map(str.upper, _PROXIES))
+_PATH_FLAGS = {"path": "MLC_TMP_PATH", "folder": "MLC_TMP_FOLDER"}
+_TABLES = ("env", "state", "const", "const_state")
+
+
+def prepare(frame: Frame) -> None:
+    frame.script.check_usable()
+    for name in _TABLES:
+        if not isinstance(frame.request.get(name) or {}, dict):
+            raise UsageError(f"`--{name}` needs a key", hint=f"write `--{name}.KEY=VALUE`")
+    if frame.script.sealed:
+        _prepare_sealed(frame)
+    else:
+        _prepare_open(frame)
+    apply_patches(frame)
+    frame.node.variations = frame.session.secrets.mask(frame.variations.names)
+    frame.node.version = frame.recipe.wanted.exact
+    frame.node.notes += frame.variations.notes
+    if not frame.dry:
+        for note in frame.variations.notes:
+            frame.session.say_once("note", note)
+
+
+def _prepare_sealed(frame: Frame) -> None:
+    binding = Binding(frame)
+    frame.request = binding.engine_flags
+    # As constants, the given values outlast every block: a flag beats a variation.
+    frame.scope = Scope(binding.starting_env(), {}, binding.given_env(), {})
+    frame.recipe = Recipe(frame.script.meta, frame.scope, lambda _: None, frame.session.verbatim)
+    frame.variations = frame.recipe.resolve(frame.selector, frame.request)
+    frame.scope.const = {}
+    frame.inputs, frame.given = binding.final_inputs(frame.env), set(binding.given)
+    frame.node.folded = True
+
+
+def _prepare_open(frame: Frame) -> None:
+    inherited, request, session = frame.invocation.inherited, frame.request, frame.session
+    scope = frame.scope = Scope(
+        copy_data(inherited.env), copy_data(inherited.state), inherited.const, inherited.const_state
+    )
+    for name in _TABLES:
+        if request.get(name):
+            merge(getattr(scope, name), request[name])
+    _set_engine_variables(frame)
+    _convert_flags(frame)
+    frame.recipe = Recipe(
+        frame.script.meta, scope, lambda mapping: _map_inputs(frame, mapping), session.verbatim
+    )
+    frame.variations = frame.recipe.resolve(frame.selector, request)
+    session.script_folders[frame.script.path] = None
+    frame.node.folded = frame.invocation.folded
+    if frame.parent is None:
+        _warn_of_unknown_flags(frame)
+
+
+def _set_engine_variables(frame: Frame) -> None:
+    env, session, repo = frame.env, frame.session, frame.script.repo
+    if "MLC_HOST_OS_TYPE" not in env or frame.parent is None:
+        imported = {key: session.environ[key] for key in _FROM_PROCESS if key in session.environ}
+        session.keep_verbatim(imported)
+        for key, value in imported.items():
+            env.setdefault(key, value)
+        env["MLC_HOST_OS_TYPE"] = sys.platform
+        env["MLC_HOST_PLATFORM_FLAVOR"] = os.uname().machine
+    frame.scope.const.setdefault("MLC_USER_RUN_DIR", session.cwd)
+    env["MLC_TMP_CURRENT_PATH"] = frame.cwd
+    env["MLC_TMP_CURRENT_SCRIPT_REPO_PATH"] = repo.path
+    prefix = repo.meta.get("prefix")
+    env["MLC_TMP_CURRENT_SCRIPT_REPO_PATH_WITH_PREFIX"] = (
+        f"{repo.path}/{prefix}" if prefix else repo.path
+    )
+    if session.quiet or frame.switch("quiet"):
+        env["MLC_QUIET"] = "yes"
+
+
+def _convert_flags(frame: Frame) -> None:
+    env = frame.env
+    for flag, value in frame.request.items():
+        if not value or isinstance(value, dict):
+            continue
+        if flag == "outdirname":
+            env["MLC_OUTDIRNAME"] = _absolute(value, frame.cwd)
+        elif flag in engine_flags.TO_ENV:
+            env[f"MLC_{flag.upper()}"] = value
+        elif flag in _PATH_FLAGS:
+            env[_PATH_FLAGS[flag]] = value
+        elif flag == "extra_cache_tags":
+            env["MLC_EXTRA_CACHE_TAGS"] = value
+        elif flag == "skip_sys_utils" and is_true(value):
+            env["MLC_SKIP_SYS_UTILS"] = "yes"
+        elif flag in ("fake_run", "verbose", "silent") and is_on(value):
+            env[f"MLC_TMP_{flag.upper()}"] = "yes"
+
+
+def _map_inputs(frame: Frame, mapping: Data) -> None:
+    # A hook's nested run may pass on its own inputs as a dict under `input`.
+    outer = frame.request.get("input")
+    flags = (
+        {**outer, **frame.request, "input": outer.get("input")}
+        if isinstance(outer, dict)
+        else frame.request
+    )
+    descriptions = frame.script.meta.get("input_description") or {}
+    for flag, key in mapping.items():
+        value = flags.get(flag)
+        if value is None:
+            continue
+        description = descriptions.get(flag)
+        if isinstance(description, dict) and is_on(description.get("is_path")) and value:
+            value = _absolute(value, frame.session.cwd)
+        frame.inputs[flag] = value
+        frame.env[str(key)] = copy_data(value)
+        frame.session.secrets.learn({str(key): value})
+
+
+def _absolute(path: object, folder: str) -> str:
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(str(path))))
+
+
+def _warn_of_unknown_flags(frame: Frame) -> None:
+    meta = frame.meta
+    known = {*engine_flags.FOR_EVERY_SCRIPT, *engine_flags.FOR_OPEN_SCRIPTS}
+    known.update(meta.get("input_mapping") or (), meta.get("input_description") or ())
+    for flag in frame.request:
+        if flag in known or flag in engine_flags.CARRIED or flag.startswith("docker_"):
+            continue
+        # Hooks can read any flag, so one that they name is not unknown.
+        if not frame.session.contents.mentions(frame.script, f"'{flag}'", (".py",)):
+            hint = did_you_mean(flag, known, "--")
+            warning = f"`{frame.script.alias}` has no flag `--{flag}`; {hint}"
+            frame.session.say_once("warning", warning.strip("; "))
+
+
+def apply_patches(frame: Frame) -> None:
+    """The caller's `ad`, then `adr`: the user's beats a script's, which reaches only down."""
+    request, recipe = frame.request, frame.recipe
+    if own := patches_in(request, "ad", "add_deps"):
+        recipe.patch_strictly(own)
+    asked = patches_in(request, "adr", "add_deps_recursive")
+    if asked and not frame.invocation.entry:
+        frame.user_adr = merge_patches(dict(frame.user_adr), asked)
+    if asked or recipe.adr:
+        frame.adr = merge_patches(merge_patches(dict(frame.adr), asked), recipe.adr)
+        merge_patches(frame.adr, frame.user_adr)
+    if frame.adr:
+        recipe.patch(frame.adr)

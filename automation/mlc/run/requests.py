@@ -1,0 +1,202 @@
+"""The ways into the engine: run a request, plan it, or only resolve it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+from copy import copy
+
+from mlc.errors import Error, Unsupported, UsageError
+from mlc.home import Home
+from mlc.resolve.engine_flags import SPELLINGS
+from mlc.resolve.recipe import Scope
+from mlc.resolve.tags import parse_tags
+from mlc.resolve.values import copy_data, is_on, merge
+from mlc.run.choice import choose_typed, explain_lack
+from mlc.run.events import DONE, FAILED, Node
+from mlc.run.failures import as_error
+from mlc.run.frame import Frame, Invocation
+from mlc.run.prepare import prepare
+from mlc.run.session import Session
+from mlc.run.walk import Walk
+from mlc_cache.files import write_atomic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from mlc.catalog.script import Script
+    from mlc.resolve.values import Data
+    from mlc.run.events import Listener
+
+# The walk takes a dozen Python frames for each level of dependencies.
+_RECURSION_LIMIT = 5000
+
+
+def run_request(request: Data, listeners: Iterable[Listener] = ()) -> Data:
+    """Run a request, and return what `-j` prints, with secrets still in it."""
+    return result_of(Request(request, listeners).run())
+
+
+def plan_request(request: Data, listeners: Iterable[Listener] = ()) -> Node:
+    return Request(request, listeners).plan().node
+
+
+def prepare_request(request: Data, listeners: Iterable[Listener] = ()) -> Frame:
+    """Choose the script, check the flags and apply the variations; run nothing."""
+    return Request(request, listeners).prepare()
+
+
+def result_of(frame: Frame) -> Data:
+    request, session = frame.invocation.request, frame.session
+    return {
+        "return": 0,
+        "env": merge(copy_data(request.get("env") or {}), frame.new_env),
+        "new_env": frame.new_env,
+        "state": merge(copy_data(request.get("state") or {}), frame.new_state),
+        "new_state": frame.new_state,
+        "deps": frame.meta["deps"],
+        "metrics": session.metrics,
+        "run": session.record.path,
+    }
+
+
+def normalised(request: Data) -> Data:
+    """A request with each engine flag under its one name."""
+    flags: Data = {}
+    for name, value in request.items():
+        merge(flags, {SPELLINGS.get(name, name): value})
+    return flags
+
+
+class Request:
+    """One top-level request, with the session that it runs in."""
+
+    def __init__(self, request: Data, listeners: Iterable[Listener] = ()) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        self.flags = normalised(request)
+        self.session = Session(Home.current(), self.flags, listeners)
+        self.walk = Walk(self.session)
+        self.selector = parse_tags(self.flags.get("tags"))
+        for warning in self.session.catalog.warnings:
+            self.session.say_once("warning", warning)
+        with self._masked_failures():
+            self.script = choose_typed(self.session, self.selector, self.flags, self._try_out)
+
+    @property
+    def wants_container(self) -> bool:
+        """`--docker` moves a sealed script; an open one may map it to an input of its own."""
+        meta = self.script.meta
+        return (
+            is_on(self.flags.get("docker"))
+            and self.script.sealed
+            and "docker" not in (meta.get("inputs") or ())
+        )
+
+    def prepare(self) -> Frame:
+        with self._masked_failures(self.script):
+            return self._prepared(self.script)
+
+    def plan(self) -> Frame:
+        invocation = self._invocation(self.script)
+        invocation.dry = True
+        try:
+            with self._masked_failures(self.script):
+                frame = self.walk.invoke(invocation)
+            self.walk.note_unused_patches(invocation)
+        finally:
+            self.session.store.uses.release_all()
+            self.session.record.discard()
+        return frame
+
+    def run(self) -> Frame:
+        session, invocation = self.session, self._invocation(self.script)
+        lock_file = self.flags.get("lock")
+        if lock_file is True:
+            raise UsageError("`--lock` needs a file's name", hint="write `--lock=mlc.lock.json`")
+        try:
+            with self._masked_failures(self.script):
+                frame = self.walk.invoke(invocation)
+                self.walk.note_unused_patches(invocation)
+                session.secrets.learn(frame.new_env)
+                session.secrets.learn(frame.new_state)
+        except BaseException as failure:
+            self._record_failure(failure)
+            raise
+        finally:
+            session.store.uses.release_all()
+        try:
+            session.record.close(DONE)
+        except OSError as failure:
+            session.say("warning", f"the run has no record: {as_error(failure)}")
+        if lock_file:
+            write_atomic(
+                os.path.join(session.cwd, lock_file),
+                json.dumps(session.record.lock(), indent=2) + "\n",
+            )
+        return frame
+
+    def _record_failure(self, failure: BaseException) -> None:
+        record = self.session.record
+        # A full disk must not hide the failure that it caused.
+        with contextlib.suppress(OSError):
+            record.close(FAILED if isinstance(failure, Exception) else "interrupted", str(failure))
+            if isinstance(failure, Error):
+                failure.run = record.path
+
+    def _invocation(self, script: Script) -> Invocation:
+        from mlc.compat.cm import with_mlc_names
+
+        flags = with_mlc_names(self.flags, keep_old=not script.sealed)
+        return Invocation(script, self.selector, flags, Scope({}, {}, {}, {}), self.session.cwd)
+
+    def _prepared(self, script: Script) -> Frame:
+        invocation = self._invocation(script)
+        frame = Frame(self.session, invocation, self.walk.node_for(invocation))
+        prepare(frame)
+        return frame
+
+    def _try_out(self, script: Script) -> Data:
+        """The inputs that a built-in script would run with, unless its plan refuses them."""
+        session = self.session
+        listeners, session.listeners = session.listeners, []
+        memo = copy(session.memo)
+        try:
+            invocation = self._invocation(script)
+            invocation.dry = invocation.sealed_only = True
+            inputs = self._prepared(script).inputs
+            try:
+                self.walk.invoke(invocation)
+            except UsageError:
+                raise
+            except Error:
+                pass  # It takes the request; the run itself will report what is wrong.
+            return inputs
+        finally:
+            session.listeners, session.memo = listeners, memo
+            session.forget_messages()
+
+    @contextlib.contextmanager
+    def _masked_failures(self, script: Script | None = None) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            if script and isinstance(error, Unsupported) and len(error.chain) <= 1:
+                explain_lack(script, error)
+            mask = self.session.secrets.mask
+            error.args = (mask(str(error)),)
+            error.hint, error.details, error.chain = mask([error.hint, error.details, error.chain])
+            raise
+
+
+def run_nested(walk: Walk, caller: Frame, request: Data, cwd: str) -> Data:
+    """A run that a hook starts. It is part of the caller's, and inherits only what it is given."""
+    flags = normalised(request)
+    selector = parse_tags(flags.get("tags"))
+    script = walk.session.catalog.select(selector, str(flags.get("repo") or ""))
+    invocation = Invocation(script, selector, flags, Scope({}, {}, {}, {}), cwd)
+    invocation.parent, invocation.folded = caller, caller.invocation.folded
+    invocation.dry = is_on(flags.get("dry_run"))
+    return result_of(walk.invoke(invocation))

@@ -1,0 +1,124 @@
+"""Calling a sealed script's own code: `run`, `plan` and `check` in customize.py, and run.sh."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+
+from mlc.errors import Error
+from mlc.run.plan import Plan
+from mlc_cache.files import read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+    from mlc.run.step import Step
+
+_IMPORTING = threading.RLock()
+
+
+class SealedCode:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.customize = f"{frame.script.path}/customize.py"
+
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self.customize) or self._run_file() is not None
+
+    def run(self, folder: str | None) -> Data:
+        """Run the step in `folder`, or in a scratch one. run.sh sees what `run` returned."""
+        step = self._step(folder)
+        exports: Data = {}
+        if self.frame.switch("print_env"):
+            step.note("\n".join(f"{key}={value}" for key, value in sorted(step.env.items())))
+        if run := self._function("run"):
+            exports = self._as_exports(run(step))
+        if path := self._run_file():
+            exports.update(self._run_shell(path, {**self.frame.env, **exports}, str(step.work_dir)))
+        self.frame.session.secrets.learn(exports)
+        return exports
+
+    def plan(self) -> Plan:
+        function = self._function("plan")
+        plan = function(self._step(None)) if function else Plan()
+        return plan.include(self.frame.meta.get("needs") or {}, self.frame.script.alias)
+
+    def check(self, folder: str, exports: Data) -> str:
+        function = self._function("check")
+        return str(function(self._step(folder), exports) or "") if function else ""
+
+    def _step(self, folder: str | None) -> Step:
+        from mlc.run.step import Step
+
+        return Step(self.frame, folder)
+
+    def _run_file(self) -> str | None:
+        if not any(name.endswith(".sh") for name in os.listdir(self.frame.script.path)):
+            return None
+        from mlc.run.shell import find_run_file
+
+        name = self.frame.meta.get("script_name") or "run"
+        return find_run_file(self.frame.script.path, name, self.frame.env)
+
+    def _run_shell(self, path: str, env: Data, folder: str) -> Data:
+        from mlc.run.exchange import ENV_FILE
+        from mlc.run.process import step_failed
+        from mlc.run.shell import parse_exports, run_shell_file
+
+        frame, results = self.frame, f"{folder}/{ENV_FILE}"
+        env.update(MLC_EXPORTS=results, MLC_TMP_CURRENT_SCRIPT_PATH=frame.script.path)
+        env.update(MLC_USER_RUN_DIR=frame.session.cwd)
+        with open(results, "wb"):
+            pass
+        try:
+            if status := run_shell_file(frame, path, env, folder):
+                raise step_failed(frame, path, status)
+            return parse_exports(read_bytes(results))
+        finally:
+            os.unlink(results)
+
+    def _as_exports(self, result: object) -> Data:
+        if result is not None and not isinstance(result, dict):
+            raise Error(
+                f"`run` in {self.customize} returned {type(result).__name__}",
+                hint="return a dict of exports",
+            )
+        items = (result or {}).items()
+        return {key: [*map(str, v)] if isinstance(v, list) else str(v) for key, v in items}
+
+    def _function(self, name: str) -> Callable[..., Any] | None:
+        """A hit imports a script's code only if that has a `check`."""
+        code = self.frame.session.contents.texts(self.frame.script).get("customize.py")
+        if code is None or (name != "run" and name.encode() not in code):
+            return None
+        function: Callable[..., Any] | None = getattr(self._module(), name, None)
+        if name == "run" and function is None and self._run_file() is None:
+            raise Error(
+                f"{self.customize} has no `run(step)`",
+                hint="a sealed script's customize.py defines `run`, not `preprocess`",
+            )
+        return function if getattr(function, "__module__", "").startswith("mlc_script_") else None
+
+    def _module(self) -> object:
+        """The script's folder is a package of its own, so `from . import x` finds its siblings."""
+        from importlib import import_module
+        from types import ModuleType
+
+        script = self.frame.script
+        package = f"mlc_script_{script.uid}_{self.frame.session.contents.digest(script)}"
+        with _IMPORTING:
+            if package not in sys.modules:
+                sys.modules[package] = ModuleType(package)
+                sys.modules[package].__path__ = [script.path]
+            if script.repo.builtin:
+                return import_module(f"{package}.customize")
+            from mlc.compat.imports import without_bytecode
+
+            with without_bytecode():
+                return import_module(f"{package}.customize")

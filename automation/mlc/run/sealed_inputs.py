@@ -1,0 +1,119 @@
+"""Binding a request to a sealed script's declared inputs. Whatever has no place is refused."""
+
+from __future__ import annotations
+
+from mlc.errors import Unsupported, UsageError, did_you_mean
+from mlc.resolve.engine_flags import CARRIED, FOR_EVERY_SCRIPT, SPELLINGS
+from mlc.resolve.inputs import declared_inputs, to_env
+from mlc.resolve.values import as_list, is_on, matching_keys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from mlc.resolve.inputs import Input
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+
+
+class Binding:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.meta = frame.script.meta
+        self.declared = declared_inputs(self.meta)
+        self.given: Data = {}
+        self.engine_flags: Data = {}
+        # A community script passes its dependencies keys that were meant for another library's.
+        self._open_caller = frame.parent is not None and not frame.parent.script.sealed
+        self._by_env = {item.env: item for item in self.declared.values() if item.env}
+        self._by_flag = {name: item for item in self.declared.values() for name in item.aliases}
+        self._by_flag.update(self.declared)
+        self._lacking: list[Unsupported] = []
+        self._bind()
+
+    def starting_env(self) -> Data:
+        """Defaults, under what an open caller's env holds for the declared keys."""
+        inherited = self.frame.invocation.inherited
+        env = {key: to_env(i.default) for key, i in self._by_env.items() if i.default is not None}
+        for source in (inherited.env, inherited.const):
+            env.update(
+                {key: source[key] for key in self._by_env if source.get(key) not in (None, "")}
+            )
+        return env
+
+    def given_env(self) -> Data:
+        items = ((self.declared[name], value) for name, value in self.given.items())
+        return {item.env: to_env(value) for item, value in items if item.env}
+
+    def final_inputs(self, env: Data) -> Data:
+        """Every input's value, now that variations have had their say. `env` is made to agree."""
+        inputs: Data = {}
+        for name, item in self.declared.items():
+            value = self.given.get(name)
+            if value is None:
+                text = env.get(item.env) if item.env else item.default
+                value = None if text in (None, "") else self._parse(item, text)
+            if value is None and item.required and not self.frame.waits_for:
+                raise UsageError(f"`{self.meta['alias']}` needs `--{name}`", hint=item.description)
+            if item.env and value is not None:
+                env[item.env] = to_env(value)
+            inputs[name] = item.default if value is None and item.default == "" else value
+        return inputs
+
+    def _bind(self) -> None:
+        request = self.frame.request
+        strays = [f"env.{key}" for key in self._bind_all(request.get("env"), self._by_env)]
+        for flag in self._bind_all(request, self._by_flag):
+            if SPELLINGS.get(flag, flag) in FOR_EVERY_SCRIPT or flag in CARRIED:
+                self.engine_flags[flag] = request[flag]
+            else:
+                strays.append(flag)
+        strays += [f"const.{key}" for key in self._bind_all(request.get("const"), self._by_env)]
+        if self._lacking:
+            first = self._lacking[0]
+            first.what = " or ".join(lack.what for lack in self._lacking)
+            first.details = [str(lack) for lack in self._lacking[1:]]
+            raise first
+        for flag in strays:
+            self._refuse(flag)
+
+    def _bind_all(self, values: Data | None, inputs: dict[str, Input]) -> list[str]:
+        """Take the values that have an input, and return the names of the rest."""
+        for name, value in (values or {}).items():
+            item = inputs.get(name)
+            if item and value is not None and (value != "" or item.type == "str"):
+                try:
+                    self.given[item.name] = self._parse(item, value)
+                except Unsupported as lack:
+                    self._lacking.append(lack)
+        return [name for name in values or () if name not in inputs]
+
+    def _parse(self, item: Input, value: Any) -> Any:
+        if item.secret:
+            self.frame.session.secrets.add(item.env or item.name, value)
+            self.frame.session.secrets_given.add(str(value))
+        self.frame.session.secrets.learn({item.env or item.name: value})
+        # meta.yaml's bare `yes` is a boolean, where a bare flag is a missing value.
+        if value is True and item.type == "str" and self.frame.parent is not None:
+            value = "yes"
+        return item.parse(value, self.frame.cwd)
+
+    def _refuse(self, flag: str) -> None:
+        alias, session = self.meta["alias"], self.frame.session
+        table, _, key = flag.rpartition(".")
+        harmless = as_list(self.meta.get("no_effect_env" if table else "no_effect_inputs"))
+        if flag == "docker" or flag.startswith("docker_"):
+            if not is_on(self.frame.request.get("docker")) and flag != "docker":
+                session.say_once("note", f"`--{flag}` has no effect without `--docker`")
+        elif any(matching_keys([key], pattern) for pattern in harmless):
+            session.say_once("note", f"`--{flag}` has no effect on `{alias}`")
+        elif self._open_caller:
+            session.say_once("debug" if table else "warning", f"`{alias}` ignores `{flag}`")
+        else:
+            known: Iterable[str] = self._by_env if table else [*self._by_flag, *FOR_EVERY_SCRIPT]
+            raise UsageError(
+                f"`{alias}` has no {'input that takes' if table else 'flag'} `--{flag}`",
+                hint=did_you_mean(key, known, f"--{table}." if table else "--")
+                or f"`mlc help script {alias}` lists its flags",
+            )

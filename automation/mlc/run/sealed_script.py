@@ -1,0 +1,216 @@
+"""The phases of a sealed script: dependencies, lookup, its one step, then what comes after."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+
+from mlc.resolve.values import merge, select_keys, strings_in
+from mlc.run import stored
+from mlc.run.events import CACHED, DONE, WOULD_RUN
+from mlc.run.prepare import apply_patches
+from mlc.run.sealed_code import SealedCode
+from mlc.run.sealed_key import differences, digest_of, key_of
+from mlc_cache.locks import FileLock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+    from mlc.run.walk import Walk
+    from mlc_cache.entries import Entry
+
+
+class SealedRun:
+    def __init__(self, walk: Walk, frame: Frame) -> None:
+        self.walk = walk
+        self.frame = frame
+        self.session = frame.session
+        self.code = SealedCode(frame)
+
+    def run(self) -> None:
+        frame = self.frame
+        if frame.recipe.use_default_version():
+            frame.node.version = frame.recipe.wanted.exact
+            apply_patches(frame)
+        self.walk.run_list(frame, "deps")
+        self.walk.run_list(frame, "prehook_deps")
+        self._own_step()
+        self.walk.run_list(frame, "posthook_deps")
+        self.walk.run_list(frame, "post_deps")
+        frame.compute_exports()
+        self.session.keep_verbatim(frame.new_env)
+        if frame.waits_for:
+            frame.expect_exports()
+        stamps = [frame.stamp, *(child.stamp for child in frame.dep_results)]
+        frame.stamp = "".join(dict.fromkeys(stamps)) if self._exports_a_cache_path() else ""
+
+    def _exports_a_cache_path(self) -> bool:
+        """Then equal exports may still mean other contents, after a `--renew`."""
+        return any(self.session.home.cache in text for text in strings_in(self.frame.new_env))
+
+    def _own_step(self) -> None:
+        frame = self.frame
+        if frame.waits_for:
+            self._plan(f"after {', '.join(dict.fromkeys(frame.waits_for))}")
+        elif frame.meta.get("probe"):
+            self._probe()
+        elif frame.cached:
+            self._through_cache(key_of(frame))
+        elif not self.code.exists:
+            frame.end(DONE)
+        elif frame.dry or self._held_back():
+            self._plan("it is never cached")
+        else:
+            self._check_needs()
+            self._take(self._execute(None))
+            frame.end(DONE)
+
+    def _held_back(self) -> bool:
+        """`--prefetch` stops short of the request's own step, a measurement, and what follows."""
+        session = self.session
+        if session.prefetch and self.frame.meta.get("measures"):
+            session.skipped_measurement = True
+        return session.prefetch and (session.skipped_measurement or self.frame.parent is None)
+
+    def _probe(self) -> None:
+        """Run once for each distinct request, so the plan and the run see the same machine."""
+        frame, memo = self.frame, self.session.memo
+        key = ("probe", frame.script.uid, digest_of(key_of(frame), frame.inputs))
+        with memo.setdefault((*key, "lock"), threading.Lock()):
+            if key not in memo:
+                memo[key] = self._execute(None)
+        self._take(memo[key])
+        if frame.dry:
+            frame.node.plan = self.code.plan()
+        frame.node.reason = "a probe"
+        frame.end(DONE)
+
+    def _through_cache(self, key: Data) -> None:
+        frame = self.frame
+        new, renew = frame.switch("new"), frame.switch("renew")
+        entry = None if new else self._search(key)
+        if entry and not renew:
+            return self._hit(entry)
+        if new or entry:
+            frame.node.reason = "`--new`" if new else "`--renew`"
+        if frame.dry or (
+            self.session.prefetch and frame.meta.get("measures") and self._held_back()
+        ):
+            return self._plan(frame.node.reason)
+        self._check_needs()
+        place = "" if stored.is_portable(frame) else self.session.place
+        with stored.building(frame, digest_of(frame.script.uid, key, place)) as build:
+            entry = None if new else self._search(key)
+            if entry and not renew:
+                return self._hit(entry)
+            if entry:
+                frame.node.reason = "`--renew`"
+                build.renew(entry, keep_files=False)
+            else:
+                build.begin(frame.script.alias, resume=False)
+            stored.enter(frame, build)
+            exports = self._execute(build.path)
+            self._take(exports)
+            version = frame.node.version
+            tags = [
+                *frame.script.tags,
+                *(f"_{name}" for name in frame.variations.names),
+                *key["tags"],
+            ]
+            tags += [f"version-{version}"] * bool(version)
+            exports = {**select_keys(frame.env, frame.export_patterns(), frame.env), **exports}
+            frame.stamp = str(stored.finish(frame, build, tags, exports, {"key": key}).finished)
+        frame.end(DONE)
+
+    def _search(self, key: Data) -> Entry | None:
+        frame, store = self.frame, self.session.store
+        entries = [
+            e for e in store.entries_of(frame.script.alias, frame.script.uid) if not e.hidden
+        ]
+        nearest = ["not in the cache yet"]
+        for place, entry in enumerate(sorted(entries, key=lambda entry: -entry.finished)):
+            found = differences(frame, entry, key)
+            if not found:
+                if obstacle := stored.obstacle(frame, entry):
+                    found = [obstacle]
+                elif not store.use(entry):
+                    store.refresh(frame.script.alias)
+                    return self._search(key)
+                elif fault := self.code.check(entry.path, stored.stored_exports(frame, entry)[0]):
+                    found = [fault]
+                else:
+                    return entry
+            if place == 0 or len(found) < len(nearest):
+                nearest = found
+        frame.node.reason = "; ".join(nearest[:2]) + "; …" * (len(nearest) > 2)
+        return None
+
+    def _hit(self, entry: Entry) -> None:
+        frame = self.frame
+        stored.adopt(frame, entry)
+        self._take(stored.stored_exports(frame, entry)[0])
+        frame.stamp, frame.node.reason = str(entry.finished), ""
+        frame.end(CACHED)
+
+    def _take(self, exports: Data) -> None:
+        self.session.keep_verbatim(exports)
+        merge(self.frame.env, exports)
+
+    def _plan(self, reason: str) -> None:
+        frame = self.frame
+        frame.node.reason = reason
+        frame.node.plan = self.code.plan()
+        self._take(frame.node.plan.exports)
+        frame.unknown = [
+            *frame.unknown,
+            *(p for p in frame.export_patterns() if p not in frame.env),
+        ]
+        frame.waits_for = [*frame.waits_for, frame.script.alias]
+        if frame.meta.get("measures"):
+            self._held_back()
+        frame.end(WOULD_RUN)
+
+    def _check_needs(self) -> None:
+        """Before the first costly step, plan the whole sealed request and check what it needs."""
+        top = self.frame
+        while top.parent and top.parent.script.sealed:
+            top = top.parent
+        key = ("checked", top.invocation)
+        with self.session.memo.setdefault("checking", threading.RLock()):
+            if key not in self.session.memo:
+                from mlc.run.needs import check_request
+
+                self.session.memo[key] = None
+                try:
+                    check_request(self.walk, top.invocation)
+                except Exception as failure:
+                    self.session.memo[key] = failure
+            if self.session.memo[key]:
+                raise self.session.memo[key]
+
+    def _execute(self, folder: str | None) -> Data:
+        with self._alone_if_measuring():
+            self.frame.begin_step()
+            return self.code.run(folder)
+
+    @contextlib.contextmanager
+    def _alone_if_measuring(self) -> Iterator[None]:
+        """Two measurements on one machine would each spoil the other."""
+        frame, session = self.frame, self.session
+        name = f"measure-{session.environ.get('MLC_HOST_NAME') or os.uname().nodename}"
+        if not frame.meta.get("measures") or name in frame.held:
+            yield
+            return
+        lock = FileLock(f"{session.home.locks}/{name}")
+        with lock.acquire(lambda holder: session.waiting("another measurement to end", holder)):
+            lock.describe(session.record.holder)
+            before = frame.held, frame.descriptors
+            frame.held, frame.descriptors = (*frame.held, name), (*frame.descriptors, lock.fd)
+            try:
+                yield
+            finally:
+                frame.held, frame.descriptors = before

@@ -1,0 +1,126 @@
+"""What all the scripts of one top-level run share."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+
+from mlc.catalog.catalog import Catalog
+from mlc.catalog.contents import Contents
+from mlc.errors import Interrupted, UsageError
+from mlc.resolve.values import is_on, strings_in
+from mlc.run.pins import OFFLINE_VARIABLES, Pins
+from mlc.run.record import RunRecord, describe_run
+from mlc.run.secrets import Secrets
+from mlc_cache.locks import new_slot
+from mlc_cache.store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from mlc.home import Home
+    from mlc.resolve.values import Data
+    from mlc.run.events import Listener, Node
+
+DEFAULT_JOBS = 8
+# How a child `mlc` learns which run it is part of, and which locks that run holds for it.
+SLOT_VARIABLE = "MLCRUN_SLOT"
+HELD_VARIABLE = "MLCRUN_HELD"
+_ANNOUNCE_WAIT_AFTER_SECONDS = 0.2
+
+
+class Session:
+    def __init__(self, home: Home, request: Data, listeners: Iterable[Listener]) -> None:
+        self.home = home
+        self.cwd = os.getcwd()
+        self.jobs = _job_count(request.get("jobs", DEFAULT_JOBS))
+        self.offline = is_on(request.get("offline"))
+        self.prefetch = is_on(request.get("prefetch"))
+        self.quiet = is_on(request.get("quiet")) or not os.isatty(0)
+        self.debug_tags = str(request.get("debug_script_tags") or "")
+        self.place = os.environ.get("MLC_PLACE", "")
+        self.environ = {**os.environ, **(OFFLINE_VARIABLES if self.offline else {})}
+
+        self.secrets = Secrets()
+        self.secrets.learn(self.environ)
+        self.secrets.learn(request)
+        self.secrets_given = set(self.secrets.by_key.values())
+        # Text that reaches a step byte for byte, where other text is read by bash.
+        self.verbatim: set[str] = set()
+        self.keep_verbatim([request, self.cwd, home.root, list(self.secrets.by_key.values())])
+
+        self.catalog = Catalog(home)
+        self.contents = Contents()
+        self.pins = Pins(self, request)
+        slot = new_slot()
+        self.slot = int(os.environ.get(SLOT_VARIABLE) or slot)
+        self.held_above = tuple(os.environ.get(HELD_VARIABLE, "").split())
+        self.store = Store(home.cache, home.locks, self.waiting, self.slot)
+        self.store.renewing.update(self.held_above)
+        self.record = RunRecord(self, request, slot)
+        self.listeners = [self.record, *listeners]
+
+        self.metrics: Data = {}
+        self.memo: dict[Any, Any] = {}
+        self.script_folders: dict[str, None] = {}
+        self.skipped_measurement = False
+        self.stopping = False
+        self._said: set[str] = set()
+        self._waits: dict[str, float] = {}
+        self._emitting = threading.RLock()
+
+    def keep_verbatim(self, value: Any) -> None:
+        for text in strings_in(value):
+            if "$" in text or "\\" in text or "`" in text or "<<<" in text:
+                self.verbatim.add(text)
+
+    def emit(self, event: str, *facts: object) -> None:
+        with self._emitting:
+            for listener in self.listeners:
+                getattr(listener, event)(*facts)
+
+    def say(self, level: str, text: str) -> None:
+        self.emit("message", level, self.secrets.mask(text))
+
+    def say_once(self, level: str, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.say(level, text)
+
+    def forget_messages(self) -> None:
+        self._said.clear()
+
+    def log(self, node: Node, text: str) -> None:
+        self.emit("output", node, os.fsencode(self.secrets.mask(text) + "\n"), 0)
+
+    def choose(self, question: str, options: list[str]) -> int:
+        """Ask the user, if there is one and a choice to make; otherwise take the first."""
+        if not self.quiet and len(options) > 1:
+            with self._emitting:
+                for listener in self.listeners:
+                    if (choice := listener.choose(question, options)) is not None:
+                        return choice
+        return 0
+
+    def check_stopping(self) -> None:
+        """Signals reach only the main thread, so the others ask."""
+        if self.stopping:
+            raise Interrupted(signal.SIGTERM)
+
+    def waiting(self, what: str, holder: int | str) -> None:
+        self.check_stopping()
+        since = self._waits.setdefault(what, time.monotonic())
+        if time.monotonic() - since > _ANNOUNCE_WAIT_AFTER_SECONDS:
+            self._waits[what] = float("inf")
+            name = describe_run(self.home, holder) if isinstance(holder, int) else holder
+            self.say("note", f"waiting for {what}, held by {name or 'another run'}")
+
+
+def _job_count(value: object) -> int:
+    if not str(value).isdecimal() or int(str(value)) < 1:
+        raise UsageError(f"`--jobs` is a number from 1 up, not `{value}`", hint="write `--jobs=4`")
+    return int(str(value))

@@ -1,0 +1,122 @@
+"""Running a script's shell file under a wrapper that exports its variables."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+
+from mlc.errors import Error
+from mlc.resolve.values import as_list
+from mlc.run.process import run_process
+from mlc_cache.files import read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
+
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+
+# The wrapper travels in variables, which are neither stored nor shown by `ps`. Linux allows
+# each 128 kB, and a character may take four bytes.
+_PIECE_LENGTH = 30_000
+_HOST_KEYS = ("OS_FLAVOR", "OS_VERSION", "OS_FLAVOR_LIKE", "OS_TYPE", "PLATFORM_FLAVOR")
+
+
+def find_run_file(folder: str, name: str, env: Data) -> str | None:
+    """The most specific of `NAME-FLAVOR-VERSION-ARCH.sh` … `NAME.sh` that exists."""
+    flavor, version, like, kind, arch = (str(env.get(f"MLC_HOST_{key}", "")) for key in _HOST_KEYS)
+    suffixes = [(flavor, version, arch), (flavor, version), (flavor, arch), (flavor,)]
+    suffixes += [(like, arch), (like,), (kind, arch), (kind,), (arch,), ()]
+    stems = dict.fromkeys("-".join(filter(None, (name, *parts))) for parts in suffixes)
+    return next((path for stem in stems if os.path.isfile(path := f"{folder}/{stem}.sh")), None)
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def export_lines(env: Data, verbatim: Collection[str] | None) -> Iterator[str]:
+    """One `export` a key, in sorted order. Bash reads each value, but for the `verbatim` parts.
+
+    With None, every value is verbatim.
+    """
+    for key, value in sorted(env.items()):
+        name, separator, tail = key, ":", ""
+        if key[:1] == "+":
+            name = key[1:]
+            if name and not name[0].isalnum() and name[0] != "_":
+                separator, name = name[0], name[1:]
+            tail = f'"${{{name}:+{separator}${{{name}}}}}"'
+            if not isinstance(value, list):
+                raise Error(f"`{key}` must hold a list, not `{value}`", hint="write it as `[ITEM]`")
+        if not (name.isidentifier() and name.isascii()):
+            continue
+        text = separator.join(map(str, value)) if isinstance(value, list) else str(value)
+        if tail and not text:
+            continue
+        if verbatim is None or not ("$" in text or "\\" in text or "`" in text):
+            yield f"export {name}={quoted(text)}{tail}"
+        else:
+            yield from _interpreted(name, text, tail, verbatim)
+
+
+def _interpreted(name: str, text: str, tail: str, verbatim: Collection[str]) -> Iterator[str]:
+    """Verbatim parts go in by variable, so bash does not read them even inside a `$(…)`."""
+    inside = sorted((part for part in verbatim if part in text), key=len, reverse=True)
+    pieces = re.split(f"({'|'.join(map(re.escape, inside))})", text) if inside else [text]
+    value = ""
+    for place, piece in enumerate(pieces):
+        if place % 2:
+            yield f"_mlc_{place}={quoted(piece)}"
+            value += f"${{_mlc_{place}}}"
+        else:
+            # A lone backslash at the end would escape what follows it.
+            lone = (len(piece) - len(piece.rstrip("\\"))) % 2
+            value += piece.replace('"', '\\"') + "\\" * lone
+    # Under `eval`, a value that bash cannot parse spoils only its own variable.
+    yield "eval " + quoted(f'export {name}="{value}"{tail}')
+
+
+def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
+    session = frame.session
+    session.secrets.learn(env)
+    session.keep_verbatim(frame.script.path)
+    lines = [
+        f"cd -- {quoted(cwd)} || exit",
+        *map(str, as_list(frame.state.get("script_prefix"))),
+        *export_lines(env, None if frame.script.sealed else session.verbatim),
+        f". {quoted(_without_windows_marks(frame, path))}",
+    ]
+    wrapper = "\n".join(lines)
+    debugged = set(session.debug_tags.split(",")) <= set(frame.script.tags)
+    if frame.switch("debug_script") or debugged:
+        session.say("note", f"the wrapper of `{frame.script.alias}`:\n{wrapper}")
+    starts = range(0, len(wrapper), _PIECE_LENGTH)
+    pieces = {f"_MLC_WRAPPER_{start}": wrapper[start : start + _PIECE_LENGTH] for start in starts}
+    command = f'eval "unset {" ".join(pieces)}; {"".join(f"${{{name}}}" for name in pieces)}"'
+    return run_process(frame, ["bash", "-c", command, path], {**session.environ, **pieces})
+
+
+def _without_windows_marks(frame: Frame, path: str) -> str:
+    """Bash reads neither a BOM nor CRLF, so such a file runs from a mended copy of its folder."""
+    text = read_bytes(path)
+    if b"\r\n" not in text and not text.startswith(codecs.BOM_UTF8):
+        return path
+    folder, mirror = os.path.dirname(path), frame.session.record.scratch_folder(frame.node)
+    for name in os.listdir(folder):
+        if name.endswith(".sh"):
+            text = read_bytes(f"{folder}/{name}").removeprefix(codecs.BOM_UTF8)
+            with open(f"{mirror}/{name}", "wb") as file:
+                file.write(text.replace(b"\r\n", b"\n"))
+            os.chmod(f"{mirror}/{name}", 0o755)
+        else:
+            os.symlink(f"{folder}/{name}", f"{mirror}/{name}")
+    return f"{mirror}/{os.path.basename(path)}"
+
+
+def parse_exports(content: bytes) -> dict[str, str]:
+    """`KEY=value` lines, as a run file writes them. Quotes are part of the value."""
+    pairs = (line.partition("=") for line in os.fsdecode(content).split("\n"))
+    return {key.strip(): value.strip() for key, equals, value in pairs if equals and key.strip()}

@@ -1,0 +1,223 @@
+"""`mlc.Step`: all that a sealed script's customize.py is given."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+
+from mlc.catalog.contents import files_under, package_folder
+from mlc.resolve.templates import as_text
+from mlc.run.pins import not_available_offline
+from mlc.run.process import run_process, step_failed
+from mlc_cache.files import remove_tree
+
+if TYPE_CHECKING:
+    from mlc.run.frame import Frame
+
+Answer = TypeVar("Answer")
+OnProgress = Callable[[int, "int | None"], None]
+MAX_KEPT_OUTPUT_BYTES = 2**20
+
+
+class Completed(NamedTuple):
+    status: int
+    output: str
+
+
+class Bar:
+    def __init__(self, frame: Frame, label: str, total: float | None, unit: str) -> None:
+        self._frame = frame
+        self.label, self.total, self.unit = label, total, unit
+        self.done: float = 0
+
+    def advance(self, amount: float = 1) -> None:
+        self.update(self.done + amount)
+
+    def update(self, done: float, total: float | None = None) -> None:
+        self.done, self.total = done, self.total if total is None else total
+        session = self._frame.session
+        session.check_stopping()
+        session.emit("progress", self._frame.node, self.label, done, self.total, self.unit)
+
+
+class Step:
+    def __init__(self, frame: Frame, work_dir: str | None) -> None:
+        self._frame = frame
+        self._session = session = frame.session
+        self._work_dir = work_dir
+        self.inputs: dict[str, Any] = frame.inputs
+        self.given: set[str] = frame.given
+        self.env: dict[str, str] = {key: as_text(value) for key, value in frame.env.items()}
+        self.variations: list[str] = frame.variations.names
+        self.typed_variations: list[str] = frame.selector.variations
+        wanted = frame.recipe.wanted
+        self.version, self.version_min, self.version_max = wanted.exact, wanted.low, wanted.high
+        self.script_dir = Path(frame.script.path)
+        self.user_dir = Path(session.cwd)
+        self.home = Path(session.home.root)
+        self.results_dir = Path(session.home.results)
+        self.dry_run: bool = frame.dry
+        self.offline: bool = session.offline
+        self.pending = bool(frame.waits_for)
+
+    @property
+    def command(self) -> list[str]:
+        """The top-level request as arguments of `mlc`, with secrets masked."""
+        return self._session.record.command
+
+    @property
+    def work_dir(self) -> Path:
+        """The cache entry, or else a private folder that lasts until the run ends."""
+        if self._work_dir is None:
+            self._work_dir = self._session.record.scratch_folder(self._frame.node)
+        return Path(self._work_dir)
+
+    def run(
+        self,
+        argv: Sequence[str | os.PathLike[str]],
+        *,
+        env: Mapping[str, str | None] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        check: bool = True,
+        on_line: Callable[[str], None] | None = None,
+    ) -> Completed:
+        """Run a program in `work_dir`, logging its output. In `env`, None removes a variable."""
+        words = [os.fspath(word) for word in argv]
+        variables = {**self._session.environ, **(env or {})}
+        self._session.secrets.learn(env or {})
+        self.log(f"$ {' '.join(words)}")
+        kept, line = bytearray(), bytearray()
+
+        def collect(data: bytes) -> None:
+            kept.extend(data)
+            del kept[:-MAX_KEPT_OUTPUT_BYTES]
+            if on_line:
+                *whole, line[:] = (line[-MAX_KEPT_OUTPUT_BYTES:] + data).split(b"\n")
+                for text in whole:
+                    on_line(text.decode(errors="replace"))
+
+        in_folder = ["/bin/sh", "-c", 'cd -- "$0" && exec "$@"', os.fspath(cwd or self.work_dir)]
+        environment = {key: value for key, value in variables.items() if value is not None}
+        status = run_process(self._frame, in_folder + words, environment, collect)
+        if on_line and line:
+            on_line(line.decode(errors="replace"))
+        if check and status:
+            raise step_failed(self._frame, words[0], status)
+        return Completed(status, kept.decode(errors="replace"))
+
+    def download(
+        self,
+        urls: str | Sequence[str],
+        *,
+        checksum: str = "",
+        name: str = "",
+        size: int | None = None,
+        headers: dict[str, str] | None = None,
+        into: Path | None = None,
+        network: dict[str, str] | None = None,
+        progress: OnProgress | None = None,
+    ) -> Path:
+        """Fetch a file once, from the first mirror that has it, and link it at `into`."""
+        from mlc_cache.blobs import BlobStore
+        from mlc_cache.urls import file_name, without_user
+
+        session, store = self._session, BlobStore(self._session.home.blobs)
+        mirrors = [urls] if isinstance(urls, str) else list(urls)
+        session.secrets.learn({"url": mirrors})
+        url = session.secrets.to_references(without_user(mirrors[0]))
+        name = name or file_name(mirrors[0])
+        checksum = checksum or session.pins.checksums.get(url, "")
+        refresh = self._frame.switch("renew") and not checksum and not session.offline
+        blob = None if refresh else store.find(mirrors, checksum)
+        if blob is None:
+            if session.offline and not (mirrors := [m for m in mirrors if m.startswith("file:")]):
+                raise not_available_offline([url])
+            with contextlib.ExitStack() as stack:
+                blob = store.fetch(
+                    mirrors,
+                    checksum,
+                    size=size,
+                    headers=headers,
+                    network=network,
+                    refresh=refresh,
+                    on_progress=progress
+                    or stack.enter_context(self.progress(name, size, "bytes")).update,
+                    on_wait=self.note,
+                )
+        destination = into or self.work_dir / name
+        store.link(blob, str(destination))
+        self._frame.node.downloads.append(
+            {"url": url, "sha256": blob.sha256, "size": blob.size, "name": name}
+        )
+        return destination
+
+    def pin(
+        self, name: str, resolve: Callable[[], Answer], *, basis: str = "", local: bool = False
+    ) -> Answer:
+        """An answer from the network, as JSON: recorded in the lock, and read from it in a replay.
+
+        With a `basis`, an earlier answer on the same basis is reused until `--renew`. `local` says
+        that `resolve` needs no network, and so may be called under `--offline`.
+        """
+        answer: Answer | None = self.known_pin(name, basis)
+        if answer is None:
+            if self.offline and not local:
+                raise not_available_offline([f"the {name}"])
+            answer = self._session.pins.answer(name, resolve, basis)
+        self._frame.node.pins[name] = answer
+        return cast("Answer", answer)
+
+    def known_pin(self, name: str, basis: str = "") -> Any:
+        """What `pin` would answer without asking, or None. A plan may call this."""
+        return self._session.pins.known(name, basis, self._frame.switch("renew"))
+
+    def observe(self, name: str, value: object) -> None:
+        """Record in the lock a fact of this machine, which a replay compares but cannot impose."""
+        probe = self._frame.meta.get("probe")
+        (self._session.pins.observed if probe else self._frame.node.pins)[name] = value
+
+    @contextlib.contextmanager
+    def progress(self, label: str, total: float | None = None, unit: str = "") -> Iterator[Bar]:
+        bar = Bar(self._frame, self._session.secrets.mask(label), total, unit)
+        bar.update(0)
+        try:
+            yield bar
+        finally:
+            self._session.emit("progress_ended", self._frame.node, bar.label)
+
+    def log(self, text: str) -> None:
+        self._session.log(self._frame.node, text)
+
+    def note(self, text: str) -> None:
+        self._session.say("note", text)
+
+    def warn(self, text: str) -> None:
+        self._session.say("warning", text)
+
+    def print(self, text: str) -> None:
+        self._session.say("data", text)
+
+    def report(self, metrics: Mapping[str, float | int | str]) -> None:
+        """Add to the run's metrics, which `-j`, the run record and experiments show."""
+        self._session.metrics.update(metrics)
+
+    def stage(self, package: str) -> Path:
+        """A folder for another Python's PYTHONPATH that holds this package and nothing else."""
+        staged = Path(
+            self._session.home.staged, f"{package}-{self._session.contents.package_digest(package)}"
+        )
+        if not staged.is_dir():
+            import shutil
+
+            draft = staged.with_name(f".{staged.name}-{os.urandom(4).hex()}")
+            for name, path in files_under(package_folder(package)):
+                (draft / package / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, draft / package / name)
+            try:
+                draft.rename(staged)
+            except OSError:
+                remove_tree(str(draft))  # Another run staged the same files first.
+        return staged

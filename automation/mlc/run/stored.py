@@ -1,0 +1,156 @@
+"""Between a frame and its cache entry: building one, and reading its exports back."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+
+from mlc.errors import Error
+from mlc.resolve.values import strings_in
+from mlc.run.secrets import map_text, referenced_keys
+from mlc.units import parse_duration
+from mlc_cache.builds import Build
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+    from mlc_cache.entries import Entry
+
+_CACHE_FOLDER = "/local/cache/"
+# An open script cannot say `portable`, but with one of these tags it makes data, not programs.
+_DATA_TAGS = frozenset({"dataset", "download", "download-and-extract", "extract", "ml-model"})
+
+
+@contextlib.contextmanager
+def building(frame: Frame, digest: str) -> Iterator[Build]:
+    """Hold the lock on a request. A script that depends on itself is already holding it."""
+    if frame.switch("only_execute_from_cache"):
+        raise Error(
+            f"`{frame.script.alias}` is not in the cache: {frame.node.reason}",
+            hint="run it once without `--only_execute_from_cache`",
+        )
+    _expiry(frame)
+    session, before = frame.session, (frame.held, frame.descriptors)
+    with Build(session.store, session.record.holder) as build:
+        if digest not in frame.held:
+            build.lock(digest, f"`{frame.script.alias}`")
+            session.store.refresh(frame.script.alias)
+        frame.held += (digest,)
+        try:
+            yield build
+        finally:
+            frame.held, frame.descriptors = before
+
+
+def enter(frame: Frame, build: Build) -> None:
+    """From here on, the frame's steps inherit the build's locks."""
+    frame.node.entry = build.path
+    frame.held += (os.path.basename(build.path),)
+    frame.descriptors += tuple(build.descriptors)
+
+
+def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> Entry:
+    session, script, secrets = frame.session, frame.script, frame.session.secrets
+    secrets.learn(exports)
+    secrets.learn(frame.new_state)
+    stored = secrets.to_references(
+        {
+            "new_env": exports,
+            "new_state": frame.new_state,
+            "deps": [],
+            "version": frame.node.version,
+        }
+    )
+    if keys := referenced_keys(stored):
+        details["secrets"] = {key: secrets.by_key[key] in session.secrets_given for key in keys}
+    if texts := [text for text in session.verbatim if any(text in v for v in strings_in(exports))]:
+        details["verbatim"] = texts
+    details.update(files=session.contents.digests(script), place=session.place)
+    details.update(pins=frame.node.pins, downloads=frame.node.downloads)
+    meta: Data = {
+        "alias": None,
+        "tags": list(dict.fromkeys([*tags, f"script-item-{script.uid}"])),
+        "associated_script_item": f"{script.alias}, {script.uid}",
+        "associated_script_item_uid": script.uid,
+        "mlcrun": details,
+    }
+    if frame.node.version:
+        meta["version"] = frame.node.version
+    if (expiry := _expiry(frame)) is not None:
+        meta["cache_expiration"] = time.time() + expiry
+    path = str(frame.env.get("MLC_GET_DEPENDENT_CACHED_PATH") or "")
+    if (
+        path
+        and os.path.exists(path := os.path.join(frame.cwd, path))
+        and not os.path.samefile(path, build.path)
+    ):
+        meta["dependent_cached_path"] = path
+    return build.finish(secrets.to_references(meta), stored)
+
+
+def obstacle(frame: Frame, entry: Entry) -> str:
+    """Why an entry that answers the request cannot be used all the same."""
+    session, details = frame.session, entry.details
+    if entry.expired:
+        return "its entry has expired"
+    if details.get("place", "") != session.place and not is_portable(frame):
+        return f"its entry was built {'in a container' if details.get('place') else 'on the host'}"
+    path = entry.meta.get("dependent_cached_path")
+    if path and not os.path.exists(path) and not os.path.exists(_relocated(frame, path)):
+        return f"{path} is gone"
+    for key, was_given in details.get("secrets", {}).items():
+        if not was_given and key not in session.secrets.by_key:
+            return f"its secret {key} is not stored"
+    return session.pins.conflict(details) if details.get("pins") or details.get("downloads") else ""
+
+
+def is_portable(frame: Frame) -> bool:
+    script = frame.script
+    return bool(
+        script.meta.get("portable", not script.sealed and not _DATA_TAGS.isdisjoint(script.tags))
+    )
+
+
+def stored_exports(frame: Frame, entry: Entry) -> tuple[Data, Data]:
+    """An entry's env and state, with paths made current and secrets filled in."""
+    session, node, details = frame.session, frame.node, entry.details
+    exports = _relocated(frame, [entry.stored["new_env"], entry.stored.get("new_state") or {}])
+    session.verbatim.update(details.get("verbatim", ()))
+    if "secrets" in details:
+        exports = session.secrets.from_references(exports)
+        for key in details["secrets"].keys() - session.secrets.by_key.keys():
+            session.say_once("note", f"`{node.alias}` was built with {key}, which is not given now")
+    return exports[0], exports[1]
+
+
+def adopt(frame: Frame, entry: Entry) -> None:
+    """Make the frame's node stand for an entry."""
+    node = frame.node
+    node.entry, node.version = entry.path, entry.version
+    node.pins, node.downloads = entry.details.get("pins", {}), entry.details.get("downloads", [])
+
+
+def changed_files(then: dict[str, str], now: dict[str, str]) -> str:
+    names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
+    return f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} changed" if names else ""
+
+
+def _expiry(frame: Frame) -> float | None:
+    text = frame.meta.get("cache_expiration") or frame.request.get("cache_expiration")
+    return parse_duration(text) if text else None
+
+
+def _relocated(frame: Frame, value: Any) -> Any:
+    """After a home has moved: paths into its old cache become paths into the present one."""
+    cache = frame.session.home.cache
+    for text in strings_in(value):
+        if _CACHE_FOLDER in text and text[0] == "/" and not text.startswith(cache):
+            old, _, rest = text.partition(_CACHE_FOLDER)
+            if ":" not in old and os.path.exists(f"{cache}/{rest.partition('/')[0]}"):
+                return map_text(value, lambda item: item.replace(old + _CACHE_FOLDER, f"{cache}/"))  # noqa: B023
+    return value

@@ -1,0 +1,143 @@
+"""Building an entry in place, so that no failure or kill leaves one that looks finished."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from mlc_cache.entries import EXPORTS, RECORD, Entry, write_entry
+from mlc_cache.files import remove_file
+from mlc_cache.locks import FileLock
+from mlc_cache.store import ASIDE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from mlc_cache.store import Store
+
+_FICLONE = 0x40049409
+
+
+class Build:
+    """The right to build one request. Lock, look again, then `begin` or `renew`, then `finish`.
+
+    Steps inherit `descriptors`, so after a kill the next builder waits for their orphans.
+    """
+
+    def __init__(self, store: Store, holder: str) -> None:
+        self.store = store
+        self.holder = holder
+        self.path = ""
+        self._uid = os.urandom(8).hex()
+        self._request: FileLock | None = None
+        self._renewal: FileLock | None = None
+        self._resumable = False
+        self._started = 0.0
+
+    def lock(self, digest: str, what: str) -> None:
+        lock = FileLock(f"{self.store.locks}/build-{digest}")
+        self._request = lock.acquire(lambda holder: self.store.on_wait(what, holder))
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [lock.fd for lock in (self._request, self._renewal) if lock]
+
+    def begin(self, stem: str, *, resume: bool) -> str:
+        """Make the folder `STEM_UID8`, or with `resume` take over that of a failed attempt."""
+        earlier = self._request.note if self._request else ""
+        if earlier and not os.path.exists(f"{self.store.root}/{stem}_{earlier[:8]}/{RECORD}"):
+            self._uid = earlier
+        name = f"{stem}_{self._uid[:8]}"
+        self._resumable, self._started = resume, time.monotonic()
+        if self._request:
+            self._request.describe(self.holder, self._uid)
+        self.store.uses.share(name, lambda slot: self.store.on_wait(name, slot))
+        self.path = f"{self.store.root}/{name}"
+        if self._uid == earlier and not resume:
+            self.store.discard(self.path)
+        os.makedirs(self.path, exist_ok=True)
+        return self.path
+
+    def renew(self, entry: Entry, *, keep_files: bool) -> str:
+        """Put `entry` aside, and build at its path, in a copy of it or in an empty folder."""
+        store = self.store
+        if self._request:
+            self._request.describe(self.holder)
+        store.uses.exclude_others(entry.name, lambda slot: store.on_wait(entry.name, slot))
+        self.path, self._uid, self._started = entry.path, entry.uid, time.monotonic()
+        self._renewal = store.renewal_lock(entry.name)
+        self._renewal.describe(self.holder)
+        store.end_renewal(entry.name)
+        store.renewing.add(entry.name)
+        aside = f"{store.root}/{ASIDE}{entry.name}"
+        os.rename(entry.path, aside)
+        store.refresh(entry.owner_alias)
+        if keep_files:
+            _copy_payload(aside, entry.path)
+        else:
+            os.mkdir(entry.path)
+        return self.path
+
+    def finish(self, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
+        meta["uid"] = self._uid
+        meta["mlcrun"]["seconds"] = round(time.monotonic() - self._started, 3)
+        entry = write_entry(self.path, meta, stored)
+        self.store.remember(entry)
+        return entry
+
+    def __enter__(self) -> Build:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        name = os.path.basename(self.path)
+        finished = os.path.exists(f"{self.path}/{RECORD}") if self.path else False
+        try:
+            if self._renewal:
+                self.store.end_renewal(name)
+                self.store.renewing.discard(name)
+                self.store.refresh()
+                self.store.uses.admit_others(name)
+                self._renewal.release(delete=True)
+            elif not finished and os.path.isdir(self.path):
+                remove_file(f"{self.path}/{EXPORTS}")
+                if not self._resumable or not os.listdir(self.path):
+                    self.store.discard(self.path)
+        finally:
+            if self._request:
+                # While a failed attempt's folder remains, the lock's note leads the next one to it.
+                self._request.release(delete=finished or not self._request.note)
+
+
+def _copy_payload(source: str, destination: str) -> None:
+    import fcntl
+    import shutil
+
+    def clone(original: str, copy: str) -> None:
+        if not os.path.isfile(original):
+            return
+        if sys.platform == "linux":
+            try:
+                with open(original, "rb") as old, open(copy, "wb") as new:
+                    fcntl.ioctl(new, _FICLONE, old.fileno())
+                shutil.copystat(original, copy)
+                return
+            except OSError:
+                pass  # This file system cannot share blocks between files.
+        try:
+            shutil.copy2(original, copy)
+        except OSError as failure:
+            raise _CopyFailed from failure
+
+    def records(folder: str, names: list[str]) -> list[str]:
+        return [RECORD, EXPORTS] if folder == source else []
+
+    try:
+        shutil.copytree(source, destination, symlinks=True, ignore=records, copy_function=clone)
+    except _CopyFailed as stop:
+        raise stop.__cause__ or stop from None
+
+
+class _CopyFailed(Exception):
+    """Carries an OSError past `copytree`, which would turn a full disk into a list of strings."""

@@ -1,0 +1,103 @@
+"""Finished cache entries: a folder that holds a record (`meta.json`) and stored exports.
+
+Both files have mlcflow's names and keys, so each tool reads the other's entries. What only we
+record lies under the key `mlcrun`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from mlc_cache.files import read_bytes, tree_size, write_atomic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+FORMAT = 1
+RECORD = "meta.json"
+EXPORTS = "mlc-cached-state.json"
+
+
+class Entry:
+    def __init__(self, path: str, meta: dict[str, Any], stored: dict[str, Any]) -> None:
+        self.path = path
+        self.name = path.rpartition("/")[2]
+        self.meta = meta
+        self.stored = stored
+        self.tags: list[str] = meta["tags"]
+        self.details: dict[str, Any] = meta.get("mlcrun") or {}
+
+    @property
+    def uid(self) -> str:
+        return str(self.meta.get("uid", ""))
+
+    @property
+    def owner_uid(self) -> str:
+        return str(self.meta.get("associated_script_item_uid", ""))
+
+    @property
+    def owner_alias(self) -> str:
+        return str(self.meta.get("associated_script_item", "")).partition(",")[0]
+
+    @property
+    def version(self) -> str:
+        return str(self.meta.get("version") or "")
+
+    @property
+    def hidden(self) -> bool:
+        """Marked `tmp`, or written by a later release in a format that we cannot judge."""
+        return "tmp" in self.tags or self.details.get("format", FORMAT) != FORMAT
+
+    @property
+    def expired(self) -> bool:
+        expiry = self.meta.get("cache_expiration")
+        return isinstance(expiry, int | float) and 0 < expiry <= time.time()
+
+    @property
+    def finished(self) -> float:
+        return float(self.details.get("finished") or os.path.getmtime(f"{self.path}/{EXPORTS}"))
+
+    @property
+    def last_used(self) -> float:
+        return os.path.getmtime(f"{self.path}/{RECORD}")
+
+    def size(self) -> int:
+        return tree_size(self.path)
+
+    def written_since_finished(self) -> bool:
+        for folder, subfolders, names in os.walk(self.path):
+            subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+            for name in names:
+                ours = folder == self.path and name in (RECORD, EXPORTS)
+                if not ours and os.lstat(f"{folder}/{name}").st_mtime > self.finished:
+                    return True
+        return False
+
+    def hide(self) -> None:
+        """Tag the entry `tmp`: lookups pass it over, and its files stay."""
+        if "tmp" not in self.tags:
+            self.tags.append("tmp")
+            write_atomic(f"{self.path}/{RECORD}", json.dumps(self.meta))
+
+
+def read_entry(path: str) -> Entry | None:
+    """The entry in a folder, or None if it is unfinished or damaged."""
+    try:
+        meta = json.loads(read_bytes(f"{path}/{RECORD}").decode())
+        stored = json.loads(read_bytes(f"{path}/{EXPORTS}").decode())
+        whole = isinstance(meta["tags"], list) and isinstance(stored["new_env"], dict)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return Entry(path, meta, stored) if whole and isinstance(meta.get("mlcrun", {}), dict) else None
+
+
+def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
+    """Finish an entry. It counts from the moment that its record is renamed into place."""
+    meta["mlcrun"].update(format=FORMAT, finished=time.time())
+    with open(f"{path}/{EXPORTS}", "w", encoding="utf-8") as file:
+        file.write(json.dumps(stored, default=str))
+    write_atomic(f"{path}/{RECORD}", json.dumps(meta, default=str))
+    return Entry(path, meta, stored)

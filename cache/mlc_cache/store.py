@@ -1,0 +1,148 @@
+"""The folder of entries: finding, using and removing them while other runs do the same."""
+
+from __future__ import annotations
+
+import os
+
+from mlc_cache.entries import RECORD, Entry, read_entry
+from mlc_cache.files import remove_tree
+from mlc_cache.locks import FileLock, UseLocks, new_slot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+ASIDE = ".aside-"
+TRASH = ".trash-"
+
+
+class Store:
+    """`on_wait(what, holder)` is called throughout a wait, with a slot or a description."""
+
+    def __init__(
+        self,
+        root: str,
+        locks: str,
+        on_wait: Callable[[str, int | str], None] = lambda what, holder: None,
+        slot: int = 0,
+    ) -> None:
+        self.root = root
+        self.locks = locks
+        self.on_wait = on_wait
+        self.uses = UseLocks(f"{locks}/entries", slot or new_slot())
+        self.renewing: set[str] = set()
+        self._listing: str | None = None
+        self._unnamed: list[Entry] | None = None
+        self._by_alias: dict[str, list[Entry]] = {}
+        self._in_use: set[Entry] = set()
+
+    def entries(self) -> list[Entry]:
+        """Every finished entry, hidden and expired ones too."""
+        return self._read(self._settled_names(""))
+
+    def unfinished(self) -> list[str]:
+        """The folders that a failed, killed or running build has left, and half-deleted ones."""
+        names = self._settled_names("") + [n for n in self._list() if n.startswith(TRASH)]
+        paths = (f"{self.root}/{name}" for name in names)
+        return [
+            path
+            for path in paths
+            if TRASH in path or (os.path.isdir(path) and not read_entry(path))
+        ]
+
+    def entries_of(self, alias: str, uid: str) -> list[Entry]:
+        """One script's entries, as they were when first asked for or last refreshed."""
+        if alias not in self._by_alias:
+            if self._unnamed is None:
+                # Early mlcflow releases named a folder by its uid alone.
+                self._unnamed = self._read(
+                    [n for n in self._list() if "_" not in n and n[0] != "."]
+                )
+            self._by_alias[alias] = self._read(self._settled_names(f"{alias}_")) + self._unnamed
+        return [entry for entry in self._by_alias[alias] if entry.owner_uid == uid]
+
+    def refresh(self, alias: str | None = None) -> None:
+        """Forget what was read of one script's entries, or of all."""
+        self._listing = None
+        if alias is None:
+            self._by_alias.clear()
+            self._unnamed = None
+        else:
+            self._by_alias.pop(alias, None)
+
+    def remember(self, entry: Entry) -> None:
+        """Count an entry that this run has just finished."""
+        others = [e for e in self._by_alias.get(entry.owner_alias, ()) if e.name != entry.name]
+        self._by_alias[entry.owner_alias] = [*others, entry]
+        self._in_use.add(entry)
+
+    def use(self, entry: Entry) -> bool:
+        """Keep other runs from changing an entry. False if one already has, since it was read."""
+        if entry in self._in_use:
+            return os.path.exists(f"{entry.path}/{RECORD}")
+        self.uses.share(entry.name, lambda slot: self.on_wait(entry.name, slot))
+        now = read_entry(entry.path)
+        if now is None or now.meta != entry.meta:
+            return False
+        self._in_use.add(entry)
+        if os.access(entry.path, os.W_OK):
+            os.utime(f"{entry.path}/{RECORD}")
+        return True
+
+    def remove(self, path: str) -> None:
+        """Delete an entry or an unfinished folder, once no other run uses it."""
+        name = os.path.basename(path)
+        self.uses.exclude_others(name, lambda slot: self.on_wait(name, slot))
+        try:
+            self.discard(path)
+        finally:
+            self.uses.admit_others(name)
+        self.refresh()
+
+    def discard(self, path: str) -> None:
+        """Rename before deleting, so that an interruption leaves no half of an entry."""
+        if os.path.lexists(path):
+            trash = f"{self.root}/{TRASH}{os.urandom(4).hex()}"
+            os.rename(path, trash)
+            remove_tree(trash)
+
+    def renewal_lock(self, name: str) -> FileLock:
+        lock = FileLock(f"{self.locks}/renew-{name}")
+        return lock.acquire(lambda holder: self.on_wait(name, holder))
+
+    def end_renewal(self, name: str) -> None:
+        """Keep the new entry if it was finished; otherwise put the old one back."""
+        path, aside = f"{self.root}/{name}", f"{self.root}/{ASIDE}{name}"
+        if not os.path.isdir(aside):
+            return
+        if read_entry(path):
+            self.discard(aside)
+        else:
+            self.discard(path)
+            os.rename(aside, path)
+
+    def _settled_names(self, prefix: str) -> list[str]:
+        """Folder names that start with `prefix`, after any renewal of theirs has ended."""
+        for aside in self._starting(ASIDE + prefix):
+            name = aside.removeprefix(ASIDE)
+            if name not in self.renewing:
+                with self.renewal_lock(name):
+                    self.end_renewal(name)
+                self._listing = None
+        return [name for name in self._starting(prefix) if name[0] != "."]
+
+    def _starting(self, prefix: str) -> list[str]:
+        # Searching one string keeps a lookup among thousands of entries out of Python's loop.
+        if self._listing is None:
+            self._listing = "/".join(["", *self._list()])
+        rests = self._listing.split(f"/{prefix}")[1:]
+        return [prefix + rest.partition("/")[0] for rest in rests]
+
+    def _list(self) -> list[str]:
+        try:
+            return os.listdir(self.root)
+        except FileNotFoundError:
+            return []
+
+    def _read(self, names: list[str]) -> list[Entry]:
+        return [entry for name in sorted(names) if (entry := read_entry(f"{self.root}/{name}"))]
