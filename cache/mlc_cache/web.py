@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 TIMEOUT = (15, 60)  # seconds to connect, and of silence
 BACKOFF = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each retry
-UNREACHABLE_RETRIES = 2
 LONGEST_RETRY_AFTER = 300
 LONGEST_ANSWER = 256 << 20
 BUSY_STATUSES = {408, 425, 429, 500, 502, 503, 504}
@@ -47,12 +46,18 @@ class Refused(CacheError):
 class Passing(CacheError):
     """A failure that may be gone in a moment."""
 
-    def __init__(
-        self, message: str, *, hint: str = LATER, wait: float = 0, retries: int = len(BACKOFF)
-    ) -> None:
+    retries = len(BACKOFF)
+
+    def __init__(self, message: str, *, hint: str = LATER, wait: float = 0) -> None:
         super().__init__(message, hint=hint)
         self.wait = wait
-        self.retries = retries
+
+
+class Unreachable(Passing):
+    """No connection could be made at all, as on a machine with no network."""
+
+    retries = 2
+    unreachable = True
 
 
 class Client(requests.Session):
@@ -172,11 +177,10 @@ def explain(failure: Exception, url: str) -> CacheError:
             hint="give one that starts with https://, http:// or file://",
         )
     if isinstance(failure, kinds.ConnectionError) and "Connection aborted" not in str(failure):
-        return Passing(
+        return Unreachable(
             f"cannot reach {shown}: {cause}",
             hint="check the network and HTTPS_PROXY; for a machine with no network, "
             "see `mlc export cache --help`",
-            retries=UNREACHABLE_RETRIES,
         )
     return Passing(f"the connection to {shown} broke: {cause}")
 

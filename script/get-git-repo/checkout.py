@@ -16,6 +16,10 @@ from mlc_cache.files import remove_tree
 from mlc_cache.urls import without_user
 
 
+class Unreachable(mlc.Error):
+    unreachable = True  # so the commit that was fetched last time may serve
+
+
 class Checkout:
     def __init__(
         self, step: mlc.Step, folder: Path, url: str, depth: int, submodules: list[str] | None
@@ -60,11 +64,6 @@ class Checkout:
             store.link(blob, str(self._step.work_dir / "history.tar"))
             self.git("reset", "--quiet", "--hard", answer["commit"])
             self._fill(["--no-fetch", "--force"])
-        elif self._step.offline and not os.path.exists(self._url):
-            raise mlc.Error(
-                f"{self._url} has not been fetched, and `--offline` forbids it",
-                hint="run this once with a network, or use `mlc import cache`",
-            )
         else:
             self.clone(answer["commit"])
 
@@ -89,7 +88,8 @@ class Checkout:
                 f"{self._url} has no branch, tag or commit `{revision}`",
                 hint=f"`git ls-remote {self._url}` lists its branches and tags",
             )
-        raise mlc.Error(
+        unreachable = re.search("not resolve host|Failed to connect|is unreachable", done.output)
+        raise (Unreachable if unreachable else mlc.Error)(
             f"cannot fetch {self._url}",
             details=done.output.strip().splitlines()[-5:],
             hint="check the URL and the network; a private repository needs git's own credentials",

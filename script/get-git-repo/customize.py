@@ -21,8 +21,8 @@ def plan(step: mlc.Step) -> mlc.Plan:
         if not shutil.which(program):
             raise mlc.Error(f"`{program}` is not installed", hint="install it and run this again")
     _patches(step)
-    known = step.known_pin(_pin_name(step))
-    at_hand = os.path.exists(_url(step)) or (known and blob_store(step).find([], known["blob"]))
+    known = step.known_pin(*_pin(step))
+    at_hand = _is_local(step) or (known and blob_store(step).find([], known["blob"]))
     return mlc.Plan(downloads=[] if at_hand else [(public_url(_url(step)), None)])
 
 
@@ -32,8 +32,8 @@ def run(step: mlc.Step) -> dict[str, str]:
     folder = inside(step.work_dir, step.inputs["folder"])
     checkout = Checkout(step, folder, _url(step), _depth(step), _submodules(step))
     revision = _revision(step)
-    fixed = revision if re.fullmatch(r"[0-9a-f]{40}", revision) else ""
-    answer = step.pin(_pin_name(step), lambda: checkout.clone(revision), basis=fixed)
+    name, basis = _pin(step)
+    answer = step.pin(name, lambda: checkout.clone(revision), basis=basis, local=_is_local(step))
     checkout.restore(answer)
     for patch in _patches(step):
         checkout.git("apply", "--", str(patch))
@@ -64,6 +64,10 @@ def _url(step: mlc.Step) -> str:
         raise mlc.UsageError("nothing says what to clone", hint="give `--url=URL` or `_repo.URL`")
     path = os.path.normpath(step.user_dir / url)
     return path if os.path.exists(path) else url
+
+
+def _is_local(step: mlc.Step) -> bool:
+    return _url(step).startswith(("/", "file:"))
 
 
 def _revision(step: mlc.Step) -> str:
@@ -99,8 +103,11 @@ def _patches(step: mlc.Step) -> list[Path]:
     return paths
 
 
-def _pin_name(step: mlc.Step) -> str:
+def _pin(step: mlc.Step) -> tuple[str, str]:
+    """The pin's name, and the basis on which an earlier answer holds: a commit never changes."""
+    revision = _revision(step)
     submodules = _submodules(step)
     parts = [f"depth {_depth(step)}", *(["no submodules"] if submodules is None else submodules)]
     parts += ["lfs"] if "lfs" in step.variations else []
-    return f"repository {public_url(_url(step))}@{_revision(step)} ({', '.join(parts)})"
+    name = f"repository {public_url(_url(step))}@{revision} ({', '.join(parts)})"
+    return name, revision if re.fullmatch("[0-9a-f]{40}", revision) else ""

@@ -18,7 +18,9 @@ def plan(step: mlc.Step) -> mlc.Plan:
     if _users_own(step)[0] == version:
         return mlc.Plan(exports=exports)
     known = wheels.known()
-    downloads = wheels.missing(known) if known else [(f"{PACKAGE} {version}", DOWNLOAD_SIZE)]
+    downloads = wheels.missing(known or [])
+    if not (known or wheels.settings.is_local):
+        downloads = [(f"{PACKAGE} {version}", DOWNLOAD_SIZE)]
     return mlc.Plan(downloads=downloads, disk=DISK, exports=exports)
 
 

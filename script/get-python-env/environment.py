@@ -36,6 +36,7 @@ def estimate(step: mlc.Step) -> mlc.Plan:
         downloads = [(f"{m['name']} and what it needs", _download_size(step, m)) for m in members]
         size = sum(size or 0 for _, size in downloads)
         downloads += [(requirement, None) for requirement in _extras(step)]
+        downloads = [] if wheels.settings.is_local else downloads
         torch = _cpu_torch(step)
         if torch and not _on_disk(wheels, f"torch-{torch['version']}+cpu-*.whl"):
             fallback = format_size(torch["cuda_mb"] * MEGABYTE)
@@ -82,6 +83,7 @@ def inspect(step: mlc.Step) -> dict[str, str]:
             hint=f"run `{shlex.join([python, '-m', 'pip', 'install', *lacking])}`, or leave out "
             "`--python` to have an environment made",
         )
+    step.observe("packages of the given Python", survey.packages)
     return {**_exports(Path(python), survey.packages), "MLC_PYTHON_ENV_STAMP": survey.stamp}
 
 

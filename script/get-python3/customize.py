@@ -24,12 +24,22 @@ def run(step: mlc.Step) -> dict[str, str]:
 def _choose(step: mlc.Step) -> pythons.Python:
     given = step.env.get("MLC_PYTHON_BIN_WITH_PATH")
     bounds = {"": step.version, "at least ": step.version_min, "at most ": step.version_max}
-    unfit = []
-    for python in [pythons.at_path(given, str(step.user_dir))] if given else pythons.installed():
-        if python.fits(*bounds.values()):
-            return python
-        unfit.append(f"{python.path} is {python.version}")
     wanted = " and ".join(words + version for words, version in bounds.items() if version)
+    name = "version of the given Python" if given else f"Python version ({wanted or 'any'})"
+    # A lock's wheels, and imported ones, suit the release that they were chosen for.
+    release = str(step.known_pin(name) or "").rpartition(".")[0]
+    fitting, unfit = [], []
+    for python in [pythons.at_path(given, str(step.user_dir))] if given else pythons.installed():
+        if not python.fits(*bounds.values()):
+            unfit.append(f"{python.path} is {python.version}")
+        elif python.fits(release, "", ""):
+            fitting = [python]
+            break
+        else:
+            fitting.append(python)
+    if fitting:
+        step.observe(name, fitting[0].version)
+        return fitting[0]
     raise mlc.Error(
         f"found no Python whose version is {wanted}",
         details=unfit,

@@ -37,6 +37,10 @@ class Hub:
         self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
         self._token = (token or os.environ.get("HF_TOKEN") or _saved_token()).strip()
 
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
     def headers(self, url: str) -> dict[str, str]:
         trusted = self._token and origin(url) == origin(self._endpoint)
         return {"Authorization": f"Bearer {self._token}"} if trusted else {}

@@ -24,6 +24,12 @@ class PipSettings:
     no_index: bool
     network: dict[str, str]
 
+    @property
+    def is_local(self) -> bool:
+        """Whether every place that packages come from is on this machine's disk."""
+        indexes = [] if self.no_index else [self.index, *self.extra_indexes]
+        return all(place.startswith("file:") for place in [*indexes, *self.find_links])
+
     def uv_environment(self) -> dict[str, str]:
         """As variables, so that a password in an index's URL is on no command line."""
         variables = {

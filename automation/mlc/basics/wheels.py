@@ -61,7 +61,7 @@ class Wheels:
         return planned_downloads(self.step, list(files.values()))
 
     def pin(self, resolve: Callable[[], list[Package]]) -> list[Package]:
-        packages: list[Package] = self.step.pin(self._pin_name, resolve, basis=self._basis)
+        packages = self._pin(self._pin_name, resolve)
         self._check_fit(packages)
         return packages
 
@@ -100,8 +100,10 @@ class Wheels:
             pins = yielding_to(wanted, self._pins)
             return self.resolver.resolve(wanted, pins, ["--only-binary=:all:"])
 
-        tools: list[Package] = self.step.pin(self._build_pin(source), resolve, basis=self._basis)
-        return tools
+        return self._pin(self._build_pin(source), resolve)
+
+    def _pin(self, name: str, resolve: Callable[[], list[Package]]) -> list[Package]:
+        return self.step.pin(name, resolve, basis=self._basis, local=self.settings.is_local)
 
     def _build_pin(self, source: Package) -> str:
         return f"packages that build {source['file']} for {self._target}"

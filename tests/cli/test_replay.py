@@ -1,0 +1,208 @@
+"""`--lock`, `--prefetch`, `--offline`, replay, export and import, on a benchmark in miniature."""
+
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlc.errors import Error
+from mlc.run.lock_file import checked_lock, differences
+from tests.file_server import FileServer
+from tests.package_index import PackageIndex, publish_model
+from tests.site import Site
+
+MEASURE = """
+import os, pathlib
+
+def run(step):
+    code = "import extra, built; print(extra.__version__)"
+    version = step.run([step.env["MLC_PYTHON_BIN_WITH_PATH"], "-c", code]).output.strip()
+    weights = pathlib.Path(step.env["MLC_ML_MODEL_PATH"], "model.safetensors").read_text()
+    data = pathlib.Path(step.env["MLC_DOWNLOAD_DOWNLOADED_PATH"]).read_text()
+    with open(os.environ["TRACE"], "a") as trace:
+        print(version, weights, data, "again" * bool(step.inputs["rerun"]), file=trace)
+    return {}
+"""
+FIRST = ["1 weights data "]
+FIRST_AGAIN = ["1 weights data again"]
+
+
+@pytest.fixture
+def server():
+    with FileServer() as server:
+        server.index = PackageIndex(server)
+        server.index.add("numpy")
+        server.index.add("extra", "1")
+        server.index.add_source("built", "1")
+        publish_model(server, "org/tiny", {"model.safetensors": b"weights"})
+        server.add("/data.txt", "data")
+        yield server
+
+
+def with_benchmark(site, server):
+    site.env.update(server.index.environment())
+    deps = [
+        {"tags": "get,python-env", "packages": "extra,built"},
+        {"tags": "get,ml-model", "source": "org/tiny"},
+        {"tags": "download,file", "url": f"{server.url}/data.txt"},
+    ]
+    inputs = {"rerun": {"type": "bool"}}
+    site.script("bench", customize=MEASURE, sealed=True, measures=True, deps=deps, inputs=inputs)
+    return site
+
+
+@pytest.fixture
+def here(site, server):
+    return with_benchmark(site, server)
+
+
+@pytest.fixture
+def there(tmp_path, server):
+    return with_benchmark(Site(tmp_path / "another place"), server)
+
+
+def test_a_replay_keeps_to_its_lock_while_the_world_moves_on(here, there, server):
+    lock = here.cwd / "lock.json"
+    here.run("t,bench", f"--lock={lock}")
+    assert here.trace() == FIRST
+    server.index.add("extra", "2")
+    publish_model(server, "org/tiny", {"model.safetensors": b"retrained"}, "b" * 40)
+    there.run("t,bench")
+    assert there.trace() == ["2 retrained data "]
+    assert "matches its lock" in there.mlc("replay", lock, "--strict").stderr
+    assert there.trace() == FIRST_AGAIN
+
+
+def test_a_replay_finds_the_same_wheels_on_another_index_but_refuses_other_bytes(
+    here, there, server
+):
+    lock = here.cwd / "lock.json"
+    here.run("t,bench", f"--lock={lock}")
+    for path in [path for path in server.files if path.startswith("/simple/files/extra")]:
+        del server.files[path]
+    mirror = PackageIndex(server, "/mirror")
+    mirror.add("extra", "1")
+    there.env.update(mirror.environment())
+    server.add("/data.txt", "edited")
+    assert (
+        f"checksum mismatch for {server.url}/data.txt" in there.mlc("replay", lock, code=1).stderr
+    )
+    server.add("/data.txt", "data")
+    there.mlc("replay", lock)
+    assert there.trace() == FIRST_AGAIN
+
+
+def test_an_export_runs_elsewhere_with_no_network(here, there, server):
+    missing = there.run("t,bench", "--offline", code=1).stderr
+    assert all(name in missing for name in ("numpy", "extra", "org/tiny", "data.txt"))
+    assert not server.requests
+
+    parcel = here.root / "bench.tar"
+    here.run("t,bench", "--prefetch")
+    shutil.rmtree(here.home / "local/blobs/sha256")
+    here.mlc("export", "cache", parcel, "--tags=t,bench")
+    assert here.trace() == []
+    shutil.rmtree(here.home)
+    server.requests.clear()
+    lock = json.loads(there.mlc("import", "cache", parcel, "-j").stdout)["lock"]
+    there.mlc("prune", "cache", "--force")
+    there.run("t,bench", "--offline")
+    assert there.trace() == FIRST
+    there.mlc("replay", lock, "--offline", "--strict")
+    assert there.trace() == FIRST_AGAIN and not server.requests
+
+
+def test_the_last_answer_serves_when_the_hub_cannot_be_reached(here, server):
+    here.run("get,ml-model", "--source=org/tiny")
+    with FileServer() as closed:
+        pass
+    result = here.run("get,ml-model", "--source=org/tiny", "--new", env={"HF_ENDPOINT": closed.url})
+    assert "using the last answer" in result.stderr
+
+
+def test_a_damaged_export_is_refused_and_an_existing_file_is_kept(site, server):
+    request = ["download,file", f"--url={server.add('/a', 'the content')}"]
+    site.mlc("export", "cache", "a.tar", *request)
+    assert "already exists" in site.mlc("export", "cache", "a.tar", *request, code=2).stderr
+    whole = (site.cwd / "a.tar").read_bytes()
+    other = {"MLC_REPOS": str(site.root / "other")}
+    cut = whole[: whole.index(b"the content") + 3]
+    for content in (whole.replace(b"the content", b"another one"), cut, b"text"):
+        (site.cwd / "b.tar").write_bytes(content)
+        assert "damaged" in site.mlc("import", "cache", "b.tar", env=other, code=1).stderr
+    site.run(*request, "--offline", env=other, code=1)
+    (site.cwd / "b.tar").write_bytes(whole.replace(b'{"format": 1', b'{"format": 9', 1))
+    assert "newer mlcrun" in site.mlc("import", "cache", "b.tar", env=other, code=1).stderr
+
+
+def test_a_changed_script_is_named_and_paths_and_secrets_are_found_again(site):
+    options = {"input_mapping": {"file": "FILE"}}
+    folder = site.script("show", run='echo "$(cat "$FILE") $MY_TOKEN" > "$TRACE"', **options)
+    (site.cwd / "in.txt").write_text("text")
+    site.run("t,show", "--file=in.txt", "--env.MY_TOKEN=s3cr3t", "--lock=lock.json")
+    lock = site.cwd / "lock.json"
+    assert "s3cr3t" not in lock.read_text()
+    lock.write_text(lock.read_text(), encoding="utf-8-sig", newline="\r\n")
+    site.cwd = site.root
+    assert "lacks MY_TOKEN" in site.mlc("replay", lock).stderr
+    (folder / "run.sh").write_text((folder / "run.sh").read_text() + "\n")
+    site.trace()
+    assert "`show` has other files" in site.mlc("replay", lock, "--strict", code=1).stderr
+    assert site.trace() == []
+    assert "`show` has other files" in site.mlc("replay", lock, env={"MY_TOKEN": "other"}).stderr
+    assert site.trace() == ["text other"]
+
+
+def test_a_run_id_is_a_lock_and_other_things_are_not(site):
+    run = json.loads(site.run("detect,os", "-j").stdout)["run"]
+    assert "matches its lock" in site.mlc("replay", run.rpartition("/")[2]).stderr
+    assert "no lock at" in site.mlc("replay", "absent", code=1).stderr
+    (site.cwd / "other.json").write_text('{"format": 1}')
+    assert "not a lock" in site.mlc("replay", "other.json", code=1).stderr
+
+
+def test_differences_name_each_package_and_file():
+    def lock(packages, sha256):
+        download = {"name": f"{sha256}.bin", "sha256": sha256}
+        return {"scripts": {}, "pins": {"packages": packages}, "downloads": [download]}
+
+    assert list(differences(lock({"a": "1", "b": "1"}, "x"), lock({"a": "2", "b": "1"}, "y"))) == [
+        "packages: a was 1, now 2",
+        "these downloads of the lock went unused: x.bin",
+        "these downloads are not in the lock: y.bin",
+    ]
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("uid"), inner),
+)
+EMPTY_LOCK = {"format": 1, "request": {}, "scripts": {}, "pins": {}, "downloads": []}
+
+
+@given(st.sampled_from(sorted(EMPTY_LOCK)), VALUES)
+def test_a_lock_is_refused_or_usable(key, value):
+    try:
+        lock = checked_lock({**EMPTY_LOCK, key: value}, "lock.json")
+    except Error:
+        return
+    assert list(differences(lock, lock)) == []
+
+
+@pytest.mark.model
+def test_the_main_command_exported_and_replayed(model_site, tmp_path):
+    request = ["run-mlperf,inference", "--model=gptj-99", "--test_query_count=2"]
+    lock, parcel = tmp_path / "lock.json", tmp_path / "main.tar"
+    flags = ["--mode=accuracy", "--results_dir=results", "-j"]
+    first = json.loads(model_site.run(*request, *flags, f"--lock={lock}").stdout)["metrics"]
+    model_site.mlc("export", "cache", parcel, *request)
+    there = Site(tmp_path / "there")
+    there.env.update(PIP_FIND_LINKS="", MLC_PYTORCH_CPU_INDEX="")
+    there.mlc("import", "cache", parcel)
+    parcel.unlink()
+    again = json.loads(there.mlc("replay", lock, "--offline", "--strict", "-j").stdout)["metrics"]
+    shutil.rmtree(there.home)
+    scores = [name for name in first if "rouge" in name.lower()]
+    assert scores and [again[name] for name in scores] == [first[name] for name in scores]
