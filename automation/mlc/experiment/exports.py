@@ -1,0 +1,62 @@
+"""An experiment's rows as JSON and CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from dataclasses import asdict
+from typing import Any
+
+from mlc.experiment.axes import flatten
+from mlc.experiment.rows import Row, metric_names
+from mlc.experiment.store import FORMAT, Experiment
+
+_OUTCOME = ("status", "signal", "exit_status", "cause", "log", "seconds")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+def to_json(experiment: Experiment, rows: list[Row]) -> dict[str, Any]:
+    facts = {name: value for name, value in experiment.meta.items() if name != "points"}
+    return {
+        "format": FORMAT,
+        "name": experiment.name,
+        "path": experiment.path,
+        **facts,
+        "rows": [asdict(row) for row in rows],
+    }
+
+
+def to_csv(experiment: Experiment, rows: list[Row]) -> str:
+    """One line a point: its axes, outcome, metrics with their spread, then its environment."""
+    metrics = metric_names(rows)
+    repeated = {name for row in rows for name in row.spread}
+    columns = [(name, [row.config[name] for row in rows]) for name in experiment.axes]
+    table: dict[str, list[Any]] = dict(columns)
+
+    def add(group: str, name: str, cells: list[Any]) -> None:
+        table[f"{group}.{name}" if name in table else name] = cells
+
+    for name in _OUTCOME:
+        add("point", name, [getattr(row, name) for row in rows])
+    for name in metrics:
+        add("metrics", name, [row.metrics.get(name) for row in rows])
+        for part in ("min", "max", "stdev", "count") if name in repeated else ():
+            cells = [getattr(row.spread.get(name), part, None) for row in rows]
+            add("spread", f"{name}.{part}", cells)
+    environments = [flatten(row.environment) for row in rows]
+    for name in dict.fromkeys(name for environment in environments for name in environment):
+        add("environment", name, [environment.get(name) for environment in environments])
+
+    text = io.StringIO()
+    lines = [list(table), *zip(*table.values(), strict=True)]
+    csv.writer(text).writerows([as_text(cell) for cell in line] for line in lines)
+    return text.getvalue()
+
+
+def as_text(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
+    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
+        return cell
+    risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky else cell

@@ -1,0 +1,126 @@
+"""A sweep's trials as one Slurm job array. Run as a module, this is one task of that array."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Generator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from mlc.experiment.machine import describe_machine
+from mlc.experiment.outcome import OUTPUT
+from mlc.experiment.point import Order, Runner
+from mlc.experiment.store import FORMAT, Trial, read_record
+from mlc.home import Home
+from mlc.targets.slurm.batch import Job
+from mlc.targets.slurm.options import SlurmOptions
+from mlc.targets.slurm.queue import Watch, max_array_size, submit
+from mlc.targets.slurm.run import explain, task_log
+from mlc_cache.files import remove_tree, write_atomic
+
+Trials = Generator[tuple[Order, Trial], None, None]  # closing it early cancels the job
+
+_STATUS_OF = {"TIMEOUT": "timeout", "CANCELLED": "cancelled", "GONE": "cancelled"}
+_STATUS_OF |= dict.fromkeys(("NODE_FAIL", "BOOT_FAIL"), "lost")
+
+
+class Array:
+    """The job array of one experiment. `queued.json` names the job until its rows are all in."""
+
+    def __init__(self, folder: Path, options: SlurmOptions, say: Callable[[str], None]) -> None:
+        self.folder = folder
+        self.options = options
+        self.say = say
+        self._queued = folder / "queued.json"
+
+    def job(self, orders: list[Order], runner: Runner) -> Job:
+        """Past Slurm's limit on an array's size, each task takes several trials."""
+        folder = self.folder / "slurm" / os.urandom(4).hex()
+        return Job(
+            self.options,
+            name=self.folder.name,
+            argv=[
+                self.options.python,
+                "-m",
+                "mlc.experiment.job_array",
+                str(folder / "orders.json"),
+            ],
+            home=runner.home.root,
+            cwd=os.getcwd(),
+            folder=folder,
+            measures=True,
+            tasks=min(len(orders), max_array_size()),
+            secret_args=runner.secret_flags,
+        )
+
+    def run(self, orders: list[Order], runner: Runner) -> Trials:
+        job = self.job(orders, runner)
+        if job.tasks < len(orders):
+            self.say(f"note: an array holds {job.tasks:,} tasks here, so each runs several points")
+        content = {
+            "format": FORMAT,
+            "timeout": runner.timeout,
+            "describe_machine": runner.machine is not None,
+            "tasks": [[asdict(o) for o in orders[n :: job.tasks]] for n in range(job.tasks)],
+        }
+        write_atomic(job.folder / "orders.json", json.dumps(content))
+        for order in orders:
+            remove_tree(order.folder)
+        queued = {"format": FORMAT, "job": submit(job), "folder": str(job.folder)}
+        write_atomic(self._queued, json.dumps(queued))
+        yield from self.follow(runner.home)
+
+    def follow(self, home: Home) -> Trials:
+        """The trials of the queued job, if any, as they end. It may be an earlier sweep's."""
+        queued = read_record(self._queued)
+        if not queued:
+            return
+        folder = Path(queued["folder"])
+        waiting = dict(enumerate(_tasks(read_record(folder / "orders.json"))))
+        watch = Watch(queued["job"], len(waiting), folder, self.say)
+        try:
+            with watch:
+                for _ in watch.ticks():
+                    for index in [index for index in waiting if watch.tasks[index].ended]:
+                        for order in waiting.pop(index):
+                            yield order, _settle(order, watch, index, home)
+        finally:
+            if watch.ended:
+                self._queued.unlink()
+
+
+def _settle(order: Order, watch: Watch, index: int, home: Home) -> Trial:
+    """The trial that the task stored, or one that says why it stored none."""
+    folder, task = Path(order.folder), watch.tasks[index]
+    trial = Trial.load(folder)
+    killed_by_slurm = trial and task.verdict and trial.signal in ("SIGTERM", "SIGKILL")
+    if trial and not killed_by_slurm:
+        return trial
+    log = str(folder / OUTPUT) if (folder / OUTPUT).exists() else task_log(watch, index)
+    trial = trial or Trial("", log=log and os.path.relpath(log, home.root))
+    trial.status = _STATUS_OF.get(task.state, "failed")
+    trial.cause, trial.hint = explain(watch, index, home)
+    trial.environment = trial.environment or ({"host": task.node} if task.node else {})
+    trial.save(folder)
+    return trial
+
+
+def _tasks(content: dict[str, Any]) -> list[list[Order]]:
+    return [[Order(**order) for order in task] for task in content.get("tasks", [])]
+
+
+def _work(orders_path: str, *secret_flags: str) -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    content = read_record(Path(orders_path))
+    machine = describe_machine() if content["describe_machine"] else None
+    runner = Runner(Home.current(), content["timeout"], machine, list(secret_flags))
+    trials = [runner.run(o) for o in _tasks(content)[int(os.environ["SLURM_ARRAY_TASK_ID"])]]
+    sys.exit(any(trial.status != "ok" for trial in trials))
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])

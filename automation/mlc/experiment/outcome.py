@@ -1,0 +1,112 @@
+"""From what a point's process left behind to a trial: its metrics, or why it failed."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mlc.experiment.store import Metric, Trial, read_record
+from mlc.home import Home
+from mlc.run.diagnosis import describe_status, diagnose, signal_name
+from mlc.units import format_duration
+
+OUTPUT = "output.log"
+RESULT = "result.json"
+
+_RECENT_RUNS = 2000  # as many as a whole job array may start while one point runs
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+
+
+def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float | None) -> Trial:
+    """`timeout` is given if it ran out, and `status` is the process's own."""
+    result = _result(folder / RESULT)
+    (folder / RESULT).unlink(missing_ok=True)
+    if status == 0 and not timeout:
+        trial = Trial("ok", exit_status=0, metrics=metrics_of(result), log=str(folder / OUTPUT))
+    else:
+        if "run" not in result:
+            result |= _unreported_run(home, pid)
+        trial = _failure(home, _kept_log(folder, result), status, result)
+    if timeout:
+        trial.status, trial.signal, trial.exit_status = "timeout", "", None
+        trial.cause = f"still running after {format_duration(timeout)}, and stopped"
+        trial.hint = "raise `--exp_timeout`, or read the log for where it hung"
+    trial.log = os.path.relpath(trial.log, home.root)
+    if run := result.get("run"):
+        trial.run = os.path.relpath(run, home.root)
+        trial.environment = {"packages": packages_of(read_record(Path(run, "run.json")))}
+    return trial
+
+
+def _result(path: Path) -> dict[str, Any]:
+    """The `-j` output, which a process that was killed has not written."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _unreported_run(home: Home, pid: int) -> dict[str, str]:
+    """The record and the last log of a process that was stopped before it could name them."""
+    names = sorted(os.listdir(home.runs)) if os.path.isdir(home.runs) else []
+    for folder in (Path(home.runs, name) for name in reversed(names[-_RECENT_RUNS:])):
+        record = read_record(folder / "run.json")
+        if (record.get("pid"), record.get("host")) == (pid, os.uname().nodename):
+            log = max(folder.glob("*.log"), key=os.path.getmtime, default="")
+            return {"run": str(folder), "log": str(log)}
+    return {}
+
+
+def _kept_log(folder: Path, result: dict[str, Any]) -> str:
+    """The failing step's log, copied so that it outlives the run record."""
+    if os.path.isfile(result.get("log") or "") and os.path.getsize(result["log"]):
+        return str(shutil.copyfile(result["log"], folder / "step.log"))
+    return str(folder / OUTPUT)
+
+
+def _failure(home: Home, log: str, own_status: int, result: dict[str, Any]) -> Trial:
+    status = result.get("status") or own_status
+    trial = Trial("failed", exit_status=status, signal=signal_name(status), log=log)
+    trial.cause = result.get("error") or describe_status(status)
+    trial.hint = result.get("hint") or ""
+    # Where the engine refused the request, its own words say it best.
+    if (result.get("status") or "error" not in result) and (finding := diagnose(log, status, home)):
+        trial.cause, trial.hint = finding.cause, finding.next_step
+    return trial
+
+
+def metrics_of(result: Mapping[str, Any]) -> dict[str, Metric]:
+    """What the script reported, or else what it exported."""
+    if reported := result.get("metrics"):
+        return {name: _metric(value) for name, value in reported.items()}
+    exports = (result.get("new_env") or {}).items()
+    return {name: _metric(_number_in(value)) for name, value in exports}
+
+
+def _number_in(value: object) -> object:
+    is_number = isinstance(value, str) and _JSON_NUMBER.fullmatch(value.strip())
+    return json.loads(str(value)) if is_number else value
+
+
+def _metric(value: object) -> Metric:
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < math.inf:
+        return value
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def packages_of(record: Mapping[str, Any]) -> dict[str, str]:
+    """The version of each step that has one, and the content of each Python environment used."""
+    versions = {}
+    for step in record.get("steps", []):
+        if step.get("version"):
+            versions[step["label"]] = step["version"]
+        if step.get("entry"):
+            exports = read_record(Path(step["entry"], "mlc-cached-state.json")).get("new_env", {})
+            versions.update(json.loads(exports.get("MLC_PYTHON_ENV_PACKAGES") or "{}"))
+    return dict(sorted(versions.items()))

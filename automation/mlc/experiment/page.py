@@ -1,0 +1,47 @@
+"""An experiment as one HTML page that loads nothing and runs no script."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any
+
+import jinja2
+
+import mlc
+from mlc.experiment.axes import label
+from mlc.experiment.charts import make_charts, tick_text
+from mlc.experiment.rows import Row, format_with_spread, metric_names, shared_texts, tally
+from mlc.experiment.store import Experiment
+
+
+def render_page(experiment: Experiment, rows: list[Row]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mlc.experiment"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(label=label, tick=tick_text, metric=format_with_spread)
+    shared = shared_texts(rows)
+    return templates.get_template("page.html").render(
+        experiment=experiment,
+        request=shlex.join(experiment.request),
+        rows=rows,
+        tally=tally(rows),
+        shared=shared,
+        metrics=[name for name in metric_names(rows) if name not in shared],
+        numeric={n for r in rows for n, value in r.metrics.items() if not isinstance(value, str)},
+        charts=make_charts(experiment.axes, rows),
+        environments=_environments(rows),
+        version=mlc.__version__,
+    )
+
+
+def _environments(rows: list[Row]) -> list[tuple[dict[str, Any], list[int]]]:
+    """Each different environment, with the numbers of the rows that ran in it."""
+    groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
+    for number, row in enumerate(rows, 1):
+        if row.environment:
+            groups.setdefault(repr(row.environment), (row.environment, []))[1].append(number)
+    return list(groups.values())

@@ -1,0 +1,132 @@
+"""One run of one point, in a process of its own."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mlc import __version__
+from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
+from mlc.experiment.store import Trial
+from mlc.home import Home
+from mlc.targets.processes import kill_orphans, new_mark, stop
+from mlc_cache.files import remove_tree
+
+Main = Callable[[list[str]], int]
+
+
+@dataclass(frozen=True)
+class Order:
+    """A trial to run. It holds no secret, so it can be written down for a cluster's nodes."""
+
+    folder: str
+    cwd: str
+    flags: list[str] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Runner:
+    home: Home
+    timeout: float | None = None
+    machine: dict[str, Any] | None = None  # None: record no environment
+    secret_flags: list[str] = field(default_factory=list)
+    main: Main | None = None  # `mlc` itself, to call in a fork and so spare Python's start-up
+    shows_progress: bool = False  # leaves standard error as it is
+
+    def run(self, order: Order) -> Trial:
+        """Run the trial and store it. An interrupted one is not stored."""
+        trial = self.attempt(order)
+        trial.save(Path(order.folder))
+        return trial
+
+    def attempt(self, order: Order) -> Trial:
+        folder = Path(order.folder)
+        remove_tree(order.folder)
+        folder.mkdir(parents=True)
+        (folder / OUTPUT).touch()
+        os.makedirs(order.cwd, exist_ok=True)
+        started, clock = time.strftime("%Y-%m-%dT%H:%M:%S%z"), time.monotonic()
+        pid, status, late = self._process(order)
+        seconds = round(time.monotonic() - clock, 3)
+        trial = read_outcome(self.home, folder, pid, status, self.timeout if late else None)
+        trial.started, trial.seconds = started, seconds
+        packages = {"mlcrun": __version__, **trial.environment.get("packages", {})}
+        trial.environment = {**self.machine, "packages": packages} if self.machine else {}
+        return trial
+
+    def _process(self, order: Order) -> tuple[int, int, bool]:
+        """The process's id and status, and whether the time ran out."""
+        mark = new_mark()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # A fork of a program that has other threads may inherit their locks, held for ever.
+        main = self.main if threading.active_count() == 1 else None
+        pid = os.fork()
+        if pid == 0:
+            self._become_point(order, mark, main)
+        status = None
+        try:
+            status = _wait(pid, self.timeout)
+        finally:
+            if late := status is None:
+                stop(pid, mark)
+                status = _wait(pid, None)
+        if status and not late:
+            kill_orphans(mark)
+        return pid, status or 0, late
+
+    def _become_point(self, order: Order, mark: str, main: Main | None) -> NoReturn:
+        status = 1
+        try:
+            os.setsid()
+            os.chdir(order.cwd)
+            os.environ.update({mark: "1", "MLC_REPOS": self.home.root})
+            _redirect(order.folder, 2 if self.shows_progress else 3)
+            arguments = ["run", "script", *order.flags, *self.secret_flags, "-j"]
+            if main is None:
+                os.execv(sys.executable, [sys.executable, "-m", "mlc", *arguments])
+            status = main(arguments)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            try:
+                sys.stdout.flush()
+                sys.stderr.flush()
+            finally:
+                os._exit(status)
+
+
+def _redirect(folder: str, streams: int) -> None:
+    write = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+    files = (
+        (os.devnull, os.O_RDONLY),
+        (f"{folder}/{RESULT}", write),
+        (f"{folder}/{OUTPUT}", write),
+    )
+    for number, (path, flags) in enumerate(files[:streams]):
+        opened = os.open(path, flags, 0o666)
+        os.dup2(opened, number)
+        if opened > 2:
+            os.close(opened)
+    # The caller may have replaced these with objects that do not write to the descriptors.
+    sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__
+
+
+def _wait(pid: int, seconds: float | None) -> int | None:
+    """The exit status, negative for a signal, or None when the time is up."""
+    started = time.monotonic()
+    while True:
+        ended, status = os.waitpid(pid, 0 if seconds is None else os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status)
+        waited = time.monotonic() - started
+        if seconds is not None and waited >= seconds:
+            return None
+        time.sleep(min(0.001 + waited / 50, 0.1))

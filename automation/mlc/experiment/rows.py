@@ -1,0 +1,145 @@
+"""A point's trials, summed up as one row."""
+
+from __future__ import annotations
+
+import os
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from mlc.experiment.axes import Config
+from mlc.experiment.store import Experiment, Metric, Trial
+from mlc.home import Home
+
+
+@dataclass(frozen=True)
+class Spread:
+    min: float
+    max: float
+    stdev: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Row:
+    """The status, signal, cause and log are those of the first trial that failed, if any did."""
+
+    config: Config
+    status: str  # a trial's status, or `missing`
+    signal: str
+    exit_status: int | None
+    cause: str
+    hint: str
+    log: str
+    seconds: float | None
+    metrics: dict[str, Metric]  # medians over the trials that succeeded
+    spread: dict[str, Spread]
+    environment: dict[str, Any]
+    trials: list[Trial]
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("ok", "missing")
+
+
+def load_rows(home: Home, experiment: Experiment, points: list[Config]) -> list[Row]:
+    return [
+        make_row({name: point[name] for name in experiment.axes}, experiment.trials(point), home)
+        for point in points
+    ]
+
+
+def make_row(config: Config, slots: list[Trial | None], home: Home) -> Row:
+    trials = [trial for trial in slots if trial]
+    for trial in trials:
+        trial.log = trial.log and os.path.join(home.root, trial.log)
+        trial.run = trial.run and os.path.join(home.root, trial.run)
+    good = [trial for trial in trials if trial.status == "ok"]
+    bad = [trial for trial in trials if trial.status != "ok"]
+    telling = next(iter(bad + good), Trial("missing"))
+    samples = _samples(good)
+    seconds = [trial.seconds for trial in good or bad if trial.seconds is not None]
+    return Row(
+        config=config,
+        status=telling.status if bad or len(good) == len(slots) else "missing",
+        signal=telling.signal,
+        exit_status=telling.exit_status,
+        cause=telling.cause,
+        hint=telling.hint,
+        log=telling.log,
+        seconds=statistics.median(seconds) if seconds else None,
+        metrics={name: _middle(values) for name, values in samples.items()},
+        spread={name: spread for name, values in samples.items() if (spread := _spread(values))},
+        environment=telling.environment,
+        trials=trials,
+    )
+
+
+def _samples(trials: list[Trial]) -> dict[str, list[Metric]]:
+    samples: dict[str, list[Metric]] = {}
+    for trial in trials:
+        for name, value in trial.metrics.items():
+            samples.setdefault(name, []).append(value)
+    return samples
+
+
+def _numbers(values: list[Metric]) -> list[float]:
+    return [value for value in values if not isinstance(value, str)]
+
+
+def _middle(values: list[Metric]) -> Metric:
+    """The median. Of texts, which have none, each different one: VALID must not hide INVALID."""
+    if len(set(values)) == 1:
+        return values[0]
+    if len(_numbers(values)) == len(values):
+        return statistics.median(_numbers(values))
+    return " | ".join(dict.fromkeys(map(str, values)))
+
+
+def _spread(values: list[Metric]) -> Spread | None:
+    numbers = _numbers(values)
+    if len(values) < 2 or len(numbers) < len(values):
+        return None
+    return Spread(min(numbers), max(numbers), statistics.stdev(numbers), len(numbers))
+
+
+def metric_names(rows: list[Row]) -> list[str]:
+    """In order of first appearance, without those that only repeat an axis of the same name."""
+    names = dict.fromkeys(name for row in rows for name in row.metrics)
+    return [
+        name
+        for name in names
+        if any(str(r.metrics[name]) != r.config.get(name) for r in rows if name in r.metrics)
+    ]
+
+
+def shared_texts(rows: list[Row]) -> dict[str, str]:
+    """Text metrics that several rows have and all agree on. They need no column."""
+    measured = [row for row in rows if row.metrics]
+    first = measured[0].metrics if len(measured) > 1 else {}
+    return {
+        name: value
+        for name, value in first.items()
+        if isinstance(value, str) and all(row.metrics.get(name) == value for row in measured)
+    }
+
+
+def tally(rows: list[Row]) -> str:
+    """Such as `4 ok, 2 failed`."""
+    counts = Counter("failed" if row.failed else row.status for row in rows)
+    return ", ".join(f"{counts[s]:,} {s}" for s in ("ok", "failed", "missing") if counts[s])
+
+
+def format_metric(value: Metric | None) -> str:
+    """Whole numbers in full, and others to five digits. Exports keep every digit."""
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    return f"{value:.0f}" if 1e5 <= abs(value) + 0.5 < 1e15 else f"{value:.5g}"
+
+
+def format_with_spread(row: Row, name: str) -> str:
+    text = format_metric(row.metrics.get(name))
+    if name not in row.spread:
+        return text
+    return f"{text} ±{format_metric(float(f'{row.spread[name].stdev:.2g}'))}"

@@ -1,0 +1,68 @@
+"""An experiment's rows for the terminal."""
+
+from __future__ import annotations
+
+import shlex
+
+from tabulate import tabulate
+
+from mlc.experiment.axes import label
+from mlc.experiment.rows import Row, format_with_spread, metric_names, shared_texts, tally
+from mlc.experiment.store import Experiment
+
+CELL_WIDTH = 48
+MOST_FAILURES = 20
+
+
+def render_table(experiment: Experiment, rows: list[Row]) -> str:
+    shared = shared_texts(rows)
+    metrics = [name for name in metric_names(rows) if name not in shared]
+    headers = [*experiment.axes, "status", *metrics, "seconds"]
+    numeric = {n for row in rows for n, value in row.metrics.items() if not isinstance(value, str)}
+    alignment = ["left"] * (len(experiment.axes) + 1)
+    alignment += ["right" if name in numeric else "left" for name in metrics] + ["right"]
+    table = tabulate(
+        [[_cell(text) for text in _cells(row, metrics)] for row in rows],
+        [_cell(text) for text in headers],
+        colalign=alignment if rows else None,
+        disable_numparse=True,
+    )
+    notes = [f"{name}: {value}" for name, value in shared.items()]
+    if any(row.spread for row in rows):
+        notes.append(f"median of {experiment.repeat} runs ± standard deviation")
+    title = f"{experiment.name}: {shlex.join(experiment.request)}"
+    footer = [*notes, *_failures(rows), tally(rows)]
+    return "\n".join([printable(title), "", table, "", *map(printable, footer)])
+
+
+def _cells(row: Row, metrics: list[str]) -> list[str]:
+    return [
+        *row.config.values(),
+        f"{row.status} {row.signal}".strip(),
+        *(format_with_spread(row, name) for name in metrics),
+        "" if row.seconds is None else f"{row.seconds:.2f}",
+    ]
+
+
+def _failures(rows: list[Row]) -> list[str]:
+    failed = [row for row in rows if row.failed]
+    lines = []
+    for row in failed[:MOST_FAILURES]:
+        lines.append(f"{label(row.config)}: {row.cause}")
+        lines += [
+            f"  {name}: {text}" for name, text in (("log", row.log), ("hint", row.hint)) if text
+        ]
+    if len(failed) > MOST_FAILURES:
+        lines.append(f"and {len(failed) - MOST_FAILURES:,} more, which every export lists")
+    return lines
+
+
+def _cell(text: str) -> str:
+    text = printable(text)
+    half = CELL_WIDTH // 2
+    return text if len(text) <= CELL_WIDTH else f"{text[:half]}…{text[1 - half :]}"
+
+
+def printable(text: str) -> str:
+    """Control characters as escapes, so that a value cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,76 @@
+"""What a request's values are, for a run that happens elsewhere: secrets, files, or plain text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from mlc.resolve.inputs import declared_inputs
+from mlc.run.secrets import is_secret_key
+
+_READ = ("input", "path", "folder", "search_folder_path", "replay_lock", "exp_file")
+_WRITTEN = ("output", "outdirname", "results_dir", "submission_dir", "lock", "exp_csv", "exp_html")
+
+# Given a path and whether the run writes to it, the text to use in its place.
+Relocate = Callable[[str, bool], str]
+
+
+class Inputs:
+    """Judges flags by a script's declarations, or by their names and values where it has none."""
+
+    def __init__(self, meta: dict[str, Any]) -> None:
+        declared = declared_inputs(meta).values()
+        self._declared = {
+            name: item
+            for item in declared
+            for name in (item.name, f"env.{item.env}", *item.aliases)
+        }
+        self._mapped: dict[str, Any] = meta.get("input_mapping") or {}
+
+    def accepts(self, name: str) -> bool:
+        return name in self._declared or name in self._mapped
+
+    def is_secret(self, name: str) -> bool:
+        if name in self._declared and self._declared[name].secret:
+            return True
+        keys = (name.rpartition(".")[2], str(self._mapped.get(name, "")))
+        return any(is_secret_key(key) for key in keys)
+
+    def split_secrets(self, flags: list[str]) -> tuple[list[str], list[str]]:
+        """The flags that may be written down, and those that may not."""
+        secret = [flag for flag in flags if self.is_secret(flag[2:].partition("=")[0].rstrip(","))]
+        return [flag for flag in flags if flag not in secret], secret
+
+    def relocated(
+        self, request: dict[str, Any], relocate: Relocate, prefix: str = ""
+    ) -> dict[str, Any]:
+        """A copy of `request` in which each path has gone through `relocate`."""
+        return {
+            name: self.relocated_value(prefix + name, value, relocate)
+            for name, value in request.items()
+        }
+
+    def relocated_value(self, name: str, value: Any, relocate: Relocate) -> Any:
+        if isinstance(value, dict):
+            return self.relocated(value, relocate, f"{name}.")
+        if isinstance(value, list):
+            return [self.relocated_value(name, item, relocate) for item in value]
+        if not isinstance(value, str) or not value or name == "tags" or self.is_secret(name):
+            return value
+        kind = self._declared[name].type if name in self._declared else ""
+        if kind == "output" or (name in _WRITTEN and kind in ("", "path")):
+            return relocate(value, True)
+        return relocate(value, False) if self._names_a_file(name, kind, value) else value
+
+    def _names_a_file(self, name: str, kind: str, value: str) -> bool:
+        """`--framework=pytorch` is no path, even beside a folder of that name."""
+        if not os.path.exists(os.path.expanduser(value)):
+            return False
+        if kind == "path" or name in _READ:
+            return True
+        if kind and (self._declared[name].choices or kind not in ("str", "list")):
+            return False
+        folder_flag = name.lower().endswith(("dir", "path", "folder", "checkpoint", "dataset"))
+        looks_like_path = "/" in value or os.path.isfile(value) or folder_flag
+        return looks_like_path and (folder_flag or value.strip("./") != "")

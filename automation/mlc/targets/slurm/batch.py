@@ -1,0 +1,98 @@
+"""A job as a batch script and an sbatch command. Nothing here talks to Slurm."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from mlc.targets.slurm.options import SlurmOptions
+
+_SCRIPT = """\
+#!/usr/bin/env bash
+files={{ job.folder | quote }}/${SLURM_ARRAY_TASK_ID:-0}
+{% if options.output or options.error %}
+exec > >(tee "$files.out") 2> >(tee "$files.err" >&2)
+{% else %}
+exec >"$files.out" 2>"$files.err"
+{% endif %}
+trap 'exit 143' TERM
+trap 'echo $? >"$files.status"' EXIT
+export MLC_REPOS={{ job.home | quote }}
+{% for command in options.pre_run_cmds %}
+eval {{ command | quote }} >&2 || exit
+{% endfor %}
+{{ job.argv | map("quote") | join(" ") }}{% for name in secrets %} "${{ name }}"{% endfor %}
+
+mlc_status=$?
+{% for command in options.post_run_cmds %}
+eval {{ command | quote }} >&2 || mlc_status=$((mlc_status ? mlc_status : $?))
+{% endfor %}
+exit $mlc_status
+"""
+
+
+@dataclass(frozen=True)
+class Job:
+    options: SlurmOptions
+    name: str
+    argv: list[str]
+    home: str
+    cwd: str
+    folder: Path  # holds each task's TASK.out, TASK.err and TASK.status
+    measures: bool
+    tasks: int = 0  # the size of the array; 0 for a plain job
+    secret_args: list[str] = field(default_factory=list)
+
+    @property
+    def secret_env(self) -> dict[str, str]:
+        """Secret arguments travel in the environment, so that the script holds none."""
+        return {f"MLCRUN_ARG_{n}_SECRET": text for n, text in enumerate(self.secret_args)}
+
+
+def batch_script(job: Job) -> str:
+    templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["quote"] = lambda value: shlex.quote(str(value))
+    script = templates.from_string(_SCRIPT)
+    return script.render(job=job, options=job.options, secrets=job.secret_env)
+
+
+def sbatch_command(job: Job) -> list[str]:
+    """The command that submits `job`, given its script on standard input."""
+    options = job.options
+    own_output = f"{str(job.folder).replace('%', '%%')}/slurm-%j.log"
+    command = [
+        "sbatch",
+        "--parsable",
+        # A lost node is then reported, where Slurm would quietly start the job again.
+        "--no-requeue",
+        f"--job-name={options.job_name or job.name}",
+        f"--chdir={job.cwd}",
+        f"--output={options.output or own_output}",
+        f"--export={_export(job)}",
+        *options.resources,
+    ]
+    if options.error:
+        command.append(f"--error={options.error}")
+    if _is_exclusive(job):
+        command.append("--exclusive")
+    if job.tasks:
+        limit = f"%{options.array_limit}" if options.array_limit else ""
+        command.append(f"--array=0-{job.tasks - 1}{limit}")
+    return command + options.extra_args
+
+
+def _is_exclusive(job: Job) -> bool:
+    if job.options.exclusive is not None:
+        return job.options.exclusive
+    own_choice = ("--oversubscribe", "--exclusive")
+    return job.measures and not any(arg.startswith(own_choice) for arg in job.options.extra_args)
+
+
+def _export(job: Job) -> str:
+    names = job.options.export.split(",")
+    if not job.secret_args or "ALL" in map(str.upper, names):
+        return job.options.export
+    return ",".join([*(name for name in names if name.upper() != "NONE"), *job.secret_env])

@@ -1,0 +1,209 @@
+"""Submitting a job, following it through the queue, and saying how its tasks ended."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlc.errors import Error
+from mlc.targets.slurm.batch import Job, batch_script, sbatch_command
+
+DEFAULT_MAX_ARRAY_SIZE = 1001
+LONGEST_POLL_SECONDS = 10.0
+CANCEL_WAIT_SECONDS = 40.0
+
+_NODE_LOST = ("the node was lost", "run it again; `sinfo -R` says what happened to the node")
+# The final states in which Slurm, not the job, decided: the cause and the next step.
+_VERDICTS = {
+    "TIMEOUT": ("the job reached its time limit", "ask for more with `--slurm_time`"),
+    "DEADLINE": ("the job could not finish by its deadline", "run it again with a later one"),
+    "CANCELLED": ("the job was cancelled", "run it again"),
+    "PREEMPTED": ("a job of higher priority took the node", "run it again, or use `--slurm_qos`"),
+    "OUT_OF_MEMORY": ("the job ran out of memory", "ask for more with `--slurm_mem`"),
+    "NODE_FAIL": _NODE_LOST,
+    "BOOT_FAIL": _NODE_LOST,
+    "GONE": ("the job left the queue unfinished, most likely cancelled", "run it again"),
+}
+_FINAL = {*_VERDICTS, "COMPLETED", "FAILED"}
+# squeue prints these in place of a reason for waiting when there is none.
+_NO_REASON = ("", "None")
+
+
+@dataclass(frozen=True)
+class Task:
+    state: str
+    node: str = ""
+    reason: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.state in _FINAL
+
+    @property
+    def verdict(self) -> tuple[str, str] | None:
+        """The cause and a hint, if it was Slurm that ended the task."""
+        if self.state not in _VERDICTS:
+            return None
+        cause, hint = _VERDICTS[self.state]
+        return f"{cause} ({self.state}{self.node and ' on '}{self.node})", hint
+
+
+def require_slurm() -> None:
+    for program in ("sbatch", "squeue", "scancel"):
+        if not shutil.which(program):
+            raise Error(
+                f"Slurm's `{program}` is not on the PATH",
+                hint="run this on a login node, or reach one with "
+                "`mlc remote-slurm script … --remote_host=HOST`",
+            )
+
+
+def submit(job: Job) -> str:
+    """Queue `job` and return its id."""
+    script = batch_script(job)
+    job.folder.mkdir(parents=True, exist_ok=True)
+    (job.folder / "batch.sh").write_bytes(os.fsencode(script))
+    done = _ask(sbatch_command(job), script, job.secret_env)
+    job_id = re.search(r"^(\d+)(;.*)?$", done.stdout, re.MULTILINE)
+    if done.returncode or not job_id:
+        shutil.rmtree(job.folder)
+        raise Error(
+            "Slurm refused the job",
+            details=(done.stderr or done.stdout).strip().splitlines(),
+            hint="check the `--slurm_*` flags against `sinfo -o '%P %l %c %m %G'`",
+        )
+    return job_id[1]
+
+
+def max_array_size() -> int:
+    config = _ask(["scontrol", "show", "config"]).stdout if shutil.which("scontrol") else ""
+    limits = re.findall(r"(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)", config, re.MULTILINE)
+    return min(map(int, limits), default=DEFAULT_MAX_ARRAY_SIZE)
+
+
+def parse_tasks(listing: str) -> dict[int, Task]:
+    """Read `ID|STATE|NODES[|REASON]` lines, as squeue and sacct print them."""
+    tasks = {}
+    pattern = r"^\d+(?:_(\d{1,9}))?\|([A-Z_]+)[^|\n]*\|([^|\n]*)\|?(.*)$"
+    for index, state, node, reason in re.findall(pattern, listing, re.MULTILINE):
+        tasks[int(index or 0)] = Task(state, node.replace("None assigned", ""), reason)
+    return tasks
+
+
+def summary(tasks: list[Task]) -> str:
+    """Such as `2 running on n1, n2; 4 pending (Resources)`."""
+    parts = []
+    for state, count in sorted(Counter(task.state for task in tasks).items(), reverse=True):
+        alike = [task for task in tasks if task.state == state]
+        words = state.lower().replace("_", " ")
+        if state == "RUNNING":
+            nodes = sorted({task.node for task in alike})
+            words += f" on {', '.join(nodes) if len(nodes) < 5 else f'{len(nodes)} nodes'}"
+        elif state == "PENDING" and alike[0].reason not in _NO_REASON:
+            words += f" ({alike[0].reason})"
+        parts.append(f"{count} {words}" if len(tasks) > 1 else words)
+    return "; ".join(parts)
+
+
+class Watch:
+    """Follows one job. Leaving the `with` block early cancels it."""
+
+    def __init__(self, job_id: str, size: int, folder: Path, say: Callable[[str], None]) -> None:
+        self.job_id = job_id
+        self.folder = folder
+        self.tasks = dict.fromkeys(range(size), Task("PENDING"))
+        self._say = say
+        self._said = ""
+
+    def __enter__(self) -> Watch:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.ended:
+            self._cancel()
+
+    @property
+    def ended(self) -> bool:
+        return all(task.ended for task in self.tasks.values())
+
+    def ticks(self) -> Iterator[None]:
+        """Yields a few times a second, and once more after the end. Slurm is asked less often."""
+        started = next_poll = time.monotonic()
+        while not self.ended:
+            if time.monotonic() >= next_poll:
+                self._show(self._poll())
+                waited = time.monotonic() - started
+                next_poll = time.monotonic() + min(0.5 + waited / 20, LONGEST_POLL_SECONDS)
+            else:
+                time.sleep(0.2)
+            yield
+
+    def exit_status(self, index: int) -> int | None:
+        try:
+            return int((self.folder / f"{index}.status").read_text())
+        except (OSError, ValueError):
+            return None
+
+    def _poll(self) -> str:
+        """Bring `tasks` up to date, and describe them."""
+        queue = ["squeue", "--noheader", "--array", "--states=all", "--format=%i|%T|%N|%r"]
+        done = _ask([*queue, f"--jobs={self.job_id}"])
+        if done.returncode and "Invalid job id" not in done.stderr:
+            # Jobs run on while the controller restarts.
+            return f"waiting for Slurm to answer ({done.stderr.strip()})"
+        listed = parse_tasks(done.stdout)
+        live = [index for index, task in self.tasks.items() if not task.ended]
+        past = self._accounted() if set(live) - set(listed) else {}
+        for index in live:
+            self.tasks[index] = listed.get(index) or past.get(index) or self._from_files(index)
+        return summary(list(self.tasks.values()))
+
+    def _accounted(self) -> dict[int, Task]:
+        """Tasks that the queue has forgotten. A cluster without accounting answers nothing."""
+        if not shutil.which("sacct"):
+            return {}
+        history = ["sacct", "-nPX", "--format=JobID,State,NodeList", f"--jobs={self.job_id}"]
+        return parse_tasks(_ask(history).stdout)
+
+    def _from_files(self, index: int) -> Task:
+        status = self.exit_status(index)
+        state = "GONE" if status is None else "FAILED" if status else "COMPLETED"
+        return Task(state, self.tasks[index].node)
+
+    def _show(self, state: str) -> None:
+        if state != self._said:
+            self._say(f"slurm job {self.job_id}: {state}")
+            self._said = state
+
+    def _cancel(self) -> None:
+        done = _ask(["scancel", self.job_id])
+        if done.returncode:
+            self._show(f"could not be cancelled; run `scancel {self.job_id}`")
+            return
+        self._show("cancelled")
+        deadline = time.monotonic() + CANCEL_WAIT_SECONDS
+        while self._poll() and not self.ended and time.monotonic() < deadline:
+            time.sleep(0.3)
+
+
+def _ask(
+    argv: list[str], text: str = "", env: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    # A user's SQUEUE_* settings would hide jobs from the listing.
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}
+    return subprocess.run(
+        argv,
+        input=text,
+        env=inherited | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        start_new_session=True,
+    )

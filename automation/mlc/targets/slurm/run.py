@@ -1,0 +1,69 @@
+"""One `mlc` command as a Slurm job, with its output shown as it comes."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from mlc.errors import Error
+from mlc.home import Home
+from mlc.run.diagnosis import describe_status, diagnose
+from mlc.targets.slurm.batch import Job
+from mlc.targets.slurm.queue import Watch, submit
+
+Output = Callable[[str, bytes], None]  # given "stdout" or "stderr", and some of it
+
+
+def new_job_folder(home: Home) -> Path:
+    return Path(home.local, "slurm", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
+
+
+def run_job(job: Job, home: Home, output: Output, say: Callable[[str], None]) -> int:
+    """The exit status of the job's `mlc`. If something else ended the job, that is an error."""
+    shown = {"stdout": 0, "stderr": 0}
+    with Watch(submit(job), 1, job.folder, say) as watch:
+        for _ in watch.ticks():
+            for stream in shown:
+                data = _read_from(job.folder / f"0.{stream[3:]}", shown[stream])
+                shown[stream] += len(data)
+                output(stream, data)
+    status = watch.exit_status(0)
+    if not watch.tasks[0].verdict and status in (0, 1, 2):
+        return status
+    cause, hint = explain(watch, 0, home)
+    error = Error(f"slurm job {watch.job_id}: {cause}", hint=hint)
+    error.log = task_log(watch, 0)
+    raise error
+
+
+def explain(watch: Watch, index: int, home: Home) -> tuple[str, str]:
+    """Why a task ended before it was done, and what to do about it."""
+    task, status, log = watch.tasks[index], watch.exit_status(index), task_log(watch, index)
+    if task.verdict:
+        return task.verdict
+    if not log:
+        return (
+            f"the job wrote nothing to {watch.folder}",
+            f"set MLC_REPOS to a folder that {task.node or 'every node'} can write to as well",
+        )
+    ending = "the job was killed" if status is None else describe_status(status)
+    if finding := diagnose(log, status, home):
+        return f"{finding.cause} ({ending})", finding.next_step
+    return ending, "read the log; `scontrol show job` has Slurm's own account"
+
+
+def task_log(watch: Watch, index: int) -> str:
+    path = watch.folder / f"{index}.err"
+    return str(path) if path.exists() else ""
+
+
+def _read_from(path: Path, offset: int) -> bytes:
+    """Opened anew each time, since only then does NFS show what another machine has added."""
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            return file.read()
+    except FileNotFoundError:
+        return b""

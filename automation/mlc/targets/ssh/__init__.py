@@ -1,0 +1,1 @@
+"""Runs `mlc` on another machine, over one connection of the user's own `ssh`."""

@@ -1,0 +1,200 @@
+"""Our end of the connection: calls to the far side, and file trees in both directions."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mlc.errors import Error, Interrupted
+from mlc.targets.processes import new_mark
+from mlc.targets.ssh import far_side, wire
+from mlc.targets.ssh.options import NO_PYTHON, SshOptions, ssh_command
+from mlc.targets.ssh.wire import Message
+from mlc.units import format_size
+
+HEARTBEAT_SECONDS = 10
+WORTH_MENTIONING = 1 << 20
+
+Output = Callable[[str, bytes], None]  # given "stdout" or "stderr", and some of it
+
+
+class Link:
+    def __init__(self, options: SshOptions, say: Callable[[str], None]) -> None:
+        self.host = options.host
+        self.say = say
+        self._options = options
+        self._closed = threading.Event()
+        self._stop_wanted = threading.Event()
+        self._interrupted_by = 0  # the signal that cut the last command short
+
+    def __enter__(self) -> Link:
+        if not shutil.which("ssh"):
+            raise Error("`ssh` is not on the PATH", hint="install the OpenSSH client")
+        pipe = subprocess.PIPE
+        self._ssh = subprocess.Popen(
+            ssh_command(self._options), stdin=pipe, stdout=pipe, preexec_fn=_ignore_interrupts
+        )
+        assert self._ssh.stdin and self._ssh.stdout
+        self._sink, self._source = self._ssh.stdin, self._ssh.stdout
+        self._wire = wire.Wire(self._source, self._sink)
+        try:
+            self._greet()
+        except BaseException:
+            self._ssh.kill()
+            self.__exit__()
+            raise
+        threading.Thread(target=self._keep_in_touch, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        with suppress(OSError):
+            self._sink.close()
+        self._source.close()
+        try:
+            self._ssh.wait(far_side.GRACE_SECONDS + 15)
+        except subprocess.TimeoutExpired:
+            self._ssh.kill()
+            self._ssh.wait()
+
+    def _greet(self) -> None:
+        modules = [(module.__name__, inspect.getsource(module)) for module in (wire, far_side)]
+        with suppress(BrokenPipeError):
+            self._sink.write(json.dumps(modules).encode() + b"\n")
+            self._sink.flush()
+        # Whatever comes before the greeting was printed by the user's shell start-up files.
+        if wire.GREETING in iter(self._source.readline, b""):
+            return
+        if self._ssh.wait() == NO_PYTHON:
+            raise Error(
+                f"found no Python 3.10 or newer on `{self.host}`",
+                hint="name one with `--remote_python=PATH`",
+            )
+        raise Error(
+            f"could not connect to `{self.host}`: ssh exited with {self._ssh.returncode}",
+            hint=f"check that `ssh {self.host} true` works; ssh's own message is above",
+        )
+
+    def _keep_in_touch(self) -> None:
+        with suppress(OSError, ValueError):
+            while not self._closed.is_set():
+                stop = self._stop_wanted.wait(HEARTBEAT_SECONDS)
+                self._stop_wanted.clear()
+                self._wire.send("stop" if stop else "heartbeat")
+
+    def call(self, name: str, **arguments: Any) -> Any:
+        return self._exchange(name, arguments)
+
+    def _exchange(
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        send_more: Callable[[], None] = lambda: None,
+        on_other: Callable[[Message, bytes], None] = lambda *_: None,
+    ) -> Any:
+        try:
+            self._wire.send("call", name=name, arguments=arguments)
+            send_more()
+            while True:
+                message, data = self._wire.receive()
+                if message["kind"] == "answer":
+                    return message["value"]
+                if message["kind"] == "failure":
+                    raise Error(
+                        f"on `{self.host}`: {message['text']}",
+                        hint="check the path and the free space there; "
+                        "`--remote_copy_directory` chooses another folder",
+                    )
+                on_other(message, data)
+        except (EOFError, BrokenPipeError):
+            raise Error(
+                f"the connection to `{self.host}` was lost",
+                hint="the run there ends by itself; run it again, and its cache is reused",
+            ) from None
+
+    def run(
+        self, argv: list[str], cwd: str, output: Output, env: dict[str, str], python: str = ""
+    ) -> int:
+        """Run a command there. An interrupt ends it, and waits for `raise_if_interrupted`."""
+        arguments = {"argv": argv, "cwd": cwd, "env": env, "mark": new_mark(), "python": python}
+        with self._interrupts_forwarded():
+            return int(
+                self._exchange("run", arguments, on_other=lambda m, data: output(m["kind"], data))
+            )
+
+    def raise_if_interrupted(self) -> None:
+        if self._interrupted_by:
+            raise Interrupted(self._interrupted_by)
+
+    @contextmanager
+    def _interrupts_forwarded(self) -> Iterator[None]:
+        """An exception could tear a message in two, so the first interrupt only asks for a stop."""
+
+        def forward(number: int, _: object) -> None:
+            if self._interrupted_by:
+                self._ssh.kill()
+                raise KeyboardInterrupt
+            self._interrupted_by = number
+            self._stop_wanted.set()
+
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+        before = {number: signal.signal(number, forward) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def push(self, what: str, files: dict[str, Path], folder: str) -> None:
+        """Make `folder` there hold `files`, sending only those that changed."""
+        listing = {name: wire.facts_of(path) for name, path in files.items()}
+        wanted = self.call("compare", folder=folder, listing=listing)
+        self._mention(f"{what} to", sum(listing[name][0] for name in wanted))
+
+        def send_files() -> None:
+            for name in wanted:
+                self._wire.send_file(files[name], name, listing[name])
+
+        self._exchange("store", {"folder": folder, "count": len(wanted)}, send_files)
+
+    def pull(self, folder: str, names: list[str], into: Path) -> list[str]:
+        """Fetch the files under `names` in `folder` that `into` lacks, and return their names."""
+        listing = self.call("list", folder=folder, names=names)
+        wanted = wire.differing(into, listing)
+        self._mention("results from", sum(listing[name][0] for name in wanted))
+        problems: list[OSError] = []
+
+        def store(message: Message, data: bytes) -> None:
+            # After a failure the rest is still read, so that the connection stays usable.
+            if message["kind"] == "chunk" and message["name"] in listing and not problems:
+                try:
+                    wire.write_chunk(into, message, data)
+                except OSError as problem:
+                    problems.append(problem)
+
+        self._exchange("fetch", {"folder": folder, "names": wanted}, on_other=store)
+        if problems:
+            self.call("keep", folder=folder)
+            raise Error(
+                f"cannot store the results: {problems[0]}",
+                hint=f"they are still in {self.host}:{folder}",
+            )
+        return wanted
+
+    def _mention(self, what: str, size: int) -> None:
+        if size >= WORTH_MENTIONING:
+            self.say(f"copying {what} {self.host} ({format_size(size)})")
+
+
+def _ignore_interrupts() -> None:
+    """ssh stays in the foreground to ask for passwords, but must outlive Ctrl-C to relay it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,141 @@
+"""The `--remote_*` flags, and the ssh command that they stand for."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlc.errors import UsageError
+from mlc.targets.flags import TargetFlags
+
+DEFAULT_FOLDER = "mlc-remote-artifacts"
+
+_KNOWN = (
+    *("host", "port", "user", "ssh_key_file", "ssh_config", "skip_host_verify", "client_refresh"),
+    *("python", "python_venv", "no_internet", "copy_directory", "isolated", "isolated_base_dir"),
+    *("pull_mlc_repos", "copy_mlc_repos", "env", "shell", "pre_run_cmds", "post_run_cmds"),
+)
+_CACHE_STAYS = "cache entries hold their own paths; carry downloads with `mlc export cache`"
+_REFUSED = {
+    "password": "ssh asks for the password itself, once a run; or use `--remote_ssh_key_file`",
+    "mlcflow_upgrade": "the other machine always gets the mlcrun that runs here",
+    "copy_back_mlc_cache": _CACHE_STAYS,
+    "copy_back_mlc_cache_path": _CACHE_STAYS,
+}
+_PYTHONS = ("python3", "python3.13", "python3.12", "python3.11", "python3.10", "python")
+NO_PYTHON = 97
+
+# Reads the far side's modules from the first line of its input, and starts the last of them.
+_LOADER = (
+    "import json,sys,types;"
+    "[exec(compile(s,n,'exec'),vars(sys.modules.setdefault(n,types.ModuleType(n))))"
+    " for n,s in json.loads(sys.stdin.buffer.readline())];"
+    "sys.modules['mlc.targets.ssh.far_side'].main()"
+)
+
+
+@dataclass(frozen=True)
+class SshOptions:
+    host: str
+    ssh_args: list[str] = field(default_factory=list)
+    python: str = ""
+    venv: str = ""
+    no_internet: bool = False
+    folder: str = DEFAULT_FOLDER  # with `isolated`, where to make the temporary one
+    isolated: bool = False
+    pull_repos: bool = False
+    copy_repos: bool = True
+    env: dict[str, str] = field(default_factory=dict)
+    shell: str = "bash"
+    pre_run_cmds: list[str] = field(default_factory=list)
+    post_run_cmds: list[str] = field(default_factory=list)
+    copy_back: list[str] = field(default_factory=list)
+    copy_back_to: str = "."
+
+
+def take_ssh_options(request: dict[str, Any]) -> SshOptions:
+    """Read the keys of `request` that concern the connection, and remove them from it."""
+    flags = TargetFlags(request, "remote_", _KNOWN, _REFUSED)
+    names = ("files_to_copy_back", "path_to_copy_back_files")
+    plain = TargetFlags({name: request.pop(name) for name in names if name in request}, "", names)
+    isolated = flags.switch("isolated", default="isolated_base_dir" in flags)
+    folder = flags.text("copy_directory")
+    return SshOptions(
+        host=_host(flags.text("host")),
+        ssh_args=_ssh_args(flags),
+        python=flags.text("python"),
+        venv=flags.text("python_venv"),
+        no_internet=flags.switch("no_internet"),
+        folder=flags.text("isolated_base_dir") or folder if isolated else folder or DEFAULT_FOLDER,
+        isolated=isolated,
+        pull_repos=flags.switch("pull_mlc_repos"),
+        copy_repos=flags.switch("copy_mlc_repos", default=True),
+        env=flags.mapping("env"),
+        shell=flags.text("shell") or "bash",
+        pre_run_cmds=flags.texts("pre_run_cmds"),
+        post_run_cmds=flags.texts("post_run_cmds"),
+        copy_back=plain.texts("files_to_copy_back"),
+        copy_back_to=plain.text("path_to_copy_back_files") or ".",
+    )
+
+
+def _host(host: str) -> str:
+    if not host or host.startswith("-") or len(host.split()) != 1:
+        raise UsageError(
+            f"`{host}` is not a host name" if host else "no machine is named",
+            hint="add `--remote_host=HOST`, with any name that `ssh HOST` reaches",
+        )
+    return host
+
+
+def _ssh_args(flags: TargetFlags) -> list[str]:
+    """Only what the user asked for, so that their ssh configuration decides the rest."""
+    args = []
+    for name, option in (("ssh_config", "-F"), ("ssh_key_file", "-i")):
+        if path := os.path.expanduser(flags.text(name)):
+            if not os.path.isfile(path):
+                raise UsageError(f"`--remote_{name}` names no file: {path}", hint="check the path")
+            args += [option, path]
+    if port := flags.count("port"):
+        args += ["-p", str(port)]
+    if user := flags.text("user"):
+        args += ["-l", user]
+    if flags.switch("skip_host_verify"):
+        args += ["-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"]
+    if flags.switch("client_refresh"):
+        args += ["-o", "ControlPath=none"]
+    return args
+
+
+def ssh_command(options: SshOptions) -> list[str]:
+    """The command that starts the far side. No text of the request passes through a shell."""
+    pythons = shlex.join([options.python] if options.python else _PYTHONS)
+    recent = shlex.quote("import sys;sys.exit(sys.version_info<(3,10))")
+    start = (
+        f'for p in {pythons}; do "$p" -c {recent} </dev/null 2>/dev/null'
+        f' && exec "$p" -c {shlex.quote(_LOADER)}; done; exit {NO_PYTHON}'
+    )
+    # A terminal or a RemoteCommand from the configuration would garble the messages.
+    plain = ["-T", "-o", "RemoteCommand=none", "-o", "ServerAliveInterval=30"]
+    return ["ssh", *plain, *options.ssh_args, "--", options.host, f"sh -c {shlex.quote(start)}"]
+
+
+def with_own_commands(options: SshOptions, argv: list[str]) -> list[str]:
+    """Run the user's commands in the same shell as `argv`, so that `module load` takes effect."""
+    if not options.pre_run_cmds and not options.post_run_cmds:
+        return argv
+    lines = [
+        *(f"eval {shlex.quote(command)} >&2 || exit" for command in options.pre_run_cmds),
+        # In the background, so that the shell can hand a request to stop on to it.
+        '"$@" & mlc_pid=$!',
+        "trap 'kill $mlc_pid; wait $mlc_pid; exit 143' TERM",
+        "wait $mlc_pid; mlc_status=$?",
+        *(
+            f"eval {shlex.quote(command)} >&2 || mlc_status=$((mlc_status ? mlc_status : $?))"
+            for command in options.post_run_cmds
+        ),
+        "exit $mlc_status",
+    ]
+    return [options.shell, "-c", "\n".join(lines), "mlcrun", *argv]

@@ -1,0 +1,163 @@
+"""One `mlc` command on another machine: what goes there, and what comes back."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mlc.catalog.repos import Repo, load_repos
+from mlc.errors import Error
+from mlc.home import Home
+from mlc.run.secrets import map_text
+from mlc.targets.ssh.install import Machine, install
+from mlc.targets.ssh.link import Link, Output
+from mlc.targets.ssh.options import SshOptions, with_own_commands
+from mlc.targets.ssh.wire import files_under
+from mlc_cache.files import write_atomic
+
+_NOT_SENT = (".git", ".venv", "node_modules")
+_FROM_LOCAL_REPO = ("script", "extends", "failures.yaml")
+
+
+@dataclass(frozen=True)
+class Returned:
+    """A file or folder there whose content belongs in a place here."""
+
+    there: str
+    here: Path
+
+
+class Visit:
+    """Use `relocate` on each path of the request, then `run`, then `fetch_results`."""
+
+    def __init__(self, link: Link, options: SshOptions, home: Home) -> None:
+        self.link = link
+        self.options = options
+        self.home = home
+        self.machine = Machine(
+            **link.call("open", folder=options.folder, isolated=options.isolated)
+        )
+        self.far_home = Home(f"{self.machine.root}/home")
+        self.results = Path(
+            home.results, "remote", options.host.rpartition("@")[2].replace("/", "_")
+        )
+        self._brought: dict[str, str] = {}
+        self._outputs: list[Returned] = []
+        self._python = install(link, self.machine, options)
+        self._send_repos()
+
+    def _send_repos(self) -> None:
+        paths = [self.far_home.local]
+        for repo in load_repos(self.home) if self.options.copy_repos else []:
+            if repo.path == self.home.local:
+                files = files_under(Path(repo.path), _FROM_LOCAL_REPO, _NOT_SENT)
+                self.link.push("scripts", files, self.far_home.local)
+            elif not repo.builtin:
+                paths.append(f"{self.machine.root}/repos/{_far_name(repo.path)}")
+                self.link.push(f"the repo {repo.alias}", _repo_files(repo, self.home), paths[-1])
+        self.link.call("write", path=f"{self.far_home.root}/repos.json", text=json.dumps(paths))
+
+    def relocate(self, text: str, written: bool) -> str:
+        if text not in self._brought:
+            self._brought[text] = self._bring(text, written)
+        return self._brought[text]
+
+    def _bring(self, text: str, written: bool) -> str:
+        """A relative path is one of ours. An absolute one is theirs, if it is of use there."""
+        here = Path(os.path.abspath(os.path.expanduser(text)))
+        if text.startswith(("/", "~")) and (
+            not here.parent.is_dir() if written else self.link.call("exists", path=text)
+        ):
+            return text
+        folder = f"{self.machine.root}/files/{_far_name(str(here))}"
+        self.link.push(text, files_under(here.parent, [here.name]), folder)
+        if here.is_dir():
+            self.link.call("make_folder", path=f"{folder}/{here.name}")
+        if written:
+            self._outputs.append(Returned(f"{folder}/{here.name}", here))
+        return f"{folder}/{here.name}"
+
+    def write(self, name: str, text: str) -> str:
+        """Store a file there for this run only, and return its path."""
+        path = f"{self.machine.work}/{name}"
+        self.link.call("write", path=path, text=text)
+        return path
+
+    @property
+    def _cwd(self) -> str:
+        return f"{self.machine.work}/cwd"
+
+    def run(self, arguments: list[str], output: Output) -> int:
+        argv = with_own_commands(self.options, [self._python, "-m", "mlc", *arguments])
+        env = {**self.options.env, "MLC_REPOS": self.far_home.root}
+        self.link.call("make_folder", path=self._cwd)
+        return self.link.run(argv, self._cwd, output, env, self._python)
+
+    def fetch_results(self) -> None:
+        """Run records, experiments, measurements, and what the run wrote as a local one would."""
+        link, since = self.link, self.machine.opened
+        for kind in ("runs", "experiment"):
+            there, here = f"{self.far_home.local}/{kind}", Path(self.home.local, kind)
+            fetched = link.pull(there, link.call("changed", folder=there, since=since), here)
+            for name in fetched:
+                if os.path.basename(name) == "run.json":
+                    record = self.localised(json.loads((here / name).read_bytes()))
+                    write_atomic(here / name, json.dumps(record))
+        self._tell(link.pull(self.far_home.results, ["."], self.results), self.results)
+        self._tell(link.pull(self._cwd, ["."], Path.cwd()), Path.cwd())
+        for output in self._outputs:
+            there, name = os.path.split(output.there)
+            self._tell(link.pull(there, [name], output.here.parent), output.here)
+        for path in self.options.copy_back:
+            self._fetch_named(path)
+
+    def _fetch_named(self, path: str) -> None:
+        there, name = os.path.split(path.rstrip("/"))
+        there = there if there.startswith("~") else os.path.join(self._cwd, there)
+        if not self.link.call("exists", path=os.path.join(there, name)):
+            raise Error(
+                f"`{path}` is not on `{self.link.host}`, so it was not copied back",
+                hint="check `--files_to_copy_back`; the run's other results are here",
+            )
+        into = Path(self.options.copy_back_to).expanduser().absolute()
+        self._tell(self.link.pull(there, [name], into), into)
+
+    def _tell(self, names: list[str], place: Path) -> None:
+        if names:
+            count = "1 file" if len(names) == 1 else f"{len(names):,} files"
+            self.link.say(f"copied {count} from {self.link.host} to {place}")
+
+    def localised(self, value: Any) -> Any:
+        """`value`, with each path that was copied back as it reads here."""
+        return map_text(value, self._localised_path)
+
+    def _localised_path(self, text: str) -> str:
+        places = [
+            Returned(self.far_home.results, self.results),
+            Returned(self.far_home.runs, Path(self.home.runs)),
+            Returned(f"{self.far_home.local}/experiment", Path(self.home.local, "experiment")),
+            Returned(self._cwd, Path.cwd()),
+            *self._outputs,
+        ]
+        for place in places:
+            if f"{text}/".startswith(f"{place.there}/"):
+                return f"{place.here}{text.removeprefix(place.there)}"
+        return text
+
+
+def _repo_files(repo: Repo, home: Home) -> dict[str, Path]:
+    root = Path(repo.path)
+    names = [p.name for p in root.iterdir() if not Path(home.root).is_relative_to(p)]
+    files = files_under(root, [name for name in names if name not in _NOT_SENT], _NOT_SENT)
+    # Enough of git's own files for the run's lock to name the commit.
+    return files | files_under(root, [".git/HEAD", ".git/packed-refs", ".git/refs/heads"])
+
+
+def _far_name(path: str) -> str:
+    """The same for every run, so that unchanged files stay and their cache entries hold."""
+    key = hashlib.sha256(os.fsencode(f"{os.uname().nodename}:{path}")).hexdigest()[:8]
+    return f"{os.path.basename(path)}-{key}"

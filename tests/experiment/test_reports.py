@@ -1,0 +1,107 @@
+import csv
+import io
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlc.experiment.charts import make_charts, round_scale
+from mlc.experiment.exports import to_csv
+from mlc.experiment.page import render_page
+from mlc.experiment.rows import Spread, make_row
+from mlc.experiment.store import Experiment, Trial
+from mlc.experiment.table import render_table
+from mlc.home import Home
+
+HOME = Home("/home")
+MARKUP = '"><script>document.title="run"</script><img src=x>'
+
+
+def ok(**metrics):
+    return Trial("ok", 1.0, metrics=metrics, environment={"cpu": "Z80", "packages": {"six": "1"}})
+
+
+def experiment_of(rows, repeat=1):
+    axes = {name: list(dict.fromkeys(row.config[name] for row in rows)) for name in rows[0].config}
+    return Experiment(Path("/home/e_1"), "1", "e", [], ["--tags=e"], axes, repeat=repeat), rows
+
+
+def test_repeats_give_a_median_and_a_spread():
+    trials = [ok(t=1, valid="VALID"), ok(t=10, valid="INVALID"), ok(t=4, valid="VALID")]
+    row = make_row({}, trials, HOME)
+    assert row.metrics == {"t": 4, "valid": "VALID | INVALID"}
+    assert row.spread == {"t": Spread(1, 10, pytest.approx(21**0.5), 3)}
+
+
+def test_one_bad_trial_marks_the_row_and_stays_out_of_the_median():
+    row = make_row({}, [ok(t=1), Trial("failed", signal="SIGSEGV", log="a.log"), ok(t=3)], HOME)
+    assert (row.status, row.signal, row.log) == ("failed", "SIGSEGV", "/home/a.log")
+    assert row.metrics == {"t": 2}
+    assert make_row({}, [ok(t=1), None], HOME).status == "missing"
+
+
+def test_csv_keeps_numbers_and_disarms_formulas():
+    texts = ["=1+1", "+A1", "-A1", "@SUM(1)", "\t=1", " =1", "-4", 'a,"b"\nc']
+    rows = [make_row({"=x": text}, [ok(status=text, t=-1.5)], HOME) for text in texts]
+    lines = list(csv.DictReader(io.StringIO(to_csv(*experiment_of(rows)), newline="")))
+    expected = [f"'{text}" for text in texts[:6]] + texts[6:]
+    assert [line["'=x"] for line in lines] == [line["metrics.status"] for line in lines] == expected
+    assert {(line["status"], line["t"], line["packages.six"]) for line in lines} == {
+        ("ok", "-1.5", "1")
+    }
+
+
+def test_the_table_shows_control_characters_as_escapes():
+    rows = [make_row({"x": "\x1b[2J"}, [Trial("failed", cause="a\rb")], HOME)]
+    table = render_table(*experiment_of(rows))
+    assert "\\x1b[2J" in table and "a\\rb" in table
+    assert "\x1b" not in table
+
+
+@given(st.floats(-1e90, 0), st.floats(0, 1e90))
+def test_a_scale_covers_its_values_with_a_few_ticks(low, high):
+    scale = round_scale(low, high)
+    assert -0.01 <= scale.percent(low) <= scale.percent(high) <= 100.01
+    assert 2 <= len(scale.ticks) <= 8
+
+
+def test_a_long_numeric_axis_becomes_a_line_for_each_other_value():
+    configs = [{"f": f, "b": str(2**n)} for f in "xy" for n in range(6)]
+    experiment, rows = experiment_of([make_row(c, [ok(t=int(c["b"]) + 1)], HOME) for c in configs])
+    (chart,) = make_charts(experiment.axes, rows)
+    assert (chart.x_name, chart.legend) == ("b", ["f=x", "f=y"])
+    assert [chart.x_scale.percent(x) for x in (1, 2, 32)] == [0, 20, 100]
+    assert render_page(experiment, rows).count("<circle") == 12
+
+
+@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs chromium and chromium-driver")
+def test_the_page_in_a_browser(tmp_path):
+    from selenium import webdriver
+
+    rows = [
+        make_row({"x": MARKUP}, [ok(**{MARKUP: 10})], HOME),
+        make_row({"x": "half"}, [ok(**{MARKUP: 5})], HOME),
+        make_row({"x": "dead"}, [Trial("failed", signal="SIGABRT", cause=MARKUP)], HOME),
+    ]
+    (tmp_path / "page.html").write_text(render_page(*experiment_of(rows)), encoding="utf-8")
+    options = webdriver.ChromeOptions()
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=500,900"):
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    with webdriver.Chrome(
+        options, webdriver.ChromeService(shutil.which("chromedriver"))
+    ) as browser:
+        browser.get((tmp_path / "page.html").as_uri())
+
+        def select(css):
+            return browser.find_elements("css selector", css)
+
+        assert browser.title == "e_1"
+        assert not select("script, img, link")
+        assert [cell.text for cell in select("td.axis")] == [MARKUP, "half", "dead"]
+        assert MARKUP in select("#point-3")[0].text
+        long, short = (bar.size["width"] for bar in select(".bars rect"))
+        assert long > 100 and short == pytest.approx(long / 2, abs=1)
+        assert browser.execute_script("return document.body.scrollWidth <= window.innerWidth")

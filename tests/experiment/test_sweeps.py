@@ -1,0 +1,173 @@
+import csv
+import json
+import signal
+from pathlib import Path
+
+from tests.site import wait_until
+from tests.sweeps import alive, files_holding, shell_script, square_script, sweep_rows, traced
+
+
+def test_a_sweep_runs_the_product_and_then_only_what_is_new(site):
+    square_script(site)
+    rows = sweep_rows(site, "t,square", "--exp.mode,=a,b", "--exp.n=1:8:7")
+    assert [(*row["config"].values(), row["metrics"]["square"]) for row in rows] == [
+        ("a", "1", 1),
+        ("a", "8", 64),
+        ("b", "1", 1),
+        ("b", "8", 64),
+    ]
+    assert {"cpu", "memory_gib", "gpu", "os", "packages"} <= set(rows[0]["environment"])
+    assert len(site.trace()) == 4
+    site.mlc("square,t", "--exp.n,=1,3", "--exp.mode=a", command="mlce")
+    assert site.trace() == ["3 a"]
+    assert "5 ok" in site.mlc("show", "experiment").stdout
+    site.mlc("t,square", "--exp.n=1", "--exp.mode=a", "--exp_rerun", command="mlce")
+    assert site.trace() == ["1 a"]
+    assert not list(site.cwd.iterdir())
+
+
+def test_points_that_die_by_signals_become_rows_and_are_tried_again(site):
+    run = 'echo "$X" >>"$TRACE"; echo "before $X"; [ -e "$TRACE.mended" ] || kill -$X $$'
+    shell_script(site, "die", run)
+    sweep = ("t,die", "--exp.x,=6,9,0,11")
+    rows = sweep_rows(site, *sweep, code=1)
+    assert [row["signal"] for row in rows] == ["SIGABRT", "SIGKILL", "", "SIGSEGV"]
+    for row, word in zip(rows, ["aborted", "memory", "", "crashed"], strict=True):
+        assert word in row["cause"]
+        assert f"before {row['config']['x']}" in Path(row["log"]).read_text()
+    site.trace()
+    (site.root / "trace.mended").touch()
+    assert {row["status"] for row in sweep_rows(site, *sweep)} == {"ok"}
+    assert site.trace() == ["6", "9", "11"]
+
+
+def test_a_point_whose_engine_dies_leaves_a_row_and_no_process(site):
+    code = """
+        import os, subprocess
+
+        def run(step):
+            orphan = subprocess.Popen(["sleep", "600"], start_new_session=True)
+            with open(os.environ["TRACE"], "a") as trace:
+                print(orphan.pid, file=trace)
+            os.kill(os.getpid(), step.inputs["n"])
+    """
+    site.script("die", customize=code, sealed=True, inputs={"n": {"type": "int"}})
+    rows = sweep_rows(site, "t,die", "--exp.n,=6,9,11", code=1)
+    assert [row["signal"] for row in rows] == ["SIGABRT", "SIGKILL", "SIGSEGV"]
+    wait_until(lambda: not any(map(alive, traced(site))))
+
+
+def test_a_point_that_hangs_is_stopped_with_all_that_it_started(site):
+    shell_script(site, "hang", 'echo stuck; setsid sleep 600 & echo $! >>"$TRACE"; wait')
+    (row,) = sweep_rows(site, "t,hang", "--exp_timeout=3", code=1)
+    assert (row["status"], row["cause"]) == ("timeout", "still running after 3.0 s, and stopped")
+    assert "stuck" in Path(row["log"]).read_text()
+    wait_until(lambda: not alive(traced(site)[0]))
+
+
+def test_an_interrupt_keeps_finished_points_and_a_second_sweep_is_turned_away(site):
+    shell_script(site, "nap", '[ "$X" = 1 ] || { echo $$ >>"$TRACE"; exec sleep 600; }')
+    with site.start("experiment", "script", "t,nap", "--exp.x=1:3") as sweep:
+        wait_until(lambda: traced(site))
+        for command in (["experiment", "script", "t,nap", "--exp.x=1"], ["rm", "experiment", "-f"]):
+            assert f"process {sweep.pid}" in site.mlc(*command, code=1).stderr
+        sweep.send_signal(signal.SIGINT)
+        sweep.communicate()
+    assert sweep.returncode == 130
+    wait_until(lambda: not alive(traced(site)[0]))
+    assert "1 ok, 2 missing" in site.mlc("show", "experiment", "nap").stdout
+
+
+def test_set_up_is_built_once_and_outside_the_time_limit(site):
+    site.script("tool", run='echo built >>"$TRACE"; sleep 2.5', cache=True)
+    square_script(site, deps=[{"tags": "t,tool"}])
+    sweep_rows(site, "t,square", "--exp.n=1:3", "--exp_timeout=2")
+    assert site.trace() == ["built", "1 a", "2 a", "3 a"]
+
+
+def test_failed_set_up_is_tried_once_and_fails_only_the_points_that_need_it(site):
+    site.script("tool", run='echo tried >>"$TRACE"; exit 3', cache=True, sealed=True)
+    dep = {"tags": "t,tool", "enable_if_env": {"X": ["a", "b"]}}
+    shell_script(site, "main", "true", deps=[dep])
+    rows = sweep_rows(site, "t,main", "--exp.x,=a,b,c", code=1)
+    assert [row["status"] for row in rows] == ["failed", "failed", "ok"]
+    assert site.trace() == ["tried"]
+
+
+def test_repeats_measure_again_even_where_the_script_is_cached(site):
+    run = 'echo . >>"$TRACE"; echo "OUT_N=$(wc -l <"$TRACE")" >tmp-run-env.out'
+    shell_script(site, "count", run, cache=True)
+    (row,) = sweep_rows(site, "t,count", "--exp_repeat=3", "--exp_skip_state_save")
+    assert row["metrics"] == {"OUT_N": 2}
+    assert row["spread"] == {"OUT_N": {"min": 1, "max": 3, "stdev": 1, "count": 3}}
+    assert row["environment"] == {}
+
+
+def test_an_open_script_finds_the_users_files_and_writes_in_a_folder_of_its_own(site):
+    shell_script(site, "cat", 'echo "OUT_TEXT=$(cat "$X")" >tmp-run-env.out; touch made')
+    (site.cwd / "a.txt").write_text("007")
+    (row,) = sweep_rows(site, "t,cat", "--exp.x=a.txt")
+    assert (row["config"], row["metrics"]) == ({"x": "a.txt"}, {"OUT_TEXT": "007"})
+    assert [path.name for path in site.cwd.iterdir()] == ["a.txt"]
+
+
+def test_a_mistake_in_any_point_stops_the_sweep_before_it_starts(site):
+    square_script(site)
+    for flag, said in [
+        ("--exp.mode,=a,z", "cannot be `z`"),
+        ("--exp.mdoe=a", "`--mode`"),
+        ("--exp.key,=a,b", "is a secret"),
+        ("--exp_csv=/dev/null/a.csv", "/dev/null"),
+    ]:
+        assert said in site.mlc("experiment", "script", "t,square", flag, code=2).stderr
+    assert site.trace() == []
+    assert not (site.home / "local" / "experiment").exists()
+
+
+def test_a_dry_run_lists_the_points_and_stores_nothing(site):
+    square_script(site)
+    out = site.mlc("experiment", "script", "t,square", "--exp.n=1:2", "--dry_run").stdout
+    assert "n=2" in out and "would run" in out
+    assert site.trace() == []
+    assert not (site.home / "local" / "experiment").exists()
+
+
+def test_secrets_reach_points_and_no_file(site):
+    shell_script(site, "auth", 'echo "${#MY_TOKEN}" >>"$TRACE"')
+    for token in ("hunter2-first", "hunter2-second"):
+        sweep_rows(site, "t,auth", "--exp.x=1", f"--api_token={token}")
+    assert site.trace() == ["13"]
+    assert files_holding(site.home, "hunter2") == []
+
+
+def test_find_list_show_and_rm(site):
+    square_script(site)
+    for label in ("old", "new"):
+        site.mlc("t,square", "--exp.n=2:3", f"--exp_tags={label}", command="mlce")
+    assert site.mlc("list", "experiment").stdout.count("2 ok") == 2
+    folder = Path(site.mlc("find", "experiment", "--tags=square,old", "-p").stdout.strip())
+    assert "several" in site.mlc("show", "experiment", "square", "--csv=a.csv", code=2).stderr
+
+    site.mlc("show", "experiment", folder.name, "--csv=a.csv", "--html=out/a.html")
+    with open(site.cwd / "a.csv", encoding="utf-8-sig") as file:
+        assert [line["square"] for line in csv.DictReader(file)] == ["4", "9"]
+    assert "<rect" in (site.cwd / "out" / "a.html").read_text()
+    assert json.loads(site.mlc("show", "experiment", "old", "--json").stdout)["path"] == str(folder)
+
+    site.mlc("rm", "experiment", "old", code=None)
+    assert folder.exists()
+    site.mlc("rm", "experiment", "old", "-f")
+    assert not folder.exists()
+    assert "2 ok" in site.mlc("show", "experiment", "square").stdout
+    assert "no experiment" in site.mlc("show", "experiment", "old", code=1).stderr
+
+
+def test_a_damaged_trial_is_run_again_and_a_newer_format_is_refused(site):
+    square_script(site)
+    sweep_rows(site, "t,square")
+    (trial,) = site.home.glob("local/experiment/*/points/*/trial.json")
+    trial.write_text('{"stat')
+    sweep_rows(site, "t,square")
+    assert len(site.trace()) == 2
+    trial.write_text('{"format": 2}')
+    assert "upgrade mlcrun" in site.mlc("show", "experiment", code=1).stderr

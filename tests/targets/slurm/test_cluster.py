@@ -1,0 +1,127 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.site import wait_until
+from tests.sweeps import alive, files_holding, shell_script, square_script, sweep_rows, traced
+
+pytestmark = [pytest.mark.daemon, pytest.mark.xdist_group("clusters")]
+
+NAP = """
+    [ -e "$TRACE.mended" ] && exit
+    echo "$SLURM_JOB_ID:$SLURMD_NODENAME:$$" >>"$TRACE"
+    while [ ! -e "$TRACE.mended" ]; do sleep 0.1; done
+"""
+
+
+def napping(site, count):
+    """The job id, node and pid of each of the first `count` tasks, once they run."""
+    wait_until(lambda: len(traced(site)) >= count)
+    return [line.split(":") for line in traced(site)]
+
+
+def test_a_run_returns_its_output_and_exports(site, slurm):
+    shell_script(site, "where", 'echo hello; echo "OUT_A=$X ${#MY_TOKEN}" >tmp-run-env.out')
+    done = site.mlc("t,where", "--x=a 'b' $c", "--api_token=hunter22", "-j", command="mlcsr")
+    assert json.loads(done.stdout)["new_env"] == {"OUT_A": "a 'b' $c 8"}
+    assert "hello" in done.stderr and "slurm job" in done.stderr
+    assert files_holding(site.home, "hunter22") == []
+
+
+def test_a_measurement_gets_the_whole_node_unless_told_otherwise(site, slurm):
+    site.script("clock", run='echo $SLURM_CPUS_ON_NODE >>"$TRACE"', sealed=True, measures=True)
+    site.script("outer", sealed=True, deps=[{"tags": "t,clock"}])
+    site.mlc("slurm-run", "script", "t,outer")
+    site.mlc("slurm-run", "script", "t,outer", "--slurm_exclusive=no")
+    assert site.trace() == ["4", "1"]
+
+
+def test_failures_of_the_script_and_of_the_submission(site, slurm):
+    shell_script(site, "fail", "echo broken; exit 3")
+    assert "broken" in site.mlc("slurm-run", "script", "t,fail", "-j", code=1).stderr
+    refused = site.mlc("slurm-run", "script", "t,fail", "--slurm_partition=nowhere", code=1)
+    assert "invalid partition" in refused.stderr.lower()
+
+
+def test_a_sweep_is_one_array_and_equals_a_local_one(site, slurm):
+    square_script(site)
+    sweep = ("t,square", "--exp.mode,=a,b", "--exp.n=1:5")  # more than the array's limit of 8
+    there = sweep_rows(site, *sweep, "--slurm_exclusive=no", action="slurm-experiment")
+    here = sweep_rows(site, *sweep)
+    assert [(r["config"], r["metrics"]) for r in there] == [
+        (r["config"], r["metrics"]) for r in here
+    ]
+    assert {row["environment"]["host"] for row in there} == {"n1", "n2"}
+    assert len(site.trace()) == 20
+    assert len(list(site.home.glob("local/experiment/*/slurm/*/batch.sh"))) == 1
+
+
+def test_signals_on_a_node(site, slurm):
+    shell_script(site, "die", "kill -$X $$")
+    rows = sweep_rows(site, "t,die", "--exp.x,=6,9,11", action="slurm-experiment", code=1)
+    assert [row["signal"] for row in rows] == ["SIGABRT", "SIGKILL", "SIGSEGV"]
+
+
+def test_a_cancelled_task_a_lost_node_and_a_time_out_are_rows(site, slurm):
+    shell_script(site, "nap", NAP)
+    sweep = ("t,nap", "--exp.x=1:3", "--slurm_time=10")
+    with site.start(*sweep, "-j", command="mlcse") as process:
+        slurm.ask("scancel", napping(site, 2)[0][0])
+        _, (job, _, _), (_, node, _) = napping(site, 3)
+        slurm.ask("scontrol", "update", f"JobId={job}", "EndTime=now+1")
+        slurm.ask("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+        slurm.ask("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        out, err = process.communicate()
+    assert process.returncode == 1
+    rows = {row["status"]: row for row in json.loads(out)["rows"]}
+    assert "was cancelled" in rows["cancelled"]["cause"]
+    assert f"NODE_FAIL on {node}" in rows["lost"]["cause"]
+    assert "--slurm_time" in rows["timeout"]["hint"]
+    assert all(Path(row["log"]).is_file() for row in rows.values())
+    assert "pending (Resources)" in err
+    (site.root / "trace.mended").touch()
+    assert "3 ok" in site.mlc(*sweep, command="mlcse").stdout
+
+
+@pytest.mark.parametrize("command", ["mlcsr", "mlcse"])
+def test_an_interrupt_cancels(site, slurm, command):
+    shell_script(site, "nap", NAP)
+    with site.start("t,nap", command=command) as process:
+        ((_, _, pid),) = napping(site, 1)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+    assert slurm.ask("squeue", "-h") == ""
+    wait_until(lambda: not alive(pid))
+
+
+def test_a_sweep_that_lost_its_terminal_is_picked_up_again(site, slurm):
+    shell_script(site, "nap", NAP)
+    with site.start("t,nap", "--exp.x=1:2", command="mlcse") as first:
+        napping(site, 2)
+        first.kill()
+    with site.start("t,nap", "--exp.x=1:2", command="mlcse") as second:
+        assert any("running on" in line for line in second.stderr)
+        (site.root / "trace.mended").touch()
+        assert "2 ok" in second.communicate()[0]
+    assert len(list(site.home.glob("local/experiment/*/slurm/*"))) == 1
+
+
+@pytest.mark.model
+def test_bert_scores_the_same_here_and_on_slurm(model_site, slurm_cluster, tmp_path):
+    model_site.env.update(slurm_cluster.env)
+    sweep = [
+        *("run-mlperf,inference", "--model=bert-99", "--test_query_count=8"),
+        *("--exp.framework,=pytorch,onnxruntime,openvino", "--exp.batch_size=1:8:7", "--exp_rerun"),
+    ]
+    here = sweep_rows(model_site, *sweep)
+    there = sweep_rows(model_site, *sweep, action="slurm-experiment")
+
+    def scores(rows):
+        return [(row["config"], row["metrics"]["f1"]) for row in rows]
+
+    assert len(here) == 6 and scores(here) == scores(there)
+    assert all(row["metrics"]["f1"] > 50 for row in here)
+    assert "openvino" in there[-1]["environment"]["packages"]
