@@ -1,0 +1,187 @@
+"""Adding and pulling repos, and the repos that they depend on."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+
+from mlc.catalog import git
+from mlc.catalog.documents import load_document
+from mlc.catalog.repos import Repo, load_repos, register, unregister
+from mlc.errors import Error, did_you_mean
+from mlc.home import Home
+from mlc.resolve.values import is_false, split_commas
+from mlc_cache.files import write_atomic
+from mlc_cache.locks import FileLock
+
+SUCCESSOR = "mlcommons@mlperf-automations"
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def matching_repos(home: Home, name: str) -> list[Repo]:
+    """Repos by alias, uid, `ALIAS,UID`, folder name, path or URL."""
+    names = {name, *split_commas(name)}
+    if "://" in name or name.startswith("git@"):
+        names = {git.parse_source(name).folder}
+    repos = load_repos(home)
+    path = os.path.realpath(os.path.expanduser(name))
+    found = [r for r in repos if names & {r.alias, r.uid, os.path.basename(r.path)}]
+    return found or [repo for repo in repos if os.path.realpath(repo.path) == path]
+
+
+def one_repo(home: Home, name: str) -> Repo:
+    found = matching_repos(home, name)
+    if not found:
+        hint = did_you_mean(name, (repo.alias for repo in load_repos(home)))
+        raise Error(f"no repo `{name}` is registered", hint=hint or "`mlc list repo` lists them")
+    if len(found) > 1:
+        paths = [repo.path for repo in found]
+        raise Error(f"several repos are named `{name}`", hint="give its path", details=paths)
+    return found[0]
+
+
+def holds_cm_scripts(path: str) -> bool:
+    """Whether the repo is written for CM, mlcflow's forerunner, and so has nothing that runs."""
+    root = Path(path)
+    patterns = ("cmr.yaml", "cmr.json", "script/*/_cm.*", "*/script/*/_cm.*")
+    if any(root.glob("script/*/meta.yaml")) or any(root.glob("script/*/meta.json")):
+        return False
+    return any(any(root.glob(pattern)) for pattern in patterns)
+
+
+class Registrar:
+    """One command's changes to the list of repos. It visits each repo once."""
+
+    def __init__(self, home: Home, *, force: bool = False) -> None:
+        self.home = home
+        self.force = force
+        self.outcomes: dict[str, str] = {}
+
+    def add(self, path: Path, *, keep_rival: bool = False) -> Repo:
+        """Register a folder. A repo with the same uid gives way, unless `keep_rival` is set."""
+        return self._register(path, None, keep_rival)
+
+    def pull(self, source: git.Source, revision: git.Revision, *, keep_rival: bool = False) -> Repo:
+        path = Path(self.home.root, source.folder)
+        if str(path) in self.outcomes:
+            return Repo(str(path))
+        with self._lock(path):
+            if not path.exists():
+                say(f"cloning {source.url}")
+                git.clone(source, revision, path)
+                self.outcomes[str(path)] = "cloned"
+                if not (path / "meta.yaml").exists():
+                    git.Checkout(path).ignore("meta.yaml")
+            else:
+                self._check_origin(path, source)
+                self._update(git.Checkout(path, source), revision)
+        return self._register(path, source, keep_rival)
+
+    def update(self, repo: Repo, revision: git.Revision, token: str = "") -> Repo:
+        """Update a registered checkout, wherever it lies."""
+        path = Path(repo.path)
+        origin = git.Checkout(path).origin if git.is_checkout(path) else ""
+        if not origin:
+            raise Error(f"`{repo.alias}` has no remote to pull from", hint=f"it lies in {path}")
+        source = git.Source(origin, path.name, token=token)
+        if repo.path not in self.outcomes:
+            with self._lock(path):
+                self._update(git.Checkout(path, source), revision)
+        return self._register(path, source, keep_rival=True)
+
+    def _lock(self, path: Path) -> FileLock:
+        waited: list[str] = []
+
+        def on_wait(holder: str) -> None:
+            if not waited:
+                waited.append(holder)
+                say(f"waiting for {holder or 'another command'}, which is pulling {path.name}")
+
+        lock = FileLock(f"{self.home.locks}/pull-{path.name}").acquire(on_wait)
+        lock.describe(f"process {os.getpid()}")
+        return lock
+
+    def _check_origin(self, path: Path, source: git.Source) -> None:
+        origin = git.Checkout(path).origin if git.is_checkout(path) else ""
+        if not origin or _identity(origin) != _identity(source.url):
+            what = f"a clone of {origin}" if origin else "no clone"
+            raise Error(
+                f"{path} is in the way: it is {what}",
+                hint=f"move it aside, or remove it with `mlc rm repo {path.name}`",
+            )
+
+    def _update(self, checkout: git.Checkout, revision: git.Revision) -> None:
+        before, changed = checkout.commit, checkout.changes()
+        if changed and not self.force:
+            say(f"warning: {checkout.path.name} has local changes, so it is left as it is")
+            say("hint: `--force` stashes them, pulls and applies them again")
+            self.outcomes[str(checkout.path)] = "skipped"
+            return
+        if revision.clone_arguments:
+            say(f"note: {checkout.path.name} is cloned already, so `--extra_git_args` is not used")
+        (git.update_keeping_changes if changed else git.update)(checkout, revision)
+        self.outcomes[str(checkout.path)] = "up to date" if checkout.commit == before else "updated"
+
+    def _register(self, path: Path, source: git.Source | None, keep_rival: bool) -> Repo:
+        repo = Repo(str(path), _meta_of(path))
+        known = {os.path.realpath(other.path): other for other in load_repos(self.home)}
+        same = known.pop(os.path.realpath(path), None)
+        self.outcomes.setdefault(repo.path, "already registered" if same else "registered")
+        rivals = [other for other in known.values() if repo.uid and other.uid == repo.uid]
+        if holds_cm_scripts(repo.path):
+            rivals = []
+            say(f"note: `{repo.alias}` holds CM scripts (`_cm.yaml`), which are not used")
+            say(f"hint: MLPerf Inference is built in; its successor is `mlc pull repo {SUCCESSOR}`")
+        else:
+            self._pull_deps(repo, source)
+        if rivals and not same and keep_rival:
+            say(f"note: {rivals[0].path} has the same uid, and stays registered instead of {path}")
+            self.outcomes[repo.path] += ", but not registered"
+        elif not same:
+            register(self.home, repo.path)
+            for rival in rivals:
+                unregister(self.home, rival.path)
+                say(f"note: {rival.path} has the same uid, and is no longer registered")
+        return repo
+
+    def _pull_deps(self, repo: Repo, parent: git.Source | None) -> None:
+        for entry in repo.meta.get("deps") or ():
+            source = git.parse_source(entry["url"])
+            if parent and parent.token and urlsplit(parent.url)[:2] == urlsplit(source.url)[:2]:
+                source = replace(source, user=parent.user, token=parent.token)
+            revision = git.Revision(
+                branch=str(entry.get("branch") or ""), checkout=str(entry.get("checkout") or "")
+            )
+            self.pull(source, revision, keep_rival=not is_false(entry.get("is_alias_okay")))
+
+
+def _identity(url: str) -> list[str]:
+    """The owner and name, which a repo keeps between its HTTPS and SSH addresses."""
+    return url.lower().rstrip("/").removesuffix(".git").replace(":", "/").split("/")[-2:]
+
+
+def _meta_of(path: Path) -> dict[str, Any]:
+    """The repo's meta.yaml, which is written first if there is none."""
+    file = path / "meta.yaml"
+    if not file.exists():
+        write_atomic(file, yaml.safe_dump({"alias": path.name, "uid": os.urandom(8).hex()}))
+    meta = load_document(str(file))
+    if not isinstance(meta, dict):
+        raise Error(f"{file} is not a mapping", hint="it needs the keys `alias` and `uid`")
+    if meta.get("automation_alias") == "script":
+        raise Error(f"{path} is a script, not a repo", hint="give the folder that holds `script/`")
+    deps = meta.get("deps") or []
+    if not isinstance(deps, list) or not all(
+        isinstance(entry, dict) and isinstance(entry.get("url"), str) for entry in deps
+    ):
+        raise Error(f"`deps` in {file} is not a list of repos", hint="each needs `- url: URL`")
+    return meta

@@ -1,0 +1,185 @@
+"""`list`, `find`, `show`, `rm` and `mark-tmp cache`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+from mlc.catalog.repos import Repo
+from mlc.cli.call import Call
+from mlc.cli.listing import (
+    Item,
+    Result,
+    ago,
+    answer,
+    confirm,
+    count,
+    facts,
+    moment,
+    say,
+    subject,
+    table,
+)
+from mlc.cli.usage import accept
+from mlc.errors import UsageError
+from mlc.home import Home
+from mlc.resolve.tags import parse_tags
+from mlc.run.record import describe_run
+from mlc.run.secrets import Secrets
+from mlc.run.session import HELD_VARIABLE, SLOT_VARIABLE
+from mlc.units import format_size
+from mlc_cache.blobs import BlobStore
+from mlc_cache.entries import Entry
+from mlc_cache.files import tree_size
+from mlc_cache.store import Store
+
+NAMING_FLAGS = ("tags", "item", "artifact", "uid", "alias")
+
+
+def open_store(home: Home, on_wait: Callable[[str, int | str], None] | None = None) -> Store:
+    """Inside a run's step, the store shares that run's locks, and so never waits for it."""
+
+    @cache
+    def announce(what: str, holder: int | str) -> None:
+        name = describe_run(home, holder) if isinstance(holder, int) else holder
+        say(f"waiting for {what}, held by {name or 'another run'}")
+
+    slot = int(os.environ.get(SLOT_VARIABLE) or 0)
+    store = Store(home.cache, home.locks, on_wait or announce, slot)
+    store.renewing.update(os.environ.get(HELD_VARIABLE, "").split())
+    return store
+
+
+def matching(entries: list[Entry], text: str) -> list[Entry]:
+    """Entries by tags, or by a uid, a folder or the alias of their script. No text is all."""
+    selector = parse_tags(text)
+    wanted = {*selector.tags, *(f"_{name}" for name in selector.variations)}
+    unwanted = {*selector.without, *(f"_{name}" for name in selector.excluded)}
+    if text and not wanted and not unwanted:
+        raise UsageError(f"`{text}` names no entry", hint="give tags, as in `get,python`")
+
+    def matches(entry: Entry) -> bool:
+        names = (entry.uid, entry.name, entry.path, entry.owner_alias)
+        named = bool(text) and text.rstrip("/") in names
+        return named or (
+            wanted <= {*entry.tags, entry.owner_alias} and not unwanted & {*entry.tags}
+        )
+
+    return [entry for entry in entries if matches(entry)]
+
+
+def entry_item(home: Home, entry: Entry, **more: object) -> Item:
+    state = "expired" if entry.expired else "hidden" if entry.hidden else "ready"
+    return Item(
+        entry.path,
+        entry.meta,
+        Repo(home.local),
+        uid=entry.uid,
+        script=entry.owner_alias,
+        tags=entry.tags,
+        version=entry.version,
+        status=state,
+        created=entry.finished,
+        last_used=entry.last_used,
+        **more,
+    )
+
+
+def unfinished_item(path: str) -> Item:
+    return Item(path, {"tags": ["tmp"]}, status="unfinished", size=tree_size(path))
+
+
+def list_entries(call: Call) -> Result:
+    accept(call, *NAMING_FLAGS)
+    text, store = subject(call, *NAMING_FLAGS), open_store(call.home)
+    items = [entry_item(call.home, e, size=e.size()) for e in matching(store.entries(), text)]
+    items += [] if text else map(unfinished_item, store.unfinished())
+    header = ("ENTRY", "SIZE", "CREATED", "LAST USED", "STATUS", "VARIATIONS")
+    result = answer(call, items, table(header, [_row(item) for item in items]))
+    total = format_size(sum(item["size"] for item in items))
+    say(f"{count(len(items), 'entry', 'entries')}, {total}, in {call.home.cache}")
+    return result
+
+
+def _row(item: Item) -> tuple[str, ...]:
+    times = [ago(item[key]) if key in item else "" for key in ("created", "last_used")]
+    shown = [tag for tag in item.get("tags", ()) if str(tag).startswith(("_", "version-", "name-"))]
+    name = os.path.basename(item.path)
+    return (name, format_size(item["size"]), *times, item["status"], ",".join(shown))
+
+
+def _current(call: Call) -> list[Entry]:
+    accept(call, *NAMING_FLAGS)
+    text = subject(call, *NAMING_FLAGS, needed="TAGS")
+    entries = [e for e in matching(open_store(call.home).entries(), text) if not e.expired]
+    if not entries and not call.from_api:
+        say(f"no cache entry matches `{text}`")
+    return entries
+
+
+def find(call: Call) -> Result:
+    items = [entry_item(call.home, entry) for entry in _current(call)]
+    return answer(call, items, "\n".join(item.path for item in items))
+
+
+def show(call: Call) -> Result:
+    items = []
+    for entry in _current(call):
+        # mlcflow's entries may hold secrets in clear.
+        secrets = Secrets()
+        secrets.learn(entry.stored)
+        stored = secrets.mask(
+            {key: entry.stored.get(key) or {} for key in ("new_env", "new_state")}
+        )
+        meta = {key: entry.meta.get(key) for key in ("dependent_cached_path", "cache_expiration")}
+        items.append(entry_item(call.home, entry, size=entry.size(), **meta, **stored))
+    return answer(call, items, "\n\n".join(map(_page, items)))
+
+
+def _page(item: Item) -> str:
+    expiry = item["cache_expiration"]
+    return facts(
+        item.path,
+        {
+            **{key: item[key] for key in ("uid", "script", "version", "status")},
+            "tags": ",".join(map(str, item["tags"])),
+            "size": format_size(item["size"]),
+            "created": moment(item["created"]),
+            "last used": moment(item["last_used"]),
+            "expires": moment(expiry) if isinstance(expiry, int | float) and expiry else "",
+            "depends on": item["dependent_cached_path"],
+            "exports": [f"{key}={value}" for key, value in item["new_env"].items()],
+            "state": [f"{key}={value}" for key, value in item["new_state"].items()],
+        },
+    )
+
+
+def mark_tmp(call: Call) -> Result:
+    entries = _current(call)
+    for entry in entries:
+        entry.hide()
+    items = [entry_item(call.home, entry) for entry in entries]
+    return answer(call, items, "\n".join(f"hid {item.path}" for item in items))
+
+
+def remove(call: Call) -> Result:
+    accept(call, *NAMING_FLAGS)
+    text, store = subject(call, *NAMING_FLAGS), open_store(call.home)
+    items = [entry_item(call.home, entry) for entry in matching(store.entries(), text)]
+    for path in store.unfinished():
+        if text.rstrip("/") in ("", path, os.path.basename(path)):
+            items.append(unfinished_item(path))
+    if not items:
+        say(f"no cache entry matches `{text}`" if text else "the cache is empty")
+        return answer(call, [], "")
+    what = count(len(items), "cache entry", "cache entries")
+    confirm(call, f"delete {what}", (item.path for item in items))
+    for item in items:
+        store.remove(item.path)
+    result = answer(call, items, "\n".join(f"removed {item.path}" for item in items))
+    if spare := sum(blob.size for blob in BlobStore(call.home.blobs).unreferenced()):
+        say(
+            f"{format_size(spare)} of downloads are kept for rebuilds; `mlc prune cache` frees them"
+        )
+    return result

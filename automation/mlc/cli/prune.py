@@ -1,0 +1,114 @@
+"""`mlc prune cache`: frees space without ever waiting for, or disturbing, a run."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from mlc.cli.cache import NAMING_FLAGS, entry_item, matching, open_store, unfinished_item
+from mlc.cli.call import Call
+from mlc.cli.listing import Item, Result, ago, answer, count, say, subject, text_flag
+from mlc.cli.usage import accept
+from mlc.errors import Error
+from mlc.home import Home
+from mlc.units import format_size, parse_duration, parse_size
+from mlc_cache.blobs import Blob, BlobStore
+from mlc_cache.entries import Entry, read_entry
+from mlc_cache.store import Store
+
+
+class InUse(Error):
+    """A run holds what `prune` wanted."""
+
+
+def _give_up(what: str, _holder: object) -> None:
+    raise InUse(f"a run is renewing {what}", hint="prune again when it has ended")
+
+
+def prune(call: Call) -> Result:
+    accept(call, *NAMING_FLAGS)
+    text, dry = subject(call, *NAMING_FLAGS), call.switch("dry_run")
+    age, size = text_flag(call, "older_than"), text_flag(call, "max_size")
+    oldest = time.time() - parse_duration(age) if age else 0
+    budget = parse_size(size) if size else None
+    store, blobs = open_store(call.home, _give_up), BlobStore(call.home.blobs)
+    # With tags, downloads that were spare already are someone else's affair.
+    spared = {blob.sha256 for blob in blobs.unreferenced()} if text else set()
+
+    entries = sorted(matching(store.entries(), text), key=lambda entry: entry.last_used)
+    items = _prune_entries(call.home, store, entries, oldest, budget, dry)
+    for path in [] if text else store.unfinished():
+        item = unfinished_item(path)
+        if not read_entry(path) and (dry or _removed(store, path)):
+            item["reason"] = "unfinished"
+            items.append(item)
+    unused = _unused(blobs, [item.path for item in items] if dry else [])
+    unused = [blob for blob in unused if blob.sha256 not in spared]
+    downloads = sum(blob.size for blob in unused) if dry else blobs.drop(unused)
+    if not text:
+        downloads += blobs.drop_partials(dry_run=dry) + _prune_unpacked_wheels(call.home, dry)
+
+    verb = "would remove" if dry else "removed"
+    lines = [f"{verb} {i.path} ({format_size(i['size'])}, {i['reason']})" for i in items]
+    result = answer(call, items, "\n".join(lines), downloads=downloads)
+    total = format_size(sum(item["size"] for item in items))
+    entries_gone = count(len(items), "entry", "entries")
+    say(f"{verb} {entries_gone} ({total}) and {format_size(downloads)} of unused downloads")
+    return result
+
+
+def _prune_entries(
+    home: Home, store: Store, entries: list[Entry], oldest: float, budget: int | None, dry: bool
+) -> list[Item]:
+    """`entries` are in order of last use. The expired go first, so that they count for the size."""
+    sizes = {entry: entry.size() for entry in entries}
+    total, items = sum(sizes.values()), []
+    for entry in sorted(entries, key=lambda entry: not entry.expired):
+        too_much = budget is not None and total > budget
+        if entry.expired or entry.last_used < oldest or too_much:
+            reason = "expired" if entry.expired else f"last used {ago(entry.last_used)}"
+            item = entry_item(home, entry, size=sizes[entry], reason=reason)
+            if dry or _removed(store, entry.path):
+                total -= sizes[entry]
+                items.append(item)
+    return items
+
+
+def _removed(store: Store, path: str) -> bool:
+    try:
+        store.remove(path)
+    except InUse:
+        say(f"kept {path}, which a run is using")
+        return False
+    return True
+
+
+def _files(folders: Iterable[str]) -> Iterator[os.stat_result]:
+    for top in folders:
+        for folder, _, names in os.walk(top):
+            yield from (os.lstat(f"{folder}/{name}") for name in names)
+
+
+def _unused(blobs: BlobStore, doomed_folders: list[str]) -> list[Blob]:
+    """The blobs that nothing links to, once these folders are gone."""
+    links = Counter(status.st_ino for status in _files(doomed_folders))
+    statuses = ((blob, os.stat(blob.path)) for blob in blobs.blobs())
+    return [blob for blob, status in statuses if status.st_nlink - links[status.st_ino] == 1]
+
+
+def _prune_unpacked_wheels(home: Home, dry: bool) -> int:
+    """Empty uv's cache, whose files environments share by hard links. uv guards it with a lock."""
+    folder = f"{home.local}/uv"
+    spare = sum(status.st_size for status in _files([folder]) if status.st_nlink == 1)
+    if not spare or dry:
+        return spare
+    from uv import find_uv_bin
+
+    command = [find_uv_bin(), "cache", "clean", "--no-config", "--cache-dir", folder]
+    done = subprocess.run(command, env={**os.environ, "UV_LOCK_TIMEOUT": "1"}, capture_output=True)
+    if done.returncode:
+        say(f"kept {folder}, which an install may be using")
+    return 0 if done.returncode else spare

@@ -1,0 +1,162 @@
+"""`list`, `show` and `rm run`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from mlc.cli.call import Call
+from mlc.cli.listing import (
+    Item,
+    Result,
+    answer,
+    confirm,
+    count,
+    facts,
+    moment,
+    say,
+    subject,
+    table,
+    text_flag,
+)
+from mlc.cli.usage import accept
+from mlc.errors import NotFound, UsageError
+from mlc.run.events import RUNNING
+from mlc.run.record import FORMAT
+from mlc.units import format_duration, parse_duration
+from mlc_cache.files import remove_tree
+
+TAIL_LINES = 10
+_LISTED = ("id", "command", "started", "ended", "status", "error", "metrics")
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    """A run's record. One that is cut short or too new still has an id, a time and logs."""
+    record: dict[str, Any] = dict.fromkeys(_LISTED)
+    record.update(command=[], steps=[], started=folder.stat().st_mtime, status="unreadable")
+    try:
+        stored = json.loads((folder / "run.json").read_bytes())
+        if stored["format"] > FORMAT:
+            record["error"] = "a newer mlcrun wrote this record; upgrade to read it"
+        else:
+            record.update(stored)
+    except (OSError, ValueError, KeyError, TypeError):
+        record["error"] = "run.json is missing or damaged"
+    if record["status"] == RUNNING and not _is_alive(record):
+        record["status"] = "killed"
+    return {**record, "id": folder.name}
+
+
+def _is_alive(record: dict[str, Any]) -> bool:
+    if record["host"] != os.uname().nodename:
+        return True
+    try:
+        process = psutil.Process(record["pid"])
+        # A later process may have been given the same number.
+        is_same = process.create_time() < record["started"] + 2
+        return is_same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _runs(call: Call, name: str = "") -> list[Item]:
+    """Records, oldest first. A name is `last`, a folder, or any part of one id."""
+    part = "" if name == "last" else Path(name).name
+    folders = [f for f in Path(call.home.runs).glob("*") if part in f.name and f.is_dir()]
+    items = [Item(str(folder), record := _read(folder), **record) for folder in folders]
+    items.sort(key=lambda item: item["started"])
+    if name and not items:
+        message = f"there is no run `{name}`" if part else "no run is recorded yet"
+        raise NotFound(message, hint="`mlc list run` lists them")
+    if name and name != "last" and len(items) > 1:
+        raise UsageError(f"`{name}` is part of {len(items)} runs' ids", hint="give the whole id")
+    return items[-1:] if name else items
+
+
+def _took(run: Item) -> str:
+    return format_duration(run["ended"] - run["started"]) if run["ended"] else ""
+
+
+def list_runs(call: Call) -> Result:
+    accept(call)
+    last = text_flag(call, "last")
+    if last and not (last.isdecimal() and int(last)):
+        raise UsageError(f"`--last={last}` is not a number of runs", hint="write `--last=10`")
+    runs = _runs(call, subject(call))[-int(last or 0) :]
+    rows = [
+        (r["id"], moment(r["started"]), r["status"], _took(r), shlex.join(r["command"][2:]))
+        for r in runs
+    ]
+    if not runs:
+        say("no run is recorded yet")
+    items = [Item(run.path, run.meta, **{key: run[key] for key in _LISTED}) for run in runs]
+    return answer(call, items, table(("ID", "STARTED", "STATUS", "TOOK", "REQUEST"), rows))
+
+
+def show(call: Call) -> Result:
+    accept(call, "item")
+    [run] = _runs(call, subject(call, "item") or "last")
+    step = text_flag(call, "step")
+    logs = sorted(Path(run.path).glob("*.log"))
+    if step and not (logs := [log for log in logs if log.stem.partition("-")[2] == step]):
+        raise NotFound(f"`{step}` left no log in that run", hint="`mlc show run` lists its logs")
+    whole = bool(step) or call.switch("logs")
+    run["logs"] = {str(log): _log_text(log, None if whole else TAIL_LINES) for log in logs}
+    part = "" if whole else f" (up to its last {TAIL_LINES} lines; `--logs` shows all)"
+    texts = [f"==> {path}{part}\n{text.rstrip()}" for path, text in run["logs"].items()]
+    sections = texts if step else [_summary(run), _steps(run), *texts]
+    return answer(call, [run], "\n\n".join(filter(None, sections)))
+
+
+def _log_text(log: Path, lines: int | None) -> str:
+    with log.open(encoding="utf-8", errors="replace") as file:
+        return "".join(deque(file, lines))
+
+
+def _summary(run: Item) -> str:
+    return facts(
+        f"run {run['id']}",
+        {
+            "command": run["command"] and shlex.join(["mlc", *run["command"]]),
+            "folder": run.get("cwd"),
+            "started": moment(run["started"]),
+            "took": _took(run),
+            "status": run["status"],
+            "error": run["error"],
+            "metrics": [f"{name}: {value}" for name, value in (run["metrics"] or {}).items()],
+            "messages": run.get("messages"),
+            "record": run.path,
+        },
+    )
+
+
+def _steps(run: Item) -> str:
+    rows = [
+        (s["label"], s["status"], format_duration(s["seconds"]), Path(s["log"]).name, s["reason"])
+        for s in run["steps"]
+    ]
+    return table(("STEP", "STATUS", "TOOK", "LOG", "REASON"), rows)
+
+
+def remove(call: Call) -> Result:
+    accept(call, "item")
+    age = text_flag(call, "older_than")
+    newest = time.time() - (parse_duration(age) if age else 0)
+    runs = [run for run in _runs(call, subject(call, "item")) if run["started"] <= newest]
+    for run in runs:
+        if run["status"] == RUNNING:
+            say(f"kept {run['id']}, which is still running")
+    runs = [run for run in runs if run["status"] != RUNNING]
+    if runs:
+        confirm(call, f"delete {count(len(runs), 'run record')}", (run.path for run in runs))
+    for run in runs:
+        remove_tree(run.path)
+    say(f"removed {count(len(runs), 'run record')}")
+    return answer(call, [Item(run.path, run.meta, id=run["id"]) for run in runs], "")

@@ -1,0 +1,180 @@
+"""What each command takes. Checking flags, help, completion and the reference all read this."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from mlc.resolve import engine_flags
+
+if TYPE_CHECKING:
+    from mlc.cli.call import Call
+
+
+class Usage(NamedTuple):
+    words: str
+    summary: str
+    # By how each is typed, as in `--depth=N` or `--force, -f`.
+    flags: dict[str, str] = {}  # noqa: RUF012
+    # Whether the flags of `run`, and the script's own, are taken too.
+    runs: bool = False
+
+    @property
+    def flag_names(self) -> list[str]:
+        spellings = (spelling for typed in self.flags for spelling in typed.split(", "))
+        return [spelling.lstrip("-").partition("=")[0] for spelling in spellings]
+
+
+COMMON = {
+    "--json, -j": "Print the result as JSON",
+    "--verbose, -v": "Show a traceback with an error",
+    "--help, -h": "Describe the command",
+}
+RUN_FLAGS = {f"--{name}": text for name, text in engine_flags.FOR_EVERY_SCRIPT.items()}
+OPEN_RUN_FLAGS = {f"--{name}": text for name, text in engine_flags.FOR_OPEN_SCRIPTS.items()}
+
+_FORCE = {"--force, -f": "Do not ask"}
+_PATH_ONLY = {"--path_only, -p": "Print only paths, as it does anyway"}
+_SCRIPTS = {
+    "--tags=TAGS": "The same as the bare word: tags, an alias or a uid",
+    "--repo=REPO": "Only this repo's scripts (`builtin` for ours)",
+}
+_ENTRIES = {"--tags=TAGS": "The same as the bare word: tags, a uid or a folder's name"}
+_COPY = {
+    "--src_tags=TAGS, --src=NAME": "Instead of SOURCE",
+    "--dest=NAME": "Instead of the new name",
+    "--repo=REPO": "The repo that holds the source",
+}
+_KEEP_RIVAL = {"--ignore_on_conflict": "Let a registered repo with the same uid stay instead"}
+_LINT = Usage(
+    "[TAGS|PATH]",
+    "Find mistakes in meta.yaml and extends files; exit 1 if there are any",
+    {**_SCRIPTS, "--all": "Every script, as with no word"},
+)
+
+USAGE = {
+    ("run", "script"): Usage("TAGS", "Run a script and its dependencies", runs=True),
+    ("help", "script"): Usage("TAGS", "Describe a script's flags and variations", _SCRIPTS),
+    ("graph", "script"): Usage(
+        "TAGS",
+        "Draw the graph that a request resolves to",
+        {"--graph_format=mermaid|dot": "Also `--format`, unless the script has such a flag"},
+        runs=True,
+    ),
+    ("test", "script"): Usage(
+        "TAGS",
+        "Make the runs listed under a script's `tests`",
+        {
+            "--test_input_index=N": "Only the Nth item of `run_inputs`, or with `N+` from it on",
+            "--test_input_id=ID": "Only the item with this `id`",
+        },
+        runs=True,
+    ),
+    ("find", "script"): Usage("TAGS", "Print the paths of scripts", {**_SCRIPTS, **_PATH_ONLY}),
+    ("list", "script"): Usage("[TAGS]", "List scripts with their repos and tags", _SCRIPTS),
+    ("show", "script"): Usage("TAGS", "Show a script's dependencies and exports", _SCRIPTS),
+    ("add", "script"): Usage(
+        "[REPO:]NAME",
+        "Make a script from a template, in `local` unless a repo is named",
+        {
+            "--tags=TAGS, --new_tags=TAGS": "The new script's tags; by default its name",
+            "--template_tags=TAGS": "The script to start from; by default `template,generic`",
+        },
+    ),
+    ("cp", "script"): Usage(
+        "SOURCE [REPO:]NAME",
+        "Copy a script, with a new uid",
+        {"--tags=TAGS, --new_tags=TAGS": "The copy's tags; by default its name", **_COPY},
+    ),
+    ("mv", "script"): Usage(
+        "SOURCE [REPO:]NAME",
+        "Rename a script or move it to another repo, keeping its uid",
+        {"--tags=TAGS, --new_tags=TAGS": "New tags; by default they stay", **_COPY},
+    ),
+    ("rm", "script"): Usage("[REPO:]NAME", "Delete a script", {**_SCRIPTS, **_FORCE}),
+    ("doc", "script"): Usage(
+        "TAGS",
+        "Write a script's README.md from its meta.yaml and info.md",
+        {
+            **_SCRIPTS,
+            "--all": "Every script of your repos",
+            "--print": "Print the page instead, as for a built-in script",
+            "--force, -f": "Replace a README that was not generated",
+        },
+    ),
+    ("lint", "script"): _LINT,
+    ("pull", "repo"): Usage(
+        "[OWNER@NAME|URL]",
+        "Clone or update a repo and its `deps`; with no name, update all",
+        {
+            "--branch=NAME": "The branch to follow",
+            "--checkout=REVISION": "A branch, tag or commit to check out",
+            "--tag=NAME": "A tag to check out",
+            "--pat=TOKEN": "An access token for this command; it is not stored",
+            "--ssh": "Clone over SSH",
+            "--force, -f": "Stash local changes, pull and apply them again",
+            "--shallow": "The same as `--depth=1`",
+            "--depth=N": "Clone only the last N commits; a full clone stays full",
+            "--extra_git_args=TEXT": "Further arguments for `git clone`",
+            **_KEEP_RIVAL,
+        },
+    ),
+    ("add", "repo"): Usage(
+        "PATH|NAME", "Register a folder in place, or start a new repo in the home", _KEEP_RIVAL
+    ),
+    ("list", "repo"): Usage("", "List the registered repos"),
+    ("find", "repo"): Usage("NAME", "Print a repo's path, by alias, uid or URL", _PATH_ONLY),
+    ("show", "repo"): Usage("[NAME]", "Show a repo's remote, branch and local changes"),
+    ("rm", "repo"): Usage(
+        "NAME",
+        "Unregister a repo, and delete it if it lies directly in the home",
+        {"--force, -f": "Do not ask about work that exists nowhere else"},
+    ),
+    ("list", "cache"): Usage("[TAGS]", "List cache entries with size, age and last use", _ENTRIES),
+    ("find", "cache"): Usage("TAGS", "Print the paths of entries", {**_ENTRIES, **_PATH_ONLY}),
+    ("show", "cache"): Usage("TAGS", "Show entries' tags, owners and exports", _ENTRIES),
+    ("rm", "cache"): Usage(
+        "[TAGS]",
+        "Delete entries; with no tags, all of them",
+        {**_ENTRIES, **_FORCE, "--all": "Every entry, as with no tags"},
+    ),
+    ("prune", "cache"): Usage(
+        "[TAGS]",
+        "Delete expired and unfinished entries, and downloads that nothing uses",
+        {
+            **_ENTRIES,
+            "--older_than=AGE": "Also entries not used for this long, such as `30d`",
+            "--max_size=SIZE": "Also the least recently used, until the rest fit, such as `50GB`",
+            "--dry_run": "Only say what would go",
+            "--force, -f": "Accepted; `prune` never asks",
+        },
+    ),
+    ("mark-tmp", "cache"): Usage("TAGS", "Hide entries from runs, keeping their files", _ENTRIES),
+    ("list", "run"): Usage(
+        "", "List run records, the newest last", {"--last=N": "Only the last N"}
+    ),
+    ("show", "run"): Usage(
+        "[ID]",
+        "Show a run's steps, metrics and logs; by default the newest run's",
+        {"--logs": "Print every log in full", "--step=NAME": "Print this script's logs in full"},
+    ),
+    ("rm", "run"): Usage(
+        "[ID]",
+        "Delete run records; with no id, all. Results and the cache stay",
+        {"--older_than=AGE": "Only those that began this long ago, such as `30d`", **_FORCE},
+    ),
+    ("lint", ""): _LINT,
+    ("doctor", ""): Usage(
+        "[LOG]",
+        "Check this machine, or explain the failure in a log",
+        {"--status=N": "The exit status that goes with the log"},
+    ),
+    ("test", "core"): Usage("", "Check that the engine can run and cache a script"),
+    ("reindex", ""): Usage("[TARGET]", "Rebuild the index of scripts, which is never required"),
+    ("completion", ""): Usage("bash|zsh|fish", "Print a shell's completion script"),
+    ("help", ""): Usage("[ACTION [TARGET]]", "Describe the commands"),
+}
+
+
+def accept(call: Call, *also: str) -> None:
+    """Refuse any flag that the command does not declare. `also` are keys of `mlc.access`."""
+    call.accept(*USAGE[call.action, call.target].flag_names, *also)
