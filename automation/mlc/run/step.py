@@ -62,6 +62,7 @@ class Step:
         self.dry_run: bool = frame.dry
         self.offline: bool = session.offline
         self.pending = bool(frame.waits_for)
+        self.top_level = frame.parent is None  # asked for by the user, not by another script
 
     @property
     def command(self) -> list[str]:
