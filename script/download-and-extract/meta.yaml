@@ -81,11 +81,20 @@ deps:
   - tags: download,file
     names: [download-script]
     url: <<<MLC_DAE_URL>>>
-    pass_inputs: [mirrors, checksum, size, output_file, download_path, local_path]
+    mirrors: <<<MLC_DOWNLOAD_URL1>>>
+    checksum: <<<MLC_DOWNLOAD_CHECKSUM>>>
+    size: <<<MLC_DOWNLOAD_SIZE>>>
+    output_file: <<<MLC_DOWNLOAD_FILENAME>>>
+    download_path: <<<MLC_DOWNLOAD_PATH>>>
+    local_path: <<<MLC_DOWNLOAD_LOCAL_FILE_PATH>>>
   - tags: extract,file
     names: [extract-script]
     input: <<<MLC_DOWNLOAD_DOWNLOADED_PATH>>>
-    pass_inputs: [extract_path, extra_folder, extracted_file, extracted_checksum, use_subdir]
+    extract_path: <<<MLC_EXTRACT_PATH>>>
+    extra_folder: <<<MLC_EXTRACT_TO_FOLDER>>>
+    extracted_file: <<<MLC_EXTRACT_EXTRACTED_FILENAME>>>
+    extracted_checksum: <<<MLC_EXTRACT_EXTRACTED_CHECKSUM>>>
+    use_subdir: <<<MLC_EXTRACT_USE_SUBDIR_PATH>>>
     enable_if_env: {MLC_DAE_EXTRACT_DOWNLOADED: ["yes"]}
 variations:
   url.#:

@@ -57,7 +57,7 @@ def merge(pins_by_marker: dict[str, list[str]]) -> list[str]:
     for marker, pins in pins_by_marker.items():
         for pin in pins:
             by_name.setdefault(pin.partition("==")[0], {})[marker] = pin
-    lines = []
+    lines: list[str] = []
     for _, choices in sorted(by_name.items()):
         agreed = set(choices.values())
         lines += agreed if len(agreed) == 1 else [f"{p} ; {m}" for m, p in choices.items()]

@@ -11,7 +11,7 @@ from mlc.home import Home
 from mlc_cache.blobs import BlobStore
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable
 
     import mlc
 
@@ -62,7 +62,7 @@ def download_all(
     files: list[RemoteFile],
     place: Callable[[RemoteFile], Path],
     headers: Callable[[str], dict[str, str]] = lambda url: {},
-    network: Mapping[str, str] | None = None,
+    network: dict[str, str] | None = None,
 ) -> list[Path]:
     """Fetch each file to its place. The first failure stops the rest, which can resume later."""
     from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait

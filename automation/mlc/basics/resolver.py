@@ -38,6 +38,10 @@ answer = [str(tag) for tag in sys_tags()]
 """
 
 
+def parse_toml(content: bytes) -> dict[str, Any]:
+    return dict(tomllib.loads(content.decode()))
+
+
 def uv_folder(step: mlc.Step) -> Path:
     return Path(Home(str(step.home)).local, "uv")
 
@@ -82,7 +86,7 @@ class Resolver:
                 run_uv(self._step, arguments, {**self._settings.uv_environment(), **(env or {})})
             except StepFailed as failure:
                 raise _unresolved(requirements, failure.details) from failure
-            lock = tomllib.loads((folder / "pylock.toml").read_text(encoding="utf-8"))
+            lock = parse_toml((folder / "pylock.toml").read_bytes())
         tags = self.supported_tags()
         return [choose_file(entry, tags, folder) for entry in lock.get("packages", [])]
 

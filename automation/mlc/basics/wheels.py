@@ -14,7 +14,7 @@ from packaging.utils import parse_wheel_filename
 
 from mlc.basics.pip_settings import read_pip_settings
 from mlc.basics.remote import RemoteFile, download_all, inside, not_stored, planned_downloads
-from mlc.basics.resolver import Package, Resolver, run_uv, tomllib, uv_folder, yielding_to
+from mlc.basics.resolver import Package, Resolver, parse_toml, run_uv, uv_folder, yielding_to
 from mlc.errors import Error, StepFailed
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import local_path
@@ -168,7 +168,7 @@ def build_requirements(archive: Path) -> list[str]:
         with tarfile.open(archive) as tar:
             members = [tar.extractfile(name) for name in filter(is_project_file, tar.getnames())]
             texts = [member.read() for member in members if member]
-    project = tomllib.loads(texts[0].decode()) if texts else {}
+    project = parse_toml(texts[0]) if texts else {}
     return list(project.get("build-system", {}).get("requires", DEFAULT_BUILD_REQUIREMENTS))
 
 
