@@ -1,0 +1,121 @@
+"""`mlc docker script`, `mlcd`, and `--docker` on a built-in script."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+from contextlib import contextmanager
+
+from mlc.cli.call import Call
+from mlc.cli.run import _stdout_kept_for_json, run_script
+from mlc.cli.terminal import Terminal
+from mlc.errors import Error
+from mlc.resolve.flags import to_flags
+from mlc.resolve.values import is_true, merge
+from mlc.targets.docker.job import Job, plannable
+from mlc.targets.docker.launch import Launch
+from mlc.targets.docker.settings import BUILD_KEYS, PREFIX
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from mlc.resolve.values import Data
+
+_NOT_REPEATED = ("detached", "interactive", "keep_detached", "reuse_existing", "push_image")
+
+
+def docker_script(call: Call) -> Data:
+    terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
+    hooks = sys.modules.get("mlc.compat.hooks")
+    job = Job(call.request, terminal, from_hook=bool(hooks and hooks.running_hooks()))
+    if job.declines:
+        reason = f"`{job.alias}` has `docker.run: false`, so nothing ran"
+        terminal.message("warning", f"{reason}; `--docker_run_override` runs it all the same")
+        return _printed(call, {"return": 0, "warning": reason})
+    if job.community and is_true(job.settings.meta.get("pass_docker_to_script")):
+        flags = {**call.request, "docker": True}
+        return run_script(Call("run", "script", [], flags, from_api=call.from_api))
+    with _stdout_kept_for_json(call.json):
+        job.resolve()
+    for note in job.notes():
+        terminal.message("note", note)
+    launch = Launch(
+        job,
+        lambda text: terminal.message("info", job.mask(text)),
+        capture=call.json or call.from_api,
+    )
+    return _show(call, job, launch) if job.dry_run else _run(call, job, launch, terminal)
+
+
+def _show(call: Call, job: Job, launch: Launch) -> Data:
+    facts = launch.describe()
+    flags = {k: v for k, v in plannable(job.request).items() if k not in ("j", "json")}
+    quietly = call.json or call.from_api
+    with _in_place(facts["place"]), _stdout_kept_for_json(call.json):
+        result = run_script(Call("run", "script", [], flags, from_api=quietly))
+    if not quietly:
+        state = "is built" if facts["built"] else "would be built"
+        print(f"\n# The image {facts['image']} {state} from:\n{facts['dockerfile']}")
+        print(f"# The equivalent command:\n{facts['command']}")
+    if call.json:
+        result = json.loads(job.mask(json.dumps(result, default=str)))
+    return _printed(call, {**result, "docker": facts})
+
+
+def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
+    status, result = launch.run()
+    if name := result.get("container"):
+        if launch.detached and not (call.json or call.from_api):
+            print(name, flush=True)
+        terminal.message("info", f"`docker logs -f {name}` follows the container")
+        terminal.message("info", f"`docker rm -f {name}` stops and removes it")
+    if call.from_api:
+        return _for_api(call, _printed(call, result))
+    _printed(call, result)
+    if status > 2:  # the engine inside explains its own failures, which are 1 and 2
+        terminal.message("warning", f"the container ended with exit status {status}")
+    terminal.message("info", f"to continue in the same image:\n  {_continuation(job, result)}")
+    return {"return": status}
+
+
+def _for_api(call: Call, result: Data) -> Data:
+    if result["return"] and call.action == "run":
+        raise Error(result["error"], hint=result.get("hint") or "")
+    if isinstance(env := call.flags.get("env"), dict):
+        merge(env, result.get("new_env", {}))
+        env.update(
+            {"MLC_DOCKER_CONTAINER_ID": result["container"]} if "container" in result else {}
+        )
+    if isinstance(state := call.flags.get("state"), dict):
+        merge(state, result.get("new_state", {}))
+    return result
+
+
+def _continuation(job: Job, result: Data) -> str:
+    """The same request, so the same mounts, but with a shell in place of the run."""
+    flags = {key: value for key, value in job.request.items() if key not in ("j", "json")}
+    for key, value in job.settings.flags.items():
+        flags.update({} if key in (*BUILD_KEYS, *_NOT_REPEATED) else {PREFIX + key: value})
+    flags |= {"docker_image": result["image"], "docker_it": True, "docker_skip_run_cmd": True}
+    return shlex.join(["mlcd", *(flag for flag in to_flags(flags) if job.mask(flag) == flag)])
+
+
+def _printed(call: Call, result: Data) -> Data:
+    if call.json:
+        print(json.dumps(result, indent=2), flush=True)
+    return result
+
+
+@contextmanager
+def _in_place(place: str) -> Iterator[None]:
+    """A plan made here shows what the container would find in the cache."""
+    before = os.environ.get("MLC_PLACE")
+    os.environ["MLC_PLACE"] = place
+    try:
+        yield
+    finally:
+        del os.environ["MLC_PLACE"]
+        os.environ.update({} if before is None else {"MLC_PLACE": before})

@@ -1,0 +1,1 @@
+"""Running a request in a container, on Docker or Podman."""

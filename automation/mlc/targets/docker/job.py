@@ -1,0 +1,186 @@
+"""What a request asks of a container, found on the host before there is one."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from mlc.catalog.contents import short_digest
+from mlc.errors import Error
+from mlc.resolve.tags import parse_tags
+from mlc.resolve.values import copy_data, is_false, is_on, merge, strings_in
+from mlc.run.events import DONE, FAILED, Listener
+from mlc.run.requests import Request
+from mlc.run.secrets import is_secret_key
+from mlc.targets.docker.environment import passwords_in, user_settings
+from mlc.targets.docker.layout import PULLS_REPOS
+from mlc.targets.docker.settings import Settings, no_effect, split_request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.resolve.values import Data
+    from mlc.run.events import Node
+
+_GPU_WORDS = ("cuda", "gpu")
+# These mean something only in the container, so the host plans without them.
+_NOT_PLANNED = ("python", "offline")
+# A hook that asks for a container hands on its whole env, with the host's Python in it.
+_HOST_KEYS = ("+", "MLC_TMP_", "MLC_HOST_", "MLC_PYTHON_")
+
+
+class _Chooser(Listener):
+    """Asks which script is meant. Every other message will come from the container."""
+
+    def __init__(self, terminal: Listener) -> None:
+        self._terminal = terminal
+        self.asked = False
+
+    def choose(self, question: str, options: list[str]) -> int | None:
+        self.asked = True
+        return self._terminal.choose(question, options)
+
+
+class Job:
+    def __init__(self, request: Data, terminal: Listener, *, from_hook: bool = False) -> None:
+        self._flags, self.request = split_request(_without_host_env(request, from_hook))
+        self._terminal = terminal
+        chooser = _Chooser(terminal)
+        self._on_host = Request(plannable(self.request), [chooser])
+        script, session = self._on_host.script, self._on_host.session
+        if chooser.asked:
+            variations = [tag for tag in str(self.request["tags"]).split(",") if "_" in tag[:2]]
+            self.request["tags"] = ",".join([script.uid, *variations])
+        self.alias, self.uid, self.community = script.alias, script.uid, not script.sealed
+        self.home = session.home
+        self.folder = f"{self.home.local}/docker/{self.alias}_{self.uid[:5]}"
+        self.offline = is_on(request.get("offline"))
+        self.dry_run = is_on(request.get("dry_run"))
+        self.verbose = is_on(self._on_host.flags.get("verbose"))
+        self.user_settings = user_settings()
+        self._frame = self._on_host.prepare()
+        self.meta, self.env = self._frame.meta, self._frame.env
+        self.settings = Settings(self.meta.get("docker") or {}, self._flags)
+        self.secret_env: dict[str, str] = {}
+        self.needs_setup = self.has_system_script = self.cuda = False
+        self.scripts_digest = ""
+        self._learn_secrets(request)
+
+    @property
+    def declines(self) -> bool:
+        return is_false(self.settings.meta.get("run")) and not self.settings.switch("run_override")
+
+    @property
+    def rebuild(self) -> bool:
+        return self.settings.switch("rebuild") or not self.settings.switch("cache", True)
+
+    def mask(self, text: str) -> str:
+        return str(self._on_host.session.secrets.mask(text))
+
+    def resolve(self) -> None:
+        """Settle the settings that hang on other scripts."""
+        if self.community:
+            self._resolve_community()
+        else:
+            self._resolve_sealed()
+        devices = [value for key, value in self.env.items() if key.endswith("_DEVICE")]
+        devices += [self._frame.inputs.get("device"), *self._frame.variations.names]
+        self.cuda |= any(str(device).lower() in _GPU_WORDS for device in devices)
+        hidden = self.settings.variables("build_env").items()
+        self.secret_env |= {name: value for name, value in hidden if is_secret_key(name)}
+        self._learn_secrets(self.secret_env)
+
+    def notes(self) -> list[str]:
+        settings = self.settings
+        notes = settings.notes(community=self.community)
+        if PULLS_REPOS in map(str.strip, settings.items("pre_run_cmds")):
+            reason = "it would update the host's own repos"
+            notes.append(no_effect([f"`{PULLS_REPOS}` in `pre_run_cmds`"], reason))
+        return notes
+
+    def _plan(self) -> Node:
+        session = self._on_host.session
+        # No entry has this place, so the plan is the same whatever the host has built for itself.
+        session.place = "unbuilt"
+        frame = self._on_host.plan()
+        if not self.community:
+            self.env = frame.env
+        return frame.node
+
+    def _resolve_sealed(self) -> None:
+        from mlc.run.needs import shortfalls, total_needs
+
+        root, session = self._plan(), self._on_host.session
+        keys: Data = {}
+        for node in reversed(list(root.walk())):
+            merge(keys, {key: value for key, value in node.docker.items() if value != ""})
+        self.settings = Settings(keys, self._flags)
+        needs = total_needs(root)
+        self.cuda = needs.gpus > 0
+        self.secret_env = {k: session.environ[k] for k in needs.credentials if k in session.environ}
+        if self.cuda and not self.dry_run:  # before an image of many gigabytes is pulled
+            for shortfall in shortfalls(session, root):
+                raise shortfall
+
+    def _resolve_community(self) -> None:
+        keys, session = self.settings.meta, self._on_host.session
+        for key, value in keys.get("default_env", {}).items():
+            self.env.setdefault(key, value)
+        for flag, key in keys.get("input_mapping", {}).items():
+            self.env.update({key: self.request[flag]} if flag in self.request else {})
+        if entries := [*keys.get("deps", ()), *keys.get("build_deps", ())]:
+            self._run_on_host(entries)
+        has_deps = self.meta["deps"] or self.meta["prehook_deps"]
+        self.needs_setup = bool(has_deps) or self.settings.switch("real_run")
+        if not self.needs_setup:
+            return
+        script = self._on_host.script
+        digests = {short_digest(repr(script.meta))}
+        with suppress(Error):  # the set-up will report it, if it is wrong in the container too
+            others = {node.script for node in self._plan().walk()} - {script}
+            digests |= {session.contents.digest(other) for other in others if other}
+        if self.settings.switch("real_run"):
+            digests.add(session.contents.digest(script))
+        self.scripts_digest = short_digest(repr(sorted(digests)))
+        wanted = set(parse_tags("get,sys-utils-mlc").tags)
+        self.has_system_script = any(wanted <= set(s.tags) for s in session.catalog.scripts)
+
+    def _run_on_host(self, entries: list[Data]) -> None:
+        frame, session = self._frame, self._on_host.session
+        frame.dry = self.dry_run
+        session.listeners.append(self._terminal)
+        status = FAILED
+        try:
+            self._on_host.walk.run_entries(frame, entries)
+            status = DONE
+        except Error as error:
+            error.args = (self.mask(str(error)),)
+            raise
+        finally:
+            session.listeners.remove(self._terminal)
+            session.store.uses.release_all()
+            if status == FAILED:
+                session.record.close(FAILED)
+            else:
+                session.record.discard()  # the run in the container makes the record
+        frame.recipe.apply({})  # `update_meta_if_env` may hang on what they exported
+        self.settings = Settings(frame.meta.get("docker") or {}, self._flags)
+
+    def _learn_secrets(self, values: Data) -> None:
+        secrets = self._on_host.session.secrets
+        secrets.learn(values)
+        for text in strings_in([values, self.user_settings]):
+            for password in passwords_in(text):
+                secrets.add("PASSWORD", password)
+
+
+def plannable(request: Data) -> Data:
+    return {key: value for key, value in request.items() if key not in _NOT_PLANNED}
+
+
+def _without_host_env(request: Data, from_hook: bool) -> Data:
+    request = dict(copy_data(request))
+    if from_hook and isinstance(env := request.get("env"), dict):
+        kept = (
+            key for key in env if key not in ("HOME", "USER") and not key.startswith(_HOST_KEYS)
+        )
+        request["env"] = {key: env[key] for key in kept}
+    return request

@@ -1,0 +1,147 @@
+"""What goes into an image: the Dockerfile, its files, and the digests that name them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from functools import cached_property
+
+from mlc.errors import Error, UsageError
+from mlc.targets.bundle import Bundle, digest_of, source_files
+from mlc.targets.docker.environment import CA_FILES
+from mlc_cache.files import read_bytes, write_atomic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.home import Home
+    from mlc.targets.docker.settings import Settings
+
+IMAGE_FILES = os.path.join(os.path.dirname(__file__), "image")
+CERTIFICATES = "/opt/mlcrun/build/certificates.pem"
+MAX_COPIED_BYTES = 1 << 30
+_BUILD_SCRIPTS = ("step.sh", "packages.sh", "python.sh", "user.sh")
+
+
+class Recipe:
+    def __init__(
+        self, settings: Settings, home: Home, user_settings: dict[str, str], *, community: bool
+    ) -> None:
+        self.home = home
+        self.bundle = Bundle()
+        self.base_image = settings.base_image
+        self.certificates = _certificates(user_settings)
+        self.copied, copies = _copied_files(settings.items("copy_files"))
+        # Everything here can change what a script finds in the container.
+        self.software = {
+            "community": community,
+            "build_env": settings.public_build_env,
+            "system_commands": list(map(_with_package_lists, settings.items("extra_sys_deps"))),
+            "system_site_packages": settings.switch("system_site_packages"),
+            "copies": copies,
+            "final_commands": settings.items("run_final_cmds"),
+        }
+        self.user = f"{settings.user_name} {os.getuid()} {os.getgid()}"
+        self._template = read_bytes(f"{IMAGE_FILES}/Dockerfile.j2")
+
+    def place(self, base_id: str) -> str:
+        """Names the image's software. A new mlcrun keeps it, and so keeps Python environments."""
+        values = json.dumps([base_id, self.software]).encode()
+        return digest_of({"values": values, **self.copied})[:12]
+
+    def digest(self, base_id: str) -> str:
+        """Names all that goes into the image. The template and build scripts are in the bundle."""
+        values = [self.place(base_id), self.user, self.bundle.digest, self.requirements]
+        parts = {"values": json.dumps(values).encode(), "certificates": self.certificates}
+        return digest_of(parts)[:16]
+
+    @cached_property
+    def requirements(self) -> str:
+        """The bundle's, remembered until a package is installed here: finding them is slow."""
+        installed = [
+            f"{name} {os.stat(f'{folder}/{name}').st_mtime_ns if 'mlcrun' in name else ''}"
+            for folder in sys.path
+            if os.path.isdir(folder)
+            for name in sorted(os.listdir(folder))
+            if name.endswith((".dist-info", ".egg-info"))
+        ]
+        key = digest_of({"installed": json.dumps([self.bundle.digest, installed]).encode()})
+        path = f"{self.home.local}/docker/requirements/{key[:16]}.txt"
+        if not os.path.exists(path):
+            write_atomic(path, self.bundle.requirements)
+        return read_bytes(path).decode()
+
+    def dockerfile(self) -> str:
+        import jinja2
+
+        environment = jinja2.Environment(
+            trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
+        )
+        environment.filters.update(json=json.dumps, literal=_literal)
+        template = environment.from_string(self._template.decode())
+        return template.render(base_image=self.base_image, user=self.user, **self.software)
+
+    def context(self) -> dict[str, bytes]:
+        """The files of the build, by name."""
+        files = {f"build/{name}": read_bytes(f"{IMAGE_FILES}/{name}") for name in _BUILD_SCRIPTS}
+        if self.certificates:
+            files["build/certificates.pem"] = self.certificates
+        return {
+            "Dockerfile": self.dockerfile().encode(),
+            **files,
+            "libraries/requirements.txt": self.requirements.encode(),
+            f"mlcrun/{self.bundle.wheel_name}": self.bundle.wheel(),
+            **self.copied,
+        }
+
+
+def _with_package_lists(command: str) -> str:
+    """Scripts write `apt-get install` alone, but the lists in an image are old or absent."""
+    installs = re.match(r"\s*(sudo )?apt(-get)? (-y )?install ", command)
+    return f"apt-get update && {command}" if installs else command
+
+
+def _literal(value: str) -> str:
+    """A value for ENV in which nothing is expanded."""
+    return '"' + re.sub(r'([\\"$])', r"\\\1", value) + '"'
+
+
+def _certificates(settings: dict[str, str]) -> bytes:
+    """The authorities that the user trusts. A private key in the same file stays behind."""
+    begin, end = b"-----BEGIN CERTIFICATE-----", b"-----END CERTIFICATE-----"
+    paths = {os.path.expanduser(settings[name]) for name in CA_FILES if name in settings}
+    blocks = [
+        begin + piece.partition(end)[0] + end + b"\n"
+        for path in sorted(filter(os.path.isfile, paths))
+        for piece in read_bytes(path).split(begin)[1:]
+        if end in piece
+    ]
+    return b"".join(dict.fromkeys(blocks))
+
+
+def _copied_files(entries: list[str]) -> tuple[dict[str, bytes], list[tuple[str, str]]]:
+    """The content of `copy_files`, and the pairs for COPY."""
+    paths: dict[str, str] = {}
+    copies = []
+    for number, entry in enumerate(entries):
+        source, _, target = entry.rpartition(":")
+        if not source or not target.startswith("/"):
+            raise UsageError(
+                f"cannot read `{entry}` in `copy_files`", hint="write HOST_PATH:/IMAGE_PATH"
+            )
+        source = os.path.abspath(os.path.expanduser(source))
+        folder = f"files/{number}"
+        if os.path.isdir(source):
+            paths |= {f"{folder}/{name}": f"{source}/{name}" for name in source_files(source)}
+            copies.append((f"{folder}/", target))
+        elif os.path.isfile(source):
+            paths[f"{folder}/{os.path.basename(source)}"] = source
+            copies.append((f"{folder}/*", target))
+        else:
+            raise Error(f"`{source}` in `copy_files` does not exist")
+    if sum(map(os.path.getsize, paths.values())) > MAX_COPIED_BYTES:
+        raise Error(
+            "`copy_files` names more than 1 GiB", hint="mount data instead, with `--docker_mounts`"
+        )
+    return {name: read_bytes(path) for name, path in paths.items()}, copies
