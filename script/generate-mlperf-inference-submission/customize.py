@@ -3,13 +3,13 @@ from __future__ import annotations
 from pathlib import Path
 
 import mlc
-from mlc_mlperf.rounds import Round, load_round, newest_round
+from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import defaults
 from mlc_mlperf.submission.generator import Order, check_folders, generate
 from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.review import Review, refuse_upload
-from mlc_mlperf.submission.sources import RUN_STYLES, scenario_folders, systems_folder
+from mlc_mlperf.submission.sources import style_of
 
 POWER_DOCUMENTS = {
     "analyzer_table": "analyzer_settings_file",
@@ -24,7 +24,7 @@ NEEDS = {
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    order, review = _request(step, must_exist=False)
+    order, review = _request(step, must_exist=False)  # the runs before this step may make them
     settings = {"results": str(order.results), **review.settings()}
     for name in ("submitter", "division", "category"):
         settings[name] = step.inputs[name] or "as each system's description says"
@@ -53,7 +53,13 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
     for name, other in NEEDS.items():
         if inputs[name] and not inputs[other]:
             raise mlc.UsageError(f"--{name} has no effect here", hint=f"add --{other}=yes")
-    results, round = _results(step, must_exist)
+    results, round = defaults.find_results(
+        inputs["results_dir"], inputs["version"], inputs["run_style"], step.results_dir, must_exist
+    )
+    if "run_style" in step.given and style_of(results) not in ("", inputs["run_style"]):
+        raise mlc.UsageError(
+            f"--run_style={inputs['run_style']} contradicts `{results}`", hint="leave one out"
+        )
     review = Review.from_inputs(inputs, _tree(step, round), round, step.user_dir)
     names = ("submitter", "division", "category", "status", "hw_name")
     preprocessing = Preprocessing(
@@ -81,30 +87,6 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
     check_folders(order)
     review.validate(results, reports=inputs["run_checker"])
     return order, review
-
-
-def _results(step: mlc.Step, must_exist: bool) -> tuple[Path, Round]:
-    """A plan is made before the runs that it follows, so their results need not be there yet."""
-    given, style = step.inputs["results_dir"], step.inputs["run_style"]
-    folder = Path(given or step.results_dir)
-    styles = [f"{each}_results" for each in (style, *RUN_STYLES)]
-    if "run_style" in step.given and folder.name in set(styles) - {styles[0]}:
-        raise mlc.UsageError(
-            f"--run_style={style} contradicts the folder `{folder.name}`", hint="leave one out"
-        )
-    version = step.inputs["version"]
-    round = load_round(version) if version else defaults.round_with(folder, *styles)
-    if not given:
-        round = round or newest_round()
-    if round and (not given or (folder / round.name).is_dir()):
-        folder /= round.name
-    if not given and not any((folder / each).is_dir() for each in styles):
-        folder /= styles[0]
-    if must_exist or (folder / styles[0]).is_dir():
-        folder = systems_folder(folder, style)
-    elif not step.dry_run or any((folder / each).is_dir() for each in styles):
-        folder /= styles[0]
-    return folder, round or defaults.round_of_runs(scenario_folders(folder))
 
 
 def _tree(step: mlc.Step, round: Round) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mlc_mlperf.logs import DETAIL, LogError, read_detail
 from mlc_mlperf.rounds import Round, all_rounds, load_round, newest_round, round_names
+from mlc_mlperf.submission.sources import RUN_STYLES, scenario_folders, style_of, systems_folder
 from mlc_mlperf.submission.tree import DIVISIONS, RUN
 
 TREE = "submission"
@@ -32,6 +33,24 @@ def round_with(results: Path, *folders: str) -> Round | None:
             if (results / name / folder).is_dir():
                 return load_round(name)
     return None
+
+
+def find_results(
+    given: str | None, version: str | None, run_style: str, home_results: Path, must_exist: bool
+) -> tuple[Path, Round]:
+    """The folder that holds the systems, or that will once they have run, and their round."""
+    folder = Path(given or home_results)
+    names = [f"{style}_results" for style in (run_style, *RUN_STYLES)]
+    round = load_round(version) if version else round_with(folder, *names)
+    if not given:
+        round = round or newest_round()
+    if round and (not given or (folder / round.name).is_dir()):
+        folder /= round.name
+    if must_exist:
+        folder = systems_folder(folder, run_style)
+    elif not (style_of(folder) or any(folder.glob("*/*/*/performance"))):
+        folder /= names[0]
+    return folder, round or round_of_runs(scenario_folders(folder))
 
 
 def find_tree(given: str | None, version: str | None, home_results: Path) -> tuple[Path, Round]:

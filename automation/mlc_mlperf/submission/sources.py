@@ -51,6 +51,11 @@ class SourceSystem:
     unusable: list[str] = field(default_factory=list)
 
 
+def style_of(folder: Path) -> str:
+    """The execution mode that a folder such as `valid_results` is named for."""
+    return next((style for style in RUN_STYLES if folder.name == f"{style}_results"), "")
+
+
 def systems_folder(results: Path, run_style: str) -> Path:
     """The folder that holds the systems, given that one or the one that a run was given."""
     if not results.is_dir():

@@ -1,0 +1,107 @@
+import csv
+import json
+import shutil
+
+import openpyxl
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+from mlc_mlperf.submission.reports.summary import write_summaries
+from mlc_mlperf.submission.reports.text import full_text, table_row
+from tests.mlc_mlperf.submission import samples
+from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_log, write
+
+TEXTS = {
+    "system_name": '=1+1, "quoted"\nand a second line',
+    "framework": "<b>Bold</b> & <script>document.title = 'ran'</script>",
+    "operating_system": "https://example.com/Größe",
+    "accelerator_model_name": "<r>text</r>",
+}
+
+
+@pytest.fixture
+def reports(desk):
+    desk.system(**TEXTS)
+    slow = desk.system(name="slow") / "bert-99"
+    edit_log(slow / "Offline" / RUN_LOG, result_samples_per_second=250.0)
+    write(slow / "SingleStream/TEST01/verify_accuracy.txt", "TEST FAIL\n")
+    desk.generate()
+    write_summaries(desk.check(), desk.root.parent / "reports")
+    return desk.root.parent / "reports"
+
+
+def test_the_table_says_passed_only_for_a_whole_test(desk):
+    model = desk.system({"resnet50": ["Offline", "SingleStream", "MultiStream"]}) / "resnet50"
+    samples.write_run(model.parent, "v5.1", "resnet50", "Offline", power=True)
+    write(model / "MultiStream/TEST01/verify_accuracy.txt", "TEST FAIL\n")
+    shutil.rmtree(model / "MultiStream/TEST04")
+    edit_log(model / "SingleStream" / RUN_LOG, early_stopping_latency_ss=121029)
+    edit_log(model / "SingleStream/TEST04" / RUN_LOG, result_validity="INVALID")
+    desk.generate()
+    assert [table_row(result)[1:] for result in desk.check().results] == [
+        ["MultiStream", "76.078", "800.0", "10.0", "-", "failed", "missing"],
+        ["Offline", "76.078", "1000.0", "-", "5.0", "passed", "passed"],
+        ["SingleStream", "76.078", "8264.463", "0.121", "-", "passed", "failed"],
+    ]
+    assert "8264.463" in (desk.root / "closed/Example/measurements/box/README.md").read_text()
+    assert "ptd_logs.txt" in full_text(desk.check()) and "has not run" in full_text(desk.check())
+
+
+def test_text_stays_text_in_the_csv(reports):
+    with (reports / "summary.csv").open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["Result"] for row in rows] == ["1000.0", "2.0", "250.0"]
+    assert (rows[0]["SystemName"], len(rows[0])) == ("'" + TEXTS["system_name"], 28)
+    assert rows[0]["framework"] == TEXTS["framework"]
+
+
+def test_text_stays_text_in_the_workbook(reports):
+    book = openpyxl.load_workbook(reports / "summary.xlsx")
+    header, first, *_ = book["Results"].iter_rows()
+    cells = {title.value: cell for title, cell in zip(header, first, strict=True)}
+    assert (cells["SystemName"].value, cells["SystemName"].data_type) == (TEXTS["system_name"], "s")
+    assert cells["accelerator_model_name"].value.strip() == "<r>text</r>"
+    assert (cells["Result"].value, cells["operating_system"].hyperlink) == (1000, None)
+    assert book["Problems"]["C2"].value == "compliance/verdict"
+
+
+def test_the_json_has_the_verdict_rows_and_problems(reports):
+    summary = json.loads((reports / "summary.json").read_text())
+    assert (summary["passed"], summary["official_checker"]) == (False, {"ran": False})
+    assert summary["results"][0]["SystemName"] == TEXTS["system_name"]
+    assert summary["problems"][0]["file"].endswith("SingleStream/TEST01/verify_accuracy.txt")
+
+
+@pytest.fixture
+def browser():
+    if not shutil.which("chromedriver"):
+        pytest.skip("needs Chromium and its driver")
+    options = webdriver.ChromeOptions()
+    for argument in ("--headless=new", "--no-sandbox", "--disable-background-networking"):
+        options.add_argument(argument)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost")
+    service = webdriver.ChromeService(shutil.which("chromedriver"))
+    with webdriver.Chrome(options, service) as driver:
+        yield driver
+
+
+def test_the_page_in_a_browser(reports, browser):
+    def shown(selector):
+        return [
+            each for each in browser.find_elements(By.CSS_SELECTOR, selector) if each.is_displayed()
+        ]
+
+    browser.get((reports / "summary.html").as_uri())
+    assert browser.title == "MLPerf Inference v5.1 submission"
+    assert "Not ready" in shown("#verdict")[0].text and "has not run" in shown("#verdict")[0].text
+    assert TEXTS["framework"] in shown("#systems")[0].text
+    assert "compliance/verdict" in shown("#problems")[0].text
+    fast, slow = (bar.rect["width"] for bar in shown("figure:first-child rect"))
+    assert fast / slow == pytest.approx(4, rel=0.02)
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    assert browser.get_log("browser") == []
+    shown("#filter")[0].send_keys("SLOW")
+    assert (len(shown("#systems article")), len(shown("figure"))) == (1, 1)
+    browser.set_window_size(400, 800)
+    assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")

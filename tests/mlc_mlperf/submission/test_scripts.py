@@ -1,0 +1,131 @@
+"""The four scripts, through the command line."""
+
+import csv
+import io
+import json
+import os
+import tarfile
+
+import pytest
+
+from tests.file_server import FileServer
+from tests.mlc_mlperf.submission import samples
+from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_log, write
+
+GENERATE = "--tags=generate,mlperf,inference,submission"
+CHECK = "--tags=run,mlperf,inference,submission,checker"
+FOLDERS = ("--results_dir=runs", "--submission_dir=tree")
+SUMMARIES = {f"summary.{suffix}" for suffix in ("csv", "html", "json", "xlsx")}
+STAND_IN = (
+    "import sys\nprint('ERROR:main:' + ' '.join(sys.argv[3:5] + sys.argv[7:]))\nsys.exit({})\n"
+)
+
+
+def add_results(folder, version="v5.0"):
+    models = {"bert-99": ["Offline", "SingleStream"]}
+    return samples.write_system(folder / "valid_results", version, models)
+
+
+def test_one_command_lays_out_checks_reports_and_packs(site):
+    add_results(site.cwd / "runs")
+    flags = ("--submitter=Acme", "--division=closed", "--clean", "--tar=yes", "--quiet")
+    out = site.run(GENERATE, *FOLDERS, *flags, "--offline").stdout
+    assert "2 results on 1 system accepted for v5.0" in out and "has not run" in out
+    assert set(os.listdir(site.cwd)) == SUMMARIES | {
+        "runs",
+        "tree",
+        "tree_logs",
+        "submission.tar.gz",
+    }
+    with tarfile.open(site.cwd / "submission.tar.gz") as archive:
+        assert "closed/Acme/systems/box.json" in archive.getnames()
+
+
+def test_the_scripts_find_the_homes_results_and_tree(site):
+    add_results(site.home / "local/results/v5.0")
+    site.run(GENERATE, "--skip_truncation", "--run_checker=no")
+    assert os.listdir(site.cwd) == []
+    refused = site.run(CHECK, "--tar", code=1)
+    assert "accuracy/truncated" in refused.stdout and "no archive" in refused.stderr
+    assert "4 of 4" in site.run("--tags=accuracy,truncate,mlc").stdout
+    result = json.loads(site.run(CHECK, "--output_dir=reports", "-j").stdout)
+    assert result["metrics"]["results"] == 2
+    assert set(os.listdir(site.cwd / "reports")) == SUMMARIES
+
+
+def test_preprocessing_lists_its_changes(site):
+    edit_log(
+        add_results(site.cwd / "runs") / "bert-99/Offline" / RUN_LOG, result_validity="INVALID"
+    )
+    out = site.run(GENERATE, *FOLDERS, "--preprocess_submission=yes").stdout
+    assert (
+        "dropped closed/box/bert-99/Offline" in out and "inferred closed/box/bert-99/Offline" in out
+    )
+    with (site.cwd / "summary.csv").open() as file:
+        assert [row["inferred"] for row in csv.DictReader(file)] == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--submitter_id=1", "never uploads"),
+        ("--submitter=Two words", "--submitter=Two_words"),
+        ("--version=v3.1", "v4.1"),
+        ("--run_style=test", "--run_style=valid"),
+        ("--output_dir=runs/valid_results", "--output_dir"),
+        ("--official_checker=runs", "mlcommons/inference"),
+    ],
+)
+def test_a_bad_request_is_refused_before_anything_is_written(site, flag, words):
+    add_results(site.cwd / "runs")
+    before = samples.snapshot(site.cwd)
+    refused = site.run(GENERATE, *FOLDERS, flag, code=None)
+    assert refused.returncode in (1, 2) and words in refused.stderr
+    assert samples.snapshot(site.cwd) == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "generate,inference,submission --clean --preprocess_submission=yes --run-checker --tar=yes "
+        "--env.CM_TAR_OUTFILE=mine.tar.gz --env.CM_DETERMINE_MEMORY_CONFIGURATION=yes",
+        "run,mlperf,submission,checker,inference --submission_dir=tree --tar=yes "
+        "--submission_tar_file=mine.tar.gz",
+    ],
+)
+def test_a_dry_run_needs_no_results_and_writes_nothing(site, command):
+    planned = site.mlc(*command.split(), "--dry_run", command="mlcr")
+    assert "mine.tar.gz" in planned.stdout + planned.stderr
+    assert os.listdir(site.cwd) == []
+
+
+def test_the_official_checker_has_the_last_word(site):
+    add_results(site.cwd / "runs")
+    write(site.cwd / "theirs/tools/submission/submission_checker.py", STAND_IN.format(1))
+    flags = ("--official_checker=theirs", "--extra_checker_args=--skip-power-check")
+    refused = site.run(GENERATE, *FOLDERS, *flags, code=1)
+    assert "--version v5.0 --skip-power-check" in refused.stdout
+    assert "MLCommons' checker rejects" in refused.stderr
+
+
+def test_fetch_takes_the_rounds_revision(site):
+    add_results(site.cwd / "runs")
+    content, program = io.BytesIO(), STAND_IN.format(0).encode()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        member = tarfile.TarInfo("inference-5e90/tools/submission/submission_checker.py")
+        member.size = len(program)
+        archive.addfile(member, io.BytesIO(program))
+    revision = "5e9039561c8f3e3851b0a98c3e4035e2a7469cca"
+    with FileServer() as server:
+        url = server.add(f"/{revision}.tar.gz", content.getvalue()).replace(revision, "{revision}")
+        out = site.run(
+            GENERATE, *FOLDERS, "--official_checker=fetch", f"--official_checker_url={url}"
+        )
+    assert "MLCommons' checker (5e903956) accepts" in out.stdout
+
+
+def test_this_machine_is_described_in_a_file(site):
+    site.run("--tags=get,mlperf,sut,description", "--hw_name=box", "--output=box", "--device=cpu")
+    fields = json.loads((site.cwd / "box/system_meta.json").read_text())
+    assert (fields["system_name"], fields["accelerators_per_node"]) == ("box", "0")
+    assert int(fields["host_processor_core_count"]) >= 1

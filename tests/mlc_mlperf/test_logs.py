@@ -1,0 +1,56 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlc_mlperf.logs import LogError, read_detail, read_summary
+from tests.mlc_mlperf.submission.samples import record
+
+VALUES = st.one_of(st.integers(0, 2**64), st.text(), st.booleans(), st.floats(allow_nan=False))
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("logs") / "mlperf_log_detail.txt"
+
+
+@given(values=st.dictionaries(st.text(), VALUES, min_size=1), windows=st.booleans())
+def test_values_come_back_exactly(path, values, windows):
+    text = "".join(record(*pair) for pair in values.items())
+    path.write_bytes(("\ufeff" + text.replace("\n", "\r\n") if windows else text).encode())
+    assert read_detail(path).values == values
+
+
+@given(
+    content=st.one_of(st.binary(), st.recursive(VALUES, st.lists).map(json.dumps).map(str.encode))
+)
+def test_anything_else_is_refused_by_name(path, content):
+    path.write_bytes(b":::MLLOG " + content)
+    with pytest.raises(LogError, match=path.name):
+        read_detail(path)
+
+
+@given(length=st.integers(0, 180))
+def test_a_cut_log_never_gives_a_wrong_value(path, length):
+    path.write_text((record("first", 1) + record("seed", 2**63 + 1))[:length])
+    with pytest.raises(LogError):
+        read_detail(path).number("seed")
+
+
+def test_the_first_of_a_repeated_key_counts_and_errors_are_kept(path):
+    path.write_text(record("a", 1) + "noise\n" + record("a", 2) + record("e", "lost", error=True))
+    log = read_detail(path)
+    assert (log["a"], log.errors, log.valid) == (1, ["lost"], False)
+
+
+@pytest.mark.parametrize("value", ["12", True, float("nan")])
+def test_a_number_is_a_finite_number(path, value):
+    path.write_text(record("rate", value))
+    with pytest.raises(LogError, match="a number"):
+        read_detail(path).number("rate")
+
+
+def test_the_summary_gives_its_labelled_lines(path):
+    path.write_text("====\nResult is : VALID\nRecommendations:\n * Processed queries: 64\n")
+    assert read_summary(path) == {"Result is": "VALID", "Processed queries": "64"}
