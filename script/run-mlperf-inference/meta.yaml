@@ -295,6 +295,7 @@ deps:
     model: <<<MLC_MLPERF_MODEL>>>
     round: <<<MLC_MLPERF_ROUND>>>
     round_tag: <<<MLC_MLPERF_ROUND_TAG>>>
+    gpu_memory: <<<MLC_MLPERF_GPU_MEMORY>>>
     description: <<<MLC_SUT_META>>>
     pass_inputs: true
     enable_if_env: {MLC_MLPERF_IMPLEMENTATION: [nvidia]}

@@ -73,6 +73,8 @@ class Child:
         inherited = os.environ.get("PYTHONPATH", "") if self.users_python else ""
         folders = [str(self.step.stage("mlc_mlperf")), self.loadgen, inherited]
         env: dict[str, str | None] = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+        if not self.users_python:
+            env["PYTHONDONTWRITEBYTECODE"] = None  # or every process compiles the framework anew
         with ExitStack() as stack:
             bar = stack.enter_context(self.step.progress(label, None, unit="samples"))
             copy = stack.enter_context(console.open("a", encoding="utf-8")) if console else None

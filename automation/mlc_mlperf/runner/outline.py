@@ -55,15 +55,14 @@ def package_sets(task: str, framework: str) -> str:
 
 def settings(plan: Plan) -> dict[str, str]:
     row = plan.benchmark
-    model = row.checkpoint(
-        "pytorch" if plan.framework == "tensorrt" else plan.framework, plan.precision
-    )
+    ours = plan.implementation == "reference"
+    model = row.checkpoint(plan.framework, plan.precision).address if ours else "NVIDIA's download"
     stand_in = f"{row.trial_model.source} (stand-in)"
-    limit = f", first {plan.sample_limit} samples" if plan.sample_limit else ""
+    limit = f", first {plan.sample_limit} samples" if plan.sample_limit and ours else ""
     lines = {
         "benchmark": f"{plan.model}, round {plan.round}, {plan.division} {plan.category}",
         "kind": "trial" if plan.trial else "official",
-        "model": plan.checkpoint or (stand_in if plan.trial else model.address),
+        "model": plan.checkpoint or (stand_in if plan.trial else model),
         "data set": (plan.dataset or ("stand-in" if plan.trial else row.dataset.name)) + limit,
         "system": f"{plan.implementation}, {plan.framework}, {plan.device}, {plan.precision}",
         "beam size": str(plan.beams) if row.beams else "",

@@ -17,7 +17,7 @@ RUN = "run-mlperf,inference"
 
 def run(site, *flags, variations="", **options):
     """Returns the result under `-j`, with the model's folder and the messages added."""
-    flags = [f"--results_dir={site.root / 'results'}", "--hw_name=box", *flags, "-j"]
+    flags = [f"--results_dir={site.root / 'results'}", "--threads=1", *flags, "-j"]
     done = site.run(f"--tags={RUN}{variations}", *flags, **options)
     result = json.loads(done.stdout)
     folder = result.get("new_env", {}).get("MLC_MLPERF_MODEL_RESULTS_DIR", "")
@@ -26,6 +26,7 @@ def run(site, *flags, variations="", **options):
 
 def test_the_main_command(model_site):
     flags = ["--model=gptj-99", "--test_query_count=1", f"--results_dir={model_site.root}/results"]
+    flags.append("--threads=1")
     first = model_site.run(f"--tags={RUN}", *flags)
     lines = first.stdout.splitlines()
     assert lines[0] == lines[-1]
