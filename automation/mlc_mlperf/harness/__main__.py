@@ -70,16 +70,12 @@ def carry_out(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
         from mlc_mlperf.scoring.accuracy import score
 
         outcome.scores = score(job)
-    elif isinstance(job, jobs.Convert):
+    else:
         from mlc_mlperf.frameworks.base import framework_for
 
         folder = Path(job.output_dir)
         folder.mkdir(parents=True, exist_ok=True)
         outcome.path = str(framework_for(job.workload, "convert").convert(job.workload, folder))
-    else:
-        from mlc_mlperf.trial_data.images import build_images
-
-        outcome.path = str(build_images(Path(job.wheel), Path(job.output_dir)))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,6 @@ def record_failure(error: BaseException, outcome: Outcome) -> None:
         traceback.print_exception(error)
         first_line = text.strip().partition("\n")[0]
         outcome.error = f"the harness failed with {type(error).__name__}: {first_line}"
-        outcome.hint = "the step's log has the traceback"
     if outcome.out_of_gpu_memory:
         outcome.error = f"the GPU ran out of memory at batch size {outcome.batch_size}"
         outcome.hint = "lower `--batch_size`, or use `--precision=float16`"

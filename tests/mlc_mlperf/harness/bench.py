@@ -49,6 +49,7 @@ class Bench:
         self.python = python
         package = str(Path(mlc_mlperf.__file__).parent.parent)
         self.env = {**os.environ, "PYTHONPATH": os.pathsep.join([package, *filter(None, path)])}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every run compiles its framework anew
         self._numbers = count()
 
     def folder(self):

@@ -16,6 +16,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from mlc_mlperf.frameworks.base import Decoding, TokenExchange
 from mlc_mlperf.frameworks.pytorch.generate import context_length, end_tokens
+from mlc_mlperf.frameworks.pytorch.packing import pack_linear_layers
 
 _ATTENTION_NAME = "mlcrun_rows"
 # Settings with which `generate` would not simply take the likeliest token, and their idle values.
@@ -60,6 +61,7 @@ class ContinuousGreedy:
         self.context_length = context_length(model)
         transformers.AttentionInterface.register(_ATTENTION_NAME, _attend)
         model.set_attn_implementation(_ATTENTION_NAME)
+        pack_linear_layers(model)
 
     def reserve(self, tokens: int) -> None:
         self._cache.reserve(tokens)

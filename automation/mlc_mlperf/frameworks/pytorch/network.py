@@ -6,9 +6,9 @@ import inspect
 from typing import Any
 
 import torch
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mlc_mlperf.frameworks.base import Input, Tensors
+from mlc_mlperf.frameworks.pytorch.packing import fold_batch_norms, pack_linear_layers
 
 _TOKENS = Input((None, None), "int64")
 _INPUTS = {
@@ -28,7 +28,8 @@ class TorchNetwork:
     def __init__(self, model: Any) -> None:
         self.inputs = inputs_of(model)
         self._device, self._dtype = model.device, model.dtype
-        _fold_batch_norms(model)
+        fold_batch_norms(model)
+        pack_linear_layers(model)
         self._model = model.to(memory_format=torch.channels_last)
 
     def run(self, feeds: Tensors) -> Tensors:
@@ -43,12 +44,3 @@ class TorchNetwork:
         if tensor.is_floating_point():
             return tensor.to(self._dtype, memory_format=torch.channels_last)
         return tensor
-
-
-def _fold_batch_norms(model: Any) -> None:
-    """The same function with fewer passes over each activation, as the other runtimes make it."""
-    for block in list(model.modules()):
-        norm = getattr(block, "normalization", None)
-        if isinstance(norm, torch.nn.BatchNorm2d) and hasattr(block, "convolution"):
-            block.convolution = fuse_conv_bn_eval(block.convolution, norm)
-            block.normalization = torch.nn.Identity()

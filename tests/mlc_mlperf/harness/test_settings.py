@@ -1,0 +1,45 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.settings import tidy_conf
+from tests.mlc_mlperf.harness.bench import Bench, synthetic
+
+
+def test_a_conf_counts_as_people_save_it(tmp_path):
+    bench = Bench(tmp_path)
+    job, folder = bench.test_job(synthetic())
+    text = "\ufeff*.*.min_query_count=23\r\n\r\n# short\r\n\t*.Offline.min_duration =0 # ms\r\n"
+    (folder / "user.conf").write_bytes(text.encode())
+    detail = bench.run(job, folder).detail
+    assert (detail["effective_samples_per_query"], detail["effective_min_duration_ms"]) == (23, 0)
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("*.*.min_durration = 5", "cannot set `min_durration`"),
+        ("*.*.qsl_rng_seed = 5", "the round fixes the seeds"),
+        ("*.offline.target_qps = 5", "one of Offline"),
+        ("*.*.target_qps = fast", "MODEL.SCENARIO.KEY = NUMBER"),
+        ("target_qps = 5", "MODEL.SCENARIO.KEY = NUMBER"),
+    ],
+)
+def test_a_line_that_loadgen_would_ignore_is_refused(line, hint):
+    with pytest.raises(MlperfError, match=r"line 2 of `user\.conf`") as caught:
+        tidy_conf(f"bert.Server.target_qps = 1e-05\n{line}\n", "user.conf")
+    assert hint in caught.value.hint
+
+
+PIECES = ["*.*.", "llama3.1.Server.", "target_qps", "=", " ", "1.5", "#", "\n", "\r", "é"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_any_text_is_refused_or_comes_out_in_loadgens_form(text):
+    try:
+        tidy = tidy_conf(f"*.*.min_duration=0\n{text}", "user.conf")
+    except MlperfError:
+        return
+    assert tidy_conf(tidy, "user.conf") == tidy
+    assert {line.split(" ")[1] for line in tidy.splitlines()} == {"="}

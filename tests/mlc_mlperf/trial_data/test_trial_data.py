@@ -1,0 +1,33 @@
+import json
+import zipfile
+
+import pytest
+
+from mlc_mlperf import trial_data
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.tasks.datasets import count_records, read_pictures
+from mlc_mlperf.trial_data.images import PHOTOGRAPHS, build_images
+
+
+def test_the_text_is_well_formed_and_each_answer_is_where_it_says():
+    assert count_records("gptj", trial_data.ARTICLES) >= trial_data.DEFAULT_ARTICLES
+    found = [
+        paragraph["context"].startswith(answer["text"], answer["answer_start"])
+        for article in json.loads(trial_data.QUESTIONS.read_text())["data"]
+        for paragraph in article["paragraphs"]
+        for entry in paragraph["qas"]
+        for answer in entry["answers"]
+    ]
+    assert found == [True] * count_records("squad", trial_data.QUESTIONS)
+
+
+def test_photographs_come_out_of_the_wheel_with_labels_and_credit(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
+        for photo in PHOTOGRAPHS:
+            wheel.writestr(f"skimage/data/{photo.file}", photo.meaning)
+    folder = build_images(tmp_path / "a.whl", tmp_path / "images")
+    found = [(picture.path.read_text(), picture.label) for picture in read_pictures(folder)]
+    assert found == [(photo.meaning, photo.label) for photo in PHOTOGRAPHS]
+    assert all(photo.credit in (folder / "CREDITS.txt").read_text() for photo in PHOTOGRAPHS)
+    with pytest.raises(MlperfError, match="does not hold the photographs"):
+        build_images(tmp_path, tmp_path / "again")
