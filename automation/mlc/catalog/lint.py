@@ -15,6 +15,7 @@ from mlc.catalog.index import index_repo
 from mlc.catalog.lines import Lines
 from mlc.catalog.lint_deps import cycles, dependency_mistakes
 from mlc.catalog.lint_rules import Mistake, setting_mistakes, variation_mistakes
+from mlc.catalog.repos import library_path
 from mlc.catalog.script import Script
 from mlc.catalog.shapes import Section, place
 from mlc.errors import Error, did_you_mean
@@ -68,7 +69,9 @@ class Linter:
         section = schema.SCRIPT if script else schema.EXTENSION
         mistakes = list(_shape_mistakes(content, section))
         if not schema.fatal_problem(content, section):
-            mistakes += self._in_script(script, content) if script else self._in_extension(content)
+            mistakes += (
+                self._in_script(script, content) if script else self._in_extension(path, content)
+            )
         yield from (_located(lines, mistake) for mistake in mistakes)
         for key, line_number in lines.repeated_keys():
             yield Finding(path, line_number, f"`{key}` is set twice", "only the last one counts")
@@ -89,10 +92,13 @@ class Linter:
         yield from variation_mistakes(own, meta)
         yield from dependency_mistakes(own, script, self.catalog)
 
-    def _in_extension(self, own: Data) -> Iterator[Mistake]:
+    def _in_extension(self, path: str, own: Data) -> Iterator[Mistake]:
         alias = own["extends"]
         targets = [script for script in self.catalog.scripts if script.alias == alias]
-        if not targets:
+        if path.startswith(f"{library_path()}/"):
+            # The library's own files adapt other repos' scripts, which may be absent.
+            targets = [script for script in targets if not script.repo.builtin]
+        elif not targets:
             hint = did_you_mean(alias, (script.alias for script in self.catalog.scripts))
             yield Mistake(("extends",), f"no script has the alias `{alias}`", hint)
         judged = [
@@ -111,7 +117,10 @@ class Linter:
 
 
 def _with_rows(meta: Data, rows: Data) -> Data:
-    return {**meta, "variations": {**rows, **(meta.get("variations") or {})}}
+    """In an extends file, `x` also names a variation that the script spells `x_`."""
+    defined = meta.get("variations") or {}
+    spellings: Data = {name.removesuffix("_"): {} for name in defined}
+    return {**meta, "variations": {**spellings, **rows, **defined}}
 
 
 def _shape_mistakes(content: object, section: Section) -> Iterator[Mistake]:

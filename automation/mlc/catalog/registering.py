@@ -132,8 +132,8 @@ class Registrar:
         self.outcomes[str(checkout.path)] = "up to date" if checkout.commit == before else "updated"
 
     def _register(self, path: Path, source: git.Source | None, keep_rival: bool) -> Repo:
-        repo = Repo(str(path), _meta_of(path))
         known = {os.path.realpath(other.path): other for other in load_repos(self.home)}
+        repo = Repo(str(path), _meta_of(path))
         same = known.pop(os.path.realpath(path), None)
         self.outcomes.setdefault(repo.path, "already registered" if same else "registered")
         rivals = [other for other in known.values() if repo.uid and other.uid == repo.uid]

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 
+from mlc.catalog.catalog import Catalog
 from mlc.catalog.repos import Repo
 from mlc.cli.call import Call
 from mlc.cli.listing import (
@@ -87,7 +88,27 @@ def entry_item(home: Home, entry: Entry, **more: object) -> Item:
 
 
 def unfinished_item(path: str) -> Item:
-    return Item(path, {"tags": ["tmp"]}, status="unfinished", size=tree_size(path))
+    try:
+        size = tree_size(path)
+    except FileNotFoundError:  # A running build has just moved a file.
+        size = 0
+    return Item(path, {"tags": ["tmp"]}, status="unfinished", size=size)
+
+
+def _leftovers(home: Home, store: Store, text: str) -> list[str]:
+    """What failed builds left. They have no tags, so they go by folder or by a whole script."""
+    paths = store.unfinished()
+    if not text or not paths:
+        return paths
+    selector = parse_tags(text)
+    scripts = [] if selector.variations or selector.excluded else Catalog(home).search(text)
+    aliases = {script.alias for script in scripts}
+    return [
+        path
+        for path in paths
+        if text.rstrip("/") in (path, name := os.path.basename(path))
+        or name.rpartition("_")[0] in aliases
+    ]
 
 
 def list_entries(call: Call) -> Result:
@@ -167,9 +188,7 @@ def remove(call: Call) -> Result:
     accept(call, *NAMING_FLAGS)
     text, store = subject(call, *NAMING_FLAGS), open_store(call.home)
     items = [entry_item(call.home, entry) for entry in matching(store.entries(), text)]
-    for path in store.unfinished():
-        if text.rstrip("/") in ("", path, os.path.basename(path)):
-            items.append(unfinished_item(path))
+    items += map(unfinished_item, _leftovers(call.home, store, text))
     if not items:
         say(f"no cache entry matches `{text}`" if text else "the cache is empty")
         return answer(call, [], "")

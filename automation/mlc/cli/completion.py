@@ -12,7 +12,8 @@ from mlc.catalog.script import Script
 from mlc.cli.call import Call
 from mlc.cli.commands import SHORT_COMMANDS, split_command
 from mlc.cli.listing import Result, answer, subject
-from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS, USAGE, accept
+from mlc.cli.target_usage import EVERY_USAGE
+from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS, accept
 from mlc.errors import Error, UsageError
 from mlc.home import Home
 from mlc.resolve.tags import parse_tags
@@ -92,8 +93,11 @@ class _Line:
 
     def options(self, current: str) -> Iterable[str]:
         if not self.words:
-            return [*(action for action, _ in USAGE), *(["--help", "--version"] if current else [])]
-        targets = [target for action, target in USAGE if action == self.words[0] and target]
+            return [
+                *(action for action, _ in EVERY_USAGE),
+                *(["--help", "--version"] if current else []),
+            ]
+        targets = [target for action, target in EVERY_USAGE if action == self.words[0] and target]
         if targets and len(self.words) == 1 and not current.startswith("-"):
             return targets
         self.action, self.target, rest = split_command(self.words)
@@ -135,13 +139,13 @@ class _Line:
 
     def _scripts(self) -> list[Script]:
         """The scripts whose own flags the command would take."""
-        if not self.tags or not USAGE[self.action, self.target].runs:
+        if not self.tags or not EVERY_USAGE[self.action, self.target].runs:
             return []
         scripts = Catalog(self.home).candidates(parse_tags(self.tags), self.flags.get("repo", ""))
         return [script for script in scripts if not script.problem]
 
     def _flags(self) -> list[str]:
-        usage = USAGE[self.action, self.target]
+        usage = EVERY_USAGE[self.action, self.target]
         typed = [one for text in {**usage.flags, **COMMON} for one in text.split(", ")]
         for script in self._scripts():
             typed += [flag.usage for flag in flags_of(script.meta)]
@@ -155,7 +159,9 @@ class _Line:
             return self._names(current)
         if name == "repo":
             return [repo.alias for repo in load_repos(self.home)]
-        declared = dict(text.partition("=")[::2] for text in USAGE[self.action, self.target].flags)
+        declared = dict(
+            text.partition("=")[::2] for text in EVERY_USAGE[self.action, self.target].flags
+        )
         if "|" in declared.get(f"--{name}", ""):
             return declared[f"--{name}"].split("|")
         flags = (flag for script in self._scripts() for flag in flags_of(script.meta))

@@ -15,7 +15,8 @@ from mlc.cli.call import Call
 from mlc.cli.commands import ACTION_SPELLINGS, SHORT_COMMANDS, TARGET_SPELLINGS, split_command
 from mlc.cli.listing import Result, answer
 from mlc.cli.scripts import script_item
-from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS, USAGE, accept
+from mlc.cli.target_usage import EVERY_USAGE
+from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS, accept
 from mlc.resolve.tags import parse_tags
 
 MAX_TERM_WIDTH = 28
@@ -71,8 +72,8 @@ def grouped(commands: Iterable[Command]) -> dict[str, list[Command]]:
 def overview(call: Call) -> Result:
     accept(call)
     commands = _meant(call.words)
-    rows = [{"command": spelled(command), **USAGE[command]._asdict()} for command in commands]
-    if len({id(USAGE[command]) for command in commands}) == 1:
+    rows = [{"command": spelled(command), **EVERY_USAGE[command]._asdict()} for command in commands]
+    if len({id(EVERY_USAGE[command]) for command in commands}) == 1:
         return answer(call, rows, _command_page(commands[-1]))
     sections = [
         section(heading, map(_summary_row, members))
@@ -88,21 +89,21 @@ def overview(call: Call) -> Result:
 
 def _summary_row(command: Command) -> tuple[str, str]:
     short = ", ".join(short_forms(command))
-    return spelled(command), USAGE[command].summary + (f" ({short})" if short else "")
+    return spelled(command), EVERY_USAGE[command].summary + (f" ({short})" if short else "")
 
 
 def _meant(words: list[str]) -> list[Command]:
     """The commands that an action, a target or both name."""
     if not words:
-        return list(USAGE)
+        return list(EVERY_USAGE)
     word = words[0].replace("_", "-")
     action, target = ACTION_SPELLINGS.get(word, word), TARGET_SPELLINGS.get(word, word)
-    found = [c for c in USAGE if c[0] == action] or [c for c in USAGE if c[1] == target]
+    found = [c for c in EVERY_USAGE if c[0] == action] or [c for c in EVERY_USAGE if c[1] == target]
     return found if found and len(words) == 1 else [split_command(words)[:2]]
 
 
 def _command_page(command: Command) -> str:
-    usage = USAGE[command]
+    usage = EVERY_USAGE[command]
     forms = [f"mlc {spelled(command)}", *short_forms(command)]
     is_run = command == ("run", "script")
     return _page(
@@ -133,7 +134,7 @@ def script_help(call: Call) -> Result:
     engine = [f for f in [*RUN_FLAGS, *([] if script.sealed else OPEN_RUN_FLAGS)] if f not in taken]
     text = _page(
         f"{script.alias} ({script.repo.alias})" + (f": {meta['name']}" if meta.get("name") else ""),
-        f"Usage: mlcr {','.join(script.tags) or script.uid}[,_VARIATION…] [--flag=value …]",
+        f"Usage: mlcr {parse_tags(call.request['tags'])}[,_VARIATION…] [--flag=value …]",
         section("Flags", ((flag.usage, flag.explanation) for flag in flags)),
         section("Variations", ((a, b.replace("`", "")) for a, b in variation_rows(meta))),
         section("Versions", _version_rows(meta)),

@@ -45,11 +45,13 @@ def prune(call: Call) -> Result:
         if not read_entry(path) and (dry or _removed(store, path)):
             item["reason"] = "unfinished"
             items.append(item)
-    unused = _unused(blobs, [item.path for item in items] if dry else [])
-    unused = [blob for blob in unused if blob.sha256 not in spared]
-    downloads = sum(blob.size for blob in unused) if dry else blobs.drop(unused)
+    doomed, downloads = [item.path for item in items], 0
     if not text:
-        downloads += blobs.drop_partials(dry_run=dry) + _prune_unpacked_wheels(call.home, dry)
+        doomed.append(f"{call.home.local}/uv")
+        downloads = blobs.drop_partials(dry_run=dry) + _prune_unpacked_wheels(doomed[-1], dry)
+    unused = _unused(blobs, doomed if dry else [])
+    unused = [blob for blob in unused if blob.sha256 not in spared]
+    downloads += sum(blob.size for blob in unused) if dry else blobs.drop(unused)
 
     verb = "would remove" if dry else "removed"
     lines = [f"{verb} {i.path} ({format_size(i['size'])}, {i['reason']})" for i in items]
@@ -99,11 +101,10 @@ def _unused(blobs: BlobStore, doomed_folders: list[str]) -> list[Blob]:
     return [blob for blob, status in statuses if status.st_nlink - links[status.st_ino] == 1]
 
 
-def _prune_unpacked_wheels(home: Home, dry: bool) -> int:
-    """Empty uv's cache, whose files environments share by hard links. uv guards it with a lock."""
-    folder = f"{home.local}/uv"
+def _prune_unpacked_wheels(folder: str, dry: bool) -> int:
+    """Empty uv's cache, under uv's own lock. It shares files with environments and with blobs."""
     spare = sum(status.st_size for status in _files([folder]) if status.st_nlink == 1)
-    if not spare or dry:
+    if dry or not os.path.isdir(folder):
         return spare
     from uv import find_uv_bin
 

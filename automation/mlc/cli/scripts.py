@@ -207,7 +207,13 @@ def _delete(script: Script) -> None:
 def remove(call: Call) -> Result:
     accept(call, *NAMING_FLAGS)
     text = subject(call, *NAMING_FLAGS, needed="NAME")
+    name = text.rpartition(":")[2]
+    if not parse_tags(name).tags:
+        raise UsageError(f"`{text}` names no script", hint="give its alias or its tags")
     found = search(call, Catalog(call.home), text)
+    if "," not in name and "tags" not in call.flags:
+        # One bare word is too easily a tag of some other script.
+        found = [script for script in found if name in (script.alias, script.uid)]
     if not found:
         say(f"no script is named `{text}`")
         return answer(call, [], "")

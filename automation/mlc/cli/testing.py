@@ -44,7 +44,8 @@ def test_script(call: Call) -> Result:
             label = " ".join([script.alias, *variations])
             say(f"test {number} of {len(runs)}: {label}")
             rows.append({"test": label, "run": _run(call, script, item, variations, flags)})
-    passed = f"{count(len(rows), 'test')} passed" if rows else "no tests are declared"
+    outcome = "planned" if call.switch("dry_run") else "passed"
+    passed = f"{count(len(rows), 'test')} {outcome}" if rows else "no tests are declared"
     return answer(call, rows, f"{script.alias}: {passed}")
 
 
