@@ -113,16 +113,20 @@ def _hub(step: mlc.Step) -> Hub:
     return Hub(step.inputs["source"], step.inputs["hf_token"])
 
 
+def _patterns(step: mlc.Step) -> list[str]:
+    return ["config.json"] if step.inputs["config_only"] else step.inputs["files"] or []
+
+
 def _hub_pin(step: mlc.Step) -> tuple[str, str]:
     """The pin's name, and the basis on which an earlier answer holds: a commit never changes."""
-    revision, patterns = step.inputs["revision"] or "main", step.inputs["files"]
-    name = f"model {step.inputs['source']}@{revision} {','.join(patterns or [])}".rstrip()
+    revision, patterns = step.inputs["revision"] or "main", _patterns(step)
+    name = f"model {step.inputs['source']}@{revision} {','.join(patterns)}".rstrip()
     return name, revision if COMMIT.fullmatch(revision) else ""
 
 
 def _from_hub(step: mlc.Step) -> tuple[Path, str]:
     hub = _hub(step)
-    revision, patterns = step.inputs["revision"] or "main", step.inputs["files"] or []
+    revision, patterns = step.inputs["revision"] or "main", _patterns(step)
     folder = step.work_dir / hub.model.rpartition("/")[2]
     name, basis = _hub_pin(step)
     try:

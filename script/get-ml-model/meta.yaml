@@ -20,6 +20,9 @@ inputs:
   files:
     type: list
     description: Patterns for the hub files to fetch; by default the settings, the tokenizer and one set of weights
+  config_only:
+    type: bool
+    description: Only config.json is needed, so fetch nothing else from the hub
   checksum:
     type: str
     description: The checksum of the file, or of a folder's or hub model's largest file
