@@ -20,14 +20,15 @@ def plan(step: mlc.Step) -> mlc.Plan:
     workload = Workload.from_json(env["MLC_NVIDIA_WORKLOAD"])
     size = workload.batch_size or "left to NVIDIA's config"
     label = "" if workload.scenario == "Offline" else f" in {workload.scenario}"
-    container = "will run in" if env["MLC_NVIDIA_NEEDS_CONTAINER"] == "yes" else "this one, not"
-    notes = []
+    gpus = "{MLC_GPU_COUNT} x {MLC_GPU_NAME}, {MLC_GPU_MEMORY_GIB} GiB, tier {MLC_GPU_MEMORY_TIER}"
+    notes = [env["MLC_NVIDIA_MISSING"]] if "MLC_NVIDIA_MISSING" in env else []
     if workload.family == "gptj" and 0 < float(env.get("MLC_GPU_COMPUTE_CAPABILITY") or 0) < 8.9:
         notes.append("NVIDIA runs GPT-J in FP8, which needs compute capability 8.9 or more")
     return mlc.Plan(
         settings={
             "NVIDIA code": f"{workload.code}, branch {env['MLC_NVIDIA_BRANCH']}",
-            "container": f"{container} {env['MLC_NVIDIA_IMAGE']}",
+            "NVIDIA image": env["MLC_NVIDIA_IMAGE"],
+            "GPU": gpus.format_map(env),
             f"batch size{label}": f"{size} ({env['MLC_NVIDIA_BATCH_REASON']})",
             f"RUN_ARGS{label}": shlex.join(workload.arguments()),
         },

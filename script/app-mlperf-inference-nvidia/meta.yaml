@@ -3,7 +3,7 @@ uid: "7a9178d29a767a45"
 automation_alias: script
 automation_uid: 5b4e0237da074764
 name: Run one MLPerf Inference scenario on NVIDIA's own submission code
-tags: [app, mlperf, inference, nvidia, app-mlperf-inference-nvidia]
+tags: [app, mlperf, inference, nvidia]
 sealed: true
 measures: true
 packages: [mlc_mlperf]
@@ -50,6 +50,8 @@ docker:
   all_gpus: "yes"
   shm_size: 32gb
   extra_run_args: --ulimit memlock=-1
+  mounts: ["<<<MLC_NVIDIA_SCRATCH_MOUNT>>>"]
+  env: {MLPERF_SCRATCH_PATH: <<<MLC_NVIDIA_GIVEN_SCRATCH>>>}
 
 deps:
   - tags: detect,gpu

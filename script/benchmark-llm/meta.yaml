@@ -56,7 +56,7 @@ deps:
   - tags: get,ml-model
     names: [config]
     source: <<<MLC_LLM_MODEL>>>
-    files: config.json
+    config_only: true
     pass_inputs: [revision, hf_token]
   - tags: get,python-env
     names: [python-env]

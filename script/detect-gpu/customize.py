@@ -7,12 +7,13 @@ ASSUMED_GIB = 80.0
 
 
 def run(step: mlc.Step) -> dict[str, str]:
+    say = step.print if step.top_level else step.log
     found, problem = gpus.survey()
     if step.inputs["required"] and not step.dry_run:
         _require(found, problem, step.inputs["num_gpus"] or 1)
     overridden = any(step.inputs[name] for name in ("gpu_memory", "gpu_name", "num_gpus"))
     if not (found or overridden or step.inputs["required"]):
-        step.print(f"GPU: none ({problem})")
+        say(f"GPU: none ({problem})")
         return {"MLC_GPU_COUNT": "0"}
 
     used = _as_given(step, found or [_assumed(step, problem)])
@@ -25,7 +26,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     smallest = min(used, key=lambda gpu: gpu.memory_gib or 0)
     tier = gpus.memory_tier(smallest.memory_gib or 0)
     mixed = " (the smallest card's)" if len({gpu.name for gpu in used}) > 1 else ""
-    step.print(f"GPU: {gpus.summary(used)}; memory tier {tier}{mixed}")
+    say(f"GPU: {gpus.summary(used)}; memory tier {tier}{mixed}")
     return {
         "MLC_GPU_COUNT": str(len(used)),
         "MLC_GPU_NAME": smallest.name,

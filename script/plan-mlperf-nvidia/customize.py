@@ -95,14 +95,18 @@ def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]
             f"`{asked['checkpoint']}` is not a folder with a config.json",
             hint="give GPT-J's `checkpoint-final` folder",
         )
+    files = {name: str(path) for name, path in paths.items()}
+    if scratch and not asked["scratch_path"]:  # a flag's path is mounted anyway
+        files["SCRATCH_MOUNT"] = "{GIVEN_SCRATCH}:{GIVEN_SCRATCH}".format_map(files)
     if family == "resnet50":
-        _check_imagenet(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
-    return {name: str(path) for name, path in paths.items()}
+        files["MISSING"] = _imagenet_lack(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
+    return files
 
 
-def _check_imagenet(step: mlc.Step, given: Path | None, scratch: Path | None) -> None:
+def _imagenet_lack(step: mlc.Step, given: Path | None, scratch: Path | None) -> str:
+    """Stops a real run, and is a note in a plan."""
     hint = "give --imagenet_path=FOLDER, with all 50,000 ILSVRC2012_val_*.JPEG files in it"
-    if problem := data.imagenet_problem(given or (scratch / data.IMAGENET if scratch else None)):
-        if not step.dry_run:
-            raise mlc.Error(problem, hint=hint)
-        step.warn(f"{problem}: {hint}")
+    problem = data.imagenet_problem(given or (scratch / data.IMAGENET if scratch else None))
+    if problem and not step.dry_run:
+        raise mlc.Error(problem, hint=hint)
+    return problem and f"{problem}: {hint}"

@@ -5,7 +5,6 @@ automation_uid: 5b4e0237da074764
 name: Score candidate texts against references, with ROUGE or a BLEURT-style model
 tags: [score, text, score-text]
 sealed: true
-measures: true
 packages: [mlc_mlperf]
 inputs:
   candidates: {type: path, description: "One text on each line, or one JSON string in a .jsonl file"}
@@ -44,7 +43,7 @@ deps:
     enable_if_env: {MLC_SCORE_DEVICE: [cuda]}
   - tags: get,python-env
     names: [python-env]
-    sets: text
+    packages: rouge-score==0.1.2
     pass_inputs: [python]
     skip_if_env: {MLC_SCORE_MODEL: ["on"]}
   - tags: get,python-env

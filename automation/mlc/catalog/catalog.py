@@ -130,6 +130,12 @@ class Catalog:
         targets = [
             script for script in self.scripts if script.alias == alias and not script.problem
         ]
+        if path.startswith(f"{self.repos[-1].path}/extends/"):
+            # The library's own files adapt other repos' scripts, which may be absent or differ.
+            for script in targets:
+                if not script.repo.builtin:
+                    script.extend(path, variations)
+            return
         if not any(script.alias == alias for script in self.scripts):
             hint = did_you_mean(str(alias), (script.alias for script in self.scripts))
             problem = problem or f"{path} extends `{alias}`, which no script is called; {hint}"

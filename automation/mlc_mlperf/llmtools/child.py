@@ -29,17 +29,16 @@ def call(
             if listener := listeners.get(kind):
                 listener(value)
 
-    step.run(
-        [step.env["MLC_PYTHON_BIN_WITH_PATH"], "-m", __name__, function, json.dumps(arguments)],
-        env={
-            "PYTHONPATH": str(step.stage("mlc_mlperf")),
-            # Models arrive as folders, so nothing here has reason to ask the hub.
-            "HF_HUB_OFFLINE": "1",
-            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-        },
-        cwd=step.work_dir,
-        on_line=listen,
-    )
+    python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
+    env: dict[str, str | None] = {
+        "PYTHONPATH": str(step.stage("mlc_mlperf")),
+        # Models arrive as folders, so nothing here has reason to ask the hub.
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    }
+    if python.startswith(f"{step.home}/"):
+        env["PYTHONDONTWRITEBYTECODE"] = None  # or every process compiles PyTorch anew
+    step.run([python, "-m", __name__, function, json.dumps(arguments)], env=env, on_line=listen)
     if "error" in said:
         raise MlperfError(said["error"]["message"], hint=said["error"]["hint"])
     return said.get("result")

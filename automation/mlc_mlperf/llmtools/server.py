@@ -75,7 +75,7 @@ class Server(ThreadingMixIn, SimpleXMLRPCServer):
                 "max_request_mib": self.limit_mib,
             }
 
-        self.register_function(score)
+        self.register_function(score)  # type: ignore[arg-type]
         self.register_function(info)
         self.register_introspection_functions()
 

@@ -42,7 +42,7 @@ class NvidiaSystem(System):
                 engines.generate(self._tree, workload)
             self._run_harness(test, workload)
 
-        with self._tree.alone(), self._tree.step.progress(test.label, None, unit="samples"):
+        with self._tree.alone(), self._tree.step.progress(f"{test.scenario} {test.name}"):
             self._workload = engines.halving(self._tree, self._workload, attempt)
             self._collect(test)
         self.batch_size = self._workload.batch_size

@@ -64,7 +64,8 @@ def test_the_server_through_a_dead_worker_to_ctrl_c(site):
     assert process.returncode == 130
     assert "killed by SIGKILL; starting another" in err
     assert "Traceback" not in err
-    assert err.lower().count("interrupted") == 1
+    [last] = err.partition("repeating its batch\n")[2].splitlines()
+    assert "SIGINT" in last
     wait_until(lambda: not any(map(is_running, workers)))
 
 

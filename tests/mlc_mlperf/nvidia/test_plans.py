@@ -1,14 +1,17 @@
 import os
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from mlc.run.requests import prepare_request
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia import batch, data, releases, workload
 from tests.nvidia_smi import B300, GH200, H200, L4, plug_in, unplug
 from tests.site import ROOT
 
+HARNESS_KEY = "MLC_MLPERF_NVIDIA_HARNESS_GPU_BATCH_SIZE"
 REQUEST = [
     "--tags=run-mlperf,inference,_performance-only,_short",
     *("--division=closed", "--category=datacenter", "--device=cuda", "--model=gptj-99"),
@@ -73,6 +76,31 @@ def test_without_a_gpu_only_a_plan_can_be_made(site):
     assert not list(site.home.glob("local/cache/*"))
 
 
+def test_the_users_scratch_folder_follows_the_run_into_the_container(site):
+    plug_in(site, H200)
+    scratch = site.root / "scratch"
+    shown = plan(site, env={"MLPERF_SCRATCH_PATH": str(scratch)})
+    assert f"--env MLPERF_SCRATCH_PATH={scratch}" in shown
+    assert f"source={scratch},target={scratch}" in shown
+
+
+def test_the_file_also_reaches_a_script_that_keeps_the_size_elsewhere(site):
+    variations = {
+        "gptj_": {},
+        "gptj-99": {"base": ["gptj_"]},
+        "offline": {},
+        "v5.0+": {},
+        "gpu_memory.#": {},
+        "gpu_memory.80,gptj_,offline": {"env": {HARNESS_KEY: "gptj:80"}},
+    }
+    alias = "app-mlperf-inference-nvidia"
+    site.script(alias, run=f'echo "${HARNESS_KEY}" >> "$TRACE"', variations=variations)
+    add_the_documented_gpu(site)
+    for tier in (144, 272):
+        site.run(f"t,{alias},_gptj-99,_offline,_v5.0+,_gpu_memory.{tier}")
+    assert site.trace() == ["gptj:80", "gptj:192"]
+
+
 def test_outside_nvidias_image_a_run_goes_to_docker(site):
     plug_in(site, H200)
     assert "no Docker daemon" in site.run(*REQUEST, code=1).stderr
@@ -100,7 +128,10 @@ def test_the_community_script_takes_any_tier_and_the_same_file(site):
     add_the_documented_gpu(site)
     tags = "reproduce,mlperf,inference,nvidia,_gptj-99,_offline,_v5.0,_gpu_memory."
     assert "gptj:80" in site.run(f"{tags}144", "--dry_run").stdout
-    assert "gpu_memory.272" in site.run(f"{tags}272", "--dry_run").stdout
+    for tier, size in ((144, '"gptj:80"'), (272, "gptj:192")):
+        with mock.patch.dict(os.environ, site.env):
+            env = prepare_request({"tags": f"{tags}{tier}"}).env
+        assert env[HARNESS_KEY] == size
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_v6_code_with_accuracy(nvidia):
         "--gpu_batch_size=bert:1024",
         "--gpu_indices=0",
         "--min_duration=0",
-        "--max_query_count=10",
+        "--min_query_count=10",
     }
     assert expected <= set(performance["words"])
     assert "--test_mode=AccuracyOnly" in accuracy["words"]
