@@ -27,7 +27,10 @@ class Input:
 
 
 class Network(Protocol):
-    """A model that answers in one pass. Names carry no `:0`; outputs keep the model's order."""
+    """A model that answers in one pass. Names carry no `:0`; outputs keep the model's order.
+
+    As many threads as `Workload.streams` call `run` at once.
+    """
 
     inputs: dict[str, Input]
 

@@ -35,7 +35,8 @@ class Session:
         if workload.device == "cuda" and hasattr(onnxruntime, "preload_dlls"):
             onnxruntime.preload_dlls()  # finds CUDA's libraries where pip puts them
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = workload.threads
+        # Each caller computes too, beside a pool that they share.
+        options.intra_op_num_threads = workload.threads - (workload.streams - 1)
         try:
             self._session = onnxruntime.InferenceSession(workload.model, options, [provider])
         except Exception as error:  # its errors share no base class

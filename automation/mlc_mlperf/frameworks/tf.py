@@ -33,7 +33,9 @@ class FrozenGraph:
         except Exception as error:  # protobuf's and TensorFlow's errors share no base class
             raise unreadable_model(workload.model, "TensorFlow", error) from None
         config = tensorflow.compat.v1.ConfigProto(
-            intra_op_parallelism_threads=workload.threads, allow_soft_placement=True
+            intra_op_parallelism_threads=workload.threads,
+            inter_op_parallelism_threads=workload.threads,
+            allow_soft_placement=True,
         )
         session = tensorflow.compat.v1.Session(graph=graph, config=config)
         fed = [node.outputs[0] for node in graph.get_operations() if node.type == "Placeholder"]

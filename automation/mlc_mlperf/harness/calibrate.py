@@ -18,7 +18,7 @@ MAX_QUERY_SAMPLES = 1 << 20
 
 def calibrate(job: Calibrate, outcome: Outcome, abort: Abort) -> None:
     watch = Stopwatch()
-    dispatcher = Dispatcher(job.workload, watch, outcome, abort)
+    dispatcher = Dispatcher(job.workload, job.scenario, watch, outcome, abort)
     dispatcher.warm_up([1, dispatcher.batch_size] if job.batched else [1])
     count = dispatcher.traits.sample_count
     spread = list(range(0, count, max(1, count // LOADED_SAMPLES)))[:LOADED_SAMPLES]
@@ -30,7 +30,7 @@ def calibrate(job: Calibrate, outcome: Outcome, abort: Abort) -> None:
         _time_singles(dispatcher, watch, cycle(spread), seconds, token_bytes, outcome)
         outcome.samples_per_second = 1 / outcome.query_seconds
         if job.batched:
-            full = dispatcher.batch_size * job.workload.workers
+            full = dispatcher.batch_size * len(dispatcher.lanes)
             outcome.samples_per_second = _time_batches(dispatcher, watch, spread, full, seconds)
 
     dispatcher.run(drive)

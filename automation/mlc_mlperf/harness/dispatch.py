@@ -39,12 +39,13 @@ class Dispatcher:
     def __init__(
         self,
         workload: Workload,
+        scenario: str,
         responder: Responder,
         outcome: Outcome,
         abort: Abort,
         bound: LatencyBound | None = None,
     ) -> None:
-        asked, workload = workload.batch_size, with_defaults(workload)
+        asked, workload = workload.batch_size, with_defaults(workload, scenario)
         outcome.batch_size = workload.batch_size
         self._workers = start_workers(workload)
         self.traits, version = self._workers.call(0, "describe")
@@ -55,8 +56,10 @@ class Dispatcher:
         outcome.samples_per_worker = [0] * workload.workers
 
         self._responder, self._outcome, self._abort = responder, outcome, abort
-        self._numbers = range(workload.workers)
-        self._inline = workload.workers == 1 and bound is None
+        # A lane is a thread that feeds the worker of that number.
+        self.lanes = list(range(workload.workers)) * workload.streams
+        self._inline = len(self.lanes) == 1 and bound is None
+        self._counting = threading.Lock()
         self._step_bound = math.inf
         if bound and self.traits.refills:
             self._step_bound = bound.token or bound.query / self.traits.max_tokens
@@ -64,7 +67,7 @@ class Dispatcher:
         pads_dearly = workload.device == "cpu" and not self.traits.max_tokens
         self._backlog = Backlog(
             self.batch_size,
-            workload.workers,
+            len(self.lanes),
             padding=CPU_PADDING if pads_dearly else 1.0,
             latency_bound=bound.query if bound else 0.0,
         )
@@ -82,31 +85,28 @@ class Dispatcher:
         sizes = [min(size, self.batch_size) for size in sizes]
         indices = [index % self.traits.sample_count for index in range(max(sizes))]
         self.load(indices)
-        for number in self._numbers:
+
+        def warm(number: int) -> None:
             if self.traits.max_tokens:
                 self._workers.call(number, "warm_up")
-                continue
+                return
             for turn, size in enumerate(sizes):
                 started = time.perf_counter()
                 self._workers.call(number, "predict", indices[:size])
                 if turn:
                     self._backlog.observe(indices[:size], time.perf_counter() - started)
 
-    def run(self, drive: Callable[[], None]) -> None:
-        """Serve the queries that `drive` issues, until it returns.
+        self._in_every_lane(warm)
 
-        A model in this process stays on the calling thread, since frameworks keep a team of helper
-        threads for each caller and a second team slows the first.
-        """
+    def run(self, drive: Callable[[], None]) -> None:
+        """Serve the queries that `drive` issues, until it returns."""
         if self._inline:
             drive()
         else:
             sys.setswitchinterval(0.0005)  # or an arriving query may wait 5 ms for the interpreter
-            threads = [self._start(self._serve, number) for number in self._numbers[1:]]
-            threads.append(self._start(self._drive, drive))
-            self._serve(0)
-            for thread in threads:
-                thread.join()
+            driver = self._start(self._drive, drive)
+            self._in_every_lane(self._serve)
+            driver.join()
         self._outcome.peak_memory_bytes = sum(self._workers.broadcast("peak_memory"))
         self._workers.close()
 
@@ -118,6 +118,16 @@ class Dispatcher:
                 self._abort(error)
 
         return call
+
+    def _in_every_lane(self, work: Callable[[int], None]) -> None:
+        """The first lane is always the calling thread.
+
+        Frameworks keep a team of helper threads for each caller, and an idle team slows the others.
+        """
+        threads = [self._start(work, number) for number in self.lanes[1:]]
+        work(0)
+        for thread in threads:
+            thread.join()
 
     def _start(self, function: Callable[..., None], argument: object) -> threading.Thread:
         thread = threading.Thread(target=self.guarded(function), args=[argument], daemon=True)
@@ -172,7 +182,8 @@ class Dispatcher:
                 f"the model gave {len(responses)} answers to {len(ids)} samples",
                 hint="try `--batch_size=1`",
             )
-        self._outcome.samples_per_worker[number] += len(ids)
+        with self._counting:
+            self._outcome.samples_per_worker[number] += len(ids)
         self._responder.complete(ids, responses)
 
 

@@ -42,6 +42,7 @@ class Workload:
     threads: int = 0  # for each worker; 0 shares out the cores
     batch_size: int = 0  # the most samples in one call of the model; 0 is `default_batch_size`
     beams: int = 1
+    streams: int = 1  # calls of the model that share `threads` at once; the harness sets it
     # For the synthetic framework: `delay_ms` for each batch, `sample_delay_ms` for each sample,
     # `cache_answers` (repeats cost nothing), `max_batch` (a larger one runs out of GPU memory).
     # For the synthetic task: `samples` (default 1024), and `tokens` to generate for each answer.
@@ -70,6 +71,7 @@ class Calibrate:
     workload: Workload
     seconds: float = 5.0
     batched: bool = True  # also time full batches, for `samples_per_second`
+    scenario: str = ""  # the model is set up as it would be for this test
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,20 @@ _BATCH_SIZES = {
 }
 
 
-def default_batch_size(task: str, device: str, beams: int = 1) -> int:
+def runs_side_by_side(task: str, device: str, scenario: str) -> bool:
+    """Whether batches of one are shared out among the cores, a sample to each.
+
+    That beats any larger batch on a CPU: nothing is padded, activations stay in the cache, and no
+    core waits for another between layers.
+    """
+    return (
+        device == "cpu" and task in ("squad", "imagenet") and scenario in ("Offline", "MultiStream")
+    )
+
+
+def default_batch_size(task: str, device: str, beams: int = 1, scenario: str = "") -> int:
+    if runs_side_by_side(task, device, scenario):
+        return 1
     return max(1, _BATCH_SIZES[task][device] // beams)
 
 

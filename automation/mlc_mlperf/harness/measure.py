@@ -25,7 +25,8 @@ def measure(job: Measure, outcome: Outcome, abort: Abort) -> None:
     settings, logs = settings_for(job), log_settings_for(job)
     token_bytes = token_type(job.workload.task).itemsize if settings.use_token_latencies else 0
     responder = LoadGenResponder(token_bytes, outcome)
-    dispatcher = Dispatcher(job.workload, responder, outcome, abort, _latency_bound(job, settings))
+    bound = _latency_bound(job, settings)
+    dispatcher = Dispatcher(job.workload, job.scenario, responder, outcome, abort, bound)
     if token_bytes and not dispatcher.traits.max_tokens:
         raise MlperfError(
             f"LoadGen times the tokens of `{job.loadgen_model}`, but this model generates none",

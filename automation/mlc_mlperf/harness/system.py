@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import resource
 import sys
@@ -9,9 +10,11 @@ from dataclasses import replace
 from typing import Any
 
 from mlc_mlperf.frameworks.base import framework_for
-from mlc_mlperf.harness.job import Event, Workload, default_batch_size, emit
+from mlc_mlperf.harness.job import Event, Workload, default_batch_size, emit, runs_side_by_side
 from mlc_mlperf.harness.pool import Callback, WorkerPool
 from mlc_mlperf.tasks.base import Exchange, Traits, module_for
+
+MAX_STREAMS = 8  # one MultiStream query; with more cores, each stream gets several
 
 
 class System:
@@ -64,13 +67,15 @@ class InProcess:
 Workers = InProcess | WorkerPool
 
 
-def with_defaults(workload: Workload) -> Workload:
-    return replace(
-        workload,
-        batch_size=workload.batch_size
-        or default_batch_size(workload.task, workload.device, workload.beams),
-        threads=workload.threads or _default_threads(workload.workers),
-    )
+def with_defaults(workload: Workload, scenario: str) -> Workload:
+    task, device, workers = workload.task, workload.device, workload.workers
+    batch_size = workload.batch_size or default_batch_size(task, device, workload.beams, scenario)
+    threads, streams = workload.threads or max(1, _granted_cores() // workers), 1
+    if batch_size == workers == 1 and runs_side_by_side(task, device, scenario):
+        streams = threads // math.ceil(threads / MAX_STREAMS)
+    elif not workload.threads and threads == os.cpu_count():
+        threads = 0  # with the whole machine, a framework knows its physical cores best
+    return replace(workload, batch_size=batch_size, threads=threads, streams=streams)
 
 
 def start_workers(workload: Workload) -> Workers:
@@ -85,8 +90,5 @@ def start_workers(workload: Workload) -> Workers:
     )
 
 
-def _default_threads(workers: int) -> int:
-    """0 when one worker has the whole machine: a framework knows its physical cores best."""
-    machine = os.cpu_count() or 1
-    granted = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else machine
-    return 0 if workers == 1 and granted == machine else max(1, granted // workers)
+def _granted_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

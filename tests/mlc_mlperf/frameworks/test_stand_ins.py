@@ -91,7 +91,8 @@ def test_bert_gives_each_windows_logits(bench, expected, framework, file):
 )
 def test_each_resnet_gets_its_own_preprocessing(bench, expected, framework, file):
     assert len(set(expected[file])) > 2
-    workload = bench.convert(workload_for(bench, "imagenet", framework, file))
+    side_by_side = {"batch_size": 0, "threads": 2}
+    workload = bench.convert(workload_for(bench, "imagenet", framework, file, **side_by_side))
     run = bench.measure(workload, "MultiStream", "accuracy")
     assert answers(run, np.float32) == [[label] for label in expected[file]]
 

@@ -20,7 +20,7 @@ def version() -> str:
 
 
 def load_network(workload: Workload) -> TorchNetwork:
-    device = select_device(workload.device, workload.threads)
+    device = select_device(workload.device, workload.threads // workload.streams)
     return TorchNetwork(load_model(workload).to(device))
 
 
