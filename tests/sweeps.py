@@ -1,6 +1,7 @@
 """Scripts to sweep, and a way to read the rows back."""
 
 import json
+from contextlib import contextmanager
 
 import psutil
 
@@ -32,6 +33,16 @@ def shell_script(site, name, run, **meta):
 
 def sweep_rows(site, *args, action="experiment", **options):
     return json.loads(site.mlc(action, "script", *args, "-j", **options).stdout)["rows"]
+
+
+@contextmanager
+def started(site, *args, **options):
+    """A running `mlc`, which a failing test does not wait for."""
+    with site.start(*args, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
 
 
 def traced(site):

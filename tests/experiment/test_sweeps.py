@@ -1,10 +1,21 @@
 import csv
 import json
 import signal
+import sys
 from pathlib import Path
 
+import pytest
+
 from tests.site import wait_until
-from tests.sweeps import alive, files_holding, shell_script, square_script, sweep_rows, traced
+from tests.sweeps import (
+    alive,
+    files_holding,
+    shell_script,
+    square_script,
+    started,
+    sweep_rows,
+    traced,
+)
 
 
 def test_a_sweep_runs_the_product_and_then_only_what_is_new(site):
@@ -67,7 +78,7 @@ def test_a_point_that_hangs_is_stopped_with_all_that_it_started(site):
 
 def test_an_interrupt_keeps_finished_points_and_a_second_sweep_is_turned_away(site):
     shell_script(site, "nap", '[ "$X" = 1 ] || { echo $$ >>"$TRACE"; exec sleep 600; }')
-    with site.start("experiment", "script", "t,nap", "--exp.x=1:3") as sweep:
+    with started(site, "experiment", "script", "t,nap", "--exp.x=1:3") as sweep:
         wait_until(lambda: traced(site))
         for command in (["experiment", "script", "t,nap", "--exp.x=1"], ["rm", "experiment", "-f"]):
             assert f"process {sweep.pid}" in site.mlc(*command, code=1).stderr
@@ -76,6 +87,15 @@ def test_an_interrupt_keeps_finished_points_and_a_second_sweep_is_turned_away(si
     assert sweep.returncode == 130
     wait_until(lambda: not alive(traced(site)[0]))
     assert "1 ok, 2 missing" in site.mlc("show", "experiment", "nap").stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux signals a parent's end")
+def test_a_point_ends_with_a_sweep_that_is_killed(site):
+    shell_script(site, "nap", 'echo $$ >>"$TRACE"; exec sleep 600')
+    with started(site, "experiment", "script", "t,nap") as sweep:
+        wait_until(lambda: traced(site))
+        sweep.kill()
+    wait_until(lambda: not alive(traced(site)[0]))
 
 
 def test_set_up_is_built_once_and_outside_the_time_limit(site):

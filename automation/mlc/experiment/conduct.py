@@ -63,7 +63,7 @@ class Conductor:
             self._report(f"[{count}/{len(due)}]", point, number, trial)
 
     def _on_slurm(self, array: Array) -> None:
-        with closing(array.follow(self._plan.home)) as earlier:
+        with closing(array.follow_earlier(self._plan.home)) as earlier:
             followed = {order.folder for order, _ in earlier}
         # What an earlier sweep's job has only just run, well or badly, is not run again now.
         orders = self._orders(self._announced_due(but=followed))

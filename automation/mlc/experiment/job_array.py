@@ -18,7 +18,7 @@ from mlc.experiment.store import FORMAT, Trial, read_record
 from mlc.home import Home
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.options import SlurmOptions
-from mlc.targets.slurm.queue import Watch, max_array_size, submit
+from mlc.targets.slurm.queue import Watch, look_again, max_array_size, submit
 from mlc.targets.slurm.run import explain, task_log
 from mlc_cache.files import remove_tree, write_atomic
 
@@ -70,32 +70,33 @@ class Array:
         write_atomic(job.folder / "orders.json", json.dumps(content))
         for order in orders:
             remove_tree(order.folder)
-        queued = {"format": FORMAT, "job": submit(job), "folder": str(job.folder)}
-        write_atomic(self._queued, json.dumps(queued))
-        yield from self.follow(runner.home)
+        yield from self._follow(submit(job), job.folder, job.tasks, runner.home)
 
-    def follow(self, home: Home) -> Trials:
-        """The trials of the queued job, if any, as they end. It may be an earlier sweep's."""
-        queued = read_record(self._queued)
-        if not queued:
-            return
-        folder = Path(queued["folder"])
-        waiting = dict(enumerate(_tasks(read_record(folder / "orders.json"))))
-        watch = Watch(queued["job"], len(waiting), folder, self.say)
+    def follow_earlier(self, home: Home) -> Trials:
+        """The trials of a job that outlived the sweep which submitted it, if there is one."""
+        if queued := read_record(self._queued):
+            yield from self._follow(queued["job"], Path(queued["folder"]), queued["tasks"], home)
+
+    def _follow(self, job_id: str, folder: Path, size: int, home: Home) -> Trials:
+        watch = Watch(job_id, size, folder, self.say)
         try:
             with watch:
+                queued = {"format": FORMAT, "job": job_id, "folder": str(folder), "tasks": size}
+                write_atomic(self._queued, json.dumps(queued))
+                waiting = dict(enumerate(_tasks(read_record(folder / "orders.json"))))
                 for _ in watch.ticks():
                     for index in [index for index in waiting if watch.tasks[index].ended]:
                         for order in waiting.pop(index):
                             yield order, _settle(order, watch, index, home)
         finally:
             if watch.ended:
-                self._queued.unlink()
+                self._queued.unlink(missing_ok=True)
 
 
 def _settle(order: Order, watch: Watch, index: int, home: Home) -> Trial:
     """The trial that the task stored, or one that says why it stored none."""
     folder, task = Path(order.folder), watch.tasks[index]
+    look_again(folder.parent)
     trial = Trial.load(folder)
     killed_by_slurm = trial and task.verdict and trial.signal in ("SIGTERM", "SIGKILL")
     if trial and not killed_by_slurm:

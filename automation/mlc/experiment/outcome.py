@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mlc.errors import StepFailed
 from mlc.experiment.store import Metric, Trial, read_record
 from mlc.home import Home
 from mlc.run.diagnosis import describe_status, diagnose, signal_name
@@ -64,9 +65,14 @@ def _unreported_run(home: Home, pid: int) -> dict[str, str]:
 
 
 def _kept_log(folder: Path, result: dict[str, Any]) -> str:
-    """The failing step's log, copied so that it outlives the run record."""
-    if os.path.isfile(result.get("log") or "") and os.path.getsize(result["log"]):
-        return str(shutil.copyfile(result["log"], folder / "step.log"))
+    """A log that outlives the run record: the failing step's, or else all that there is to see."""
+    step_log = result.get("log") or ""
+    if os.path.isfile(step_log):
+        if result.get("return") == StepFailed.api_code:
+            return str(shutil.copyfile(step_log, folder / "step.log"))
+        with open(step_log, "rb") as step, open(folder / OUTPUT, "ab") as output:
+            output.write(os.fsencode(f"\n--- {os.path.basename(step_log)} ---\n"))
+            shutil.copyfileobj(step, output)
     return str(folder / OUTPUT)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import replace
 from typing import Any
 
 import jinja2
@@ -32,10 +33,16 @@ def render_page(experiment: Experiment, rows: list[Row]) -> str:
         shared=shared,
         metrics=[name for name in metric_names(rows) if name not in shared],
         numeric={n for r in rows for n, value in r.metrics.items() if not isinstance(value, str)},
-        charts=make_charts(experiment.axes, rows),
+        charts=make_charts(experiment.axes, rows) or make_charts(experiment.axes, _timed(rows)),
         environments=_environments(rows),
         version=mlc.__version__,
     )
+
+
+def _timed(rows: list[Row]) -> list[Row]:
+    """For a script that reports no number, the time that each point took."""
+    timed = [row for row in rows if row.status == "ok"]
+    return [replace(row, metrics={"seconds": row.seconds or 0}, spread={}) for row in timed]
 
 
 def _environments(rows: list[Row]) -> list[tuple[dict[str, Any], list[int]]]:

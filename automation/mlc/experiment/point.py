@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import signal
 import sys
 import threading
 import time
@@ -18,6 +20,8 @@ from mlc.experiment.store import Trial
 from mlc.home import Home
 from mlc.targets.processes import kill_orphans, new_mark, stop
 from mlc_cache.files import remove_tree
+
+_PR_SET_PDEATHSIG = 1
 
 Main = Callable[[list[str]], int]
 
@@ -86,6 +90,7 @@ class Runner:
         status = 1
         try:
             os.setsid()
+            _end_with_parent()
             os.chdir(order.cwd)
             os.environ.update({mark: "1", "MLC_REPOS": self.home.root})
             _redirect(order.folder, 2 if self.shows_progress else 3)
@@ -101,6 +106,12 @@ class Runner:
                 sys.stderr.flush()
             finally:
                 os._exit(status)
+
+
+def _end_with_parent() -> None:
+    """A sweep that is killed outright must not leave its point running with no time limit."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
 
 
 def _redirect(folder: str, streams: int) -> None:

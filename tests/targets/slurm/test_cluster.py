@@ -5,13 +5,21 @@ from pathlib import Path
 import pytest
 
 from tests.site import wait_until
-from tests.sweeps import alive, files_holding, shell_script, square_script, sweep_rows, traced
+from tests.sweeps import (
+    alive,
+    files_holding,
+    shell_script,
+    square_script,
+    started,
+    sweep_rows,
+    traced,
+)
 
 pytestmark = [pytest.mark.daemon, pytest.mark.xdist_group("clusters")]
 
 NAP = """
     [ -e "$TRACE.mended" ] && exit
-    echo "$SLURM_JOB_ID:$SLURMD_NODENAME:$$" >>"$TRACE"
+    echo "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID:$SLURMD_NODENAME:$$" >>"$TRACE"
     while [ ! -e "$TRACE.mended" ]; do sleep 0.1; done
 """
 
@@ -67,7 +75,7 @@ def test_signals_on_a_node(site, slurm):
 def test_a_cancelled_task_a_lost_node_and_a_time_out_are_rows(site, slurm):
     shell_script(site, "nap", NAP)
     sweep = ("t,nap", "--exp.x=1:3", "--slurm_time=10")
-    with site.start(*sweep, "-j", command="mlcse") as process:
+    with started(site, *sweep, "-j", command="mlcse") as process:
         slurm.ask("scancel", napping(site, 2)[0][0])
         _, (job, _, _), (_, node, _) = napping(site, 3)
         slurm.ask("scontrol", "update", f"JobId={job}", "EndTime=now+1")
@@ -88,7 +96,7 @@ def test_a_cancelled_task_a_lost_node_and_a_time_out_are_rows(site, slurm):
 @pytest.mark.parametrize("command", ["mlcsr", "mlcse"])
 def test_an_interrupt_cancels(site, slurm, command):
     shell_script(site, "nap", NAP)
-    with site.start("t,nap", command=command) as process:
+    with started(site, "t,nap", command=command) as process:
         ((_, _, pid),) = napping(site, 1)
         process.send_signal(signal.SIGINT)
         process.communicate()
@@ -99,10 +107,10 @@ def test_an_interrupt_cancels(site, slurm, command):
 
 def test_a_sweep_that_lost_its_terminal_is_picked_up_again(site, slurm):
     shell_script(site, "nap", NAP)
-    with site.start("t,nap", "--exp.x=1:2", command="mlcse") as first:
+    with started(site, "t,nap", "--exp.x=1:2", command="mlcse") as first:
         napping(site, 2)
         first.kill()
-    with site.start("t,nap", "--exp.x=1:2", command="mlcse") as second:
+    with started(site, "t,nap", "--exp.x=1:2", command="mlcse") as second:
         assert any("running on" in line for line in second.stderr)
         (site.root / "trace.mended").touch()
         assert "2 ok" in second.communicate()[0]

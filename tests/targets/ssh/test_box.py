@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 from tests.site import wait_until
-from tests.sweeps import alive, files_holding, shell_script, square_script, sweep_rows, traced
+from tests.sweeps import (
+    alive,
+    files_holding,
+    shell_script,
+    square_script,
+    started,
+    sweep_rows,
+    traced,
+)
 
 pytestmark = [pytest.mark.daemon, pytest.mark.xdist_group("clusters")]
 
@@ -67,7 +75,7 @@ def test_text_arrives_unchanged_and_an_edit_takes_effect(site, box, there):
 def test_output_streams_and_an_interrupted_run_leaves_nothing(site, there, number, flags):
     run = 'setsid sleep 600 & echo $! $$ $PPID >>"$TRACE"; echo started; wait'
     shell_script(site, "nap", run)
-    with site.start("t,nap", *there, *flags, command="mlcrr", start_new_session=True) as process:
+    with started(site, "t,nap", *there, *flags, command="mlcrr", start_new_session=True) as process:
         assert "started\n" in process.stdout
         os.killpg(process.pid, number)  # as a terminal does, so that ssh gets it too
         process.communicate()

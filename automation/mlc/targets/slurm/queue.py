@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ DEFAULT_MAX_ARRAY_SIZE = 1001
 LONGEST_POLL_SECONDS = 10.0
 CANCEL_WAIT_SECONDS = 40.0
 
+_JOB_ID = re.compile(r"^(\d+)(;.*)?$", re.MULTILINE)
 _NODE_LOST = ("the node was lost", "run it again; `sinfo -R` says what happened to the node")
 # The final states in which Slurm, not the job, decided: the cause and the next step.
 _VERDICTS = {
@@ -70,16 +72,30 @@ def submit(job: Job) -> str:
     script = batch_script(job)
     job.folder.mkdir(parents=True, exist_ok=True)
     (job.folder / "batch.sh").write_bytes(os.fsencode(script))
-    done = _ask(sbatch_command(job), script, job.secret_env)
-    job_id = re.search(r"^(\d+)(;.*)?$", done.stdout, re.MULTILINE)
-    if done.returncode or not job_id:
+    with _start(sbatch_command(job), job.secret_env) as sbatch:
+        try:
+            answer, complaint = sbatch.communicate(script)
+        except KeyboardInterrupt:
+            _withdraw(sbatch)
+            raise
+    job_id = _JOB_ID.search(answer)
+    if sbatch.returncode or not job_id:
         shutil.rmtree(job.folder)
         raise Error(
             "Slurm refused the job",
-            details=(done.stderr or done.stdout).strip().splitlines(),
+            details=(complaint or answer).strip().splitlines(),
             hint="check the `--slurm_*` flags against `sinfo -o '%P %l %c %m %G'`",
         )
     return job_id[1]
+
+
+def _withdraw(sbatch: subprocess.Popen[str]) -> None:
+    """The job may be queued by now, and only sbatch can say under which id."""
+    try:
+        if job_id := _JOB_ID.search(sbatch.communicate(timeout=LONGEST_POLL_SECONDS)[0]):
+            _ask(["scancel", job_id[1]])
+    except subprocess.TimeoutExpired:
+        sbatch.kill()
 
 
 def max_array_size() -> int:
@@ -139,6 +155,7 @@ class Watch:
         while not self.ended:
             if time.monotonic() >= next_poll:
                 self._show(self._poll())
+                look_again(self.folder)
                 waited = time.monotonic() - started
                 next_poll = time.monotonic() + min(0.5 + waited / 20, LONGEST_POLL_SECONDS)
             else:
@@ -146,6 +163,7 @@ class Watch:
             yield
 
     def exit_status(self, index: int) -> int | None:
+        look_again(self.folder)
         try:
             return int((self.folder / f"{index}.status").read_text())
         except (OSError, ValueError):
@@ -193,17 +211,28 @@ class Watch:
             time.sleep(0.3)
 
 
-def _ask(
-    argv: list[str], text: str = "", env: dict[str, str] | None = None
-) -> subprocess.CompletedProcess[str]:
+def look_again(folder: Path) -> None:
+    """NFS remembers that a file was absent until its folder is opened again."""
+    with suppress(OSError):
+        os.scandir(folder).close()
+
+
+def _ask(argv: list[str]) -> subprocess.CompletedProcess[str]:
+    with _start(argv, {}) as process:
+        answer, complaint = process.communicate()
+    return subprocess.CompletedProcess(argv, process.returncode, answer, complaint)
+
+
+def _start(argv: list[str], env: dict[str, str]) -> subprocess.Popen[str]:
     # A user's SQUEUE_* settings would hide jobs from the listing.
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}
-    return subprocess.run(
+    return subprocess.Popen(
         argv,
-        input=text,
-        env=inherited | (env or {}),
-        capture_output=True,
+        env=inherited | env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="surrogateescape",
-        start_new_session=True,
+        start_new_session=True,  # out of Ctrl-C's reach, since cancelling needs its answer
     )

@@ -157,7 +157,8 @@ class FarSide:
 
     def do_run(self, argv: list[str], cwd: str, env: dict[str, str], mark: str, python: str) -> int:
         """Run a command, relaying its output. `python` holds mlcrun, or is empty before it does."""
-        environment = {**os.environ, **env, mark: "1"}
+        # Under sshd, a bash at shell level 1 reads ~/.bashrc again, and steps would be that bash.
+        environment = {**os.environ, "SHLVL": "2", **env, mark: "1"}
         if python:
             path = environment.get("PATH", os.defpath)
             environment["PATH"] = f"{Path(python).parent}/commands{os.pathsep}{path}"

@@ -22,6 +22,7 @@ from mlc.units import format_size
 
 HEARTBEAT_SECONDS = 10
 WORTH_MENTIONING = 1 << 20
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 Output = Callable[[str, bytes], None]  # given "stdout" or "stderr", and some of it
 
@@ -146,7 +147,7 @@ class Link:
             self._stop_wanted.set()
 
         in_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+        numbers = _INTERRUPTS if in_main_thread else ()
         before = {number: signal.signal(number, forward) for number in numbers}
         try:
             yield
@@ -197,4 +198,5 @@ class Link:
 
 def _ignore_interrupts() -> None:
     """ssh stays in the foreground to ask for passwords, but must outlive Ctrl-C to relay it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in _INTERRUPTS:
+        signal.signal(number, signal.SIG_IGN)

@@ -69,17 +69,22 @@ class Visit:
     def _bring(self, text: str, written: bool) -> str:
         """A relative path is one of ours. An absolute one is theirs, if it is of use there."""
         here = Path(os.path.abspath(os.path.expanduser(text)))
-        if text.startswith(("/", "~")) and (
-            not here.parent.is_dir() if written else self.link.call("exists", path=text)
-        ):
+        if text.startswith(("/", "~")) and self._is_theirs(text, here, written):
             return text
         folder = f"{self.machine.root}/files/{_far_name(str(here))}"
-        self.link.push(text, files_under(here.parent, [here.name]), folder)
+        # Earlier results let a run carry on, but `--outdirname=.` is no reason to send everything.
+        names = [] if written and Path.cwd().is_relative_to(here) else [here.name]
+        self.link.push(text, files_under(here.parent, names), folder)
         if here.is_dir():
             self.link.call("make_folder", path=f"{folder}/{here.name}")
         if written:
             self._outputs.append(Returned(f"{folder}/{here.name}", here))
         return f"{folder}/{here.name}"
+
+    def _is_theirs(self, text: str, here: Path, written: bool) -> bool:
+        if written:
+            return text.startswith(("/dev/", "/proc/")) or not here.parent.is_dir()
+        return bool(self.link.call("exists", path=text))
 
     def write(self, name: str, text: str) -> str:
         """Store a file there for this run only, and return its path."""
