@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ def main(arguments: list[str] | None = None) -> int:
     flags: Data = {}
     try:
         _raise_on_signals()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         words, flags = parse_flags(_own_arguments() if arguments is None else arguments)
         code = _carry_out(words, flags)
         sys.stdout.flush()
