@@ -32,7 +32,7 @@ def write_result(bench: Bench, about: About) -> None:
     limited = any(phases.record(phase).get("limited") for phase in (PERFORMANCE, ACCURACY))
     result = {
         "official": not about.unofficial_parts,
-        "short": plan.short or limited,
+        "short": plan.short or (limited and not about.unofficial_parts),
         "unofficial_parts": about.unofficial_parts,
         "origins": about.origins,
         "benchmark": plan.benchmark.checker_name,

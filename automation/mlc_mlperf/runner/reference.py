@@ -72,7 +72,7 @@ class Harness(System):
     def estimate(self, scenario: str) -> Estimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
         found = self._fitting(
-            lambda workload: job.Calibrate(workload, seconds, batched=scenario != "SingleStream"),
+            lambda workload: job.Calibrate(workload, seconds, scenario != "SingleStream", scenario),
             f"{scenario} timing",
         )
         return Estimate(
@@ -110,7 +110,7 @@ def batch_size(plan: Plan, scenario: str, row: int) -> int:
     """The flag beats the GPU's row, and that beats the harness's own default."""
     if scenario == "SingleStream" and not plan.batch_size:
         return 1
-    usual = job.default_batch_size(plan.benchmark.task, plan.device, plan.beams)
+    usual = job.default_batch_size(plan.benchmark.task, plan.device, plan.beams, scenario)
     return plan.batch_size or row or usual
 
 

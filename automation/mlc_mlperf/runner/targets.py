@@ -69,7 +69,9 @@ class Targets:
         elif self.scenario == "Offline":
             target = self._estimate.samples_per_second * MARGIN
         elif self.scenario == "SingleStream":
-            target = self._estimate.query_seconds * 1000 / MARGIN
+            # A latency that is too low only makes LoadGen prepare more queries than it issues.
+            speed = self._estimate
+            target = (speed.fastest_seconds or speed.query_seconds) * 1000 / MARGIN
         else:
             target = SAMPLES_PER_MULTISTREAM_QUERY * 1000 / self._estimate.samples_per_second
         self.store(target)

@@ -9,6 +9,7 @@ import yaml
 from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import BENCHMARKS
 from mlc_mlperf.runner import implementations, planner
+from tests.file_server import FileServer
 from tests.site import ROOT
 
 RUN = "run-mlperf,inference"
@@ -76,9 +77,11 @@ def test_a_bad_data_set_stops_the_run_before_any_download(site, content, words):
 
 
 def test_a_gated_model_asks_for_a_token_before_any_download(site):
-    env = {"HF_TOKEN": "", "HF_HOME": str(site.root)}
-    flags = ["--model=llama3_1-8b", "--precision=bfloat16", "--offline"]
-    assert "HF_TOKEN" in site.run(f"--tags={RUN},_official", *flags, env=env, code=1).stderr
+    with FileServer() as hub:
+        env = {"HF_TOKEN": "", "HF_HOME": str(site.root), "HF_ENDPOINT": hub.url}
+        done = site.run("get,mlperf,inference-model", "--model=llama3_1-8b", env=env, code=1)
+    assert "HF_TOKEN" in done.stderr
+    assert not hub.requests
 
 
 @pytest.mark.parametrize(
@@ -92,7 +95,7 @@ def test_a_gated_model_asks_for_a_token_before_any_download(site):
 )
 def test_batch_size_rows(site, flags, batch, words):
     text = dry(site, "--model=bert-99", "--device=cuda", *flags).replace(":", "")
-    assert f"Offline batch size {batch} " in text
+    assert f"Offline batch size {batch} " in f"{text} "
     assert words in text
 
 
