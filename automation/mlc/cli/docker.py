@@ -40,6 +40,8 @@ def docker_script(call: Call) -> Data:
         return run_script(Call("run", "script", [], flags, from_api=call.from_api))
     with _stdout_kept_for_json(call.json):
         job.resolve()
+    for warning in job.warnings:
+        terminal.message("warning", warning)
     for note in job.notes():
         terminal.message("note", note)
     launch = Launch(
@@ -53,6 +55,8 @@ def docker_script(call: Call) -> Data:
 def _show(call: Call, job: Job, launch: Launch) -> Data:
     facts = launch.describe()
     flags = {k: v for k, v in plannable(job.request).items() if k not in ("j", "json")}
+    if call.action == "run" and not call.switch("docker"):
+        flags["silent"] = True  # the plan that led here has given its notes
     quietly = call.json or call.from_api
     with _in_place(facts["place"]), _stdout_kept_for_json(call.json):
         result = run_script(Call("run", "script", [], flags, from_api=quietly))
@@ -70,8 +74,8 @@ def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
     if name := result.get("container"):
         if launch.detached and not (call.json or call.from_api):
             print(name, flush=True)
-        terminal.message("info", f"`docker logs -f {name}` follows the container")
-        terminal.message("info", f"`docker rm -f {name}` stops and removes it")
+        state = f"`docker logs -f {name}` follows it" if launch.detached else "it is left running"
+        terminal.message("info", f"the container is {name}: {state}, and `docker rm -f` removes it")
     if call.from_api:
         return _for_api(call, _printed(call, result))
     _printed(call, result)

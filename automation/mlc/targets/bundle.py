@@ -31,8 +31,8 @@ class Bundle:
     wheel_name = f"{NAME}-{mlc.__version__}-py3-none-any.whl"
 
     @cached_property
-    def files(self) -> dict[str, bytes]:
-        """The content of each file, by its path in the wheel."""
+    def paths(self) -> dict[str, str]:
+        """Where each file is here, by its path in the wheel."""
         engine = os.path.dirname(mlc.__file__)
         packages = os.path.dirname(engine)
         folders = {
@@ -42,12 +42,16 @@ class Bundle:
         }
         if not os.path.isdir(f"{engine}/library"):
             folders["mlc/library"] = f"{os.path.dirname(packages)}/script"
-        paths = {
+        return {
             f"{prefix}/{name}": f"{folder}/{name}"
             for prefix, folder in folders.items()
             for name in source_files(folder)
         }
-        return {name: read_bytes(paths[name]) for name in sorted(paths)}
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """The content of each file, by its path in the wheel."""
+        return {name: read_bytes(self.paths[name]) for name in sorted(self.paths)}
 
     @cached_property
     def digest(self) -> str:
@@ -85,14 +89,15 @@ class Bundle:
         return buffer.getvalue()
 
 
-def source_files(folder: str) -> Iterator[str]:
+def source_files(folder: str, prefix: str = "") -> Iterator[str]:
     """Relative paths of the files under `folder`, without bytecode or editors' leftovers."""
-    for parent, subfolders, names in os.walk(folder):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__" and name[0] != "."]
-        prefix = parent[len(folder) + 1 :]
-        for name in names:
-            if name[0] != "." and not name.endswith((".pyc", "~")):
-                yield f"{prefix}/{name}" if prefix else name
+    with os.scandir(f"{folder}/{prefix}") as listing:
+        items = [item for item in listing if item.name[0] != "." and item.name != "__pycache__"]
+    for item in items:
+        if item.is_dir(follow_symlinks=False):
+            yield from source_files(folder, f"{prefix}{item.name}/")
+        elif item.is_file() and not item.name.endswith((".pyc", "~")):
+            yield prefix + item.name
 
 
 def digest_of(files: dict[str, bytes]) -> str:

@@ -69,7 +69,8 @@ def test_cuda_gets_the_visible_gpus(site):
 
 def test_settings_without_effect_are_named(site):
     site.script("a", run="true", docker={"mlc_repo": "x@y", "pre_run_cmds": ["mlc pull repo"]})
-    _, words, err = shown(site, "t,a", "--docker_noregenerate")
+    _, words, err = shown(site, "t,a", "--docker_noregenerate", "--docker_netwrk=host")
+    assert "warning: there is no flag `--docker_netwrk`; did you mean `--docker_network`" in err
     assert "`docker.mlc_repo` has no effect" in err
     assert "`--docker_noregenerate` has no effect" in err
     assert "`mlc pull repo`" in err and not any("pull" in word for word in words)

@@ -161,7 +161,7 @@ def test_a_changed_request_rebuilds_and_secrets_reach_the_build_but_not_the_imag
 
 def test_a_failed_build_step(site):
     err = mlcd(site, "detect,os", "--docker_extra_sys_deps=echo no such package; exit 5", code=1)
-    assert re.search(r"building the image failed at step \d+/\d+: echo no such", err.stderr)
+    assert re.search(r"building the image failed at step \d+/\d+: RUN echo no such", err.stderr)
     assert "non-zero code: 5" in err.stderr and "build.log" in err.stderr
 
 
@@ -269,6 +269,7 @@ def test_without_the_cache_every_layer_is_new(site, daemon):
 @pytest.mark.model
 def test_the_main_command(model_site, daemon, tmp_path):
     model_site.env["DOCKER_HOST"] = daemon.host
+    model_site.env.setdefault("MLC_PYTORCH_CPU_INDEX", "")
     flags = ["run-mlperf,inference", "--model=gptj-99", "--test_query_count=1", "--docker", BASE]
     model_site.run(*flags, f"--results_dir={tmp_path}/results")
     summaries = list((tmp_path / "results").rglob("mlperf_log_summary.txt"))

@@ -142,7 +142,9 @@ class Build:
     def _check_history(self, engine: Engine, tag: str, mask: Callable[[str], str]) -> None:
         """Old versions of Podman record even the proxy arguments."""
         layers = engine.call("GET", f"/images/{tag}/history")
-        history = "\n".join(layer["CreatedBy"] for layer in layers)
+        history = "\n".join(
+            layer["CreatedBy"] for layer in layers if _CARRIER in layer["CreatedBy"]
+        )
         with engine.errors():
             if mask(history) != history:
                 engine.sdk.remove_image(tag)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 
 from mlc.errors import Error, UsageError
@@ -113,7 +114,7 @@ class Container:
             with plain_socket(stream) as connection:
                 Relay(connection, tty=tty, stdin=stdin, stdout=stdout, resize=resize).run()
             while (state := sdk.exec_inspect(process))["Running"]:
-                pass  # the streams close a moment before the status is known
+                time.sleep(0.02)  # the streams close a moment before the status is known
         return self._checked(state["ExitCode"])
 
     def _start_or_remove(self, image: str, command: list[str], streams: dict[str, bool]) -> None:

@@ -44,9 +44,8 @@ def user_settings() -> dict[str, str]:
             found[variable] = found[variable.upper()] = value
     names = {*pip, *CA_FILES, *PROXIES, *map(str.upper, PROXIES), *SOURCES, *PRIVATE_FILES, *_PLAIN}
     for name, value in os.environ.items():
-        if (value and (name in names or name.startswith(("HF_HUB_", "UV_INDEX_")))) or (
-            name.startswith("MLC_") and name not in _OF_THE_HOST
-        ):
+        ours = name.startswith("MLC_") and name not in _OF_THE_HOST
+        if ours or (value and (name in names or name.startswith(("HF_HUB_", "UV_INDEX_")))):
             found[name] = value
     found.pop("HF_HUB_CACHE", None)
     hub = os.environ.get("HF_HOME") or f"{os.environ.get('XDG_CACHE_HOME', '~/.cache')}/huggingface"

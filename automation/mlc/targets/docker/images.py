@@ -68,8 +68,7 @@ def built_image(engine: Engine, layout: Layout, say: Callable[[str], None]) -> I
         if not job.rebuild and (image := find_image(engine, tag)):
             return image
         _check_online(job, f"the image `{tag}` is not built yet")
-        dockerfile = recipe.dockerfile()
-        if job.mask(dockerfile) != dockerfile:
+        if any(map(job.holds_secret, recipe.written_by_user)):
             raise UsageError(
                 "a build command or `build_env` holds a secret, which would stay in the image",
                 hint="give it as `--docker_build_env.MY_TOKEN=…`, and write `$MY_TOKEN` instead",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 from mlc.catalog.contents import short_digest
@@ -13,7 +14,7 @@ from mlc.run.requests import Request
 from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.environment import passwords_in, user_settings
 from mlc.targets.docker.layout import PULLS_REPOS
-from mlc.targets.docker.settings import Settings, no_effect, split_request
+from mlc.targets.docker.settings import Settings, check_flags, no_effect, split_request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Job:
             variations = [tag for tag in str(self.request["tags"]).split(",") if "_" in tag[:2]]
             self.request["tags"] = ",".join([script.uid, *variations])
         self.alias, self.uid, self.community = script.alias, script.uid, not script.sealed
+        self.warnings = check_flags(self._flags, strict=script.sealed)
         self.home = session.home
         self.folder = f"{self.home.local}/docker/{self.alias}_{self.uid[:5]}"
         self.offline = is_on(request.get("offline"))
@@ -74,6 +76,11 @@ class Job:
 
     def mask(self, text: str) -> str:
         return str(self._on_host.session.secrets.mask(text))
+
+    def holds_secret(self, text: str) -> bool:
+        """Only a whole word counts: a password `postgres` is not given away by `postgresql`."""
+        secrets = self._on_host.session.secrets.by_key.values()
+        return any(re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", text) for secret in secrets)
 
     def resolve(self) -> None:
         """Settle the settings that hang on other scripts."""
@@ -106,17 +113,20 @@ class Job:
         return frame.node
 
     def _resolve_sealed(self) -> None:
-        from mlc.run.needs import shortfalls, total_needs
-
+        if self.meta.get("probe") and not self.meta["deps"] and not self.settings.meta:
+            return  # a plan would only run it on the host
         root, session = self._plan(), self._on_host.session
         keys: Data = {}
         for node in reversed(list(root.walk())):
             merge(keys, {key: value for key, value in node.docker.items() if value != ""})
         self.settings = Settings(keys, self._flags)
-        needs = total_needs(root)
-        self.cuda = needs.gpus > 0
-        self.secret_env = {k: session.environ[k] for k in needs.credentials if k in session.environ}
+        plans = [node.plan for node in root.walk() if node.plan]
+        self.cuda = any(plan.gpus for plan in plans)
+        wanted = {key for plan in plans for key in plan.credentials} & session.environ.keys()
+        self.secret_env = {key: session.environ[key] for key in sorted(wanted)}
         if self.cuda and not self.dry_run:  # before an image of many gigabytes is pulled
+            from mlc.run.needs import shortfalls
+
             for shortfall in shortfalls(session, root):
                 raise shortfall
 
@@ -169,7 +179,7 @@ class Job:
         secrets.learn(values)
         for text in strings_in([values, self.user_settings]):
             for password in passwords_in(text):
-                secrets.add("PASSWORD", password)
+                secrets.add(f"PASSWORD_{len(secrets.by_key)}", password)
 
 
 def plannable(request: Data) -> Data:

@@ -6,9 +6,9 @@ import json
 import os
 from contextlib import suppress
 
+from mlc.catalog.contents import short_digest
 from mlc.errors import Error, UsageError
 from mlc.resolve.values import is_true
-from mlc.targets.bundle import digest_of
 from mlc.targets.docker.container import Container
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.images import (
@@ -62,7 +62,7 @@ class Launch:
         if self.shell and self.detached and "detached" in settings.flags:
             raise UsageError("`--docker_it` and `--docker_dt` exclude each other", hint="drop one")
         self.detached &= not self.shell
-        self.capture = capture and not self.shell and not self.detached
+        self.capture = capture and not (self.shell or self.detached or job.dry_run)
         self.tty = at_terminal() and not self.capture and not self.detached
         request = self.layout.request
         self.command = self.layout.command(
@@ -157,7 +157,7 @@ class Launch:
         env = [value for name, value in options if name == "env"]
         options = [option for option in options if option[0] != "env"]
         # A running container is only good for a request with the same image, mounts and limits.
-        name = f"mlc-{digest_of({'': json.dumps([image.id, options]).encode()})[:12]}"
+        name = f"mlc-{short_digest(json.dumps([image.id, options]))[:12]}"
         facts = engine.find(f"/containers/{name}/json")
         running = bool(facts and facts["State"]["Running"])
         if facts and not running:

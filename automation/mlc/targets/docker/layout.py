@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 
+from mlc.catalog.contents import short_digest
 from mlc.catalog.repos import load_repos
 from mlc.errors import UsageError
 from mlc.resolve.flags import parse_flags, to_flags
-from mlc.targets.bundle import digest_of
 from mlc.targets.docker import environment
 from mlc.targets.docker.gpus import gpu_options
 from mlc.targets.docker.mounts import Mounts
@@ -49,7 +49,8 @@ class Layout:
             self.workdir = mounts.share(os.getcwd())
         mounts.same_cwd = self.workdir == os.getcwd()
         self.request = Paths(job.meta, mounts).rewrite(job.request)
-        self.request.pop("dry_run", None)
+        for flag in ("dry_run", "j", "json"):  # these are about what the host prints
+            self.request.pop(flag, None)
         for key, path in fill_mounts(
             settings.items("mounts", commas=True), job.env, mounts
         ).items():
@@ -155,7 +156,7 @@ class Layout:
         flags, rest = _split_by_form(request)
         if rest:
             text = json.dumps(rest, default=str)
-            path = f"{self.home}/local/docker/inputs/{digest_of({'': text.encode()})[:16]}.json"
+            path = f"{self.home}/local/docker/inputs/{short_digest(text)}.json"
             self._files[path] = text
             flags["mlc_input_file"] = path
         return [MLCR, *to_flags(flags)]

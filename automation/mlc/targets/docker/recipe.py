@@ -8,7 +8,9 @@ import re
 import sys
 from functools import cached_property
 
+from mlc.catalog.contents import short_digest
 from mlc.errors import Error, UsageError
+from mlc.resolve.values import strings_in
 from mlc.targets.bundle import Bundle, digest_of, source_files
 from mlc.targets.docker.environment import CA_FILES
 from mlc_cache.files import read_bytes, write_atomic
@@ -45,6 +47,11 @@ class Recipe:
         self.user = f"{settings.user_name} {os.getuid()} {os.getgid()}"
         self._template = read_bytes(f"{IMAGE_FILES}/Dockerfile.j2")
 
+    @property
+    def written_by_user(self) -> list[str]:
+        keys = ("system_commands", "final_commands", "build_env")
+        return list(strings_in([self.software[key] for key in keys]))
+
     def place(self, base_id: str) -> str:
         """Names the image's software. A new mlcrun keeps it, and so keeps Python environments."""
         values = json.dumps([base_id, self.software]).encode()
@@ -52,24 +59,29 @@ class Recipe:
 
     def digest(self, base_id: str) -> str:
         """Names all that goes into the image. The template and build scripts are in the bundle."""
-        values = [self.place(base_id), self.user, self.bundle.digest, self.requirements]
-        parts = {"values": json.dumps(values).encode(), "certificates": self.certificates}
-        return digest_of(parts)[:16]
+        values = [self.place(base_id), self.user, self._mlcrun]
+        return short_digest(json.dumps(values).encode() + self.certificates)[:16]
+
+    @property
+    def requirements(self) -> str:
+        return self._mlcrun.partition("\n")[2]
 
     @cached_property
-    def requirements(self) -> str:
-        """The bundle's, remembered until a package is installed here: finding them is slow."""
-        installed = [
-            f"{name} {os.stat(f'{folder}/{name}').st_mtime_ns if 'mlcrun' in name else ''}"
-            for folder in sys.path
-            if os.path.isdir(folder)
-            for name in sorted(os.listdir(folder))
-            if name.endswith((".dist-info", ".egg-info"))
+    def _mlcrun(self) -> str:
+        """The bundle's digest and requirements, kept until one of its files or a package changes."""
+        signs = [
+            *((s.st_ctime_ns, s.st_size) for s in map(os.stat, self.bundle.paths.values())),
+            *self.bundle.paths,
+            *(
+                os.stat(f"{folder}/{name}").st_ctime_ns if "mlcrun" in name else name
+                for folder in filter(os.path.isdir, sys.path)
+                for name in os.listdir(folder)
+                if name.endswith((".dist-info", ".egg-info"))
+            ),
         ]
-        key = digest_of({"installed": json.dumps([self.bundle.digest, installed]).encode()})
-        path = f"{self.home.local}/docker/requirements/{key[:16]}.txt"
+        path = f"{self.home.local}/docker/bundles/v1-{short_digest(repr(signs))}.txt"
         if not os.path.exists(path):
-            write_atomic(path, self.bundle.requirements)
+            write_atomic(path, f"{self.bundle.digest}\n{self.bundle.requirements}")
         return read_bytes(path).decode()
 
     def dockerfile(self) -> str:

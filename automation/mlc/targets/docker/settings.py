@@ -72,6 +72,7 @@ SPELLINGS = {
     "dt": "detached",
     "it": "interactive",
     "image_base": "base_image",
+    "keep_alive": "keep_detached",
     "pass_user_id": "use_host_user_id",
     "recreate": "rebuild",
     "upload": "push_image",
@@ -90,6 +91,7 @@ NO_EFFECT = {
     **dict.fromkeys(("mlc_repo", "mlc_repo_branch", "mlc_repo_flags", "mlc_repo_path"), _MOUNTED),
     **dict.fromkeys(("mlc_repos", "host_mlc_repos", "copy_mlc_repos", "not_pull_update"), _MOUNTED),
     "gh_token": "the build clones nothing; `--gh_token` reaches the script",
+    "image_tag": "the tag is a digest of what went into the image",
     "noregenerate": "the Dockerfile is only made again when something changed",
     "split_mlc_run_cmd": "each dependency has its own cache entry in the home",
     "fake_run_deps": "the set-up always runs the dependencies",
@@ -112,14 +114,20 @@ _IMAGE = r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,400}"
 def split_request(request: Data) -> tuple[Data, Data]:
     """The `--docker_*` flags without their prefix, and the request that runs in the container."""
     flags = {key[len(PREFIX) :]: value for key, value in request.items() if key.startswith(PREFIX)}
-    for name in flags.keys() - {*KEYS, *SPELLINGS, *NO_EFFECT}:
-        raise UsageError(
-            f"there is no flag `--{PREFIX}{name}`",
-            hint=did_you_mean(name, [*KEYS, *SPELLINGS], f"--{PREFIX}")
-            or "`mlcd --help` lists the flags",
-        )
     rest = {k: v for k, v in request.items() if k != "docker" and not k.startswith(PREFIX)}
     return flags, rest
+
+
+def check_flags(flags: Data, *, strict: bool) -> list[str]:
+    """An unknown flag is an error for a sealed script, and a warning for an open one."""
+    warnings = []
+    for name in sorted(flags.keys() - {*KEYS, *SPELLINGS, *NO_EFFECT}):
+        problem = f"there is no flag `--{PREFIX}{name}`"
+        hint = did_you_mean(name, [*KEYS, *SPELLINGS], f"--{PREFIX}") or "`mlcd --help` lists them"
+        if strict:
+            raise UsageError(problem, hint=hint)
+        warnings.append(f"{problem}; {hint}")
+    return warnings
 
 
 class Settings:

@@ -12,8 +12,8 @@ import json
 import os
 import shlex
 
+from mlc.catalog.contents import short_digest
 from mlc.errors import Error
-from mlc.targets.bundle import digest_of
 from mlc.targets.docker.container import Container
 from mlc.targets.docker.images import PLACE_LABEL, Image, find_image, named_image, tag_for
 from mlc.targets.docker.layout import MLCR
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 MAX_LAYERS = 110  # Docker's own limit is 125
 _ONLY_FOR_THE_RUN = (
-    *("json", "j", "verbose", "v", "silent", "s", "time", "space", "new", "renew", "lock"),
+    *("verbose", "v", "silent", "s", "time", "space", "new", "renew", "lock"),
     *("offline", "shell", "pause", "save_env", "mlc_output", "print_env", "print_deps"),
 )
 
@@ -59,7 +59,7 @@ def setup_tag(layout: Layout, built: Image) -> str:
         job.scripts_digest,
         job.mask("\0".join(setup_command(layout))),
     ]
-    return tag_for(job, digest_of({"": json.dumps(parts).encode()})[:16])
+    return tag_for(job, short_digest(json.dumps(parts))[:16])
 
 
 def set_up(engine: Engine, layout: Layout, built: Image, say: Callable[[str], None]) -> Image:
