@@ -43,8 +43,12 @@ def _stamp(step: mlc.Step, path: str) -> str:
 
 
 def _users_copy(step: mlc.Step) -> Path | None:
+    """The given copy, or the file already at the destination if a checksum can vouch for it."""
     if not (path := step.inputs["local_path"]):
-        return None
+        if not (step.inputs["download_path"] and step.inputs["checksum"]):
+            return None
+        there = Path(step.inputs["download_path"], _remote(step).name)
+        return there if there.is_file() else None
     if not Path(path).exists():
         raise mlc.Error(f"`{path}` does not exist", hint="check `--local_path`")
     if Path(path).is_dir() and step.inputs["checksum"]:

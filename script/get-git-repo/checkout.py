@@ -46,6 +46,7 @@ class Checkout:
         self.git("init", "--quiet")
         self.git("remote", "add", "--", "origin", self._url)
         self.git("checkout", "--quiet", "--detach", self._fetch(revision))
+        self._keep_name()
         self._fill(self._depth)
         if "lfs" in self._step.variations:
             self.git("lfs", "install", "--local")
@@ -72,7 +73,7 @@ class Checkout:
 
     def _fetch(self, revision: str) -> str:
         """The name under which the revision is now known here."""
-        argv = ["git", "fetch", "--quiet", *self._depth, "origin", revision]
+        argv = ["git", "fetch", "--quiet", *(self._depth or ["--tags"]), "origin", revision]
         done = self._step.run(argv, cwd=self._folder, env=self._env, check=False)
         if not done.status:
             return "FETCH_HEAD"
@@ -94,6 +95,16 @@ class Checkout:
             details=done.output.strip().splitlines()[-5:],
             hint="check the URL and the network; a private repository needs git's own credentials",
         )
+
+    def _keep_name(self) -> None:
+        """Keep the branch or tag that was fetched, so that `git pull` and `git describe` work."""
+        first = (self._folder / ".git/FETCH_HEAD").read_text(errors="replace").partition("\n")[0]
+        if not (named := re.match(r"\w+\t\t(branch|tag) '(\S+)' of ", first)):
+            return
+        if named[1] == "tag":
+            self.git("update-ref", f"refs/tags/{named[2]}", "FETCH_HEAD")
+        else:
+            self.git("checkout", "--quiet", "-B", named[2], "--track", f"origin/{named[2]}")
 
     def _fill(self, options: list[str]) -> None:
         if self._submodules is not None and (self._folder / ".gitmodules").exists():

@@ -24,7 +24,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
     return mlc.Plan(downloads=downloads, disk=DISK, exports=exports)
 
 
-def run(step: mlc.Step) -> dict[str, str]:
+def run(step: mlc.Step) -> dict[str, str | list[str]]:
     version = step.inputs["version"]
     own_version, stamp = _users_own(step)
     folder = ""
@@ -41,6 +41,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         wheels.install(packages, "--python", wheels.python, "--target", folder)
     return {
         "MLC_MLPERF_LOADGEN_PYTHONPATH": folder,
+        "+PYTHONPATH": [folder] if folder else [],
         "MLC_MLPERF_LOADGEN_VERSION": version,
         "MLC_MLPERF_LOADGEN_STAMP": stamp,
         "MLC_MLPERF_INFERENCE_LOADGEN_PYTHON_PATH": folder,

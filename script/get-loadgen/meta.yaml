@@ -27,4 +27,4 @@ deps:
     path: <<<MLC_USER_PYTHON>>>
     version_min: "3.10"
     enable_if_env: {MLC_USER_PYTHON: ["on"]}
-new_env_keys: [MLC_MLPERF_LOADGEN_*, MLC_MLPERF_INFERENCE_LOADGEN_*]
+new_env_keys: [MLC_MLPERF_LOADGEN_*, MLC_MLPERF_INFERENCE_LOADGEN_*, +PYTHONPATH]

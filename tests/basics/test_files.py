@@ -1,6 +1,8 @@
 import hashlib
 import json
 import os
+import signal
+import threading
 from pathlib import Path
 
 from hypothesis import given
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from mlc.basics.storage_index import parse_listing
 from tests.package_index import tar_gz
+from tests.site import wait_until
 
 PATH = "MLC_DOWNLOAD_DOWNLOADED_PATH"
 ARCHIVE = tar_gz({"top/a.txt": b"alpha", "top/b.txt": b"beta"})
@@ -74,6 +77,28 @@ def test_a_file_of_the_users_is_never_replaced(site, server):
     assert "already exists" in site.run(*request, code=1).stderr
     assert site.exports(*request, "--output_file=b.txt")[PATH] == str(site.cwd / "b.txt")
     assert [(site.cwd / name).read_text() for name in ("a.txt", "b.txt")] == ["mine", "alpha"]
+
+
+def test_a_file_already_at_the_destination_is_not_fetched(site, server):
+    (site.cwd / "a.txt").write_text("alpha")
+    site.run("download,file", f"--url={server.url}/a.txt", "--store=.", f"--md5sum={md5(b'alpha')}")
+    assert not server.requests
+
+
+def test_ctrl_c_ends_a_run_while_servers_are_silent(site, server):
+    released = threading.Event()
+    deps = [{"tags": "download,file", "url": server.add(path, "text")} for path in ("/a", "/b")]
+    for path in ("/a", "/b"):
+        server.faults[path] = [lambda: None if released.wait() else 0]
+    site.script("both", sealed=True, deps=deps)
+    with site.start("run", "script", "t,both") as process:
+        try:
+            wait_until(lambda: len(server.requests) == 2)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(45) == 130
+        finally:
+            released.set()
+    site.run("t,both")
 
 
 def test_a_local_copy_is_checked(site):

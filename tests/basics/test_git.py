@@ -40,6 +40,11 @@ def test_branches_tags_commits_and_depth(site, origin):
     ]:
         assert (checkout(site, f"{tags},_{variation}") / "file").read_text().strip() == text
     assert git(checkout(site, tags, "--depth=1"), "rev-list", "--count", "HEAD") == "1"
+    assert (
+        git(checkout(site, f"{tags},_branch.main"), "rev-parse", "--abbrev-ref", "@{u}")
+        == "origin/main"
+    )
+    assert git(checkout(site, f"{tags},_tag.two"), "describe", "--tags") == "two"
     assert "no branch, tag or commit `mian`" in site.run(tags, "--branch=mian", code=1).stderr
     assert "not a branch" in site.run(tags, "--branch=--upload-pack=x", code=2).stderr
 

@@ -135,8 +135,20 @@ def test_the_users_python_is_checked_and_left_alone(site, server, index):
 
 def test_loadgen_is_built_where_it_has_no_wheel(site, index):
     index.add_source("mlcommons-loadgen", "5.0.17", module="mlperf_loadgen")
-    folder = site.exports("get,loadgen", "--version=5.0.17")["MLC_MLPERF_LOADGEN_PYTHONPATH"]
-    assert "5.0.17" in Path(folder, "mlperf_loadgen.py").read_text()
+    site.script(
+        "user",
+        run="""python -c 'import mlperf_loadgen as m; print(m.__version__)' > "$TRACE" """,
+        deps=[{"tags": "get,loadgen", "version": "5.0.17"}],
+    )
+    site.run("t,user")
+    assert site.trace() == ["5.0.17"]
+
+
+def test_a_folder_of_wheels_serves_offline(site, server, index):
+    name, content = wheel("numpy", pinned("numpy"))
+    (site.root / name).write_bytes(content)
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(site.root)}
+    assert list(make_env(site, "--offline", env=env)[1]) == ["numpy"] and not server.requests
 
 
 def test_pip_settings_in_pips_order(tmp_path):

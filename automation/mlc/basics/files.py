@@ -55,9 +55,7 @@ def fetch(step: mlc.Step, file: RemoteFile) -> Path:
     """The file in the step's folder; for an index, the folder of the files that it lists."""
     target = inside(step.work_dir, file.name)
     if not is_index(file.urls[0]):
-        return step.download(
-            file.urls, checksum=file.checksum, name=file.name, size=file.size, into=target
-        )
+        return download_all(step, file.name, [file], lambda _: target)[0]
     from mlc.basics.storage_index import read_index
 
     listing = step.pin(_index_pin(file), lambda: read_index(file.urls, step.log))

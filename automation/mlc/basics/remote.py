@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import threading
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +13,7 @@ from mlc.home import Home
 from mlc_cache.blobs import BlobStore
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     import mlc
 
@@ -65,18 +67,15 @@ def download_all(
     network: dict[str, str] | None = None,
 ) -> list[Path]:
     """Fetch each file to its place. The first failure stops the rest, which can resume later."""
-    from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-    from threading import Event
-
     places = [place(file) for file in files]
     done = {file.name: 0 for file in not_stored(step, files)}
     totals = {file.name: file.size or 0 for file in files if file.name in done}
-    stop = Event()
+    stop = threading.Event()
 
     def fetch(file: RemoteFile, into: Path) -> Path:
         def advance(count: int, total: int | None) -> None:
             if stop.is_set():
-                raise CancelledError
+                raise Error("the download was called off")
             if file.name in done:
                 done[file.name], totals[file.name] = count, total or count
 
@@ -91,19 +90,38 @@ def download_all(
             progress=advance,
         )
 
+    jobs = [functools.partial(fetch, *pair) for pair in zip(files, places, strict=True)]
     if not done:
-        return list(map(fetch, files, places))
-    pool = ThreadPoolExecutor(CONNECTIONS)
+        return [job() for job in jobs]
     try:
-        futures = list(map(pool.submit, [fetch] * len(files), files, places))
         with step.progress(label, sum(totals.values()), unit="bytes") as bar:
-            waiting = set(futures)
-            while waiting:
-                finished, waiting = wait(waiting, 0.1, FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                bar.update(sum(done.values()), sum(totals.values()))
+            _run_together(jobs, stop, lambda: bar.update(sum(done.values()), sum(totals.values())))
     finally:
         stop.set()
-        pool.shutdown(wait=False, cancel_futures=True)
     return places
+
+
+def _run_together(
+    jobs: Iterable[Callable[[], object]], stop: threading.Event, tick: Callable[[], None]
+) -> None:
+    """Daemon threads, unlike an executor's, let Ctrl-C end the run while a server is silent."""
+    pending = iter(jobs)
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            while not stop.is_set() and (job := next(pending, None)):
+                job()
+        except BaseException as failure:
+            failures.append(failure)
+
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(CONNECTIONS)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        while worker.is_alive() and not failures:
+            worker.join(0.1)
+            tick()
+    if failures:
+        raise failures[0]
+    tick()

@@ -50,7 +50,7 @@ def run_uv(step: mlc.Step, arguments: Sequence[object], env: Mapping[str, str | 
     """Run uv. If it fails, its own explanation becomes the error's details."""
     from uv import find_uv_bin
 
-    fixed = {"UV_CACHE_DIR": f"{uv_folder(step)}/cache", "UV_PYTHON_DOWNLOADS": "never"}
+    fixed = {"UV_CACHE_DIR": str(uv_folder(step)), "UV_PYTHON_DOWNLOADS": "never"}
     argv = [find_uv_bin(), "--color=never", "--no-progress", *map(str, arguments)]
     done = step.run(argv, env={**env, **fixed}, cwd=step.work_dir, check=False)
     if done.status:
