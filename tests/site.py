@@ -23,6 +23,7 @@ class Site:
         self.cwd = root / "cwd"
         self.cwd.mkdir(parents=True)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("MLC_")}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command would compile everything anew.
         self.env.update(
             MLC_REPOS=str(self.home),
             TRACE=str(root / "trace"),

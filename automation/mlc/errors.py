@@ -71,10 +71,13 @@ class Interrupted(KeyboardInterrupt):
 
 def nearest(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
     """The few known names that `word` most resembles, best first."""
-    from difflib import get_close_matches
+    from difflib import SequenceMatcher, get_close_matches
 
     by_lower_case = {name.lower(): name for name in known}
-    return [by_lower_case[match] for match in get_close_matches(word.lower(), by_lower_case, limit)]
+    matches = get_close_matches(word.lower(), by_lower_case, limit)
+    scores = [SequenceMatcher(None, match, word.lower()).ratio() for match in matches]
+    # A name that is much further off than the best only distracts.
+    return [by_lower_case[m] for m, s in zip(matches, scores, strict=True) if s > scores[0] - 0.1]
 
 
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:

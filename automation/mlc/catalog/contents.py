@@ -93,6 +93,18 @@ class Contents:
             }
         return self._texts[script.meta_path]
 
+    def keys_assigned(self, script: Script) -> list[str]:
+        """The variables that the script's code appears to set, as `env['K'] = …` or `K=…`."""
+        texts = self.texts(script).items()
+        patterns = {
+            ".py": rb"""\[\s*['"]([A-Z]\w+)['"]\s*\]\s*\+?=(?!=)""",
+            ".sh": rb"\b([A-Z]\w+)=",
+        }
+        found = (
+            re.findall(patterns[name[-3:]], text) for name, text in texts if name[-3:] in patterns
+        )
+        return sorted({key.decode() for keys in found for key in keys})
+
     def mentions(
         self, script: Script, word: str, endings: tuple[str, ...] = (".sh", ".py")
     ) -> bool:

@@ -35,7 +35,7 @@ class Call:
         tags = self.flags.get("tags")
         strays = self.words[1:] if tags in (None, *self.words[:1]) else self.words
         if strays:
-            bare = [name for name, value in self.flags.items() if value is True and len(name) > 1]
+            bare = [n for n, value in self.flags.items() if value is True and n not in COMMON_FLAGS]
             example = f"`--{bare[-1]}={strays[0]}`" if bare else "`--name=value`"
             raise UsageError(
                 f"`{strays[0]}` belongs to no flag",

@@ -58,7 +58,7 @@ def plan_data(node: Node) -> Data:
 def _tree(node: Node, lead: str, indent: str, seen: set[str]) -> Iterator[str]:
     """A step that is needed again is named, but not unfolded again."""
     identity = repr(plan_data(node)) if node.children or node.plan else ""
-    repeated = identity in seen
+    repeated = node.repeated or identity in seen
     seen.update(filter(None, [identity]))
     state = "as above" if repeated else _state(node)
     yield f"{lead}{'then ' * node.after}{node.label}{f'  [{state}]' if state else ''}"

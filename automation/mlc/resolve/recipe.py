@@ -12,7 +12,7 @@ from mlc.resolve.versions import VERSION_KEYS, Wanted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
+    from collections.abc import Callable, Iterable
 
     from mlc.resolve.tags import Selector
     from mlc.resolve.values import Data
@@ -38,7 +38,7 @@ class Recipe:
     """Merges blocks into a scope. `meta` starts as the script's own, which is never changed."""
 
     def __init__(
-        self, meta: Data, scope: Scope, map_inputs: Callable[[Data], None], verbatim: Container[str]
+        self, meta: Data, scope: Scope, map_inputs: Callable[[Data], None], verbatim: Iterable[str]
     ) -> None:
         self.meta = dict(meta)
         self.scope = scope

@@ -9,7 +9,7 @@ from mlc.resolve.values import strings_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Iterable
     from typing import Any
 
     from mlc.resolve.values import Data
@@ -24,10 +24,10 @@ def template_keys(value: Any) -> list[str]:
     ]
 
 
-def holds_template(value: Any) -> bool:
+def holds_template(value: Any, verbatim: Iterable[str] = ()) -> bool:
     if type(value) is str:
-        return "<<<" in value and re.search(_TEMPLATE, value) is not None
-    return isinstance(value, list) and any(map(holds_template, value))
+        return "<<<" in value and bool(template_keys(split_verbatim(value, verbatim)[::2]))
+    return isinstance(value, list) and any(holds_template(item, verbatim) for item in value)
 
 
 def as_text(value: Any) -> str:
@@ -57,11 +57,22 @@ def fill(value: Any, env: Data, unknown: str | None = None) -> Any:
     return filled
 
 
-def fill_env(env: Data, verbatim: Container[str] = ()) -> None:
-    """Fill env's templates from env itself, except in values that are the user's own text."""
+def split_verbatim(text: str, verbatim: Iterable[str]) -> list[str]:
+    """Cut text around the user's own: the odd pieces are theirs, and the even ones a script's."""
+    inside = sorted((part for part in tuple(verbatim) if part in text), key=len, reverse=True)
+    return re.split(f"({'|'.join(map(re.escape, inside))})", text) if inside else [text]
+
+
+def fill_env(env: Data, verbatim: Iterable[str] = ()) -> None:
+    """Fill env's templates from env itself, except inside the user's own text."""
     for key, value in env.items():
         if type(value) is str:
-            if "<<<" in value and value not in verbatim and f"<<<{key}>>>" not in value:
-                env[key] = fill(value, env)
+            if "<<<" in value and f"<<<{key}>>>" not in value:
+                env[key] = _fill_around(value, env, verbatim)
         elif type(value) is list and holds_template(value):
-            env[key] = fill(value, env)
+            env[key] = [_fill_around(i, env, verbatim) if type(i) is str else i for i in value]
+
+
+def _fill_around(text: str, env: Data, verbatim: Iterable[str]) -> str:
+    pieces = enumerate(split_verbatim(text, verbatim))
+    return "".join(piece if place % 2 else fill(piece, env) for place, piece in pieces)

@@ -97,6 +97,10 @@ def _objection(script: Script, try_out: Callable[[Script], Data]) -> str:
 
 def _ask(session: Session, selector: Selector, candidates: list[Script]) -> Script:
     rivals = [script for script in candidates if script.repo.builtin == candidates[0].repo.builtin]
+    if rivals[0].repo.builtin and (
+        named := [s for s in rivals if s.alias == "-".join(selector.tags)]
+    ):
+        return named[0]
     key = ("choice", str(selector))
     if key not in session.memo:
         options = [script.path for script in rivals]

@@ -49,10 +49,7 @@ def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
         key: value
         for key, value in env.items()
         if (hides_built_ins and (key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES)))
-        or (
-            ("<<<" in value and value not in verbatim if type(value) is str else True)
-            and holds_template(value)
-        )
+        or ((type(value) is not str or "<<<" in value) and holds_template(value, verbatim))
     }
     late = list_name == "post_deps" or (hit and list_name == "posthook_deps")
     for pattern in as_list(

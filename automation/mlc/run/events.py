@@ -31,6 +31,7 @@ class Node:
     seconds = 0.0
     folded = False  # its output goes to the log alone
     after = False  # it runs after its parent's own step
+    repeated = False  # a plan has shown its dependencies already
     plan: Plan | None = None
 
     def __init__(self, alias: str, script: Script | None, parent: Node | None) -> None:

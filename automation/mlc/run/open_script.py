@@ -7,7 +7,7 @@ import re
 from copy import copy
 
 from mlc.errors import Error
-from mlc.resolve.deps import keys_that_choose
+from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.recipe import Scope
 from mlc.resolve.templates import fill_env
 from mlc.resolve.values import as_list, copy_data, is_false, is_true, merge
@@ -307,20 +307,21 @@ class OpenRun:
         frame.end(SKIPPED)
 
     def _plan(self, digest: str = "") -> None:
-        """Walk the lists, leaving undecided what hangs on a key that the script's code names."""
+        """Walk the lists, leaving undecided what hangs on a key that the script's code sets."""
         frame = self.frame
         self._use_default_version()
         planned = self.session.memo.setdefault("planned", set())
         if digest in planned or frame.invocation.sealed_only:
-            frame.node.reason = "as above"
+            frame.node.repeated = digest in planned
         else:
             planned.update(filter(None, [digest]))
-            has_predeps = self.session.contents.mentions(frame.script, "def predeps")
-            for name in ("deps", "prehook_deps", "posthook_deps", "post_deps"):
-                if name != "deps" or has_predeps:
-                    keys = {key for entry in frame.meta[name] for key in keys_that_choose(entry)}
-                    mentions = self.session.contents.mentions
-                    frame.unknown = frame.unknown + [k for k in keys if mentions(frame.script, k)]
+            contents = self.session.contents
+            first_hook_before = (
+                "deps" if contents.mentions(frame.script, "def predeps") else "prehook_deps"
+            )
+            for name in DEP_LISTS:
+                if name == first_hook_before:
+                    frame.unknown = [*frame.unknown, *contents.keys_assigned(frame.script)]
                 self.walk.run_list(frame, name)
         frame.compute_exports()
         frame.expect_exports()

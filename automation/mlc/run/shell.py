@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import codecs
 import os
-import re
 
 from mlc.errors import Error
+from mlc.resolve.templates import split_verbatim
 from mlc.resolve.values import as_list
 from mlc.run.process import run_process
 from mlc_cache.files import read_bytes
@@ -64,8 +64,7 @@ def export_lines(env: Data, verbatim: Collection[str] | None) -> Iterator[str]:
 
 def _interpreted(name: str, text: str, tail: str, verbatim: Collection[str]) -> Iterator[str]:
     """Verbatim parts go in by variable, so bash does not read them even inside a `$(…)`."""
-    inside = sorted((part for part in verbatim if part in text), key=len, reverse=True)
-    pieces = re.split(f"({'|'.join(map(re.escape, inside))})", text) if inside else [text]
+    pieces = split_verbatim(text, verbatim)
     value = ""
     for place, piece in enumerate(pieces):
         if place % 2:

@@ -169,11 +169,8 @@ def _refuse_cycle(frame: Frame) -> None:
     ancestor = frame.parent
     while ancestor:
         if ancestor.script is frame.script and _situation(ancestor) == _situation(frame):
-            chain = frame.chain
-            loop = chain[chain.index(frame.script.alias) :]
-            loop = loop[: loop.index(frame.script.alias, 1) + 1]
             raise Error(
-                f"dependency cycle: {' > '.join(loop)}",
+                f"dependency cycle: {' > '.join(_first_loop(frame.chain, len(ancestor.chain)))}",
                 hint="remove one of these dependencies, or give it a condition",
             )
         ancestor = ancestor.parent
@@ -182,6 +179,13 @@ def _refuse_cycle(frame: Frame) -> None:
             f"dependencies are nested more than {MAX_DEPTH} deep: {' > '.join(frame.chain[-4:])}",
             hint="look for a cycle that changes a variable on each turn",
         )
+
+
+def _first_loop(chain: list[str], repeated_from: int) -> list[str]:
+    """The cycle as it was first entered, which may be a turn before it was certain."""
+    members = chain[repeated_from:]
+    start = next(n for n, alias in enumerate(chain) if alias in members and alias in chain[n + 1 :])
+    return chain[start : chain.index(chain[start], start + 1) + 1]
 
 
 def _situation(frame: Frame) -> tuple[object, ...]:
