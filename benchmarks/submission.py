@@ -84,6 +84,9 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         os.environ["MLC_REPOS"] = f"{name}/home"
+        # Neither side should pay for compiling its modules on every run.
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{name}/compiled"
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         small, large = (lay_out(arguments, Path(name), copies) for copies in (1, 10))
         sides = {
             "MLCommons": theirs(arguments, small),

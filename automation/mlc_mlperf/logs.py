@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-import math
 import os
-from typing import Any
+import re
+from typing import Any, TypeGuard
 
 from mlc_mlperf.errors import MlperfError
 
@@ -14,6 +14,14 @@ SUMMARY = "mlperf_log_summary.txt"
 ACCURACY = "mlperf_log_accuracy.json"
 MARKER = ":::MLLOG"
 REPEAT = "repeat the run, or copy the file again from the machine that made it"
+# A whole record that is neither error nor warning. An accuracy run repeats a few keys thousands of
+# times, and matching those lines is several times faster than decoding them.
+PLAIN_RECORD = re.compile(
+    r':::MLLOG \{"key": "([^"]+)", "value": (?:\d+|"[^"\\]*"|\[[\d,]*\]), "time_ms": [\d.]+, '
+    r'"namespace": "mlperf::logging", "event_type": "POINT_IN_TIME", "metadata": \{'
+    r'"is_error": false, "is_warning": false, "file": "[^"]*", "line_no": \d+, "pid": \d+, '
+    r'"tid": \d+\}\}$'
+)
 
 
 class LogError(MlperfError):
@@ -46,7 +54,7 @@ class DetailLog:
     def number(self, key: str) -> float:
         """An integer stays one: seeds are too large for a float."""
         value = self[key]
-        if type(value) is int or (type(value) is float and math.isfinite(value)):
+        if is_number(value):
             return value
         raise LogError(self.path, f"`{key}` = {value!r}", "a number")
 
@@ -65,10 +73,16 @@ class DetailLog:
         return {name: self[f"effective_{name}"] for name in names}
 
 
+def is_number(value: object) -> TypeGuard[float]:
+    """Whether LoadGen could have measured it: not a truth value, and within 64 bits."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 2**64
+
+
 def read_detail(path: str | os.PathLike[str]) -> DetailLog:
     log = DetailLog(path)
     for number, line in enumerate(_lines(path), 1):
-        if not line.startswith(MARKER):
+        plain = PLAIN_RECORD.match(line)
+        if (plain and plain[1] in log.values) or not line.startswith(MARKER):
             continue
         try:
             record = json.loads(line[len(MARKER) :])

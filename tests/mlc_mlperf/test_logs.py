@@ -44,7 +44,20 @@ def test_the_first_of_a_repeated_key_counts_and_errors_are_kept(path):
     assert (log["a"], log.errors, log.valid) == (1, ["lost"], False)
 
 
-@pytest.mark.parametrize("value", ["12", True, float("nan")])
+def test_a_repeated_record_is_still_seen_when_it_is_an_error_or_cut(path):
+    line = (
+        ':::MLLOG {"key": "k", "value": 5, "time_ms": 0.1, "namespace": "mlperf::logging", '
+        '"event_type": "POINT_IN_TIME", "metadata": {"is_error": false, "is_warning": false, '
+        '"file": "loadgen.cc", "line_no": 1, "pid": 2, "tid": 2}}\n'
+    )
+    path.write_text(line * 2 + line.replace('"is_error": false', '"is_error": true'))
+    assert (read_detail(path).values, read_detail(path).errors) == ({"k": 5}, ["5"])
+    path.write_text(line + line[:-2])
+    with pytest.raises(LogError, match="line 2"):
+        read_detail(path)
+
+
+@pytest.mark.parametrize("value", ["12", True, float("nan"), 10**400])
 def test_a_number_is_a_finite_number(path, value):
     path.write_text(record("rate", value))
     with pytest.raises(LogError, match="a number"):

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import all_rounds
 from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.files import files_under, read_mapping
 from mlc_mlperf.submission.ownership import Ownership
@@ -54,13 +55,15 @@ def _link(source: str, target: str) -> None:
 
 def _take_out(place: Place, owner: Ownership, backups: Path) -> Iterator[str]:
     files = [place.description, place.nameplate, place.table]
-    for folder in (*place.folders, place.description.parent):
+    # The tree may have been laid out for another round.
+    folders = {each for round in all_rounds() for each in replace(place, round=round).folders}
+    for folder in (*folders, place.description.parent):
         if folder.resolve() != owner.base.resolve() / folder.relative_to(owner.base):
             raise MlperfError(
                 f"the submission reaches `{folder.relative_to(place.root)}` through a link",
                 hint="replace the link by a folder, or choose another --submission_dir",
             )
-    files += [folder / name for folder in place.folders for name in files_under(folder)]
+    files += [folder / name for folder in folders for name in files_under(folder)]
     keep = backups / f"replaced-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     saved = 0
     for path in dict.fromkeys(filter(os.path.lexists, files)):
@@ -70,7 +73,7 @@ def _take_out(place: Place, owner: Ownership, backups: Path) -> Iterator[str]:
             shutil.copy2(path, target, follow_symlinks=False)
             saved += 1
         path.unlink()
-    for folder in place.folders:
+    for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):
             folder.parent.rmdir()

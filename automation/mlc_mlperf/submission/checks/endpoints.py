@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 from typing import Any
 
+from mlc_mlperf.logs import is_number
 from mlc_mlperf.submission.checks.accuracy import check_dataset_size, check_target
 from mlc_mlperf.submission.checks.performance import (
     NS_PER_MS,
@@ -53,7 +53,7 @@ class Report:
 
     def number(self, *keys: str | int) -> float:
         value = self.get(*keys)
-        if type(value) is int or (type(value) is float and math.isfinite(value)):
+        if is_number(value):
             return value
         shown = f"`{'.'.join(map(str, keys))}` = {quoted(value)}"
         raise BadFile(self.path, shown, "a number", AGAIN)
