@@ -92,12 +92,13 @@ def test_a_graph_draws_a_shared_step_once_and_escapes_its_label(site):
         ("mlc prune cache --old", ["--older_than="]),
         ("mlcr t,ba", ["t,bake", "t,base"]),
         ("mlc run script --tags=t,bake,", ["--tags=t,bake,_cool", "--tags=t,bake,_hot"]),
+        ("mlcr t,bak", ["t,bake", "t,bake,"]),
         ("mlcr t,bake,_hot,_", []),
         ("mlcr t,base,_", ["t,base,_n."]),
         ("mlcr t,bake --flo", ["--flour="]),
         ("mlcd --tags=t,bake --flour=", ["--flour=rye", "--flour=wheat"]),
         ("mlcd t,bake --docker_shm", ["--docker_shm_size"]),
-        ("mlc rm cache base,_", ["base,_n.x"]),
+        ("mlc rm cache base,_", ["base,_n.x", "base,_n.x,"]),
         ("mlc rm repo te", ["test-repo"]),
         ("mlcr no,such --x", []),
     ],
@@ -129,3 +130,8 @@ def test_each_installed_shell_completes(site, shell):
     env = {**site.env, "HOME": os.fspath(site.root)}
     output = subprocess.check_output([shell, "-c", DRIVERS[shell]], env=env, text=True)
     assert output.split() == ["--flour=wheat"]
+
+
+def test_help_prints_in_an_ascii_locale(site):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "--flag=value …" in site.mlc("--help", env=ascii_only).stdout

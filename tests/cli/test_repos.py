@@ -206,6 +206,12 @@ def test_a_cm_repo_changes_no_lookup_and_names_its_successor(site, tmp_path):
     site.mlc("rm", "repo", "cm4mlops", command="cm")
 
 
+def test_a_well_known_cm_repo_is_not_even_fetched(site):
+    no_network = {"GIT_ALLOW_PROTOCOL": "file"}
+    pulled = site.mlc("pull", "repo", "mlcommons@ck", "--branch=dev", command="cm", env=no_network)
+    assert "mlcommons@mlperf-automations" in pulled.stderr and paths(site) == []
+
+
 def test_add_registers_in_place_and_rm_keeps_those_files(site):
     (site.cwd / "mine").mkdir()
     assert listed(site, "add", "repo", "mine")[0]["status"] == "registered"
@@ -220,6 +226,7 @@ def test_add_registers_in_place_and_rm_keeps_those_files(site):
         ("add repo /no/such/folder", 1, "is not a folder"),
         ("rm repo local -f", 1, "cannot be removed"),
         ("rm repo locl", 1, "did you mean `local`"),
+        ("pull repo /no/lib --pat word", 2, "`--pat` needs a value"),
         ("pull repo nonsense", 2, "OWNER@NAME"),
         ("pull repo /no/lib --depth=0", 2, "number of commits"),
         ("pull repo --branch=dev", 2, "is for one repo"),

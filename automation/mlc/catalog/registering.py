@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ from mlc_cache.files import write_atomic
 from mlc_cache.locks import FileLock
 
 SUCCESSOR = "mlcommons@mlperf-automations"
+# Published instructions start by pulling one of these, which would be a large download in vain.
+KNOWN_CM_REPO = r"[\w.-]+@cm4mlops|mlcommons@ck|ctuning@mlcommons-ck"
 
 
 def say(text: str) -> None:
@@ -58,6 +61,11 @@ def holds_cm_scripts(path: str) -> bool:
     return any(any(root.glob(pattern)) for pattern in patterns)
 
 
+def _name_successor(alias: str) -> None:
+    say(f"note: `{alias}` holds CM scripts (`_cm.yaml`), which are not used")
+    say(f"hint: its successor is {SUCCESSOR}; MLPerf Inference is built in, and needs neither")
+
+
 class Registrar:
     """One command's changes to the list of repos. It visits each repo once."""
 
@@ -73,6 +81,10 @@ class Registrar:
     def pull(self, source: git.Source, revision: git.Revision, *, keep_rival: bool = False) -> Repo:
         path = Path(self.home.root, source.folder)
         if str(path) in self.outcomes:
+            return Repo(str(path))
+        if re.fullmatch(KNOWN_CM_REPO, source.folder, re.IGNORECASE) and not path.exists():
+            _name_successor(source.folder)
+            self.outcomes[str(path)] = "not needed"
             return Repo(str(path))
         with self._lock(path):
             if not path.exists():
@@ -139,8 +151,7 @@ class Registrar:
         rivals = [other for other in known.values() if repo.uid and other.uid == repo.uid]
         if holds_cm_scripts(repo.path):
             rivals = []
-            say(f"note: `{repo.alias}` holds CM scripts (`_cm.yaml`), which are not used")
-            say(f"hint: MLPerf Inference is built in; its successor is `mlc pull repo {SUCCESSOR}`")
+            _name_successor(repo.alias)
         else:
             self._pull_deps(repo, source)
         if rivals and not same and keep_rival:

@@ -78,11 +78,18 @@ def candidates(home: Home, line: str) -> list[str]:
     *before, current = line.lstrip().split(" ")
     program, *arguments = [word.strip("'\"") for word in before if word] or [""]
     arguments = [*SHORT_COMMANDS.get(os.path.basename(program), ()), *arguments]
+
+    def continuing(start: str) -> list[str]:
+        return sorted({w for w in _Line(home, arguments).options(start) if w.startswith(start)})
+
     try:
-        found = _Line(home, arguments).options(current)
+        found = continuing(current)
+        # After a sole match the shell would type a space, although more tags could follow.
+        if len(found) == 1 and found[0][-1] not in "=." and continuing(f"{found[0]},"):
+            found.append(f"{found[0]},")
     except Error:
         return []
-    return sorted({word for word in found if word.startswith(current)})
+    return found
 
 
 class _Line:

@@ -39,7 +39,7 @@ def _item(repo: Repo, **more: object) -> Item:
 
 def _report(call: Call, registrar: Registrar, failed: int = 0) -> Result:
     items = [_item(Repo(path), status=status) for path, status in registrar.outcomes.items()]
-    lines = (f"{item['alias']}: {item['status']} ({item.path})" for item in items)
+    lines = (f"{i['alias']}: {i['status']}" + f" ({i.path})" * os.path.isdir(i.path) for i in items)
     failure = {"return": 1, "error": f"could not pull {count(failed, 'repo')}"} if failed else {}
     return answer(call, items, "\n".join(lines), **failure)
 
@@ -63,7 +63,8 @@ def add(call: Call) -> Result:
 
 def pull(call: Call) -> Result:
     accept(call, *NAMING_FLAGS)
-    name, revision, token = subject(call, *NAMING_FLAGS), _revision(call), text_flag(call, "pat")
+    # The token comes first: after `--pat TOKEN`, an error about a stray word would print it.
+    token, revision, name = text_flag(call, "pat"), _revision(call), subject(call, *NAMING_FLAGS)
     if token and call.switch("ssh"):
         raise UsageError("`--pat` and `--ssh` exclude each other", hint="keep one")
     registrar = Registrar(call.home, force=call.switch("force", "f"))
