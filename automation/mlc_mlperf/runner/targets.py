@@ -20,7 +20,10 @@ from mlc_mlperf.runner.system import Estimate
 # Enough for a run with no minimum duration, where only Server's target changes anything.
 UNTUNED = {"Offline": 1.0, "Server": 1.0, "SingleStream": 10.0, "MultiStream": 80.0}
 ACCURACY_RATE = 100.0  # an accuracy run is not timed, so its queries may queue
-MARGIN = 1.05  # a run that is a little long stays VALID; one that is a little short does not
+# A run that ends early is INVALID, so targets err on the fast side. That lengthens an Offline run,
+# but costs a stream nothing: LoadGen only prepares more queries than it issues.
+OFFLINE_MARGIN = 1.05
+STREAM_MARGIN = 0.4
 BACK_OFF = 0.9
 PROBE_SHARE = 0.1  # of a run's duration, for each step of the Server search
 PROBE_SECONDS = 5.0
@@ -66,25 +69,25 @@ class Targets:
     def find(self) -> float:
         if self.scenario == "Server":
             target = self._search()
-        elif self.scenario == "Offline":
-            target = self._estimate.samples_per_second * MARGIN
         elif self.scenario == "SingleStream":
-            # A latency that is too low only makes LoadGen prepare more queries than it issues.
-            speed = self._estimate
-            target = (speed.fastest_seconds or speed.query_seconds) * 1000 / MARGIN
+            target = self._with_margin(self._estimate.query_seconds * 1000)
+        elif self.scenario == "MultiStream":
+            rate = self._estimate.samples_per_second
+            target = self._with_margin(SAMPLES_PER_MULTISTREAM_QUERY * 1000 / rate)
         else:
-            target = SAMPLES_PER_MULTISTREAM_QUERY * 1000 / self._estimate.samples_per_second
+            target = self._with_margin(self._estimate.samples_per_second)
         self.store(target)
         self.bench.voice.note(f"{self.scenario} target: {describe(self.scenario, target)}")
         return target
 
     def corrected(self, target: float, run: Performance) -> float:
         """The target for the next try after an INVALID run."""
-        if self.scenario == "Offline":
-            return run.measured_target * MARGIN
-        if self.scenario in rounds.STREAMS:
-            return run.measured_target / MARGIN
+        if self.scenario != "Server":
+            return self._with_margin(run.measured_target)
         return target * BACK_OFF if self.searched else self.find()
+
+    def _with_margin(self, measured: float) -> float:
+        return measured * (STREAM_MARGIN if self.scenario in rounds.STREAMS else OFFLINE_MARGIN)
 
     def _within_reach(self, given: float) -> float:
         """Spare the user a run that is sure to be INVALID and would take very long to say so."""

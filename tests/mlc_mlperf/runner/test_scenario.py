@@ -86,7 +86,7 @@ def test_a_stopped_run_resumes_and_a_new_performance_run_outdates_its_audits(ste
 @pytest.mark.parametrize("estimates", [True, False])
 @pytest.mark.parametrize(
     ("scenario", "low", "high"),
-    [("Offline", 100, 110), ("SingleStream", 9, 10), ("Server", 57, 60)],
+    [("Offline", 100, 110), ("SingleStream", 3, 5), ("Server", 57, 60)],
 )
 def test_a_valid_run_finds_its_own_target(step, scenario, low, high, estimates):
     system = Formula(estimates=estimates)
