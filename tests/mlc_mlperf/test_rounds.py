@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -79,7 +78,7 @@ def test_a_new_round_needs_only_a_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize("round", all_rounds(), ids=lambda round: round.name)
 def test_each_rounds_loadgen_has_its_seeds(model_site, round):
     exports = model_site.exports("--tags=get,loadgen", f"--version={round.loadgen}")
-    python = exports.get("MLC_PYTHON_BIN_WITH_PATH", sys.executable)
+    python = model_site.exports("--tags=get,python3")["MLC_PYTHON_BIN_WITH_PATH"]
     env = {"PYTHONPATH": exports["MLC_MLPERF_LOADGEN_PYTHONPATH"]}
     seeds = json.loads(subprocess.check_output([python, "-c", READ_SEEDS], env=env))
     assert {name: seeds[name] for name in round.seeds} == round.seeds

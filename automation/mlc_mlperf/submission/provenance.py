@@ -32,13 +32,11 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
     """Words for a run that the closed division cannot take, else nothing."""
     if not provenance:
         return ""
-    if provenance.get("short"):
-        return "a `_short` run on part of the data set"
     if provenance.get("official") is not True:
         parts = provenance.get("unofficial_parts")
         named = ", ".join(map(str, parts)) if isinstance(parts, list) else ""
         return f"a trial run (not official: {named})" if named else "a trial run"
-    return ""
+    return "a `_short` run on part of the data set" if provenance.get("short") else ""
 
 
 def used_our_harness(provenance: dict[str, Any]) -> bool:

@@ -10,6 +10,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.submission import workshop
 from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
+from mlc_mlperf.submission.reports.rows import summary_rows
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.damage import cut
 from tests.mlc_mlperf.submission.samples import RUN_LOG, Desk, edit_log, snapshot, write
@@ -142,6 +143,21 @@ def test_a_trial_or_short_run_enters_only_the_open_division(desk, marks):
     assert [each.rule for each in desk.check().warnings] == ["measurements/unofficial"]
     readme = desk.root / "open/Example/measurements/box/bert-99/Offline/README.md"
     assert "Not an MLPerf result" in readme.read_text()
+    assert "Not an MLPerf result" in summary_rows(desk.check())[0]["notes"]
+
+
+def test_a_trial_is_known_by_its_measurements_too(desk):
+    samples.edit_json(desk.system() / "bert-99/Offline/measurements.json", unofficial="a trial")
+    desk.generate()
+    assert [each.rule for each in desk.check().errors] == ["measurements/unofficial"]
+
+
+def test_a_tree_of_another_round_leaves_nothing_behind(desk):
+    for version in ("v5.1", "v6.0"):
+        desk.version = version
+        desk.system()
+        desk.generate()
+    assert len(desk.scores()) == 2 and not (desk.root / BASE / "compliance").exists()
 
 
 def test_our_own_results_bring_the_harness_source(desk):

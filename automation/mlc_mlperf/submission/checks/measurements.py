@@ -23,6 +23,7 @@ def check_measurements(result: Result, found: Findings, *, loadgen: bool) -> Non
         data = found.object(path, "measurements")
         expect_filled(data, place.round.system_fields["measurements"], path, "measurements", found)
         result.weight_data_types = str(data.get("weight_data_types", ""))
+        result.unofficial = "a trial run" if data.get("unofficial") else ""
     if (place.results / "performance/power").exists():
         _check_power_documents(place, found)
     source = place.source if place.round.rules.source_per_model else place.source.parent
@@ -62,7 +63,7 @@ def _check_power_documents(place: Place, found: Findings) -> None:
 
 def _check_provenance(result: Result, found: Findings) -> None:
     place = result.place
-    result.unofficial = why_unofficial(read_provenance(place.measurements))
+    result.unofficial = why_unofficial(read_provenance(place.measurements)) or result.unofficial
     if result.unofficial:
         found.add(
             place.measurements / PROVENANCE,

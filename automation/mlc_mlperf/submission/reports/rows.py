@@ -41,6 +41,7 @@ def _rows(result: Result, compliance_skipped: bool) -> list[Row]:
 
 def _common_cells(result: Result, compliance_skipped: bool) -> Row:
     place, system = result.place, result.system.description
+    notice = result.unofficial and f"Not an MLPerf result: {result.unofficial}"
     return {
         **system,
         "Organization": place.submitter,
@@ -55,7 +56,7 @@ def _common_cells(result: Result, compliance_skipped: bool) -> Row:
         "Result": result.value,
         "Accuracy": accuracy_text(result),
         "Location": str(place.results.relative_to(place.root)),
-        "notes": ". ".join(filter(None, (system["hw_notes"], system["sw_notes"]))),
+        "notes": ". ".join(filter(None, (notice, system["hw_notes"], system["sw_notes"]))),
         "compliance": int(place.is_open or not compliance_skipped),
         "errors": 0,
         "version": place.round.name,
