@@ -98,10 +98,12 @@ def test_a_point_ends_with_a_sweep_that_is_killed(site):
     wait_until(lambda: not alive(traced(site)[0]))
 
 
-def test_set_up_is_built_once_and_outside_the_time_limit(site):
-    site.script("tool", run='echo built >>"$TRACE"; sleep 2.5', cache=True)
+def test_set_up_is_built_once_and_before_the_first_point(site):
+    site.script("tool", run='echo built >>"$TRACE"', cache=True)
     square_script(site, deps=[{"tags": "t,tool"}])
-    sweep_rows(site, "t,square", "--exp.n=1:3", "--exp_timeout=2")
+    rows = sweep_rows(site, "t,square", "--exp.n=1:3")
+    first = json.loads(Path(rows[0]["trials"][0]["run"], "run.json").read_text())
+    assert {step["label"]: step["status"] for step in first["steps"]}["tool"] == "cached"
     assert site.trace() == ["built", "1 a", "2 a", "3 a"]
 
 

@@ -83,3 +83,12 @@ def test_listings_of_squeue_and_sacct():
 @given(st.lists(st.sampled_from(["7", "_", "|", "RUNNING", "\n", " ", "[", "n1"])).map("".join))
 def test_any_listing_is_read(text):
     assert all(task.state in text for task in parse_tasks(text).values())
+
+
+def test_a_dry_run_checks_the_request_and_shows_the_job(site):
+    site.script("a", sealed=True, inputs={"key": {"secret": True}})
+    flags = ["t,a", "--key=hunter22", "--apptainer_image=a.sif", "--slurm_gpus=1", "--dry_run"]
+    shown = site.mlc(*flags, command="mlcsa").stdout
+    assert "--gpus=1" in shown and "apptainer script --tags=t,a --apptainer_image=a.sif" in shown
+    assert "hunter22" not in shown
+    assert "`--key`" in site.mlc(*flags, "--kye=1", command="mlcsa", code=2).stderr

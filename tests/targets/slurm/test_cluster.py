@@ -53,6 +53,16 @@ def test_failures_of_the_script_and_of_the_submission(site, slurm):
     assert "invalid partition" in refused.stderr.lower()
 
 
+def test_nodes_without_a_network_get_their_set_up_from_here(site, slurm):
+    run = 'echo "built on ${SLURMD_NODENAME:-the login node}" >>"$TRACE"'
+    site.script("tool", run=run, cache=True)
+    shell_script(site, "use", "echo hello", deps=[{"tags": "t,tool"}])
+    done = site.mlc("t,use", "--slurm_no_internet", "--slurm_output=job-%x.txt", command="mlcsr")
+    assert site.trace() == ["built on the login node"]
+    assert done.stdout == "hello\n"
+    assert "hello" in (site.cwd / "job-use.txt").read_text()
+
+
 def test_a_sweep_is_one_array_and_equals_a_local_one(site, slurm):
     square_script(site)
     sweep = ("t,square", "--exp.mode,=a,b", "--exp.n=1:5")  # more than the array's limit of 8
