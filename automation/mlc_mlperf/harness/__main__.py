@@ -25,11 +25,14 @@ QUIET_LIBRARIES = {
     "TF_CPP_MIN_LOG_LEVEL": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+# PyTorch's idle threads spin this many turns before they sleep. That spans the gap between two
+# layers; the default, 30 times as many, takes the core from the awaited thread on a busy machine.
+SPINNING = {"GOMP_SPINCOUNT": "10000"}
 
 
 def main(job_path: Path) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt LoadGen
-    for name, value in QUIET_LIBRARIES.items():
+    for name, value in (QUIET_LIBRARIES | SPINNING).items():
         os.environ.setdefault(name, value)
     outcome = jobs.Outcome(versions={"python": platform.python_version()})
     ending = threading.Lock()

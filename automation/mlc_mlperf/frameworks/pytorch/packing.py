@@ -8,6 +8,9 @@ from typing import Any
 import torch
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+# Some other architectures reach into a linear layer for its weight, which a packed one hides.
+_PACKABLE = ("bert", "distilbert", "llama")
+
 
 def fold_batch_norms(model: Any) -> None:
     for block in list(model.modules()):
@@ -21,6 +24,7 @@ def pack_linear_layers(model: Any) -> None:
     """On an x86 CPU, lay weights out for oneDNN now; a plain Linear does that on every call."""
     if not (
         (model.device.type, model.dtype, platform.machine()) == ("cpu", torch.float32, "x86_64")
+        and model.config.model_type in _PACKABLE
         and torch.backends.mkldnn.is_available()
         and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
     ):
