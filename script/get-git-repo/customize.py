@@ -21,8 +21,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         if not shutil.which(program):
             raise mlc.Error(f"`{program}` is not installed", hint="install it and run this again")
     _patches(step)
-    known = step.known_pin(*_pin(step))
-    at_hand = _is_local(step) or (known and blob_store(step).find([], known["blob"]))
+    at_hand = _is_local(step) or _is_kept(step)
     return mlc.Plan(downloads=[] if at_hand else [(public_url(_url(step)), None)])
 
 
@@ -33,7 +32,13 @@ def run(step: mlc.Step) -> dict[str, str]:
     checkout = Checkout(step, folder, _url(step), _depth(step), _submodules(step))
     revision = _revision(step)
     name, basis = _pin(step)
-    answer = step.pin(name, lambda: checkout.clone(revision), basis=basis, local=_is_local(step))
+    answer = step.pin(
+        name,
+        lambda: checkout.clone(revision),
+        basis=basis,
+        local=_is_local(step),
+        stale=not _is_kept(step),
+    )
     checkout.restore(answer)
     for patch in _patches(step):
         checkout.git("apply", "--", str(patch))
@@ -64,6 +69,11 @@ def _url(step: mlc.Step) -> str:
         raise mlc.UsageError("nothing says what to clone", hint="give `--url=URL` or `_repo.URL`")
     path = os.path.normpath(step.user_dir / url)
     return path if os.path.exists(path) else url
+
+
+def _is_kept(step: mlc.Step) -> bool:
+    known = step.known_pin(*_pin(step))
+    return bool(known and blob_store(step).find([], known["blob"]))
 
 
 def _is_local(step: mlc.Step) -> bool:

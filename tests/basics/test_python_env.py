@@ -95,6 +95,14 @@ def test_then_the_usual_build_with_its_size(site, server, torch_index):
     assert re.search(r"no CPU build of PyTorch.*\d", result.stderr) and server.asked("/cpu/torch/")
 
 
+@linux_only
+def test_a_cpu_build_that_is_supplied_after_a_failed_run_is_taken(site, server, torch_index):
+    del server.files[torch_index.add("torch", requires=["nvidia-cublas"])]
+    site.run("get,python-env", "--sets=pytorch", code=1)
+    torch_index.add("torch", "2.13.0+cpu")
+    assert make_env(site, "--sets=pytorch")[1]["torch"] == "2.13.0+cpu"
+
+
 def test_an_index_with_a_login_named_in_pip_conf(site, server, index):
     server.authorization = f"Basic {base64.b64encode(b'me:s3cr3t/x').decode()}"
     conf = site.root / "pip.conf"

@@ -193,9 +193,9 @@ def test_a_lock_is_refused_or_usable(key, value):
 
 @pytest.mark.model
 def test_the_main_command_exported_and_replayed(model_site, tmp_path):
-    request = ["run-mlperf,inference", "--model=gptj-99", "--test_query_count=2"]
+    request = ["run-mlperf,inference,_accuracy-only", "--model=gptj-99", "--test_query_count=2"]
     lock, parcel = tmp_path / "lock.json", tmp_path / "main.tar"
-    flags = ["--mode=accuracy", "--results_dir=results", "-j"]
+    flags = ["--threads=1", "--results_dir=results", "-j"]
     first = json.loads(model_site.run(*request, *flags, f"--lock={lock}").stdout)["metrics"]
     model_site.mlc("export", "cache", parcel, *request)
     there = Site(tmp_path / "there")

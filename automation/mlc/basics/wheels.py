@@ -103,7 +103,10 @@ class Wheels:
         return self._pin(self._build_pin(source), resolve)
 
     def _pin(self, name: str, resolve: Callable[[], list[Package]]) -> list[Package]:
-        return self.step.pin(name, resolve, basis=self._basis, local=self.settings.is_local)
+        # While files are still to be fetched, the user's present settings get to choose them.
+        stale = bool(self.missing(self.step.known_pin(name, self._basis) or []))
+        local = self.settings.is_local
+        return self.step.pin(name, resolve, basis=self._basis, local=local, stale=stale)
 
     def _build_pin(self, source: Package) -> str:
         return f"packages that build {source['file']} for {self._target}"

@@ -156,14 +156,20 @@ class Step:
         return destination
 
     def pin(
-        self, name: str, resolve: Callable[[], Answer], *, basis: str = "", local: bool = False
+        self,
+        name: str,
+        resolve: Callable[[], Answer],
+        *,
+        basis: str = "",
+        local: bool = False,
+        stale: bool = False,
     ) -> Answer:
         """An answer from the network, as JSON: recorded in the lock, and read from it in a replay.
 
-        With a `basis`, an earlier answer on the same basis is reused until `--renew`. `local` says
-        that `resolve` needs no network, and so may be called under `--offline`.
+        With a `basis`, an earlier answer on the same basis is reused, until `--renew` or unless it
+        is `stale`. `local` says that `resolve` needs no network, so `--offline` may call it.
         """
-        answer: Answer | None = self.known_pin(name, basis)
+        answer: Answer | None = self.known_pin(name, "" if stale else basis)
         if answer is None:
             if self.offline and not local:
                 raise not_available_offline([f"the {name}"])
