@@ -14,9 +14,19 @@ def plan(step: mlc.Step) -> mlc.Plan:
     exports = {}
     if ACCURACY in chosen.modes:
         exports["MLC_MLPERF_UNSCORED_DIR"] = f"{scenario.lower()}/{ACCURACY}"
+    batch, note = _batch_size(step, chosen), step.env.get("MLC_MLPERF_BATCH_SIZE_NOTE")
+    from_row = str(batch) == step.env.get("MLC_MLPERF_BATCH_SIZE") and not chosen.batch_size
+    weights, gpu_memory = reference.weight_bytes(chosen), step.inputs["gpu_memory"]
+    if gpu_memory and weights > gpu_memory * 2**30:
+        step.warn(
+            f"the weights take {weights / 2**30:.0f} GiB and the GPU has {gpu_memory:.0f}; "
+            "lower `--precision`, or use `--device=cpu`"
+        )
     return mlc.Plan(
-        memory=reference.memory_needed(chosen, _workers(step)),
-        settings={f"{scenario} batch size": str(_batch_size(step, chosen))},
+        memory=weights * _workers(step) if chosen.device == "cpu" else 0,
+        settings={
+            f"{scenario} batch size": f"{batch} ({note})" if note and from_row else str(batch)
+        },
         exports=exports,
     )
 

@@ -23,6 +23,7 @@ inputs:
   loadgen: {description: The folder that holds the round's LoadGen}
   description: {description: "The system's description, as JSON"}
   num_gpus: {type: int, min: 1, description: One worker process runs on each GPU}
+  gpu_memory: {type: float, description: "Each GPU's memory in GiB, which the weights must fit in"}
   num_workers: {type: int, min: 1, description: Worker processes on the CPU}
 post_deps:
   - tags: run,mlperf,accuracy
@@ -50,8 +51,9 @@ variations:
   gpu_memory.48,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 6}}
   gpu_memory.80,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 12}}
   gpu_memory.96,gptj:
-    env: {MLC_MLPERF_BATCH_SIZE: 12}
-    warning: &untuned The 96 GiB row starts from the 80 GiB values; a larger --batch_size may fit
+    env:
+      MLC_MLPERF_BATCH_SIZE: 12
+      MLC_MLPERF_BATCH_SIZE_NOTE: &untuned starts from the 80 GiB values; more may fit
 
   gpu_memory.8,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 1}}
   gpu_memory.16,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 1}}
@@ -60,7 +62,7 @@ variations:
   gpu_memory.40,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 16}}
   gpu_memory.48,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 24}}
   gpu_memory.80,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 48}}
-  gpu_memory.96,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 48}, warning: *untuned}
+  gpu_memory.96,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 48, MLC_MLPERF_BATCH_SIZE_NOTE: *untuned}}
 
   gpu_memory.8,bert: {env: {MLC_MLPERF_BATCH_SIZE: 16}}
   gpu_memory.16,bert: {env: {MLC_MLPERF_BATCH_SIZE: 32}}
@@ -69,7 +71,7 @@ variations:
   gpu_memory.40,bert: {env: {MLC_MLPERF_BATCH_SIZE: 128}}
   gpu_memory.48,bert: {env: {MLC_MLPERF_BATCH_SIZE: 128}}
   gpu_memory.80,bert: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.96,bert: {env: {MLC_MLPERF_BATCH_SIZE: 256}, warning: *untuned}
+  gpu_memory.96,bert: {env: {MLC_MLPERF_BATCH_SIZE: 256, MLC_MLPERF_BATCH_SIZE_NOTE: *untuned}}
 
   gpu_memory.8,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 64}}
   gpu_memory.16,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 128}}
@@ -78,4 +80,4 @@ variations:
   gpu_memory.40,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 512}}
   gpu_memory.48,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 512}}
   gpu_memory.80,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 1024}}
-  gpu_memory.96,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 1024}, warning: *untuned}
+  gpu_memory.96,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 1024, MLC_MLPERF_BATCH_SIZE_NOTE: *untuned}}

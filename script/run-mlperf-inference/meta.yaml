@@ -285,6 +285,7 @@ deps:
     loadgen: <<<MLC_MLPERF_LOADGEN_PYTHONPATH>>>
     description: <<<MLC_SUT_META>>>
     num_gpus: <<<MLC_GPU_COUNT>>>
+    gpu_memory: <<<MLC_GPU_MEMORY_GIB>>>
     pass_inputs: [num_workers, python]
     enable_if_env: *reference
   - tags: app,mlperf,inference,nvidia,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>,_gpu_memory.<<<MLC_GPU_MEMORY_TIER>>>

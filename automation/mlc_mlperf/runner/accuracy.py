@@ -31,6 +31,13 @@ def read_scores(plan: Plan, accuracy_txt: Path) -> dict[str, float]:
     return {name: float(match[1]) for name, match in found.items() if match}
 
 
+def fit_to_round(accuracy_txt: Path, round_name: str) -> None:
+    """ROUGE scores are written in quotes, which the checker of v4.1 cannot read."""
+    text = accuracy_txt.read_text(encoding="utf-8")
+    if not re.search(rounds.load_round(round_name).accuracy_patterns["ROUGE1"], text):
+        accuracy_txt.write_text(re.sub(r"'([\d.]+)'", r"\1", text), encoding="utf-8")
+
+
 def mark(path: Path, verdict: str) -> None:
     """End a text file with the line that marks an unofficial run."""
     if verdict:

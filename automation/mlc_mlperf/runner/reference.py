@@ -143,13 +143,16 @@ def measurements(plan: Plan, model: Asset, converted: bool) -> dict[str, str]:
     return {**fields, "starting_weights_filename": official if model.official else model.name}
 
 
-def memory_needed(plan: Plan, workers: int) -> int:
-    """The least that the weights take in the host's memory; 0 where the model is the user's."""
-    if plan.checkpoint or plan.device != "cpu":
-        return 0
+def weight_bytes(plan: Plan) -> int:
+    """The least memory that one copy of the model takes; 0 for one that is not here yet."""
     row = plan.benchmark
     parameters = row.trial_model.parameters if plan.trial else row.parameters
-    return int(parameters * _BYTES_PER_PARAMETER.get(plan.precision, 4) * 1.2) * workers
+    if plan.checkpoint:
+        path = Path(plan.checkpoint)
+        shards = list(path.glob("*.safetensors")) or list(path.glob("*.bin")) or [path]
+        # As if stored in 32 bits, which never counts too many.
+        parameters = sum(shard.stat().st_size for shard in shards if shard.is_file()) // 4
+    return parameters * _BYTES_PER_PARAMETER.get(plan.precision, 4)
 
 
 def framework_version(plan: Plan, packages: dict[str, str]) -> str:

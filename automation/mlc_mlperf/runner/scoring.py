@@ -30,6 +30,8 @@ def score(child: Child, workload: job.Workload, folder: Path) -> dict[str, float
     """accuracy.txt appears only once it is whole, since its presence means "scored"."""
     partial = folder / f".{accuracy.TEXT}"
     outcome = child.run(job.Score(workload, str(folder / logs.ACCURACY), str(partial)), "scoring")
-    accuracy.mark(partial, files.load(folder / phases.RECORD).get("unofficial", ""))
+    if record := files.load(folder / phases.RECORD):
+        accuracy.fit_to_round(partial, record["subject"]["round"])
+        accuracy.mark(partial, record["unofficial"])
     partial.replace(folder / accuracy.TEXT)
     return outcome.scores

@@ -1,6 +1,7 @@
 """The run script through the command line, as far as it goes without a model."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -97,6 +98,32 @@ def test_batch_size_rows(site, flags, batch, words):
     text = dry(site, "--model=bert-99", "--device=cuda", *flags).replace(":", "")
     assert f"Offline batch size {batch} " in f"{text} "
     assert words in text
+
+
+def test_a_model_too_large_for_the_gpu_is_pointed_out(site):
+    flags = ["--model=gptj-99", "--device=cuda", "--gpu_memory=8"]
+    assert "the weights take 11 GiB" in dry(site, *flags, tags=f"{RUN},_official")
+
+
+def test_a_user_s_checkpoint_counts_towards_the_memory_needed(site):
+    with (site.cwd / "huge.onnx").open("wb") as file:
+        file.truncate(10**9)
+    assert re.search(r"memory 3(\.0)? GB", dry(site, "--checkpoint=huge.onnx", "--num_workers=3"))
+
+
+@pytest.mark.parametrize(
+    ("tags", "file"),
+    [
+        ("get,ml-model,gptj", "gpt-j-model-checkpoint"),
+        ("get,ml-model,bert-large,_pytorch", "model.pytorch"),
+        ("get,ml-model,resnet50,_tf", "resnet50_v1.pb"),
+        ("get,dataset,cnndm,_llama3,_edge", "sample-cnn-eval-5000"),
+        ("get,dataset,squad", "dev-v1.1.json"),
+        ("get,dataset,imagenet,_full", "ILSVRC2012_img_val.tar"),
+    ],
+)
+def test_the_community_s_tags_reach_the_official_files(site, tags, file):
+    assert file in dry(site, tags=tags)
 
 
 def test_a_user_s_row_adds_a_gpu(site):
