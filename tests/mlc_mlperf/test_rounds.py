@@ -64,12 +64,12 @@ def test_a_new_round_needs_only_a_file(tmp_path, monkeypatch):
     data = json.loads((folder / "v6.1.json").read_text())
     data["seeds"]["qsl_rng_seed"] = 7
     (folder / "v10.0.json").write_text(json.dumps({**data, "name": "v10.0"}))
-    (folder / "v9.0.json").write_text(json.dumps({**data, "format": 2}))
     monkeypatch.setattr(rounds, "FOLDER", str(folder))
     desk = Desk(tmp_path, "v10.0")
     desk.system()
     desk.generate()
     assert (len(desk.scores()), newest_round().name) == (2, "v10.0")
+    (folder / "v9.0.json").write_text(json.dumps({**data, "format": 2}))
     with pytest.raises(MlperfError, match="newer format"):
         load_round("v9.0")
 
