@@ -38,6 +38,8 @@ def serve(connection: Connection) -> None:
             # A framework's own exception may not unpickle in a parent that never imported it.
             traceback.print_exc()
             connection.send(("error", RuntimeError(f"{type(error).__name__}: {error}")))
+        if held is None:
+            return
 
 
 def _end_with_parent() -> None:
