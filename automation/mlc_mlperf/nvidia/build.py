@@ -13,6 +13,8 @@ from mlc_mlperf.nvidia.workload import TARGET_FLAGS
 SUBMITTED = {"results", "compliance", "measurements"}
 SOURCE_SUFFIXES = {".py", ".sh", ".txt", ".cc", ".cpp", ".h", ".hpp", ".json", ".yml", ".yaml"}
 MITTEN = "git+https://github.com/NVIDIA/mitten.git"
+# Silent, or its traceback would pass for the cause of any later failure.
+HAS_MITTEN = "import importlib.util as u, sys; sys.exit(not u.find_spec('nvmitten'))"
 INSTALLING = {"PIP_USER": "1", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
 SYSTEM_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 # v5.1 has ResNet-50's code, and no config that says how to feed it.
@@ -57,7 +59,7 @@ def copy_source(checkout: Path, tree: Path) -> None:
 
 
 def build(tree: Tree, *, language_model: bool, inference_checkout: Path | None) -> None:
-    if tree.run("python3", "-c", "import nvmitten", check=False).status:
+    if tree.run("python3", "-c", HAS_MITTEN, check=False).status:
         tree.run("python3", "-m", "pip", "install", _mitten(tree), env=INSTALLING)
     if inference_checkout is None:
         # TensorRT-LLM is most of the build, and only GPT-J needs it.
