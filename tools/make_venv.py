@@ -1,0 +1,55 @@
+"""Make or update the checkout's .venv from a lock file: `make_venv.py LOCK STAMP`."""
+
+import compileall
+import fcntl
+import os
+import subprocess
+import sys
+import venv
+from importlib.util import find_spec
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+
+
+def pip_command() -> list[str]:
+    """Debian and Ubuntu package `ensurepip` apart, but their pip can fill an environment too."""
+    python = VENV / "bin/python"
+    has_ensurepip = find_spec("ensurepip") is not None
+    if not has_ensurepip and find_spec("pip") is None:
+        sys.exit(
+            f"error: {sys.executable} has neither `ensurepip` nor `pip`\n"
+            "hint: install your system's python3-venv package, or name another with PYTHON=…"
+        )
+    stamps = [stamp.read_text() for stamp in VENV.glob("*.stamp")]
+    if not (python.exists() and any(stamp.endswith(f" {ROOT}") for stamp in stamps)):
+        venv.create(VENV, clear=True, symlinks=True, with_pip=has_ensurepip)
+    if has_ensurepip:
+        return [str(python), "-m", "pip"]
+    import pip
+
+    return [str(python), os.path.dirname(pip.__file__)]
+
+
+def main(lock: str, stamp: str) -> None:
+    # Two first runs may start together.
+    fcntl.flock(os.open(ROOT, os.O_RDONLY), fcntl.LOCK_EX)
+    stamp_file = VENV / f"{lock}.stamp"
+    if (VENV / "bin/python").exists() and stamp_file.exists() and stamp_file.read_text() == stamp:
+        return
+    print(f"setting up {VENV} from {lock}; this happens once", flush=True)
+    install = [*pip_command(), "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
+    if subprocess.call([*install, "--requirement", str(ROOT / lock), "--editable", str(ROOT)]):
+        sys.exit(
+            "error: pip could not install mlcrun's dependencies\n"
+            "hint: mend what it reports above, such as the network or a proxy, and run this again"
+        )
+    # Where PYTHONDONTWRITEBYTECODE is set, every command would otherwise compile anew.
+    for folder in ("automation", "cache", "script"):
+        compileall.compile_dir(ROOT / folder, quiet=2)
+    stamp_file.write_text(stamp)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
