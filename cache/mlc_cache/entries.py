@@ -22,7 +22,9 @@ EXPORTS = "mlc-cached-state.json"
 
 
 class Entry:
-    def __init__(self, path: str, meta: dict[str, Any], stored: dict[str, Any]) -> None:
+    def __init__(self, path: str, record: bytes, stored: dict[str, Any]) -> None:
+        meta: dict[str, Any] = json.loads(record.decode())
+        self._record = record
         self.path = path
         self.name = path.rpartition("/")[2]
         self.meta = meta
@@ -64,6 +66,13 @@ class Entry:
     def last_used(self) -> float:
         return os.path.getmtime(f"{self.path}/{RECORD}")
 
+    def is_unchanged(self) -> bool:
+        """Whether the folder still holds the record that was read."""
+        try:
+            return read_bytes(f"{self.path}/{RECORD}") == self._record
+        except OSError:
+            return False
+
     def size(self) -> int:
         return tree_size(self.path)
 
@@ -86,12 +95,12 @@ class Entry:
 def read_entry(path: str) -> Entry | None:
     """The entry in a folder, or None if it is unfinished or damaged."""
     try:
-        meta = json.loads(read_bytes(f"{path}/{RECORD}").decode())
-        stored = json.loads(read_bytes(f"{path}/{EXPORTS}").decode())
-        whole = isinstance(meta["tags"], list) and isinstance(stored["new_env"], dict)
+        record = read_bytes(f"{path}/{RECORD}")
+        entry = Entry(path, record, json.loads(read_bytes(f"{path}/{EXPORTS}").decode()))
+        parts = ((entry.tags, list), (entry.stored["new_env"], dict), (entry.details, dict))
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return Entry(path, meta, stored) if whole and isinstance(meta.get("mlcrun", {}), dict) else None
+    return entry if all(isinstance(part, kind) for part, kind in parts) else None
 
 
 def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
@@ -99,5 +108,6 @@ def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any]) -> Entr
     meta["mlcrun"].update(format=FORMAT, finished=time.time())
     with open(f"{path}/{EXPORTS}", "w", encoding="utf-8") as file:
         file.write(json.dumps(stored, default=str))
-    write_atomic(f"{path}/{RECORD}", json.dumps(meta, default=str))
-    return Entry(path, meta, stored)
+    record = json.dumps(meta, default=str).encode()
+    write_atomic(f"{path}/{RECORD}", record)
+    return Entry(path, record, stored)

@@ -81,8 +81,7 @@ class Store:
         if entry in self._in_use:
             return os.path.exists(f"{entry.path}/{RECORD}")
         self.uses.share(entry.name, lambda slot: self.on_wait(entry.name, slot))
-        now = read_entry(entry.path)
-        if now is None or now.meta != entry.meta:
+        if not entry.is_unchanged():
             return False
         self._in_use.add(entry)
         if os.access(entry.path, os.W_OK):

@@ -224,6 +224,8 @@ def test_nothing_waits_for_input_without_a_terminal(site):
     site.script("app", 'read -r answer; echo "[$answer]" >> "$TRACE"')
     read_end, write_end = os.pipe()
     site.run("t,app", stdin=read_end)
+    site.script("asks", customize="def preprocess(i):\n    input('Go on? ')\n")
+    assert "no terminal to answer" in site.run("t,asks", stdin=read_end, code=1).stderr
     os.close(read_end)
     os.close(write_end)
     assert site.trace() == ["[]"]

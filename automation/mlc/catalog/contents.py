@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from hashlib import sha256
+from _blake2 import blake2b  # `hashlib` would load OpenSSL, a tenth of a cached run.
 
 from mlc.errors import Error
 from mlc_cache.files import read_bytes
@@ -23,7 +23,7 @@ _CODE_ENDINGS = (".sh", ".py", ".yaml", ".json")
 
 
 def short_digest(data: bytes | str) -> str:
-    return sha256(os.fsencode(data)).hexdigest()[:20]
+    return blake2b(os.fsencode(data), digest_size=10).hexdigest()
 
 
 def files_under(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ missing or damaged is simply rebuilt.
 from __future__ import annotations
 
 import marshal
+import mmap
 import os
 import sys
 import time
@@ -24,9 +25,9 @@ if TYPE_CHECKING:
     from mlc.home import Home
 
     # Stat signature, problem, (uid, alias, tags, sort), and the marshalled content.
-    Row = tuple[Any, str, tuple[str, str, list[str], int], bytes]
+    Row = tuple[Any, str, tuple[str, str, list[str], int], bytes | memoryview]
 
-FORMAT = 1
+FORMAT = 2
 # A file this fresh could be edited again within one tick of a coarse file system clock.
 SETTLED_AFTER_SECONDS = 2
 _NO_SUMMARY: tuple[str, str, list[str], int] = ("", "", [], 0)
@@ -37,30 +38,45 @@ def index_repo(home: Home, repo: Repo) -> dict[str, Row]:
     name = f"v{FORMAT}-{sys.implementation.cache_tag}-{crc32(os.fsencode(repo.path)):08x}"
     known = _load(f"{home.index}/{name}")
     rows: dict[str, Row] = {}
+    changed = False
     for path, status, is_script in _meta_files(repo):
         signature = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-        row = known.get(path)
+        row = known.pop(path, None)
         if row is None or row[0] != signature:
-            row = _read(path, signature, is_script, row)
+            old, row = row, _read(path, signature, is_script, row)
+            changed = changed or row != old
         rows[path] = row
-    if rows != known:
-        content = marshal.dumps((__version__, rows))
-        try:
-            write_atomic(f"{home.index}/{name}", crc32(content).to_bytes(4, "big") + content)
-        except OSError:
-            return rows  # A full or read-only home only makes the next call slower.
+    if changed or known:
+        _save(f"{home.index}/{name}", rows)
     return rows
+
+
+def _save(path: str, rows: dict[str, Row]) -> None:
+    """A checksummed table of the rows, then their contents, which are read only when needed."""
+    table = [(file, *row[:3], len(row[3])) for file, row in rows.items()]
+    head = marshal.dumps((__version__, table))
+    sizes = b"".join(number.to_bytes(4, "big") for number in (len(head), crc32(head)))
+    try:
+        write_atomic(path, b"".join([sizes, head, *(row[3] for row in rows.values())]))
+    except OSError:
+        return  # A full or read-only home only makes the next call slower.
 
 
 def _load(path: str) -> dict[str, Row]:
     try:
-        stored = memoryview(read_bytes(path))
-    except OSError:
+        with open(path, "rb", buffering=0) as file:
+            stored = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except (OSError, ValueError):
         return {}
-    if len(stored) < 5 or stored[:4] != crc32(stored[4:]).to_bytes(4, "big"):
+    start = 8 + int.from_bytes(stored[:4], "big")
+    if not stored[8:start] or crc32(stored[8:start]) != int.from_bytes(stored[4:8], "big"):
         return {}
-    version, rows = marshal.loads(stored[4:])
-    return rows if version == __version__ else {}
+    version, table = marshal.loads(stored[8:start])
+    rows: dict[str, Row] = {}
+    for file, signature, problem, summary, length in table if version == __version__ else ():
+        rows[file] = (signature, problem, summary, stored[start : start + length])
+        start += length
+    return rows if start == len(stored) else {}
 
 
 def _meta_files(repo: Repo) -> list[tuple[str, os.stat_result, bool]]:

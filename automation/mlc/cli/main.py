@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import signal
@@ -18,11 +19,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run `mlc ARGUMENTS`, by default this process's own, and return the exit code."""
+    # Nearly all that a command makes lives to its end, so collecting early and at exit is wasted.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     flags: Data = {}
     try:
         _raise_on_signals()
@@ -41,6 +45,8 @@ def main(arguments: list[str] | None = None) -> int:
 
         as_json = is_on(flags.get("j") or flags.get("json"))
         return report_failure(failure, as_json, is_on(flags.get("v") or flags.get("verbose")))
+    finally:
+        gc.freeze()
 
 
 def _own_arguments() -> list[str]:

@@ -48,7 +48,7 @@ def run_script(call: Call) -> Data:
 def _run_here(call: Call) -> Data:
     terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
     flags = call.request
-    with _stdout_kept_for_json(call.json and not call.from_api):
+    with stdout_kept_for_json(call.json and not call.from_api):
         request = Request(flags, [terminal])
         if request.wants_container:
             raise ContainerRequired("`--docker` is given")
@@ -89,7 +89,7 @@ def _plan(request: Request) -> tuple[Data, str]:
 
 
 @contextlib.contextmanager
-def _stdout_kept_for_json(wanted: bool) -> Iterator[None]:
+def stdout_kept_for_json(wanted: bool) -> Iterator[None]:
     """Under `-j`, whatever steps, hooks and their children print goes to stderr."""
     if not wanted:
         yield

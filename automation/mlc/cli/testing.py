@@ -16,7 +16,7 @@ from mlc.catalog.schema import SCRIPT_AUTOMATION, TEST
 from mlc.catalog.script import Script
 from mlc.cli.call import Call
 from mlc.cli.listing import Result, answer, count, say, text_flag
-from mlc.cli.run import _stdout_kept_for_json
+from mlc.cli.run import stdout_kept_for_json
 from mlc.cli.terminal import Terminal
 from mlc.cli.usage import USAGE, accept
 from mlc.errors import Error, UsageError, did_you_mean
@@ -39,7 +39,7 @@ def test_script(call: Call) -> Result:
         for variations in _variation_sets(item, script)
     ]
     rows = []
-    with _stdout_kept_for_json(call.json and not call.from_api):
+    with stdout_kept_for_json(call.json and not call.from_api):
         for number, (item, variations) in enumerate(runs, 1):
             label = " ".join([script.alias, *variations])
             say(f"test {number} of {len(runs)}: {label}")

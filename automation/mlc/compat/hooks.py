@@ -35,6 +35,19 @@ def running_hooks() -> Hooks | None:
     return getattr(_thread, "hooks", None)
 
 
+@contextlib.contextmanager
+def _empty_input() -> Iterator[None]:
+    """Without a terminal, neither a hook's `input()` nor a program that it starts may wait."""
+    kept = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 0)
+        os.close(kept)
+
+
 class Hooks:
     def __init__(self, walk: Walk, frame: Frame, exchange: Exchange) -> None:
         self.walk = walk
@@ -104,6 +117,11 @@ class Hooks:
             raise Error(
                 f"{self.path} called exit({stop.code!r})", hint="see its output above"
             ) from stop
+        except EOFError as silence:
+            raise Error(
+                f"{self.path} asks a question, and there is no terminal to answer it",
+                hint="run it at a terminal, or give the answer as a flag",
+            ) from silence
         except ModuleNotFoundError as missing:
             raise Error(
                 f"{self.path} imports `{missing.name}`, which is not installed",
@@ -187,6 +205,8 @@ class Hooks:
                 script_imports(frame.script.path, self._siblings, list(session.script_folders))
             )
             stack.enter_context(self._environment())
+            if frame.node.folded or not os.isatty(0):
+                stack.enter_context(_empty_input())
             stack.callback(setattr, _thread, "hooks", running_hooks())
             _thread.hooks = self
             self._process = stack.pop_all()

@@ -117,7 +117,7 @@ def keys_that_choose(entry: Data) -> list[str]:
     for names in (entry.get("update_tags_from_env_with_prefix") or {}).values():
         keys += as_list(names)
     for conditions in (entry.get("update_tags_if_env") or {}).values():
-        keys += condition_keys(conditions)
+        keys += condition_keys(conditions or {})
     return keys + list((entry.get("for_each") or {}).values())
 
 

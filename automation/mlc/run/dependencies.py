@@ -148,7 +148,7 @@ def _computed_tags(frame: Frame, entry: Data, env: Data, visible: Data) -> list[
     for key in as_list(entry.get("update_tags_from_env")):
         tags += split_commas(visible.get(key))
     for tag, conditions in (entry.get("update_tags_if_env") or {}).items():
-        tags += [tag] * allows(conditions, env)
+        tags += [tag] * allows(conditions or {}, env)
     if is_on(entry.get("inherit_variation_tags")):
         skipped = as_list(entry.get("skip_inherit_variation_groups"))
         negated = parse_tags(entry["tags"]).excluded

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from copy import copy
 
 from mlc.errors import Error
 from mlc.resolve.deps import DEP_LISTS
@@ -159,6 +158,8 @@ class OpenRun:
         path = f"{self.frame.script.path}/validate_cache.sh"
         if self.frame.dry or not os.path.exists(path):
             return True
+        from copy import copy
+
         frame = copy(self.frame)
         scope = frame.scope
         frame.scope = Scope(

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections import deque
 
 from mlc.errors import Error
 from mlc.resolve.deps import keys_read
 from mlc.resolve.values import as_list, copy_data, is_glob, is_on, matching_keys, merge
-from mlc.run.process import STOP_GRACE_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,6 +111,10 @@ class Batch:
 
     def _run_together(self, waiting: list[Invocation]) -> list[Frame | BaseException]:
         """Those already started finish after a failure, since their entries are worth keeping."""
+        import threading
+
+        from mlc.run.process import STOP_GRACE_SECONDS
+
         session = self.frame.session
         nodes = [self.walk.node_for(invocation) for invocation in waiting]
         outcomes: list[Frame | BaseException] = [Error("not started") for _ in waiting]

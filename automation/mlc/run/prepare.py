@@ -10,7 +10,6 @@ from mlc.resolve import engine_flags
 from mlc.resolve.deps import merge_patches, patches_in
 from mlc.resolve.recipe import Recipe, Scope
 from mlc.resolve.values import copy_data, is_on, is_true, merge
-from mlc.run.sealed_inputs import Binding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +41,8 @@ def prepare(frame: Frame) -> None:
 
 
 def _prepare_sealed(frame: Frame) -> None:
+    from mlc.run.sealed_inputs import Binding
+
     binding = Binding(frame)
     frame.request = binding.engine_flags
     # As constants, the given values outlast every block: a flag beats a variation.

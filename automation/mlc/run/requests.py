@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import sys
-from copy import copy
 
 from mlc.errors import Error, Unsupported, UsageError
 from mlc.home import Home
@@ -162,7 +161,7 @@ class Request:
         """The inputs that a built-in script would run with, unless its plan refuses them."""
         session = self.session
         listeners, session.listeners = session.listeners, []
-        memo = copy(session.memo)
+        memo = dict(session.memo)
         try:
             invocation = self._invocation(script)
             invocation.dry = invocation.sealed_only = True

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import signal
-import threading
 import time
+from _thread import RLock  # `threading` is left to the runs that start threads.
 
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.contents import Contents
@@ -71,7 +71,7 @@ class Session:
         self.stopping = False
         self._said: set[str] = set()
         self._waits: dict[str, float] = {}
-        self._emitting = threading.RLock()
+        self._emitting = RLock()
 
     def keep_verbatim(self, value: Any) -> None:
         for text in strings_in(value):

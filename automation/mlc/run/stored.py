@@ -10,7 +10,6 @@ from mlc.errors import Error
 from mlc.resolve.values import strings_in
 from mlc.run.secrets import map_text, referenced_keys
 from mlc.units import parse_duration
-from mlc_cache.builds import Build
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
+    from mlc_cache.builds import Build
     from mlc_cache.entries import Entry
 
 _CACHE_FOLDER = "/local/cache/"
@@ -29,6 +29,8 @@ _DATA_TAGS = frozenset({"dataset", "download", "download-and-extract", "extract"
 @contextlib.contextmanager
 def building(frame: Frame, digest: str) -> Iterator[Build]:
     """Hold the lock on a request. A script that depends on itself is already holding it."""
+    from mlc_cache.builds import Build
+
     if frame.switch("only_execute_from_cache"):
         raise Error(
             f"`{frame.script.alias}` is not in the cache: {frame.node.reason}",
