@@ -257,6 +257,32 @@ def test_the_python_api(site):
     assert out == b"{'MLC_OUT_X': '5'} [{'b': 1}]\n"
 
 
+def test_a_hook_can_ask_for_a_container_and_keep_it(site, daemon):
+    exporting(site, "inner", {"SEEN": "$MLC_KEPT:$MLC_PYTHON_BIN_WITH_PATH"})
+    hook = f"""
+        def preprocess(i):
+            env = {{**i["env"], "MLC_DOCKER_DETACHED_MODE": "yes"}}
+            request = {{"action": "docker", "automation": "script", "tags": "t,inner", "env": env}}
+            request.update(docker_dt=True, docker_image_name="test")
+            request.update(docker_base_image="{BASE_IMAGE}")
+            result = i["automation"].action_object.access(request)
+            i["env"].update(MLC_OUT_ID=env["MLC_DOCKER_CONTAINER_ID"], **result["new_env"])
+            return result
+    """
+    env = {"MLC_KEPT": "kept", "MLC_PYTHON_BIN_WITH_PATH": sys.executable}
+    site.script("a", customize=hook, env=env, new_env_keys=["MLC_OUT_*"])
+    exports = site.exports("t,a")
+    daemon.client.containers.get(exports["MLC_OUT_ID"]).remove(force=True)
+    assert exports["MLC_OUT_SEEN"] == "kept:"
+
+
+def test_an_address_that_only_the_sdk_can_reach(site, daemon):
+    site.script("a", run="echo through the SDK")
+    assert (
+        mlcd(site, "t,a", env={"DOCKER_HOST": f"http+{daemon.host}"}).stdout == "through the SDK\n"
+    )
+
+
 def test_without_the_cache_every_layer_is_new(site, daemon):
     def layers(*flags):
         tag = result(site, "detect,os", *flags)["image"]
@@ -270,7 +296,10 @@ def test_without_the_cache_every_layer_is_new(site, daemon):
 def test_the_main_command(model_site, daemon, tmp_path):
     model_site.env["DOCKER_HOST"] = daemon.host
     model_site.env.setdefault("MLC_PYTORCH_CPU_INDEX", "")
-    flags = ["run-mlperf,inference", "--model=gptj-99", "--test_query_count=1", "--docker", BASE]
-    model_site.run(*flags, f"--results_dir={tmp_path}/results")
+    flags = ["run-mlperf,inference", "--model=gptj-99", "--test_query_count=1", "--threads=1"]
+    model_site.run(*flags, "--docker", BASE, f"--results_dir={tmp_path}/results")
     summaries = list((tmp_path / "results").rglob("mlperf_log_summary.txt"))
     assert summaries and all(os.uname().nodename.lower() in str(p).lower() for p in summaries)
+    again = model_site.run(*flags, "--docker", BASE, "--docker_network=none", "--prefetch").stderr
+    assert "cached  get-python-env" in again and "cached  get-ml-model" in again
+    assert "building" not in again

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 10
 _SIGINT = 2
-_NO_GPU_SUPPORT = ("could not select device driver", "cdi device", "failed to discover gpu")
+_NO_GPU_SUPPORT = ("could not select device driver", "nvidia.com/gpu", "failed to discover gpu")
 TOOLKIT_HINT = (
     "install the NVIDIA Container Toolkit, run `sudo nvidia-ctk runtime configure "
     "--runtime=docker` and restart Docker (Podman: `nvidia-ctk cdi generate`), "

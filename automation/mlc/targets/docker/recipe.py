@@ -68,7 +68,7 @@ class Recipe:
 
     @cached_property
     def _mlcrun(self) -> str:
-        """The bundle's digest and requirements, kept until one of its files or a package changes."""
+        """The bundle's digest and requirements, kept until a file or a package changes."""
         signs = [
             *((s.st_ctime_ns, s.st_size) for s in map(os.stat, self.bundle.paths.values())),
             *self.bundle.paths,
