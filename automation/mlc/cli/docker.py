@@ -9,7 +9,7 @@ import sys
 from contextlib import contextmanager
 
 from mlc.cli.call import Call
-from mlc.cli.run import _stdout_kept_for_json, run_script
+from mlc.cli.run import run_script, stdout_kept_for_json
 from mlc.cli.terminal import Terminal
 from mlc.errors import Error
 from mlc.resolve.flags import to_flags
@@ -38,7 +38,7 @@ def docker_script(call: Call) -> Data:
     if job.community and is_true(job.settings.meta.get("pass_docker_to_script")):
         flags = {**call.request, "docker": True}
         return run_script(Call("run", "script", [], flags, from_api=call.from_api))
-    with _stdout_kept_for_json(call.json):
+    with stdout_kept_for_json(call.json):
         job.resolve()
     for warning in job.warnings:
         terminal.message("warning", warning)
@@ -58,7 +58,7 @@ def _show(call: Call, job: Job, launch: Launch) -> Data:
     if call.action == "run" and not call.switch("docker"):
         flags["silent"] = True  # the plan that led here has given its notes
     quietly = call.json or call.from_api
-    with _in_place(facts["place"]), _stdout_kept_for_json(call.json):
+    with _in_place(facts["place"]), stdout_kept_for_json(call.json):
         result = run_script(Call("run", "script", [], flags, from_api=quietly))
     if not quietly:
         state = "is built" if facts["built"] else "would be built"
