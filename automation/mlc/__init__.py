@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 __version__ = "0.1.0"
+MLCFLOW_VERSION = "1.3.8"  # the release whose scripts and commands we run
 __all__ = ["Error", "Plan", "Step", "UsageError", "access"]
 
 TYPE_CHECKING = False

@@ -46,9 +46,9 @@ def test_the_schema_has_every_docker_setting():
 
 
 def test_generated_pages_are_fresh():
-    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+    for path, text in runpy.run_path(str(ROOT / "tools/generate_docs.py"))["pages"]().items():
         is_fresh = path.read_text(encoding="utf-8") == text
-        assert is_fresh, f"{path.name} is stale: run `python docs/generate.py`"
+        assert is_fresh, f"{path.name} is stale: run `python tools/generate_docs.py`"
 
 
 @pytest.mark.parametrize(

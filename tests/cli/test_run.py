@@ -109,8 +109,8 @@ try:
     mlc.access({"action": "run", "target": "script", "tags": "t,absent"})
 except ScriptExecutionError as error:
     raised = str(error)
-unknown = mlc.access({"action": "frobnicate", "target": "script"})["return"]
-print(json.dumps([run["return"], env, found.meta["alias"], found.repo.meta["alias"], raised, unknown]))
+bad = mlc.access({"action": "frobnicate", "target": "script"})["return"]
+print(json.dumps([run["return"], env, found.meta["alias"], found.repo.meta["alias"], raised, bad]))
 """
 
 

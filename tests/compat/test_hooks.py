@@ -110,3 +110,18 @@ def test_fake_runs(site):
     site.run("t,app", "--fake_deps")
     assert site.trace() == ["app"]
     assert not os.path.exists(site.home / "local/cache")
+
+
+def test_a_script_can_ask_for_a_later_mlcflow(site):
+    site.script(
+        "warns", mlc_compat=[{"min_version": "1.0"}, {"min_version": "99", "message": "why"}]
+    )
+    site.script("fails", mlc_compat=[{"min_version": "99", "fail": True}])
+    assert site.run("t,warns").stderr.count("needs mlcflow") == 1
+    assert "needs mlcflow 99" in site.run("t,fails", code=1).stderr
+
+
+def test_what_a_hook_prints_is_masked_shown_and_logged(site):
+    site.script("app", customize=hook("print('token', env['MLC_GH_TOKEN'])"))
+    assert site.run("t,app", "--gh_token=abcdef").stdout == "token ***\n"
+    assert [log.read_text() for log in site.home.glob("local/runs/*/*.log")] == ["token ***\n"]

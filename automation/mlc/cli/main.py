@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-from mlc import __version__
+from mlc import MLCFLOW_VERSION, __version__
 from mlc.cli.call import Call
 from mlc.cli.commands import SHORT_COMMANDS, dispatch, split_command
 from mlc.errors import Interrupted, UsageError
@@ -62,7 +62,7 @@ def _own_arguments() -> list[str]:
 
 def _carry_out(words: list[str], flags: Data) -> int:
     if not words and flags == {"version": True}:
-        print(f"mlcrun {__version__}")
+        print(f"mlcrun {__version__} (follows mlcflow {MLCFLOW_VERSION})")
         return 0
     wants_help = is_on(flags.pop("help", None) or flags.pop("h", None))
     if wants_help or not words:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import sys
 import threading
 from types import ModuleType
 
 from mlc.compat.automation import Automation, os_info
 from mlc.compat.imports import script_imports
+from mlc.compat.streams import hook_streams
 from mlc.errors import Error, ScriptExecutionError
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import copy_data, is_false
@@ -33,19 +35,6 @@ _thread = threading.local()
 def running_hooks() -> Hooks | None:
     """The hooks of which one is running in this thread, for a nested `mlc.access`."""
     return getattr(_thread, "hooks", None)
-
-
-@contextlib.contextmanager
-def _empty_input() -> Iterator[None]:
-    """Without a terminal, neither a hook's `input()` nor a program that it starts may wait."""
-    kept = os.dup(0)
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 0)
-        os.close(kept)
 
 
 class Hooks:
@@ -154,6 +143,7 @@ class Hooks:
             script_variation_tags=frame.variations.names,
             version_info=frame.node.version_info(),
         )
+        command = shlex.join(["mlc", *frame.session.record.command])
         common = {
             "meta": self._meta,
             "os_info": os_info(),
@@ -168,7 +158,7 @@ class Hooks:
             "state": frame.state,
             "const": frame.scope.const,
             "const_state": frame.scope.const_state,
-            "input": {"run_state": run_state, **copy_data(frame.request)},
+            "input": {"run_state": run_state, "mlc_run_cmd": command, **copy_data(frame.request)},
             "automation": Automation(self),
             "artifact": script,
             "customize": self._meta.get("customize") or {},
@@ -205,8 +195,7 @@ class Hooks:
                 script_imports(frame.script.path, self._siblings, list(session.script_folders))
             )
             stack.enter_context(self._environment())
-            if frame.node.folded or not os.isatty(0):
-                stack.enter_context(_empty_input())
+            stack.enter_context(hook_streams(frame))
             stack.callback(setattr, _thread, "hooks", running_hooks())
             _thread.hooks = self
             self._process = stack.pop_all()

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
-from mlc.errors import UsageError, did_you_mean
+from mlc import MLCFLOW_VERSION
+from mlc.errors import Error, UsageError, did_you_mean
 from mlc.resolve import engine_flags
 from mlc.resolve.deps import merge_patches, patches_in
 from mlc.resolve.recipe import Recipe, Scope
 from mlc.resolve.values import copy_data, is_on, is_true, merge
+from mlc.resolve.versions import compare
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ _TABLES = ("env", "state", "const", "const_state")
 
 def prepare(frame: Frame) -> None:
     frame.script.check_usable()
+    _check_engine_version(frame)
     for name in _TABLES:
         if not isinstance(frame.request.get(name) or {}, dict):
             raise UsageError(f"`--{name}` needs a key", hint=f"write `--{name}.KEY=VALUE`")
@@ -38,6 +41,16 @@ def prepare(frame: Frame) -> None:
     if not frame.dry:
         for note in frame.variations.notes:
             frame.session.say_once("note", note)
+
+
+def _check_engine_version(frame: Frame) -> None:
+    for demand in frame.script.meta.get("mlc_compat") or ():
+        if compare(str(demand.get("min_version", "0")), MLCFLOW_VERSION) > 0:
+            problem = f"`{frame.script.alias}` needs mlcflow {demand['min_version']}"
+            problem += f": {demand['message']}" if demand.get("message") else ""
+            if is_on(demand.get("fail")):
+                raise Error(problem, hint=f"this mlcrun follows {MLCFLOW_VERSION}; upgrade it")
+            frame.session.say_once("warning", problem)
 
 
 def _prepare_sealed(frame: Frame) -> None:

@@ -1,4 +1,4 @@
-"""Writes the pages that come from declarations: run `python docs/generate.py` after a change."""
+"""Writes the pages that come from declarations. Run it after changing one."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from mlc.cli.target_usage import EVERY_USAGE, FAMILIES
 from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.home import Home
 
-DOCS = Path(__file__).resolve().parent
-MARKER = "<!-- The rest of this page is written by docs/generate.py. -->"
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+MARKER = "<!-- The rest of this page is written by tools/generate_docs.py. -->"
 
 
 def pages() -> dict[Path, str]:

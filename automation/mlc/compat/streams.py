@@ -1,0 +1,54 @@
+"""A hook's standard input and output, while it owns the process."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mlc.run.frame import Frame
+
+
+class _StepOutput(io.RawIOBase):
+    """What a hook prints is its script's output: masked, logged and shown like a run file's."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        session = self._frame.session
+        session.secrets.learn(self._frame.env)
+        text = session.secrets.mask(os.fsdecode(bytes(data)))
+        session.emit("output", self._frame.node, os.fsencode(text), 1)
+        return len(data)
+
+
+@contextlib.contextmanager
+def hook_streams(frame: Frame) -> Iterator[None]:
+    # Not closed afterwards, since a hook may have given it to a logger of its own.
+    output = io.TextIOWrapper(_StepOutput(frame), "utf-8", "surrogateescape", write_through=True)
+    can_ask = os.isatty(0) and not frame.node.folded
+    with contextlib.redirect_stdout(output), contextlib.nullcontext() if can_ask else _no_input():
+        yield
+
+
+@contextlib.contextmanager
+def _no_input() -> Iterator[None]:
+    """Without a terminal, neither a hook's `input()` nor a program that it starts may wait."""
+    kept = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 0)
+        os.close(kept)
