@@ -16,6 +16,8 @@ _CARRIED = ("framework", "device", "scenario", "category", "hw_name", "results_d
 
 def exports(plan: Plan) -> dict[str, str]:
     row = plan.benchmark
+    # The checker then only warns of what is sure to be too small or too short.
+    rehearsal = plan.short or plan.abridged or (plan.trial and not plan.dataset)
     found = {
         "MLC_MLPERF_PLAN": plan.to_json(),
         "MLC_MLPERF_MODEL_FAMILY": row.family,
@@ -30,7 +32,7 @@ def exports(plan: Plan) -> dict[str, str]:
         "MLC_MLPERF_TRIAL": _yes(plan.trial),
         "MLC_MLPERF_SHORT": _yes(plan.short),
         "MLC_MLPERF_SUBMISSION": _yes(plan.submission),
-        "MLC_MLPERF_REHEARSAL": _yes(plan.short or plan.abridged),
+        "MLC_MLPERF_REHEARSAL": _yes(rehearsal),
         "MLC_MLPERF_CHECKPOINT": plan.checkpoint,
         "MLC_HW_NAME": plan.hw_name,
     }
