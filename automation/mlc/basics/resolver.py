@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 # A resolved package: its name, version, file, url, checksum and size.
 Package = dict[str, Any]
 
+# Before Python 3.12, a thread can see sysconfig half loaded, and finding uv reads it.
+_FINDING_UV = threading.Lock()
+
 SUPPORTED_TAGS = """
 import sys
 sys.path.append(sys.argv[1])
@@ -51,7 +55,9 @@ def run_uv(step: mlc.Step, arguments: Sequence[object], env: Mapping[str, str | 
     from uv import find_uv_bin
 
     fixed = {"UV_CACHE_DIR": str(uv_folder(step)), "UV_PYTHON_DOWNLOADS": "never"}
-    argv = [find_uv_bin(), "--color=never", "--no-progress", *map(str, arguments)]
+    with _FINDING_UV:
+        uv = find_uv_bin()
+    argv = [uv, "--color=never", "--no-progress", *map(str, arguments)]
     done = step.run(argv, env={**env, **fixed}, cwd=step.work_dir, check=False)
     if done.status:
         failure = StepFailed(f"uv ended with status {done.status}", done.status)
