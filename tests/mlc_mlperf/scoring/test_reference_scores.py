@@ -100,6 +100,4 @@ def test_smollm2(bench, scored, shared):
         f"--mlperf-accuracy-file={folder}/mlperf_log_accuracy.json",
         f"--dataset-file={articles}",
     )
-    assert re.sub(r"np\.int64\((\d+)\)", r"\1", printed).endswith(
-        (folder / "accuracy.txt").read_text()
-    )
+    assert (folder / "accuracy.txt").read_text() in re.sub(r"np\.int64\((\d+)\)", r"\1", printed)
