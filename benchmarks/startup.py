@@ -1,7 +1,7 @@
 """Time and memory from the main command to the start of the harness, with everything cached.
 
 Method: the command runs with `--rerun` in a home that `--prefetch` has filled, under a hook on
-Python's `subprocess.Popen` audit event. When the engine is about to start the harness, the hook
+Python's `os.posix_spawn` audit event. When the engine is about to start the harness, the hook
 prints its peak resident memory and ends the process, so the wall time is all the engine's. The peer
 is `python -c pass` on the same interpreter. The two take turns, and medians are compared.
 
@@ -24,7 +24,7 @@ UP_TO_THE_HARNESS = """
 import os, resource, sys
 
 def stop_at_harness(event, args):
-    if event == "subprocess.Popen" and "mlc_mlperf.harness" in args[1]:
+    if event == "os.posix_spawn" and "mlc_mlperf.harness" in args[1]:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         os.write(1, b"%d" % (peak if sys.platform == "darwin" else peak * 1024))
         os._exit(0)

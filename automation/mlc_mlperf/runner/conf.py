@@ -35,6 +35,8 @@ def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
 
 def counted(scenario: str, queries: int, seconds: float = 0.0) -> Settings:
     """Exactly this many queries (in Offline, samples), or more if `seconds` take more."""
+    if scenario != "Offline":
+        queries = max(queries, 2)  # LoadGen works out rates from the gaps between queries
     settings: Settings = {
         "min_duration": round(seconds * 1000),
         "min_query_count": queries,
@@ -58,7 +60,7 @@ def target_settings(plan: Plan, scenario: str, target: float) -> Settings:
 
 def audit_settings(plan: Plan, test: str) -> Settings:
     sampled = {"accuracy_log_rng_seed": AUDIT_SEED}
-    queries = plan.query_count if plan.execution_mode == "test" else 100
+    queries = max(plan.query_count, 2) if plan.execution_mode == "test" else 100
     by_test: dict[str, Settings] = {
         "TEST01": {**sampled, "accuracy_log_sampling_target": 4096},
         "TEST04": {

@@ -14,7 +14,6 @@ _NS_PER_MS = 1e6
 _RATE_KEYS = {
     "Offline": "result_samples_per_second",
     "Server": "result_completed_samples_per_sec",
-    "SingleStream": "result_qps_with_loadgen_overhead",
 }
 # The early-stopping estimate is the official figure, but too short a run has none.
 _LATENCY_KEYS = {
@@ -23,11 +22,6 @@ _LATENCY_KEYS = {
     "SingleStream": ("early_stopping_latency_ss", "result_90.00_percentile_latency_ns"),
     "MultiStream": ("early_stopping_latency_ms", "result_99.00_percentile_per_query_latency_ns"),
 }
-_TOKEN_RATE_KEYS = (
-    "result_tokens_per_second",
-    "result_completed_tokens_per_second",
-    "result_token_throughput_with_loadgen_overhead",
-)
 
 
 @dataclass(frozen=True)
@@ -54,6 +48,8 @@ class Performance:
     def samples_per_second(self) -> float:
         if self.scenario == "MultiStream":
             return SAMPLES_PER_MULTISTREAM_QUERY * 1000 / self.mean_ms
+        if self.scenario == "SingleStream":
+            return 1000 / self.mean_ms
         return self.log.number(_RATE_KEYS[self.scenario])
 
     @property
@@ -79,7 +75,9 @@ class Performance:
     @property
     def tokens_per_second(self) -> float:
         """Only where tokens were counted: LoadGen's figure for GPT-J is samples times 69."""
-        return self._first(*_TOKEN_RATE_KEYS)
+        if self.scenario in STREAMS:
+            return self._first("result_token_throughput") * 1e9  # logged per nanosecond
+        return self._first("result_tokens_per_second", "result_completed_tokens_per_second")
 
     @property
     def score(self) -> float:
@@ -125,7 +123,7 @@ class Performance:
         name, found, key = max(limits, key=lambda row: row[1] / (self._ms(row[2]) or 1))
         rate = self.log.number("effective_target_qps")
         return (
-            f"at {rate:.4g} queries a second {name} reached {found:.1f} ms at the 99th percentile, "
+            f"at a rate of {rate:.4g} a second {name} reached {found:.1f} ms at the 99th percentile, "
             f"over the bound of {self._ms(key):g} ms"
         )
 

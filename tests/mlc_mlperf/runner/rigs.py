@@ -44,7 +44,8 @@ class Step:
 
     def run(self, argv, *, env, cwd, on_line):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        done = subprocess.run(argv, env={**os.environ, **env}, cwd=cwd, **options)
+        env = {key: value for key, value in {**os.environ, **env}.items() if value is not None}
+        done = subprocess.run(argv, env=env, cwd=cwd, **options)
         for line in done.stdout.splitlines():
             on_line(line)
         if done.returncode:
@@ -115,7 +116,6 @@ class Formula(System):
             "result_perf_constraints_met": on_time,
             "result_samples_per_second": rate,
             "result_completed_samples_per_sec": min(rate, test.target),
-            "result_qps_with_loadgen_overhead": rate,
             "result_mean_latency_ns": 1e9 / rate,
             "early_stopping_latency_ss": 1e9 / rate,
             "result_99.00_percentile_latency_ns": 10e6 if on_time else 40e6,

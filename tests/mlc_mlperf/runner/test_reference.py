@@ -34,6 +34,13 @@ def test_token_times_reach_the_metrics(step):
     folder = step.measure(plan, step.harness(plan, tokens=8, delay_ms=5))
     metrics = table.metrics(table.read_results(plan, folder.parent))
     assert {"first_token_ms", "per_token_ms", "tokens_per_second", "latency_ms"} <= set(metrics)
+    assert metrics["tokens_per_second"] == pytest.approx(8 * metrics["samples_per_second"], 0.01)
+
+
+def test_one_query_is_made_two_since_loadgen_has_no_rate_for_it(step):
+    flags = {"scenario": "Server", "target_qps": 50.0, "test_query_count": 1}
+    plan = plan_for("performance-only", **flags)
+    assert run_in(step.measure(plan, step.harness(plan))).samples_per_second > 0
 
 
 def test_a_slow_token_is_explained(step):
