@@ -123,8 +123,8 @@ class Performance:
         name, found, key = max(limits, key=lambda row: row[1] / (self._ms(row[2]) or 1))
         rate = self.log.number("effective_target_qps")
         return (
-            f"at a rate of {rate:.4g} a second {name} reached {found:.1f} ms at the 99th percentile, "
-            f"over the bound of {self._ms(key):g} ms"
+            f"at a rate of {rate:.4g} a second {name} reached {found:.1f} ms "
+            f"at the 99th percentile, over the bound of {self._ms(key):g} ms"
         )
 
     def _first(self, *keys: str) -> float:
