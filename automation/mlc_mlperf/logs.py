@@ -22,6 +22,8 @@ PLAIN_RECORD = re.compile(
     r'"is_error": false, "is_warning": false, "file": "[^"]*", "line_no": \d+, "pid": \d+, '
     r'"tid": \d+\}\}$'
 )
+# What C++ prints after dividing by zero, as LoadGen does in a run of one query. It is not JSON.
+UNDEFINED = re.compile(r'(?<="value": )-?(?:nan|inf)(?=,)')
 
 
 class LogError(MlperfError):
@@ -42,6 +44,7 @@ class DetailLog:
         self.values: dict[str, Any] = {}
         self.errors: list[str] = []
         self.warnings: list[str] = []
+        self.undefined: list[str] = []  # keys whose value was nan or inf, and is None here
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.values.get(key, default)
@@ -85,7 +88,9 @@ def read_detail(path: str | os.PathLike[str]) -> DetailLog:
         if (plain and plain[1] in log.values) or not line.startswith(MARKER):
             continue
         try:
-            record = json.loads(line[len(MARKER) :])
+            text, undefined = UNDEFINED.subn("null", line[len(MARKER) :])
+            record = json.loads(text)
+            log.undefined += [record["key"]] * undefined
             log.values.setdefault(record["key"], record["value"])
             marks = record.get("metadata", {})
             if marks.get("is_error"):

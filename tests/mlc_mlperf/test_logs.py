@@ -64,6 +64,12 @@ def test_a_number_is_a_finite_number(path, value):
         read_detail(path).number("rate")
 
 
+def test_a_value_that_loadgen_could_not_compute_is_absent(path):
+    path.write_text(record("rate", 7).replace("7", "-nan") + record("note", '"value": inf,'))
+    log = read_detail(path)
+    assert (log.values, log.undefined) == ({"rate": None, "note": '"value": inf,'}, ["rate"])
+
+
 def test_the_summary_gives_its_labelled_lines(path):
     path.write_text("====\nResult is : VALID\nRecommendations:\n * Processed queries: 64\n")
     assert read_summary(path) == {"Result is": "VALID", "Processed queries": "64"}

@@ -81,10 +81,15 @@ class Findings:
         """A detail log, with a problem for the errors that LoadGen wrote in it."""
         log = read_detail(path)
         self._expect_no_mark(path, kind)
+        fix = "remove the cause and repeat the run"
         for error in list(dict.fromkeys(log.errors))[:5]:
             name = "uncommitted" if "built with uncommitted changes" in error else "loadgen-errors"
-            fix = "remove the cause and repeat the run"
             self.add(path, f"{kind}/{name}", quoted(error), "no error from LoadGen", fix)
+        if log.get("num_errors") and not log.errors:
+            shown = f"num_errors = {quoted(log['num_errors'])}"
+            self.add(path, f"{kind}/loadgen-errors", shown, "no error from LoadGen", fix)
+        for key in log.undefined:
+            self.add(path, f"{kind}/log", f"`{key}` = nan or inf", "a number", "run more queries")
         return log
 
     def expect_files(

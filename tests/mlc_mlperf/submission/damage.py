@@ -122,6 +122,11 @@ def unused_system(t):
     shutil.copy(t.offline.description, t.base / "systems/idle.json")
 
 
+def run_error(t):
+    edit_log(t.offline.results / RUN_LOG, num_errors=1)
+    append(t.offline.results / RUN_LOG, record("error", "lost", True))
+
+
 def swapped_scenario(t):
     shutil.copy(replace(t.server, scenario="Offline").results / RUN_LOG, t.server.results / RUN_LOG)
 
@@ -177,7 +182,9 @@ DAMAGES = [
     Damage("part-of-dataset", "accuracy/dataset", lambda t: edit_log(t.offline.results / "accuracy" / DETAIL, qsl_reported_total_count=5, effective_accuracy_sample_count=5), NEW),
     Damage("invalid", "performance/valid", log("offline", result_validity="INVALID"), lenient=NEW),
     Damage("invalid-llm", "performance/valid", log("llm", result_validity="INVALID"), lenient=("v4.1", *NEW)),
-    Damage("run-error", "performance/loadgen-errors", lambda t: append(t.offline.results / RUN_LOG, record("error", "lost", True)), lenient=NEW),
+    Damage("run-error", "performance/loadgen-errors", run_error, lenient=NEW),
+    Damage("error-count", "performance/loadgen-errors", log("offline", num_errors=2), ("v5.1",)),
+    Damage("nan", "performance/log", lambda t: append(t.offline.results / RUN_LOG, record("rate", 7).replace("7", "-nan"))),
     Damage("seed-off-by-one", "performance/seed", lambda t: log("offline", effective_qsl_rng_seed=t.offline.round.seeds["qsl_rng_seed"] + 1)(t)),
     Damage("schedule-seed", "performance/seed", log("offline", effective_schedule_rng_seed=0)),
     Damage("few-samples", "performance/samples", log("offline", effective_performance_sample_count=1)),
