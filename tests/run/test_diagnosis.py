@@ -256,3 +256,37 @@ def test_a_mistake_in_them_is_named_and_hides_no_failure(find, home, text, compl
     finding = find(LINES["nccl"])
     assert finding.id == "nccl"
     assert complaint in finding.details(home)[-1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "line"),
+    [
+        ("sigkill", "make: *** [Makefile:45: run_harness] Killed"),
+        ("sigkill", "srun: error: n1: task 0: Killed"),
+        ("sigabrt", "make[1]: *** [Makefile:37: generate_engines] Aborted (core dumped)"),
+        ("sigabrt", "srun: error: n1: task 3: Aborted (core dumped)"),
+        (
+            "gpu-memory",
+            "[TRT] [E] 2: [buffer.cpp::resize::145] Error Code 2: OutOfMemory (no more)",
+        ),
+        ("gpu-memory", "OOM when allocating tensor with shape[8] on /job:localhost/device:GPU:0"),
+    ],
+)
+def test_the_wording_of_other_tools(find, rule, line):
+    assert find(line, status=2).id == rule
+
+
+def test_only_a_steps_last_process_explains_its_failure(site):
+    customize = """
+        def run(step):
+            step.run(["sh", "-c", "echo CUDA out of memory; exit 1"], check=False)
+            step.run(["sh", "-c", "echo $0; exit 1", step.inputs["say"]])
+    """
+    site.script("two", customize=customize, sealed=True, inputs={"say": {}})
+    assert "line 4: Disk quota" in site.run("t,two", "--say=Disk quota exceeded", code=1).stderr
+    assert "cause:" not in site.run("t,two", "--say=something new", code=1).stderr
+
+
+def test_commands_in_other_logs_hide_no_cause(find):
+    assert find(LINES["missing-module"], "$ pip install it", status=1).id == "missing-module"
+    assert find("$ make", LINES["disk-full"], "$ exit").id == "disk-full"

@@ -16,6 +16,7 @@ from mlc.run.failure_rules import Rule, load_rules, shipped_rules
 
 BLOCK_BYTES = 1 << 20
 SHOWN_CHARACTERS = 300
+_COMMAND = b"$ "  # `Step.run` starts a line with this before each process
 _SIGNALS = {int(number): number.name for number in signal.Signals if number < 32}
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\ufeff]")
 _WARNING = re.compile(r"warning[:\]]|\bwarn(ing)?\s|\[w[:\]]|: w \w+/|^w\d{4} ")
@@ -74,7 +75,10 @@ def diagnose(log_path: str, status: int | None, home: Home) -> Finding | None:
         rules, caveat = shipped_rules(), f"your own rules were left out: {problem}"
     clues: dict[Weight, Finding] = {}
     if os.path.exists(log_path) and os.access(log_path, os.R_OK) and not os.path.isdir(log_path):
-        clues = _first_clues(log_path, rules)
+        start = _last_command(log_path)
+        clues = _first_clues(log_path, rules, start)
+        if start and not clues and not status:  # Nothing says that it was the last which failed.
+            clues = _first_clues(log_path, rules, 0)
     if status and (rule := _rule_for_status(status, rules)):
         # The real status outranks a signal that the log only mentions.
         logged = clues.get(Weight.SIGNAL)
@@ -92,13 +96,25 @@ def _rule_for_status(status: int, rules: list[Rule]) -> Rule | None:
     return next((rule for rule in rules if names.intersection(rule.status)), None)
 
 
-def _first_clues(log_path: str, rules: list[Rule]) -> dict[Weight, Finding]:
+def _last_command(log_path: str) -> int:
+    """The line that starts a step's last process, or 0. The step got past what came before it."""
+    if not os.path.isfile(log_path):
+        return 0  # A pipe can be read only once.
+    with open(log_path, "rb") as file:
+        if not file.peek().startswith(_COMMAND):
+            return 0
+        return max(number for number, line in enumerate(file, 1) if line.startswith(_COMMAND))
+
+
+def _first_clues(log_path: str, rules: list[Rule], after_line: int) -> dict[Weight, Finding]:
     """The earliest clue of each weight, reading no further than the first specific one."""
     clues: dict[Weight, Finding] = {}
     anchors = {group[0] for rule in rules for group in rule.match}.union(
         _STATUS_WORDS, _SIGNAL_WORDS
     )
     for number, line in _lines_holding(log_path, anchors):
+        if number <= after_line:
+            continue
         for weight, rule in _clues_in(line.lower(), rules):
             if weight not in clues:
                 clues[weight] = _finding(rule, line, number)

@@ -11,6 +11,8 @@ rules:
       - CUDA_ERROR_OUT_OF_MEMORY
       - 'CUDA error: out of memory'
       - [Cuda Runtime, out of memory]
+      - [Error Code, OutOfMemory]
+      - [OOM when allocating, 'device:GPU']
     cause: the GPU ran out of memory
     next_step: >-
       halve --batch_size or stop other processes on the card; if the weights alone do not fit,
@@ -310,7 +312,7 @@ rules:
   # Signals
   - id: sigkill
     match: [Killed]
-    pattern: '(^|\d\s+)killed(\s*$|\s{2})'
+    pattern: '(^|[\d\]]:?\s+)killed(\s*$|\s{2})'
     status: [SIGKILL]
     cause: the process was killed (SIGKILL), most often for lack of memory, else by a scheduler or a person
     next_step: >-
@@ -320,7 +322,7 @@ rules:
   - &abort
     id: sigabrt
     match: [Aborted]
-    pattern: '(^|\d\s+|error: )aborted(\s*$|\s{2}|\s+\(core)'
+    pattern: '(^|[\d\]]:?\s+|error: )aborted(\s*$|\s{2}|\s+\(core)'
     status: [SIGABRT]
     cause: the process aborted (SIGABRT) on an uncaught C++ exception or a failed assertion
     next_step: read the log's lines just above the abort, which name the exception
