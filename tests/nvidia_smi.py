@@ -25,6 +25,9 @@ for field in fields.split(","):
         sys.exit(2)
 for row in cards if query == "--query-gpu" else options.get("processes", ()):
     print(", ".join(str(row[field]) for field in fields.split(",")))
+if options.get("corrupted"):
+    print("WARNING: infoROM is corrupted at gpu 0000:00:1E.0")
+    sys.exit(14)
 """
 
 

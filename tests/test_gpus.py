@@ -82,6 +82,10 @@ def test_a_failing_tool_is_quoted(survey):
     assert said in survey(fails=said).problem
 
 
+def test_a_corrupted_inforom_hides_no_card(survey):
+    assert len(survey(L4, L4, corrupted=True).gpus) == 2
+
+
 def test_warnings_between_rows_are_skipped():
     text = "WARNING: infoROM is corrupted\n0, GPU-1, 1024, 550.1, [N/A], 7.5, A, B\r\n"
     assert [(gpu.name, gpu.memory_gib) for gpu in gpus.parse_cards(text)] == [("A, B", 1.0)]
@@ -91,6 +95,16 @@ def test_warnings_between_rows_are_skipped():
 def test_any_output_and_selection_parse_to_listed_cards(text, selection):
     cards = gpus.parse_cards(text + "\n0, GPU-0, 1024, 550.1, Disabled, 7.5, T4")
     assert set(gpus.visible(cards, gpus.parse_instances(text, cards), selection)) <= set(cards)
+
+
+CELLS = ["0", "1", "-1", "", "²", "[N/A]", "[Unknown Error]", "Enabled", "1024 MiB", "GPU-0", "8.9"]
+
+
+@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=6, max_size=8), max_size=4))
+def test_any_cells_give_cards_that_can_be_described(rows):
+    cards = gpus.parse_cards("\n".join(map(", ".join, rows)))
+    assert len(cards) == sum(len(row) >= 7 and row[0] in ("0", "1") for row in rows)
+    assert all(gpu.memory_gib in (None, 0, 1 / 1024, 1) and gpu.name in str(gpu) for gpu in cards)
 
 
 def test_the_script_prints_and_exports_the_tier(site):

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 TIMEOUT_SECONDS = 60
+_ANSWERED = (0, 14)  # 14 only warns of a corrupted infoROM, and comes with a full answer
 # The name comes last, where a comma in it does no harm.
 FIELDS = "index,uuid,memory.total,driver_version,mig.mode.current,compute_cap,name"
 # One unknown field fails the whole query, and older drivers lack these.
@@ -185,7 +186,7 @@ def _smi(*arguments: str) -> str:
         raise _Unavailable(f"`nvidia-smi` did not answer in {TIMEOUT_SECONDS} s") from None
     except OSError as problem:
         raise _Unavailable(f"`nvidia-smi` cannot be started: {problem.strerror}") from None
-    if done.returncode:
+    if done.returncode not in _ANSWERED:
         said = (done.stdout + done.stderr).strip().partition("\n")[0]
         raise _Unavailable(f"`nvidia-smi` failed: {said or f'exit status {done.returncode}'}")
     return done.stdout
