@@ -127,3 +127,26 @@ def test_bad_flags_come_with_a_hint(flags):
     with pytest.raises(UsageError) as refusal:
         sweep_of(*flags)
     assert refusal.value.hint
+
+
+def test_an_exclusion_that_flags_have_made_idle_is_dropped(tmp_path):
+    (tmp_path / "s.yaml").write_text(FILE)
+    assert sweep_of(f"--exp_file={tmp_path}/s.yaml", "--exp.batch_size,=2,4").exclusions == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.yaml", "axes: {<<: {a: [3.10]}, b: 1}\ntimeout: null\nexclude: ~"),
+        ("s.json", '{"axes": {"a": [3.10], "b": 1}, "timeout": null}'),
+    ],
+)
+def test_merge_keys_nulls_and_decimals(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert sweep_of(f"--exp_file={tmp_path}/{name}").points() == [{"a": "3.10", "b": "1"}]
+
+
+def test_a_list_without_its_brackets_is_pointed_out(tmp_path):
+    (tmp_path / "s.yaml").write_text("axes:\n  a: 1, 2")
+    file, flag = sorted(sweep_of(f"--exp_file={tmp_path}/s.yaml", "--exp.b=x,y").notes)[::-1]
+    assert "`a: [1, 2]`" in file and "`--exp.b,=x,y`" in flag

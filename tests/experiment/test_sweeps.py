@@ -176,7 +176,8 @@ def test_find_list_show_and_rm(site):
     assert "<rect" in (site.cwd / "out" / "a.html").read_text()
     assert json.loads(site.mlc("show", "experiment", "old", "--json").stdout)["path"] == str(folder)
 
-    site.mlc("rm", "experiment", "old", code=None)
+    site.mlc("rm", "experiment", "old", code=1)
+    site.mlc("rm", "experiment", "--all", code=1)
     assert folder.exists()
     site.mlc("rm", "experiment", "old", "-f")
     assert not folder.exists()
@@ -193,3 +194,9 @@ def test_a_damaged_trial_is_run_again_and_a_newer_format_is_refused(site):
     assert len(site.trace()) == 2
     trial.write_text('{"format": 2}')
     assert "upgrade mlcrun" in site.mlc("show", "experiment", code=1).stderr
+
+
+def test_an_exported_version_stays_text(site):
+    shell_script(site, "v", 'printf "OUT_VERSION=$X\\nOUT_QPS=$X\\n" >tmp-run-env.out')
+    (row,) = sweep_rows(site, "t,v", "--exp.x=3.10")
+    assert row["metrics"] == {"OUT_VERSION": "3.10", "OUT_QPS": 3.1}

@@ -138,8 +138,7 @@ def remove(call: Call) -> Result:
     if not found:
         say("no experiment matches")
         return answer(call, [], "")
-    if not call.switch("all"):
-        confirm(call, f"delete {count(len(found), 'experiment')}", (e.path for e in found))
+    confirm(call, f"delete {count(len(found), 'experiment')}", (e.path for e in found))
     with ExitStack() as claims:
         for experiment in found:
             claims.enter_context(claimed(experiment.folder))

@@ -8,10 +8,10 @@ from mlc.targets.docker import settings
 DOCKER = {f"--docker_{key}": text for key, text in settings.KEYS.items()}
 APPTAINER = {"--apptainer_KEY=VALUE": "An input of the community library's Apptainer scripts"}
 SWEEP = {
-    "--exp.KEY=A:B": "An axis: the flag KEY from A to B, or with `--exp.KEY,=A,B` over a list",
+    "--exp.KEY=A:B[:STEP]": "An axis: the flag KEY from A to B, or a list with `--exp.KEY,=A,B`",
     "--exp_file=PATH": "Read the request and its axes from a file",
     "--exp_repeat=N": "Run each point this often",
-    "--exp_timeout=AGE": "Stop a run after this long",
+    "--exp_timeout=TIME": "Stop a run after this long",
     "--exp_rerun": "Run finished points again",
     "--exp_tags=TAGS": "Label the experiment",
     "--exp_csv=PATH, --exp_html=PATH": "Export the rows at the end",
@@ -73,7 +73,7 @@ _ELSEWHERE = {
     "remote-slurm": ("Submit a Slurm job on another machine", REMOTE | SLURM),
     "remote-slurm-experiment": ("Submit a sweep on another machine", REMOTE | SLURM | SWEEP),
 }
-_EXPERIMENTS = {"--tags=TAGS": "The same as the bare word: tags or a uid"}
+_EXPERIMENTS = {"--tags=TAGS": "The same as the bare word: tags, labels, a name or a uid"}
 
 EVERY_USAGE = {
     **USAGE,
@@ -86,7 +86,9 @@ EVERY_USAGE = {
         {**_EXPERIMENTS, "--csv=PATH, --html=PATH": "Export the rows"},
     ),
     ("rm", "experiment"): Usage(
-        "[TAGS]", "Delete experiments", {**_EXPERIMENTS, "--force, -f": "Do not ask"}
+        "[TAGS]",
+        "Delete experiments",
+        {**_EXPERIMENTS, "--force, -f": "Do not ask", "--all": "Every experiment, as with no tags"},
     ),
     ("export", "cache"): Usage(
         "FILE [TAGS]",

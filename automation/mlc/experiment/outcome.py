@@ -22,6 +22,7 @@ RESULT = "result.json"
 
 _RECENT_RUNS = 2000  # as many as a whole job array may start while one point runs
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_IDENTIFIER = re.compile(r"(^|_)(VERSION|REVISION|COMMIT|HASH|SHA|TAG|DRIVER)$", re.IGNORECASE)
 
 
 def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float | None) -> Trial:
@@ -92,12 +93,13 @@ def metrics_of(result: Mapping[str, Any]) -> dict[str, Metric]:
     if reported := result.get("metrics"):
         return {name: _metric(value) for name, value in reported.items()}
     exports = (result.get("new_env") or {}).items()
-    return {name: _metric(_number_in(value)) for name, value in exports}
+    return {name: _metric(_exported(name, value)) for name, value in exports}
 
 
-def _number_in(value: object) -> object:
+def _exported(name: str, value: object) -> object:
+    """Exports are text. One that reads as a number is one, but version 3.10 is not 3.1."""
     is_number = isinstance(value, str) and _JSON_NUMBER.fullmatch(value.strip())
-    return json.loads(str(value)) if is_number else value
+    return json.loads(str(value)) if is_number and not _IDENTIFIER.search(name) else value
 
 
 def _metric(value: object) -> Metric:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from mlc.units import parse_duration
 VARIATIONS = "variations"  # the axis whose values are added to the tags
 MAX_REPEAT = 1000
 
-_FLAGS = (
+FLAGS = (
     "file",
     "repeat",
     "timeout",
@@ -29,6 +30,7 @@ _FLAGS = (
 )
 _FILE_KEYS = ("format", "tags", "inputs", "axes", "exclude", "repeat", "timeout")
 _FILE_ENDINGS = (".yaml", ".yml", ".json")
+_UNSET = ("", None, "null", "~")
 
 
 @dataclass
@@ -65,7 +67,7 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
     typed = request.pop("exp", {})
     if not isinstance(typed, dict):
         raise UsageError("`--exp` needs the name of an input", hint="write `--exp.NAME,=a,b`")
-    flags = TargetFlags(request, "exp_", _FLAGS)
+    flags = TargetFlags(request, "exp_", FLAGS)
     file = _read_file(flags.text("file")) if "file" in flags else {}
     flags.values = {
         name: file[name] for name in ("repeat", "timeout") if name in file
@@ -83,7 +85,7 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
     return Sweep(
         request=parse_flags([*to_flags(inputs), *to_flags(request)])[1],
         axes=axes,
-        exclusions=_given_fixed(exclusions, axes, fixed),
+        exclusions=_still_in_force(exclusions, axes, fixed),
         repeat=_repeat(flags),
         timeout=_timeout(flags),
         labels=[label for text in flags.texts("tags") for label in split_commas(text)],
@@ -93,11 +95,18 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
         csv=flags.text("csv"),
         html=flags.text("html"),
         notes=[
-            f"`--exp.{name}={text}` is one value; `--exp.{name},={text}` would be a list"
-            for name, text in flatten(typed).items()
-            if isinstance(text, str) and "," in text
+            *_comma_notes(typed, "--exp.{}={}", "--exp.{},={}"),
+            *_comma_notes(file.get("axes", {}), "{}: {}", "{}: [{}]"),
         ],
     )
+
+
+def _comma_notes(axes: dict[str, Any], single: str, listed: str) -> list[str]:
+    return [
+        f"`{single.format(name, text)}` is one value; `{listed.format(name, text)}` is a list"
+        for name, text in flatten(axes).items()
+        if isinstance(text, str) and "," in text
+    ]
 
 
 def _check_names(axes: Axes, fixed: dict[str, Any]) -> None:
@@ -110,12 +119,13 @@ def _check_names(axes: Axes, fixed: dict[str, Any]) -> None:
             )
 
 
-def _given_fixed(exclusions: list[Axes], axes: Axes, fixed: dict[str, Any]) -> list[Axes]:
-    """The rules as they read once a flag has fixed one of the file's axes."""
+def _still_in_force(exclusions: list[Axes], axes: Axes, fixed: dict[str, Any]) -> list[Axes]:
+    """The rules as they read once flags have fixed or replaced some of the file's axes."""
+    left = {name: [str(value)] for name, value in fixed.items()} | axes
     return [
         {name: values for name, values in rule.items() if name in axes}
         for rule in exclusions
-        if all(name in axes or str(fixed[name]) in values for name, values in rule.items())
+        if all(set(left[name]) & set(values) for name, values in rule.items())
     ]
 
 
@@ -137,7 +147,7 @@ def _read_file(path: str) -> dict[str, Any]:
     content = _load_as_text(path)
     if not isinstance(content, dict):
         raise _bad_file(path, "is not a mapping", "start it with `tags:` and `axes:`")
-    content = {key.lower(): value for key, value in content.items() if value not in ("", None)}
+    content = {str(key).lower(): value for key, value in content.items() if value not in _UNSET}
     for key in content:
         if key not in _FILE_KEYS:
             hint = did_you_mean(key, _FILE_KEYS) or f"the keys are {', '.join(_FILE_KEYS)}"
@@ -161,10 +171,15 @@ def _load_as_text(path: str) -> Any:
     from mlc.catalog.documents import load_document
 
     file = Path(path).expanduser()
-    checked = load_document(str(file))
+    load_document(str(file))  # for its limits and its errors
+    text = file.read_text(encoding="utf-8-sig")
     if file.suffix.lower() == ".json":
-        return checked
-    return yaml.load(file.read_text(encoding="utf-8-sig"), yaml.BaseLoader)
+        return json.loads(text, parse_float=str)
+
+    class Loader(yaml.SafeLoader):
+        yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
+
+    return yaml.load(text, Loader)  # which knows no plain word but `<<`, the merge key
 
 
 def _bad_file(path: str, problem: str, hint: str) -> UsageError:
