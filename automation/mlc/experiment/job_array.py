@@ -16,6 +16,7 @@ from mlc.experiment.outcome import OUTPUT
 from mlc.experiment.point import Order, Runner
 from mlc.experiment.store import FORMAT, Trial, read_record
 from mlc.home import Home
+from mlc.targets.python import module_command
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.options import SlurmOptions
 from mlc.targets.slurm.queue import Watch, look_again, max_array_size, submit
@@ -44,9 +45,7 @@ class Array:
             self.options,
             name=self.folder.name,
             argv=[
-                self.options.python,
-                "-m",
-                "mlc.experiment.job_array",
+                *module_command(self.options.python, "mlc.experiment.job_array"),
                 str(folder / "orders.json"),
             ],
             home=runner.home.root,

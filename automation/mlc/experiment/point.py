@@ -19,6 +19,7 @@ from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
 from mlc.experiment.store import Trial
 from mlc.home import Home
 from mlc.targets.processes import kill_orphans, new_mark, stop
+from mlc.targets.python import module_command
 from mlc_cache.files import remove_tree
 
 _PR_SET_PDEATHSIG = 1
@@ -96,7 +97,7 @@ class Runner:
             _redirect(order.folder, 2 if self.shows_progress else 3)
             arguments = ["run", "script", *order.flags, *self.secret_flags, "-j"]
             if main is None:
-                os.execv(sys.executable, [sys.executable, "-m", "mlc", *arguments])
+                os.execv(sys.executable, [*module_command(sys.executable, "mlc"), *arguments])
             status = main(arguments)
         except BaseException:
             traceback.print_exc()

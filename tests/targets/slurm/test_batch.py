@@ -9,7 +9,7 @@ from mlc.errors import UsageError
 from mlc.resolve.flags import parse_flags
 from mlc.targets.slurm.batch import Job, batch_script, sbatch_command
 from mlc.targets.slurm.options import take_slurm_options
-from mlc.targets.slurm.queue import Task, parse_tasks, summary
+from mlc.targets.slurm.queue import Task, Watch, parse_tasks, submit, summary
 
 
 def job_of(folder, *flags, argv=("true",), measures=False, **more):
@@ -18,7 +18,8 @@ def job_of(folder, *flags, argv=("true",), measures=False, **more):
 
 
 def run_script(job):
-    env = os.environ | job.secret_env
+    # A job that a task of an array submits inherits that task's number.
+    env = os.environ | job.secret_env | {"SLURM_ARRAY_TASK_ID": "7"}
     done = subprocess.run(["bash", "-c", batch_script(job)], env=env, capture_output=True)
     assert (job.folder / "0.status").read_text() == f"{done.returncode}\n"
     return done.returncode, (job.folder / "0.out").read_text(), (job.folder / "0.err").read_text()
@@ -50,7 +51,15 @@ def test_who_gets_a_whole_node(tmp_path, measures, flags, exclusive):
 
 @pytest.mark.parametrize(
     "flag",
-    ["partiton=a", "partition", "nodes=0", "exclusive=maybe", "mlcflow_upgrade", "python_venv=/no"],
+    [
+        "partiton=a",
+        "partition",
+        "nodes=0",
+        "exclusive=maybe",
+        "mlcflow_upgrade",
+        "python_venv=/no",
+        "output=/no/log",
+    ],
 )
 def test_a_bad_flag_is_refused(tmp_path, flag):
     with pytest.raises(UsageError, match=f"--slurm_{flag.partition('=')[0]}"):
@@ -91,4 +100,26 @@ def test_a_dry_run_checks_the_request_and_shows_the_job(site):
     shown = site.mlc(*flags, command="mlcsa").stdout
     assert "--gpus=1" in shown and "apptainer script --tags=t,a --apptainer_image=a.sif" in shown
     assert "hunter22" not in shown
+    assert (
+        "for a sweep" in site.mlc(*flags, "--slurm_array_limit=2", command="mlcsa", code=2).stderr
+    )
     assert "`--key`" in site.mlc(*flags, "--kye=1", command="mlcsa", code=2).stderr
+
+
+def test_a_job_on_another_cluster_is_followed_and_cancelled_there(tmp_path, monkeypatch):
+    there = '[ "${*#*--clusters=far}" != "$*" ] || exit 9\n'
+    programs = {
+        "sbatch": "cat >/dev/null; echo '7;far'",
+        "scancel": f'{there}[ "$SCANCEL_STATE" ] || echo CANCELLED >{tmp_path}/state',
+        "squeue": f'{there}echo "CLUSTER: far"; echo "7|$(cat {tmp_path}/state)|n1|None"',
+    }
+    for name, text in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "state").write_text("RUNNING")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("SCANCEL_STATE", "PENDING")
+    with Watch(submit(job_of(tmp_path / "job")), 1, tmp_path, print) as watch:
+        next(watch.ticks())
+        assert watch.tasks[0].state == "RUNNING"
+    assert watch.tasks[0].state == "CANCELLED"

@@ -32,6 +32,7 @@ def napping(site, count):
 
 def test_a_run_returns_its_output_and_exports(site, slurm):
     shell_script(site, "where", 'echo hello; echo "OUT_A=$X ${#MY_TOKEN}" >tmp-run-env.out')
+    (site.cwd / "json.py").write_text("raise SystemExit('the user has a json.py')")
     done = site.mlc("t,where", "--x=a 'b' $c", "--api_token=hunter22", "-j", command="mlcsr")
     assert json.loads(done.stdout)["new_env"] == {"OUT_A": "a 'b' $c 8"}
     assert "hello" in done.stderr and "slurm job" in done.stderr
@@ -78,6 +79,7 @@ def test_a_sweep_is_one_array_and_equals_a_local_one(site, slurm):
 
 def test_signals_on_a_node(site, slurm):
     shell_script(site, "die", "kill -$X $$")
+    (site.cwd / "json.py").write_text("raise SystemExit('the user has a json.py')")
     rows = sweep_rows(site, "t,die", "--exp.x,=6,9,11", action="slurm-experiment", code=1)
     assert [row["signal"] for row in rows] == ["SIGABRT", "SIGKILL", "SIGSEGV"]
 

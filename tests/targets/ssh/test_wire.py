@@ -96,3 +96,11 @@ def test_which_values_are_paths(tmp_path, monkeypatch):
         "set": ("data", False),
         "env": {"FILE": ("a.json", False), "SEPARATOR": "/"},
     }
+
+
+def test_a_python_under_the_home_there_is_found(tmp_path):
+    (tmp_path / "my python").write_text("#!/bin/sh\necho found\n")
+    (tmp_path / "my python").chmod(0o755)
+    start = ssh_command(options_of("--remote_host=box", "--remote_python=~/my python"))[-1]
+    env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    assert "found" in subprocess.check_output(start, shell=True, env=env, text=True)

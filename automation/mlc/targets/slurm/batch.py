@@ -12,7 +12,7 @@ from mlc.targets.slurm.options import SlurmOptions
 
 _SCRIPT = """\
 #!/usr/bin/env bash
-files={{ job.folder | quote }}/${SLURM_ARRAY_TASK_ID:-0}
+files={{ job.folder | quote }}/{{ "$SLURM_ARRAY_TASK_ID" if job.tasks else 0 }}
 {% if options.output or options.error %}
 exec > >(tee "$files.out") 2> >(tee "$files.err" >&2)
 {% else %}
@@ -87,7 +87,7 @@ def sbatch_command(job: Job) -> list[str]:
 def _is_exclusive(job: Job) -> bool:
     if job.options.exclusive is not None:
         return job.options.exclusive
-    own_choice = ("--oversubscribe", "--exclusive")
+    own_choice = ("--oversubscribe", "-s", "--exclusive")
     return job.measures and not any(arg.startswith(own_choice) for arg in job.options.extra_args)
 
 

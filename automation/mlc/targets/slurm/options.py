@@ -21,6 +21,7 @@ _OURS = (
     *("job_name", "output", "error", "exclusive", "export", "srun_extra_args", "array_limit"),
     *("python_venv", "pull_mlc_repos", "pre_run_cmds", "post_run_cmds", "no_internet"),
 )
+FLAGS = (*_COUNTS, *_TEXTS, *_OURS)
 _SHARED_HOME = "jobs use the home that you submit from; set MLC_REPOS to use another"
 _REFUSED = {
     "mlcflow_upgrade": "jobs run the mlcrun that submits them; upgrade it here",
@@ -50,15 +51,15 @@ class SlurmOptions:
 
 def take_slurm_options(request: dict[str, Any]) -> SlurmOptions:
     """Read the `slurm_*` keys of `request` and remove them from it."""
-    flags = TargetFlags(request, "slurm_", (*_COUNTS, *_TEXTS, *_OURS), _REFUSED)
+    flags = TargetFlags(request, "slurm_", FLAGS, _REFUSED)
     values = {name: str(flags.count(name) or "") for name in _COUNTS}
     values |= {name: flags.text(name) for name in _TEXTS}
     return SlurmOptions(
         resources=[f"--{name.replace('_', '-')}={text}" for name, text in values.items() if text],
         extra_args=_words(flags.texts("srun_extra_args")),
         job_name=flags.text("job_name"),
-        output=flags.text("output"),
-        error=flags.text("error"),
+        output=_log_path(flags, "output"),
+        error=_log_path(flags, "error"),
         export=flags.text("export") or "ALL",
         exclusive=flags.switch("exclusive") if "exclusive" in flags else None,
         array_limit=flags.count("array_limit"),
@@ -68,6 +69,17 @@ def take_slurm_options(request: dict[str, Any]) -> SlurmOptions:
         pre_run_cmds=flags.texts("pre_run_cmds"),
         post_run_cmds=flags.texts("post_run_cmds"),
     )
+
+
+def _log_path(flags: TargetFlags, name: str) -> str:
+    """Slurm expands no `~`, and a job whose log has no folder fails without a word."""
+    path = os.path.expanduser(flags.text(name))
+    folder = os.path.dirname(path)
+    if folder and "%" not in folder and not os.path.isdir(folder):
+        raise UsageError(
+            f"the folder of `--slurm_{name}` does not exist: {folder}", hint="make it first"
+        )
+    return path
 
 
 def _words(texts: list[str]) -> list[str]:

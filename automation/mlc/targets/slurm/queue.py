@@ -20,7 +20,7 @@ DEFAULT_MAX_ARRAY_SIZE = 1001
 LONGEST_POLL_SECONDS = 10.0
 CANCEL_WAIT_SECONDS = 40.0
 
-_JOB_ID = re.compile(r"^(\d+)(;.*)?$", re.MULTILINE)
+_JOB_ID = re.compile(r"^\d+(;.+)?$", re.MULTILINE)
 _NODE_LOST = ("the node was lost", "run it again; `sinfo -R` says what happened to the node")
 # The final states in which Slurm, not the job, decided: the cause and the next step.
 _VERDICTS = {
@@ -68,7 +68,7 @@ def require_slurm() -> None:
 
 
 def submit(job: Job) -> str:
-    """Queue `job` and return its id."""
+    """Queue `job` and return its id, which is `NUMBER;CLUSTER` if it went to another cluster."""
     script = batch_script(job)
     job.folder.mkdir(parents=True, exist_ok=True)
     (job.folder / "batch.sh").write_bytes(os.fsencode(script))
@@ -86,14 +86,20 @@ def submit(job: Job) -> str:
             details=(complaint or answer).strip().splitlines(),
             hint="check the `--slurm_*` flags against `sinfo -o '%P %l %c %m %G'`",
         )
-    return job_id[1]
+    return job_id[0]
+
+
+def _about(job_id: str, number_option: str = "") -> list[str]:
+    """The arguments that name a job to squeue, sacct or scancel."""
+    number, _, cluster = job_id.partition(";")
+    return [*([f"--clusters={cluster}"] if cluster else []), number_option + number]
 
 
 def _withdraw(sbatch: subprocess.Popen[str]) -> None:
     """The job may be queued by now, and only sbatch can say under which id."""
     try:
         if job_id := _JOB_ID.search(sbatch.communicate(timeout=LONGEST_POLL_SECONDS)[0]):
-            _ask(["scancel", job_id[1]])
+            _ask(["scancel", *_about(job_id[0])])
     except subprocess.TimeoutExpired:
         sbatch.kill()
 
@@ -101,7 +107,8 @@ def _withdraw(sbatch: subprocess.Popen[str]) -> None:
 def max_array_size() -> int:
     config = _ask(["scontrol", "show", "config"]).stdout if shutil.which("scontrol") else ""
     limits = re.findall(r"(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)", config, re.MULTILINE)
-    return min(map(int, limits), default=DEFAULT_MAX_ARRAY_SIZE)
+    # Where arrays are off, an array of one lets sbatch say so.
+    return max(1, min(map(int, limits), default=DEFAULT_MAX_ARRAY_SIZE))
 
 
 def parse_tasks(listing: str) -> dict[int, Task]:
@@ -172,7 +179,7 @@ class Watch:
     def _poll(self) -> str:
         """Bring `tasks` up to date, and describe them."""
         queue = ["squeue", "--noheader", "--array", "--states=all", "--format=%i|%T|%N|%r"]
-        done = _ask([*queue, f"--jobs={self.job_id}"])
+        done = _ask([*queue, *_about(self.job_id, "--jobs=")])
         if done.returncode and "Invalid job id" not in done.stderr:
             # Jobs run on while the controller restarts.
             return f"waiting for Slurm to answer ({done.stderr.strip()})"
@@ -187,8 +194,8 @@ class Watch:
         """Tasks that the queue has forgotten. A cluster without accounting answers nothing."""
         if not shutil.which("sacct"):
             return {}
-        history = ["sacct", "-nPX", "--format=JobID,State,NodeList", f"--jobs={self.job_id}"]
-        return parse_tasks(_ask(history).stdout)
+        history = ["sacct", "-nPX", "--format=JobID,State,NodeList"]
+        return parse_tasks(_ask([*history, *_about(self.job_id, "--jobs=")]).stdout)
 
     def _from_files(self, index: int) -> Task:
         status = self.exit_status(index)
@@ -201,9 +208,10 @@ class Watch:
             self._said = state
 
     def _cancel(self) -> None:
-        done = _ask(["scancel", self.job_id])
+        command = ["scancel", *_about(self.job_id)]
+        done = _ask(command)
         if done.returncode:
-            self._show(f"could not be cancelled; run `scancel {self.job_id}`")
+            self._show(f"could not be cancelled; run `{' '.join(command)}`")
             return
         self._show("cancelled")
         deadline = time.monotonic() + CANCEL_WAIT_SECONDS
@@ -224,8 +232,9 @@ def _ask(argv: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def _start(argv: list[str], env: dict[str, str]) -> subprocess.Popen[str]:
-    # A user's SQUEUE_* settings would hide jobs from the listing.
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}
+    # A user's own filters would hide the job from these commands.
+    filters = ("SQUEUE_", "SCANCEL_")
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(filters)}
     return subprocess.Popen(
         argv,
         env=inherited | env,

@@ -12,11 +12,12 @@ from mlc.targets.flags import TargetFlags
 
 DEFAULT_FOLDER = "mlc-remote-artifacts"
 
-_KNOWN = (
+FLAGS = (
     *("host", "port", "user", "ssh_key_file", "ssh_config", "skip_host_verify", "client_refresh"),
     *("python", "python_venv", "no_internet", "copy_directory", "isolated", "isolated_base_dir"),
     *("pull_mlc_repos", "copy_mlc_repos", "env", "shell", "pre_run_cmds", "post_run_cmds"),
 )
+PLAIN_FLAGS = ("files_to_copy_back", "path_to_copy_back_files")
 _CACHE_STAYS = "cache entries hold their own paths; carry downloads with `mlc export cache`"
 _REFUSED = {
     "password": "ssh asks for the password itself, once a run; or use `--remote_ssh_key_file`",
@@ -57,9 +58,9 @@ class SshOptions:
 
 def take_ssh_options(request: dict[str, Any]) -> SshOptions:
     """Read the keys of `request` that concern the connection, and remove them from it."""
-    flags = TargetFlags(request, "remote_", _KNOWN, _REFUSED)
-    names = ("files_to_copy_back", "path_to_copy_back_files")
-    plain = TargetFlags({name: request.pop(name) for name in names if name in request}, "", names)
+    flags = TargetFlags(request, "remote_", FLAGS, _REFUSED)
+    given = {name: request.pop(name) for name in PLAIN_FLAGS if name in request}
+    plain = TargetFlags(given, "", PLAIN_FLAGS)
     isolated = flags.switch("isolated", default="isolated_base_dir" in flags)
     folder = flags.text("copy_directory")
     return SshOptions(
@@ -111,7 +112,7 @@ def _ssh_args(flags: TargetFlags) -> list[str]:
 
 def ssh_command(options: SshOptions) -> list[str]:
     """The command that starts the far side. No text of the request passes through a shell."""
-    pythons = shlex.join([options.python] if options.python else _PYTHONS)
+    pythons = _far_path(options.python) if options.python else shlex.join(_PYTHONS)
     recent = shlex.quote("import sys;sys.exit(sys.version_info<(3,10))")
     start = (
         f'for p in {pythons}; do "$p" -c {recent} </dev/null 2>/dev/null'
@@ -120,6 +121,11 @@ def ssh_command(options: SshOptions) -> list[str]:
     # A terminal or a RemoteCommand from the configuration would garble the messages.
     plain = ["-T", "-o", "RemoteCommand=none", "-o", "ServerAliveInterval=30"]
     return ["ssh", *plain, *options.ssh_args, "--", options.host, f"sh -c {shlex.quote(start)}"]
+
+
+def _far_path(path: str) -> str:
+    """Quoted for the shell there, which is left to expand a leading `~/`."""
+    return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 
 
 def with_own_commands(options: SshOptions, argv: list[str]) -> list[str]:
