@@ -64,7 +64,9 @@ class Build:
         """Put `entry` aside, and build at its path, in a copy of it or in an empty folder."""
         store = self.store
         if self._request:
-            self._request.describe(self.holder)
+            # A run that uses the entry may be waiting for this lock, and we are to wait for it.
+            request, self._request = self._request, None
+            request.release(delete=not request.note)
         store.uses.exclude_others(entry.name, lambda slot: store.on_wait(entry.name, slot))
         self.path, self._uid, self._started = entry.path, entry.uid, time.monotonic()
         self._renewal = store.renewal_lock(entry.name)
@@ -72,9 +74,11 @@ class Build:
         store.end_renewal(entry.name)
         store.renewing.add(entry.name)
         aside = f"{store.root}/{ASIDE}{entry.name}"
-        os.rename(entry.path, aside)
+        # It may have been removed during the wait.
+        if present := os.path.isdir(entry.path):
+            os.rename(entry.path, aside)
         store.refresh(entry.owner_alias)
-        if keep_files:
+        if present and keep_files:
             _copy_payload(aside, entry.path)
         else:
             os.mkdir(entry.path)

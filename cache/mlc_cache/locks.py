@@ -115,7 +115,10 @@ class UseLocks:
 
     def share(self, name: str, on_wait: Callable[[int], None]) -> None:
         if name not in self._held:
-            self._lock(fcntl.LOCK_SH, self._start(name) + self.slot, 1, on_wait)
+            byte = self._start(name) + self.slot
+            while not self._try(fcntl.LOCK_SH, byte, 1):
+                on_wait(self._holder(byte, 1))
+                time.sleep(POLL_SECONDS)
             self._held.add(name)
 
     def exclude_others(self, name: str, on_wait: Callable[[int], None]) -> None:
@@ -124,12 +127,12 @@ class UseLocks:
         # Two runs that each kept their shared lock would wait for each other for ever.
         fcntl.lockf(self._fd, fcntl.LOCK_UN, 1, start + self.slot)
         self._held.discard(name)
-        try:
-            self._lock(fcntl.LOCK_EX, start, self.slot, on_wait)
-            self._lock(fcntl.LOCK_EX, start + self.slot + 1, (1 << SLOT_BITS) - self.slot, on_wait)
-        except BaseException:
+        ranges = ((start, self.slot), (start + self.slot + 1, (1 << SLOT_BITS) - self.slot))
+        # All or nothing: half held would stop a run that the entry's user may be waiting for.
+        while busy := next((r for r in ranges if not self._try(fcntl.LOCK_EX, *r)), None):
             self.admit_others(name)
-            raise
+            on_wait(self._holder(*busy))
+            time.sleep(POLL_SECONDS)
         self.share(name, on_wait)
 
     def admit_others(self, name: str) -> None:
@@ -152,14 +155,13 @@ class UseLocks:
     def _start(name: str) -> int:
         return crc32(os.fsencode(name)) << (SLOT_BITS + 1)
 
-    def _lock(self, kind: int, start: int, length: int, on_wait: Callable[[int], None]) -> None:
-        while True:
-            try:
-                fcntl.lockf(self._fd, kind | fcntl.LOCK_NB, length, start)
-                return
-            except (BlockingIOError, PermissionError):
-                on_wait(self._holder(start, length))
-                time.sleep(POLL_SECONDS)
+    def _try(self, kind: int, start: int, length: int) -> bool:
+        fd = self._fd
+        try:
+            fcntl.lockf(fd, kind | fcntl.LOCK_NB, length, start)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
 
     def _holder(self, start: int, length: int) -> int:
         """The slot of a run whose lock is in the way."""

@@ -38,28 +38,38 @@ class Store:
 
     def entries(self) -> list[Entry]:
         """Every finished entry, hidden and expired ones too."""
-        return self._read(self._settled_names(""))
+        self._await_renewals("")
+        return self._read(self._names(""))
 
     def unfinished(self) -> list[str]:
         """The folders that a failed, killed or running build has left, and half-deleted ones."""
-        names = self._settled_names("") + [n for n in self._list() if n.startswith(TRASH)]
+        self._await_renewals("")
+        names = self._names("") + [n for n in self._list() if n.startswith(TRASH)]
         paths = (f"{self.root}/{name}" for name in names)
         return [
             path
             for path in paths
-            if TRASH in path or (os.path.isdir(path) and not read_entry(path))
+            if path.startswith(f"{self.root}/{TRASH}")
+            or (os.path.isdir(path) and not read_entry(path))
         ]
 
-    def entries_of(self, alias: str, uid: str) -> list[Entry]:
-        """One script's entries, as they were when first asked for or last refreshed."""
-        if alias not in self._by_alias:
-            if self._unnamed is None:
+    def entries_of(self, alias: str, uid: str, wanted: Callable[[Entry], bool]) -> list[Entry]:
+        """One script's entries, as they were when first asked for or last refreshed.
+
+        One that another run is renewing is waited for if it is `wanted`, and otherwise left out.
+        """
+        # Other threads may refresh at any moment, so each attribute is read once.
+        entries, unnamed = self._by_alias.get(alias), self._unnamed
+        if entries is None:
+            if unnamed is None:
                 # Early mlcflow releases named a folder by its uid alone.
-                self._unnamed = self._read(
-                    [n for n in self._list() if "_" not in n and n[0] != "."]
-                )
-            self._by_alias[alias] = self._read(self._settled_names(f"{alias}_")) + self._unnamed
-        return [entry for entry in self._by_alias[alias] if entry.owner_uid == uid]
+                names = [n for n in self._list() if "_" not in n and n[0] != "."]
+                unnamed = self._unnamed = self._read(names)
+            complete = self._await_renewals(f"{alias}_", wanted)
+            entries = self._read(self._names(f"{alias}_")) + unnamed
+            if complete:
+                self._by_alias[alias] = entries
+        return [entry for entry in entries if entry.owner_uid == uid]
 
     def refresh(self, alias: str | None = None) -> None:
         """Forget what was read of one script's entries, or of all."""
@@ -72,8 +82,10 @@ class Store:
 
     def remember(self, entry: Entry) -> None:
         """Count an entry that this run has just finished."""
-        others = [e for e in self._by_alias.get(entry.owner_alias, ()) if e.name != entry.name]
-        self._by_alias[entry.owner_alias] = [*others, entry]
+        if (known := self._by_alias.get(entry.owner_alias)) is None:
+            self._listing = None
+        else:
+            self._by_alias[entry.owner_alias] = [*(e for e in known if e.name != entry.name), entry]
         self._in_use.add(entry)
 
     def use(self, entry: Entry) -> bool:
@@ -120,22 +132,29 @@ class Store:
             self.discard(path)
             os.rename(aside, path)
 
-    def _settled_names(self, prefix: str) -> list[str]:
-        """Folder names that start with `prefix`, after any renewal of theirs has ended."""
+    def _await_renewals(self, prefix: str, wanted: Callable[[Entry], bool] | None = None) -> bool:
+        """Let other runs' renewals end, or undo those of killed runs. False if any was left."""
+        complete = True
         for aside in self._starting(ASIDE + prefix):
             name = aside.removeprefix(ASIDE)
-            if name not in self.renewing:
+            if name in self.renewing:
+                continue
+            if wanted and (old := read_entry(f"{self.root}/{aside}")) and not wanted(old):
+                complete = False
+            else:
                 with self.renewal_lock(name):
                     self.end_renewal(name)
-                self._listing = None
+            self._listing = None
+        return complete
+
+    def _names(self, prefix: str) -> list[str]:
         return [name for name in self._starting(prefix) if name[0] != "."]
 
     def _starting(self, prefix: str) -> list[str]:
         # Searching one string keeps a lookup among thousands of entries out of Python's loop.
-        if self._listing is None:
-            self._listing = "/".join(["", *self._list()])
-        rests = self._listing.split(f"/{prefix}")[1:]
-        return [prefix + rest.partition("/")[0] for rest in rests]
+        if (listing := self._listing) is None:
+            listing = self._listing = "/".join(["", *self._list()])
+        return [prefix + rest.partition("/")[0] for rest in listing.split(f"/{prefix}")[1:]]
 
     def _list(self) -> list[str]:
         try:

@@ -15,6 +15,7 @@ from mlc.compat.streams import hook_streams
 from mlc.errors import Error, ScriptExecutionError
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import copy_data, is_false
+from mlc.run.pins import OFFLINE_VARIABLES
 from mlc.run.process import MARK_VARIABLE, lock_variables, stop_processes
 from mlc_cache.files import read_bytes
 
@@ -211,7 +212,9 @@ class Hooks:
     def _environment(self) -> Iterator[None]:
         """What a hook starts is part of the run, and what it puts in `os.environ` reaches steps."""
         mark = f"{os.environ.get(MARK_VARIABLE, '')} {self._mark}"
-        ours = {**lock_variables(self.frame), MARK_VARIABLE: mark}
+        session = self.frame.session
+        offline = OFFLINE_VARIABLES if session.offline else {}
+        ours = {**lock_variables(self.frame), **offline, MARK_VARIABLE: mark}
         before = {key: os.environ.get(key) for key in ours}
         os.environ.update(ours)
         try:
@@ -222,4 +225,4 @@ class Hooks:
                     os.environ.pop(key, None)
                 else:
                     os.environ[key] = value
-            self.frame.session.environ = dict(os.environ)
+            session.environ = {**os.environ, **offline}

@@ -41,6 +41,14 @@ ENTRY_KEYS = frozenset(
 )
 
 
+# The keys of an entry that hold a mapping. A patch may come from anywhere, so it is checked here.
+_TABLE_KEYS = (
+    *CONDITIONS,
+    *("env", "const", "state", "const_state", "exports", "for_each"),
+    *("update_tags_from_env_with_prefix", "update_tags_if_env"),
+)
+
+
 def _identity(entry: Data) -> frozenset[str]:
     names = as_list(entry.get("names"))
     return frozenset(
@@ -98,9 +106,19 @@ def apply_patches(entries: list[Data], patches: Data, env: Data) -> set[str]:
             # `in` also gives the substring match that a plain string for `names` has always had.
             if name in names:
                 found.add(name)
-                if isinstance(patch, dict) and allows(patch, env):
+                if isinstance(patch, dict) and allows(_checked(name, patch), env):
                     entry = entries[place] = patched(entry, _changes(patch, env))
     return found
+
+
+def _checked(name: str, patch: Data) -> Data:
+    for key in _TABLE_KEYS:
+        if patch.get(key) and not isinstance(patch[key], dict):
+            raise UsageError(
+                f"`{key}` in the patch for `{name}` needs a key",
+                hint=f"write it like `--adr.{name}.{key}.KEY=VALUE`",
+            )
+    return patch
 
 
 def _changes(patch: Data, env: Data) -> Data:

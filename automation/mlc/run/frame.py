@@ -69,7 +69,7 @@ class Frame:
         self.new_env: Data = {}
         self.new_state: Data = {}
         self.pending_exports: list[str] | None = None  # in a plan: patterns it will export
-        self.stamp = ""  # tells apart two builds of the entry that it exports
+        self.stamp = ""  # tells apart two builds of its cache entry
 
     @property
     def env(self) -> Data:

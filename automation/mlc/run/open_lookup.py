@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # An edited script does not throw away an entry that cost this much.
 PRECIOUS_BYTES = 2**30
 PRECIOUS_SECONDS = 600
+_NO_ENTRY = (0, "not in the cache yet")
 
 
 class Lookup:
@@ -35,13 +36,10 @@ class Lookup:
         self.inputs: Data = frame.session.secrets.to_references(_inputs(frame))
         version = frame.recipe.wanted.exact
         self.extra_tags = extra_tags(frame)
-        required = [*frame.script.tags, *(f"_{name}" for name in frame.variations.explicit)]
-        required += [
-            *self.extra_tags,
-            *tags_from_env(frame),
-            *([f"version-{version}"] * bool(version)),
-        ]
-        self.required = set(frame.session.secrets.to_references(required))
+        required = [f"_{name}" for name in frame.variations.explicit]
+        required += [*self.extra_tags, *tags_from_env(frame)]
+        required += [f"version-{version}"] * bool(version)
+        self.required = {*frame.script.tags, *frame.session.secrets.to_references(required)}
         selector = frame.selector
         self.forbidden = {*selector.without, *(f"_{name}" for name in selector.excluded)}
         self._invalid: set[str] = set()
@@ -57,7 +55,10 @@ class Lookup:
     def search(self) -> Entry | None:
         store, script = self.frame.session.store, self.frame.script
         while True:
-            self.entry = self._best(store.entries_of(script.alias, script.uid))
+            entries = store.entries_of(
+                script.alias, script.uid, lambda entry: self.required.issubset(entry.tags)
+            )
+            self.entry = self._best(entries)
             if self.entry is None or store.use(self.entry):
                 return self.entry
             store.refresh(script.alias)
@@ -102,9 +103,7 @@ class Lookup:
         elif matches:
             frame.node.reason = "its validation failed"
         else:
-            frame.node.reason = max(filter(None, objections), default=(0, "not in the cache yet"))[
-                1
-            ]
+            _, frame.node.reason = max(filter(None, objections), default=_NO_ENTRY)
         return None
 
     def _superseded(self, entry: Entry, matches: list[Entry], files: Data) -> bool:
@@ -123,7 +122,7 @@ class Lookup:
             return 1, f"version was {entry.version}, now {wanted}"
         recorded = entry.details.get("inputs", {})
         for flag, value in self.inputs.items():
-            if str(recorded.get(flag)) != str(value):
+            if flag not in recorded or str(recorded[flag]) != str(value):
                 return 2, f"--{flag} was {recorded.get(flag, 'not given')}, now {value}"
         obstacle = stored.obstacle(self.frame, entry)
         return (3, obstacle) if obstacle else None

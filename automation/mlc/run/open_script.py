@@ -1,26 +1,23 @@
-"""The phases of an open script, on a cache hit and on a miss."""
+"""What becomes of a request for an open script: a cache hit, a build, a plain run or a plan."""
 
 from __future__ import annotations
 
 import os
 import re
 
-from mlc.errors import Error
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.recipe import Scope
-from mlc.resolve.templates import fill_env
 from mlc.resolve.values import as_list, copy_data, is_false, is_true, merge
 from mlc.run import stored
 from mlc.run.events import CACHED, DONE, SKIPPED, WOULD_RUN
 from mlc.run.open_lookup import Lookup, tags_from_env
-from mlc.run.prepare import apply_patches, prepare
+from mlc.run.open_phases import Phases
+from mlc.run.prepare import prepare
 from mlc_cache.files import remove_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mlc.compat.hooks import Hooks
     from mlc.resolve.values import Data
-    from mlc.run.exchange import Exchange
     from mlc.run.frame import Frame
     from mlc.run.walk import Walk
     from mlc_cache.builds import Build
@@ -32,21 +29,12 @@ class OpenRun:
         self.walk = walk
         self.frame = frame
         self.session = frame.session
-        self.hook_version = ""
-        self.hook_tags: list[str] = []
-        self._exchange: Exchange | None = None
-        self._hooks: Hooks | None = None
-
-    @property
-    def exchange(self) -> Exchange:
-        if self._exchange is None:
-            from mlc.run.exchange import Exchange
-
-            self._exchange = Exchange(self.frame)
-        return self._exchange
+        self.phases = Phases(walk, frame)
 
     def run(self) -> None:
         frame = self.frame
+        for name in () if frame.dry else as_list(frame.meta.get("clean_output_files")):
+            remove_file(os.path.join(frame.cwd, name))
         docker = (frame.meta.get("docker") or {}) if self._in_container() else {}
         if is_false(docker.get("run")):
             frame.node.reason = "`docker.run` is false"
@@ -60,7 +48,7 @@ class OpenRun:
         elif frame.dry:
             frame.node.reason = "it is never cached"
             self._plan()
-        elif self._execute():
+        elif self.phases.execute():
             frame.end(DONE)
 
     def _in_container(self) -> bool:
@@ -89,7 +77,7 @@ class OpenRun:
         lookup.explain_reuse(lookup.entry)
         self._replay(lookup.entry)
         self.frame.node.reason = ""
-        self._export()
+        self.phases.export()
         self.frame.end(CACHED)
 
     def _replay(self, entry: Entry) -> None:
@@ -130,14 +118,14 @@ class OpenRun:
             extra = re.sub(r"[^\w.-]", "-", extra)[:15] if extra else ""
             build.begin("_".join(filter(None, (frame.script.alias, extra))), resume=True)
         stored.enter(frame, build)
-        frame.cwd = self.exchange.private_folder = build.path
-        if not self._execute():
+        frame.cwd = self.phases.exchange.private_folder = build.path
+        if not self.phases.execute():
             return
-        version = self.hook_version or frame.recipe.wanted.exact
+        version = self.phases.hook_version or frame.recipe.wanted.exact
         frame.node.version = str(frame.env.get("MLC_DETECTED_VERSION") or version)
-        tags = [*frame.script.tags, *(f"_{name}" for name in frame.variations.names)]
+        tags = [f"_{name}" for name in frame.variations.names]
         tags += [f"version-{part}" for part in (version, version.partition("-git-")[0]) if part]
-        tags += [*lookup.extra_tags, *self.hook_tags, *tags_from_env(frame)]
+        tags += [*lookup.extra_tags, *self.phases.hook_tags, *tags_from_env(frame)]
         stored.finish(frame, build, tags, frame.new_env, {"inputs": inputs})
         frame.end(DONE)
 
@@ -168,7 +156,7 @@ class OpenRun:
         merge(frame.env, stored.stored_exports(frame, entry)[0])
         self.walk.run_list(frame, "deps", hit=True)
         frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
-        check = OpenRun(self.walk, frame)
+        check = Phases(self.walk, frame)
         if check.exchange.run_file(path, frame.env) != 0:
             return False
         found = (
@@ -176,130 +164,12 @@ class OpenRun:
         )
         return not (found and entry.version) or str(found) == entry.version
 
-    # A miss
-
-    def _execute(self) -> bool:
-        """Every phase of a miss. False if `preprocess` ends the script early."""
-        frame = self.frame
-        frame.begin_step()
-        try:
-            self._before_dependencies()
-            self.walk.run_list(frame, "deps")
-            self._enter_output_folder()
-            if (result := self._hook("preprocess")).get("skip"):
-                self._skip(result.get("script"))
-                return False
-            self.walk.run_list(frame, "prehook_deps")
-            self._run_file()
-            self.walk.run_list(frame, "posthook_deps")
-            self._hook("postprocess")
-            self.walk.run_list(frame, "post_deps")
-        finally:
-            self.exchange.close()
-        self._export()
-        return True
-
-    def _before_dependencies(self) -> None:
-        frame = self.frame
-        for name in as_list(frame.meta.get("clean_output_files")):
-            remove_file(os.path.join(frame.invocation.cwd, name))
-        for warning in frame.recipe.warnings:
-            self.session.say_once("warning", warning)
-        self._use_default_version()
-        frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
-        if self.hooks and self.hooks.may_have_predeps():
-            self._hook("predeps")
-
-    def _use_default_version(self) -> None:
-        frame = self.frame
-        if frame.recipe.use_default_version():
-            frame.node.version = frame.recipe.wanted.exact
-            apply_patches(frame)
-
-    def _enter_output_folder(self) -> None:
-        frame = self.frame
-        self.exchange.clear()
-        frame.env["MLC_TMP_PIP_VERSION_STRING"] = str(frame.recipe.wanted)
-        if folder := frame.env.get("MLC_OUTDIRNAME"):
-            frame.cwd = os.path.abspath(os.path.join(frame.cwd, str(folder)))
-            os.makedirs(frame.cwd, exist_ok=True)
-
-    @property
-    def hooks(self) -> Hooks | None:
-        if self._hooks is None and os.path.exists(f"{self.frame.script.path}/customize.py"):
-            from mlc.compat.hooks import Hooks
-
-            self._hooks = Hooks(self.walk, self.frame, self.exchange)
-        return self._hooks
-
-    def _hook(self, name: str) -> Data:
-        if not self.hooks:
-            return {}
-        self.frame.scope.impose_constants()
-        result = self.hooks.call(name)
-        self.hook_version = str(result.get("version") or self.hook_version)
-        self.hook_tags += [str(tag) for tag in as_list(result.get("add_extra_cache_tags"))]
-        self._settle_env()
-        return result
-
-    def _settle_env(self) -> None:
-        env = self.frame.env
-        fill_env(env, self.session.verbatim)
-        if "MLC_GIT_AUTH" in env:
-            from mlc.compat.git_auth import authenticate_git_url
-
-            authenticate_git_url(env)
-
-    def _run_file(self) -> None:
-        from mlc.run.process import step_failed
-        from mlc.run.shell import find_run_file
-
-        frame, env = self.frame, self.frame.env
-        for old, new in (frame.meta.get("env_key_mappings") or {}).items():
-            env.update(
-                {new + key[len(old) :]: env[key] for key in list(env) if key.startswith(old)}
-            )
-        env["MLC_TMP_CURRENT_SCRIPT_WORK_PATH"] = frame.cwd
-        frame.scope.impose_constants()
-        self._settle_env()
-        if frame.switch("print_env"):
-            self.session.secrets.learn(env)
-            self.session.say("note", "\n".join(f"{key}={env[key]}" for key in sorted(env)))
-        chosen = self.hooks.run_script_input.get("script_name") if self.hooks else None
-        name = chosen or frame.meta.get("script_name") or "run"
-        path = find_run_file(frame.script.path, name, env)
-        if path is None and not chosen and frame.meta.get("script_name"):
-            raise Error(f"`{frame.script.alias}` has no {name}.sh", hint="check its `script_name`")
-        if path and (status := self.exchange.run_file(path, env)):
-            failure = step_failed(frame, path, status)
-            if not frame.switch("ignore_script_error"):
-                raise failure
-            self.session.say("warning", f"{failure}; going on, as `ignore_script_error` asks")
-
-    def _skip(self, replacement: Data | None) -> None:
-        frame = self.frame
-        frame.node.reason = "by its `preprocess`"
-        if replacement:
-            frame.cwd = frame.invocation.cwd
-            self.walk.run_entries(frame, [replacement])
-            for child in frame.dep_results[-1:]:
-                frame.new_env, frame.new_state = child.new_env, child.new_state
-        frame.end(SKIPPED)
-
-    def _export(self) -> None:
-        frame = self.frame
-        frame.scope.impose_constants()
-        frame.compute_exports()
-        for key, label in (frame.meta.get("print_env_at_the_end") or {}).items():
-            if key in frame.env and not frame.dry:
-                self.session.say_once("info", f"{label or key}: {frame.env[key]}")
-
     # Without running the script itself
 
     def _dependencies_only(self, reason: str) -> None:
         frame = self.frame
         frame.env["MLC_TMP_FAKE_RUN"] = "yes"
-        self._use_default_version()
+        self.phases.use_default_version()
         frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
         self.walk.run_list(frame, "deps")
         self.walk.run_list(frame, "prehook_deps")
@@ -310,7 +180,7 @@ class OpenRun:
     def _plan(self, digest: str = "") -> None:
         """Walk the lists, leaving undecided what hangs on a key that the script's code sets."""
         frame = self.frame
-        self._use_default_version()
+        self.phases.use_default_version()
         planned = self.session.memo.setdefault("planned", set())
         if digest in planned or frame.invocation.sealed_only:
             frame.node.repeated = digest in planned

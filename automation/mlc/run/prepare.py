@@ -12,6 +12,7 @@ from mlc.resolve.deps import merge_patches, patches_in
 from mlc.resolve.recipe import Recipe, Scope
 from mlc.resolve.values import copy_data, is_on, is_true, merge
 from mlc.resolve.versions import compare
+from mlc.run.secrets import is_secret_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -145,6 +146,8 @@ def _map_inputs(frame: Frame, mapping: Data) -> None:
         frame.inputs[flag] = value
         frame.env[str(key)] = copy_data(value)
         frame.session.secrets.learn({str(key): value})
+        if frame.parent is None and is_secret_key(str(key)):
+            frame.session.secrets_given.add(str(value))
 
 
 def _absolute(path: object, folder: str) -> str:

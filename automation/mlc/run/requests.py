@@ -113,7 +113,7 @@ class Request:
     def run(self) -> Frame:
         session, invocation = self.session, self._invocation(self.script)
         lock_file = self.flags.get("lock")
-        if lock_file is True:
+        if lock_file and not isinstance(lock_file, str):
             raise UsageError("`--lock` needs a file's name", hint="write `--lock=mlc.lock.json`")
         try:
             with self._masked_failures(self.script):

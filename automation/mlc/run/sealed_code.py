@@ -8,7 +8,7 @@ import threading
 
 from mlc.errors import Error
 from mlc.run.plan import Plan
-from mlc_cache.files import read_bytes
+from mlc_cache.files import read_bytes, remove_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,14 +74,12 @@ class SealedCode:
         frame, results = self.frame, f"{folder}/{ENV_FILE}"
         env.update(MLC_EXPORTS=results, MLC_TMP_CURRENT_SCRIPT_PATH=frame.script.path)
         env.update(MLC_USER_RUN_DIR=frame.session.cwd)
-        with open(results, "wb"):
-            pass
         try:
             if status := run_shell_file(frame, path, env, folder):
                 raise step_failed(frame, path, status)
-            return parse_exports(read_bytes(results))
+            return parse_exports(read_bytes(results)) if os.path.exists(results) else {}
         finally:
-            os.unlink(results)
+            remove_file(results)
 
     def _as_exports(self, result: object) -> Data:
         if result is not None and not isinstance(result, dict):

@@ -7,7 +7,8 @@ import os
 
 from mlc.catalog.contents import short_digest
 from mlc.resolve.inputs import declared_inputs
-from mlc.resolve.values import split_commas
+from mlc.resolve.templates import as_text
+from mlc.resolve.values import split_commas, strings_in
 from mlc.run import stored
 
 TYPE_CHECKING = False
@@ -32,13 +33,22 @@ def key_of(frame: Frame) -> Data:
         "deps": [
             [
                 child.script.alias,
-                digest_of(session.secrets.to_references(child.new_env), child.stamp),
+                digest_of(session.secrets.to_references(child.new_env), _builds_behind(child)),
             ]
             for child in frame.dep_results
         ],
     }
     plain: Data = json.loads(json.dumps(session.secrets.to_references(key)))
     return plain
+
+
+def _builds_behind(frame: Frame) -> str:
+    """Exports that point into the cache may be equal, and mean other contents after a `--renew`."""
+    if not any(frame.session.home.cache in text for text in strings_in(frame.new_env)):
+        return ""
+    # An open script's dependencies run only on a miss, so its entry stands for them.
+    children = frame.dep_results if frame.script.sealed or not frame.stamp else []
+    return "".join(dict.fromkeys([frame.stamp, *map(_builds_behind, children)]))
 
 
 def digest_of(*parts: object) -> str:
@@ -82,13 +92,7 @@ def differences(frame: Frame, entry: Entry, key: Data) -> list[str]:
 
 def _change(name: str, then: object, now: object) -> str:
     def shown(value: object) -> str:
-        text = (
-            ",".join(map(str, value))
-            if isinstance(value, list)
-            else ""
-            if value is None
-            else str(value)
-        )
+        text = "" if value is None else as_text(value)
         return f"…{text[-_SHOWN_LENGTH:]}" if len(text) > _SHOWN_LENGTH else text or "unset"
 
     verb = "were" if name in ("variations", "tags") else "was"

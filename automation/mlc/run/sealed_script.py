@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 
-from mlc.resolve.values import merge, select_keys, strings_in
+from mlc.resolve.values import merge, select_keys
 from mlc.run import stored
 from mlc.run.events import CACHED, DONE, WOULD_RUN
 from mlc.run.prepare import apply_patches
@@ -45,12 +45,6 @@ class SealedRun:
         self.session.keep_verbatim(frame.new_env)
         if frame.waits_for:
             frame.expect_exports()
-        stamps = [frame.stamp, *(child.stamp for child in frame.dep_results)]
-        frame.stamp = "".join(dict.fromkeys(stamps)) if self._exports_a_cache_path() else ""
-
-    def _exports_a_cache_path(self) -> bool:
-        """Then equal exports may still mean other contents, after a `--renew`."""
-        return any(self.session.home.cache in text for text in strings_in(self.frame.new_env))
 
     def _own_step(self) -> None:
         frame = self.frame
@@ -116,21 +110,18 @@ class SealedRun:
             exports = self._execute(build.path)
             self._take(exports)
             version = frame.node.version
-            tags = [
-                *frame.script.tags,
-                *(f"_{name}" for name in frame.variations.names),
-                *key["tags"],
-            ]
+            tags = [*(f"_{name}" for name in frame.variations.names), *key["tags"]]
             tags += [f"version-{version}"] * bool(version)
             exports = {**select_keys(frame.env, frame.export_patterns(), frame.env), **exports}
-            frame.stamp = str(stored.finish(frame, build, tags, exports, {"key": key}).finished)
+            stored.finish(frame, build, tags, exports, {"key": key})
         frame.end(DONE)
 
     def _search(self, key: Data) -> Entry | None:
         frame, store = self.frame, self.session.store
-        entries = [
-            e for e in store.entries_of(frame.script.alias, frame.script.uid) if not e.hidden
-        ]
+        entries = store.entries_of(
+            frame.script.alias, frame.script.uid, lambda entry: entry.details.get("key") == key
+        )
+        entries = [entry for entry in entries if not entry.hidden]
         nearest = ["not in the cache yet"]
         for place, entry in enumerate(sorted(entries, key=lambda entry: -entry.finished)):
             found = differences(frame, entry, key)
@@ -153,7 +144,7 @@ class SealedRun:
         frame = self.frame
         stored.adopt(frame, entry)
         self._take(stored.stored_exports(frame, entry)[0])
-        frame.stamp, frame.node.reason = str(entry.finished), ""
+        frame.node.reason = ""
         frame.end(CACHED)
 
     def _take(self, exports: Data) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from mlc.resolve.values import FALSE_WORDS, TRUE_WORDS, strings_in
@@ -81,7 +82,12 @@ class Secrets:
         def refer(match: re.Match[str]) -> str:
             return f"<<<secret:{self._key_of[match[0]]}>>>"
 
-        return map_text(value, lambda text: pattern.sub(refer, text))
+        def with_references(text: str) -> str:
+            changed = pattern.sub(refer, text)
+            # A password such as `postgres` may be part of a real path, which must stay as it is.
+            return text if changed != text and text[0] == "/" and os.path.exists(text) else changed
+
+        return map_text(value, with_references)
 
     def from_references(self, value: Any) -> Any:
         def fill(match: re.Match[str]) -> str:

@@ -56,7 +56,8 @@ def enter(frame: Frame, build: Build) -> None:
     frame.descriptors += tuple(build.descriptors)
 
 
-def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> Entry:
+def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> None:
+    """Record the entry, under the script's own tags and `tags`."""
     session, script, secrets = frame.session, frame.script, frame.session.secrets
     secrets.learn(exports)
     secrets.learn(frame.new_state)
@@ -72,17 +73,19 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
         details["secrets"] = {key: secrets.by_key[key] in session.secrets_given for key in keys}
     if texts := [text for text in session.verbatim if any(text in v for v in strings_in(exports))]:
         details["verbatim"] = texts
+    session.contents.disown_edits(script, session.record.started_at)
     details.update(files=session.contents.digests(script), place=session.place)
     details.update(pins=frame.node.pins, downloads=frame.node.downloads)
+    tags = [*script.tags, *secrets.to_references(tags), f"script-item-{script.uid}"]
     meta: Data = {
         "alias": None,
-        "tags": list(dict.fromkeys([*tags, f"script-item-{script.uid}"])),
+        "tags": list(dict.fromkeys(tags)),
         "associated_script_item": f"{script.alias}, {script.uid}",
         "associated_script_item_uid": script.uid,
-        "mlcrun": details,
+        "mlcrun": secrets.to_references(details),
     }
     if frame.node.version:
-        meta["version"] = frame.node.version
+        meta["version"] = stored["version"]
     if (expiry := _expiry(frame)) is not None:
         meta["cache_expiration"] = time.time() + expiry
     path = str(frame.env.get("MLC_GET_DEPENDENT_CACHED_PATH") or "")
@@ -92,7 +95,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
         and not os.path.samefile(path, build.path)
     ):
         meta["dependent_cached_path"] = path
-    return build.finish(secrets.to_references(meta), stored)
+    frame.stamp = str(build.finish(meta, stored).finished)
 
 
 def obstacle(frame: Frame, entry: Entry) -> str:
@@ -105,6 +108,8 @@ def obstacle(frame: Frame, entry: Entry) -> str:
     path = entry.meta.get("dependent_cached_path")
     if path and not os.path.exists(path) and not os.path.exists(_relocated(frame, path)):
         return f"{path} is gone"
+    if "secrets" in details:
+        session.secrets.learn(frame.env)
     for key, was_given in details.get("secrets", {}).items():
         if not was_given and key not in session.secrets.by_key:
             return f"its secret {key} is not stored"
@@ -132,7 +137,7 @@ def stored_exports(frame: Frame, entry: Entry) -> tuple[Data, Data]:
 
 def adopt(frame: Frame, entry: Entry) -> None:
     """Make the frame's node stand for an entry."""
-    node = frame.node
+    node, frame.stamp = frame.node, str(entry.finished)
     node.entry, node.version = entry.path, entry.version
     node.pins, node.downloads = entry.details.get("pins", {}), entry.details.get("downloads", [])
 

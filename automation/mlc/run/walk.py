@@ -90,7 +90,7 @@ class Walk:
                 if batch.must_precede(invocation):
                     batch.finish()
                     invocation = self._invocation(frame, entry, item, name, hit, hidden)
-                self.names_reached.update(as_list(entry.get("names")))
+                self.names_reached.update(map(str, as_list(entry.get("names"))))
                 batch.add(invocation)
         batch.finish()
 

@@ -1,0 +1,103 @@
+"""Builds and renewals, killed before each thing that they do to the disk."""
+
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from mlc_cache.builds import Build
+from mlc_cache.store import Store
+
+# Python warns of any fork in a process that has threads, as pytest's workers do.
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+DISK_EVENTS = {"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "fcntl.flock"}
+
+
+def open_store(root):
+    return Store(str(root / "cache"), str(root / "locks"))
+
+
+def entries(store):
+    return store.entries_of("lib", "1", lambda entry: True)
+
+
+def build(root, text, keep_files=False):
+    store = open_store(root)
+    with Build(store, "a test") as building:
+        building.lock("request", "lib")
+        if found := entries(store):
+            folder = building.renew(found[0], keep_files=keep_files)
+        else:
+            folder = building.begin("lib", resume=keep_files)
+        for name in ("one", "two"):
+            Path(folder, name).write_text(text)
+        meta = {"tags": [], "associated_script_item": "lib, 1", "associated_script_item_uid": "1"}
+        building.finish({**meta, "mlcrun": {}}, {"new_env": {"TEXT": text}})
+    store.uses.release_all()
+
+
+def killed_at(moment, action):
+    """Whether `action`, in a process of its own, got as far as that moment."""
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    count = itertools.count()
+
+    def kill(event, _):
+        if event in DISK_EVENTS and next(count) == moment:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    try:
+        sys.addaudithook(kill)
+        action()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def served(root):
+    """What each entry says, where its exports and both of its files agree."""
+    texts = []
+    for entry in entries(open_store(root)):
+        texts.append(entry.stored["new_env"]["TEXT"])
+        assert {Path(entry.path, name).read_text() for name in ("one", "two")} == {texts[-1]}
+    return tuple(texts)
+
+
+@pytest.mark.parametrize("keep_files", [False, True])
+@pytest.mark.parametrize("before", [(), ("old",)], ids=["build", "renew"])
+def test_a_kill_at_any_moment_leaves_the_old_or_the_new(tmp_path, before, keep_files):
+    outcomes = set()
+    for moment in itertools.count():
+        root = tmp_path / str(moment)
+        for text in before:
+            build(root, text)
+        if not killed_at(moment, lambda root=root: build(root, "new", keep_files)):
+            break
+        outcomes.add(served(root))
+        build(root, "next", keep_files)
+        assert served(root) == ("next",)
+        assert len(list((root / "cache").glob("[!.]*"))) == 1
+    assert outcomes == {before, ("new",)}
+
+
+def test_an_entry_that_was_removed_during_the_wait_is_renewed_from_nothing(tmp_path):
+    build(tmp_path, "old")
+    store = open_store(tmp_path)
+    (entry,) = entries(store)
+    store.discard(entry.path)
+    with Build(store, "a test") as building:
+        assert os.listdir(building.renew(entry, keep_files=True)) == []
+
+
+def test_an_entry_that_changed_since_it_was_read_is_not_used(tmp_path):
+    build(tmp_path, "old")
+    store = open_store(tmp_path)
+    (entry,) = entries(store)
+    build(tmp_path, "new")
+    assert not store.use(entry)

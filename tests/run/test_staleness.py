@@ -1,0 +1,69 @@
+"""Changes that come at awkward moments, and must not be answered from the cache."""
+
+import pytest
+
+both_kinds = pytest.mark.parametrize("sealed", [False, True], ids=["open", "sealed"])
+
+
+@both_kinds
+def test_a_run_file_edited_while_it_builds_runs_again(site, sealed):
+    run = """
+        echo old >> "$TRACE"
+        echo 'echo new >> "$TRACE"' > draft; mv draft "$MLC_TMP_CURRENT_SCRIPT_PATH/run.sh"
+    """
+    site.script("lib", run, cache=True, sealed=sealed)
+    for _ in range(3):
+        site.run("t,lib")
+    assert site.trace() == ["old", "new"]
+
+
+def test_a_meta_file_edited_before_its_turn_in_a_run_is_built_again(site):
+    folder = site.script("lib", cache=True, env={"X": "before"}, new_env_keys=["X"])
+    edit = f'sed s/before/after/ "{folder}/meta.yaml" > draft; mv draft "{folder}/meta.yaml"'
+    site.script("edit", edit)
+    site.script("app", deps=[{"tags": "t,edit"}, {"tags": "t,lib"}])
+    site.run("t,app")
+    assert site.exports("t,lib") == {"X": "after"}
+
+
+def test_a_script_that_leaves_a_file_in_its_own_folder_still_hits(site):
+    run = 'echo built >> "$TRACE"; date > "$MLC_TMP_CURRENT_SCRIPT_PATH/build.log"'
+    site.script("lib", run, cache=True)
+    site.run("t,lib")
+    site.run("t,lib")
+    assert site.trace() == ["built"]
+
+
+@both_kinds
+def test_a_sealed_script_follows_a_renewed_dependency(site, sealed):
+    run = 'echo "$ROUND" > data; echo "DIR=$PWD" > tmp-run-env.out'
+    site.script("data", run, cache=True, sealed=sealed, new_env_keys=["DIR"])
+    site.script("wrapper", deps=[{"tags": "t,data"}], new_env_keys=["DIR"])
+    use = 'cat "$DIR/data" >> "$TRACE"'
+    site.script("app", use, cache=True, sealed=True, deps=[{"tags": "t,wrapper"}])
+    site.run("t,app", env={"ROUND": "old"})
+    site.run("t,app")
+    site.run("t,data", "--renew", env={"ROUND": "new"})
+    site.run("t,app")
+    assert site.trace() == ["old", "new"]
+
+
+def test_a_password_that_is_also_a_folders_name_spoils_no_path(site):
+    site.script("postgres", 'echo "DIR=$PWD" > tmp-run-env.out', cache=True, new_env_keys=["DIR"])
+    site.run("t,postgres", env={"PGPASSWORD": "postgres"})
+    (entry,) = (site.home / "local/cache").iterdir()
+    assert site.exports("t,postgres") == {"DIR": str(entry)}
+
+
+def test_a_secret_from_a_mapped_flag_or_from_meta_does_not_defeat_the_cache(site):
+    site.script(
+        "lib",
+        'echo built >> "$TRACE"',
+        cache=True,
+        env={"PAD_TOKEN": "[PAD]"},
+        input_mapping={"pw": "DB_PASSWORD"},
+        new_env_keys=["PAD_TOKEN", "DB_PASSWORD"],
+    )
+    site.run("t,lib", "--pw=hunter22")
+    site.run("t,lib")
+    assert site.trace() == ["built"]
