@@ -36,3 +36,30 @@ def test_a_wrongly_shaped_flag_is_bad_usage(site, flag):
     site.script("lib")
     site.script("app", deps=[{"tags": "t,lib", "names": ["lib"]}])
     assert "hint: write" in site.run("t,app", flag, code=2).stderr
+
+
+def test_a_users_dollar_sign_leaves_the_scripts_own_values_to_bash(site):
+    env = {"OWN": "${ROUND}/x", "MIXED": "<<<SIGN>>>ROUND"}
+    site.script("app", 'echo "$SIGN $OWN $MIXED" >> "$TRACE"', env=env)
+    site.run("t,app", "--env.SIGN=$", env={"ROUND": "one"})
+    assert site.trace() == ["$ one/x $ROUND"]
+
+
+def test_an_open_script_fills_the_inputs_of_a_sealed_dependency(site):
+    site.script("lib", 'echo "$WORD" >> "$TRACE"', sealed=True, inputs={"word": {"env": "WORD"}})
+    deps = [
+        {"tags": "t,lib", "word": "<<<ONE>>>"},
+        {"tags": "t,lib", "word": "<<<ITEM>>>", "for_each": {"ITEM": "MANY"}},
+    ]
+    site.script("app", env={"ONE": "a", "MANY": "b,c"}, deps=deps)
+    site.run("t,app")
+    assert site.trace() == ["a", "b", "c"]
+
+
+def test_a_plan_names_and_counts_each_turn_of_a_for_each(site):
+    site.script("lib", ":", sealed=True, cache=True, inputs={"word": {}}, needs={"disk": "1 MB"})
+    entry = {"tags": "t,lib", "word": "<<<ITEM>>>", "for_each": {"ITEM": "MANY"}}
+    site.script("app", sealed=True, env={"MANY": "a,b,c"}, deps=[entry])
+    plan = site.run("t,app", "--dry_run").stdout
+    assert all(f"lib for {item}  [would run" in plan for item in "abc")
+    assert "disk 3.0 MB" in plan

@@ -43,6 +43,7 @@ def plan_data(node: Node) -> Data:
     return {
         "script": node.alias,
         "variations": node.variations,
+        "item": node.item,
         "status": node.status,
         "reason": node.reason,
         "entry": node.entry,
@@ -61,7 +62,9 @@ def _tree(node: Node, lead: str, indent: str, seen: set[str]) -> Iterator[str]:
     repeated = node.repeated or identity in seen
     seen.update(filter(None, [identity]))
     state = "as above" if repeated else _state(node)
-    yield f"{lead}{'then ' * node.after}{node.label}{f'  [{state}]' if state else ''}"
+    item_unsaid = node.item and node.item.lower() not in map(str.lower, node.variations)
+    label = f"{node.label} for {node.item}" if item_unsaid else node.label
+    yield f"{lead}{'then ' * node.after}{label}{f'  [{state}]' if state else ''}"
     if repeated:
         return
     for remark in [*_downloads(node), *_notes(node)]:

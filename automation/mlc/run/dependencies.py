@@ -83,9 +83,13 @@ def from_open_script(frame: Frame, entry: Data, hidden: Data) -> Invocation:
     invocation = _invocation(frame, entry, tags, request, inherited)
     if not invocation.script.sealed:
         invocation.unknown = frame.unknown
-    elif frame.unknown:
-        keys = (item.env for item in declared_inputs(invocation.script.meta).values() if item.env)
-        invocation.waits_for = frame.waits_for if frame.unknown_among(keys) else []
+        return invocation
+    # A sealed script sees none of env, so it cannot fill the templates in its inputs itself.
+    declared = declared_inputs(invocation.script.meta)
+    inputs = {name: value for name, value in request.items() if name in declared}
+    request.update({name: _passed(value, env) for name, value in inputs.items()})
+    keys = [*template_keys(inputs), *(item.env for item in declared.values() if item.env)]
+    invocation.waits_for = frame.waits_for if frame.unknown_among(keys) else []
     return invocation
 
 

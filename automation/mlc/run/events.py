@@ -27,6 +27,7 @@ class Node:
     version = ""
     entry = ""
     log = ""
+    item = ""  # which turn of a `for_each` it is
     started = 0.0
     seconds = 0.0
     folded = False  # its output goes to the log alone

@@ -33,6 +33,7 @@ class Invocation:
         self.cwd = cwd
         self.parent: Frame | None = None
         self.entry: Data = {}  # the dependency entry that asks for it
+        self.item: Data = {}  # what the entry's `for_each` sets this time
         self.dry = False  # plan only
         self.sealed_only = False  # a plan that passes over open scripts
         self.folded = False

@@ -49,7 +49,7 @@ def total_needs(root: Node) -> Plan:
     counted = set()
     for node in root.walk():
         plan = node.plan
-        if plan is None or (identity := repr((node.label, vars(plan)))) in counted:
+        if plan is None or (identity := repr((node.label, node.item, vars(plan)))) in counted:
             continue
         counted.add(identity)
         total.downloads += plan.downloads

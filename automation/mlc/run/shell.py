@@ -7,7 +7,7 @@ import os
 
 from mlc.errors import Error
 from mlc.resolve.templates import split_verbatim
-from mlc.resolve.values import as_list
+from mlc.resolve.values import as_list, strings_in
 from mlc.run.process import run_process
 from mlc_cache.files import read_bytes
 
@@ -37,10 +37,12 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
 
 
-def export_lines(env: Data, verbatim: Collection[str] | None) -> Iterator[str]:
+def export_lines(
+    env: Data, verbatim: Collection[str] | None, authored: Collection[str] = ()
+) -> Iterator[str]:
     """One `export` a key, in sorted order. Bash reads each value, but for the `verbatim` parts.
 
-    With None, every value is verbatim.
+    With None, every value is verbatim. An `authored` value has no such parts.
     """
     for key, value in sorted(env.items()):
         name, separator, tail = key, ":", ""
@@ -59,7 +61,7 @@ def export_lines(env: Data, verbatim: Collection[str] | None) -> Iterator[str]:
         if verbatim is None or not ("$" in text or "\\" in text or "`" in text):
             yield f"export {name}={quoted(text)}{tail}"
         else:
-            yield from _interpreted(name, text, tail, verbatim)
+            yield from _interpreted(name, text, tail, () if text in authored else verbatim)
 
 
 def _interpreted(name: str, text: str, tail: str, verbatim: Collection[str]) -> Iterator[str]:
@@ -85,7 +87,7 @@ def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
     lines = [
         f"cd -- {quoted(cwd)} || exit",
         *map(str, as_list(frame.state.get("script_prefix"))),
-        *export_lines(env, None if frame.script.sealed else session.verbatim),
+        *export_lines(env, None if frame.script.sealed else session.verbatim, _authored(frame)),
         f". {quoted(_without_windows_marks(frame, path))}",
     ]
     wrapper = "\n".join(lines)
@@ -96,6 +98,16 @@ def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
     pieces = {f"_MLC_WRAPPER_{start}": wrapper[start : start + _PIECE_LENGTH] for start in starts}
     command = f'eval "unset {" ".join(pieces)}; {"".join(f"${{{name}}}" for name in pieces)}"'
     return run_process(frame, ["bash", "-c", command, path], {**session.environ, **pieces})
+
+
+def _authored(frame: Frame) -> set[str]:
+    """What the script and its callers say in meta, where a user's `$` or `$HOME` is only chance."""
+    verbatim, texts = frame.session.verbatim, set[str]()
+    caller: Frame | None = frame
+    while verbatim and caller:
+        texts.update(strings_in(caller.script.meta))
+        caller = caller.parent
+    return texts - verbatim
 
 
 def _without_windows_marks(frame: Frame, path: str) -> str:

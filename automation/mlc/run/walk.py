@@ -36,6 +36,7 @@ class Walk:
         parent = invocation.parent
         node = Node(invocation.script.alias, invocation.script, parent.node if parent else None)
         node.after = invocation.after
+        node.item = self.session.secrets.mask(", ".join(invocation.item.values()))
         return node
 
     def invoke(self, invocation: Invocation, node: Node | None = None) -> Frame:
@@ -127,11 +128,12 @@ class Walk:
             else:
                 hiding = dependencies.hidden_values(frame, name, hit)
                 hidden.update(hiding)
-                invocation = dependencies.from_open_script(frame, entry, hiding)
+                filled = fill(entry, item) if item else entry
+                invocation = dependencies.from_open_script(frame, filled, hiding)
         except Error as error:
             error.chain = error.chain or [*frame.chain, str(entry["tags"])]
             raise
-        invocation.after = name.startswith("post")
+        invocation.after, invocation.item = name.startswith("post"), item
         return invocation
 
 
