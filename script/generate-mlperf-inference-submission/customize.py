@@ -9,7 +9,7 @@ from mlc_mlperf.submission.generator import Order, check_folders, generate
 from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.review import Review, refuse_upload
-from mlc_mlperf.submission.sources import style_of
+from mlc_mlperf.submission.sources import folders_read, style_of
 
 POWER_DOCUMENTS = {
     "analyzer_table": "analyzer_settings_file",
@@ -85,7 +85,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
         },
     )
     check_folders(order)
-    review.validate(results, reports=inputs["run_checker"])
+    review.validate(*folders_read(results), reports=inputs["run_checker"])
     return order, review
 
 

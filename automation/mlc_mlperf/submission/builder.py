@@ -80,7 +80,8 @@ def add_documents(place: Place, existing: Path | None) -> Iterator[str]:
     Yields what the submitter still has to write.
     """
     old = replace(place, root=existing or place.root)
-    has_calibration = any((old.base / name).exists() for name in CALIBRATION)
+    own = (old.base / name for name in CALIBRATION)
+    has_calibration = any(path.exists() and not _is_template(path) for path in own)
     if place.round.rules.calibration_file and not has_calibration:
         write_text(place.base / CALIBRATION[0], TEMPLATES["calibration"])
         if not place.is_open:
@@ -92,8 +93,12 @@ def add_documents(place: Place, existing: Path | None) -> Iterator[str]:
         _add_source(replace(place, model=model).source, replace(old, model=model).source, ours)
     for stem in POWER_DOCUMENTS:
         paths = (run.measurements / f"{stem}.md" for run in runs)
-        if any(path.exists() and path.read_bytes() == TEMPLATES[stem].encode() for path in paths):
+        if any(map(_is_template, paths)):
             yield f"{stem}.md is a template: put your own beside the results"
+
+
+def _is_template(path: Path) -> bool:
+    return path.is_file() and path.read_bytes() == TEMPLATES[path.stem].encode()
 
 
 def _add_source(folder: Path, old: Path, ours: bool) -> None:
@@ -137,7 +142,9 @@ def _copy_test(source: Path, target: Path, exact: bool) -> None:
     # A test's accuracy log can be gigabytes, and the checker reads the cut copy under accuracy/.
     _copy_all(source / RUN, target / RUN, (SUMMARY, DETAIL))
     verdict = source / "verify_accuracy.txt"
-    identical = verdict.is_file() and compliance.PASS.encode() in verdict.read_bytes()
+    identical = verdict.is_file() and compliance.has_pass_line(
+        verdict.read_text("utf-8-sig", "replace")
+    )
     names = (
         (ACCURACY, SCORES)
         if identical and exact

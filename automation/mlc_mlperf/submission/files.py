@@ -31,7 +31,10 @@ def read_text(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise BadFile(path, "no such file", "the file", "add it") from None
-    except (OSError, UnicodeDecodeError) as error:
+    except UnicodeDecodeError as error:
+        found = f"another encoding at byte {error.start}"
+        raise BadFile(path, found, "UTF-8 text", "save it as UTF-8") from None
+    except OSError as error:
         raise BadFile(path, f"an unreadable file ({error})", "UTF-8 text") from None
     if not text.strip():
         raise BadFile(path, "an empty file", "its content")
@@ -111,6 +114,11 @@ def folders_in(path: Path) -> list[str]:
 
 def files_in(path: Path) -> list[str]:
     return sorted(entry.name for entry in _entries(path) if entry.is_file())
+
+
+def broken_links_in(path: Path) -> list[str]:
+    links = (entry for entry in _entries(path) if entry.is_symlink())
+    return sorted(entry.name for entry in links if not os.path.exists(entry.path))
 
 
 def files_under(root: Path) -> list[str]:

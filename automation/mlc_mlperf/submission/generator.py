@@ -21,8 +21,14 @@ from mlc_mlperf.submission.ownership import users_files
 from mlc_mlperf.submission.preprocess import Preprocessing, preprocess
 from mlc_mlperf.submission.provenance import why_unofficial
 from mlc_mlperf.submission.reports.text import system_table
-from mlc_mlperf.submission.sources import Run, SourceSystem, read_systems
-from mlc_mlperf.submission.tree import Place, backup_folder, scenarios, submitters, systems
+from mlc_mlperf.submission.sources import (
+    Run,
+    SourceSystem,
+    folders_read,
+    read_systems,
+    unread_parts,
+)
+from mlc_mlperf.submission.tree import MAPPING, Place, backup_folder, scenarios, submitters, systems
 from mlc_mlperf.submission.truncation import truncate_tree
 from mlc_mlperf.submission.workshop import Workshop, open_workshop
 
@@ -83,19 +89,23 @@ def generate(order: Order, note: Note) -> list[str]:
 
 def check_folders(order: Order) -> None:
     """Refuse folders that overlap, since the results must never be written to."""
-    root, results = order.root, order.results
-    if root.exists() and not root.is_dir():
-        raise MlperfError(f"`{root}` is a file", hint="choose another --submission_dir")
-    if is_within(results, root) or is_within(results, backup_folder(root)):
-        raise MlperfError(
-            f"the submission folder `{root}` holds the results `{results}`",
-            hint="choose a --submission_dir of its own, beside the results",
-        )
-    if is_within(root, results):
-        raise MlperfError(
-            f"the submission folder `{root}` is inside the results, which are never written to",
-            hint=f"choose a --submission_dir outside `{results}`",
-        )
+    root, backups = order.root, backup_folder(order.root)
+    for folder, role in ((root, "the submission folder"), (backups, "the folder for backups")):
+        if folder.exists() and not folder.is_dir():
+            raise MlperfError(
+                f"{role} `{folder}` is a file", hint="choose another --submission_dir"
+            )
+        for results in folders_read(order.results):
+            if is_within(results, folder):
+                raise MlperfError(
+                    f"{role} `{folder}` holds the results `{results}`",
+                    hint="choose a --submission_dir of its own, beside the results",
+                )
+            if is_within(folder, results):
+                raise MlperfError(
+                    f"{role} `{folder}` is inside the results, which are never written to",
+                    hint=f"choose a --submission_dir outside `{results.resolve()}`",
+                )
 
 
 def _expect_only_generated(root: Path) -> None:
@@ -104,7 +114,7 @@ def _expect_only_generated(root: Path) -> None:
         raise MlperfError(
             f"--clean refuses `{root}`: it holds files that the generator did not make",
             details=names[:10] + more,
-            hint="leave out --clean, which replaces only the systems in the results, or move them",
+            hint="move them away, or leave out --clean to replace only the systems in the results",
         )
 
 
@@ -126,6 +136,9 @@ def _choose_entries(order: Order, note: Note) -> tuple[list[Entry], list[str]]:
             hint="--results_dir names the folder that a run was given, or the one with the systems",
         )
     _expect_distinct(entries, order)
+    _expect_one_meaning(entries)
+    for line in unread_parts(order.results, (run for source in sources for run in source.runs)):
+        note(line)
     barred = _bar_unofficial(entries)
     if barred and not order.preprocessing:
         raise MlperfError(
@@ -181,6 +194,20 @@ def _expect_distinct(entries: list[Entry], order: Order) -> None:
                     f"two folders would both become `{place.label}`",
                     details=[str(taken[place]), str(folder)],
                     hint="choose one with --systems, or move one out of the results",
+                )
+
+
+def _expect_one_meaning(entries: list[Entry]) -> None:
+    """A submitter has one mapping for all systems."""
+    seen: dict[tuple[Path, str], Run] = {}
+    for entry in entries:
+        for run in entry.runs:
+            first = seen.setdefault((entry.place.base, run.model), run)
+            if first.benchmark != run.benchmark:
+                raise MlperfError(
+                    f"the model name `{run.model}` stands for two benchmarks",
+                    details=[f"{each.benchmark} in {each.folder}" for each in (first, run)],
+                    hint=f"rename one model's folder, and its entry in {MAPPING}",
                 )
 
 

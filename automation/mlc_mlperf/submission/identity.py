@@ -66,6 +66,8 @@ def descriptions(system: SourceSystem, identity: Identity, round: Round) -> list
         "system_name": identity.hw_name,
     }
     fields |= {key: value for key, value in given.items() if value}
+    for key in DEFAULTS:
+        fields[key] = str(fields[key]).strip()
     fields["system_type"] = str(fields["system_type"]).lower().replace(" ", "")
     for key, extra in (("hw_notes", identity.hw_notes), ("sw_notes", identity.sw_notes)):
         if extra:

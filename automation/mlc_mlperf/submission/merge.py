@@ -27,12 +27,14 @@ def merge(
     `replaced` are the systems, or single results, that the new ones take the place of.
     """
     built, merged = replace(old, root=workshop.built), replace(old, root=workshop.merged)
+    _expect_no_link(old.base, old.root)
     if keep_old and old.base.is_dir():
         shutil.copytree(old.base, merged.base, symlinks=True, copy_function=_link)
     owner = Ownership(merged.base)
     for place in replaced:
         yield from _take_out(replace(place, root=merged.root), owner, backup_folder(old.root))
     for name in files_under(built.base):
+        _expect_no_link((merged.base / name).parent, merged.root)
         _bring_in(built.base / name, name, owner)
     if merged.children() or owner.users_files():
         owner.save()
@@ -44,6 +46,17 @@ def lost_results(old: Place, workshop: Workshop) -> Iterator[str]:
     for place in (each for system in old.children() for each in scenarios(system)):
         if not replace(place, root=workshop.merged).results.exists():
             yield f"{place.label} was in the submission and is not any more"
+
+
+def _expect_no_link(folder: Path, root: Path) -> None:
+    """Writing through a link would change files that are not the submission's."""
+    name = folder.relative_to(root)
+    for part in (name, *name.parents[:-1]):
+        if (root / part).is_symlink():
+            raise MlperfError(
+                f"`{part}` in the submission is a link, which the generator does not write through",
+                hint="replace the link by a folder, or choose another --submission_dir",
+            )
 
 
 def _link(source: str, target: str) -> None:
@@ -58,11 +71,7 @@ def _take_out(place: Place, owner: Ownership, backups: Path) -> Iterator[str]:
     # The tree may have been laid out for another round.
     folders = {each for round in all_rounds() for each in replace(place, round=round).folders}
     for folder in (*folders, place.description.parent):
-        if folder.resolve() != owner.base.resolve() / folder.relative_to(owner.base):
-            raise MlperfError(
-                f"the submission reaches `{folder.relative_to(place.root)}` through a link",
-                hint="replace the link by a folder, or choose another --submission_dir",
-            )
+        _expect_no_link(folder, place.root)
     files += [folder / name for folder in folders for name in files_under(folder)]
     keep = backups / f"replaced-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     saved = 0

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 from pathlib import Path
 
+from mlc_mlperf.logs import ACCURACY
 from mlc_mlperf.submission.files import BadFile, digest, files_under, read_versioned, write_object
 from mlc_mlperf.submission.tree import DIVISIONS
+from mlc_mlperf.submission.truncation import SCORES, log_ends
 
 LIST = "mlcrun-files.json"
 
@@ -22,13 +25,16 @@ class Ownership:
 
     def is_generated(self, name: str) -> bool:
         """A file that the user has edited since is theirs."""
-        return name == LIST or self.files.get(name) == _fingerprint(self.base / name, name)
+        listed = self.files.get(name)
+        if listed is None and name.endswith(f"/accuracy/{SCORES}"):
+            listed = _short_digest(b"")  # truncation makes a test's, with the hash alone
+        return name == LIST or (listed is not None and listed == _fingerprint(self.base / name))
 
     def users_files(self) -> list[str]:
         return [name for name in files_under(self.base) if not self.is_generated(name)]
 
     def record(self, name: str) -> None:
-        self.files[name] = _fingerprint(self.base / name, name)
+        self.files[name] = _fingerprint(self.base / name)
 
     def save(self) -> None:
         present = {k: v for k, v in sorted(self.files.items()) if (self.base / k).exists()}
@@ -51,9 +57,17 @@ def users_files(root: Path) -> list[str]:
     return found
 
 
-def _fingerprint(path: Path, name: str) -> str:
-    """Logs are known by name alone: they are copies, and a later truncation changes them."""
+def _fingerprint(path: Path) -> str:
+    """Blind to what a later truncation changes: the middle of a log, and the line with its hash."""
     if path.is_symlink() or not path.is_file():
         return "link"
-    is_log = "/performance/" in name or "/accuracy/" in name
-    return "log" if is_log and name.startswith(("results/", "compliance/")) else digest(path)[:16]
+    if path.name == ACCURACY:
+        return _short_digest(b"".join(log_ends(path)))
+    if path.name == SCORES:
+        lines = path.read_bytes().splitlines()
+        return _short_digest(b"\n".join(x for x in lines if x and not x.startswith(b"hash=")))
+    return digest(path)[:16]
+
+
+def _short_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

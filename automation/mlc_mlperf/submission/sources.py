@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, PERFORMANCE_
 from mlc_mlperf.submission.describe import DESCRIPTION
 from mlc_mlperf.submission.files import (
     BadFile,
+    broken_links_in,
     files_under,
     folders_in,
     read_mapping,
@@ -76,7 +77,47 @@ def systems_folder(results: Path, run_style: str) -> Path:
             f"`{results}` is one system's folder",
             hint=f"give --results_dir={results.parent} --systems={results.name}",
         )
+    _expect_depth(results)
     return results
+
+
+def _expect_depth(results: Path) -> None:
+    """Say where the systems are when `results` is a level too high, or a model's folder."""
+    if any(results.glob("*/*/*/performance")):
+        return
+    if run := min(results.glob("*/*/*/*/performance"), default=None):
+        raise MlperfError(
+            f"the systems are one folder further down than `{results}`",
+            hint=f"name one set of them, as in --results_dir={run.parents[3]}",
+        )
+    if _holds_scenarios(results):
+        raise MlperfError(
+            f"`{results}` is one model's folder",
+            hint=f"give --results_dir={results.parent.parent} --systems={results.parent.name}",
+        )
+
+
+def folders_read(results: Path) -> list[Path]:
+    """`results`, and each system, model or scenario that is only linked into it."""
+    found, level = [results], [results]
+    for _ in ("system", "model", "scenario"):
+        level = [each for folder in level for each in _subfolders(folder)]
+        found += [each for each in level if each.is_symlink()]
+    return found
+
+
+def unread_parts(results: Path, runs: Iterable[Run]) -> Iterator[str]:
+    """A line for each measurement that a submission has no place for."""
+    beside_it = results.parent.glob("*/*/*/performance") if style_of(results) else ()
+    for system in sorted({run.parents[2] for run in beside_it} - {results}):
+        yield f"{system} is left out: it is not in {results.name}"
+    for run in runs:
+        folder = run.folder / "performance"
+        if (run.folder / RUN / "spl.txt").exists() and not (folder / "power").is_dir():
+            yield f"the power readings in {folder} are left out: it has no `power` folder"
+        for name in folders_in(folder):
+            if name.startswith("run_") and name != "run_1":
+                yield f"{folder / name} is left out: only run_1 is submitted"
 
 
 def scenario_folders(folder: Path) -> Iterator[Path]:
@@ -106,7 +147,9 @@ def folder_name(text: str) -> str:
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    return [folder / name for name in folders_in(folder) if not name.startswith(".")]
+    """A broken link counts: it may stand for results on a disk that is not mounted."""
+    names = folders_in(folder) + broken_links_in(folder)
+    return [folder / name for name in sorted(names) if not name.startswith(".")]
 
 
 def _holds_scenarios(folder: Path) -> bool:
@@ -123,24 +166,31 @@ def _read_system(folder: Path, round: Round) -> SourceSystem:
     )
     mapping = read_mapping(folder / MAPPING)
     for run in runs or [folder]:
-        errors = _defects(run) if run.parent.parent == folder else [_no_run(run)]
+        if run.is_dir() and not files_under(run):
+            continue
+        is_run = run.is_dir() and run.parent.parent == folder
+        errors = _defects(run) if is_run else [_no_run(run)]
         try:
             if not errors:
                 system.runs.append(_read_run(run, round, mapping))
         except LogError as error:
             errors.append(error)
-        for each in errors if files_under(run) else ():
+        for each in errors:
             name = os.path.relpath(each.path, folder.parent)
             system.unusable.append(f"{name}: found {each.found}, wanted {each.wanted}")
     return system
 
 
 def _no_run(folder: Path) -> LogError:
+    if not folder.exists():
+        return BadFile(folder, f"a broken link to {folder.readlink()}", "what it points to")
     return BadFile(folder, "no run in it", "SYSTEM/MODEL/SCENARIO folders")
 
 
 def _read_run(folder: Path, round: Round, mapping: dict[str, str]) -> Run:
     provenance = read_provenance(folder)
+    if not provenance and read_object(beside(folder, "measurements.json")).get("unofficial"):
+        provenance = {"format": 1, "official": False}
     model = folder.parent.name
     mapping = {**read_mapping(beside(folder, MAPPING)), **mapping}
     stands_for = str(mapping.get(model) or provenance.get("benchmark") or model)

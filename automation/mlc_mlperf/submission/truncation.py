@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.logs import ACCURACY
-from mlc_mlperf.submission.files import BadFile, digest, read_text, replacing, write_text
+from mlc_mlperf.submission.files import BadFile, digest, is_within, read_text, replacing, write_text
 from mlc_mlperf.submission.tree import DIVISIONS
 
 SCORES = "accuracy.txt"
@@ -46,6 +47,7 @@ def truncate_tree(
             if log.stat().st_size > MAX_LOG_BYTES or not HASH_LINE.search(scores):
                 if defect := defect_of(log):
                     raise BadFile(log, defect, "the log of a finished run")
+                _expect_inside(log, root)
                 pending.append((log, scores))
         except BadFile as error:
             defects.append(f"{os.path.relpath(error.path, root)}: {error.found}")
@@ -67,12 +69,23 @@ def truncate_tree(
 
 def defect_of(log: Path) -> str:
     """What shows that the run did not finish writing this log, if anything."""
-    head, tail = _ends(log)
+    head, tail = log_ends(log)
+    head = head.removeprefix(codecs.BOM_UTF8)
     if not head.strip():
         return "an empty file"
     if head.lstrip().startswith(b"[") and not tail.rstrip().endswith(b"]"):
         return "a log that is cut off before its closing `]`"
     return ""
+
+
+def _expect_inside(log: Path, root: Path) -> None:
+    """A linked folder may be the results themselves."""
+    if not is_within(log.parent, root):
+        raise MlperfError(
+            f"`{log.relative_to(root)}` is in a linked folder, outside the submission",
+            details=[f"truncating it would change {log.resolve()}"],
+            hint="replace the link by a copy of the folder",
+        )
 
 
 def _scores_beside(log: Path) -> str:
@@ -92,7 +105,7 @@ def _truncate(log: Path, scores: str, backup: Path) -> None:
     # A shorter log would grow, since its two ends overlap.
     if log.stat().st_size > 2 * END_BYTES + len(GAP):
         with replacing(log) as draft:
-            draft.write_bytes(GAP.join(_ends(log)))
+            draft.write_bytes(GAP.join(log_ends(log)))
 
 
 def _back_up(log: Path, backup: Path, checksum: str) -> None:
@@ -106,7 +119,7 @@ def _back_up(log: Path, backup: Path, checksum: str) -> None:
         shutil.copyfile(log, draft)
 
 
-def _ends(log: Path) -> tuple[bytes, bytes]:
+def log_ends(log: Path) -> tuple[bytes, bytes]:
     with log.open("rb") as file:
         head = file.read(END_BYTES)
         file.seek(max(log.stat().st_size - END_BYTES, 0))

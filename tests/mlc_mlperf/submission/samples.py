@@ -18,11 +18,19 @@ SCORES = {
     "bert": '{"exact_match": 83.6, "f1": 90.85}',
     "3d-unet": "Accuracy: mean = 0.86170, kidney = 0.9347, tumor = 0.7887",
     "llama2": "{'rouge1': 44.5, 'rouge2': 22.1, 'rougeL': 28.7, 'tokens_per_sample': 290.0}",
+    "gpt-oss": "{'exact_match': 83.1, 'tokens_per_sample': 5000.0}",
+    "dlrm-v3": "metric/lifetime_ne/rating: 0.87\nmetric/lifetime_accuracy/rating: 0.7\n"
+    "metric/lifetime_gauc/rating: 0.79",
     "stable": "Accuracy Results: {'FID_SCORE': 23.5, 'CLIP_SCORE': 31.7}",
 }
 TOKEN_VERDICT = (
     "First token check pass: True\nEOS check pass: True\nSample length check pass: True\n"
 )
+VERDICT_FILES = {
+    "TEST07": "verify_accuracy.txt",
+    "TEST08": "verify_accuracy.txt",
+    "TEST09": "verify_output_len.txt",
+}
 MEASUREMENTS = {
     "input_data_types": "int8",
     "retraining": "no",
@@ -114,6 +122,10 @@ def write_run(system, version, model, scenario, benchmark=None, power=False):
     for test in benchmark.compliance:
         if test == "TEST06":
             write(folder / test / "verify_accuracy.txt", TOKEN_VERDICT)
+            continue
+        if test in VERDICT_FILES:
+            write(folder / test / VERDICT_FILES[test], "Verifying.\nTEST PASS\n")
+            write(folder / test / ACCURACY_LOG, responses(300))
             continue
         seeds = round.test05_seeds if test == "TEST05" else round.seeds
         write_logs(folder / test / "performance/run_1", benchmark, scenario, seeds)

@@ -148,7 +148,10 @@ def test_a_trial_or_short_run_enters_only_the_open_division(desk, marks):
 
 def test_a_trial_is_known_by_its_measurements_too(desk):
     samples.edit_json(desk.system() / "bert-99/Offline/measurements.json", unofficial="a trial")
+    assert "cannot enter the closed division" in refusal(desk)
+    samples.edit_json(desk.results / "box/bert-99/Offline/measurements.json", drop="unofficial")
     desk.generate()
+    samples.edit_json(next(desk.root.glob("**/Offline/box.json")), unofficial="a trial")
     assert [each.rule for each in desk.check().errors] == ["measurements/unofficial"]
 
 
@@ -250,3 +253,13 @@ def test_a_swap_that_stops_halfway_is_undone(desk, monkeypatch, renames, killed)
             pass
     assert snapshot(desk.root) == before
     assert sorted(os.listdir(desk.root.parent)) == ["results", "tree", "tree_logs"]
+
+
+def test_a_description_as_people_type_it(desk):
+    system = desk.system(division=" Closed", status="Available ", submitter="Example ")
+    samples.edit_json(system / "bert-99/Offline/measurements.json", retraining=False)
+    desk.generate()
+    (problem,) = desk.check().errors
+    assert 'write "false", in quotes' in problem.fix
+    (system / "system_meta.json").write_text("{}", encoding="utf-16")
+    assert "save it as UTF-8" in refusal(desk)

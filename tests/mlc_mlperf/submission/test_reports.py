@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 
 import openpyxl
@@ -105,3 +106,18 @@ def test_the_page_in_a_browser(reports, browser):
     assert (len(shown("#systems article")), len(shown("figure"))) == (1, 1)
     browser.set_window_size(400, 800)
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_name_that_is_not_plain_text_is_reported_as_escapes(desk, tmp_path):
+    desk.system()
+    desk.generate()
+    systems = desk.root / "closed/Example/results"
+    try:
+        (systems / "box").rename(systems / os.fsdecode(b"caf\xe9\x1b[2J"))
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    verdict = desk.check()
+    write_summaries(verdict, tmp_path)
+    assert "\x1b" not in full_text(verdict) and full_text(verdict).encode()
+    sheet = openpyxl.load_workbook(tmp_path / "summary.xlsx")["Problems"]
+    assert any("caf\\udce9" in row[1] for row in sheet.values)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mlc_mlperf.logs import ACCURACY, DETAIL, REPEAT, SUMMARY
@@ -28,15 +28,19 @@ def check_accuracy(result: Result, found: Findings) -> None:
 
 def read_metrics(result: Result, path: Path, text: str) -> dict[str, str]:
     """The benchmark's metrics in a scorer's output, in its order and with its digits."""
+    return dict(_readings(result, path, text, result.benchmark.accuracy_min))
+
+
+def _readings(
+    result: Result, path: Path, text: str, metrics: Collection[str]
+) -> Iterator[tuple[str, str]]:
     patterns = result.place.round.accuracy_patterns
-    metrics = {}
     for line in text.splitlines():
-        for metric in result.benchmark.accuracy_min:
+        for metric in metrics:
             if matches := re.findall(patterns[metric], line):
-                metrics[metric] = matches[-1]
                 if not re.fullmatch(r"\d+\.?\d*|\.\d+", matches[-1]):
                     raise BadFile(path, f"{metric} = {matches[-1]}", "a number", "score it again")
-    return metrics
+                yield metric, matches[-1]
 
 
 def check_dataset_size(result: Result, path: Path, count: float, found: Findings) -> None:
@@ -50,7 +54,8 @@ def check_dataset_size(result: Result, path: Path, count: float, found: Findings
 def check_target(
     result: Result, path: Path, metric: str, value: str, found: Findings, fatal: bool = True
 ) -> None:
-    least, most = result.benchmark.accuracy_min[metric], result.benchmark.accuracy_max.get(metric)
+    least = result.benchmark.accuracy_min.get(metric, 0)
+    most = result.benchmark.accuracy_max.get(metric)
     fix = "improve the model's accuracy, or submit it in the open division"
     shown = f"{metric} = {value}"
     if float(value) < least:
@@ -66,10 +71,12 @@ def _check_scores(result: Result, path: Path, found: Findings) -> None:
     result.accuracy = read_metrics(result, path, text)
     if result.place.is_open and result.accuracy:
         return
+    # Every line counts, as it does for MLCommons' checker, and some metrics have only a ceiling.
+    bounded = {**result.benchmark.accuracy_min, **result.benchmark.accuracy_max}
+    for metric, value in _readings(result, path, text, bounded):
+        check_target(result, path, metric, value, found)
     for metric in result.benchmark.accuracy_min:
-        if metric in result.accuracy:
-            check_target(result, path, metric, result.accuracy[metric], found)
-        else:
+        if metric not in result.accuracy:
             wanted = f"a line that matches {result.place.round.accuracy_patterns[metric]}"
             found.add(path, "accuracy/metric", f"no {metric}", wanted, "score the run again")
 

@@ -52,13 +52,19 @@ def _check_test(result: Result, test: str, folder: Path, found: Findings) -> Non
         elif test == "TEST06":
             _check_tokens(folder / "verify_accuracy.txt", found)
         elif test not in TIMED_TESTS:
-            _expect_pass(folder / VERDICT_FILES.get(test, "verify_accuracy.txt"), found)
+            path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
+            _expect_pass(path, found, whole_line=test == "TEST08")
 
 
-def _expect_pass(path: Path, found: Findings) -> None:
+def has_pass_line(text: str) -> bool:
+    """For the responses of TEST01 and TEST08, MLCommons' checker takes nothing else on the line."""
+    return PASS in map(str.strip, text.splitlines())
+
+
+def _expect_pass(path: Path, found: Findings, whole_line: bool = False) -> None:
     with found.reading("compliance/files"):
         text = read_text(path)
-        if PASS not in text:
+        if not (has_pass_line(text) if whole_line else PASS in text):
             found.add(
                 path, "compliance/verdict", quoted(text.strip().splitlines()[-1]), PASS, AGAIN
             )
@@ -66,7 +72,7 @@ def _expect_pass(path: Path, found: Findings) -> None:
 
 def _check_responses(result: Result, folder: Path, found: Findings) -> None:
     """Responses that differ from the accuracy run's may still score the same."""
-    identical = PASS in read_text(folder / "verify_accuracy.txt")
+    identical = has_pass_line(read_text(folder / "verify_accuracy.txt"))
     files = (ACCURACY, SCORES) if identical else (ACCURACY, SCORES, *FALLBACK_FILES)
     paths = [folder / "accuracy" / name for name in FALLBACK_FILES]
     if not identical and not any(path.exists() for path in paths):

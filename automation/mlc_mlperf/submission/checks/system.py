@@ -43,8 +43,10 @@ def expect_filled(
         if key not in data:
             found.add(path, f"{kind}/field", f"no `{key}`", "the field", f"add `{key}`")
         elif not data[key]:
-            fix = 'write "0", in quotes' if data[key] == 0 else f'fill in `{key}`, or write "N/A"'
-            found.add(path, f"{kind}/empty-field", f"`{key}` = {quoted(data[key])}", "a value", fix)
+            value = quoted(data[key])
+            fix = f'write "{value}", in quotes' if data[key] == 0 else 'fill it in, or write "N/A"'
+            fix += ", here and in the results so that it lasts"
+            found.add(path, f"{kind}/empty-field", f"`{key}` = {value}", "a value", fix)
 
 
 def _check_fields(system: System, found: Findings) -> None:

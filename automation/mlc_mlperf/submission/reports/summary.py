@@ -106,4 +106,5 @@ def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: list[Row]) ->
 
 def _plain_string(text: str) -> str:
     """xlsxwriter passes a string of this shape into the file as markup."""
+    text = text.encode("utf-8", "backslashreplace").decode()  # a file's name need not be UTF-8
     return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text

@@ -61,12 +61,11 @@ def remarks(result: Result) -> Iterator[str]:
 
 
 def problem_text(problem: Problem) -> str:
-    text = (
+    return (
         f"{'problem' if problem.fatal else 'warning'}: {problem.file}\n"
         f"  rule:   {problem.rule}\n  found:  {problem.found}\n"
         f"  wanted: {problem.wanted}\n  fix:    {problem.fix}"
     )
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def counts_line(verdict: Verdict) -> str:
@@ -108,7 +107,9 @@ def full_text(verdict: Verdict) -> str:
     parts += map(problem_text, verdict.warnings + verdict.errors)
     if verdict.official and verdict.official.errors:
         parts.append("\n  ".join(["MLCommons' checker says:", *verdict.official.errors]))
-    return "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])
+    text = "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])
+    # Names and values come from files, and must not steer the terminal.
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def plural(count: int, noun: str) -> str:
