@@ -200,3 +200,18 @@ def test_an_exported_version_stays_text(site):
     shell_script(site, "v", 'printf "OUT_VERSION=$X\\nOUT_QPS=$X\\n" >tmp-run-env.out')
     (row,) = sweep_rows(site, "t,v", "--exp.x=3.10")
     assert row["metrics"] == {"OUT_VERSION": "3.10", "OUT_QPS": 3.1}
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("benchmark,llm --backend=pytorch --exp.framework,=pytorch,openvino", "the same input"),
+        ("t,a --exp.x=1:2 --exp.env.X=1:2", "the same input"),
+        ("t,a --exp.slurm_gpus=1:2", "no axis"),
+        ("t,a --exp.prefetch,=yes,no", "no axis"),
+        ("t,a --exp.x=1:2 --remote_host=box", "remote-experiment"),
+    ],
+)
+def test_a_flag_that_points_would_not_get_is_refused(site, flags, said):
+    shell_script(site, "a", "true")
+    assert said in site.mlc(*flags.split(), "--dry_run", command="mlce", code=2).stderr

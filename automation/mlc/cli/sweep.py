@@ -25,19 +25,25 @@ from mlc.targets.slurm.queue import require_slurm
 
 def here(call: Call) -> Result:
     request = own_request(call)
-    if name := next((name for name in request if name.startswith("slurm_")), ""):
-        raise UsageError(f"`--{name}` is for a cluster", hint="run `mlc slurm-experiment script`")
+    _refuse(request, "slurm_", "a cluster", "slurm-experiment")
+    _refuse(request, "remote_host", "another machine", "remote-experiment")
     return _sweep(call, request, None)
 
 
 def on_slurm(call: Call) -> Result:
     request = own_request(call)
+    _refuse(request, "remote_host", "another machine", "remote-slurm-experiment")
     options = take_slurm_options(request)
     if not call.switch("dry_run"):
         require_slurm()
         if options.pull_repos:
             pull_repos()
     return _sweep(call, request, options)
+
+
+def _refuse(request: dict[str, object], prefix: str, place: str, action: str) -> None:
+    if name := next((name for name in request if name.startswith(prefix)), ""):
+        raise UsageError(f"`--{name}` is for {place}", hint=f"run `mlc {action} script`")
 
 
 def _sweep(call: Call, request: dict[str, object], slurm: SlurmOptions | None) -> Result:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -25,6 +26,7 @@ _NOT_FOR_SWEEPS = {
     "shell": "run that one point with `mlcr`",
     "pause": "run that one point with `mlcr`",
 }
+_FOR_THE_WHOLE_SWEEP = re.compile(r"dry_run|prefetch|lock|shell|pause|(exp|slurm|remote)_.*")
 
 
 Due = tuple[Config, int]  # a point, and which of its repeats
@@ -56,14 +58,29 @@ class Plan:
 
     def _check_flags(self) -> None:
         for name in self.sweep.axes:
-            if self.inputs.is_secret(name):
-                raise UsageError(
-                    f"`{name}` is a secret, and an axis's values are written into every report",
-                    hint=f"give it as `--{name}=…`",
-                )
+            self._check_axis(name)
         for name, hint in _NOT_FOR_SWEEPS.items():
             if name in self.sweep.request and not self.inputs.accepts(name):
                 raise UsageError(f"a sweep takes no `--{name}`", hint=hint)
+
+    def _check_axis(self, name: str) -> None:
+        """A row must not carry a value that its run did not get."""
+        if self.inputs.is_secret(name):
+            raise UsageError(
+                f"`{name}` is a secret, and an axis's values are written into every report",
+                hint=f"give it as `--{name}=…`",
+            )
+        if _FOR_THE_WHOLE_SWEEP.fullmatch(name) and not self.inputs.accepts(name):
+            raise UsageError(
+                f"`{name}` cannot differ between points, so it is no axis",
+                hint="run a sweep for each value, and tell them apart with `--exp_tags`",
+            )
+        for other in (*flatten(self.sweep.request), *self.sweep.axes):
+            if other != name and self.inputs.meaning(other) == self.inputs.meaning(name):
+                raise UsageError(
+                    f"the axis `{name}` and `{other}` set the same input",
+                    hint="leave one of them out",
+                )
 
     def _new_experiment(self, labels: list[str]) -> Experiment:
         """Equal requests share an experiment, whatever values their axes have."""

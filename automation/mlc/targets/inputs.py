@@ -31,6 +31,12 @@ class Inputs:
     def accepts(self, name: str) -> bool:
         return name in self._declared or name in self._mapped
 
+    def meaning(self, name: str) -> str:
+        """The same for every flag that sets one input: its name, an alias, or its `env.` key."""
+        if name in self._declared:
+            return self._declared[name].name
+        return f"env.{self._mapped[name]}" if name in self._mapped else name
+
     def is_secret(self, name: str) -> bool:
         if name in self._declared and self._declared[name].secret:
             return True
