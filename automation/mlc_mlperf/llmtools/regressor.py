@@ -21,7 +21,7 @@ class Regressor:
             raise MlperfError(f"the model has {config.num_labels} outputs, not one", hint=HINT)
         self._device = select_device(device, threads or 0)
         try:
-            self._tokenizer = AutoTokenizer.from_pretrained(folder)
+            self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             model, loading = AutoModelForSequenceClassification.from_pretrained(
                 folder, output_loading_info=True
             )
