@@ -1,10 +1,10 @@
 import json
 
 import mlc
+from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.runner import accuracy, layout, provenance, reference
 from mlc_mlperf.runner.child import Child
 from mlc_mlperf.runner.plan import ACCURACY, Plan
-from mlc_mlperf.runner.provenance import Asset
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system import About
 
@@ -56,7 +56,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         chosen,
         workload,
         Child(step, inputs["interpreter"], inputs["loadgen"] or "", bool(inputs["python"])),
-        {"model": model.identity, "data set": dataset.identity},
+        reference.identity(model, dataset, inputs["interpreter"] if inputs["python"] else ""),
         provenance.verdict(chosen, about.unofficial_parts),
     )
     folder = layout.model_folder(chosen, step.results_dir, version, about.unofficial_parts)

@@ -7,7 +7,7 @@ tags: [convert, mlperf, inference-model]
 sealed: true
 cache: true
 portable: true
-packages: [mlc_mlperf]
+packages: [mlc_mlperf.frameworks]
 inputs:
   model: {required: true, description: "The benchmark, such as `bert-99`"}
   framework: {required: true, choices: [onnxruntime, openvino], description: What will run the result}

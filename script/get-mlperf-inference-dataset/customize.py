@@ -2,13 +2,13 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.benchmarks import benchmark, data, identify
+from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.runner.child import Child
-from mlc_mlperf.runner.provenance import Asset
 from mlc_mlperf.tasks.datasets import count_records
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    if step.inputs["dataset"]:
+    if step.inputs["dataset"] and "MLC_SOURCE_LABELS" not in step.env:
         count_records(benchmark(step.inputs["model"]).task, Path(step.inputs["dataset"]))
     return mlc.Plan()
 
@@ -16,7 +16,10 @@ def plan(step: mlc.Step) -> mlc.Plan:
 def run(step: mlc.Step) -> dict[str, str]:
     inputs, env, row = step.inputs, step.env, benchmark(step.inputs["model"])
     child = Child(step, env.get("MLC_PYTHON_BIN_WITH_PATH", ""), "", bool(inputs["python"]))
-    if inputs["dataset"]:
+    if inputs["dataset"] and "MLC_LABELS" in env:
+        images, labels = Path(inputs["dataset"]), Path(env["MLC_LABELS"])
+        dataset = data.given_images(row, images, labels, step.work_dir)
+    elif inputs["dataset"]:
         dataset = identify.given_dataset(row, Path(inputs["dataset"]))
     elif inputs["trial"]:
         dataset = data.stand_in(row, env.get("MLC_TRIAL_IMAGES", ""), step.work_dir)
@@ -40,6 +43,7 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
     dataset = Asset.from_json(exports["MLC_DATASET_INFO"])
     if not Path(dataset.path).exists():
         return "the data set is gone"
-    if step.inputs["dataset"] and identify.dataset_stamp(Path(dataset.path)) != dataset.identity:
+    given = step.inputs["dataset"]
+    if given and identify.dataset_stamp(Path(given)) != dataset.identity:
         return "the data set changed"
     return None

@@ -3,10 +3,19 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.benchmarks import benchmark, identify, sources
-from mlc_mlperf.runner.provenance import stamp
+from mlc_mlperf.benchmarks.origins import stamp
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
+    if step.inputs["checkpoint"]:
+        source = Path(step.env["MLC_SOURCE_MODEL"])
+        if source.is_absolute():
+            identify.check_layout(benchmark(step.inputs["model"]), source)
+    if step.inputs["tokenizer"] and not Path(step.inputs["tokenizer"]).exists():
+        raise mlc.Error(
+            f"there is no tokenizer at `{step.inputs['tokenizer']}`",
+            hint="give `--tokenizer` a model's folder or a vocab.txt",
+        )
     if "MLC_SOURCE_MODEL_GATED" not in step.env or "MLC_ML_MODEL_PATH" in step.env:
         return mlc.Plan()
     from mlc.basics.hub import Hub
@@ -29,6 +38,8 @@ def run(step: mlc.Step) -> dict[str, str]:
     else:
         framework = inputs["framework"] or row.frameworks[0]
         model = identify.downloaded_model(row.checkpoint(framework, inputs["precision"]), path)
+    if inputs["tokenizer"]:
+        model = replace(model, identity=f"{model.identity} with {stamp(Path(inputs['tokenizer']))}")
     beside = str(path) if path.is_dir() else sources.tokenizer_beside(str(path))
     tokenizer = inputs["tokenizer"] or step.env.get("MLC_VOCABULARY") or beside
     return {

@@ -8,7 +8,7 @@ sealed: true
 cache: true
 portable: true
 parallel_safe: true
-packages: [mlc_mlperf]
+packages: [mlc_mlperf.benchmarks]
 inputs:
   model: {required: true, description: "The benchmark, such as `bert-99`"}
   framework: {description: The framework whose official checkpoint is wanted; by default the model's first}

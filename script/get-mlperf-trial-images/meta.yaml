@@ -8,7 +8,7 @@ sealed: true
 cache: true
 portable: true
 parallel_safe: true
-packages: [mlc_mlperf]
+packages: [mlc_mlperf.trial_data]
 inputs:
   python: {env: MLC_USER_PYTHON, description: The interpreter whose pip settings find the package}
 deps:

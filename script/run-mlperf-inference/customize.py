@@ -2,15 +2,16 @@ from pathlib import Path
 
 import mlc
 from mlc.units import format_size
-from mlc_mlperf.runner import layout, outline, provenance, table
+from mlc_mlperf.runner import layout, outline, table
 from mlc_mlperf.runner.plan import Plan
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
     chosen = Plan.from_json(step.env["MLC_MLPERF_PLAN"])
     base = layout.base_folder(chosen, step.results_dir)
+    layout.check_writable(base)
     settings = {**outline.settings(chosen), "results": f"{base}/{chosen.execution_mode}_results"}
-    return mlc.Plan(settings=settings, notes=list(filter(None, [provenance.forecast(chosen)])))
+    return mlc.Plan(settings=settings)
 
 
 def run(step: mlc.Step) -> dict[str, str]:

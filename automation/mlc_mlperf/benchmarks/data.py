@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from mlc_mlperf import trial_data
 from mlc_mlperf.benchmarks import Benchmark, identify
+from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
 from mlc_mlperf.runner.child import Child
-from mlc_mlperf.runner.provenance import STAND_IN, Asset
 from mlc_mlperf.tasks import datasets
 
 
@@ -31,6 +32,13 @@ def unpack(row: Benchmark, download: Path, child: Child) -> Path:
         child.module("mlc_mlperf.benchmarks.articles", [str(download), str(articles)], "articles")
         return articles
     return download / next(iter(row.dataset.checksums)) if download.is_dir() else download
+
+
+def given_images(row: Benchmark, images: Path, labels: Path, folder: Path) -> Asset:
+    """The user's copy of ImageNet, labelled in `folder` so that nothing is written beside it."""
+    labelled = identify.given_dataset(row, label_images(images, labels, folder))
+    name = labelled.name.replace(folder.name, images.name)
+    return replace(labelled, name=name, identity=identify.dataset_stamp(images))
 
 
 def label_images(images: Path, labels: Path, folder: Path) -> Path:

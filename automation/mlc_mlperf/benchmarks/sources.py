@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlc_mlperf.benchmarks import Benchmark
 from mlc_mlperf.benchmarks.assets import Dataset, File, HubModel, Store
+from mlc_mlperf.tasks.datasets import IMAGE_LIST
 
 SINGLE_FILES = (".onnx", ".xml", ".pb", ".pytorch", ".pth", ".pt", ".bin", ".safetensors")
 
@@ -34,6 +35,8 @@ def model_sources(
 def dataset_sources(
     row: Benchmark, trial: bool = False, short: bool = False, dataset: str = "", mirror: str = ""
 ) -> dict[str, str]:
+    if row.dataset.labels and lacks_labels(row, dataset):
+        return _inputs("LABELS", row.dataset.labels, mirror)
     if dataset or (trial and row.task != "imagenet"):
         return {}
     if trial:
@@ -43,6 +46,14 @@ def dataset_sources(
         return {**_inputs("ARCHIVE", data, mirror), **_inputs("LABELS", labels[0], mirror)}
     parquet = isinstance(data, File) and data.name.endswith(".parquet")
     return {**_inputs("DATA", data, mirror), "MLC_SOURCE_TOOLS": "datasets" if parquet else ""}
+
+
+def lacks_labels(row: Benchmark, dataset: str) -> bool:
+    """ImageNet's own archive holds images alone, and that is how most people have it."""
+    folder = Path(dataset)
+    if row.task != "imagenet" or not dataset or (folder / IMAGE_LIST).exists():
+        return False
+    return any(folder.glob("ILSVRC2012_val_*.JPEG"))
 
 
 def dataset_files(dataset: Dataset, short: bool) -> list[File | Store]:

@@ -35,7 +35,7 @@ class Bench:
         user_conf.write_text(conf.conf_text(model, self.scenario, settings, self.verdict), "utf-8")
         if audit is not None:
             audit_config = folder / "audit.config"
-            audit_config.write_text(conf.conf_text("*", "*", audit), "utf-8")
+            audit_config.write_text(conf.conf_text("*", "*", audit, self.verdict), "utf-8")
         target = settings.get("target_qps") or settings["target_latency"]
         self.system.run(Test(name, self.scenario, mode, target, user_conf, folder, audit_config))
 

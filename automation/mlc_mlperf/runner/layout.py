@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner.plan import Plan
 
 IMPLEMENTATION_NAMES = {"reference": "mlcrun", "nvidia": "nvidia_original"}
@@ -15,6 +17,21 @@ SHORT = "-short"
 
 def base_folder(plan: Plan, home_results: Path) -> Path:
     return Path(plan.results_dir) if plan.results_dir else home_results / plan.round
+
+
+def check_writable(base: Path) -> None:
+    """Looks without writing, so that a dry run can ask too."""
+    nearest = next(path for path in (base, *base.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        problem = "is not a folder"
+    elif not os.access(nearest, os.W_OK | os.X_OK):
+        problem = "is read-only"
+    else:
+        return
+    raise MlperfError(
+        f"cannot write results: `{nearest}` {problem}",
+        hint="give `--results_dir` a folder that you can write to",
+    )
 
 
 def system_fields(plan: Plan, framework_version: str) -> dict[str, str]:
@@ -63,7 +80,7 @@ def _model_name(plan: Plan, parts: Sequence[str]) -> str:
         name += "-trial" if plan.trial else "-unofficial"
     if parts and (plan.checkpoint or plan.dataset):
         # Runs on different files of the user's must not replace each other.
-        names = [Path(plan.checkpoint).name, Path(plan.dataset).name]
+        names = [plan.checkpoint, plan.dataset]
         name += "-" + hashlib.sha256(repr(names).encode()).hexdigest()[:6]
     return name + (SHORT if plan.short else "")
 

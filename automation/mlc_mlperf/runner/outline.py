@@ -7,7 +7,7 @@ import shlex
 from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import sources
 from mlc_mlperf.harness import job
-from mlc_mlperf.runner import targets
+from mlc_mlperf.runner import provenance, targets
 from mlc_mlperf.runner.plan import PERFORMANCE, Plan
 
 # Flags that an official run of the same benchmark keeps.
@@ -60,10 +60,10 @@ def settings(plan: Plan) -> dict[str, str]:
     ours = plan.implementation == "reference"
     model = row.checkpoint(plan.framework, plan.precision).address if ours else "NVIDIA's download"
     stand_in = f"{row.trial_model.source} (stand-in)"
-    limit = f", first {plan.sample_limit} samples" if plan.sample_limit and ours else ""
+    limit = f", {plan.first_samples}" if plan.sample_limit and ours else ""
     lines = {
         "benchmark": f"{plan.model}, round {plan.round}, {plan.division} {plan.category}",
-        "kind": "trial" if plan.trial else "official",
+        "kind": provenance.forecast(plan) or "official",
         "model": plan.checkpoint or (stand_in if plan.trial else model),
         "data set": (plan.dataset or ("stand-in" if plan.trial else row.dataset.name)) + limit,
         "system": f"{plan.implementation}, {plan.framework}, {plan.device}, {plan.precision}",
@@ -84,6 +84,7 @@ def settings(plan: Plan) -> dict[str, str]:
 def official_command(plan: Plan, given: dict[str, object]) -> str:
     flags = [f"--{name}={given[name]}" for name in _CARRIED if name in given]
     tags = f"run-mlperf,inference,_full,_r{plan.round[1:]}"
+    tags += ",_all-scenarios" if len(plan.scenarios) > 1 else ""
     return shlex.join(["mlcr", tags, f"--model={plan.model}", *flags, "--execution_mode=valid"])
 
 

@@ -70,6 +70,11 @@ class Plan:
         return self.min_duration or usual[self.execution_mode]
 
     @property
+    def first_samples(self) -> str:
+        """`sample_limit` in words."""
+        return "first sample" if self.sample_limit == 1 else f"first {self.sample_limit} samples"
+
+    @property
     def abridged(self) -> bool:
         """Whether a performance run may be shorter than the rules allow."""
         fewer = (

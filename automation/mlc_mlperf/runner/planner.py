@@ -104,6 +104,10 @@ def _with_kind(plan: Plan, request: Request) -> Plan:
     subset = plan.find_performance and not request.has("full") and not trial
     if "checkpoint" not in flags:
         request.refuse(("derived", "tokenizer"), "describes a checkpoint", "add `--checkpoint`")
+    if trial and not {"checkpoint", "dataset"} & set(flags):
+        request.refuse(("mirror",), "serves the official files", "add `_official`")
+    if plan.benchmark.task == "imagenet":
+        request.refuse(("tokenizer",), f"does not apply to {plan.model}", "choose a text model")
     return replace(
         plan,
         execution_mode=mode,
@@ -144,7 +148,15 @@ def _with_scenarios(plan: Plan, request: Request) -> Plan:
         if plan.submission and plan.division == "closed":
             raise RequestError(problem, hint="choose another round, or `--division=open`")
         request.notes.append(f"{problem}, so this result cannot enter the closed division")
+    if scenarios == ["SingleStream"] and plan.implementation == "reference":
+        _check_one_at_a_time(request)
     return replace(plan, category=category, scenarios=scenarios)
+
+
+def _check_one_at_a_time(request: Request) -> None:
+    names = tuple(name for name in ("batch_size", "num_workers") if request.flags.get(name, 1) > 1)
+    reason = "above 1 changes nothing in SingleStream, which sends one sample at a time"
+    request.refuse(names, reason, "choose another `--scenario`")
 
 
 def _scenarios_by_category(rules: rounds.Benchmark) -> dict[str, list[str]]:
@@ -208,6 +220,8 @@ def _with_targets(plan: Plan, request: Request) -> Plan:
     unused = tuple(name for name in every if name not in used)
     reason = f"is not a target of {' or '.join(plan.scenarios)}"
     request.refuse(unused, reason, f"write `--{TARGET_FLAGS[plan.scenarios[0]][0]}`")
+    if PERFORMANCE not in plan.modes and "Server" not in targets:
+        request.refuse(every, "shapes a performance run", "remove `_accuracy-only`")
     return replace(plan, targets=targets)
 
 

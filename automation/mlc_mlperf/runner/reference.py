@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import rounds
+from mlc_mlperf.benchmarks.identify import model_root
+from mlc_mlperf.benchmarks.origins import DERIVED, Asset
 from mlc_mlperf.harness import job
 from mlc_mlperf.runner import files
 from mlc_mlperf.runner.child import Child, OutOfGpuMemory
 from mlc_mlperf.runner.plan import ACCURACY, Plan
-from mlc_mlperf.runner.provenance import DERIVED, Asset
 from mlc_mlperf.runner.system import Estimate, System, Test
 
 SCORING = "mlcrun-scoring.json"  # beside an accuracy log: what it takes to score it
@@ -67,7 +68,8 @@ class Harness(System):
         self._fitting(measure, f"{test.scenario} {test.name}", console)
         if test.mode == ACCURACY:
             scoring = {"python": self.child.python, "users_python": self.child.users_python}
-            files.save(test.output_dir / SCORING, {**scoring, "workload": asdict(self.workload)})
+            scored = {"workload": asdict(self.workload), "unofficial": self.verdict}
+            files.save(test.output_dir / SCORING, {**scoring, **scored})
 
     def estimate(self, scenario: str) -> Estimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
@@ -134,6 +136,12 @@ def make_workload(
     )
 
 
+def identity(model: Asset, dataset: Asset, users_python: str) -> dict[str, str]:
+    """What a finished run must share with this one, besides its tuning, to stand for it."""
+    found = {"model": model.identity, "data set": dataset.identity}
+    return {**found, "python": users_python} if users_python else found
+
+
 def measurements(plan: Plan, model: Asset, converted: bool) -> dict[str, str]:
     changes = [f"converted for {plan.framework}"] if converted else []
     changes += [] if plan.precision in ("float32", "int8") else [f"cast to {plan.precision}"]
@@ -148,7 +156,7 @@ def weight_bytes(plan: Plan) -> int:
     row = plan.benchmark
     parameters = row.trial_model.parameters if plan.trial else row.parameters
     if plan.checkpoint:
-        path = Path(plan.checkpoint)
+        path = model_root(Path(plan.checkpoint))
         shards = list(path.glob("*.safetensors")) or list(path.glob("*.bin")) or [path]
         # As if stored in 32 bits, which never counts too many.
         parameters = sum(shard.stat().st_size for shard in shards if shard.is_file()) // 4

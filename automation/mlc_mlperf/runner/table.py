@@ -98,8 +98,12 @@ def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
     )
     title = f"{plan.model} on {plan.framework} ({plan.device}), round {plan.round}"
     remarks = [line for result in results for line in _remarks(plan, result, official)]
+    if plan.execution_mode == "test" and any(r.run and not r.run.valid for r in results):
+        remarks.append("INVALID is usual in test mode, whose runs are short and untuned.")
+    if plan.execution_mode == "valid" and plan.abridged and PERFORMANCE in plan.modes:
+        remarks.append("The run was shorter than the rules allow, so it cannot be submitted.")
     if plan.sample_limit and ACCURACY in plan.modes:
-        remarks.append(f"Accuracy covers at most the first {plan.sample_limit} samples.")
+        remarks.append(f"Accuracy covers at most the {plan.first_samples}.")
     return [f"{title}, {plan.execution_mode} mode", "", table, "", *remarks]
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from mlc_mlperf.benchmarks import assets, benchmark, data, identify, sources
+from mlc_mlperf.benchmarks import assets, benchmark, data, identify, origins, sources
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import provenance
 from tests.mlc_mlperf.runner.rigs import plan_for
@@ -27,19 +27,26 @@ def origin_of(path, derived=False):
 def test_a_user_s_file_is_known_by_its_checksum_whatever_its_name(tmp_path):
     path = tmp_path / "mine.onnx"
     path.write_bytes(WEIGHTS)
-    assert origin_of(path) == provenance.CHECKSUM
+    assert origin_of(path) == origins.CHECKSUM
     path.write_bytes(WEIGHTS.upper())
-    assert origin_of(path) == provenance.UNOFFICIAL
-    assert origin_of(path, derived=True) == provenance.DERIVED
+    assert origin_of(path) == origins.UNOFFICIAL
+    assert origin_of(path, derived=True) == origins.DERIVED
 
 
 def test_a_folder_needs_every_shard(tmp_path):
     (tmp_path / "1.bin").write_bytes(WEIGHTS)
-    assert origin_of(tmp_path) == provenance.UNOFFICIAL
+    assert origin_of(tmp_path) == origins.UNOFFICIAL
     assert not identify.downloaded_model(ROW.checkpoints["pytorch"], tmp_path).official
     (tmp_path / "2.bin").write_bytes(WEIGHTS)
-    assert origin_of(tmp_path) == provenance.CHECKSUM
+    assert origin_of(tmp_path) == origins.CHECKSUM
     assert identify.downloaded_model(ROW.checkpoints["pytorch"], tmp_path).official
+
+
+def test_a_download_is_official_only_with_the_published_checksums(tmp_path):
+    checkpoint = benchmark("gptj-99").checkpoint("pytorch", "")
+    for name in checkpoint.weights:
+        (tmp_path / name).write_text("other weights")
+    assert identify.downloaded_model(checkpoint, tmp_path).origin == origins.UNOFFICIAL
 
 
 def articles(tmp_path, count):
@@ -50,7 +57,7 @@ def articles(tmp_path, count):
 
 def test_a_partial_data_set_is_never_taken_for_a_whole_one(tmp_path):
     row = benchmark("gptj-99")
-    assert identify.given_dataset(row, articles(tmp_path, 13368)).origin == provenance.COUNT
+    assert identify.given_dataset(row, articles(tmp_path, 13368)).origin == origins.COUNT
     partial = identify.given_dataset(row, articles(tmp_path, 13367))
     assert (partial.official, partial.name) == (False, "cnn_eval.json (13367 of 13368 samples)")
     with pytest.raises(MlperfError, match="holds 13367 samples, not 13368"):
@@ -71,7 +78,7 @@ def test_imagenet_s_subset_serves_a_short_run_only(tmp_path):
 
 
 def test_fewer_beams_than_the_rules_ask_for_are_unofficial():
-    official = provenance.Asset("", "", provenance.DOWNLOADED, "")
+    official = origins.Asset("", "", origins.DOWNLOADED, "")
     plan = plan_for("official", model="gptj-99")
     assert provenance.unofficial_parts(plan, official, official) == []
     parts = provenance.unofficial_parts(replace(plan, beams=2), official, official)
@@ -100,3 +107,16 @@ def test_the_official_vocabulary_is_fetched_only_for_a_file_that_has_none(tmp_pa
     assert not wanted(trial=True)
     (tmp_path / "vocab.txt").touch()
     assert not wanted(checkpoint=graph)
+
+
+def test_part_of_imagenet_without_labels_is_labelled_and_not_taken_for_the_whole(tmp_path):
+    images, entry = tmp_path / "val", tmp_path / "entry"
+    for folder in (images, entry):
+        folder.mkdir()
+    (images / "ILSVRC2012_val_00000002.JPEG").touch()
+    lines = "ILSVRC2012_val_00000001.JPEG 65\nILSVRC2012_val_00000002.JPEG 970\n"
+    (tmp_path / "val.txt").write_text(lines)
+    found = data.given_images(benchmark("resnet50"), images, tmp_path, entry)
+    assert (found.name, found.official) == ("val (1 of 50000 samples)", False)
+    assert (entry / "val_map.txt").read_text() == "images/ILSVRC2012_val_00000002.JPEG 970\n"
+    assert len(list(images.iterdir())) == 1

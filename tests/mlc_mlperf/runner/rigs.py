@@ -7,7 +7,9 @@ import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
 
-from mlc_mlperf import logs
+import numpy as np
+
+from mlc_mlperf import logs, rounds
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.child import Child
@@ -16,6 +18,7 @@ from mlc_mlperf.runner.reference import Harness
 from mlc_mlperf.runner.request import Request
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system import About, Estimate, System
+from mlc_mlperf.runner.targets import server_bounds_ms
 from tests.site import ROOT
 
 
@@ -98,6 +101,9 @@ class Formula(System):
         if test.mode == "accuracy":
             (test.output_dir / "accuracy.txt").write_text("accuracy=75.000%, good=3, total=4\n")
 
+    def keeps_bound(self, rate, seconds):
+        return rate <= self.limit
+
     def _values(self, test):
         rate = self.audited_rate if test.audit_config else self.rate
         duration = read_conf(test.user_conf).get("min_duration", 600_000)
@@ -105,7 +111,7 @@ class Formula(System):
             "Offline": test.target * 1.1 >= rate,
             "SingleStream": test.target <= 2 * 1000 / rate,
         }.get(test.scenario, True) or not duration
-        on_time = test.scenario != "Server" or test.target <= self.limit
+        on_time = test.scenario != "Server" or self.keeps_bound(test.target, duration / 1000)
         return {
             "effective_scenario": test.scenario,
             "effective_min_duration_ms": duration,
@@ -120,3 +126,31 @@ class Formula(System):
             "early_stopping_latency_ss": 1e9 / rate,
             "result_99.00_percentile_latency_ns": 10e6 if on_time else 40e6,
         }
+
+
+class FixedDelay(Formula):
+    """One server that takes `delay` seconds a query, simulated on LoadGen's own arrivals.
+
+    A run of a few hundred queries is VALID only if none is late.
+    """
+
+    def __init__(self, plan, delay):
+        super().__init__(rate=1 / delay)
+        self.delay, self.bound = delay, server_bounds_ms(plan)["latency"] / 1000
+        self.seed = rounds.load_round(plan.round).seeds["schedule_rng_seed"]
+
+    def arrivals(self, rate, seconds):
+        """LoadGen draws each gap from two words of a Mersenne twister, as C++'s library does."""
+        twister, times = np.random.RandomState(self.seed % 2**32), [0]
+        while len(times) < 460 or times[-1] < seconds:
+            low, high = map(int, twister.randint(2**32, size=2, dtype=np.uint32))
+            times.append(times[-1] - np.log(1 - (low + high * 2**32) / 2**64) / rate)
+        return times
+
+    def keeps_bound(self, rate, seconds):
+        free = 0
+        for arrival in self.arrivals(rate, seconds):
+            free = max(free, arrival) + self.delay
+            if free - arrival > self.bound:
+                return False
+        return True

@@ -3,6 +3,7 @@ import pytest
 from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import BENCHMARKS
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import outline, provenance
 from mlc_mlperf.runner.plan import Plan
 from mlc_mlperf.runner.planner import make_plan
 from mlc_mlperf.runner.request import Request
@@ -82,6 +83,16 @@ def test_a_scenario_s_own_target_beats_the_general_one():
     assert plan.targets == {"Offline": 9.0, "Server": 5.0}
 
 
+def test_the_first_line_names_a_beam_size_that_is_not_the_rules():
+    assert not provenance.forecast(plan_for("official", model="gptj-99"))
+    line = provenance.forecast(plan_for("official", model="gptj-99", beam_size=2))
+    assert line == "Unofficial run, not an MLPerf result: beam size 2 in place of 4"
+
+
+def test_the_official_command_keeps_every_scenario():
+    assert ",_all-scenarios " in outline.official_command(plan_for("all-scenarios"), {})
+
+
 def test_the_host_s_name_is_used_inside_a_container(monkeypatch):
     monkeypatch.setenv("MLC_HOST_NAME", "outside")
     assert make_plan(Request({}, [])).hw_name == "outside"
@@ -105,6 +116,11 @@ CLOSED = {"division": "closed"}
         ("", {"gpu_memory": 80.0}, "`--gpu_memory` describes a GPU"),
         ("", {"use_graphs": True}, "`--use_graphs` tunes NVIDIA's"),
         ("", {"derived": True}, "`--derived` describes a checkpoint"),
+        ("", {"mirror": "http://near"}, "`--mirror` serves the official files"),
+        ("", {"checkpoint": "a.onnx", "tokenizer": "/t"}, "`--tokenizer` does not apply"),
+        ("", {"scenario": "SingleStream", "batch_size": 2}, "`--batch_size` above 1 changes"),
+        ("", {"scenario": "SingleStream", "num_workers": 2}, "`--num_workers` above 1 changes"),
+        ("accuracy-only", {"target_qps": 5.0}, "`--target_qps` shapes a performance run"),
         ("", {"tar": True}, "`--tar` is for a submission"),
         ("", {"server_target_qps": 5.0}, "is not a target of Offline"),
         ("", {"execution_mode": "valid", "test_query_count": 5}, "is for test mode"),

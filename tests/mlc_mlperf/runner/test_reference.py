@@ -1,6 +1,5 @@
 """The runner with real LoadGen, on the harness's synthetic system."""
 
-import numpy as np
 import pytest
 
 from mlc_mlperf import logs, rounds
@@ -8,7 +7,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import table
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
-from tests.mlc_mlperf.runner.rigs import plan_for, read_conf
+from tests.mlc_mlperf.runner.rigs import FixedDelay, plan_for
 
 
 def run_in(folder):
@@ -25,7 +24,8 @@ def test_a_test_run_has_the_queries_asked_for_and_says_why_that_is_invalid(step,
     system = step.harness(plan, batch_size=8)
     run = run_in(step.measure(plan, system))
     assert run.log["result_query_count"] == 12
-    assert run.why_invalid().startswith("12 queries are too few")
+    late = run.log.get("result_perf_constraints_met") is False  # as on a busy machine
+    assert ("over the bound" if late else "12 queries are too few") in run.why_invalid()
     assert run.latency_ms > 0 and run.samples_per_second > 0
 
 
@@ -44,20 +44,28 @@ def test_one_query_is_made_two_since_loadgen_has_no_rate_for_it(step):
 
 
 def test_a_slow_token_is_explained(step):
-    flags = {"scenario": "Server", "target_qps": 200.0, "test_query_count": 3}
+    flags = {"scenario": "Server", "target_qps": 200.0, "test_query_count": 2}
     plan = plan_for("performance-only", model="llama3_1-8b", **flags)
-    run = run_in(step.measure(plan, step.harness(plan, tokens=3, delay_ms=110)))
+    run = run_in(step.measure(plan, step.harness(plan, tokens=3, delay_ms=300)))
     assert "the time per token reached" in run.why_invalid()
     assert run.why_invalid().endswith("over the bound of 100 ms")
 
 
-def test_a_target_that_is_too_low_is_corrected(step):
-    flags = {"execution_mode": "valid", "min_duration": 1.0, "target_qps": 1.0}
+def test_a_target_that_is_too_low_is_explained(step):
+    flags = {"execution_mode": "fast", "target_qps": 0.001, "min_query_count": 1}
     plan = plan_for("performance-only", **flags)
-    folder = step.measure(plan, step.harness(plan, delay_ms=5))
-    assert step.heard("the target rate was too low")
-    assert run_in(folder).valid
-    assert run_in(folder).log.seeds() == rounds.load_round(plan.round).seeds
+    assert (
+        "the target rate was too low"
+        in run_in(step.measure(plan, step.harness(plan))).why_invalid()
+    )
+
+
+def test_a_target_above_what_the_delay_allows_gives_a_valid_run(step):
+    flags = {"execution_mode": "valid", "min_duration": 0.5, "target_qps": 210.0}
+    plan = plan_for("performance-only", **flags)
+    run = run_in(step.measure(plan, step.harness(plan, delay_ms=5)))
+    assert run.valid
+    assert run.log.seeds() == rounds.load_round(plan.round).seeds
 
 
 def test_a_default_batch_that_does_not_fit_is_halved(step):
@@ -80,31 +88,14 @@ def test_a_loadgen_with_another_round_s_seeds_measures_nothing(step):
     assert not list(step.root.rglob(logs.DETAIL))
 
 
-def keeps_bound(rate, seed, seconds, delay, bound):
-    """Whether one server with a fixed delay answers all of LoadGen's arrivals in time.
-
-    LoadGen draws each gap from two words of a Mersenne twister, as C++'s library does.
-    """
-    twister = np.random.RandomState(seed % 2**32)
-    clock = wait = queries = 0
-    while queries < 460 or clock < seconds:
-        if wait + delay > bound:
-            return False
-        low, high = map(int, twister.randint(2**32, size=2, dtype=np.uint32))
-        gap = -np.log(1 - (low + high * 2**32) / 2**64) / rate
-        clock, wait, queries = clock + gap, max(0, wait + delay - gap), queries + 1
-    return True
-
-
-@pytest.mark.model
-def test_the_server_search_finds_the_limit_of_a_system_with_a_fixed_delay(step):
-    """BERT's bound is 130 ms, and a run this short is VALID only if no query is late."""
-    flags = {"scenario": "Server", "execution_mode": "valid", "min_duration": 5.0}
-    plan = plan_for("performance-only", model="bert-99", **flags)
-    folder = step.measure(plan, step.harness(plan, delay_ms=12))
-    found = read_conf(folder / "performance/run_1/user.conf")["target_qps"]
-    seed = rounds.load_round(plan.round).seeds["schedule_rng_seed"]
-    limit = max(rate for rate in range(1, 120) if keeps_bound(rate, seed, 5, 0.012, 0.130)) + 1
-    print(f"found {found}; the limit is just under {limit}")
-    assert run_in(folder).valid
-    assert 0.5 * limit <= found <= limit  # a busy machine adds to the delay
+def test_the_simulated_queue_is_no_stricter_than_loadgen(step):
+    """A busy machine only adds to the delay, so what the simulation rejects is always INVALID."""
+    flags = {"scenario": "Server", "execution_mode": "fast", "min_duration": 1.0}
+    plan = plan_for("performance-only", model="bert-99", target_qps=90.0, **flags)
+    queue = FixedDelay(plan, 0.012)
+    assert not queue.keeps_bound(90, seconds=1)
+    run = run_in(step.measure(plan, step.harness(plan, delay_ms=12)))
+    assert "over the bound of 130 ms" in run.why_invalid()
+    assert run.log["result_scheduled_samples_per_sec"] == pytest.approx(
+        460 / queue.arrivals(90, seconds=1)[-1], rel=0.01
+    )

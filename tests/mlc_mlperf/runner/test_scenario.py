@@ -72,6 +72,12 @@ def test_one_folder_never_mixes_two_models(step):
     assert (layout.work_folder(folder) / "previous/accuracy/accuracy.txt").exists()
 
 
+def test_two_checkpoints_of_the_same_name_keep_their_own_results(step):
+    plans = [plan_for(checkpoint=f"{owner}/final") for owner in ("one", "other")]
+    folders = {step.measure(plan, Formula(), parts=["unofficial model"]) for plan in plans}
+    assert len(folders) == 2
+
+
 def test_a_stopped_run_resumes_and_a_new_performance_run_outdates_its_audits(step):
     plan = plan_for(compliance=True, **VALID)
     with pytest.raises(RuntimeError):
@@ -171,6 +177,7 @@ def test_whatever_is_unofficial_is_named_in_each_file(step):
     assert folder.parent.name == "resnet50-trial"
     for name in (
         *("README.md", "mlcrun-result.json", "TEST04/verify_performance.txt"),
+        "TEST04/performance/run_1/audit.config",
         *("performance/run_1/user.conf", "performance/run_1/measurements.json"),
     ):
         assert "stand-in model toy" in (folder / name).read_text()
@@ -183,8 +190,11 @@ def test_whatever_is_unofficial_is_named_in_each_file(step):
     [("", VALID, False), ("", {**VALID, "min_duration": 9.0}, True), ("official", {}, True)],
 )
 def test_a_run_that_was_cut_down_is_recorded_as_short(step, variations, flags, short):
-    folder = step.measure(plan_for(variations, **flags), Formula())
+    plan = plan_for(variations, **flags)
+    folder = step.measure(plan, Formula())
     assert json.loads((folder / "mlcrun-result.json").read_text())["short"] is short
+    lines = table.render(plan, table.read_results(plan, folder.parent), official=True)
+    assert ("shorter than the rules allow" in "".join(lines)) is ("min_duration" in flags)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ def test_the_planner_names_only_declared_flags():
 def test_the_main_command_s_plan(site):
     done = site.run(f"--tags={RUN}", "--model=gptj-99", "--dry_run")
     assert "Trial run, not an MLPerf result" in done.stderr.splitlines()[0]
+    assert done.stdout.count("Trial run, not an MLPerf result") == 1
     for words in ("SmolLM2-135M-Instruct", "mlcommons-loadgen 5.0.17", "score-mlperf-accuracy"):
         assert words in done.stdout
     assert not list(site.cwd.iterdir())
@@ -75,6 +76,38 @@ def test_a_bad_data_set_stops_the_run_before_any_download(site, content, words):
     done = site.run(f"--tags={RUN}", "--model=gptj-99", "--dataset=data.json", "--offline", code=1)
     assert words in done.stderr
     assert not list(site.home.glob("local/cache/*/"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--results_dir=saved/model.onnx/results"], "model.onnx` is not a folder"),
+        (["--checkpoint=saved"], "saved/model.onnx`?"),
+        (["--checkpoint=hub"], "hub/snapshots/abc`?"),
+        (["--checkpoint=hub/weights.bin", "--model=gptj-99"], "is one file"),
+        (["--checkpoint=saved/model.onnx", "--model=bert-99", "--tokenizer=no"], "no tokenizer at"),
+    ],
+)
+def test_a_path_that_cannot_serve_stops_the_run_before_any_download(site, flags, words):
+    for name in ("saved/model.onnx", "hub/snapshots/abc/config.json", "hub/weights.bin"):
+        (site.cwd / name).parent.mkdir(parents=True, exist_ok=True)
+        (site.cwd / name).write_text("{}")
+    assert words in site.run(f"--tags={RUN}", *flags, "--offline", code=1).stderr
+    assert not list(site.home.glob("local/cache/*/"))
+
+
+def test_another_tokenizer_makes_another_model(site):
+    for name in ("model.onnx", "cased.txt", "uncased.txt"):
+        (site.cwd / name).write_text(name)
+    flags = ["get,mlperf,inference-model", "--model=bert-99", "--checkpoint=model.onnx"]
+    models = [site.exports(*flags, f"--tokenizer={name}.txt") for name in ("cased", "uncased")]
+    assert len({json.loads(model["MLC_ML_MODEL_INFO"])["identity"] for model in models}) == 2
+
+
+def test_imagenet_s_own_images_get_the_official_labels(site):
+    (site.cwd / "ILSVRC2012_val_00000001.JPEG").touch()
+    text = dry(site, "--imagenet_path=.", tags=f"{RUN},_full")
+    assert "caffe_ilsvrc12" in text and "ILSVRC2012_img_val.tar" not in text
 
 
 def test_a_gated_model_asks_for_a_token_before_any_download(site):

@@ -85,16 +85,22 @@ def test_the_official_gptj_path_against_a_local_server(model_site, tmp_path):
             "3.0.0/validation-00000-of-00001.parquet",
             (tmp_path / "validation.parquet").read_bytes(),
         )
-        # The run itself would stop at its check for the real model's 24 GB of disk and memory.
-        fetch = ["--model=gptj-99", f"--mirror={server.url}"]
-        model = model_site.exports("get,mlperf,inference-model", *fetch)
-        data = model_site.exports("get,mlperf,inference-dataset", *fetch)
-    assert json.loads(data["MLC_DATASET_INFO"])["origin"] == "official download"
-    assert "checksums are not the published ones" in model["MLC_ML_MODEL_INFO"]
+        flags = ["--model=gptj-99", f"--mirror={server.url}", "--test_query_count=2", "--threads=1"]
+        flags += [f"--results_dir={tmp_path / 'official'}", f"--tags={RUN},_official", "-j"]
+        command = [sys.executable, maker.with_name("with_tiny_gptj.py"), tmp_path / "model"]
+        done = subprocess.run(
+            [*command, "run", "script", *flags], env=model_site.env, capture_output=True, text=True
+        )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["metrics"]["official"] == "yes"
+    (folder,) = tmp_path.glob("official/test_results/*/gptj-99/offline")
+    origins = json.loads((folder / "mlcrun-result.json").read_text())["origins"]
+    assert set(origins.values()) == {"official download"}
+    workload = json.loads((folder / "accuracy/mlcrun-scoring.json").read_text())["workload"]
 
-    flags = [f"--checkpoint={model['MLC_ML_MODEL_PATH']}", f"--dataset={data['MLC_DATASET_PATH']}"]
+    flags = [f"--checkpoint={workload['model']}", f"--dataset={workload['dataset']}"]
     flags += ["--model=gptj-99", "--test_query_count=2", "--derived"]
-    folder = run(model_site, *flags, variations=",_official")["folder"]
+    folder = run(model_site, *flags, variations=",_official,_performance-only")["folder"]
     result = json.loads((folder / "offline/mlcrun-result.json").read_text())
     assert (folder.name, result["official"], result["short"]) == ("gptj-99", True, True)
     assert "derived" in result["origins"]["model"] and "count" in result["origins"]["data set"]
