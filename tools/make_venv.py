@@ -39,7 +39,7 @@ def main(lock: str, stamp: str) -> None:
     if (VENV / "bin/python").exists() and stamp_file.exists() and stamp_file.read_text() == stamp:
         return
     print(f"setting up {VENV} from {lock}; this happens once", flush=True)
-    install = [*pip_command(), "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
+    install = [*pip_command(), "install", "-qq", "--disable-pip-version-check", "--no-deps"]
     if subprocess.call([*install, "--requirement", str(ROOT / lock), "--editable", str(ROOT)]):
         sys.exit(
             "error: pip could not install mlcrun's dependencies\n"

@@ -1,0 +1,5 @@
+{
+  "alias": "local",
+  "name": "MLC local repository",
+  "uid": "4834196c23e2d05a"
+}
