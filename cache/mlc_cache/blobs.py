@@ -65,8 +65,8 @@ class BlobStore:
         """The content of the first of these mirrors that has it, downloaded unless it is stored.
 
         `size` is an estimate. `headers` go to the first mirror's host alone. `network` takes pip's
-        `cert`, `client-cert` and `proxy`. `refresh` asks again for a URL that has no checksum.
-        `on_progress` is also called during waits, so raising from it cancels the download.
+        `cert`, `client-cert`, `proxy` and `trusted-host`. `refresh` asks again for a URL that has
+        no checksum. `on_progress` is also called during waits, so raising from it cancels.
         """
         from mlc_cache.download import Download
 

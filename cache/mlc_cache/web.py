@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
-from urllib.parse import urljoin
+from typing import Any, TypeVar
+from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
@@ -32,6 +33,7 @@ STATUS_HINTS = {
     429: "the server limits requests: run the command again later, and it resumes",
 }
 LATER = "run the command again, and it resumes; or give a mirror or a local copy"
+EXHAUSTED_LIMIT = re.compile(r";\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)")
 TRANSPORT_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError)
 
 
@@ -81,25 +83,38 @@ class Client(requests.Session):
     def open(self, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
         """Start a GET. The body is still to be read, and the status to be checked."""
         proxy = self._network.get("proxy")
-        private = self._private if origin(url) == self._trusted else {}
         try:
             return self.get(
                 url,
-                headers={**private, **(headers or {})},
+                headers=headers,
                 stream=True,
                 timeout=TIMEOUT,
-                verify=self._ca_bundle() or True,
                 cert=self._network.get("client-cert") or None,
                 proxies={"http": proxy, "https": proxy} if proxy else None,
             )
         except TRANSPORT_ERRORS as failure:
             raise explain(failure, url) from None
 
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """Each redirect comes through here too, after requests has applied the user's .netrc."""
+        url = request.url or ""
+        if origin(url) == self._trusted:
+            request.headers.update(self._private)
+        return super().send(request, **{**options, "verify": self._verification(url)})
+
     def rebuild_auth(self, request: requests.PreparedRequest, response: requests.Response) -> None:
-        if origin(request.url or "") != self._trusted:
-            for name in self._private:
-                request.headers.pop(name, None)
+        for name in self._private:
+            request.headers.pop(name, None)
         super().rebuild_auth(request, response)  # type: ignore[no-untyped-call]
+
+    def _verification(self, url: str) -> str | bool:
+        """A host in pip's `trusted-host` is not verified, as pip does not verify it."""
+        host = origin(url)[1]
+        names = {host, f"{host}:443", urlsplit(url).hostname}
+        if names.isdisjoint(self._network.get("trusted-host", "").lower().split()):
+            return self._ca_bundle() or True
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        return False
 
     def _ca_bundle(self) -> str:
         paths = [self._network.get("cert"), *map(os.environ.get, CA_VARIABLES)]
@@ -145,6 +160,9 @@ def check_status(response: requests.Response, url: str) -> None:
     if status not in BUSY_STATUSES:
         raise Refused(message, status, hint=hint)
     wait = retry_after(response.headers.get("Retry-After", ""))
+    # The Hugging Face hub says instead when its limit is reset.
+    if limit := EXHAUSTED_LIMIT.search(response.headers.get("RateLimit", "")):
+        wait = max(wait, float(limit[1]))
     if wait > LONGEST_RETRY_AFTER:
         raise Refused(f"{message} and asks for a wait of {wait:.0f} s", status, hint=hint)
     raise Passing(message, hint=hint, wait=wait)
@@ -162,7 +180,7 @@ def retry_after(header: str) -> float:
 
 def explain(failure: Exception, url: str) -> CacheError:
     """The library's own messages quote whole URLs, tokens included, so none is passed on."""
-    shown, kinds, cause = public_url(url), requests.exceptions, _root_cause(failure)
+    shown, kinds, cause = public_url(url), requests.exceptions, root_cause(failure)
     if isinstance(failure, kinds.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(failure):
         return CacheError(
             f"the TLS certificate of {shown} cannot be verified: {cause}",
@@ -171,6 +189,19 @@ def explain(failure: Exception, url: str) -> CacheError:
         )
     if isinstance(failure, kinds.TooManyRedirects):
         return CacheError(f"{shown} redirects without end", hint=STATUS_HINTS[404])
+    if isinstance(failure, kinds.InvalidProxyURL) or "SOCKS" in str(failure):
+        return CacheError(
+            f"the proxy that is set for {shown} cannot be used",
+            hint="give HTTPS_PROXY or ALL_PROXY as http://HOST:PORT; a SOCKS proxy needs "
+            "`pip install pysocks` in mlcrun's environment",
+        )
+    if isinstance(failure, kinds.ProxyError):
+        if refusal := re.search(r"Tunnel connection failed: (\d+)", str(failure)):
+            cause = f"it answered {refusal[1]}"
+        return Unreachable(
+            f"cannot reach {shown} through the proxy: {cause}",
+            hint="check HTTPS_PROXY, with any login that the proxy wants, and NO_PROXY",
+        )
     if isinstance(failure, ValueError):
         return CacheError(
             f"`{shown}` is not a URL that can be downloaded",
@@ -185,7 +216,7 @@ def explain(failure: Exception, url: str) -> CacheError:
     return Passing(f"the connection to {shown} broke: {cause}")
 
 
-def _root_cause(failure: BaseException) -> str:
+def root_cause(failure: BaseException) -> str:
     while cause := failure.__cause__ or failure.__context__:
         failure = cause
     reason = getattr(failure, "verify_message", None) or getattr(failure, "strerror", None)

@@ -127,6 +127,32 @@ def test_retry_after_is_obeyed_and_a_long_one_is_reported(store, server, url):
     assert "429" in waits[1] and waits[1].endswith("in 1 s")
 
 
+def test_the_hubs_rate_limit_is_waited_out(store, server, url):
+    limits = ['"api";r=9;t=200', '"resolvers";r=0;t=1']
+    server.faults["/data.bin"] = [(429, {"RateLimit": limit}, b"") for limit in limits]
+    waits = []
+    assert content(store.fetch([url], on_wait=waits.append)) == DATA
+    assert waits[0].endswith("in 0.001 s") and waits[1].endswith("in 1 s")
+
+
+def test_a_token_beats_the_users_netrc(store, server, url, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login anonymous password me")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    server.authorization = "Bearer token"
+    server.faults["/moved"] = [(307, {"Location": url}, b"")]
+    blob = store.fetch([server.url + "/moved"], headers={"Authorization": "Bearer token"})
+    assert content(blob) == DATA
+
+
+def test_a_proxy_that_refuses_or_cannot_be_used_is_named(store, server, url, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    secure = url.replace("http:", "https:")
+    refused = failure_of(store, [secure], network={"proxy": server.url})
+    assert "through the proxy: it answered 501" in str(refused)
+    assert "proxy" in str(failure_of(store, [url], network={"proxy": "http://:1"}))
+
+
 def test_retries_end(store, server, url):
     server.faults["/data.bin"] = [(500, {}, b"")] * 50
     assert "500" in str(failure_of(store, [url]))
@@ -199,6 +225,12 @@ def test_tls_is_verified_against_the_users_bundle(store, tmp_path, monkeypatch):
         failure = failure_of(store, [server.add("/a", "a")])
         assert "certificate" in str(failure) and "REQUESTS_CA_BUNDLE" in failure.hint
         assert content(store.fetch([server.add("/a", "a")], network={"cert": str(cert)})) == b"a"
+        trusted = {"trusted-host": f"other.test 127.0.0.1:{server.server_port}"}
+        assert content(store.fetch([server.add("/c", "c")], network=trusted)) == b"c"
+        with FileServer(context) as other:
+            server.faults["/d"] = [(302, {"Location": other.add("/d", "d")}, b"")]
+            with pytest.raises(CacheError, match="certificate"):
+                store.fetch([server.url + "/d"], network=trusted)
         monkeypatch.setenv("SSL_CERT_FILE", str(cert))
         assert content(store.fetch([server.add("/b", "b")])) == b"b"
 

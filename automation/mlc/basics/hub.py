@@ -35,7 +35,8 @@ class Hub:
     def __init__(self, model: str, token: str | None) -> None:
         self.model = model
         self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-        self._token = (token or os.environ.get("HF_TOKEN") or _saved_token()).strip()
+        token = token or os.environ.get("HF_TOKEN") or os.environ.get("HUGGING_FACE_HUB_TOKEN")
+        self._token = (token or _saved_token()).strip()
 
     @property
     def has_token(self) -> bool:
@@ -128,5 +129,7 @@ def _matches(name: str, pattern: str) -> bool:
 def _saved_token() -> str:
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     home = os.environ.get("HF_HOME") or f"{cache}/huggingface"
-    path = os.environ.get("HF_TOKEN_PATH") or f"{home}/token"
+    path = os.path.expandvars(
+        os.path.expanduser(os.environ.get("HF_TOKEN_PATH") or f"{home}/token")
+    )
     return Path(path).read_text(encoding="utf-8-sig") if os.path.isfile(path) else ""

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from mlc.basics.pip_files import pip_configuration
 from mlc_cache.urls import origin
 
-NETWORK_KEYS = ("cert", "client-cert", "proxy")
+NETWORK_KEYS = ("cert", "client-cert", "proxy", "trusted-host")
 KEYS = ("index-url", "extra-index-url", "find-links", "no-index", *NETWORK_KEYS)
 
 
@@ -40,6 +40,7 @@ class PipSettings:
             "UV_INDEX_STRATEGY": "unsafe-best-match" if self.extra_indexes else "",
             "SSL_CERT_FILE": self.network.get("cert", ""),
             "SSL_CLIENT_CERT": self.network.get("client-cert", ""),
+            "UV_INSECURE_HOST": " ".join(self.network.get("trusted-host", "").split()),
             "HTTP_PROXY": self.network.get("proxy", ""),
             "HTTPS_PROXY": self.network.get("proxy", ""),
         }
