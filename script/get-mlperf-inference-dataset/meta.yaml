@@ -8,7 +8,7 @@ sealed: true
 cache: true
 portable: true
 parallel_safe: true
-packages: [mlc_mlperf.benchmarks, mlc_mlperf.trial_data]
+packages: [mlc_mlperf.benchmarks, mlc_mlperf.tasks, mlc_mlperf.trial_data]
 inputs:
   model: {required: true, description: "The benchmark, such as `bert-99`"}
   trial: {type: bool, description: Take the few stand-in samples}

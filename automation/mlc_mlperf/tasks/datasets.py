@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ IMAGE_LIST = "val_map.txt"
 IMAGE_CLASSES = 1000
 DEFAULT_INSTRUCTION = "Summarize the following news article:"
 
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")  # JSON allows one, and no tokenizer does
 _ARTICLES = 'a JSON list of {"input": ARTICLE, "output": SUMMARY} objects, like cnn_eval.json'
 _QUESTIONS = "a JSON file in SQuAD v1.1's layout, like dev-v1.1.json"
 _IMAGES = f"a folder of images with a {IMAGE_LIST} of `FILE LABEL` lines"
@@ -96,9 +98,11 @@ def read_pictures(path: Path) -> list[Picture]:
         if not name or not label.isdecimal() or len(label) > 9 or int(label) >= IMAGE_CLASSES:
             problem = f"line {number} is not a file name and a label from 0 to {IMAGE_CLASSES - 1}"
             raise _malformed(listing, problem, _IMAGES)
-        pictures.append(Picture(listing.parent / name[0], int(label)))
+        pictures.append(Picture(listing.parent / name[0].replace("\\", "/"), int(label)))
     if not pictures:
         raise _malformed(listing, "it lists no images", _IMAGES)
+    if not all(picture.path.is_file() for picture in pictures):
+        pictures = _in_any_case(pictures)
     missing = [picture.path.name for picture in pictures if not picture.path.is_file()]
     if missing:
         raise MlperfError(
@@ -107,6 +111,18 @@ def read_pictures(path: Path) -> list[Picture]:
             hint="restore them, or remove their lines to use the rest as a subset",
         )
     return pictures
+
+
+def _in_any_case(pictures: list[Picture]) -> list[Picture]:
+    """A list made on Windows or macOS may spell `.JPEG` as `.jpeg`."""
+    folders = {picture.path.parent for picture in pictures}
+    present = {str(path).lower(): path for folder in folders for path in folder.glob("*")}
+    return [
+        each
+        if each.path.is_file()
+        else replace(each, path=present.get(str(each.path).lower(), each.path))
+        for each in pictures
+    ]
 
 
 def _question(entry: Any, context: str) -> Question:
@@ -121,6 +137,8 @@ def _field(record: Any, key: str, kind: type) -> Any:
     value = record.get(key) if isinstance(record, dict) else None
     if not isinstance(value, kind):
         raise ValueError(f"has no {'text' if kind is str else 'list'} under `{key}`")
+    if isinstance(value, str) and _HALF_CHARACTER.search(value):
+        raise ValueError(f"has half of a character, such as \\ud83d alone, under `{key}`")
     return value
 
 

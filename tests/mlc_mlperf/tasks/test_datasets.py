@@ -37,6 +37,13 @@ def test_a_list_of_images_may_have_spaces_blank_lines_and_windows_endings(tmp_pa
     assert found == [("a b.JPEG", 0), ("c.png", 999)]
 
 
+def test_a_list_of_images_may_spell_their_paths_as_windows_allows(tmp_path):
+    (tmp_path / "val").mkdir()
+    (tmp_path / "val/a.JPEG").touch()
+    (tmp_path / "val_map.txt").write_text("val\\A.jpeg 3\n")
+    assert read_pictures(tmp_path)[0].path.samefile(tmp_path / "val/a.JPEG")
+
+
 @pytest.mark.parametrize(
     ("task", "content", "complaint"),
     [
@@ -46,6 +53,7 @@ def test_a_list_of_images_may_have_spaces_blank_lines_and_windows_endings(tmp_pa
         ("gptj", '[{"input": "a", "output": "b"}, {"input": "a"}]', "article 2 has no text"),
         ("gptj", "[]".encode("utf-16"), "not UTF-8"),
         pytest.param("gptj", "[" * 200_000, "nests too deeply", id="deep"),
+        ("gptj", r'[{"input": "cut \ud83d", "output": "b"}]', "article 1 has half of a character"),
         ("squad", "[]", "no list under `data`"),
         ("squad", squad(), "no questions"),
         ("squad", squad(ANSWERED, {"question": "q", "answers": []}), "question 1 has no answer"),
