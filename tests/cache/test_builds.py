@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mlc_cache.builds import Build
+from mlc_cache.locks import UseLocks
 from mlc_cache.store import Store
 
 # Python warns of any fork in a process that has threads, as pytest's workers do.
@@ -101,3 +102,39 @@ def test_an_entry_that_changed_since_it_was_read_is_not_used(tmp_path):
     (entry,) = entries(store)
     build(tmp_path, "new")
     assert not store.use(entry)
+
+
+@pytest.mark.parametrize(("resume", "found"), [(True, ["part"]), (False, [])])
+def test_only_a_resumed_build_finds_a_killed_ones_files(tmp_path, resume, found):
+    def begin(building):
+        building.lock("request", "lib")
+        return building.begin("lib", resume=resume)
+
+    def die_halfway():
+        Path(begin(Build(open_store(tmp_path), "a test")), "part").touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    assert killed_at(-1, die_halfway)
+    with Build(open_store(tmp_path), "a test") as building:
+        assert os.listdir(begin(building)) == found
+
+
+def test_a_wait_for_an_entrys_user_holds_up_no_other_user(tmp_path):
+    path = str(tmp_path / "entries")
+
+    def never(_holder):
+        raise AssertionError("had to wait")
+
+    def meanwhile(holder):
+        assert holder == 30
+        assert not killed_at(-1, lambda: UseLocks(path, 10).share("lib", never))
+        raise TimeoutError
+
+    def renew():
+        with pytest.raises(TimeoutError):
+            UseLocks(path, 20).exclude_others("lib", meanwhile)
+
+    user = UseLocks(path, 30)
+    user.share("lib", never)
+    assert not killed_at(-1, renew)
+    user.release_all()

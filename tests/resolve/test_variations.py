@@ -128,3 +128,14 @@ def test_each_combination_has_tiers_of_its_own():
 def test_below_the_smallest_tier_names_it():
     with pytest.raises(Error, match=r"smallest tier of `s`, `gpu_memory\.16`"):
         resolve("_gpu_memory.8,_big", ROWS)
+
+
+def test_a_longer_combination_beats_a_shorter_one_wherever_it_stands():
+    rows = {"a,b,c": {"env": {"X": "three"}}, "a,b": {"env": {"X": "two"}}}
+    assert resolve("_a,_b,_c", {**dict.fromkeys("abc"), **rows})[1] == {"X": "three"}
+
+
+def test_the_first_default_env_stays():
+    variations = {"a": {"default_env": {"X": "variation", "Y": "variation"}}}
+    env = resolve("_a", variations, default_env={"X": "top"})[1]
+    assert env == {"X": "top", "Y": "variation"}

@@ -229,3 +229,13 @@ def test_nothing_waits_for_input_without_a_terminal(site):
     os.close(read_end)
     os.close(write_end)
     assert site.trace() == ["[]"]
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "kill -9 $$"])
+def test_what_a_failed_build_started_cannot_write_to_the_entry_later(site, ending):
+    site.script("lib", f'sleep 600 & echo $! >> "$TRACE"; {ending}', cache=True)
+    site.run("t,lib", code=1)
+    (pid,) = map(int, site.trace())
+    if psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+        os.kill(pid, signal.SIGKILL)
+        pytest.fail("the step's process lives on")

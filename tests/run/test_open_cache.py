@@ -156,3 +156,20 @@ def test_mlcflows_finished_entries_are_used_and_its_others_are_not(site, name):
     write_mlcflow_entry(site, name, uid, ["t", "lib"], {"DIR": "theirs"})
     assert site.exports("t,lib") == {"DIR": "theirs"}
     assert site.exports("t,lib", "--size=1")["DIR"] != "theirs"
+
+
+def test_an_entry_of_a_later_format_is_passed_over(site):
+    site.script("lib", RUN, **LIB)
+    first = site.exports("t,lib")
+    (record,) = (site.home / "local/cache").glob("*/meta.json")
+    record.write_text(record.read_text().replace('"format": 1', '"format": 2'))
+    assert site.exports("t,lib") != first
+
+
+def test_an_entry_lasts_only_as_long_as_the_path_that_it_depends_on(site):
+    tool = site.root / "tool"
+    tool.touch()
+    site.script("lib", RUN, env={"MLC_GET_DEPENDENT_CACHED_PATH": str(tool)}, **LIB)
+    assert site.exports("t,lib") == site.exports("t,lib")
+    tool.unlink()
+    assert f"{tool} is gone" in site.run("t,lib").stderr

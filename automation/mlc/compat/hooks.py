@@ -109,7 +109,8 @@ class Hooks:
             ) from stop
         except EOFError as silence:
             raise Error(
-                f"{self.path} asks a question, and there is no terminal to answer it",
+                f"{self.path} asks a question, and "
+                + ("got no answer" if os.isatty(0) else "there is no terminal to answer it"),
                 hint="run it at a terminal, or give the answer as a flag",
             ) from silence
         except ModuleNotFoundError as missing:

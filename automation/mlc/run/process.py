@@ -50,7 +50,11 @@ def run_process(
     pid = 0
     try:
         pid = _spawn(frame, argv, env, relay.write_ends)
-        return relay.until_exit(pid)
+        status = relay.until_exit(pid)
+        if frame.descriptors and (status < 0 or (status and relay.streams)):
+            # What a failed step left running could write into the entry that takes its place.
+            stop_processes(mark)
+        return status
     except BaseException:
         stop_processes(mark, pid)
         raise
