@@ -146,3 +146,19 @@ def test_no_daemon(site):
 
 def test_help_lists_the_flags(site):
     assert "--docker_base_image" in site.mlc("--help", command="mlcd").stdout
+
+
+@pytest.mark.parametrize(
+    ("host", "said"),
+    [
+        ("unix://{}/none.sock", "no Docker daemon answers"),
+        ("http+unix://{}/none.sock", "\n  No such file or directory\n"),
+        ("ssh://127.0.0.1", "`mlcrd`"),
+    ],
+)
+def test_a_useless_address_is_reported_before_anything_runs_on_the_host(site, host, said):
+    site.script("model", run='echo ran >> "$TRACE"')
+    site.script("a", run="true", docker={"deps": [{"tags": "t,model"}]})
+    env = {"DOCKER_HOST": host.format(site.root)}
+    assert said in site.mlc("t,a", command="mlcd", env=env, code=1).stderr
+    assert site.trace() == []

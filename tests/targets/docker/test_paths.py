@@ -1,6 +1,7 @@
 import pytest
 
 from mlc.errors import UsageError
+from mlc.targets.docker.environment import for_container
 from mlc.targets.docker.mounts import Mounts
 from mlc.targets.docker.options import to_config
 from mlc.targets.docker.paths import Paths, fill_mounts
@@ -75,3 +76,28 @@ def test_placeholders(mounts, tmp_path):
 def test_a_bad_mount_is_refused(mounts, text):
     with pytest.raises(UsageError, match="cannot read the mount"):
         mounts.add_written(text)
+
+
+def test_a_new_file_in_a_folder_of_the_users_is_kept_whatever_the_flag_is_called(mounts, tmp_path):
+    (tmp_path / "my results").mkdir()
+    request = {"out": f"{tmp_path}/my results/a.txt", "route": "/v1/chat", "prefix": "/opt/absent"}
+    assert Paths({}, mounts).rewrite(request) == request
+    assert list(mounted(mounts)) == [f"{tmp_path}/my results"]
+
+
+def test_paths_in_urls_variations_and_lists_are_mounted(mounts, tmp_path):
+    paths = [tmp_path / name for name in ("a b", "c", "d", "e")]
+    for path in paths:
+        path.touch()
+    request = {"url": paths[0].as_uri(), "tags": f"x,_path.{paths[1]},_n.1"}
+    request["both"] = f"{paths[2]},{paths[3]}"
+    assert Paths({}, mounts).rewrite(request) == request
+    assert list(mounted(mounts)) == list(map(str, paths))
+    moved = Paths({}, mounts).rewrite({"adr": {"x": {"tags": "_url.file:///etc/passwd"}}})
+    assert moved["adr"]["x"]["tags"] == "_url.file:///mlc-mount/etc/passwd"
+
+
+def test_a_wheel_folder_with_a_space_stays_one_address(mounts, tmp_path):
+    (tmp_path / "my wheels").mkdir()
+    inside = for_container({"PIP_FIND_LINKS": (tmp_path / "my wheels").as_uri()}, mounts)
+    assert inside == {"PIP_FIND_LINKS": f"file:///mlc-mount{tmp_path}/my%20wheels"}

@@ -1,4 +1,4 @@
-"""Requests in real containers. The first test builds the layers that the others reuse."""
+"""Requests in real containers. Whichever test comes first builds the layers that all reuse."""
 
 import json
 import os
@@ -32,7 +32,7 @@ def site(site, daemon):
 
 
 def mlcd(site, *flags, **options):
-    return site.mlc(*flags, BASE, SAME_NAME, command="mlcd", **options)
+    return site.mlc(BASE, SAME_NAME, *flags, command="mlcd", **options)
 
 
 def result(site, *flags, **options):
@@ -57,16 +57,20 @@ def as_user(site, *flags, groups):
 
 def test_output_and_exports_come_back_and_nothing_is_built_twice(site):
     site.script("talk", run='echo "out $MLC_TEXT"', input_mapping={"text": "MLC_TEXT"})
-    first = mlcd(site, "t,talk", "--text=a $(b) 'c'")
+    name = "--docker_image_name=fresh"
+    # A build must not ask the user's credential helper, which may be broken.
+    (site.root / "docker-config").mkdir()
+    (site.root / "docker-config/config.json").write_text('{"credsStore": "absent"}')
+    first = mlcd(site, "t,talk", name, "--text=a $(b) 'c'")
     assert "out a $(b) 'c'" in first.stdout
-    assert "building localhost/mlcrun/test:" in first.stderr
+    assert "building localhost/mlcrun/fresh:" in first.stderr
     folder = exporting(site, "facts", {"HOST": "$MLC_HOST_NAME", "IN": "$(ls /opt)"})
-    second = mlcd(site, "t,facts", "-j")
+    second = mlcd(site, "t,facts", name, "-j")
     exports = json.loads(second.stdout)["new_env"]
     assert exports == {"MLC_OUT_HOST": os.uname().nodename, "MLC_OUT_IN": "mlcrun"}
     assert "building" not in second.stderr
     (folder / "run.sh").write_text("echo edited")
-    third = mlcd(site, "t,facts")
+    third = mlcd(site, "t,facts", name)
     assert "edited" in third.stdout and "building" not in third.stderr
 
 
@@ -137,10 +141,14 @@ def test_what_community_dependencies_install_stays_in_the_image(site, daemon):
 def test_docker_deps_run_on_the_host_and_are_mounted(site):
     (site.root / "model").mkdir()
     (site.root / "model/weights").write_text("weights")
-    exporting(site, "model", {"PATH": site.root / "model", "PLACE": "${MLC_PLACE:-host}"})
-    keys = {"deps": [{"tags": "t,model"}], "mounts": ["${{ MLC_OUT_PATH }}:/model:ro"]}
-    site.script("a", run='cat "$MLC_OUT_PATH/weights"; ! touch /model/x', docker=keys)
-    assert "weights" in mlcd(site, "t,a").stdout
+    exports = {"PATH": site.root / "model", "PLACE": "${MLC_PLACE:-host}", "TOOL": "/usr/bin/cc"}
+    exporting(site, "model", exports)
+    exporting(site, "host", {"PRIVATE": "private"})
+    deps = [{"tags": "t,model"}, {"tags": "t,host", "skip_inside_docker": True}]
+    keys = {"deps": deps, "mounts": ["${{ MLC_OUT_PATH }}:/model:ro"], "env": {"MODE": "fast"}}
+    seen = 'echo " $MLC_OUT_PLACE $MODE [$MLC_OUT_TOOL$MLC_OUT_PRIVATE]"'
+    site.script("a", run=f'cat "$MLC_OUT_PATH/weights"; {seen}; ! touch /model/x', docker=keys)
+    assert "weights host fast []" in mlcd(site, "t,a").stdout
 
 
 def test_a_changed_request_rebuilds_and_secrets_reach_the_build_but_not_the_image(site, daemon):

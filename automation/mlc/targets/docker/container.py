@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from mlc.errors import Error, UsageError
-from mlc.targets.docker.engine import Engine, Refused, plain_socket
+from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.options import Option, to_config
 from mlc.targets.docker.streams import Relay, write_stdout
 
@@ -105,13 +105,12 @@ class Container:
             process = sdk.exec_create(
                 self.name, command, stdin=stdin, tty=tty, environment=env, workdir=folder
             )["Id"]
-            stream = sdk.exec_start(process, tty=tty, socket=True)
 
             def resize(size: os.terminal_size) -> None:
                 with suppress(Error), self.engine.errors():
                     sdk.exec_resize(process, size.lines, size.columns)
 
-            with plain_socket(stream) as connection:
+            with self.engine.start_process(process, tty=tty) as connection:
                 Relay(connection, tty=tty, stdin=stdin, stdout=stdout, resize=resize).run()
             while (state := sdk.exec_inspect(process))["Running"]:
                 time.sleep(0.02)  # the streams close a moment before the status is known

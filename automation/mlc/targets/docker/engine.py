@@ -2,7 +2,7 @@
 
 Importing the SDK takes about as long as starting a container. So the few calls that start one in
 an image that is already built go straight to a local socket, and the SDK does everything else:
-builds, pulls, commits, `exec`, contexts, and engines behind TCP or SSH.
+builds, pulls, commits, `exec`, contexts, and engines behind TCP.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 DEFAULT_HOST = "unix:///var/run/docker.sock"
 TIMEOUT_SECONDS = 600  # committing or removing a large container is slow
 _PING_SECONDS = 20
+_ANY_VERSION = "1.41"  # given none, the SDK would ask for one, and wait TIMEOUT_SECONDS for it
 
 
 class Refused(Error):
@@ -67,6 +68,12 @@ def find_host() -> tuple[str, str]:
 class Engine:
     def __init__(self) -> None:
         self.host, self.source = find_host()
+        if self.host.startswith("ssh://"):
+            raise Error(
+                f"the engine at `{self.host}` cannot mount this machine's folders",
+                details=[f"the address comes from {self.source}"],
+                hint="use an engine on this machine, or `mlcrd` for Docker on another one",
+            )
         self.socket_path = self.host[len("unix://") :] if self.host.startswith("unix://") else ""
         self.api_version = ""
         status, headers, _ = self._exchange("GET", "/_ping", None, _PING_SECONDS)
@@ -77,13 +84,21 @@ class Engine:
 
     @cached_property
     def sdk(self) -> APIClient:
+        return self._client(self.api_version)
+
+    def _client(self, version: str) -> APIClient:
         from docker import APIClient
+        from docker.errors import DockerException
         from docker.utils import kwargs_from_env
 
-        with self.errors():
-            tls = kwargs_from_env().get("tls", False)
-            version = self.api_version or None
-            return APIClient(self.host, version, TIMEOUT_SECONDS, tls, use_ssh_client=True)
+        class Client(APIClient):
+            def _set_auth_headers(self, headers: object) -> None:
+                """A build's base is here already, so no credential helper need run, or fail."""
+
+        try:
+            return Client(self.host, version, TIMEOUT_SECONDS, kwargs_from_env().get("tls", False))
+        except DockerException as failure:
+            raise self._unreachable(str(failure)) from None
 
     @cached_property
     def rootless(self) -> bool:
@@ -121,9 +136,23 @@ class Engine:
             with self.errors():
                 return plain_socket(self.sdk.attach_socket(container, streams))
         query = "&".join(f"{name}={value}" for name, value in streams.items())
-        path = f"/v{self.api_version}/containers/{container}/attach?{query}"
-        headers = "Host: docker\r\nConnection: Upgrade\r\nUpgrade: tcp\r\nContent-Length: 0"
-        connection = self._send(f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode(), None)
+        return self._upgrade(f"/containers/{container}/attach?{query}", b"")
+
+    def start_process(self, process: str, *, tty: bool) -> socket.socket:
+        """Start what `exec_create` made, and give its standard streams."""
+        if not self.socket_path:
+            with self.errors():
+                return plain_socket(self.sdk.exec_start(process, tty=tty, socket=True))
+        return self._upgrade(f"/exec/{process}/start", json.dumps({"Tty": tty}).encode())
+
+    def _upgrade(self, path: str, body: bytes) -> socket.socket:
+        """The SDK reads the headers through a buffer, and loses output that arrives with them."""
+        request = (
+            f"POST /v{self.api_version}{path} HTTP/1.1\r\nHost: docker\r\n"
+            "Connection: Upgrade\r\nUpgrade: tcp\r\nContent-Type: application/json\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n"
+        )
+        connection = self._send(request.encode() + body, None)
         head = b""
         while not head.endswith(b"\r\n\r\n") and (byte := connection.recv(1)):
             head += byte
@@ -137,27 +166,25 @@ class Engine:
     def errors(self) -> Iterator[None]:
         """Turns the SDK's exceptions into ours."""
         import docker.errors
-        import requests
-        import urllib3
+
+        from mlc_cache.web import TRANSPORT_ERRORS, root_cause
 
         try:
             yield
         except docker.errors.APIError as failure:
             raise Refused(failure.status_code or 500, str(failure.explanation)) from None
-        except (
-            docker.errors.DockerException,
-            requests.RequestException,
-            urllib3.exceptions.HTTPError,
-        ) as failure:
-            raise self._unreachable(str(failure)) from None
+        except docker.errors.DockerException as failure:  # a bad tag, or a credential helper
+            raise Refused(400, str(failure)) from None
+        except TRANSPORT_ERRORS as failure:
+            raise self._unreachable(root_cause(failure)) from None
 
     def _exchange(
         self, method: str, path: str, body: object, timeout: float | None
     ) -> tuple[int, dict[str, str], bytes]:
         if not self.socket_path:
+            client = self.sdk if self.api_version else self._client(_ANY_VERSION)
             with self.errors():
-                url = self.sdk.base_url + path
-                reply = self.sdk.request(method, url, json=body, timeout=timeout)
+                reply = client.request(method, client.base_url + path, json=body, timeout=timeout)
             headers = {name.lower(): value for name, value in reply.headers.items()}
             return reply.status_code, headers, reply.content
         data = b"" if body is None else json.dumps(body).encode()

@@ -25,7 +25,7 @@ _PIP_OPTIONS = (
     *("cert", "client-cert", "proxy", "timeout", "default-timeout", "retries"),
 )
 _PLAIN = (
-    *("HF_TOKEN", "HF_ENDPOINT", "GH_TOKEN", "GITHUB_TOKEN"),
+    *("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_ENDPOINT", "GH_TOKEN", "GITHUB_TOKEN"),
     *("UV_NATIVE_TLS", "UV_HTTP_TIMEOUT", "UV_INSECURE_HOST", "UV_PYTHON_INSTALL_MIRROR"),
     *("NO_COLOR", "OMP_NUM_THREADS"),
 )
@@ -65,11 +65,12 @@ def for_container(settings: dict[str, str], mounts: Mounts) -> dict[str, str]:
             return address
         if not os.path.exists(path):
             return ""
-        scheme = "file://" if address.startswith("file:") else ""
         if "INDEX" in variable and os.path.dirname(path) != "/":
             # An index's pages link to files beside it.
-            return f"{scheme}{share(os.path.dirname(path))}/{os.path.basename(path)}"
-        return scheme + share(path)
+            path = f"{share(os.path.dirname(path))}/{os.path.basename(path)}"
+        else:
+            path = share(path)
+        return file_url(path) if address.startswith("file:") else path
 
     inside = {}
     for name, value in settings.items():
@@ -101,6 +102,12 @@ def local_path(address: str) -> str:
 
         return os.path.abspath(unquote(urlsplit(address).path))
     return "" if "://" in address else os.path.abspath(os.path.expanduser(address))
+
+
+def file_url(path: str) -> str:
+    from urllib.parse import quote
+
+    return f"file://{quote(path)}"
 
 
 def passwords_in(text: str) -> set[str]:

@@ -12,8 +12,10 @@ from mlc.resolve.values import copy_data, is_false, is_on, merge, strings_in
 from mlc.run.events import DONE, FAILED, Listener
 from mlc.run.requests import Request
 from mlc.run.secrets import is_secret_key
+from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.environment import passwords_in, user_settings
 from mlc.targets.docker.layout import PULLS_REPOS
+from mlc.targets.docker.mounts import is_within
 from mlc.targets.docker.settings import Settings, check_flags, no_effect, split_request
 
 TYPE_CHECKING = False
@@ -62,6 +64,7 @@ class Job:
         self.meta, self.env = self._frame.meta, self._frame.env
         self.settings = Settings(self.meta.get("docker") or {}, self._flags)
         self.secret_env: dict[str, str] = {}
+        self.exports: Data = {}  # of `docker.deps`, for the container
         self.needs_setup = self.has_system_script = self.cuda = False
         self.scripts_digest = ""
         self._learn_secrets(request)
@@ -136,8 +139,10 @@ class Job:
             self.env.setdefault(key, value)
         for flag, key in keys.get("input_mapping", {}).items():
             self.env.update({key: self.request[flag]} if flag in self.request else {})
-        if entries := [*keys.get("deps", ()), *keys.get("build_deps", ())]:
-            self._run_on_host(entries)
+        if keys.get("deps") or keys.get("build_deps"):
+            if not self.dry_run:
+                Engine()  # they may download for hours, so a missing daemon is reported first
+            self._run_on_host(keys.get("deps", []), keys.get("build_deps", []))
         has_deps = self.meta["deps"] or self.meta["prehook_deps"]
         self.needs_setup = bool(has_deps) or self.settings.switch("real_run")
         if not self.needs_setup:
@@ -153,13 +158,18 @@ class Job:
         wanted = set(parse_tags("get,sys-utils-mlc").tags)
         self.has_system_script = any(wanted <= set(s.tags) for s in session.catalog.scripts)
 
-    def _run_on_host(self, entries: list[Data]) -> None:
+    def _run_on_host(self, deps: list[Data], build_deps: list[Data]) -> None:
         frame, session = self._frame, self._on_host.session
         frame.dry = self.dry_run
         session.listeners.append(self._terminal)
         status = FAILED
         try:
-            self._on_host.walk.run_entries(frame, entries)
+            for entry in deps:
+                before = dict(frame.env)
+                self._on_host.walk.run_entries(frame, [entry])
+                if not is_on(entry.get("skip_inside_docker")):
+                    self._keep_exports(before)
+            self._on_host.walk.run_entries(frame, build_deps)
             status = DONE
         except Error as error:
             error.args = (self.mask(str(error)),)
@@ -173,6 +183,14 @@ class Job:
                 session.record.discard()  # the run in the container makes the record
         frame.recipe.apply({})  # `update_meta_if_env` may hang on what they exported
         self.settings = Settings(frame.meta.get("docker") or {}, self._flags)
+
+    def _keep_exports(self, before: Data) -> None:
+        """The container gets what a dependency exported, but not the host's programs or secrets."""
+        for key, value in self._frame.env.items():
+            outside = str(value).startswith("/") and not is_within(str(value), self.home.root)
+            of_the_host = outside or key.startswith(_HOST_KEYS) or "PYTHON" in key
+            if before.get(key) != value and not of_the_host and not is_secret_key(key):
+                self.exports[key] = value
 
     def _learn_secrets(self, values: Data) -> None:
         secrets = self._on_host.session.secrets

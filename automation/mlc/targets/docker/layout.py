@@ -49,6 +49,8 @@ class Layout:
             self.workdir = mounts.share(os.getcwd())
         mounts.same_cwd = self.workdir == os.getcwd()
         self.request = Paths(job.meta, mounts).rewrite(job.request)
+        if job.exports:
+            self.request["env"] = {**job.exports, **self.request.get("env", {})}
         for flag in ("dry_run", "j", "json"):  # these are about what the host prints
             self.request.pop(flag, None)
         for key, path in fill_mounts(
@@ -59,7 +61,7 @@ class Layout:
         self.env = {
             **environment.for_container(job.user_settings, mounts),
             **job.secret_env,
-            **settings.variables("env", flags_only=job.community),
+            **settings.variables("env"),
         }
         self._files: dict[str, str] = {}
         self._extra = parse_run_arguments(" ".join(settings.items("extra_run_args")))

@@ -35,6 +35,11 @@ def belongs_to_image(path: str) -> bool:
     return path == "/" or (in_system and not {"bin", "sbin"}.isdisjoint(path.split("/")))
 
 
+def would_hide(path: str) -> bool:
+    """Whether a mount at this path would cover files that the image needs."""
+    return path in _IMAGE_FOLDERS or any(is_within(path, tree) for tree in _IMAGE_TREES)
+
+
 class Mounts:
     def __init__(self) -> None:
         self._by_target: dict[str, tuple[str, bool]] = {}
@@ -44,8 +49,7 @@ class Mounts:
     def share(self, path: str, *, read_only: bool = False, aside: bool = False) -> str:
         """Mount a file or folder, and give its path in the container."""
         path = os.path.abspath(path)
-        hides = path in _IMAGE_FOLDERS or any(is_within(path, tree) for tree in _IMAGE_TREES)
-        target = ASIDE + path if aside or hides else path
+        target = ASIDE + path if aside or would_hide(path) else path
         self.bind(path, target, read_only=read_only)
         return target
 

@@ -6,7 +6,8 @@ import os
 import re
 
 from mlc.resolve.inputs import declared_inputs
-from mlc.targets.docker.mounts import Mounts, belongs_to_image
+from mlc.targets.docker.environment import file_url, local_path
+from mlc.targets.docker.mounts import Mounts, belongs_to_image, would_hide
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 # `--python` always means a Python of the container: the host's environments stay outside.
-_NEVER_PATHS = ("tags", "repo", "python")
+_NEVER_PATHS = ("repo", "python")
 _ALWAYS_PATHS = ("outdirname", "output", "lock", "replay_lock", "search_folder_path")
 _FOLDER_ENDINGS = ("dir", "dir_", "dirname", "directory", "folder")
 _FILE_ENDINGS = ("output", "file", "path", "lock")
-_PLACEHOLDER = re.compile(r"\$\{\{\s*(\S+?)\s*\}\}")
+_PATH_IN_VARIATION = re.compile(r"((?:^|,)_[\w-]+\.)((?:/|file:)[^,]*)")
+_PLACEHOLDER = re.compile(r"\$\{\{\s*([^\s}]+)\s*\}\}?")  # a community script lacks one brace
 
 
 class Paths:
@@ -41,16 +43,28 @@ class Paths:
             return {k: self.rewrite(v, f"{flag}.{k}" if flag else k) for k, v in value.items()}
         if isinstance(value, list):
             return [self.rewrite(item, flag) for item in value]
-        if isinstance(value, str) and value and flag.rpartition(".")[2] not in _NEVER_PATHS:
-            if self._types.get(flag) == "list":
-                return ",".join(self._path(flag, item) for item in value.split(","))
-            return self._path(flag, value)
-        return value
+        name = flag.rpartition(".")[2]
+        if not isinstance(value, str) or name in _NEVER_PATHS:
+            return value
+        if name == "tags":
+            return _PATH_IN_VARIATION.sub(lambda tag: tag[1] + self._path(flag, tag[2]), value)
+        if self._types.get(flag) == "list" or (",/" in value and not os.path.exists(value)):
+            return ",".join(self._path(flag, item) for item in value.split(","))
+        return self._path(flag, value)
+
+    def _file_url(self, url: str) -> str:
+        path = local_path(url)
+        if not os.path.exists(path) or belongs_to_image(path):
+            return url
+        inside = self._mounts.share_with_links(path, read_only=True)
+        return url if inside == path else file_url(inside)
 
     def _path(self, flag: str, text: str) -> str:
         kind = self._types.get(flag, "str")
-        if kind in ("choice", "int", "float", "bool") or "://" in text or "\0" in text or not text:
+        if kind in ("choice", "int", "float", "bool") or "\0" in text or not text:
             return text
+        if "://" in text:
+            return self._file_url(text) if text.startswith("file:///") else text
         key = self._env_keys.get(flag, flag.removeprefix("env."))
         path = os.path.abspath(os.path.expanduser(text))
         if belongs_to_image(path) or (text == "~" and kind not in ("path", "output")):
@@ -60,7 +74,10 @@ class Paths:
         if kind == "output" or (kind != "path" and not os.path.exists(path)):
             spelled_out = text.startswith(("/", "./", "../", "~/"))
             suggestive = is_folder or flag.lower().endswith(_FILE_ENDINGS)
-            if not (kind == "output" or (spelled_out and (named or suggestive))):
+            # An open script does not say what it writes, and a file left in the container is lost.
+            parent = os.path.dirname(path)
+            writable = os.access(parent, os.W_OK) and not would_hide(parent)
+            if not (kind == "output" or (spelled_out and (named or suggestive or writable))):
                 return text
             inside = self._mounts.share_output(path, is_folder=is_folder)
         elif not os.path.exists(path):

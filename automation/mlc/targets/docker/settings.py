@@ -171,8 +171,8 @@ class Settings:
         parts = (split_commas(item) if commas else [str(item)] for item in items)
         return [part for some in parts for part in some if part.strip()]
 
-    def variables(self, key: str, *, flags_only: bool = False) -> dict[str, str]:
-        tables: list[Data] = [{} if flags_only else self.meta.get(key, {}), self.flags.get(key, {})]
+    def variables(self, key: str) -> dict[str, str]:
+        tables: list[Data] = [self.meta.get(key, {}), self.flags.get(key, {})]
         if not all(isinstance(table, dict) for table in tables):
             raise UsageError(
                 f"{self.name_of(key)} needs a name", hint=f"write `--{PREFIX}{key}.KEY=VALUE`"
