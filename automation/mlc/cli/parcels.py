@@ -73,6 +73,11 @@ def _lock_to_export(call: Call) -> Data:
         raise UsageError(
             "`mlc export cache` has no dry run", hint="`mlcr TAGS --dry_run` gives the sizes"
         )
+    if call.switch("docker"):
+        raise UsageError(
+            "`mlc export cache` prefetches on this machine, not in a container",
+            hint="run `mlcd TAGS --prefetch --lock=LOCK`, then export with `--from_lock=LOCK`",
+        )
     terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
     return read_lock(run_request({**request, "prefetch": True}, [terminal])["run"], call.home)
 

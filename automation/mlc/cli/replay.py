@@ -18,6 +18,7 @@ from mlc.resolve.values import merge
 from mlc.run.lock_file import differences, read_lock, script_differences
 from mlc.run.requests import prepare_request
 from mlc.run.secrets import Secrets, map_text, referenced_keys
+from mlc_cache.files import remove_file
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
@@ -40,10 +41,10 @@ def replay(call: Call) -> Data:
     _say(call, "note", [f"replaying {shlex.join(['mlcr', *to_flags(lock['request'])])}"])
     _say(call, "warning", foreseen)
     request = _request(call, lock)
-    result = run_script(Call("run", "script", [], request, from_api=call.from_api))
-    if call.switch("dry_run", "prefetch") or "run" not in result:
+    result, replayed = _run(call, request)
+    if replayed is None:
         return result
-    found = [d for d in differences(lock, read_lock(result["run"], call.home)) if d not in foreseen]
+    found = [d for d in differences(lock, replayed) if d not in foreseen]
     if found and strict:
         raise Error("the replay differs from its lock", details=found, hint=STRICT_HINT)
     _say(call, "warning", found)
@@ -54,6 +55,22 @@ def replay(call: Call) -> Data:
     else:
         _say(call, "note", ["the replay matches its lock: every script, pin and download"])
     return {**result, "differences": foreseen + found}
+
+
+def _run(call: Call, request: Data) -> tuple[Data, Data | None]:
+    """The result, and the new lock of a run that came to its end."""
+    # A container gives back only its exit status, so it leaves its lock in the home.
+    scratch = f"{call.home.local}/docker/inputs/replay-{os.urandom(6).hex()}.json"
+    if call.switch("docker"):
+        request.setdefault("lock", scratch)
+    try:
+        result = run_script(Call("run", "script", [], request, from_api=call.from_api))
+        source = result.get("run") or request.get("lock", "")
+        if result.get("return") or call.switch("dry_run", "prefetch") or not os.path.exists(source):
+            return result, None
+        return result, read_lock(source, call.home)
+    finally:
+        remove_file(scratch)
 
 
 def _foreseen_differences(call: Call, lock: Data) -> list[str]:

@@ -162,3 +162,17 @@ def test_a_useless_address_is_reported_before_anything_runs_on_the_host(site, ho
     env = {"DOCKER_HOST": host.format(site.root)}
     assert said in site.mlc("t,a", command="mlcd", env=env, code=1).stderr
     assert site.trace() == []
+
+
+def test_an_open_script_gets_gpus_by_the_flag_alone(site):
+    site.script("a", run="true")
+    (site.root / "docker-config").mkdir()
+    (site.root / "docker-config/config.json").write_text('{"proxies": null}')
+    assert values(shown(site, "t,a", "--device=cuda:0")[1], "--gpus") == ["all"]
+
+
+def test_a_bad_image_name_and_an_export_from_a_container_are_refused(site):
+    named = site.mlc("detect,os", "--docker_image_name=a:b", command="mlcd", code=2)
+    assert "cannot name an image" in named.stderr
+    export = site.mlc("export", "cache", "a.tar", "--tags=detect,os", "--docker", code=2)
+    assert "--from_lock" in export.stderr

@@ -152,14 +152,17 @@ def test_docker_deps_run_on_the_host_and_are_mounted(site):
 
 
 def test_a_changed_request_rebuilds_and_secrets_reach_the_build_but_not_the_image(site, daemon):
-    site.script("a", run="cat /seen /copied/file")
+    site.script("a", run="cat /seen /copied/file /folder/.hidden")
     (site.cwd / "file").write_text("copied")
+    (site.cwd / "folder").mkdir()
+    (site.cwd / "folder/.hidden").write_text(" too")
     step = 'echo "${#MY_TOKEN} ${#PIP_PROXY} $no_proxy" > /seen'
-    flags = ["t,a", f"--docker_run_final_cmds={step}", "--docker_copy_files=file:/copied/"]
+    copies = "--docker_copy_files,=file:/copied/,folder:/folder"
+    flags = ["t,a", f"--docker_run_final_cmds={step}", copies]
     env = {"PIP_PROXY": "http://me:s3cr3t_1@127.0.0.1:9", "no_proxy": "a.test"}
     plain = result(site, "t,a", "--docker_skip_run_cmd")["image"]  # pip needs no proxy hereafter
     built = mlcd(site, *flags, "--docker_build_env.MY_TOKEN=s3cr3t_2", env=env)
-    assert "8 30 a.test\ncopied" in built.stdout
+    assert "8 30 a.test\ncopied too" in built.stdout
     tag = re.search(r"building (\S+)", built.stderr)[1]
     assert tag != plain
     assert not any(b"s3cr3t_" in chunk for chunk in daemon.client.images.get(tag).save())
@@ -282,6 +285,13 @@ def test_a_hook_can_ask_for_a_container_and_keep_it(site, daemon):
     exports = site.exports("t,a")
     daemon.client.containers.get(exports["MLC_OUT_ID"]).remove(force=True)
     assert exports["MLC_OUT_SEEN"] == "kept:"
+
+
+def test_a_replay_in_a_container_is_compared_with_its_lock(site):
+    (site.root / "my data").write_text("data")
+    mlcd(site, "download,file", f"--url={(site.root / 'my data').as_uri()}", "--lock=lock.json")
+    replay = site.mlc("replay", "lock.json", "--strict", "--docker", BASE, SAME_NAME)
+    assert "same image" in replay.stderr and "the replay matches its lock" in replay.stderr
 
 
 def test_an_address_that_only_the_sdk_can_reach(site, daemon):

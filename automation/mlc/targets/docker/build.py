@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import tarfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote, urljoin
@@ -39,7 +40,8 @@ _BUILD_HINTS = {
 def pull(engine: Engine, name: str, say: Say) -> None:
     say(f"pulling {name}")
     try:
-        with engine.errors():
+        with engine.errors(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a missing credential helper is an error as well
             _follow(engine.sdk.pull(name, stream=True, decode=True), say)
     except Refused as refusal:
         raise Error(

@@ -38,7 +38,7 @@ def user_settings() -> dict[str, str]:
     pip = {f"PIP_{name.upper().replace('-', '_')}": name for name in _PIP_OPTIONS}
     configured = pip_configuration(os.environ)
     found = {k: " ".join(configured[name].split()) for k, name in pip.items() if name in configured}
-    for name, value in client_config().get("proxies", {}).get("default", {}).items():
+    for name, value in ((client_config().get("proxies") or {}).get("default") or {}).items():
         variable = name.lower().replace("proxy", "_proxy")
         if variable in PROXIES and not {variable, variable.upper()} & os.environ.keys():
             found[variable] = found[variable.upper()] = value

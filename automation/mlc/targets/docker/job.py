@@ -92,8 +92,9 @@ class Job:
         else:
             self._resolve_sealed()
         devices = [value for key, value in self.env.items() if key.endswith("_DEVICE")]
-        devices += [self._frame.inputs.get("device"), *self._frame.variations.names]
-        self.cuda |= any(str(device).lower() in _GPU_WORDS for device in devices)
+        devices += [self._frame.inputs.get("device"), self.request.get("device")]
+        devices += self._frame.variations.names
+        self.cuda |= any(str(name).lower().partition(":")[0] in _GPU_WORDS for name in devices)
         hidden = self.settings.variables("build_env").items()
         self.secret_env |= {name: value for name, value in hidden if is_secret_key(name)}
         self._learn_secrets(self.secret_env)

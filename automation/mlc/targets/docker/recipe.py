@@ -11,7 +11,7 @@ from functools import cached_property
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error, UsageError
 from mlc.resolve.values import strings_in
-from mlc.targets.bundle import Bundle, digest_of, source_files
+from mlc.targets.bundle import Bundle, digest_of
 from mlc.targets.docker.environment import CA_FILES
 from mlc_cache.files import read_bytes, write_atomic
 
@@ -145,7 +145,8 @@ def _copied_files(entries: list[str]) -> tuple[dict[str, bytes], list[tuple[str,
         source = os.path.abspath(os.path.expanduser(source))
         folder = f"files/{number}"
         if os.path.isdir(source):
-            paths |= {f"{folder}/{name}": f"{source}/{name}" for name in source_files(source)}
+            found = (f"{parent}/{name}" for parent, _, names in os.walk(source) for name in names)
+            paths |= {folder + path[len(source) :]: path for path in filter(os.path.isfile, found)}
             copies.append((f"{folder}/", target))
         elif os.path.isfile(source):
             paths[f"{folder}/{os.path.basename(source)}"] = source

@@ -109,6 +109,7 @@ _DISTRIBUTIONS = {
     "arch": ("archlinux:{}", "latest"),
 }
 _IMAGE = r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,400}"
+_NAME_PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
 
 def split_request(request: Data) -> tuple[Data, Data]:
@@ -211,7 +212,14 @@ class Settings:
     def repository(self, alias: str) -> str:
         name = re.sub(r"[^a-z0-9]+", "-", alias.lower()).strip("-") or "script"
         repo = self.image_reference("image_repo", "localhost/mlcrun")
-        return f"{repo}/{self.image_reference('image_name', name).lower()}"
+        whole = f"{repo}/{self.image_reference('image_name', name)}".lower()
+        if not re.fullmatch(rf"{_NAME_PART}(:[0-9]+)?(/{_NAME_PART})+", whole):
+            raise UsageError(
+                f"`{whole}` cannot name an image",
+                hint=f"check `--{PREFIX}image_repo` and `--{PREFIX}image_name`; the tag is a "
+                f"digest, to which `--{PREFIX}image_tag_extra` adds",
+            )
+        return whole
 
     @property
     def user_name(self) -> str:
