@@ -175,6 +175,8 @@ def _with_work(plan: Plan, request: Request) -> Plan:
         modes = [PERFORMANCE]
     elif request.has("accuracy-only"):
         modes = [ACCURACY]
+    if request.has("compliance") and request.flags.get("compliance") is False:
+        request.refuse(("compliance",), "contradicts `_compliance`", "remove the variation")
     usual = request.has("compliance") or (plan.submission and plan.division == "closed")
     tests = list(plan.rules.compliance) if request.flags.get("compliance", usual) else []
     if not tests and request.flags.get("compliance", request.has("compliance")):

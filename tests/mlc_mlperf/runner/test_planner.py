@@ -121,6 +121,7 @@ CLOSED = {"division": "closed"}
         ("", {"scenario": "SingleStream", "batch_size": 2}, "`--batch_size` above 1 changes"),
         ("", {"scenario": "SingleStream", "num_workers": 2}, "`--num_workers` above 1 changes"),
         ("accuracy-only", {"target_qps": 5.0}, "`--target_qps` shapes a performance run"),
+        ("compliance", {"compliance": False}, "contradicts `_compliance`"),
         ("", {"tar": True}, "`--tar` is for a submission"),
         ("", {"server_target_qps": 5.0}, "is not a target of Offline"),
         ("", {"execution_mode": "valid", "test_query_count": 5}, "is for test mode"),

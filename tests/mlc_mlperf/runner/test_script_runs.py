@@ -100,7 +100,7 @@ def test_the_official_gptj_path_against_a_local_server(model_site, tmp_path):
 
     flags = [f"--checkpoint={workload['model']}", f"--dataset={workload['dataset']}"]
     flags += ["--model=gptj-99", "--test_query_count=2", "--derived"]
-    folder = run(model_site, *flags, variations=",_official,_performance-only")["folder"]
+    folder = run(model_site, *flags, variations=",_official")["folder"]
     result = json.loads((folder / "offline/mlcrun-result.json").read_text())
     assert (folder.name, result["official"], result["short"]) == ("gptj-99", True, True)
     assert "derived" in result["origins"]["model"] and "count" in result["origins"]["data set"]
