@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 class _StepOutput(io.RawIOBase):
     """What a hook prints is its script's output: masked, logged and shown like a run file's."""
 
+    name = "<stdout>"
+
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
 
