@@ -6,10 +6,11 @@ import shlex
 from pathlib import Path
 
 import mlc
+from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
 from mlc_mlperf.nvidia.tree import Tree
 from mlc_mlperf.nvidia.workload import Workload
-from mlc_mlperf.runner import layout, provenance
+from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.plan import Plan
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system import About
@@ -49,7 +50,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         workload,
         env.get("MLC_NVIDIA_DEVICES", ""),
         commit=env["MLC_NVIDIA_COMMIT"],
-        checkpoint=provenance.stamp(Path(checkpoint)) if checkpoint else "NVIDIA's download",
+        checkpoint=stamp(Path(checkpoint)) if checkpoint else "NVIDIA's download",
     )
     about = About(
         unofficial_parts=[f"unverified model {Path(checkpoint).name}"] if checkpoint else [],

@@ -33,6 +33,8 @@ def sealed(site, name, **meta):
         ("--env.SIZ=2", "did you mean `--env.SIZE`?"),
         ("--outdirname=x", "no flag `--outdirname`"),
         ("--size", "needs a value"),
+        ("--size=", "is empty"),
+        ("--docker_cache=no", "no effect without `--docker`"),
     ],
 )
 def test_bad_flags_stop_the_run_before_any_step(site, flag, message):

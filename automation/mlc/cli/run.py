@@ -10,7 +10,7 @@ import time
 
 from mlc.cli.commands import COMMANDS, dispatch
 from mlc.cli.terminal import Terminal
-from mlc.errors import ContainerRequired
+from mlc.errors import ContainerRequired, UsageError
 from mlc.resolve.values import is_on
 from mlc.run.requests import Request, result_of
 
@@ -52,12 +52,25 @@ def _run_here(call: Call) -> Data:
         request = Request(flags, [terminal])
         if request.wants_container:
             raise ContainerRequired("`--docker` is given")
+        _check_docker_flags(request)
         result, text = _plan(request) if is_on(flags.get("dry_run")) else _run(request, terminal)
     if call.json:
         print(json.dumps(request.session.secrets.mask(result), indent=2, default=str))
     elif text and not call.from_api:
         print(request.session.secrets.mask(text))
     return result
+
+
+def _check_docker_flags(request: Request) -> None:
+    """Without `--docker`, its options suit only a sealed request that implies a container."""
+    options = [flag for flag in request.flags if flag.startswith("docker_")]
+    if not options or not request.script.sealed or "docker" in request.flags:
+        return
+    from mlc.run.needs import requires_container
+
+    if requires_container(request.plan().node):
+        raise ContainerRequired("a step needs its container")
+    raise UsageError(f"`--{options[0]}` has no effect without `--docker`", hint="add `--docker`")
 
 
 def _run(request: Request, terminal: Terminal) -> tuple[Data, str]:

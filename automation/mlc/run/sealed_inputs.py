@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlc.errors import Unsupported, UsageError, did_you_mean
 from mlc.resolve.engine_flags import CARRIED, FOR_EVERY_SCRIPT, SPELLINGS
 from mlc.resolve.inputs import declared_inputs, to_env
-from mlc.resolve.values import as_list, is_on, matching_keys
+from mlc.resolve.values import as_list, matching_keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,6 +82,10 @@ class Binding:
         """Take the values that have an input, and return the names of the rest."""
         for name, value in (values or {}).items():
             item = inputs.get(name)
+            if item and value == "" and item.type not in ("str", "list") and not self.frame.parent:
+                raise UsageError(
+                    f"`--{item.name}` is empty", hint="give it a value, or leave it out"
+                )
             if item and value is not None and (value != "" or item.type == "str"):
                 try:
                     self.given[item.name] = self._parse(item, value)
@@ -104,9 +108,8 @@ class Binding:
         table, _, key = flag.rpartition(".")
         harmless = as_list(self.meta.get("no_effect_env" if table else "no_effect_inputs"))
         if flag == "docker" or flag.startswith("docker_"):
-            if not is_on(self.frame.request.get("docker")) and flag != "docker":
-                session.say_once("note", f"`--{flag}` has no effect without `--docker`")
-        elif any(matching_keys([key], pattern) for pattern in harmless):
+            return  # The command line reads these, since it moves a request into its container.
+        if any(matching_keys([key], pattern) for pattern in harmless):
             session.say_once("note", f"`--{flag}` has no effect on `{alias}`")
         elif self._open_caller:
             session.say_once("debug" if table else "warning", f"`{alias}` ignores `{flag}`")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
-from mlc_mlperf.benchmarks.origins import stamp as stamp
 from mlc_mlperf.runner.plan import Plan
 
 NOT_MLPERF = "not an MLPerf result"
