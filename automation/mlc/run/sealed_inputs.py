@@ -84,7 +84,7 @@ class Binding:
             item = inputs.get(name)
             if item and value == "" and item.type not in ("str", "list") and not self.frame.parent:
                 raise UsageError(
-                    f"`--{item.name}` is empty", hint="give it a value, or leave it out"
+                    f"`--{item.name}` is empty", hint="give a value, or leave it out"
                 )
             if item and value is not None and (value != "" or item.type == "str"):
                 try:
