@@ -26,6 +26,7 @@ class Site:
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command would compile everything anew.
         self.env.update(
             MLC_REPOS=str(self.home),
+            MLC_IGNORE_NEEDS="disk",  # Stand-ins take none of the space that the real steps need.
             TRACE=str(root / "trace"),
             PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}",
         )

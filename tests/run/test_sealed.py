@@ -198,8 +198,15 @@ def test_a_later_steps_needs_are_checked_before_the_first_step(site, needs, mess
     sealed(site, "first", cache=True)
     sealed(site, "second", cache=True, needs=needs)
     sealed(site, "app", deps=[{"tags": "t,first"}, {"tags": "t,second"}])
-    assert message in site.run("t,app", code=1).stderr
+    assert message in site.run("t,app", env={"MLC_IGNORE_NEEDS": ""}, code=1).stderr
     assert site.trace() == []
+
+
+def test_estimates_of_disk_and_memory_can_be_overruled(site):
+    sealed(site, "app", needs={"disk": "900000 TB", "memory": "900 TB"})
+    assert "of memory" in site.run("t,app", env={"MLC_IGNORE_NEEDS": "disk"}, code=1).stderr
+    site.run("t,app", env={"MLC_IGNORE_NEEDS": "disk,memory"})
+    assert site.trace() == ["app"]
 
 
 def test_prefetch_builds_but_neither_measures_nor_reports(site):

@@ -7,7 +7,7 @@ from copy import copy
 
 from mlc.errors import ContainerRequired, Error
 from mlc.memory import available
-from mlc.resolve.values import is_on
+from mlc.resolve.values import is_on, split_commas
 from mlc.run.events import WOULD_RUN, Node
 from mlc.run.pins import not_available_offline
 from mlc.run.plan import Plan
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from mlc.run.frame import Invocation
     from mlc.run.session import Session
     from mlc.run.walk import Walk
+
+# Needs are estimates, so the user can overrule them.
+WAIVER_VARIABLE = "MLC_IGNORE_NEEDS"
 
 
 def check_request(walk: Walk, invocation: Invocation) -> None:
@@ -74,18 +77,26 @@ def shortfalls(session: Session, root: Node) -> Iterator[Error]:
             yield Error(
                 f"this run needs the credential {key}", hint=f"export {key}=… and run again"
             )
-    if needs.disk and needs.disk > (free := _free_disk(session.home.local)):
+    waived = split_commas(session.environ.get(WAIVER_VARIABLE))
+    if (
+        needs.disk
+        and "disk" not in waived
+        and needs.disk > (free := _free_disk(session.home.local))
+    ):
         yield Error(
             f"this run needs {format_size(needs.disk)} of disk, "
             f"and {session.home.root} has {format_size(free)} free",
             details=_largest(root),
-            hint="free some space (`mlc prune cache`), or point MLC_REPOS at a larger disk",
+            hint="free some space (`mlc prune cache`), or point MLC_REPOS at a larger disk"
+            f"\nif the estimate is too high, set {WAIVER_VARIABLE}=disk",
         )
-    if needs.memory and measuring and needs.memory > (memory := available()):
+    checks_memory = needs.memory and measuring and "memory" not in waived
+    if checks_memory and needs.memory > (memory := available()):
         yield Error(
             f"this run needs {format_size(needs.memory)} of memory, "
             f"and {format_size(memory)} is available",
-            hint="choose a smaller model, precision or batch, or a larger machine",
+            hint="choose a smaller model, precision or batch, or a larger machine"
+            f"\nif the estimate is too high, set {WAIVER_VARIABLE}=memory",
         )
 
 

@@ -111,6 +111,7 @@ class Batch:
 
     def _run_together(self, waiting: list[Invocation]) -> list[Frame | BaseException]:
         """Those already started finish after a failure, since their entries are worth keeping."""
+        import collections.abc  # noqa: F401  Python 3.13.0 fails if two threads import it first.
         import threading
 
         from mlc.run.process import STOP_GRACE_SECONDS

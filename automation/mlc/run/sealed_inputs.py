@@ -83,9 +83,7 @@ class Binding:
         for name, value in (values or {}).items():
             item = inputs.get(name)
             if item and value == "" and item.type not in ("str", "list") and not self.frame.parent:
-                raise UsageError(
-                    f"`--{item.name}` is empty", hint="give a value, or leave it out"
-                )
+                raise UsageError(f"`--{item.name}` is empty", hint="give a value, or leave it out")
             if item and value is not None and (value != "" or item.type == "str"):
                 try:
                     self.given[item.name] = self._parse(item, value)
