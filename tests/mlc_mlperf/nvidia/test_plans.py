@@ -122,7 +122,7 @@ def test_rows_for_older_code_and_presets(site, variations, size):
 
 
 @pytest.mark.outside
-@pytest.mark.skipif("MLC_TEST_AUTOMATIONS" not in os.environ, reason="set MLC_TEST_COMMUNITY")
+@pytest.mark.skipif("MLC_TEST_AUTOMATIONS" not in os.environ, reason="set MLC_TEST_AUTOMATIONS")
 def test_the_community_script_takes_any_tier_and_the_same_file(site):
     site.mlc("add", "repo", Path(os.environ["MLC_TEST_AUTOMATIONS"]))
     add_the_documented_gpu(site)
