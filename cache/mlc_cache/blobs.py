@@ -1,7 +1,7 @@
 """Downloads, kept once and read-only under their SHA-256. Entries hold hard links to them.
 
 sha256/HEX       the content
-names/DIGEST     which content a URL or another kind of checksum stands for
+names/DIGEST     which content a URL or another kind of checksum stands for, and the format
 partial/DIGEST   a download in progress, with its `.source` and `.lock` beside it
 """
 
@@ -65,8 +65,8 @@ class BlobStore:
         """The content of the first of these mirrors that has it, downloaded unless it is stored.
 
         `size` is an estimate. `headers` go to the first mirror's host alone. `network` takes pip's
-        `cert`, `client-cert`, `proxy` and `trusted-host`. `refresh` asks again for a URL that has
-        no checksum. `on_progress` is also called during waits, so raising from it cancels.
+        `cert`, `client-cert`, `proxy`, `trusted-host` and `timeout`. `refresh` asks again for a URL
+        that has no checksum. `on_progress` is also called during waits, so raising from it cancels.
         """
         from mlc_cache.download import Download
 
@@ -171,16 +171,17 @@ class BlobStore:
         )
 
     def _look_up(self, name: str) -> str | None:
+        """A damaged record only costs a download, which writes it again."""
         try:
             record = json.loads(read_bytes(f"{self.root}/names/{name}"))
-        except (FileNotFoundError, ValueError):
+            if record["format"] <= FORMAT:
+                return parse_checksum(f"sha256:{record['sha256']}").removeprefix("sha256:")
+        except (FileNotFoundError, ValueError, LookupError, TypeError, CacheError):
             return None
-        if record["format"] > FORMAT:
-            raise CacheError(
-                f"the downloads in `{self.root}` were stored by a newer mlcrun",
-                hint="upgrade mlcrun, or set MLC_REPOS to another folder",
-            )
-        return str(record["sha256"])
+        raise CacheError(
+            f"the downloads in `{self.root}` were stored by a newer mlcrun",
+            hint="upgrade mlcrun, or set MLC_REPOS to another folder",
+        )
 
     def _is_intact(self, sha256: str) -> bool:
         """Root can write through a read-only link, so a blob that was touched is hashed again."""

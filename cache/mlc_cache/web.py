@@ -18,7 +18,8 @@ from mlc_cache.urls import origin, public_url
 
 T = TypeVar("T")
 
-TIMEOUT = (15, 60)  # seconds to connect, and of silence
+CONNECT_SECONDS = 15
+SILENT_SECONDS = 60  # unless the user allows more, as a mirror that fetches on demand may need
 BACKOFF = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each retry
 LONGEST_RETRY_AFTER = 300
 LONGEST_ANSWER = 256 << 20
@@ -83,13 +84,17 @@ class Client(requests.Session):
     def open(self, url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
         """Start a GET. The body is still to be read, and the status to be checked."""
         proxy = self._network.get("proxy")
+        cert = _existing_certificate(
+            self._network.get("client-cert"), "pip's `client-cert` setting"
+        )
+        timeout = int(self._network.get("timeout", 0))
         try:
             return self.get(
                 url,
                 headers=headers,
                 stream=True,
-                timeout=TIMEOUT,
-                cert=self._network.get("client-cert") or None,
+                timeout=(CONNECT_SECONDS, max(timeout, SILENT_SECONDS)),
+                cert=cert,
                 proxies={"http": proxy, "https": proxy} if proxy else None,
             )
         except TRANSPORT_ERRORS as failure:
@@ -116,15 +121,18 @@ class Client(requests.Session):
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         return False
 
-    def _ca_bundle(self) -> str:
+    def _ca_bundle(self) -> str | None:
         paths = [self._network.get("cert"), *map(os.environ.get, CA_VARIABLES)]
-        path = next(filter(None, paths), "")
-        if path and not os.path.exists(path):
-            raise CacheError(
-                f"the certificate bundle `{path}` does not exist",
-                hint=f"correct pip's `cert` setting, or {' or '.join(CA_VARIABLES)}",
-            )
-        return path
+        settings = f"pip's `cert` setting, or {' or '.join(CA_VARIABLES)}"
+        return _existing_certificate(next(filter(None, paths), None), settings)
+
+
+def _existing_certificate(path: str | None, settings: str) -> str | None:
+    if path and not os.path.exists(path):
+        raise CacheError(
+            f"the certificate file `{path}` does not exist", hint=f"correct {settings}"
+        )
+    return path or None
 
 
 def read(
@@ -140,7 +148,9 @@ def read(
             except TRANSPORT_ERRORS as failure:
                 raise explain(failure, url) from None
         if len(body) > LONGEST_ANSWER:
-            raise CacheError(f"{public_url(url)} sent a listing of over 256 MiB", hint=LATER)
+            raise CacheError(
+                f"{public_url(url)} sent a listing of over {LONGEST_ANSWER >> 20} MiB", hint=LATER
+            )
         following = response.links.get("next", {}).get("url", "")
         return body.decode("utf-8-sig", "replace"), following and urljoin(url, following)
 

@@ -22,7 +22,9 @@ def run(step: mlc.Step) -> dict[str, str]:
     folder = Path(inputs["extract_path"] or step.work_dir / "files")
     if inputs["extra_folder"]:
         folder = inside(folder, inputs["extra_folder"])
-    names = files.unpack(step, _archive(step), folder, inputs["extracted_file"] or "")
+    names = files.extract_with_progress(
+        step, _archive(step), folder, inputs["extracted_file"] or ""
+    )
     subfolders = [folder / name for name in names if (folder / name).is_dir()]
     subfolder = subfolders[0] if len(subfolders) == 1 else None
     path = subfolder if subfolder and inputs["use_subdir"] else folder

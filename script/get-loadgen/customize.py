@@ -35,10 +35,7 @@ def run(step: mlc.Step) -> dict[str, str | list[str]]:
                 f"the given Python has {f'LoadGen {own_version}' if own_version else 'no LoadGen'}"
                 f"; {version} goes in a folder of its own, and that environment stays as it is"
             )
-        wheels = _wheels(step)
-        wanted = [f"{PACKAGE}=={version}"]
-        packages = wheels.pin(lambda: wheels.resolver.resolve(wanted, options=["--no-deps"]))
-        wheels.install(packages, "--python", wheels.python, "--target", folder)
+        _wheels(step).install_alone(f"{PACKAGE}=={version}", step.work_dir / "python")
     return {
         "MLC_MLPERF_LOADGEN_PYTHONPATH": folder,
         "+PYTHONPATH": [folder] if folder else [],

@@ -14,7 +14,7 @@ from mlc_cache.checksums import parse_checksum, verify_file
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import public_url
 
-ONLY_FOR = {"revision": "hub", "files": "hub", "mirrors": "URL", "name": "URL"}
+ONLY_FOR = {"revision": "hub", "files": "hub", "mirrors": "URL", "output_file": "URL"}
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
@@ -41,10 +41,10 @@ def run(step: mlc.Step) -> dict[str, str]:
     else:
         path, revision = (_local(step), "") if kind == "local" else _from_hub(step)
         if step.inputs["checksum"]:
-            largest = max(files.files_under(path), key=os.path.getsize)
+            largest = max(files.visible_files(path), key=os.path.getsize)
             verify_file(largest, step.inputs["checksum"])
     if step.inputs["extract"] and path.is_file():
-        names = files.unpack(step, path, step.work_dir / "model")
+        names = files.extract_with_progress(step, path, step.work_dir / "model")
         path = step.work_dir / "model" / (names[0] if len(names) == 1 else "")
     return {**_exports(step, path), "MLC_ML_MODEL_REVISION": revision}
 
@@ -100,13 +100,13 @@ def _local(step: mlc.Step) -> Path:
             f"there is no model at `{path}`",
             hint=did_you_mean(path.name, nearby) or "give a file, a folder, a URL or a hub id",
         )
-    if not files.files_under(path):
+    if not files.visible_files(path):
         raise mlc.Error(f"`{path}` holds no files", hint="give the folder with the model's weights")
     return path
 
 
 def _remote(step: mlc.Step) -> RemoteFile:
-    return files.describe(step.inputs["source"], step.inputs["name"], step.inputs)
+    return files.describe(step.inputs["source"], step.inputs["output_file"], step.inputs)
 
 
 def _hub(step: mlc.Step) -> Hub:
@@ -132,7 +132,14 @@ def _from_hub(step: mlc.Step) -> tuple[Path, str]:
     try:
         answer = step.pin(name, lambda: hub.resolve(revision, patterns, step.log), basis=basis)
         wanted = hub.files(answer)
-        download_all(step, hub.model, wanted, lambda file: inside(folder, file.name), hub.headers)
+        download_all(
+            step,
+            hub.model,
+            wanted,
+            lambda file: inside(folder, file.name),
+            hub.headers,
+            hub.network,
+        )
     except CacheError as failure:
         failure.hint = hub.hint(getattr(failure, "status", 0)) or failure.hint
         raise

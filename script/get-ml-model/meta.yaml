@@ -32,9 +32,10 @@ inputs:
   mirrors:
     type: list
     description: Other URLs of the same file, tried in order
-  name:
+  output_file:
     type: str
-    description: The name to give a file from a URL
+    aliases: [name]
+    description: The name to give a file from a URL; by default the last part of the URL
   extract:
     type: bool
     description: The file is an archive; unpack it

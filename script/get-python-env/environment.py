@@ -11,9 +11,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 import mlc
-from mlc.basics import pythons
-from mlc.basics.resolver import Package, read_pins, run_uv, yielding_to
-from mlc.basics.wheels import Wheels, pytorch_cpu_page
+from mlc.basics import pythons, uv
+from mlc.basics.resolver import Package, read_pins, yielding_to
+from mlc.basics.wheels import Wheels
 from mlc.units import format_size
 from mlc_cache.urls import local_path
 
@@ -54,7 +54,7 @@ def build(step: mlc.Step) -> dict[str, str]:
             "(to avoid it, put a `+cpu` wheel where pip's `find-links` points)"
         )
     folder = step.work_dir / "env"
-    run_uv(step, ["venv", "--no-project", "--clear", "--python", wheels.python, folder], {})
+    uv.run_offline(step, ["venv", "--no-project", "--clear", "--python", wheels.python, folder])
     python = folder / "bin/python"
     wheels.install(packages, "--python", python)
     switches = "; ".join(f"os.environ.setdefault({name!r}, '1')" for name in TELEMETRY_OFF)
@@ -99,27 +99,17 @@ def requirement_of(member: Member, device: str, platform: str) -> str:
 def _resolve(step: mlc.Step, wheels: Wheels) -> list[Package]:
     device, platform = step.inputs["device"], step.env["MLC_PYTHON_PLATFORM"]
     wanted = {m["name"]: requirement_of(m, device, platform) for m in _members(step)}
-    options: list[str] = []
+    resolver = wheels.resolver
     if _cpu_torch(step):
-        wanted["torch"], options = _find_cpu_build(wheels, wanted["torch"])
+        found, resolver = wheels.find_cpu_build(f"{wanted['torch']}+cpu")
+        wanted["torch"] += "+cpu" if found else ""
     elif "torch" in wanted and device == "cuda":
         # A `+cpu` wheel among the user's links would satisfy the plain version.
         wanted["torch"] += f",!={wanted['torch'].partition('==')[2]}+cpu"
     extras = _extras(step)
     pins = yielding_to(extras, _pins(step))
-    packages = wheels.resolver.resolve([*wanted.values(), *extras], pins, options)
+    packages = resolver.resolve([*wanted.values(), *extras], pins)
     return [package for package in packages if package["name"] not in LEFT_OUT]
-
-
-def _find_cpu_build(wheels: Wheels, torch: str) -> tuple[str, list[str]]:
-    """The requirement for PyTorch, and the options under which uv finds it."""
-    if wheels.resolver.find(f"{torch}+cpu"):
-        return f"{torch}+cpu", []
-    page = "" if wheels.settings.no_index else pytorch_cpu_page()
-    if page and wheels.resolver.find(f"{torch}+cpu", page):
-        # Links on the command line replace those in the environment, so the user's are repeated.
-        return f"{torch}+cpu", [f"--find-links={x}" for x in [*wheels.settings.find_links, page]]
-    return torch, []
 
 
 def _cpu_torch(step: mlc.Step) -> Member | None:

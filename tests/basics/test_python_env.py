@@ -11,8 +11,13 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from mlc.basics import uv
 from mlc.basics.pip_settings import read_pip_settings
 from mlc.basics.resolver import choose_file, read_pins
+from mlc.errors import Error
+from mlc.home import Home
+from tests.cache.certificates import self_signed
+from tests.file_server import FileServer
 from tests.package_index import PackageIndex, pinned, wheel
 from tests.site import ROOT
 
@@ -112,6 +117,59 @@ def test_an_index_with_a_login_named_in_pip_conf(site, server, index):
     assert not any(p.is_file() and b"s3cr3t" in p.read_bytes() for p in site.home.rglob("*"))
 
 
+def test_an_index_with_a_login_named_in_uvs_own_variables(site, server, index):
+    server.authorization = f"Basic {base64.b64encode(b'me:s3cr3t').decode()}"
+    assert "~/.netrc" in site.run("get,python-env", code=1).stderr
+    login = index.url.replace("://", "://me:s3cr3t@")
+    env = {"PIP_INDEX_URL": "", "UV_DEFAULT_INDEX": f"ours={login}"}
+    assert list(make_env(site, env=env)[1]) == ["numpy"]
+    assert not any(p.is_file() and b"s3cr3t" in p.read_bytes() for p in site.home.rglob("*"))
+
+
+def test_the_users_uv_toml_names_the_index_and_a_broken_one_is_named(site, index):
+    settings = site.root / "config/uv/uv.toml"
+    settings.parent.mkdir(parents=True)
+    site.env["XDG_CONFIG_HOME"] = str(site.root / "config")
+    settings.write_text("no toml")
+    assert "UV_NO_CONFIG=1" in site.run("get,python-env", code=1).stderr
+    settings.write_text(f'index-url = "{index.url}"')
+    assert list(make_env(site, env={"PIP_INDEX_URL": ""})[1]) == ["numpy"]
+
+
+def test_uv_settings_for_the_users_own_projects_change_nothing(site, index):
+    index.add("numpy", "1.5")
+    (site.root / "pyproject.toml").write_text('[tool.uv]\nrequired-version = "==0.5.0"')
+    (site.root / "override.txt").write_text("numpy==1.5")
+    env = {
+        "TMPDIR": str(site.root),
+        "UV_OVERRIDE": str(site.root / "override.txt"),
+        "UV_VENV_SEED": "1",
+        "UV_NO_CACHE": "1",
+        "UV_LINK_MODE": "symlink",
+    }
+    python, packages = make_env(site, env=env)
+    assert packages == {"numpy": pinned("numpy")}
+    assert uv.empty_cache(Home(str(site.home))) and not (site.home / "local/uv/files").exists()
+    assert evaluate(python, "numpy", "numpy.__version__") == pinned("numpy")
+
+
+def test_a_missing_folder_as_the_index_is_not_replaced_by_pypi(site, index):
+    env = {"PIP_INDEX_URL": str(site.root / "unmounted")}
+    assert "cannot resolve numpy" in site.run("get,python-env", "--offline", env=env, code=1).stderr
+
+
+def test_pips_certificate_serves_uv_from_any_folder(site):
+    with FileServer(self_signed(site.cwd)) as server:
+        index = PackageIndex(server)
+        index.add("numpy")
+        site.env.update(index.environment(), PIP_RETRIES="0")
+        assert "your site's CA bundle" in site.run("get,python-env", code=1).stderr
+        assert list(make_env(site, env={"PIP_CERT": "cert.pem"})[1]) == ["numpy"]
+        trusting = {"PIP_TRUSTED_HOST": f"127.0.0.1:{server.server_port}"}
+        index.add("extra", "1")
+        assert "extra" in make_env(site, "--packages=extra", env=trusting)[1]
+
+
 def test_what_cannot_be_resolved_is_named(site, index):
     result = site.run("get,python-env", "--packages=absent==1", code=1)
     assert "cannot resolve" in result.stderr and "absent" in result.stderr
@@ -172,6 +230,30 @@ def test_pip_settings_in_pips_order(tmp_path):
     assert settings.find_links == [(tmp_path / "wheels").as_uri()]
     assert settings.network == {"cert": "/ca.pem", "proxy": "http://env/"}
     assert settings.uv_environment()["SSL_CERT_FILE"] == "/ca.pem"
+
+
+def test_pips_settings_join_uvs_own(tmp_path):
+    env = {
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_EXTRA_INDEX_URL": "http://pips/",
+        "UV_INDEX": "mine=http://uvs/",
+        "PIP_DEFAULT_TIMEOUT": "90.5",
+        "PIP_RETRIES": "7",
+        "UV_HTTP_RETRIES": "1",
+        "PIP_CERT": str(tmp_path),
+        "PIP_PROXY": "http://proxy/",
+    }
+    assert read_pip_settings(env).uv_environment() == {
+        "UV_INDEX": "mine=http://uvs/ http://pips/",
+        "UV_INDEX_STRATEGY": "unsafe-best-match",
+        "UV_HTTP_TIMEOUT": "91",
+        "UV_HTTP_RETRIES": "1",
+        "SSL_CERT_DIR": str(tmp_path),
+        **dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], "http://proxy/"),
+        **dict.fromkeys(["NO_PROXY", "no_proxy"]),
+    }
+    with pytest.raises(Error, match="`timeout` setting is `long`"):
+        read_pip_settings({**env, "PIP_TIMEOUT": "long"})
 
 
 def test_the_most_specific_wheel_is_chosen(tmp_path):

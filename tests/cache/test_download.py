@@ -2,8 +2,6 @@ import hashlib
 import os
 import random
 import shutil
-import ssl
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +16,7 @@ from mlc_cache.blobs import BlobStore
 from mlc_cache.checksums import parse_checksum
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import file_name, public_url
+from tests.cache.certificates import self_signed
 from tests.file_server import FileServer
 
 DATA = random.Random(0).randbytes(700_000)
@@ -213,12 +212,7 @@ def test_an_unreachable_host_is_named_without_its_token(store):
 
 
 def test_tls_is_verified_against_the_users_bundle(store, tmp_path, monkeypatch):
-    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
-    subprocess.run([*request.split(), *options], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cert, key)
+    context, cert = self_signed(tmp_path), tmp_path / "cert.pem"
     for name in web.CA_VARIABLES:
         monkeypatch.setenv(name, "")
     with FileServer(context) as server:
@@ -233,6 +227,36 @@ def test_tls_is_verified_against_the_users_bundle(store, tmp_path, monkeypatch):
                 store.fetch([server.url + "/d"], network=trusted)
         monkeypatch.setenv("SSL_CERT_FILE", str(cert))
         assert content(store.fetch([server.add("/b", "b")])) == b"b"
+
+
+@pytest.mark.parametrize("setting", ["cert", "client-cert"])
+def test_a_missing_certificate_file_is_named(store, url, setting):
+    failure = failure_of(store, [url], network={setting: "/gone.pem"})
+    assert "`/gone.pem` does not exist" in str(failure) and f"`{setting}`" in failure.hint
+
+
+def test_a_longer_timeout_reaches_the_request(store, url, monkeypatch):
+    timeouts, send = [], web.Client.send
+
+    def spy(client, request, **options):
+        timeouts.append(options["timeout"][1])
+        return send(client, request, **options)
+
+    monkeypatch.setattr(web.Client, "send", spy)
+    for timeout in ("5", "300"):
+        store.fetch([url], network={"timeout": timeout}, refresh=True)
+    assert timeouts == [web.SILENT_SECONDS, 300]
+
+
+def test_a_damaged_name_costs_a_download_and_a_newer_one_is_refused(store, server, url):
+    store.fetch([url])
+    (name,) = Path(store.root, "names").iterdir()
+    for text in ("", "[]", "{}", '{"format": "1"}', '{"format": 1, "sha256": ".."}'):
+        name.write_text(text)
+        assert store.find([url]) is None and content(store.fetch([url])) == DATA
+    name.write_text('{"format": 2}')
+    with pytest.raises(CacheError, match="newer mlcrun"):
+        store.fetch([url])
 
 
 def test_a_file_url_is_copied_and_followed_when_it_changes(store, tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import mlc
 from mlc.basics.remote import RemoteFile, blob_store, download_all, inside, planned_downloads
+from mlc.catalog.contents import short_digest
 from mlc.units import parse_size
 from mlc_cache.checksums import parse_checksum
 from mlc_cache.urls import file_name, local_path, public_url
@@ -82,7 +83,7 @@ def place_for_user(step: mlc.Step, source: Path, target: Path) -> None:
         )
 
 
-def unpack(step: mlc.Step, archive: Path, folder: Path, name: str = "") -> list[str]:
+def extract_with_progress(step: mlc.Step, archive: Path, folder: Path, name: str = "") -> list[str]:
     from mlc_cache.archives import extract
 
     with step.progress(f"extract {archive.name}", archive.stat().st_size, unit="bytes") as bar:
@@ -91,17 +92,11 @@ def unpack(step: mlc.Step, archive: Path, folder: Path, name: str = "") -> list[
 
 def stamp(*paths: str | Path) -> str:
     """A short text that changes when a file at or under these paths does."""
-    import hashlib
-
-    digest = hashlib.sha256()
-    for path in paths:
-        for file in files_under(Path(path)):
-            status = file.stat()
-            digest.update(os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns}\n"))
-    return digest.hexdigest()[:16]
+    statuses = ((file, file.stat()) for path in paths for file in visible_files(Path(path)))
+    return short_digest("".join(f"{file} {s.st_size} {s.st_mtime_ns}\n" for file, s in statuses))
 
 
-def files_under(path: Path) -> list[Path]:
+def visible_files(path: Path) -> list[Path]:
     """Hidden files are left out: git and the hub's tools rewrite theirs at every visit."""
     if not path.is_dir():
         return [path] if path.is_file() else []

@@ -37,6 +37,8 @@ class Hub:
         self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
         token = token or os.environ.get("HF_TOKEN") or os.environ.get("HUGGING_FACE_HUB_TOKEN")
         self._token = (token or _saved_token()).strip()
+        timeout = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")
+        self.network = {"timeout": timeout} if timeout.isdecimal() else {}
 
     @property
     def has_token(self) -> bool:

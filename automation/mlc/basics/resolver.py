@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
+import re
 import sys
 import tempfile
-import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from mlc.basics import pythons
+from mlc.basics import pythons, uv
 from mlc.basics.pip_settings import PipSettings
 from mlc.errors import Error, StepFailed
-from mlc.home import Home
 from mlc_cache.urls import file_name, without_user
 
 if sys.version_info >= (3, 11):
@@ -24,15 +24,31 @@ else:
     import tomli as tomllib
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
 
     import mlc
 
 # A resolved package: its name, version, file, url, checksum and size.
 Package = dict[str, Any]
 
-# Before Python 3.12, a thread can see sysconfig half loaded, and finding uv reads it.
-_FINDING_UV = threading.Lock()
+LOGIN_HINT = "put the index's login in its URL in pip's `index-url`, or in ~/.netrc"
+BUILD_HINT = (
+    "building from source may need a C++ compiler and Python's headers (`g++` and `python3-dev` on "
+    "Debian)"
+)
+# The first pattern that uv's explanation matches gives the next step.
+HINTS = {
+    r"\b40[13] (Unauthorized|Forbidden)": LOGIN_HINT,
+    r"uv\.toml|Required uv version": "mend that uv.toml, or set UV_NO_CONFIG=1 to go without it",
+    r"(?i)invalid peer certificate|SSL_CERT": "set pip's `cert`, or REQUESTS_CA_BUNDLE, to your "
+    "site's CA bundle, such as /etc/ssl/certs/ca-certificates.crt",
+    r"Failed to build": BUILD_HINT,
+    r"No solution found": "check the names and versions, and that your index has them for this "
+    "Python; `--adr.python.version=3.12` chooses another Python, and `--python` an environment of "
+    "your own",
+    r"": "check the network and HTTPS_PROXY; each of pip's `index-url`, `extra-index-url` and "
+    "`find-links` has to answer\nfor a machine with no network, see `mlc export cache --help`",
+}
 
 SUPPORTED_TAGS = """
 import sys
@@ -46,37 +62,26 @@ def parse_toml(content: bytes) -> dict[str, Any]:
     return dict(tomllib.loads(content.decode()))
 
 
-def uv_folder(step: mlc.Step) -> Path:
-    return Path(Home(str(step.home)).local, "uv")
-
-
-def run_uv(step: mlc.Step, arguments: Sequence[object], env: Mapping[str, str | None]) -> None:
-    """Run uv. If it fails, its own explanation becomes the error's details."""
-    from uv import find_uv_bin
-
-    fixed = {"UV_CACHE_DIR": str(uv_folder(step)), "UV_PYTHON_DOWNLOADS": "never"}
-    with _FINDING_UV:
-        uv = find_uv_bin()
-    argv = [uv, "--color=never", "--no-progress", *map(str, arguments)]
-    done = step.run(argv, env={**env, **fixed}, cwd=step.work_dir, check=False)
-    if done.status:
-        failure = StepFailed(f"uv ended with status {done.status}", done.status)
-        failure.details = [line for line in done.output.splitlines() if line.strip()][-12:]
-        raise failure
-
-
 class Resolver:
     def __init__(self, step: mlc.Step, python: str, settings: PipSettings) -> None:
         self._step = step
         self._python = python
         self._settings = settings
 
+    def with_page(self, page: str, *, alone: bool = False) -> Resolver:
+        """A resolver that reads this page of links too, or nothing else and with one try."""
+        settings = dataclasses.replace(
+            self._settings, find_links=[*self._settings.find_links, page]
+        )
+        if alone:
+            one_try = {**settings.uv_variables, "UV_HTTP_RETRIES": "0"}
+            settings = dataclasses.replace(
+                settings, find_links=[page], no_index=True, uv_variables=one_try
+            )
+        return Resolver(self._step, self._python, settings)
+
     def resolve(
-        self,
-        requirements: list[str],
-        pins: Sequence[str] = (),
-        options: Sequence[str] = (),
-        env: Mapping[str, str] | None = None,
+        self, requirements: list[str], pins: Sequence[str] = (), options: Sequence[str] = ()
     ) -> list[Package]:
         """For each package, the one file that suits the interpreter best."""
         with tempfile.TemporaryDirectory() as name:
@@ -84,24 +89,22 @@ class Resolver:
             (folder / "wanted.in").write_text("\n".join(requirements), encoding="utf-8")
             (folder / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
             arguments = [
-                *("pip", "compile", "--quiet", folder / "wanted.in", "-c", folder / "pins.txt"),
-                *("--python", self._python, "-o", folder / "pylock.toml", *options),
+                *("pip", "compile", "--quiet", "wanted.in", "--constraints", "pins.txt"),
+                *("--python", self._python, "--output-file", "pylock.toml", *options),
                 *(["--no-index"] if self._settings.no_index else []),
             ]
             try:
-                run_uv(self._step, arguments, {**self._settings.uv_environment(), **(env or {})})
+                uv.run_with_indexes(self._step, arguments, self._settings.uv_environment(), folder)
             except StepFailed as failure:
                 raise _unresolved(requirements, failure.details) from failure
             lock = parse_toml((folder / "pylock.toml").read_bytes())
         tags = self.supported_tags()
         return [choose_file(entry, tags, folder) for entry in lock.get("packages", [])]
 
-    def find(self, requirement: str, link: str = "") -> Package | None:
-        """One package without its dependencies, from the user's indexes or from `link` alone."""
-        options = ["--no-deps", *(["--no-index", "--find-links", link] if link else [])]
-        brief = {"UV_HTTP_RETRIES": "0", "UV_HTTP_CONNECT_TIMEOUT": "10"} if link else {}
+    def find(self, requirement: str) -> Package | None:
+        """One package without its dependencies, if it can be had."""
         try:
-            return self.resolve([requirement], options=options, env=brief)[0]
+            return self.resolve([requirement], options=["--no-deps"])[0]
         except Error:
             return None
 
@@ -159,15 +162,7 @@ def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
 
 
 def _unresolved(requirements: list[str], details: list[str]) -> Error:
-    if "No solution found" in "\n".join(details):
-        hint = (
-            "check the names and versions, and that your index has them for this Python; "
-            "`--adr.python.version=3.12` chooses another Python, and `--python` an environment "
-            "of your own"
-        )
-    else:
-        hint = (
-            "check the network, HTTPS_PROXY and pip's `index-url` and `cert` settings; for a "
-            "machine with no network, see `mlc export cache --help`"
-        )
+    # uv wraps its lines wherever they grow long.
+    explanation = " ".join(" ".join(details).split())
+    hint = next(hint for pattern, hint in HINTS.items() if re.search(pattern, explanation))
     return Error(f"cannot resolve {', '.join(requirements)}", hint=hint, details=details)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import tarfile
 import zipfile
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from packaging.utils import parse_wheel_filename
 
+from mlc.basics import uv
 from mlc.basics.pip_settings import read_pip_settings
 from mlc.basics.remote import RemoteFile, download_all, inside, not_stored, planned_downloads
-from mlc.basics.resolver import Package, Resolver, parse_toml, run_uv, uv_folder, yielding_to
+from mlc.basics.resolver import BUILD_HINT, LOGIN_HINT, Package, Resolver, parse_toml, yielding_to
+from mlc.catalog.contents import short_digest
 from mlc.errors import Error, StepFailed
+from mlc.home import Home
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import local_path
 
@@ -24,12 +27,6 @@ if TYPE_CHECKING:
 
 PYTORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 DEFAULT_BUILD_REQUIREMENTS = ["setuptools"]
-
-
-def pytorch_cpu_page() -> str:
-    """Only this index's page for torch is used: every other package keeps its usual index."""
-    index = os.environ.get("MLC_PYTORCH_CPU_INDEX", PYTORCH_CPU_INDEX).rstrip("/")
-    return f"{index}/torch/" if index else ""
 
 
 class Wheels:
@@ -44,7 +41,7 @@ class Wheels:
         minor = step.env["MLC_PYTHON_MINOR_VERSION"]
         self._target = f"Python 3.{minor} on {step.env['MLC_PYTHON_PLATFORM']}"
         self._pin_name = f"packages of {purpose} for {self._target}"
-        self._basis = hashlib.sha256("\n".join([variant, *pins]).encode()).hexdigest()[:16]
+        self._basis = short_digest("\n".join([variant, *pins]))
 
     def known(self) -> list[Package] | None:
         """The packages, if they were resolved before or a lock gives them."""
@@ -65,6 +62,22 @@ class Wheels:
         self._check_fit(packages)
         return packages
 
+    def find_cpu_build(self, requirement: str) -> tuple[Package | None, Resolver]:
+        """A `+cpu` build from the user's indexes or else PyTorch's, and a resolver that sees it."""
+        found = self.resolver.find(requirement)
+        index = os.environ.get("MLC_PYTORCH_CPU_INDEX", PYTORCH_CPU_INDEX).rstrip("/")
+        if found or self.settings.no_index or not index:
+            return found, self.resolver
+        # Only that index's page for torch is used: every other package keeps its usual index.
+        page = f"{index}/torch/"
+        found = self.resolver.with_page(page, alone=True).find(requirement)
+        return found, self.resolver.with_page(page) if found else self.resolver
+
+    def install_alone(self, requirement: str, folder: Path) -> None:
+        """Put one package, without its dependencies, in a folder of its own."""
+        packages = self.pin(lambda: self.resolver.resolve([requirement], options=["--no-deps"]))
+        self.install(packages, "--python", self.python, "--target", folder)
+
     def install(self, packages: list[Package], *destination: object) -> None:
         """`destination` is uv's own `--python ENVIRONMENT` or `--target FOLDER`."""
         paths = self._download("packages", packages)
@@ -73,24 +86,18 @@ class Wheels:
             tools = self._build_tools(source, paths[packages.index(source)])
             folders += [path.parent for path in self._download("build tools", tools)]
         arguments = [
-            *("pip", "install", "--no-config", "--offline", "--no-index", "--no-deps"),
+            *("pip", "install", "--no-index", "--no-deps"),
             *destination,
             *(f"--find-links={folder.as_uri()}" for folder in dict.fromkeys(folders)),
             *(f"{package['name']}=={package['version']}" for package in packages),
         ]
-        # The files are chosen by now, so none of uv's own settings may choose again.
-        unset = {name: None for name in os.environ if name.startswith("UV_")}
-        unset.pop("UV_LINK_MODE", None)
         with self.step.progress("install", len(packages), unit="packages") as bar:
             try:
-                run_uv(self.step, arguments, unset)
+                uv.run_offline(self.step, arguments)
             except StepFailed as failure:
                 if _sources(packages) and "build" in "\n".join(failure.details):
                     built = ", ".join(source["name"] for source in _sources(packages))
-                    failure.hint = (
-                        f"{built} had to be built from source, which may need a C++ compiler and "
-                        "Python's headers (`g++` and `python3-dev` on Debian)"
-                    )
+                    failure.hint = f"{built} has no wheel here; {BUILD_HINT}"
                 raise
             bar.update(len(packages))
 
@@ -121,23 +128,25 @@ class Wheels:
             lacking = not_stored(self.step, files)
             moved = [self._moved(p) if _remote(p) in lacking else _remote(p) for p in packages]
             if moved == files:
+                if getattr(failure, "status", 0) == HTTPStatus.UNAUTHORIZED:
+                    failure.hint = LOGIN_HINT
                 raise
             return self._download_files(label, moved)
 
     def _moved(self, package: Package) -> RemoteFile:
         wanted = f"{package['name']}=={package['version']}"
-        found = self.resolver.find(wanted)
-        if not found and wanted.endswith("+cpu") and pytorch_cpu_page():
-            found = self.resolver.find(wanted, pytorch_cpu_page())
+        is_cpu_build = wanted.endswith("+cpu")
+        found = self.find_cpu_build(wanted)[0] if is_cpu_build else self.resolver.find(wanted)
         if found and found["file"] == package["file"]:
             return _remote({**package, "url": found["url"]})
         return _remote(package)
 
     def _download_files(self, label: str, files: list[RemoteFile]) -> list[Path]:
+        folder = uv.uv_folder(Home(str(self.step.home))) / "files"
+
         # uv knows a file by its path, so a lasting one lets environments share what it unpacked.
         def place(file: RemoteFile) -> Path:
-            key = hashlib.sha256((file.checksum or file.urls[0]).encode()).hexdigest()[:16]
-            return inside(uv_folder(self.step) / "files" / key, file.name)
+            return inside(folder / short_digest(file.checksum or file.urls[0]), file.name)
 
         settings = self.settings
         return download_all(self.step, label, files, place, settings.headers_for, settings.network)

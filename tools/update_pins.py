@@ -1,4 +1,4 @@
-"""Write pins/3.N.txt afresh: `python script/get-python-env/update_pins.py`.
+"""Write get-python-env's pins/3.N.txt afresh: `.venv/bin/python tools/update_pins.py`.
 
 Every set is resolved together with the others, so that any choice of sets shares one version of
 each package. The files hold names and versions alone, and so suit any index.
@@ -15,7 +15,7 @@ from uv import find_uv_bin
 
 from mlc.basics.pip_settings import read_pip_settings
 
-HERE = Path(__file__).parent
+SCRIPT = Path(__file__).resolve().parent.parent / "script/get-python-env"
 PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 BUILD_TOOLS = ["setuptools", "wheel"]
 PLATFORMS = {
@@ -27,7 +27,7 @@ PLATFORMS = {
 
 def requirements(platform: str) -> list[str]:
     names = list(BUILD_TOOLS)
-    for members in json.loads((HERE / "sets.json").read_bytes()).values():
+    for members in json.loads((SCRIPT / "sets.json").read_bytes()).values():
         for member in members:
             version = f"=={member['version']}" if "version" in member else ""
             kinds = ("name", "cuda", "x86_cpu") if platform.startswith("x86_64") else ("name",)
@@ -44,7 +44,7 @@ def resolve(python: str, platform: str) -> list[str]:
     return subprocess.run(
         [find_uv_bin(), "pip", "compile", "--quiet", "-", *options],
         input="\n".join(requirements(platform)),
-        env={name: value for name, value in env.items() if name not in ignored},
+        env={name: value for name, value in env.items() if value and name not in ignored},
         stdout=subprocess.PIPE,
         text=True,
         check=True,
@@ -67,8 +67,8 @@ def merge(pins_by_marker: dict[str, list[str]]) -> list[str]:
 def main() -> None:
     for python in PYTHONS:
         lines = merge({marker: resolve(python, name) for name, marker in PLATFORMS.items()})
-        header = f"# Versions for Python {python}, written by update_pins.py"
-        (HERE / "pins" / f"{python}.txt").write_text("\n".join([header, *lines, ""]))
+        header = f"# Versions for Python {python}, written by tools/update_pins.py"
+        (SCRIPT / "pins" / f"{python}.txt").write_text("\n".join([header, *lines, ""]))
         print(f"Python {python}: {len(lines)} pins")
 
 
