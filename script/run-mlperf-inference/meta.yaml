@@ -7,7 +7,6 @@ tags: [run, mlperf, inference, run-mlperf, run-mlperf-inference, generate-run-cm
 sealed: true
 preferred: true
 yields_to_repo: {implementation: [nvidia]}
-otherwise: "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
 
 inputs:
   # What to run

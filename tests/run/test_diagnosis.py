@@ -226,12 +226,12 @@ def test_each_look_at_the_machine_gives_lines(home, look):
 
 def test_a_users_rules_add_and_replace(find, home):
     text = """\ufeffrules:
-      - {match: Licence server down, cause: no licence, next_step: call the help desk}
-      - {id: disk-full, match: [No space left], cause: scratch is full, next_step: use /big}
-      - {status: 42, cause: the answer, next_step: ask again}
+      - {match: Licence server down, cause: no licence, hint: call the help desk}
+      - {id: disk-full, match: [No space left], cause: scratch is full, hint: use /big}
+      - {status: 42, cause: the answer, hint: ask again}
     """
     Path(user_rules_path(home)).write_text(text, newline="\r\n")
-    assert find("LICENCE SERVER DOWN").next_step == "call the help desk"
+    assert find("LICENCE SERVER DOWN").hint == "call the help desk"
     assert find(LINES["disk-full"]).cause == "scratch is full"
     assert find("", status=42).cause == "the answer"
     assert find(LINES["nccl"]).id == "nccl"
@@ -243,10 +243,10 @@ def test_a_users_rules_add_and_replace(find, home):
         ("- a", "no list named `rules`"),
         ("{format: 2, rules: []}", "format 2"),
         ("rules: [{match: x, cause: y}]", "rule 1 is incomplete"),
-        ("rules: [{mach: x, cause: y, next_step: z}]", "unknown key `mach`"),
-        ("rules: [{match: [404], cause: y, next_step: z}]", "not a piece of text"),
-        ("rules: [{match: x, pattern: '(', cause: y, next_step: z}]", "no regular expression"),
-        ("rules: [{match: x, look: sky, cause: y, next_step: z}]", "unknown look"),
+        ("rules: [{mach: x, cause: y, hint: z}]", "unknown key `mach`"),
+        ("rules: [{match: [404], cause: y, hint: z}]", "not a piece of text"),
+        ("rules: [{match: x, pattern: '(', cause: y, hint: z}]", "no regular expression"),
+        ("rules: [{match: x, look: sky, cause: y, hint: z}]", "unknown look"),
     ],
 )
 def test_a_mistake_in_them_is_named_and_hides_no_failure(find, home, text, complaint):

@@ -223,7 +223,7 @@ def test_output_goes_to_the_log_and_a_failure_shows_its_end(site):
     sealed(site, "app", deps=[{"tags": "t,dep", "size": 3}])
     failed = site.run("t,app", "-j", code=1)
     result = json.loads(failed.stdout)
-    assert (result["status"], result["error"]) == (3, "run.sh of `dep` failed: exit status 3")
+    assert (result["exit_status"], result["error"]) == (3, "run.sh of `dep` failed: exit status 3")
     assert "| the last words\n  needed by: app > dep\n" in failed.stderr
     with open(result["log"]) as log:
         assert log.read() == "the last words\n"

@@ -98,7 +98,6 @@ SEALED_KEYS: dict[str, tuple[Shape, str]] = {
     "measures": (STRICT_SWITCH, "Nothing runs beside it, and `--prefetch` stops short of it."),
     "preferred": (STRICT_SWITCH, "It beats a repo's script when it accepts the whole request."),
     "yields_to_repo": (MapOf(VALUES), "Input values for which `preferred` does not hold."),
-    "otherwise": (TEXT, "A hint to add when a `preferred` script refuses a request."),
     "packages": (TEXTS, "Python packages whose files count as part of the script."),
     "no_effect_env": (TEXTS, "`--env` keys that are accepted with a note that they do nothing."),
     "no_effect_inputs": (TEXTS, "Flags that are accepted with a note that they do nothing."),

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import platform
 import re
 import shutil
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mlc import __version__, gpus, memory
 from mlc.cli.call import Call
+from mlc.cli.listing import Result, answer, count, text_flag
 from mlc.errors import Error, UsageError
 from mlc.home import Home
 from mlc.run.diagnosis import diagnose
@@ -26,22 +26,20 @@ LOW_MEMORY_BYTES = 2 * 10**9
 
 
 class Check(NamedTuple):
-    state: str  # ok, note (only some runs need it) or problem
+    status: str  # ok, note (only some runs need it) or problem
     fact: str
     hint: str = ""
 
 
-def doctor(call: Call) -> dict[str, Any]:
-    call.accept("status")
+def doctor(call: Call) -> Result:
     if len(call.words) > 1 or ("status" in call.flags and not call.words):
-        raise UsageError("`mlc doctor` takes one log", hint="mlc doctor [LOG [--status=N]]")
-    result, text = _explain(call) if call.words else _examine(call.home)
-    print(json.dumps(result, indent=2) if call.json else text)
-    return result
+        hint = "write `mlc doctor` or `mlc doctor LOG [--status=N]`"
+        raise UsageError("`mlc doctor` takes one log", hint=hint)
+    return _explain(call) if call.words else _examine(call)
 
 
-def _explain(call: Call) -> tuple[dict[str, Any], str]:
-    log, status = call.words[0], str(call.flags.get("status", 0))
+def _explain(call: Call) -> Result:
+    log, status = call.words[0], text_flag(call, "status") or "0"
     if not re.fullmatch(r"-?\d{1,6}", status):
         raise UsageError(f"`--status={status}` is not an exit status", hint="give one like 137")
     if os.path.isdir(log) or not os.access(log, os.R_OK):
@@ -53,28 +51,29 @@ def _explain(call: Call) -> tuple[dict[str, Any], str]:
     finding = diagnose(log, int(status), call.home)
     if finding is None:
         advice = f"hint: read its last lines; a rule in {user_rules_path(call.home)} can name it"
-        return {"return": 0, "finding": None}, f"no known failure in {log}\n{advice}"
+        return answer(call, [], f"no known failure in {log}\n{advice}")
     details = finding.details(call.home)
     lines = [f"cause: {finding.cause}"]
     if finding.line:
         lines.append(f"  {log}:{finding.line_number}: {finding.line}")
     lines += [f"  on this machine: {detail}" for detail in details]
-    lines.append(f"hint: {finding.next_step}")
-    keys = ("id", "cause", "line", "line_number", "next_step")
-    facts = {key: getattr(finding, key) for key in keys}
-    return {"return": 0, "finding": {**facts, "details": details}}, "\n".join(lines)
+    lines.append(f"hint: {finding.hint}")
+    facts = {key: getattr(finding, key) for key in ("id", "cause", "line", "line_number")}
+    row = {**facts, "details": details, "hint": finding.next_step}
+    return answer(call, [row], "\n".join(lines))
 
 
-def _examine(home: Home) -> tuple[dict[str, Any], str]:
-    checks = {name: check(home) for name, check in CHECKS.items()}
+def _examine(call: Call) -> Result:
+    checks = {name: check(call.home) for name, check in CHECKS.items()}
     lines = []
     for name, check in checks.items():
-        lines.append(f"{check.state:<8} {name:<7} {check.fact}")
+        lines.append(f"{check.status:<8} {name:<7} {check.fact}")
         if check.hint:
             lines.append(f"{'':<16} hint: {check.hint}")
-    failed = any(check.state == "problem" for check in checks.values())
-    facts = {name.lower(): check._asdict() for name, check in checks.items()}
-    return {"return": int(failed), "checks": facts}, "\n".join(lines)
+    problems = sum(check.status == "problem" for check in checks.values())
+    failure = {"return": 1, "error": f"found {count(problems, 'problem')}"} if problems else {}
+    rows = [{"name": name.lower(), **check._asdict()} for name, check in checks.items()]
+    return answer(call, rows, "\n".join(lines), **failure)
 
 
 def _python(home: Home) -> Check:

@@ -27,32 +27,44 @@ def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
         traceback.print_exception(failure)
     if isinstance(error, StepFailed):
         _diagnose(error)
-    _write("\n".join(_lines(error)))
+    _write(error_text(error))
     if as_json:
-        result = {"return": error.api_code, "error": str(error), "hint": error.hint}
-        extras = {"log": error.log, "status": getattr(error, "status", None), "run": error.run}
-        print(json.dumps({**result, **extras}, indent=2))
+        _print_json(error, error.api_code, getattr(error, "status", None))
     return error.exit_code
 
 
 def _report_signal(number: int, as_json: bool) -> int:
-    text = f"stopped by {signal.Signals(number).name}"
-    _write(f"{text}; what had finished is kept, so the same command goes on from there")
+    advice = "what had finished is kept, so the same command goes on from there"
+    error = Error(f"stopped by {signal.Signals(number).name}", hint=advice)
+    _write(f"{error}; {advice}")
     if as_json:
-        print(json.dumps({"return": 128 + number, "error": text, "status": -number}, indent=2))
+        _print_json(error, 128 + number, -number)
     return 128 + number
+
+
+def _print_json(error: Error, code: int, exit_status: int | None) -> None:
+    result = {
+        "return": code,
+        "error": str(error),
+        "details": error.details,
+        "hint": error.hint,
+        "exit_status": exit_status,
+        "status": exit_status,
+        "log": error.log,
+        "run": error.run,
+    }
+    print(json.dumps(result, indent=2))
 
 
 def _write(text: str) -> None:
     try:
         print(text, file=sys.stderr, flush=True)
     except OSError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), 2
-        )  # The terminal has gone; the exit code remains.
+        # The terminal has gone; the exit code remains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def _lines(error: Error) -> list[str]:
+def error_text(error: Error) -> str:
     lines = [f"error: {error}", *(f"  {line}" for line in error.details)]
     chain = error.chain
     if len(chain) > 2 * _CHAIN_ENDS:
@@ -61,7 +73,7 @@ def _lines(error: Error) -> list[str]:
         lines.append(f"  needed by: {' > '.join(chain)}")
     if error.log:
         lines.append(f"  log: {error.log}")
-    return lines + [f"hint: {line}" for line in error.hint.splitlines()]
+    return "\n".join([*lines, *(f"hint: {line}" for line in error.hint.splitlines())])
 
 
 def _diagnose(error: StepFailed) -> None:
@@ -80,7 +92,7 @@ def _diagnose(error: StepFailed) -> None:
         if error.log
         else "it printed nothing; add `--debug_script` to see how it was started"
     )
-    error.hint = error.hint or (finding.next_step if finding else fallback)
+    error.hint = error.hint or (finding.hint if finding else fallback)
 
 
 def _tail(path: str) -> list[str]:

@@ -15,6 +15,7 @@ from mlc.errors import StepFailed
 from mlc.experiment.store import Metric, Trial, read_record
 from mlc.home import Home
 from mlc.run.diagnosis import describe_status, diagnose, signal_name
+from mlc.targets.answer import read_result
 from mlc.units import format_duration
 
 OUTPUT = "output.log"
@@ -27,8 +28,8 @@ _IDENTIFIER = re.compile(r"(^|_)(VERSION|REVISION|COMMIT|HASH|SHA|TAG|DRIVER)$",
 
 def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float | None) -> Trial:
     """`timeout` is given if it ran out, and `status` is the process's own."""
-    result = _result(folder / RESULT)
-    (folder / RESULT).unlink(missing_ok=True)
+    result = read_result((folder / RESULT).read_bytes())
+    (folder / RESULT).unlink()
     if status == 0 and not timeout:
         trial = Trial("ok", exit_status=0, metrics=metrics_of(result), log=str(folder / OUTPUT))
     else:
@@ -44,14 +45,6 @@ def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float
         trial.run = os.path.relpath(run, home.root)
         trial.environment = {"packages": packages_of(read_record(Path(run, "run.json")))}
     return trial
-
-
-def _result(path: Path) -> dict[str, Any]:
-    """The `-j` output, which a process that was killed has not written."""
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
 
 
 def _unreported_run(home: Home, pid: int) -> dict[str, str]:
@@ -84,7 +77,7 @@ def _failure(home: Home, log: str, own_status: int, result: dict[str, Any]) -> T
     trial.hint = result.get("hint") or ""
     # Where the engine refused the request, its own words say it best.
     if (result.get("status") or "error" not in result) and (finding := diagnose(log, status, home)):
-        trial.cause, trial.hint = finding.cause, finding.next_step
+        trial.cause, trial.hint = finding.cause, finding.hint
     return trial
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mlc.run.frame import Frame
     from mlc.run.session import Session
 
+_ELSEWHERE = "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
+
 
 def choose_dependency(frame: Frame, selector: Selector) -> Script:
     repo = BUILTIN if frame.script.repo.builtin else ""
@@ -57,11 +59,11 @@ def choose_typed(
 
 
 def explain_lack(script: Script, lack: Unsupported) -> None:
-    """A script's `otherwise` says where to find what it lacks."""
-    if (otherwise := script.meta.get("otherwise")) and otherwise not in lack.hint:
+    """A `preferred` script stands in for the community's, so those may have what it lacks."""
+    if script.meta.get("preferred") and _ELSEWHERE not in lack.hint:
         owner = "the built-in library" if script.repo.builtin else f"`{script.alias}`"
         lack.args, lack.details = (f"{owner} has no {lack.what}",), []
-        lack.hint = f"{lack.hint}\n{otherwise}".strip()
+        lack.hint = f"{lack.hint}\n{_ELSEWHERE}".strip()
 
 
 def _first_refusal(
@@ -73,7 +75,7 @@ def _first_refusal(
 ) -> Unsupported:
     """A value that the script lacks, such as the model, tells more than an unknown variation."""
     script = session.catalog.select(parse_tags(selector.tags), repo)
-    if script.meta.get("otherwise"):
+    if script.meta.get("preferred"):
         try:
             try_out(script)
         except Unsupported as earlier:

@@ -31,7 +31,7 @@ _SIGNAL_NAME = re.compile(rf"\b({'|'.join(_SIGNAL_WORDS)})\b")
 class Finding:
     id: str
     cause: str
-    next_step: str
+    hint: str
     line: str = ""  # empty when the exit status alone tells
     line_number: int = 0
     look: str = ""
@@ -174,4 +174,4 @@ def _finding(rule: Rule, line: str = "", number: int = 0) -> Finding:
         start = max(0, _match_start(line.lower(), rule) - SHOWN_CHARACTERS // 3)
         end = start + SHOWN_CHARACTERS
         line = f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
-    return Finding(rule.id, rule.cause, rule.next_step, line, number, rule.look)
+    return Finding(rule.id, rule.cause, rule.hint, line, number, rule.look)

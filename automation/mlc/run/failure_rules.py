@@ -11,6 +11,7 @@ from typing import Any
 from mlc.catalog.documents import load_document
 from mlc.errors import Error, did_you_mean
 from mlc.home import Home
+from mlc.resolve.values import as_list
 from mlc.run.evidence import LOOKS
 
 FORMAT = 1
@@ -21,7 +22,7 @@ SHIPPED = os.path.join(os.path.dirname(__file__), "failures.yaml")
 class Rule:
     id: str
     cause: str
-    next_step: str
+    hint: str
     # Any one group matches a line that holds all of the group's fragments, which are lower case.
     match: tuple[tuple[str, ...], ...] = ()
     unless: tuple[str, ...] = ()
@@ -79,11 +80,11 @@ def _rule(row: Any, place: str) -> Rule:
     return Rule(
         id=str(row.get("id", place)),
         cause=str(row["cause"]),
-        next_step=str(row["next_step"]),
-        match=tuple(_fragments(group, place) for group in _listed(row.get("match"))),
+        hint=str(row["hint"]),
+        match=tuple(_fragments(group, place) for group in as_list(row.get("match"))),
         unless=_fragments(row["unless"], place) if row.get("unless") else (),
         pattern=pattern,
-        status=tuple(str(status).upper() for status in _listed(row.get("status"))),
+        status=tuple(str(status).upper() for status in as_list(row.get("status"))),
         empty_file=str(row.get("empty_file", "")),
         vague=bool(row.get("vague")),
         even_as_warning=bool(row.get("even_as_warning")),
@@ -92,25 +93,21 @@ def _rule(row: Any, place: str) -> Rule:
 
 
 def _check_keys(row: Any, place: str) -> None:
-    needs = "a rule has `cause`, `next_step`, and `match` or `status`"
+    needs = "a rule has `cause`, `hint`, and `match` or `status`"
     if not isinstance(row, dict):
         raise Error(f"{place} is not a mapping", hint=needs)
     known = [field.name for field in fields(Rule)]
     for key in row:
         if key not in known:
             raise Error(f"{place}: unknown key `{key}`", hint=did_you_mean(str(key), known))
-    if not (row.get("cause") and row.get("next_step") and (row.get("match") or row.get("status"))):
+    if not (row.get("cause") and row.get("hint") and (row.get("match") or row.get("status"))):
         raise Error(f"{place} is incomplete", hint=needs)
     if "look" in row and str(row["look"]) not in LOOKS:
         raise Error(f"{place}: unknown look `{row['look']}`", hint=f"use {', '.join(LOOKS)}")
 
 
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]
-
-
 def _fragments(value: Any, place: str) -> tuple[str, ...]:
-    texts = _listed(value)
+    texts = as_list(value)
     if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
         raise Error(
             f"{place}: `{value}` is not a piece of text to look for",

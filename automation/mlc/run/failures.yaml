@@ -14,36 +14,36 @@ rules:
       - [Error Code, OutOfMemory]
       - [OOM when allocating, 'device:GPU']
     cause: the GPU ran out of memory
-    next_step: >-
+    hint: >-
       halve --batch_size or stop other processes on the card; if the weights alone do not fit,
       use a lower precision or more GPUs
     look: gpu_memory
   - id: kv-cache
     match: [No available memory for the cache blocks]
     cause: the weights leave no GPU memory for the KV cache
-    next_step: shorten the maximum sequence length, or raise tensor parallelism
+    hint: shorten the maximum sequence length, or raise tensor parallelism
     look: gpu_memory
   - id: cublas-start
     match: [CUBLAS_STATUS_NOT_INITIALIZED, CUBLAS_STATUS_ALLOC_FAILED, CUDNN_STATUS_NOT_INITIALIZED]
     cause: cuBLAS or cuDNN could not start, usually because the GPU has no memory left
-    next_step: >-
+    hint: >-
       check free GPU memory with `nvidia-smi` and lower --batch_size; if there is plenty, look for
       mixed CUDA library versions on LD_LIBRARY_PATH
     look: cuda_libraries
   - id: old-driver
     match: [driver version is insufficient, unsupported toolchain, driver on your system is too old]
     cause: the NVIDIA driver is older than the CUDA that this build needs
-    next_step: choose a wheel or image built for an older CUDA, or update the driver
+    hint: choose a wheel or image built for an older CUDA, or update the driver
     look: gpu_versions
   - id: driver-half-upgraded
     match: [Driver/library version mismatch]
     cause: the loaded NVIDIA kernel module differs from the driver's libraries
-    next_step: reboot, or ask the administrator to reload the module
+    hint: reboot, or ask the administrator to reload the module
   - id: cpu-fallback
     match: [Failed to create CUDAExecutionProvider]
     even_as_warning: true
     cause: ONNX Runtime could not use CUDA and fell back to the CPU, so this is no GPU result
-    next_step: install onnxruntime-gpu with the CUDA and cuDNN it needs, or run with --device=cpu
+    hint: install onnxruntime-gpu with the CUDA and cuDNN it needs, or run with --device=cpu
   - id: no-gpu
     match:
       - libcuda.so.1
@@ -53,12 +53,12 @@ rules:
       - couldn't communicate with the NVIDIA driver
     unless: [libcuda.so.1 => /]
     cause: no GPU is visible (no driver, not passed into the container, or hidden)
-    next_step: run `nvidia-smi` in the same environment, and check CUDA_VISIBLE_DEVICES
+    hint: run `nvidia-smi` in the same environment, and check CUDA_VISIBLE_DEVICES
     look: gpu_visibility
   - id: gpu-architecture
     match: [no kernel image is available, Unsupported gpu architecture, Unsupported SM]
     cause: this build has no code for the GPU's compute capability
-    next_step: use a build that lists the card's compute capability; newer cards need a newer CUDA
+    hint: use a build that lists the card's compute capability; newer cards need a newer CUDA
     look: gpu_versions
   - id: cuda-library
     match:
@@ -67,72 +67,72 @@ rules:
       - [libcublas, cannot open shared object file]
       - [libcudart, cannot open shared object file]
     cause: a CUDA library is missing, or installed in another major version
-    next_step: install the version that the line names, or run in a container with --docker
+    hint: install the version that the line names, or run in a container with --docker
     look: cuda_libraries
   - id: stale-engine
     match: [engine plan file is not compatible, incompatible device]
     cause: the TensorRT engine was built for another GPU or another TensorRT
-    next_step: rebuild only the engine; `mlc rm cache --tags=nvidia,engines` makes the next run do so
+    hint: rebuild only the engine; `mlc rm cache --tags=nvidia,engines` makes the next run do so
   - id: unknown-system
     match: [did not match any known systems]
     cause: NVIDIA's harness has no entry for this machine
-    next_step: >-
+    hint: >-
       register a custom system and its configs (`python3 -m scripts.custom_systems.add_custom_system`
       in closed/NVIDIA), or set SYSTEM_NAME from v5.1 on
   - id: nccl
     match: [NCCL error]
     cause: the GPUs could not talk to each other (too little shared memory, or no peer access)
-    next_step: raise shared memory (--docker_shm_size=32gb), and rerun with NCCL_DEBUG=INFO
+    hint: raise shared memory (--docker_shm_size=32gb), and rerun with NCCL_DEBUG=INFO
   - id: gpu-fault
     match: [uncorrectable ECC, fallen off the bus]
     cause: the GPU has a hardware fault or overheated
-    next_step: stop using the card, and have the administrator read the Xid lines in the kernel's log
+    hint: stop using the card, and have the administrator read the Xid lines in the kernel's log
 
   # The host
   - id: compiler-killed
     match: [Killed signal terminated program]
     cause: the compiler was killed, as too many build jobs ran for this machine's memory
-    next_step: lower the number of build jobs, for instance with MAKEFLAGS=-j2 or MAX_JOBS=2
+    hint: lower the number of build jobs, for instance with MAKEFLAGS=-j2 or MAX_JOBS=2
     look: host_memory
   - id: host-memory
     match: [std::bad_alloc, Cannot allocate memory, can't allocate memory, MemoryError]
     unless: [OutOfMemoryError]
     cause: the host ran out of memory (RAM)
-    next_step: lower --batch_size, the number of workers or the samples held in memory
+    hint: lower --batch_size, the number of workers or the samples held in memory
     look: host_memory
   - id: oom-kill
     match: [oom-kill, oom_kill event, 'Out of memory: Killed process']
     cause: the kernel killed the process (SIGKILL) for passing its memory limit
-    next_step: give the job or container more memory, or lower the workers or samples held in memory
+    hint: give the job or container more memory, or lower the workers or samples held in memory
     look: host_memory
   - id: time-limit
     match: [DUE TO TIME LIMIT]
     cause: the job reached its time limit
-    next_step: raise the limit and run the same command again; finished steps are kept
+    hint: raise the limit and run the same command again; finished steps are kept
   - id: disk-full
     match: [No space left on device, Disk quota exceeded]
     cause: a disk is full, or out of inodes or quota
-    next_step: free space with `mlc prune cache`, or point MLC_REPOS and TMPDIR at a larger disk
+    hint: free space with `mlc prune cache`, or point MLC_REPOS and TMPDIR at a larger disk
     look: disk
   - id: limits
     match: [Too many open files, max locked memory]
     unless: ['(kbytes, -l)']
     cause: a resource limit (ulimit) is too low
-    next_step: raise `nofile` (ulimit -n) or `memlock` (ulimit -l) for the shell, container or job
+    hint: raise `nofile` (ulimit -n) or `memlock` (ulimit -l) for the shell, container or job
     look: limits
   - id: missing-tool
     match: [command not found]
     status: [127]
     cause: a program is not installed, or not on PATH
-    next_step: install the package that provides the program, or add its folder to PATH
+    hint: install the package that provides the program, or add its folder to PATH
   - id: no-root
     match: [a password is required, not in the sudoers]
     cause: a step wants to install system packages and has no root rights
-    next_step: ask an administrator for the packages in the log, or run with --docker or Apptainer
+    hint: ask an administrator for the packages in the log, or run with --docker or Apptainer
   - id: old-system-library
     match: [[GLIBC_, not found], [GLIBCXX_, not found]]
     cause: a binary was built on a newer distribution than this one
-    next_step: run in a container with --docker, or build the binary here
+    hint: run in a container with --docker, or build the binary here
 
   # Downloads
   - id: wrong-bytes
@@ -140,36 +140,36 @@ rules:
     unless: [did not match any]
     even_as_warning: true
     cause: a download has the wrong checksum (a cut transfer, or the file changed at its source)
-    next_step: run again to fetch it once more; if it still differs, use a mirror or a local copy
+    hint: run again to fetch it once more; if it still differs, use a mirror or a local copy
   - id: web-page
     match: [<!DOCTYPE html, not in gzip format, "invalid load key, '<'"]
     cause: the server sent a web page (login, quota or proxy) in place of the file
-    next_step: open the URL in a browser, save the file, and pass its local path
+    hint: open the URL in a browser, save the file, and pass its local path
   - id: lfs-pointer
     match: [git-lfs.github.com/spec, "invalid load key, 'v'"]
     cause: the file is a Git LFS pointer, as its repository was cloned without Git LFS
-    next_step: install git-lfs, then run `git lfs pull` in the clone
+    hint: install git-lfs, then run `git lfs pull` in the clone
   - id: gated-refused
     match: [403 Client Error, not in the authorized list]
     cause: access was refused, as the licence is not accepted or the token's scope is too narrow
-    next_step: accept the licence on the model's page and check the token; retrying will not help
+    hint: accept the licence on the model's page and check the token; retrying will not help
   - id: gated-anonymous
     match: [401 Client Error, GatedRepoError]
     cause: the download needs a token, and there is none or it has expired
-    next_step: set HF_TOKEN to a token that may read the model
+    hint: set HF_TOKEN to a token that may read the model
   - id: throttled
     match: [429 Too Many Requests, 429 Client Error]
     cause: the server is limiting the rate of requests
-    next_step: wait a few minutes and run again; the download resumes
+    hint: wait a few minutes and run again; the download resumes
   - id: dead-link
     match: [404 Not Found, 404 Client Error, 'ERROR 404: Not Found']
     cause: the file is no longer at that URL
-    next_step: use a mirror, or pass the path of a local copy
+    hint: use a mirror, or pass the path of a local copy
   - id: tls
     match: [CERTIFICATE_VERIFY_FAILED]
     even_as_warning: true
     cause: the server's certificate is not trusted (an intercepting proxy, or a wrong clock)
-    next_step: >-
+    hint: >-
       point REQUESTS_CA_BUNDLE and SSL_CERT_FILE at your site's CA bundle and check the clock;
       keep verification on
   - id: network
@@ -182,132 +182,132 @@ rules:
     # pip reports an unreachable index as warnings, then as a package that does not exist.
     even_as_warning: true
     cause: the network is unreachable, or a long transfer was cut
-    next_step: >-
+    hint: >-
       check the connection and HTTPS_PROXY, inside the container too; then run again, or clone
       with --depth 1
   - id: partial-dataset
     match: [reduced image list]
     even_as_warning: true
     cause: the data set is incomplete, probably after an interrupted extraction
-    next_step: compare its file count with the expected one, and redo that step alone with --renew
+    hint: compare its file count with the expected one, and redo that step alone with --renew
 
   # Containers
   - id: docker-socket
     match: [[permission denied, docker.sock]]
     cause: this user may not use Docker's socket
-    next_step: >-
+    hint: >-
       join the `docker` group and log in again (membership equals root), or use rootless Podman
       or Apptainer
   - id: docker-down
     match: [Cannot connect to the Docker daemon]
     cause: the Docker daemon is not running, or DOCKER_HOST is wrong
-    next_step: start it (`sudo systemctl start docker`), and check `docker context show`
+    hint: start it (`sudo systemctl start docker`), and check `docker context show`
   - id: nvidia-runtime
     match: [could not select device driver, 'invalid runtime name: nvidia']
     cause: Docker has no NVIDIA runtime
-    next_step: >-
+    hint: >-
       install the NVIDIA Container Toolkit, run `sudo nvidia-ctk runtime configure`, and restart Docker
   - id: wrong-image
     match: [exec format error, no matching manifest, manifest unknown]
     cause: the image or program is for another CPU architecture, or the image has no such tag
-    next_step: compare the tag with `uname -m`, and choose another with --docker_base_image
+    hint: compare the tag with `uname -m`, and choose another with --docker_base_image
     look: cpu
   - id: no-terminal
     match: [input device is not a TTY]
     cause: an interactive container was started without a terminal
-    next_step: run without `-t` (leave out --docker_it)
+    hint: run without `-t` (leave out --docker_it)
   - id: permission
     match: [Permission denied]
     unless: [(publickey]
     cause: a path is not accessible to this user; on a mount, the user id or SELinux label differs
-    next_step: check the path's owner; in a container, run as the host user and check the label
+    hint: check the path's owner; in a container, run as the host user and check the label
 
   # Python
   - id: pep-668
     match: [externally-managed-environment]
     cause: pip was aimed at the system's Python, which the distribution protects
-    next_step: make and activate a virtual environment (`python3 -m venv`), and run again
+    hint: make and activate a virtual environment (`python3 -m venv`), and run again
   - id: no-venv
     match: [ensurepip is not available]
     cause: this Python cannot make virtual environments
-    next_step: install `python3-venv`, or use another Python
+    hint: install `python3-venv`, or use another Python
   - id: no-wheel
     match: [No matching distribution found, Failed building wheel]
     cause: a package has no build for this Python or CPU, or the package index is unreachable
-    next_step: rule out the network, then use a Python version that the package has wheels for
+    hint: rule out the network, then use a Python version that the package has wheels for
   - id: pins-conflict
     match: [ResolutionImpossible, No solution found when resolving]
     cause: two requirements of one environment exclude each other
-    next_step: the log names both; loosen one, or give each benchmark its own environment
+    hint: the log names both; loosen one, or give each benchmark its own environment
   - id: binary-mismatch
     match: [numpy.dtype size changed, compiled using NumPy 1.x, undefined symbol]
     cause: an extension was built against another NumPy or torch than the one installed
-    next_step: restore the pinned versions, by rebuilding the environment with --renew
+    hint: restore the pinned versions, by rebuilding the environment with --renew
   - id: missing-loadgen
     match: [[No module named, mlperf_loadgen]]
     cause: the Python that ran the step has no module `mlperf_loadgen`
-    next_step: install `mlcommons-loadgen` into that Python
+    hint: install `mlcommons-loadgen` into that Python
   - id: missing-module
     match: [ModuleNotFoundError]
     cause: a module is missing from the Python that ran the step
-    next_step: check which interpreter ran, and install the module's package into it
+    hint: check which interpreter ran, and install the module's package into it
 
   # LoadGen and submissions
   - id: too-short
     match: ['Min duration satisfied : NO']
     cause: the run is INVALID, as it ended before the minimum duration
-    next_step: >-
+    hint: >-
       Offline: set --target_qps just above the measured rate; Server: raise it; streams: set
       --target_latency to the measured latency
   - id: too-few-queries
     match: ['Min queries satisfied : NO']
     cause: the run is INVALID, as a cap on duration or count ended it with too few queries
-    next_step: remove the cap (max_duration or max_query_count)
+    hint: remove the cap (max_duration or max_query_count)
   - id: too-slow
     match: ['Performance constraints satisfied : NO', TTFT constrain, TPOT constrain]
     cause: the run is INVALID, as the target QPS is more than the latency bound allows
-    next_step: lower --server_target_qps, or leave it out to search for the highest valid QPS
+    hint: lower --server_target_qps, or leave it out to search for the highest valid QPS
   - id: early-stopping
     match: ['Early stopping satisfied: NO']
     cause: the run is INVALID, as it has too few queries for the percentile, or too many late ones
-    next_step: run the extra queries that the summary asks for, or lower the target QPS
+    hint: run the extra queries that the summary asks for, or lower the target QPS
   - id: audit-config
     match: [Found Audit Config file]
     even_as_warning: true
     cause: an `audit.config` in the working folder changed the test
-    next_step: remove it and run again, unless this is a compliance run
+    hint: remove it and run again, unless this is a compliance run
   - id: modified-loadgen
     match: [built with uncommitted changes]
     even_as_warning: true
     cause: LoadGen was built from an edited tree
-    next_step: rebuild it from the round's clean revision
+    hint: rebuild it from the round's clean revision
   - id: no-result
     match: [[mlperf_log_summary.txt, No such file], [mlperf_log_summary.txt, empty]]
     empty_file: mlperf_log_summary.txt
     cause: LoadGen wrote no summary, so the harness crashed or hung
-    next_step: read the last lines of console.out in the same folder
+    hint: read the last lines of console.out in the same folder
   - id: test-run-submitted
     match: [Test duration less than 600s]
     cause: a short test run was submitted, which LoadGen may call VALID but the rules do not
-    next_step: run again with --execution_mode=valid
+    hint: run again with --execution_mode=valid
   - id: accuracy-rejected
     match: [accuracy not valid]
     cause: the accuracy is below its target, or came from partial data or the wrong output type
-    next_step: compare the score in accuracy.txt with its threshold, and check the sample count and dtype
+    hint: compare the score in accuracy.txt with its threshold, and check the sample count and dtype
   - id: accuracy-log-whole
     match: [is not truncated]
     cause: the accuracy log was not shortened for submission
-    next_step: build the tree with `mlcr generate,inference,submission`, which truncates a copy
+    hint: build the tree with `mlcr generate,inference,submission`, which truncates a copy
   - id: incomplete-submission
     match: [no compliance dir, NoResults]
     unless: [NoResults=0]
     cause: a required scenario or compliance test is absent, or was rejected
-    next_step: run what is missing with `_all-scenarios` and --compliance=yes, or use `_submission`
+    hint: run what is missing with `_all-scenarios` and --compliance=yes, or use `_submission`
   - id: invalid-run
     match: ['Result is : INVALID']
     vague: true
     cause: LoadGen judged the run INVALID
-    next_step: read the recommendations in mlperf_log_summary.txt
+    hint: read the recommendations in mlperf_log_summary.txt
 
   # Signals
   - id: sigkill
@@ -315,7 +315,7 @@ rules:
     pattern: '(^|[\d\]]:?\s+)killed(\s*$|\s{2})'
     status: [SIGKILL]
     cause: the process was killed (SIGKILL), most often for lack of memory, else by a scheduler or a person
-    next_step: >-
+    hint: >-
       lower the workers or samples held in memory, or raise the memory limit; with LoadGen, a far
       too low --target_latency also inflates memory
     look: host_memory
@@ -325,31 +325,31 @@ rules:
     pattern: '(^|[\d\]]:?\s+|error: )aborted(\s*$|\s{2}|\s+\(core)'
     status: [SIGABRT]
     cause: the process aborted (SIGABRT) on an uncaught C++ exception or a failed assertion
-    next_step: read the log's lines just above the abort, which name the exception
+    hint: read the log's lines just above the abort, which name the exception
   # The exception's own text comes on the next line, and may say more.
   - {<<: *abort, match: [terminate called after], pattern: terminate, vague: true}
   - id: sigsegv
     match: [Segmentation fault]
     status: [SIGSEGV]
     cause: the process crashed (SIGSEGV), from mismatched native libraries or a bug in it
-    next_step: rebuild the environment with --renew, and rerun with PYTHONFAULTHANDLER=1
+    hint: rebuild the environment with --renew, and rerun with PYTHONFAULTHANDLER=1
   - id: sigill
     match: [Illegal instruction]
     status: [SIGILL]
     cause: a binary uses instructions that this CPU lacks (SIGILL), such as AVX2, AVX-512 or AMX
-    next_step: use a generic build, or build it on this machine
+    hint: use a generic build, or build it on this machine
     look: cpu
   - id: sigbus
     match: [Bus error]
     status: [SIGBUS]
     cause: shared memory is full, or a mapped file was cut short (SIGBUS)
-    next_step: raise shared memory (--shm-size, or --docker_shm_size), and verify the file
+    hint: raise shared memory (--shm-size, or --docker_shm_size), and verify the file
     look: disk
   - id: sigterm
     status: [SIGTERM]
     cause: the process was stopped from outside (SIGTERM), by a job limit or a person
-    next_step: run the same command again; finished steps are kept
+    hint: run the same command again; finished steps are kept
   - id: sigint
     status: [SIGINT]
     cause: the process was interrupted (SIGINT)
-    next_step: run the same command again; finished steps are kept
+    hint: run the same command again; finished steps are kept

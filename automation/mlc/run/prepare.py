@@ -6,7 +6,7 @@ import os
 import sys
 
 from mlc import MLCFLOW_VERSION
-from mlc.errors import Error, UsageError, did_you_mean
+from mlc.errors import Error, UsageError, did_you_mean, nearest
 from mlc.resolve import engine_flags
 from mlc.resolve.deps import merge_patches, patches_in
 from mlc.resolve.recipe import Recipe, Scope
@@ -154,18 +154,29 @@ def _absolute(path: object, folder: str) -> str:
     return os.path.abspath(os.path.join(folder, os.path.expanduser(str(path))))
 
 
-def _warn_of_unknown_flags(frame: Frame) -> None:
+def unknown_flags(frame: Frame) -> dict[str, list[str]]:
+    """Each flag that an open script neither maps nor reads, with the nearest that it knows."""
     meta = frame.meta
     known = {*engine_flags.FOR_EVERY_SCRIPT, *engine_flags.FOR_OPEN_SCRIPTS}
     known.update(meta.get("input_mapping") or (), meta.get("input_description") or ())
-    for flag in frame.request:
-        if flag in known or flag in engine_flags.CARRIED or flag.startswith("docker_"):
-            continue
-        # Hooks can read any flag, so one that they name is not unknown.
-        if not frame.session.contents.mentions(frame.script, f"'{flag}'", (".py",)):
-            hint = did_you_mean(flag, known, "--")
-            warning = f"`{frame.script.alias}` has no flag `--{flag}`; {hint}"
-            frame.session.say_once("warning", warning.strip("; "))
+    return {
+        flag: nearest(flag, known)
+        for flag in frame.request
+        if not (flag in known or flag in engine_flags.CARRIED or flag.startswith("docker_"))
+        and not _read_by_hooks(frame, flag)
+    }
+
+
+def _read_by_hooks(frame: Frame, flag: str) -> bool:
+    spellings = (f"'{flag}'", f'"{flag}"')
+    return any(frame.session.contents.mentions(frame.script, s, (".py",)) for s in spellings)
+
+
+def _warn_of_unknown_flags(frame: Frame) -> None:
+    alias = frame.script.alias
+    for flag, near in unknown_flags(frame).items():
+        hint = did_you_mean(flag, near, "--") or f"`mlc help script {alias}` lists its flags"
+        frame.session.say_once("warning", f"`{alias}` has no flag `--{flag}`; {hint}")
 
 
 def apply_patches(frame: Frame) -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlc.errors import Error
 from mlc.home import Home
@@ -13,14 +13,15 @@ from mlc.run.diagnosis import describe_status, diagnose
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.queue import Watch, submit
 
-Output = Callable[[str, bytes], None]  # given "stdout" or "stderr", and some of it
+if TYPE_CHECKING:
+    from mlc.targets.answer import Output, Say
 
 
 def new_job_folder(home: Home) -> Path:
     return Path(home.local, "slurm", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
 
 
-def run_job(job: Job, home: Home, output: Output, say: Callable[[str], None]) -> int:
+def run_job(job: Job, home: Home, output: Output, say: Say) -> int:
     """The exit status of the job's `mlc`. If something else ended the job, that is an error."""
     shown = {"stdout": 0, "stderr": 0}
     with Watch(submit(job), 1, job.folder, say) as watch:
@@ -50,7 +51,7 @@ def explain(watch: Watch, index: int, home: Home) -> tuple[str, str]:
         )
     ending = "the job was killed" if status is None else describe_status(status)
     if finding := diagnose(log, status, home):
-        return f"{finding.cause} ({ending})", finding.next_step
+        return f"{finding.cause} ({ending})", finding.hint
     return ending, "read the log; `scontrol show job` has Slurm's own account"
 
 
