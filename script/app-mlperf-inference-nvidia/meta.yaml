@@ -62,7 +62,7 @@ deps:
     family: <<<MLC_NVIDIA_FAMILY>>>
     scenario: <<<MLC_NVIDIA_SCENARIO>>>
     gpu_name: <<<MLC_GPU_NAME>>>
-    gpu_count: <<<MLC_GPU_COUNT>>>
+    num_gpus: <<<MLC_GPU_COUNT>>>
     row: <<<MLC_MLPERF_BATCH_SIZE>>>
     row_before_v5: <<<MLC_MLPERF_BATCH_SIZE_BEFORE_V5>>>
     row_note: <<<MLC_MLPERF_BATCH_SIZE_NOTE>>>
@@ -82,38 +82,38 @@ deps:
     exports: {MLC_NVIDIA_INFERENCE_CHECKOUT: MLC_GIT_CHECKOUT_PATH}
   - tags: get,mlperf,nvidia,scratch
     code: <<<MLC_NVIDIA_CODE>>>
-    folder: <<<MLC_NVIDIA_GIVEN_SCRATCH>>>
+    scratch_path: <<<MLC_NVIDIA_GIVEN_SCRATCH>>>
     checkpoint: <<<MLC_NVIDIA_CHECKPOINT>>>
-    imagenet: <<<MLC_NVIDIA_IMAGENET>>>
+    dataset: <<<MLC_NVIDIA_IMAGENET>>>
   - tags: build,mlperf,nvidia
     code: <<<MLC_NVIDIA_CODE>>>
     checkout: <<<MLC_NVIDIA_CHECKOUT>>>
     commit: <<<MLC_NVIDIA_COMMIT>>>
     inference_checkout: <<<MLC_NVIDIA_INFERENCE_CHECKOUT>>>
-    language_model: <<<MLC_NVIDIA_LANGUAGE_MODEL>>>
+    tensorrt_llm: <<<MLC_NVIDIA_TENSORRT_LLM>>>
     compute_capability: <<<MLC_GPU_COMPUTE_CAPABILITY>>>
   - tags: register,mlperf,nvidia,system
     build: <<<MLC_NVIDIA_BUILD>>>
-    scratch: <<<MLC_NVIDIA_SCRATCH>>>
-    system_name: <<<MLC_NVIDIA_WANTED_NAME>>>
+    scratch_path: <<<MLC_NVIDIA_SCRATCH>>>
+    nvidia_system_name: <<<MLC_NVIDIA_WANTED_NAME>>>
   - tags: prepare,mlperf,nvidia,data
     build: <<<MLC_NVIDIA_BUILD>>>
-    scratch: <<<MLC_NVIDIA_SCRATCH>>>
+    scratch_path: <<<MLC_NVIDIA_SCRATCH>>>
     family: <<<MLC_NVIDIA_FAMILY>>>
   - tags: quantize,mlperf,nvidia,gptj
     build: <<<MLC_NVIDIA_BUILD>>>
-    scratch: <<<MLC_NVIDIA_SCRATCH>>>
+    scratch_path: <<<MLC_NVIDIA_SCRATCH>>>
     enable_if_env: {MLC_NVIDIA_FAMILY: [gptj]}
   - tags: generate,mlperf,nvidia,engines
     build: <<<MLC_NVIDIA_BUILD>>>
-    scratch: <<<MLC_NVIDIA_SCRATCH>>>
-    system: <<<MLC_NVIDIA_SYSTEM>>>
+    scratch_path: <<<MLC_NVIDIA_SCRATCH>>>
+    nvidia_system_name: <<<MLC_NVIDIA_SYSTEM>>>
     listed: <<<MLC_NVIDIA_SYSTEM_LISTED>>>
     workload: <<<MLC_NVIDIA_WORKLOAD>>>
 new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_BATCH_SIZE]
 
 variations:
-  gptj: {group: family, env: {MLC_NVIDIA_FAMILY: gptj, MLC_NVIDIA_LANGUAGE_MODEL: "yes"}}
+  gptj: {group: family, env: {MLC_NVIDIA_FAMILY: gptj, MLC_NVIDIA_TENSORRT_LLM: "yes"}}
   bert: {group: family, env: {MLC_NVIDIA_FAMILY: bert}}
   resnet50: {group: family, default: true, env: {MLC_NVIDIA_FAMILY: resnet50}}
   offline: {group: scenario, default: true, env: {MLC_NVIDIA_SCENARIO: Offline}}

@@ -11,7 +11,7 @@ from mlc_mlperf.nvidia.tree import Tree
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    return mlc.Plan(disk=(30 if step.inputs["language_model"] else 3) * 10**9)
+    return mlc.Plan(disk=(30 if step.inputs["tensorrt_llm"] else 3) * 10**9)
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -22,7 +22,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     inference = step.inputs["inference_checkout"]
     build.build(
         tree,
-        language_model=bool(step.inputs["language_model"]),
+        tensorrt_llm=bool(step.inputs["tensorrt_llm"]),
         inference_checkout=Path(inference) if inference else None,
     )
     # Later steps write into the tree, so they must run again after a new build at the same path.

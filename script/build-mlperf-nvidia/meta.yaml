@@ -11,6 +11,6 @@ inputs:
   checkout: {type: str, required: true, description: A clone that holds closed/NVIDIA}
   commit: {type: str, description: "That clone's commit, so that another builds again"}
   inference_checkout: {type: str, description: "A clone of mlcommons/inference, from v6.0 code on"}
-  language_model: {type: bool, description: Also build TensorRT-LLM}
+  tensorrt_llm: {type: bool, description: "Also build TensorRT-LLM, which GPT-J needs"}
   compute_capability: {type: str, description: "The GPU's, which the build compiles for"}
 new_env_keys: [MLC_NVIDIA_BUILD]

@@ -17,6 +17,7 @@ inputs:
     type: str
     default: valid
     choices: [valid, fast, test]
+    aliases: [execution_mode]
     env: MLC_MLPERF_RUN_STYLE
     description: Which execution mode's results to take
   systems:
@@ -126,11 +127,12 @@ inputs:
   official_checker:
     type: str
     description: Also run MLCommons' checker, from this checkout of mlcommons/inference, or `fetch` for the round's revision
-  official_checker_url:
+  mirror:
     type: str
-    description: A mirror of the archive that `fetch` downloads; {revision} stands for the round's commit
+    description: With `--official_checker=fetch`, fetch `https://HOST/PATH` from `MIRROR/HOST/PATH` instead
   output_dir:
     type: output
+    aliases: [summary_dir]
     description: Where the summaries and the archive go (default is the current folder)
   tar:
     type: bool

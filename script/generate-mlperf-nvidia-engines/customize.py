@@ -10,7 +10,9 @@ from mlc_mlperf.nvidia.workload import Workload
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch"], step.inputs["system"])
+    tree = Tree.of(
+        step, step.inputs["build"], step.inputs["scratch_path"], step.inputs["nvidia_system_name"]
+    )
     workload = Workload.from_json(step.inputs["workload"])
     if not (workload.batch_size or step.inputs["listed"]):
         workload = engines.with_batch_size(workload)

@@ -8,8 +8,8 @@ sealed: true
 cache: true
 inputs:
   build: {type: str, required: true, description: "What `build,mlperf,nvidia` exported"}
-  scratch: {type: str, required: true, description: The folder of models and data sets}
-  system: {type: str, required: true, description: What NVIDIA's code calls this machine}
+  scratch_path: {type: str, required: true, description: The folder of models and data sets}
+  nvidia_system_name: {type: str, required: true, description: What NVIDIA's code calls this machine}
   listed: {type: bool, description: NVIDIA has configs of its own for this machine}
   workload: {type: str, required: true, description: "What `plan,mlperf,nvidia` exported"}
 new_env_keys: [MLC_NVIDIA_BUILT_WORKLOAD, MLC_NVIDIA_ENGINES]

@@ -7,9 +7,9 @@ from mlc_mlperf.nvidia import data
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    scratch = Path(step.inputs["folder"] or step.work_dir / "scratch")
+    scratch = Path(step.inputs["scratch_path"] or step.work_dir / "scratch")
     scratch.mkdir(parents=True, exist_ok=True)
-    for name, place in (("checkpoint", data.GPTJ), ("imagenet", data.IMAGENET)):
+    for name, place in (("checkpoint", data.GPTJ), ("dataset", data.IMAGENET)):
         if step.inputs[name]:
             data.link(scratch, place, Path(step.inputs[name]))
     return {"MLC_NVIDIA_SCRATCH": str(scratch)}

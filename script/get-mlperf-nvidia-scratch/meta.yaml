@@ -9,7 +9,7 @@ cache: true
 portable: true
 inputs:
   code: {type: str, required: true, description: "The version of NVIDIA's code; each has its own folder"}
-  folder: {type: output, description: Use this folder in place of the cache entry}
+  scratch_path: {type: output, description: Use this folder in place of the cache entry}
   checkpoint: {type: path, description: A GPT-J checkpoint to link into it}
-  imagenet: {type: output, description: "ImageNet's validation images, to link into it"}
+  dataset: {type: output, description: "ImageNet's validation images, to link into it"}
 new_env_keys: [MLC_NVIDIA_SCRATCH]

@@ -69,7 +69,7 @@ def _system_name(step: mlc.Step, given: str | None) -> str:
             f"NVIDIA's code cannot call a system `{given}`",
             hint="start with a letter, and use only letters, digits, `_` and `-`",
         )
-    return given or build.default_system_name(step.inputs["gpu_name"], step.inputs["gpu_count"])
+    return given or build.default_system_name(step.inputs["gpu_name"], step.inputs["num_gpus"])
 
 
 def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ inputs:
   family: {type: str, required: true, choices: [gptj, bert, resnet50], description: The model's family}
   scenario: {type: str, required: true, description: The scenario}
   gpu_name: {type: str, required: true, description: The GPU's name}
-  gpu_count: {type: int, required: true, description: How many GPUs there are}
+  num_gpus: {type: int, required: true, description: How many GPUs there are}
   row: {type: str, description: The batch size of the row that applies}
   row_before_v5: {type: str, description: That row's batch size for NVIDIA's v4 code}
   row_note: {type: str, description: What that row says of itself}

@@ -8,6 +8,6 @@ sealed: true
 cache: true
 inputs:
   build: {type: str, required: true, description: "What `build,mlperf,nvidia` exported"}
-  scratch: {type: str, required: true, description: The folder of models and data sets}
+  scratch_path: {type: str, required: true, description: The folder of models and data sets}
   family: {type: str, required: true, choices: [gptj, bert, resnet50], description: The model's family}
 new_env_keys: []

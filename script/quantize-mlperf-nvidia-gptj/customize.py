@@ -8,12 +8,12 @@ from mlc_mlperf.nvidia.tree import Tree
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch"])
+    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch_path"])
     with tree.alone():
         data.quantize(tree)
     return {}
 
 
 def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
-    there = Path(step.inputs["scratch"], data.GPTJ_FP8).is_dir()
+    there = Path(step.inputs["scratch_path"], data.GPTJ_FP8).is_dir()
     return None if there else "the FP8 checkpoint is gone from the scratch folder"

@@ -8,5 +8,5 @@ sealed: true
 cache: true
 inputs:
   build: {type: str, required: true, description: "What `build,mlperf,nvidia` exported"}
-  scratch: {type: str, required: true, description: The folder of models and data sets}
+  scratch_path: {type: str, required: true, description: The folder of models and data sets}
 new_env_keys: []

@@ -6,9 +6,9 @@ from mlc_mlperf.nvidia.tree import Tree
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch"])
+    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch_path"])
     with tree.alone():
-        name, listed = register(tree, step.inputs["system_name"])
+        name, listed = register(tree, step.inputs["nvidia_system_name"])
     step.note(
         f"NVIDIA's code knows this machine as `{name}`{'' if listed else ', a custom system'}"
     )

@@ -8,6 +8,6 @@ sealed: true
 cache: true
 inputs:
   build: {type: str, required: true, description: "What `build,mlperf,nvidia` exported"}
-  scratch: {type: str, required: true, description: The folder of models and data sets}
-  system_name: {type: str, required: true, description: What to call an unlisted machine}
+  scratch_path: {type: str, required: true, description: The folder of models and data sets}
+  nvidia_system_name: {type: str, required: true, description: What to call an unlisted machine}
 new_env_keys: [MLC_NVIDIA_SYSTEM, MLC_NVIDIA_SYSTEM_LISTED]

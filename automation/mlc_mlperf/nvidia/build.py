@@ -58,12 +58,12 @@ def copy_source(checkout: Path, tree: Path) -> None:
                 file.write_bytes(moved)
 
 
-def build(tree: Tree, *, language_model: bool, inference_checkout: Path | None) -> None:
+def build(tree: Tree, *, tensorrt_llm: bool, inference_checkout: Path | None) -> None:
     if tree.run("python3", "-c", HAS_MITTEN, check=False).status:
         tree.run("python3", "-m", "pip", "install", _mitten(tree), env=INSTALLING)
     if inference_checkout is None:
         # TensorRT-LLM is most of the build, and only GPT-J needs it.
-        tree.make("build", BUILD_TRTLLM=str(int(language_model)), **INSTALLING)
+        tree.make("build", BUILD_TRTLLM=str(int(tensorrt_llm)), **INSTALLING)
     else:
         _build_with_loadgen(tree, inference_checkout)
 

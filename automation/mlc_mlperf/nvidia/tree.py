@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.files import locked
 
 # NVIDIA's code says these, does nothing, and exits 0.
 _GAVE_UP = re.compile("did not match any known systems|No registered config for")
@@ -69,16 +69,10 @@ class Tree:
                 hint="register it again: `mlc rm cache --tags=register,nvidia`, then this command",
             )
 
-    @contextmanager
-    def alone(self) -> Iterator[None]:
+    def alone(self) -> AbstractContextManager[None]:
         """Runs share the tree's engines, its links to the scratch folder and its audit.config."""
-        with open(self.path / ".mlc-lock", "w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self.step.note(f"waiting for another run in {self.path}")
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        waiting = f"waiting for another run in {self.path}"
+        return locked(self.path / ".mlc-lock", lambda: self.step.note(waiting))
 
 
 def check_path(path: str | os.PathLike[str], setting: str) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import tarfile
 from pathlib import Path
 
+from mlc_mlperf.files import replacing
 from mlc_mlperf.submission.checks.layout import ROOT_SUFFIXES
-from mlc_mlperf.submission.files import files_in, folders_in, replacing
+from mlc_mlperf.submission.files import files_in, folders_in
 from mlc_mlperf.submission.tree import DIVISIONS
 
 

@@ -9,18 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import mlc_mlperf
+from mlc_mlperf.files import write_json, write_text
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY
 from mlc_mlperf.submission.checks import compliance, endpoints, power
 from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
-from mlc_mlperf.submission.files import (
-    files_in,
-    files_under,
-    folders_in,
-    read_mapping,
-    read_object,
-    write_object,
-    write_text,
-)
+from mlc_mlperf.submission.files import files_in, files_under, folders_in, read_mapping, read_object
 from mlc_mlperf.submission.provenance import read_provenance, used_our_harness, why_unofficial
 from mlc_mlperf.submission.sources import Run, beside
 from mlc_mlperf.submission.tree import (
@@ -60,9 +53,9 @@ def copy_run(run: Run, place: Place, power_documents: Mapping[str, Path]) -> Non
         _copy(beside(run.folder, name), place.measurements / name)
     measurements = read_object(beside(run.folder, "measurements.json"))
     for pattern in place.round.layout.measurements_files:
-        write_object(place.measurements / pattern.format(system=place.system), measurements)
+        write_json(place.measurements / pattern.format(system=place.system), measurements)
     if run.provenance:
-        write_object(place.measurements / PROVENANCE, run.provenance)
+        write_json(place.measurements / PROVENANCE, run.provenance)
     if (place.results / "performance/power").is_dir():
         _copy_power_documents(run, place, power_documents)
     _write_readme(run, place)
@@ -71,7 +64,7 @@ def copy_run(run: Run, place: Place, power_documents: Mapping[str, Path]) -> Non
 
 
 def add_mapping(path: Path, entries: Mapping[str, str]) -> None:
-    write_object(path, {**read_mapping(path), **entries})
+    write_json(path, {**read_mapping(path), **entries})
 
 
 def add_documents(place: Place, existing: Path | None) -> Iterator[str]:

@@ -11,7 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.submission.files import read_object, write_object
+from mlc_mlperf.files import write_json
+from mlc_mlperf.submission.files import read_object
 
 # For a field that must not be empty and that only a person can fill. The checker warns of it.
 NOT_DETECTED = "not detected"
@@ -63,7 +64,7 @@ def write_description(
     kept = {key: value for key, value in earlier.items() if value not in ("", None, NOT_DETECTED)}
     merged = {**earlier, **fields, **kept, **(given or {})}
     if merged != earlier:
-        write_object(path, merged)
+        write_json(path, merged)
     return merged
 
 

@@ -1,17 +1,15 @@
-"""Reading and writing the small files of a submission, with errors that name the file."""
+"""Reading the folders and small files of a submission, with errors that name the file."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.logs import LogError
 
+FORMAT = 1
 MAX_TEXT_BYTES = 64 << 20
 RESTORE = "restore the file, or write it again"
 
@@ -63,11 +61,11 @@ def read_yaml(path: Path) -> Any:
         raise BadFile(path, found, "a YAML document", "mend the YAML") from None
 
 
-def read_versioned(path: Path, known: int = 1) -> dict[str, Any]:
+def read_versioned(path: Path) -> dict[str, Any]:
     """A file of mlcrun's own."""
     data = read_object(path)
-    if data.get("format") not in range(1, known + 1):
-        raise BadFile(path, f"format {data.get('format')}", f"format {known}", "upgrade mlcrun")
+    if data.get("format") != FORMAT:
+        raise BadFile(path, f"format {data.get('format')}", f"format {FORMAT}", "upgrade mlcrun")
     return data
 
 
@@ -77,35 +75,6 @@ def read_mapping(path: Path) -> dict[str, str]:
     if not all(isinstance(name, str) for name in mapping.values()):
         raise BadFile(path, "a value that is not text", '{"own name": "benchmark"}', "mend it")
     return mapping
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(text.encode("utf-8", "backslashreplace"))
-
-
-def write_object(path: Path, data: object) -> None:
-    write_text(path, json.dumps(data, indent=2) + "\n")
-
-
-def digest(path: Path, algorithm: str = "sha256") -> str:
-    total = hashlib.new(algorithm)
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            total.update(block)
-    return total.hexdigest()
 
 
 def folders_in(path: Path) -> list[str]:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.files import write_json, write_text
 from mlc_mlperf.rounds import Round, scenario_name
 from mlc_mlperf.submission import builder
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.describe import DESCRIPTION
-from mlc_mlperf.submission.files import is_within, write_object, write_text
+from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.identity import UNNAMED, Identity, descriptions, system_name
 from mlc_mlperf.submission.merge import lost_results, merge
 from mlc_mlperf.submission.options import CheckOptions
@@ -223,7 +224,7 @@ def _bar_unofficial(entries: list[Entry]) -> list[str]:
 
 def _build(entry: Entry, root: Path, order: Order) -> None:
     place = replace(entry.place, root=root)
-    write_object(place.description, entry.description)
+    write_json(place.description, entry.description)
     nameplates = sorted(entry.source.folder.glob("*power.yaml"))
     if nameplates and order.round.rules.nameplate_power:
         shutil.copyfile(nameplates[0], place.nameplate)

@@ -15,7 +15,6 @@ from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission.results import OfficialVerdict, Verdict
 
 FOLDER = "tools/submission"
-ARCHIVE_URL = "https://github.com/{repository}/archive/{revision}.tar.gz"
 # The checker was one script until 2026, and has been a package since.
 PROGRAMS = {
     "submission_checker/main.py": ["-m", "submission_checker.main"],
@@ -24,9 +23,12 @@ PROGRAMS = {
 MAX_LINES = 40
 
 
-def archive_url(round: Round, template: str = "") -> str:
-    url = (template or ARCHIVE_URL).replace("{repository}", round.checker.repository)
-    return url.replace("{revision}", round.checker.revision)
+def archive_url(round: Round, mirror: str = "") -> str:
+    from mlc_mlperf.benchmarks.sources import mirrored  # slow to load, and few checks fetch
+
+    checker = round.checker
+    url = f"https://github.com/{checker.repository}/archive/{checker.revision}.tar.gz"
+    return mirrored(url, mirror)
 
 
 def unpack(archive: Path, into: Path) -> Path:

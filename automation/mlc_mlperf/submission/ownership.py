@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
+from mlc_mlperf.files import digest, write_json
 from mlc_mlperf.logs import ACCURACY
-from mlc_mlperf.submission.files import BadFile, digest, files_under, read_versioned, write_object
+from mlc_mlperf.submission.files import BadFile, files_under, read_versioned
 from mlc_mlperf.submission.tree import DIVISIONS
 from mlc_mlperf.submission.truncation import SCORES, log_ends
 
@@ -38,7 +39,7 @@ class Ownership:
 
     def save(self) -> None:
         present = {k: v for k, v in sorted(self.files.items()) if (self.base / k).exists()}
-        write_object(self.base / LIST, {"format": 1, "files": present})
+        write_json(self.base / LIST, {"format": 1, "files": present})
 
 
 def users_files(root: Path) -> list[str]:

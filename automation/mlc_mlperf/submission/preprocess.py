@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+from mlc_mlperf.files import write_json
 from mlc_mlperf.logs import DETAIL, read_detail
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.checks.coverage import allowed_scenarios, missing_scenarios
 from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
 from mlc_mlperf.submission.checks.performance import INFERRED_FROM
-from mlc_mlperf.submission.files import files_in, remove_empty_folders, write_object
+from mlc_mlperf.submission.files import files_in, remove_empty_folders
 from mlc_mlperf.submission.findings import Problem
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.results import Result
@@ -161,7 +162,7 @@ def _move_to_open(result: Result) -> None:
         for test in place.compliance.glob("TEST*"):
             shutil.rmtree(test)
         _duplicate(place, target)
-        write_object(target.description, {**result.system.description, "division": "open"})
+        write_json(target.description, {**result.system.description, "division": "open"})
     _remove(place)
 
 

@@ -56,11 +56,9 @@ class Review:
         )
         output = Path(inputs["output_dir"] or cwd)
         name, checker = inputs["submission_tar_file"], inputs["official_checker"]
-        if inputs["official_checker_url"] and checker != FETCH:
-            raise MlperfError(
-                "--official_checker_url has no effect alone", hint="add --official_checker=fetch"
-            )
-        url = official.archive_url(round, inputs["official_checker_url"] or "")
+        if inputs["mirror"] and checker != FETCH:
+            raise MlperfError("--mirror has no effect alone", hint="add --official_checker=fetch")
+        url = official.archive_url(round, inputs["mirror"] or "") if checker == FETCH else ""
         packs = inputs["tar"] or (name and inputs["tar"] is None)
         return cls(
             root,
@@ -69,7 +67,7 @@ class Review:
             output,
             archive=output / Path(name or ARCHIVE).expanduser() if packs else None,
             checkout=cwd / Path(checker).expanduser() if checker and checker != FETCH else None,
-            checker_url=url if checker == FETCH else "",
+            checker_url=url,
         )
 
     def validate(self, *guarded: Path, reports: bool = True) -> None:

@@ -10,8 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.files import digest, replacing, write_text
 from mlc_mlperf.logs import ACCURACY
-from mlc_mlperf.submission.files import BadFile, digest, is_within, read_text, replacing, write_text
+from mlc_mlperf.submission.files import BadFile, is_within, read_text
 from mlc_mlperf.submission.tree import DIVISIONS
 
 SCORES = "accuracy.txt"

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mlc_mlperf.submission.files import read_versioned, write_object
+from mlc_mlperf.files import locked, write_json
+from mlc_mlperf.submission.files import read_versioned
 
 
 class Workshop:
@@ -26,7 +26,7 @@ class Workshop:
     def swap(self, parts: Sequence[str]) -> None:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
         incoming = [part for part in parts if (self.merged / part).exists()]
-        write_object(self._journal, {"format": 1, "parts": parts, "incoming": incoming})
+        write_json(self._journal, {"format": 1, "parts": parts, "incoming": incoming})
         for part in parts:
             _move(self.root / part, self._old / part)
             _move(self.merged / part, self.root / part)
@@ -58,21 +58,13 @@ class Workshop:
 def open_workshop(root: Path, note: Callable[[str], None]) -> Iterator[Workshop]:
     """Holds the submission's lock, so that two generators take turns."""
     root.mkdir(parents=True, exist_ok=True)
-    handle = os.open(root, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            note(f"waiting for another run that is writing {root}")
-            fcntl.flock(handle, fcntl.LOCK_EX)
+    with locked(root, lambda: note(f"waiting for another run that is writing {root}")):
         workshop = Workshop(root)
         workshop.clear()
         try:
             yield workshop
         finally:
             workshop.clear()
-    finally:
-        os.close(handle)
 
 
 def _move(source: Path, target: Path) -> None:

@@ -48,7 +48,7 @@ def test_the_scripts_find_the_homes_results_and_tree(site):
     refused = site.run(CHECK, "--tar", code=1)
     assert "accuracy/truncated" in refused.stdout and "no archive" in refused.stderr
     assert "4 of 4" in site.run("--tags=accuracy,truncate,mlc").stdout
-    result = json.loads(site.run(CHECK, "--output_dir=reports", "-j").stdout)
+    result = json.loads(site.run(CHECK, "--summary_dir=reports", "-j").stdout)
     assert result["metrics"]["results"] == 2
     assert set(os.listdir(site.cwd / "reports")) == SUMMARIES
 
@@ -72,6 +72,7 @@ def test_preprocessing_lists_its_changes(site):
         ("--submitter=Two words", "--submitter=Two_words"),
         ("--version=v3.1", "v4.1"),
         ("--run_style=test", "--run_style=valid"),
+        ("--execution_mode=fast", "no `fast_results`"),
         ("--output_dir=runs/valid_results", "--output_dir"),
         ("--official_checker=runs", "mlcommons/inference"),
     ],
@@ -116,11 +117,10 @@ def test_fetch_takes_the_rounds_revision(site):
         member.size = len(program)
         archive.addfile(member, io.BytesIO(program))
     revision = "5e9039561c8f3e3851b0a98c3e4035e2a7469cca"
+    path = f"/github.com/mlcommons/inference/archive/{revision}.tar.gz"
     with FileServer() as server:
-        url = server.add(f"/{revision}.tar.gz", content.getvalue()).replace(revision, "{revision}")
-        out = site.run(
-            GENERATE, *FOLDERS, "--official_checker=fetch", f"--official_checker_url={url}"
-        )
+        url = server.add(path, content.getvalue()).removesuffix(path)
+        out = site.run(GENERATE, *FOLDERS, "--official_checker=fetch", f"--mirror={url}")
     assert "MLCommons' checker (5e903956) accepts" in out.stdout
 
 

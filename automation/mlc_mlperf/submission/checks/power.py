@@ -8,8 +8,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from mlc_mlperf.files import digest
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError, read_detail
-from mlc_mlperf.submission.files import BadFile, digest, read_object, read_text
+from mlc_mlperf.submission.files import BadFile, read_object, read_text
 from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.results import SAMPLES_PER_QUERY, Power, Result
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import xlsxwriter
 
-from mlc_mlperf.submission.files import replacing, write_object, write_text
+from mlc_mlperf.files import replacing, write_json, write_text
 from mlc_mlperf.submission.reports.page import render_page
 from mlc_mlperf.submission.reports.rows import Row, summary_rows
 from mlc_mlperf.submission.reports.text import caveats, counts_line, remarks
@@ -27,7 +27,7 @@ def write_summaries(verdict: Verdict, folder: Path, changes: Sequence[str] = ())
     rows = summary_rows(verdict)
     as_csv, as_json, as_workbook, as_page = paths = [folder / name for name in NAMES]
     write_text(as_csv, _csv_text(verdict.round.summary.columns, rows))
-    write_object(as_json, _document(verdict, rows, changes))
+    write_json(as_json, _document(verdict, rows, changes))
     with replacing(as_workbook) as draft:
         draft.write_bytes(_workbook(verdict, rows, changes))
     write_text(as_page, render_page(verdict, changes))
