@@ -10,12 +10,13 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.script import Script
 from mlc.cli.call import Call
 from mlc.cli.run import run_script
-from mlc.errors import Error, UsageError, did_you_mean
+from mlc.errors import Error
 from mlc.resolve.flags import to_flags
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import as_list, is_false, is_on
 from mlc.run.requests import prepare_request
 from mlc.targets.docker.paths import filled_mounts
+from mlc.targets.flags import take_prefixed, unknown_flag
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
@@ -30,7 +31,8 @@ _OWN_KEYS = ("mounts", "run_override")
 
 def apptainer_script(call: Call) -> Data:
     define, run = (_community_script(call, tags) for tags in (DEFINE, RUN))
-    request = {k: v for k, v in call.request.items() if not k.startswith(PREFIX)}
+    request = call.request
+    flags = take_prefixed(request, PREFIX)
     frame = prepare_request(request)
     if frame.script.repo.builtin:
         raise Error(
@@ -38,7 +40,7 @@ def apptainer_script(call: Call) -> Data:
             "community library",
             hint=f"add `--repo={run.repo.alias}` for that library's script, or use `mlcd`",
         )
-    settings = _settings(call, frame, [*_inputs(define), *_inputs(run), *_OWN_KEYS])
+    settings = _settings(flags, frame, [*_inputs(define), *_inputs(run), *_OWN_KEYS])
     if is_false(settings.get("run")) and not is_on(settings.get("run_override")):
         raise Error(
             f"`{frame.script.alias}` has `docker.run: false`",
@@ -71,13 +73,9 @@ def _inputs(script: Script) -> Data:
     return script.meta.get("input_mapping") or {}
 
 
-def _settings(call: Call, frame: Frame, known: list[str]) -> Data:
-    flags = {k[len(PREFIX) :]: v for k, v in call.flags.items() if k.startswith(PREFIX)}
+def _settings(flags: Data, frame: Frame, known: list[str]) -> Data:
     for name in sorted(flags.keys() - set(known)):
-        raise UsageError(
-            f"there is no flag `--{PREFIX}{name}`",
-            hint=did_you_mean(name, known, f"--{PREFIX}") or f"`mlcr {RUN} --help` lists the keys",
-        )
+        raise unknown_flag(PREFIX, name, known, f"`mlcr {RUN} --help` lists the keys")
     keys = {**(frame.meta.get("docker") or {}), **(frame.meta.get("apptainer") or {})}
     mounts = [*as_list(keys.get("mounts")), *as_list(flags.get("mounts"))]
     settings = {"nv": "yes"} if is_on(keys.get("all_gpus")) else {}

@@ -9,14 +9,15 @@ import sys
 from contextlib import contextmanager
 
 from mlc.cli.call import Call
+from mlc.cli.elsewhere import printed
 from mlc.cli.run import run_script, stdout_kept_for_json
 from mlc.cli.terminal import Terminal
 from mlc.errors import Error
 from mlc.resolve.flags import to_flags
 from mlc.resolve.values import is_true, merge
 from mlc.targets.docker.job import Job, plannable
+from mlc.targets.docker.keys import BUILD_KEYS, PREFIX
 from mlc.targets.docker.launch import Launch
-from mlc.targets.docker.settings import BUILD_KEYS, PREFIX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,8 +35,8 @@ def docker_script(call: Call) -> Data:
     if job.declines:
         reason = f"`{job.alias}` has `docker.run: false`, so nothing ran"
         terminal.message("warning", f"{reason}; `--docker_run_override` runs it all the same")
-        return _printed(call, {"return": 0, "warning": reason})
-    if job.community and is_true(job.settings.meta.get("pass_docker_to_script")):
+        return printed(call, {"return": 0, "warning": reason})
+    if job.community and is_true(job.settings.written.get("pass_docker_to_script")):
         flags = {**call.request, "docker": True}
         return run_script(Call("run", "script", [], flags, from_api=call.from_api))
     with stdout_kept_for_json(call.json):
@@ -66,7 +67,7 @@ def _show(call: Call, job: Job, launch: Launch) -> Data:
         print(f"# The equivalent command:\n{facts['command']}")
     if call.json:
         result = json.loads(job.mask(json.dumps(result, default=str)))
-    return _printed(call, {**result, "docker": facts})
+    return printed(call, {**result, "docker": facts})
 
 
 def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
@@ -77,8 +78,8 @@ def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
         state = f"`docker logs -f {name}` follows it" if launch.detached else "it is left running"
         terminal.message("info", f"the container is {name}: {state}, and `docker rm -f` removes it")
     if call.from_api:
-        return _for_api(call, _printed(call, result))
-    _printed(call, result)
+        return _for_api(call, printed(call, result))
+    printed(call, result)
     if status > 2:  # the engine inside explains its own failures, which are 1 and 2
         terminal.message("warning", f"the container ended with exit status {status}")
     terminal.message("info", f"to continue in the same image:\n  {_continuation(job, result)}")
@@ -101,16 +102,10 @@ def _for_api(call: Call, result: Data) -> Data:
 def _continuation(job: Job, result: Data) -> str:
     """The same request, so the same mounts, but with a shell in place of the run."""
     flags = {key: value for key, value in job.request.items() if key not in ("j", "json")}
-    for key, value in job.settings.flags.items():
+    for key, value in job.settings.given.items():
         flags.update({} if key in (*BUILD_KEYS, *_NOT_REPEATED) else {PREFIX + key: value})
     flags |= {"docker_image": result["image"], "docker_it": True, "docker_skip_run_cmd": True}
     return shlex.join(["mlcd", *(flag for flag in to_flags(flags) if job.mask(flag) == flag)])
-
-
-def _printed(call: Call, result: Data) -> Data:
-    if call.json:
-        print(json.dumps(result, indent=2), flush=True)
-    return result
 
 
 @contextmanager

@@ -6,11 +6,12 @@ import json
 from typing import Any
 
 from mlc.cli.call import Call
-from mlc.cli.handover import TARGET_PREFIXES, Relay, own_request, progress, pull_repos
+from mlc.cli.elsewhere import TARGET_PREFIXES, concluded, own_request, progress, pull_repos
 from mlc.cli.listing import Result
 from mlc.experiment.axes import Axes
 from mlc.experiment.sweep import Sweep, read_sweep
 from mlc.resolve.flags import to_flags
+from mlc.targets.answer import Answer
 from mlc.targets.inputs import Inputs
 from mlc.targets.ssh.link import Link
 from mlc.targets.ssh.options import take_ssh_options
@@ -30,7 +31,7 @@ def over_ssh(call: Call) -> Result:
     sweep = read_sweep(request) if action.endswith("experiment") else None
     inputs = Subject(sweep.request_for(sweep.points()[0]) if sweep else request).inputs
 
-    relay = Relay(call)
+    answer = Answer(as_data=call.json or call.from_api)
     with Link(options, progress(call)) as link:
         visit = Visit(link, options, call.home)
         if sweep:
@@ -38,11 +39,12 @@ def over_ssh(call: Call) -> Result:
         else:
             request = inputs.relocated(request, visit.relocate)
         status = visit.run(
-            [action, "script", *to_flags(request | for_targets), *relay.flags], relay
+            [action, "script", *to_flags(request | for_targets), *answer.flags], answer
         )
         visit.fetch_results()
     link.raise_if_interrupted()
-    return relay.result(status if status >= 0 else 128 - status, visit.localised)
+    status = status if status >= 0 else 128 - status
+    return concluded(call, visit.localised(answer.result(status)), status)
 
 
 def _sweep_there(

@@ -8,13 +8,17 @@ from typing import Any
 
 from mlc.cli.call import Call
 from mlc.cli.commands import dispatch
-from mlc.cli.handover import Relay, own_request, progress, pull_repos, script_flags
-from mlc.cli.listing import Result, answer
+from mlc.cli.elsewhere import concluded, own_request, printed, progress, pull_repos, script_flags
+from mlc.cli.listing import Result
 from mlc.errors import UsageError
 from mlc.resolve.flags import to_flags
-from mlc.targets.python import module_command
-from mlc.targets.slurm.batch import Job, sbatch_command
-from mlc.targets.slurm.options import take_slurm_options
+from mlc.targets.answer import Answer
+from mlc.targets.commands import module_command
+from mlc.targets.docker.keys import DOCKER
+from mlc.targets.docker.settings import check_flags
+from mlc.targets.flags import take_prefixed
+from mlc.targets.slurm.batch import Job, batch_script, sbatch_command
+from mlc.targets.slurm.options import SlurmOptions, take_slurm_options
 from mlc.targets.slurm.queue import require_slurm
 from mlc.targets.slurm.run import new_job_folder, run_job
 from mlc.targets.subject import Subject, is_measurement
@@ -29,13 +33,13 @@ def on_slurm(call: Call) -> Result:
             "`--slurm_array_limit` is for a sweep", hint="leave it out, or use `slurm-experiment`"
         )
     if not dry:
-        require_slurm()
-        if options.pull_repos:
-            pull_repos()
-    subject, relay = Subject(script_flags(request)), Relay(call)
+        get_ready(options)
+    subject = Subject(script_flags(request), progress(call) if dry else lambda _: None)
+    check_flags(take_prefixed(dict(request), DOCKER.prefix), strict=subject.script.sealed)
+    answer = Answer(as_data=call.json or call.from_api)
     offline = {"offline": True} if options.no_internet else {}
     flags, secrets = subject.inputs.split_secrets(to_flags(request | offline))
-    arguments = [action, "script", *flags, *relay.flags]
+    arguments = [action, "script", *flags, *answer.flags]
     job = Job(
         options,
         name=subject.script.alias,
@@ -47,12 +51,24 @@ def on_slurm(call: Call) -> Result:
         secret_args=secrets,
     )
     if dry:
-        command = sbatch_command(job)
-        text = f"would submit: {shlex.join(command)}\nwhich runs: mlc {shlex.join(arguments)}"
-        return answer(call, [], text, sbatch=command, command=job.argv)
+        facts = describe_job(job)
+        if not (call.json or call.from_api):
+            print(f"would submit: {facts['command']}\nwhich runs: mlc {shlex.join(arguments)}")
+        return printed(call, {"return": 0, "slurm": facts})
     if options.no_internet:
         _prefetch(script_flags(request))
-    return relay.result(run_job(job, call.home, relay, progress(call)))
+    status = run_job(job, call.home, answer, progress(call))
+    return concluded(call, answer.result(status), status)
+
+
+def get_ready(options: SlurmOptions) -> None:
+    require_slurm()
+    if options.pull_repos:
+        pull_repos()
+
+
+def describe_job(job: Job) -> dict[str, str]:
+    return {"command": shlex.join(sbatch_command(job)), "script": batch_script(job)}
 
 
 def _prefetch(request: dict[str, Any]) -> None:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 
 from mlc.cli.call import Call
+from mlc.cli.elsewhere import own_request, progress
 from mlc.cli.experiments import Exports, present
-from mlc.cli.handover import own_request, progress, pull_repos
 from mlc.cli.listing import Item, Result, answer, table
 from mlc.cli.main import main
-from mlc.errors import UsageError
+from mlc.cli.slurm import describe_job, get_ready
 from mlc.experiment.axes import label
 from mlc.experiment.conduct import Conductor
 from mlc.experiment.plan import Plan
@@ -18,32 +17,19 @@ from mlc.experiment.rows import load_rows
 from mlc.experiment.sweep import read_sweep
 from mlc.experiment.table import printable
 from mlc.resolve.values import is_on
-from mlc.targets.slurm.batch import sbatch_command
 from mlc.targets.slurm.options import SlurmOptions, take_slurm_options
-from mlc.targets.slurm.queue import require_slurm
 
 
 def here(call: Call) -> Result:
-    request = own_request(call)
-    _refuse(request, "slurm_", "a cluster", "slurm-experiment")
-    _refuse(request, "remote_host", "another machine", "remote-experiment")
-    return _sweep(call, request, None)
+    return _sweep(call, own_request(call), None)
 
 
 def on_slurm(call: Call) -> Result:
     request = own_request(call)
-    _refuse(request, "remote_host", "another machine", "remote-slurm-experiment")
     options = take_slurm_options(request)
     if not call.switch("dry_run"):
-        require_slurm()
-        if options.pull_repos:
-            pull_repos()
+        get_ready(options)
     return _sweep(call, request, options)
-
-
-def _refuse(request: dict[str, object], prefix: str, place: str, action: str) -> None:
-    if name := next((name for name in request if name.startswith(prefix)), ""):
-        raise UsageError(f"`--{name}` is for {place}", hint=f"run `mlc {action} script`")
 
 
 def _sweep(call: Call, request: dict[str, object], slurm: SlurmOptions | None) -> Result:
@@ -80,8 +66,8 @@ def _preview(call: Call, plan: Plan, conductor: Conductor) -> Result:
     ]
     text = table(("POINT", "STATUS"), lines)
     if job := conductor.slurm_job():
-        command = sbatch_command(job)
-        return answer(call, items, f"{text}\nwould submit: {shlex.join(command)}", sbatch=command)
+        facts = describe_job(job)
+        return answer(call, items, f"{text}\nwould submit: {facts['command']}", slurm=facts)
     return answer(call, items, text)
 
 

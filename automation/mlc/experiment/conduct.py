@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlc.experiment.axes import Config, label
 from mlc.experiment.job_array import Array
@@ -16,8 +17,10 @@ from mlc.experiment.store import Trial, claimed, digest
 from mlc.experiment.table import printable
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.options import SlurmOptions
-from mlc.targets.subject import Say
 from mlc.units import format_duration
+
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 
 class Conductor:

@@ -6,22 +6,25 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlc.experiment.machine import describe_machine
 from mlc.experiment.outcome import OUTPUT
 from mlc.experiment.point import Order, Runner
 from mlc.experiment.store import FORMAT, Trial, read_record
 from mlc.home import Home
-from mlc.targets.python import module_command
+from mlc.targets.commands import module_command
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.options import SlurmOptions
 from mlc.targets.slurm.queue import Watch, look_again, max_array_size, submit
 from mlc.targets.slurm.run import explain, task_log
 from mlc_cache.files import remove_tree, write_atomic
+
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 Trials = Generator[tuple[Order, Trial], None, None]  # closing it early cancels the job
 
@@ -32,7 +35,7 @@ _STATUS_OF |= dict.fromkeys(("NODE_FAIL", "BOOT_FAIL"), "lost")
 class Array:
     """The job array of one experiment. `queued.json` names the job until its rows are all in."""
 
-    def __init__(self, folder: Path, options: SlurmOptions, say: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, options: SlurmOptions, say: Say) -> None:
         self.folder = folder
         self.options = options
         self.say = say

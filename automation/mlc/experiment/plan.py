@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlc.errors import UsageError
 from mlc.experiment.axes import Config, flatten
@@ -17,7 +17,10 @@ from mlc.experiment.sweep import Sweep
 from mlc.home import Home
 from mlc.resolve.flags import to_flags
 from mlc.resolve.tags import parse_tags
-from mlc.targets.subject import Say, Subject
+from mlc.targets.subject import Subject
+
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 # These change how a run goes about its work, not what it measures.
 _NOT_IDENTITY = {"quiet", "verbose", "v", "silent", "s", "offline", "jobs", "time", "space"}

@@ -18,8 +18,8 @@ from mlc import __version__
 from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
 from mlc.experiment.store import Trial
 from mlc.home import Home
+from mlc.targets.commands import module_command
 from mlc.targets.processes import kill_orphans, new_mark, stop
-from mlc.targets.python import module_command
 from mlc_cache.files import remove_tree
 
 _PR_SET_PDEATHSIG = 1
@@ -55,7 +55,8 @@ class Runner:
         folder = Path(order.folder)
         remove_tree(order.folder)
         folder.mkdir(parents=True)
-        (folder / OUTPUT).touch()
+        for name in (OUTPUT, RESULT):
+            (folder / name).touch()
         os.makedirs(order.cwd, exist_ok=True)
         started, clock = time.strftime("%Y-%m-%dT%H:%M:%S%z"), time.monotonic()
         pid, status, late = self._process(order)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from mlc.errors import Error
 from mlc.experiment.axes import Config, label
@@ -14,8 +15,10 @@ from mlc.experiment.store import Trial, digest
 from mlc.run.events import UNDECIDED, WOULD_RUN
 from mlc.run.frame import Frame
 from mlc.run.requests import Request
-from mlc.targets.subject import Say
 from mlc_cache.files import remove_tree
+
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 
 class SetUp:

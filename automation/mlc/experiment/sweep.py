@@ -11,22 +11,28 @@ from mlc.errors import UsageError, did_you_mean
 from mlc.experiment.axes import Axes, Config, check_exclusion, expand, flatten, parse_axes
 from mlc.resolve.flags import parse_flags, to_flags
 from mlc.resolve.values import as_list, split_commas
-from mlc.targets.flags import TargetFlags
+from mlc.targets.flags import Family, Flags
 from mlc.units import parse_duration
 
 VARIATIONS = "variations"  # the axis whose values are added to the tags
 MAX_REPEAT = 1000
 
-FLAGS = (
-    "file",
-    "repeat",
-    "timeout",
-    "tags",
-    "rerun",
-    "prefetch",
-    "skip_state_save",
-    "csv",
-    "html",
+AXIS = {
+    "--exp.KEY=A:B[:STEP]": "An axis: the flag KEY from A to B, or a list with `--exp.KEY,=A,B`"
+}
+SWEEP = Family(
+    "exp_",
+    {
+        "file=PATH": "Read the request and its axes from a file",
+        "repeat=N": "Run each point this often",
+        "timeout=TIME": "Stop a run after this long, such as `90s` or `2h`",
+        "rerun": "Run finished points again",
+        "tags=TAGS": "Label the experiment",
+        "csv=PATH": "At the end, write the rows as CSV",
+        "html=PATH": "At the end, write the rows as a page with charts",
+        "prefetch=yes|no": "`no` leaves the set-up to the first point that needs it",
+        "skip_state_save": "Record nothing about the machine",
+    },
 )
 _FILE_KEYS = ("format", "tags", "inputs", "axes", "exclude", "repeat", "timeout")
 _FILE_ENDINGS = (".yaml", ".yml", ".json")
@@ -67,11 +73,10 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
     typed = request.pop("exp", {})
     if not isinstance(typed, dict):
         raise UsageError("`--exp` needs the name of an input", hint="write `--exp.NAME,=a,b`")
-    flags = TargetFlags(request, "exp_", FLAGS)
+    flags = SWEEP.take(request)
     file = _read_file(flags.text("file")) if "file" in flags else {}
-    flags.values = {
-        name: file[name] for name in ("repeat", "timeout") if name in file
-    } | flags.values
+    written = {name: file[name] for name in ("repeat", "timeout") if name in file}
+    flags = Flags(flags.prefix, flags.given, written, "`{}` in the sweep file")
 
     typed_axes, file_axes = parse_axes(typed), parse_axes(file.get("axes", {}))
     fixed = flatten(request)
@@ -88,7 +93,7 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
         exclusions=_still_in_force(exclusions, axes, fixed),
         repeat=_repeat(flags),
         timeout=_timeout(flags),
-        labels=[label for text in flags.texts("tags") for label in split_commas(text)],
+        labels=flags.texts("tags", commas=True),
         rerun=flags.switch("rerun"),
         prefetch=flags.switch("prefetch", default=True),
         describe_machine=not flags.switch("skip_state_save"),
@@ -129,18 +134,20 @@ def _still_in_force(exclusions: list[Axes], axes: Axes, fixed: dict[str, Any]) -
     ]
 
 
-def _repeat(flags: TargetFlags) -> int:
+def _repeat(flags: Flags) -> int:
     if flags.count("repeat") > MAX_REPEAT:
-        raise UsageError(f"`--exp_repeat` is at most {MAX_REPEAT}", hint="use fewer repeats")
+        raise flags.wrong("repeat", f"is at most {MAX_REPEAT}", "=5")
     return flags.count("repeat")
 
 
-def _timeout(flags: TargetFlags) -> float | None:
+def _timeout(flags: Flags) -> float | None:
     if "timeout" not in flags:
         return None
     if seconds := parse_duration(flags.text("timeout")):
         return seconds
-    raise UsageError("`--exp_timeout` must be above 0", hint="leave it out for no limit")
+    raise UsageError(
+        f"{flags.name_of('timeout')} must be above 0", hint="leave it out for no limit"
+    )
 
 
 def _read_file(path: str) -> dict[str, Any]:

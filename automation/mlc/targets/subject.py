@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error
 from mlc.run.events import Listener
 from mlc.run.requests import plan_request, prepare_request
 from mlc.targets.inputs import Inputs
 
-Say = Callable[[str], None]
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 
 class Subject:

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 
@@ -103,6 +104,11 @@ def test_a_dry_run_checks_the_request_and_shows_the_job(site):
     assert (
         "for a sweep" in site.mlc(*flags, "--slurm_array_limit=2", command="mlcsa", code=2).stderr
     )
+    job = json.loads(site.mlc(*flags, "-j", command="mlcsa").stdout)["slurm"]
+    assert "--gpus=1" in job["command"] and "apptainer script --tags=t,a" in job["script"]
+    assert "hunter22" not in job["script"]
+    mistyped = site.mlc("t,a", "--docker_netwrk=host", "--dry_run", command="mlcsd", code=2)
+    assert "`--docker_network`" in mistyped.stderr
     assert "`--key`" in site.mlc(*flags, "--kye=1", command="mlcsa", code=2).stderr
 
 

@@ -9,7 +9,7 @@ import shlex
 import tarfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin
 
 from mlc.errors import Error
@@ -18,7 +18,8 @@ from mlc.targets.docker.environment import CA_FILES, PROXIES, for_build, local_p
 from mlc.targets.docker.recipe import CERTIFICATES, Recipe
 from mlc_cache.files import read_bytes, write_atomic
 
-Say = Callable[[str], None]
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 SHOWN_LINES = 12
 _CARRIER = "FTP_PROXY"  # image/step.sh says why

@@ -9,12 +9,13 @@ from contextlib import suppress
 from mlc.errors import Error, UsageError
 from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.options import Option, to_config
-from mlc.targets.docker.streams import Relay, write_stdout
+from mlc.targets.docker.streams import Relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
+
+    from mlc.targets.answer import Output
 
 GRACE_SECONDS = 10
 _SIGINT = 2
@@ -58,17 +59,17 @@ class Container:
         self,
         image: str,
         command: list[str],
+        output: Output,
         *,
         tty: bool = False,
         stdin: bool = False,
-        stdout: Callable[[bytes], object] = write_stdout,
     ) -> int:
         """Run `command` with its output shown as it comes, and give its exit status."""
         streams = {"AttachStdout": True, "AttachStderr": True, "Tty": tty}
         streams |= dict.fromkeys(("AttachStdin", "OpenStdin", "StdinOnce"), stdin)
         self._create(image, command, streams)
         with self.engine.attach(self.name, stdin=stdin) as connection:
-            relay = Relay(connection, tty=tty, stdin=stdin, stdout=stdout, resize=self._resize)
+            relay = Relay(connection, tty=tty, stdin=stdin, output=output, resize=self._resize)
             try:
                 self._start()
                 relay.run()
@@ -93,10 +94,10 @@ class Container:
         self,
         command: list[str],
         env: list[str],
+        output: Output,
         *,
         tty: bool = False,
         stdin: bool = False,
-        stdout: Callable[[bytes], object] = write_stdout,
     ) -> int:
         """Run `command` in the running container. Neither it nor `env` enters a commit."""
         sdk = self.engine.sdk
@@ -111,7 +112,7 @@ class Container:
                     sdk.exec_resize(process, size.lines, size.columns)
 
             with self.engine.start_process(process, tty=tty) as connection:
-                Relay(connection, tty=tty, stdin=stdin, stdout=stdout, resize=resize).run()
+                Relay(connection, tty=tty, stdin=stdin, output=output, resize=resize).run()
             while (state := sdk.exec_inspect(process))["Running"]:
                 time.sleep(0.02)  # the streams close a moment before the status is known
         return self._checked(state["ExitCode"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from mlc.errors import Error, UsageError
+from mlc.errors import Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,23 +14,21 @@ if TYPE_CHECKING:
 
 def gpu_options(settings: Settings, *, cuda: bool, podman: bool) -> list[Option]:
     """`cuda` says that the request's device is a GPU. `--docker_all_gpus` overrides it."""
-    count = settings.text("num_gpus")
-    if count and not (count.isdecimal() and int(count) > 0):
-        raise UsageError(f"{settings.name_of('num_gpus')} is a number above 0, not `{count}`")
+    count = settings.count("num_gpus")
     if not count and not settings.switch("all_gpus", cuda):
         return []
     chosen = _visible()
-    if count and chosen and len(chosen) < int(count):
+    if count and chosen and len(chosen) < count:
         raise Error(
             f"{count} GPUs were asked for, but CUDA_VISIBLE_DEVICES names {len(chosen)}",
             hint="lower `--docker_num_gpus`, or widen CUDA_VISIBLE_DEVICES",
         )
     if count:
-        chosen = chosen[: int(count)]
+        chosen = chosen[:count]
     if podman:  # it ignores `--gpus` in Docker's API, and knows GPUs as CDI devices
-        names = chosen or ([str(index) for index in range(int(count))] if count else ["all"])
+        names = chosen or ([str(index) for index in range(count)] if count else ["all"])
         return [("device", f"nvidia.com/gpu={name}") for name in names]
-    return [("gpus", f'"device={",".join(chosen)}"' if chosen else count or "all")]
+    return [("gpus", f'"device={",".join(chosen)}"' if chosen else str(count or "all"))]
 
 
 def _visible() -> list[str]:

@@ -7,9 +7,9 @@ from mlc.targets.docker.recipe import Recipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
+    from mlc.targets.answer import Say
     from mlc.targets.docker.engine import Engine
     from mlc.targets.docker.job import Job
     from mlc.targets.docker.layout import Layout
@@ -37,7 +37,7 @@ def recipe_for(job: Job) -> Recipe:
 def tag_for(job: Job, digest: str) -> str:
     extra = job.settings.text("image_tag_extra")
     if not all(character.isalnum() or character in "_.-" for character in extra):
-        raise UsageError(f"{job.settings.name_of('image_tag_extra')} cannot be `{extra}`")
+        raise job.settings.wrong("image_tag_extra", f"cannot be `{extra}`", "=-v1.0")
     return f"{job.settings.repository(job.alias)}:{digest}{extra}"
 
 
@@ -52,7 +52,7 @@ def named_image(engine: Engine, name: str) -> Image:
     return image
 
 
-def built_image(engine: Engine, layout: Layout, say: Callable[[str], None]) -> Image:
+def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
     job = layout.job
     recipe = recipe_for(job)
     base = find_image(engine, recipe.base_image) or _pulled(engine, job, recipe.base_image, say)
@@ -87,7 +87,7 @@ def built_image(engine: Engine, layout: Layout, say: Callable[[str], None]) -> I
     return named_image(engine, tag)
 
 
-def _pulled(engine: Engine, job: Job, name: str, say: Callable[[str], None]) -> Image:
+def _pulled(engine: Engine, job: Job, name: str, say: Say) -> Image:
     from mlc.targets.docker.build import pull
 
     _check_online(job, f"the image `{name}` is not on this machine")

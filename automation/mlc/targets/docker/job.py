@@ -14,9 +14,11 @@ from mlc.run.requests import Request
 from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.environment import passwords_in, user_settings
+from mlc.targets.docker.keys import PREFIX
 from mlc.targets.docker.layout import PULLS_REPOS
 from mlc.targets.docker.mounts import is_within
-from mlc.targets.docker.settings import Settings, check_flags, no_effect, split_request
+from mlc.targets.docker.settings import Settings, check_flags, no_effect
+from mlc.targets.flags import take_prefixed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +46,9 @@ class _Chooser(Listener):
 
 class Job:
     def __init__(self, request: Data, terminal: Listener, *, from_hook: bool = False) -> None:
-        self._flags, self.request = split_request(_without_host_env(request, from_hook))
+        self.request = _without_host_env(request, from_hook)
+        self.request.pop("docker", None)
+        self._flags = take_prefixed(self.request, PREFIX)
         self._terminal = terminal
         chooser = _Chooser(terminal)
         self._on_host = Request(plannable(self.request), [chooser])
@@ -71,7 +75,9 @@ class Job:
 
     @property
     def declines(self) -> bool:
-        return is_false(self.settings.meta.get("run")) and not self.settings.switch("run_override")
+        return is_false(self.settings.written.get("run")) and not self.settings.switch(
+            "run_override"
+        )
 
     @property
     def rebuild(self) -> bool:
@@ -102,7 +108,7 @@ class Job:
     def notes(self) -> list[str]:
         settings = self.settings
         notes = settings.notes(community=self.community)
-        if PULLS_REPOS in map(str.strip, settings.items("pre_run_cmds")):
+        if PULLS_REPOS in map(str.strip, settings.texts("pre_run_cmds")):
             reason = "it would update the host's own repos"
             notes.append(no_effect([f"`{PULLS_REPOS}` in `pre_run_cmds`"], reason))
         return notes
@@ -117,7 +123,7 @@ class Job:
         return frame.node
 
     def _resolve_sealed(self) -> None:
-        if self.meta.get("probe") and not self.meta["deps"] and not self.settings.meta:
+        if self.meta.get("probe") and not self.meta["deps"] and not self.settings.written:
             return  # a plan would only run it on the host
         root, session = self._plan(), self._on_host.session
         keys: Data = {}
@@ -135,7 +141,7 @@ class Job:
                 raise shortfall
 
     def _resolve_community(self) -> None:
-        keys, session = self.settings.meta, self._on_host.session
+        keys, session = self.settings.written, self._on_host.session
         for key, value in keys.get("default_env", {}).items():
             self.env.setdefault(key, value)
         for flag, key in keys.get("input_mapping", {}).items():

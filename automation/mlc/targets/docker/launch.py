@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 from contextlib import suppress
 
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error, UsageError
 from mlc.resolve.values import is_true
+from mlc.targets.answer import Answer
 from mlc.targets.docker.container import Container
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.images import (
@@ -22,13 +24,12 @@ from mlc.targets.docker.images import (
 from mlc.targets.docker.layout import Layout
 from mlc.targets.docker.options import Option, command_line
 from mlc.targets.docker.setup import set_up, setup_command, setup_tag
-from mlc.targets.docker.streams import at_terminal, write_stderr, write_stdout
+from mlc.targets.docker.streams import at_terminal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from mlc.resolve.values import Data
+    from mlc.targets.answer import Output, Say
     from mlc.targets.docker.job import Job
 
 UNKNOWN = "DIGEST"  # in a dry run, until the base image is there to be digested
@@ -37,7 +38,7 @@ UNKNOWN = "DIGEST"  # in a dry run, until the base image is there to be digested
 class Launch:
     """With `capture`, the result comes back as data and all other output goes to stderr."""
 
-    def __init__(self, job: Job, say: Callable[[str], None], *, capture: bool) -> None:
+    def __init__(self, job: Job, say: Say, *, capture: bool) -> None:
         self.job, self.say = job, say
         settings = job.settings
         settings.validate()
@@ -55,11 +56,11 @@ class Launch:
         )
         self.kept = self.reuse or settings.switch("keep_detached")
         self.detached = settings.switch("detached") and not self.kept
-        asked = "interactive" in settings.flags
+        asked = "interactive" in settings.given
         self.shell = settings.switch("interactive") and (
             asked or (at_terminal() and not settings.switch("detached") and not capture)
         )
-        if self.shell and self.detached and "detached" in settings.flags:
+        if self.shell and self.detached and "detached" in settings.given:
             raise UsageError("`--docker_it` and `--docker_dt` exclude each other", hint="drop one")
         self.detached &= not self.shell
         self.capture = capture and not (self.shell or self.detached or job.dry_run)
@@ -83,8 +84,6 @@ class Launch:
         if engine and base:
             built = find_image(engine, tag)
         if job.needs_setup:
-            import shlex
-
             setup = shlex.join(setup_command(layout)).replace("\n", "\n#   ")
             dockerfile += (
                 f"# Then this runs with the home mounted, as the last layer:\n#   {setup}\n"
@@ -118,20 +117,16 @@ class Launch:
             container = Container(engine, options)
             container.start_detached(image.id, self.command)
             return 0, {"return": 0, "image": image.tag, "container": container.name}
-        chunks: list[bytes] = []
-        stdout = chunks.append if self.capture else write_stdout
+        answer = Answer(as_data=self.capture)
         facts: Data = {"image": image.tag}
         if self.kept:
-            status, facts["container"] = self._run_kept(engine, image, options, stdout)
+            status, facts["container"] = self._run_kept(engine, image, options, answer)
         else:
             with Container(engine, options) as container:
                 status = container.run(
-                    image.id, self.command, tty=self.tty, stdin=self._stdin, stdout=stdout
+                    image.id, self.command, answer, tty=self.tty, stdin=self._stdin
                 )
-        result = self.layout.mounts.to_host(_result_in(b"".join(chunks)))
-        if status and not result.get("return"):
-            result = {"return": status, "error": f"the container ended with exit status {status}"}
-        return status, {"return": 0, **result, **facts}
+        return status, {**self.layout.mounts.to_host(answer.result(status)), **facts}
 
     @property
     def _stdin(self) -> bool:
@@ -152,7 +147,7 @@ class Launch:
         return image
 
     def _run_kept(
-        self, engine: Engine, image: Image, options: list[Option], stdout: Callable[[bytes], object]
+        self, engine: Engine, image: Image, options: list[Option], output: Output
     ) -> tuple[int, str]:
         env = [value for name, value in options if name == "env"]
         options = [option for option in options if option[0] != "env"]
@@ -166,22 +161,8 @@ class Launch:
         if not (running and self.reuse):
             container.start_idle(image.id)
         try:
-            status = container.execute(
-                self.command, env, tty=self.tty, stdin=self._stdin, stdout=stdout
-            )
+            status = container.execute(self.command, env, output, tty=self.tty, stdin=self._stdin)
         except KeyboardInterrupt:  # the engine cannot signal a process that `exec` started
             engine.call("DELETE", f"/containers/{container.name}?force=1")
             raise
         return status, container.name
-
-
-def _result_in(output: bytes) -> Data:
-    """The JSON that ends the output. What `pre_run_cmds` printed before it goes to stderr."""
-    start = output.rfind(b"\n{") + 1
-    with suppress(ValueError):
-        result = json.loads(output[start:])
-        if isinstance(result, dict):
-            write_stderr(output[:start])
-            return result
-    write_stderr(output)
-    return {}

@@ -9,6 +9,7 @@ from mlc.catalog.contents import short_digest
 from mlc.catalog.repos import load_repos
 from mlc.errors import UsageError
 from mlc.resolve.flags import parse_flags, to_flags
+from mlc.targets.commands import in_turn
 from mlc.targets.docker import environment
 from mlc.targets.docker.gpus import gpu_options
 from mlc.targets.docker.mounts import Mounts
@@ -54,7 +55,7 @@ class Layout:
         for flag in ("dry_run", "j", "json"):  # these are about what the host prints
             self.request.pop(flag, None)
         for key, path in fill_mounts(
-            settings.items("mounts", commas=True), job.env, mounts
+            settings.texts("mounts", commas=True), job.env, mounts
         ).items():
             if job.community:
                 self.request["env"] = {**self.request.get("env", {}), key: path}
@@ -64,7 +65,7 @@ class Layout:
             **settings.variables("env"),
         }
         self._files: dict[str, str] = {}
-        self._extra = parse_run_arguments(" ".join(settings.items("extra_run_args")))
+        self._extra = parse_run_arguments(" ".join(settings.texts("extra_run_args")))
         to_config(self.options(None, ""))  # so that a bad value is refused before a long build
 
     def options(self, engine: Engine | None, place: str) -> list[Option]:
@@ -77,8 +78,8 @@ class Layout:
             *(("env", f"{name}={value}") for name, value in self._variables(place).items()),
             *self.mounts.options(),
             *gpu_options(settings, cuda=self.job.cuda, podman=bool(engine and engine.podman)),
-            *(("device", name) for name in settings.items("device", commas=True)),
-            *(("publish", ports) for ports in settings.items("port_maps", commas=True)),
+            *(("device", name) for name in settings.texts("device", commas=True)),
+            *(("publish", ports) for ports in settings.texts("port_maps", commas=True)),
             *self._limits(),
         ]
         if network := self.network(engine):
@@ -97,7 +98,7 @@ class Layout:
 
     def _is_flagged(self, name: str, value: str) -> bool:
         key = "memlock" if value.startswith("memlock=") else name.replace("-", "_")
-        return key in ("shm_size", "memlock", "memory", "network") and key in self.settings.flags
+        return key in ("shm_size", "memlock", "memory", "network") and key in self.settings.given
 
     def network(self, engine: Engine | None) -> str:
         """The engine's default, unless that is no network at all: then nothing could install."""
@@ -135,20 +136,20 @@ class Layout:
             try:
                 size = -1 if memlock.lower() == "unlimited" else size_in_bytes(memlock)
             except ValueError:
-                name = self.settings.name_of("memlock")
-                raise UsageError(f"{name} is a size or `unlimited`, not `{memlock}`") from None
+                problem = f"is a size or `unlimited`, not `{memlock}`"
+                raise self.settings.wrong("memlock", problem, "=8g") from None
             limits.append(("ulimit", f"memlock={size}"))
         return limits
 
     def command(self, request: Data, *, shell: bool) -> list[str]:
         settings = self.settings
-        before = [*settings.items("pre_run_cmds"), *settings.items("run_cmd_prefix")]
-        steps = [f"{{ {text.strip()}\n}}" for text in before if text.strip() != PULLS_REPOS]
+        before = [*settings.texts("pre_run_cmds"), *settings.texts("run_cmd_prefix")]
+        before = [text for text in before if text.strip() != PULLS_REPOS]
         run = [] if settings.switch("skip_run_cmd") else self.arguments(request)
-        if run and not steps and not shell:
+        if run and not before and not shell:
             return run
         # The request stays in the arguments, where the shell does not read it.
-        script = " && ".join([*steps, '"$@"' if shell else 'exec "$@"'])
+        script = " && ".join([in_turn(before), '"$@"' if shell else 'exec "$@"'])
         if shell:  # a trap keeps Ctrl-C during the request from ending the shell that follows
             script = f"trap : INT; {script}; command -v bash >/dev/null && exec bash -i; exec sh -i"
         return ["sh", "-c", script, "sh", *run]

@@ -34,15 +34,15 @@ class Recipe:
         self.bundle = Bundle()
         self.base_image = settings.base_image
         self.certificates = _certificates(user_settings)
-        self.copied, copies = _copied_files(settings.items("copy_files"))
+        self.copied, copies = _copied_files(settings.texts("copy_files"))
         # Everything here can change what a script finds in the container.
         self.software = {
             "community": community,
             "build_env": settings.public_build_env,
-            "system_commands": list(map(_with_package_lists, settings.items("extra_sys_deps"))),
+            "system_commands": list(map(_with_package_lists, settings.texts("extra_sys_deps"))),
             "system_site_packages": settings.switch("system_site_packages"),
             "copies": copies,
-            "final_commands": settings.items("run_final_cmds"),
+            "final_commands": settings.texts("run_final_cmds"),
         }
         self.user = f"{settings.user_name} {os.getuid()} {os.getgid()}"
         self._template = read_bytes(f"{IMAGE_FILES}/Dockerfile.j2")

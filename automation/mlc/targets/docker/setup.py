@@ -14,17 +14,16 @@ import shlex
 
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error
+from mlc.targets.answer import show
 from mlc.targets.docker.container import Container
 from mlc.targets.docker.images import PLACE_LABEL, Image, find_image, named_image, tag_for
 from mlc.targets.docker.layout import MLCR
-from mlc.targets.docker.streams import write_stderr
 from mlc_cache.files import read_bytes, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from mlc.resolve.values import Data
+    from mlc.targets.answer import Say
     from mlc.targets.docker.engine import Engine
     from mlc.targets.docker.layout import Layout
 
@@ -38,7 +37,7 @@ _ONLY_FOR_THE_RUN = (
 
 def setup_command(layout: Layout) -> list[str]:
     job, settings = layout.job, layout.settings
-    skipped = {*_ONLY_FOR_THE_RUN, *settings.meta.get("skip_input_for_fake_run", ())}
+    skipped = {*_ONLY_FOR_THE_RUN, *settings.written.get("skip_input_for_fake_run", ())}
     request: Data = {key: value for key, value in layout.request.items() if key not in skipped}
     env = {k: v for k, v in request.get("env", {}).items() if f"env.{k}" not in skipped}
     request["env"] = {**settings.variables("env"), **env, "MLC_RUN_STATE_DOCKER": "yes"}
@@ -62,7 +61,7 @@ def setup_tag(layout: Layout, built: Image) -> str:
     return tag_for(job, short_digest(json.dumps(parts))[:16])
 
 
-def set_up(engine: Engine, layout: Layout, built: Image, say: Callable[[str], None]) -> Image:
+def set_up(engine: Engine, layout: Layout, built: Image, say: Say) -> Image:
     job, tag = layout.job, setup_tag(layout, built)
     if not job.rebuild and (image := find_image(engine, tag)):
         return image
@@ -113,7 +112,7 @@ def _run_and_commit(engine: Engine, layout: Layout, start: Image, place: str, re
         os.unlink(record)
     with Container(engine, options) as container:
         container.start_idle(start.id)
-        status = container.execute(command, env, stdout=write_stderr)
+        status = container.execute(command, env, lambda _, data: show("stderr", data))
         with engine.errors():
             made = engine.sdk.commit(container.name, changes=[f"LABEL {PLACE_LABEL}={place}"])
     write_atomic(record, json.dumps({"format": FORMAT, "image": made["Id"]}))

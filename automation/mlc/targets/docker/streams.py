@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import select
 import socket
-import sys
 import time
 from contextlib import contextmanager, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+
+    from mlc.targets.answer import Output
 
 _HEADER_BYTES = 8  # the stream's number, three zeros, the length
 _STDOUT = 1
@@ -25,24 +26,6 @@ def at_terminal() -> bool:
         return False
 
 
-def write_stdout(data: bytes) -> None:
-    _write(sys.stdout, data)
-
-
-def write_stderr(data: bytes) -> None:
-    _write(sys.stderr, data)
-
-
-def _write(stream: object, data: bytes) -> None:
-    # A notebook's streams take only text.
-    target = getattr(stream, "buffer", None)
-    if target is None:
-        print(data.decode(errors="replace"), end="", file=stream, flush=True)  # type: ignore[call-overload]
-    else:
-        target.write(data)
-        target.flush()
-
-
 class Relay:
     def __init__(
         self,
@@ -50,13 +33,13 @@ class Relay:
         *,
         tty: bool,
         stdin: bool,
-        stdout: Callable[[bytes], object] = write_stdout,
+        output: Output,
         resize: Callable[[os.terminal_size], object] = lambda size: None,
     ) -> None:
         self._connection = connection
         self._tty = tty
         self._stdin = stdin
-        self._stdout = stdout
+        self._output = output
         self._resize = resize
         self._size: os.terminal_size | None = None
         self._received = b""
@@ -65,7 +48,6 @@ class Relay:
     def run(self, seconds: float | None = None) -> None:
         """Relay until the container closes its streams, or for `seconds` at most."""
         deadline = None if seconds is None else time.monotonic() + seconds
-        sys.stdout.flush()
         with _raw_terminal(self._tty):
             while (deadline is None or time.monotonic() < deadline) and self._step():
                 pass
@@ -103,7 +85,7 @@ class Relay:
     def feed(self, data: bytes) -> None:
         """Without a terminal, the engine sends both streams in frames."""
         if self._tty:
-            self._stdout(data)
+            self._output("stdout", data)
             return
         self._received += data
         while len(self._received) >= _HEADER_BYTES:
@@ -111,7 +93,7 @@ class Relay:
             if len(self._received) < end:
                 break
             frame, self._received = self._received[:end], self._received[end:]
-            (self._stdout if frame[0] == _STDOUT else write_stderr)(frame[_HEADER_BYTES:])
+            self._output("stdout" if frame[0] == _STDOUT else "stderr", frame[_HEADER_BYTES:])
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from mlc.targets.commands import surrounded
 from mlc.targets.slurm.options import SlurmOptions
 
 _SCRIPT = """\
@@ -21,16 +22,7 @@ exec >"$files.out" 2>"$files.err"
 trap 'exit 143' TERM
 trap 'echo $? >"$files.status"' EXIT
 export MLC_REPOS={{ job.home | quote }}
-{% for command in options.pre_run_cmds %}
-eval {{ command | quote }} >&2 || exit
-{% endfor %}
-{{ job.argv | map("quote") | join(" ") }}{% for name in secrets %} "${{ name }}"{% endfor %}
-
-mlc_status=$?
-{% for command in options.post_run_cmds %}
-eval {{ command | quote }} >&2 || mlc_status=$((mlc_status ? mlc_status : $?))
-{% endfor %}
-exit $mlc_status
+{{ commands }}
 """
 
 
@@ -55,8 +47,9 @@ class Job:
 def batch_script(job: Job) -> str:
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     templates.filters["quote"] = lambda value: shlex.quote(str(value))
-    script = templates.from_string(_SCRIPT)
-    return script.render(job=job, options=job.options, secrets=job.secret_env)
+    run = " ".join([shlex.join(job.argv), *(f'"${name}"' for name in job.secret_env)])
+    commands = surrounded(job.options.pre_run_cmds, [run], job.options.post_run_cmds)
+    return templates.from_string(_SCRIPT).render(job=job, options=job.options, commands=commands)
 
 
 def sbatch_command(job: Job) -> list[str]:

@@ -9,27 +9,52 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mlc.errors import UsageError
-from mlc.targets.flags import TargetFlags
+from mlc.targets.flags import Family, Flags, flag_name
 
 # sbatch has an option of the same name for each.
-_COUNTS = ("nodes", "ntasks", "ntasks_per_node", "cpus_per_task")
-_TEXTS = (
-    *("partition", "time", "gpus", "gpus_per_node", "gpus_per_task", "gres"),
-    *("mem", "mem_per_cpu", "mem_per_gpu", "account", "qos", "constraint"),
-)
-_OURS = (
-    *("job_name", "output", "error", "exclusive", "export", "srun_extra_args", "array_limit"),
-    *("python_venv", "pull_mlc_repos", "pre_run_cmds", "post_run_cmds", "no_internet"),
-)
-FLAGS = (*_COUNTS, *_TEXTS, *_OURS)
-_SHARED_HOME = "jobs use the home that you submit from; set MLC_REPOS to use another"
-_REFUSED = {
-    "mlcflow_upgrade": "jobs run the mlcrun that submits them; upgrade it here",
-    "isolated": _SHARED_HOME,
-    "isolated_base_dir": _SHARED_HOME,
-    "copy_back_mlc_cache": _SHARED_HOME,
-    "copy_back_mlc_cache_path": _SHARED_HOME,
+_RESOURCES = {
+    "partition=NAME": "The partition to submit to",
+    "account=NAME": "The account to charge",
+    "qos=NAME": "The quality of service",
+    "constraint=TEXT": "Features that the nodes must have",
+    "time=TIME": "The time limit: minutes, or `[DAYS-]HH:MM:SS`",
+    "gpus=[TYPE:]N": "GPUs for the whole job",
+    "gpus_per_node=[TYPE:]N": "GPUs on each node",
+    "gpus_per_task=[TYPE:]N": "GPUs for each task",
+    "mem=SIZE": "Memory on each node, such as `64G`",
+    "mem_per_cpu=SIZE": "Memory for each CPU",
+    "mem_per_gpu=SIZE": "Memory for each GPU",
+    "nodes=N": "How many nodes; the script runs once, on the first",
+    "ntasks=N": "How many tasks the script may start with `srun`",
+    "ntasks_per_node=N": "Tasks on each node",
+    "cpus_per_task=N": "CPUs for each task",
 }
+_SHARED_HOME = "jobs use the home that you submit from; set MLC_REPOS to use another"
+SLURM = Family(
+    "slurm_",
+    {
+        **_RESOURCES,
+        "exclusive=yes|no": "Whether the job has whole nodes; by default, only a measurement does",
+        "job_name=NAME": "The job's name; by default the script's",
+        "export=NAMES": "The environment variables that the job gets (default `ALL`)",
+        "output=PATH": "A further copy of the job's output",
+        "error=PATH": "A further copy of its standard error",
+        "srun_extra_args=TEXT": "Further options, written as for `sbatch`",
+        "array_limit=N": "At most N points of a sweep at once",
+        "pre_run_cmds=COMMAND": "Shell commands to run on the node before the request",
+        "post_run_cmds=COMMAND": "Shell commands to run on the node after it",
+        "python_venv=PATH": "The environment whose mlcrun the nodes run",
+        "no_internet": "The nodes have no network: download and build here, then run offline",
+        "pull_mlc_repos": "Update the repos here first",
+    },
+    refused={
+        "mlcflow_upgrade": "jobs run the mlcrun that submits them; upgrade it here",
+        "isolated": _SHARED_HOME,
+        "isolated_base_dir": _SHARED_HOME,
+        "copy_back_mlc_cache": _SHARED_HOME,
+        "copy_back_mlc_cache_path": _SHARED_HOME,
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -51,16 +76,14 @@ class SlurmOptions:
 
 def take_slurm_options(request: dict[str, Any]) -> SlurmOptions:
     """Read the `slurm_*` keys of `request` and remove them from it."""
-    flags = TargetFlags(request, "slurm_", FLAGS, _REFUSED)
-    values = {name: str(flags.count(name) or "") for name in _COUNTS}
-    values |= {name: flags.text(name) for name in _TEXTS}
+    flags = SLURM.take(request)
     return SlurmOptions(
-        resources=[f"--{name.replace('_', '-')}={text}" for name, text in values.items() if text],
+        resources=_resources(flags),
         extra_args=_words(flags.texts("srun_extra_args")),
         job_name=flags.text("job_name"),
         output=_log_path(flags, "output"),
         error=_log_path(flags, "error"),
-        export=flags.text("export") or "ALL",
+        export=flags.text("export", "ALL"),
         exclusive=flags.switch("exclusive") if "exclusive" in flags else None,
         array_limit=flags.count("array_limit"),
         python=_python(flags.text("python_venv")),
@@ -71,7 +94,16 @@ def take_slurm_options(request: dict[str, Any]) -> SlurmOptions:
     )
 
 
-def _log_path(flags: TargetFlags, name: str) -> str:
+def _resources(flags: Flags) -> list[str]:
+    options = []
+    for typed in _RESOURCES:
+        name = flag_name(typed)
+        if value := flags.count(name) if typed.endswith("=N") else flags.text(name):
+            options.append(f"--{name.replace('_', '-')}={value}")
+    return options
+
+
+def _log_path(flags: Flags, name: str) -> str:
     """Slurm expands no `~`, and a job whose log has no folder fails without a word."""
     path = os.path.expanduser(flags.text(name))
     folder = os.path.dirname(path)

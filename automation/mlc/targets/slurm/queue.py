@@ -8,13 +8,17 @@ import shutil
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlc.errors import Error
 from mlc.targets.slurm.batch import Job, batch_script, sbatch_command
+
+if TYPE_CHECKING:
+    from mlc.targets.answer import Say
 
 DEFAULT_MAX_ARRAY_SIZE = 1001
 LONGEST_POLL_SECONDS = 10.0
@@ -138,7 +142,7 @@ def summary(tasks: list[Task]) -> str:
 class Watch:
     """Follows one job. Leaving the `with` block early cancels it."""
 
-    def __init__(self, job_id: str, size: int, folder: Path, say: Callable[[str], None]) -> None:
+    def __init__(self, job_id: str, size: int, folder: Path, say: Say) -> None:
         self.job_id = job_id
         self.folder = folder
         self.tasks = dict.fromkeys(range(size), Task("PENDING"))

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error, Interrupted
 from mlc.targets.processes import new_mark
@@ -20,15 +20,16 @@ from mlc.targets.ssh.options import NO_PYTHON, SshOptions, ssh_command
 from mlc.targets.ssh.wire import Message
 from mlc.units import format_size
 
+if TYPE_CHECKING:
+    from mlc.targets.answer import Output, Say
+
 HEARTBEAT_SECONDS = 10
 WORTH_MENTIONING = 1 << 20
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
-Output = Callable[[str, bytes], None]  # given "stdout" or "stderr", and some of it
-
 
 class Link:
-    def __init__(self, options: SshOptions, say: Callable[[str], None]) -> None:
+    def __init__(self, options: SshOptions, say: Say) -> None:
         self.host = options.host
         self.say = say
         self._options = options

@@ -8,23 +8,50 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mlc.errors import UsageError
-from mlc.targets.flags import TargetFlags
+from mlc.targets.commands import surrounded
+from mlc.targets.flags import Family, Flags
 
 DEFAULT_FOLDER = "mlc-remote-artifacts"
 
-FLAGS = (
-    *("host", "port", "user", "ssh_key_file", "ssh_config", "skip_host_verify", "client_refresh"),
-    *("python", "python_venv", "no_internet", "copy_directory", "isolated", "isolated_base_dir"),
-    *("pull_mlc_repos", "copy_mlc_repos", "env", "shell", "pre_run_cmds", "post_run_cmds"),
-)
-PLAIN_FLAGS = ("files_to_copy_back", "path_to_copy_back_files")
 _CACHE_STAYS = "cache entries hold their own paths; carry downloads with `mlc export cache`"
-_REFUSED = {
-    "password": "ssh asks for the password itself, once a run; or use `--remote_ssh_key_file`",
-    "mlcflow_upgrade": "the other machine always gets the mlcrun that runs here",
-    "copy_back_mlc_cache": _CACHE_STAYS,
-    "copy_back_mlc_cache_path": _CACHE_STAYS,
-}
+REMOTE = Family(
+    "remote_",
+    {
+        "host=HOST": "The machine, as `ssh` names it. Required",
+        "port=N": "ssh's `-p`",
+        "user=NAME": "ssh's `-l`",
+        "ssh_key_file=PATH": "ssh's `-i`",
+        "ssh_config=PATH": "ssh's `-F`",
+        "skip_host_verify": "Accept any host key",
+        "client_refresh": "Use no shared connection",
+        "python=PATH": "The Python there",
+        "python_venv=NAME": "The name of mlcrun's environment there",
+        "copy_directory=PATH": f"The folder to work in there (default `~/{DEFAULT_FOLDER}`)",
+        "isolated": "Work in a temporary folder, and remove it afterwards",
+        "isolated_base_dir=PATH": "Where to make that folder",
+        "env.KEY=VALUE": "Set an environment variable there",
+        "no_internet": "That machine has no network: fail where installing mlcrun would need pip",
+        "pull_mlc_repos": "Update the repos here first",
+        "copy_mlc_repos=yes|no": "`no` sends no repos, which leaves the built-in scripts",
+        "pre_run_cmds=COMMAND": "Shell commands to run there before the request",
+        "post_run_cmds=COMMAND": "Shell commands to run there after it",
+        "shell=NAME": "The shell for those commands (default `bash`)",
+    },
+    refused={
+        "password": "ssh asks for the password itself, once a run; or use `--remote_ssh_key_file`",
+        "mlcflow_upgrade": "the other machine always gets the mlcrun that runs here",
+        "copy_back_mlc_cache": _CACHE_STAYS,
+        "copy_back_mlc_cache_path": _CACHE_STAYS,
+    },
+)
+# Community hooks pass these two without a prefix.
+COPY_BACK = Family(
+    "",
+    {
+        "files_to_copy_back=PATH": "Further paths to fetch",
+        "path_to_copy_back_files=PATH": "Where to put them (default `.`)",
+    },
+)
 _PYTHONS = ("python3", "python3.13", "python3.12", "python3.11", "python3.10", "python")
 NO_PYTHON = 97
 
@@ -58,9 +85,8 @@ class SshOptions:
 
 def take_ssh_options(request: dict[str, Any]) -> SshOptions:
     """Read the keys of `request` that concern the connection, and remove them from it."""
-    flags = TargetFlags(request, "remote_", FLAGS, _REFUSED)
-    given = {name: request.pop(name) for name in PLAIN_FLAGS if name in request}
-    plain = TargetFlags(given, "", PLAIN_FLAGS)
+    flags = REMOTE.take(request)
+    plain = Flags("", {name: request.pop(name, None) for name in COPY_BACK.meanings})
     isolated = flags.switch("isolated", default="isolated_base_dir" in flags)
     folder = flags.text("copy_directory")
     return SshOptions(
@@ -73,12 +99,12 @@ def take_ssh_options(request: dict[str, Any]) -> SshOptions:
         isolated=isolated,
         pull_repos=flags.switch("pull_mlc_repos"),
         copy_repos=flags.switch("copy_mlc_repos", default=True),
-        env=flags.mapping("env"),
-        shell=flags.text("shell") or "bash",
+        env=flags.variables("env"),
+        shell=flags.text("shell", "bash"),
         pre_run_cmds=flags.texts("pre_run_cmds"),
         post_run_cmds=flags.texts("post_run_cmds"),
         copy_back=plain.texts("files_to_copy_back"),
-        copy_back_to=plain.text("path_to_copy_back_files") or ".",
+        copy_back_to=plain.text("path_to_copy_back_files", "."),
     )
 
 
@@ -91,7 +117,7 @@ def _host(host: str) -> str:
     return host
 
 
-def _ssh_args(flags: TargetFlags) -> list[str]:
+def _ssh_args(flags: Flags) -> list[str]:
     """Only what the user asked for, so that their ssh configuration decides the rest."""
     args = []
     for name, option in (("ssh_config", "-F"), ("ssh_key_file", "-i")):
@@ -129,19 +155,13 @@ def _far_path(path: str) -> str:
 
 
 def with_own_commands(options: SshOptions, argv: list[str]) -> list[str]:
-    """Run the user's commands in the same shell as `argv`, so that `module load` takes effect."""
     if not options.pre_run_cmds and not options.post_run_cmds:
         return argv
-    lines = [
-        *(f"eval {shlex.quote(command)} >&2 || exit" for command in options.pre_run_cmds),
-        # In the background, so that the shell can hand a request to stop on to it.
+    # In the background, so that the shell can hand a request to stop on to it.
+    run = [
         '"$@" & mlc_pid=$!',
         "trap 'kill $mlc_pid; wait $mlc_pid; exit 143' TERM",
-        "wait $mlc_pid; mlc_status=$?",
-        *(
-            f"eval {shlex.quote(command)} >&2 || mlc_status=$((mlc_status ? mlc_status : $?))"
-            for command in options.post_run_cmds
-        ),
-        "exit $mlc_status",
+        "wait $mlc_pid",
     ]
-    return [options.shell, "-c", "\n".join(lines), "mlcrun", *argv]
+    script = surrounded(options.pre_run_cmds, run, options.post_run_cmds)
+    return [options.shell, "-c", script, "mlcrun", *argv]

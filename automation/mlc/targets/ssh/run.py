@@ -7,17 +7,20 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlc.catalog.repos import Repo, load_repos
 from mlc.errors import Error
 from mlc.home import Home
 from mlc.run.secrets import map_text
 from mlc.targets.ssh.install import Machine, install
-from mlc.targets.ssh.link import Link, Output
+from mlc.targets.ssh.link import Link
 from mlc.targets.ssh.options import SshOptions, with_own_commands
 from mlc.targets.ssh.wire import files_under
 from mlc_cache.files import write_atomic
+
+if TYPE_CHECKING:
+    from mlc.targets.answer import Output
 
 _NOT_SENT = (".git", ".venv", "node_modules")
 _FROM_LOCAL_REPO = ("script", "extends", "failures.yaml")

@@ -1,0 +1,37 @@
+"""The command that starts one of our modules elsewhere, and the user's commands around it."""
+
+from __future__ import annotations
+
+import shlex
+
+
+def module_command(python: str, module: str) -> list[str]:
+    """`python -m`, but a `random.py` or `mlc/` in the folder shadows nothing. 3.10 has no `-P`."""
+    own_path = "import sys;sys.path[:]=filter(None,sys.path)"
+    run = f"import runpy;runpy.run_module('{module}',run_name='__main__')"
+    return [python, "-c", f"{own_path};{run}"]
+
+
+def in_turn(commands: list[str]) -> str:
+    """Shell text that runs `pre_run_cmds` until one fails.
+
+    They run in the shell itself, so that `module load` takes effect. Standard output is kept for
+    the request.
+    """
+    return " && ".join(map(_evaluated, commands)) or "true"
+
+
+def surrounded(before: list[str], run: list[str], after: list[str]) -> str:
+    """A shell script around the lines `run`. The first failure is its exit status."""
+    lines = [
+        *([f"{in_turn(before)} || exit"] if before else []),
+        *run,
+        "mlc_status=$?",
+        *(f"{_evaluated(text)} || mlc_status=$((mlc_status ? mlc_status : $?))" for text in after),
+        "exit $mlc_status",
+    ]
+    return "\n".join(lines)
+
+
+def _evaluated(command: str) -> str:
+    return f"eval {shlex.quote(command)} >&2"
