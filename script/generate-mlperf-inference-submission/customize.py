@@ -5,8 +5,9 @@ from pathlib import Path
 import mlc
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import defaults
-from mlc_mlperf.submission.generator import Order, check_folders, generate
+from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.identity import Identity
+from mlc_mlperf.submission.order import Order, check_folders
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.review import Review, refuse_upload
 from mlc_mlperf.submission.sources import folders_read, style_of
@@ -28,23 +29,22 @@ def plan(step: mlc.Step) -> mlc.Plan:
     settings = {"results": str(order.results), **review.settings()}
     for name in ("submitter", "division", "category"):
         settings[name] = step.inputs[name] or "as each system's description says"
-    downloads: list[tuple[str, int | None]] = [(review.checker_url, None)] * bool(
-        review.checker_url
-    )
     notes = [] if order.results.is_dir() else [f"there are no results in {order.results} yet"]
-    return mlc.Plan(downloads=downloads, settings=settings, notes=notes)
+    return mlc.Plan(downloads=review.downloads, settings=settings, notes=notes)
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     order, review = _request(step, must_exist=True)
-    changes = generate(order, step.note)
-    if order.preprocessing:
-        step.print("\n  ".join(["Preprocessing:", *(changes or ["nothing to change"])]) + "\n")
-    step.print(f"Submission for {order.round.name}: {order.root}\n")
-    if step.inputs["run_checker"]:
-        return review.run(step, changes)
-    step.note("the tree has not been checked, by mlcrun or by MLCommons' checker")
-    return review.pack(step)
+    with generate(order, step.note) as draft:
+        if order.preprocessing:
+            changes = draft.changes or ["nothing to change"]
+            step.print("\n  ".join(["Preprocessing:", *changes]) + "\n")
+        if step.inputs["run_checker"]:
+            return review.run(step, draft)
+        draft.install()
+        step.note("the tree has not been checked, by mlcrun or by MLCommons' checker")
+        step.print(f"Submission: {order.root}")
+        return review.pack(step)
 
 
 def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:

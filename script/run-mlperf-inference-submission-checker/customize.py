@@ -7,11 +7,8 @@ from mlc_mlperf.submission.review import Review, refuse_upload
 
 def plan(step: mlc.Step) -> mlc.Plan:
     review = _review(step)
-    downloads: list[tuple[str, int | None]] = [(review.checker_url, None)] * bool(
-        review.checker_url
-    )
     notes = [] if review.root.is_dir() else [f"there is no submission in {review.root} yet"]
-    return mlc.Plan(downloads=downloads, settings=review.settings(), notes=notes)
+    return mlc.Plan(downloads=review.downloads, settings=review.settings(), notes=notes)
 
 
 def run(step: mlc.Step) -> dict[str, str]:

@@ -3,9 +3,9 @@ from __future__ import annotations
 from pathlib import Path
 
 import mlc
+from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.defaults import find_tree
 from mlc_mlperf.submission.files import is_within
-from mlc_mlperf.submission.tree import backup_folder
 from mlc_mlperf.submission.truncation import accuracy_logs, truncate_tree
 
 
@@ -26,6 +26,8 @@ def run(step: mlc.Step) -> dict[str, str]:
     done = truncate_tree(root, backups, step.note, submitter)
     for name in done:
         step.print(name)
+    if done:
+        step.note(f"the whole accuracy logs ({len(done)}) are kept in {backups}")
     step.print(f"{len(done)} of {len(logs)} accuracy logs needed truncating or hashing")
     return {
         "MLC_MLPERF_TRUNCATED_LOGS": str(len(done)),

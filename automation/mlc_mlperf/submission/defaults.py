@@ -8,7 +8,7 @@ from pathlib import Path
 from mlc_mlperf.logs import DETAIL, LogError, read_detail
 from mlc_mlperf.rounds import Round, all_rounds, load_round, newest_round, round_names
 from mlc_mlperf.submission.sources import RUN_STYLES, scenario_folders, style_of, systems_folder
-from mlc_mlperf.submission.tree import DIVISIONS, RUN
+from mlc_mlperf.submission.tree import RUN, scenario_folders_in
 
 TREE = "submission"
 
@@ -60,5 +60,4 @@ def find_tree(given: str | None, version: str | None, home_results: Path) -> tup
         round = round or round_with(home_results, TREE) or newest_round()
         return home_results / round.name / TREE, round
     root = Path(given)
-    runs = (run for division in DIVISIONS for run in (root / division).glob("*/results/*/*/*"))
-    return root, round or round_of_runs(runs)
+    return root, round or round_of_runs(scenario_folders_in(root))

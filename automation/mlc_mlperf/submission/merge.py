@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,10 +11,11 @@ from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import all_rounds
+from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.files import files_under, read_mapping
 from mlc_mlperf.submission.ownership import Ownership
-from mlc_mlperf.submission.tree import MAPPING, Place, backup_folder, scenarios
+from mlc_mlperf.submission.tree import MAPPING, Place, scenarios
 from mlc_mlperf.submission.workshop import Workshop
 
 
@@ -32,7 +32,7 @@ def merge(
         shutil.copytree(old.base, merged.base, symlinks=True, copy_function=_link)
     owner = Ownership(merged.base)
     for place in replaced:
-        yield from _take_out(replace(place, root=merged.root), owner, backup_folder(old.root))
+        yield from _take_out(replace(place, root=merged.root), owner, workshop)
     for name in files_under(built.base):
         _expect_no_link((merged.base / name).parent, merged.root)
         _bring_in(built.base / name, name, owner)
@@ -40,6 +40,23 @@ def merge(
         owner.save()
     else:
         shutil.rmtree(merged.base, ignore_errors=True)
+
+
+def add_the_rest(workshop: Workshop, parts: Sequence[str]) -> None:
+    """Complete the merged tree with all that the swap of `parts` leaves alone, for the check."""
+    root = workshop.root
+    left_out = {workshop.folder, workshop.merged, root / ".git", *map(root.joinpath, parts)}
+    shutil.copytree(
+        root,
+        workshop.merged,
+        symlinks=True,
+        ignore=lambda folder, names: [name for name in names if Path(folder, name) in left_out],
+        copy_function=_link,
+        dirs_exist_ok=True,
+    )
+    for part in parts:
+        with suppress(OSError):
+            (workshop.merged / part).parent.rmdir()
 
 
 def lost_results(old: Place, workshop: Workshop) -> Iterator[str]:
@@ -66,18 +83,18 @@ def _link(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _take_out(place: Place, owner: Ownership, backups: Path) -> Iterator[str]:
-    files = [place.description, place.nameplate, place.table]
+def _take_out(place: Place, owner: Ownership, workshop: Workshop) -> Iterator[str]:
+    files = [place.table] if place.scenario else [place.table, place.description, place.nameplate]
     # The tree may have been laid out for another round.
     folders = {each for round in all_rounds() for each in replace(place, round=round).folders}
     for folder in (*folders, place.description.parent):
         _expect_no_link(folder, place.root)
     files += [folder / name for folder in folders for name in files_under(folder)]
-    keep = backups / f"replaced-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    keep = f"replaced-{workshop.stamp}"
     saved = 0
     for path in dict.fromkeys(filter(os.path.lexists, files)):
         if not owner.is_generated(str(path.relative_to(owner.base))):
-            target = keep / path.relative_to(place.root)
+            target = workshop.backups / keep / path.relative_to(place.root)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, target, follow_symlinks=False)
             saved += 1
@@ -87,7 +104,8 @@ def _take_out(place: Place, owner: Ownership, backups: Path) -> Iterator[str]:
         with suppress(OSError):
             folder.parent.rmdir()
     if saved:
-        yield f"{place.label} had files that you added or edited ({saved}); they are now in {keep}"
+        kept = backup_folder(workshop.root) / keep
+        yield f"{place.label} had files that you added or edited ({saved}); they are now in {kept}"
 
 
 def _bring_in(source: Path, name: str, owner: Ownership) -> None:

@@ -91,6 +91,7 @@ def run_official(
             details=done.stdout.splitlines()[-1:],
             hint=f"check out {verdict.round.checker.revision}, or give --official_checker=fetch",
         )
-    errors = re.findall(r"ERROR(?:\]|:\w+:)\s*(\S.*)", done.stdout) or done.stdout.splitlines()[-3:]
+    said = done.stdout.replace(f"{verdict.root.resolve()}/", "")  # a draft moves afterwards
+    errors = re.findall(r"ERROR(?:\]|:\w+:)\s*(\S.*)", said) or said.splitlines()[-3:]
     shown = list(dict.fromkeys(errors))[:MAX_LINES] if done.returncode else []
     return OfficialVerdict(done.returncode == 0, source or str(checkout), shown)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlc_mlperf.files import digest, write_json
 from mlc_mlperf.logs import ACCURACY
-from mlc_mlperf.submission.files import BadFile, files_under, read_versioned
+from mlc_mlperf.submission.files import FORMAT, BadFile, files_under, read_versioned
 from mlc_mlperf.submission.tree import DIVISIONS
 from mlc_mlperf.submission.truncation import SCORES, log_ends
 
@@ -39,7 +39,7 @@ class Ownership:
 
     def save(self) -> None:
         present = {k: v for k, v in sorted(self.files.items()) if (self.base / k).exists()}
-        write_json(self.base / LIST, {"format": 1, "files": present})
+        write_json(self.base / LIST, {"format": FORMAT, "files": present})
 
 
 def users_files(root: Path) -> list[str]:

@@ -163,6 +163,8 @@ def _move_to_open(result: Result) -> None:
             shutil.rmtree(test)
         _duplicate(place, target)
         write_json(target.description, {**result.system.description, "division": "open"})
+        if place.nameplate.exists():
+            shutil.copyfile(place.nameplate, target.nameplate)
     _remove(place)
 
 

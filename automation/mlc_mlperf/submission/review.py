@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,6 +12,7 @@ from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import official
 from mlc_mlperf.submission.archive import write_archive
 from mlc_mlperf.submission.checker import check_tree
+from mlc_mlperf.submission.draft import Draft
 from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.options import CheckOptions, parse_options
 from mlc_mlperf.submission.reports.summary import write_summaries
@@ -85,6 +86,10 @@ class Review:
         if self.checkout:
             official.find_program(self.checkout)
 
+    @property
+    def downloads(self) -> list[tuple[str, int | None]]:
+        return [(self.checker_url, None)] if self.checker_url else []
+
     def settings(self) -> dict[str, str]:
         """For a dry run."""
         shown = {
@@ -97,19 +102,25 @@ class Review:
         }
         return {label: str(value) for label, value in shown.items() if value}
 
-    def run(self, host: Host, changes: Sequence[str] = ()) -> dict[str, str]:
-        """Check and report, then fail if the submission does not pass. Returns exports."""
-        verdict = check_tree(self.root, self.round, self.options)
+    def run(self, host: Host, draft: Draft | None = None) -> dict[str, str]:
+        """Check and report on the submission, or on its draft. Returns exports if it passes."""
+        verdict = check_tree(draft.root if draft else self.root, self.round, self.options)
+        accepted = False
         try:
             self._ask_mlcommons(verdict, host)
+            accepted = verdict.passed
         finally:
             # Our own findings are worth having even when theirs cannot be fetched.
-            paths = write_summaries(verdict, self.output, changes)
+            if draft:
+                verdict.root = draft.settle(accepted)
+            paths = write_summaries(verdict, self.output, draft.changes if draft else ())
             host.print(full_text(verdict))
+            in_place = verdict.root.samefile(self.root)
+            host.print(f"{'Submission' if in_place else 'Set aside'}: {verdict.root}")
             host.print(f"Reports: {paths[0]} (also {', '.join(path.name for path in paths[1:])})")
             host.report({**verdict.counts()})
-        if not verdict.passed:
-            raise _rejection(verdict, paths[-1], packing=self.archive is not None)
+        if not accepted:
+            raise self._rejection(verdict, paths[-1], in_place)
         return {
             "MLC_MLPERF_SUBMISSION_SUMMARY": str(paths[0]),
             "MLC_MLPERF_SUBMISSION_RESULTS": str(verdict.counts()["results"]),
@@ -133,6 +144,18 @@ class Review:
         elif self.checkout:
             verdict.official = official.run_official(self.checkout, verdict, host.log)
 
+    def _rejection(self, verdict: Verdict, page: Path, in_place: bool) -> MlperfError:
+        message = f"the submission has {plural(len(verdict.errors), 'problem')}"
+        details, hint = [], f"the list is above, and in {page}"
+        if not in_place:
+            details = [f"{self.root} is as it was", f"the rejected tree is in {verdict.root}"]
+            hint += "; mend the results and generate again, or add --run_checker=no to take it"
+        return MlperfError(
+            message if verdict.errors else "MLCommons' checker rejects the submission",
+            details=details + ["no archive was written"] * bool(self.archive),
+            hint=hint,
+        )
+
 
 def refuse_upload(submitter_id: str | None) -> None:
     if submitter_id is not None:
@@ -140,12 +163,3 @@ def refuse_upload(submitter_id: str | None) -> None:
             "--submitter_id would upload the submission to MLCommons, and mlcrun never uploads",
             hint="add --tar=yes, read the report, and upload the archive on MLCommons' own page",
         )
-
-
-def _rejection(verdict: Verdict, page: Path, packing: bool) -> MlperfError:
-    message = f"the submission has {plural(len(verdict.errors), 'problem')}"
-    return MlperfError(
-        message if verdict.errors else "MLCommons' checker rejects the submission",
-        details=["no archive was written"] * packing,
-        hint=f"the list is above, and in {page}",
-    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -111,6 +112,6 @@ def endpoint_config(folder: Path) -> Path | None:
     return next((folder / name for name in ENDPOINT_CONFIGS if (folder / name).is_file()), None)
 
 
-def backup_folder(root: Path) -> Path:
-    root = root.resolve()
-    return root.with_name(f"{root.name}_logs")
+def scenario_folders_in(root: Path) -> Iterator[Path]:
+    """Those of every submitter, whatever the round."""
+    return (each for division in DIVISIONS for each in (root / division).glob("*/results/*/*/*"))

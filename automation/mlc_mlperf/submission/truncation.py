@@ -5,13 +5,13 @@ from __future__ import annotations
 import codecs
 import os
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import digest, replacing, write_text
 from mlc_mlperf.logs import ACCURACY
+from mlc_mlperf.submission.backups import back_up
 from mlc_mlperf.submission.files import BadFile, is_within, read_text
 from mlc_mlperf.submission.tree import DIVISIONS
 
@@ -63,8 +63,6 @@ def truncate_tree(
         if log.stat().st_size <= MAX_LOG_BYTES and GAP in log.read_bytes():
             note(f"{name} was cut already, so its hash covers only what is left of it")
         _truncate(log, scores, backups / name)
-    if pending:
-        note(f"the whole accuracy logs ({len(pending)}) are kept in {backups}")
     return [str(log.relative_to(root)) for log, _ in pending]
 
 
@@ -100,24 +98,13 @@ def _scores_beside(log: Path) -> str:
 def _truncate(log: Path, scores: str, backup: Path) -> None:
     """Each step leaves a state from which a second run finishes the job."""
     checksum = digest(log)
-    _back_up(log, backup, checksum)
+    back_up(log, backup)
     kept = HASH_LINE.sub("", scores).rstrip("\n")
     write_text(log.with_name(SCORES), (f"{kept}\n" if kept else "") + f"hash={checksum}\n")
     # A shorter log would grow, since its two ends overlap.
     if log.stat().st_size > 2 * END_BYTES + len(GAP):
         with replacing(log) as draft:
             draft.write_bytes(GAP.join(log_ends(log)))
-
-
-def _back_up(log: Path, backup: Path, checksum: str) -> None:
-    """The backup of an earlier run's log stays, under a name with its hash."""
-    if backup.exists():
-        earlier = digest(backup)
-        if earlier == checksum:
-            return
-        backup.replace(backup.with_suffix(f".{earlier[:12]}.json"))
-    with replacing(backup) as draft:
-        shutil.copyfile(log, draft)
 
 
 def log_ends(log: Path) -> tuple[bytes, bytes]:

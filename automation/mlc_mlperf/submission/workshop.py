@@ -1,4 +1,4 @@
-"""A folder beside a submission where new parts are built, and the swap that installs them."""
+"""The folders beside a submission where a new one is built, and the swap that installs it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from mlc_mlperf.files import locked, write_json
-from mlc_mlperf.submission.files import read_versioned
+from mlc_mlperf.submission.files import FORMAT, read_versioned
 
 
 class Workshop:
@@ -17,16 +18,19 @@ class Workshop:
         self.root = root
         # A rename cannot leave a file system, as it would if the submission is a mounted folder.
         beside = root.stat().st_dev == root.parent.stat().st_dev and os.access(root.parent, os.W_OK)
-        self.folder = (root.parent if beside else root) / f".{root.name}.mlcrun-draft"
+        self.folder = (root.parent if beside else root) / f".{root.name}.mlcrun-parts"
+        # At the submission's own depth, so that the user's relative links hold in it too.
+        self.merged = self.folder.with_name(f".{root.name}.mlcrun-draft")
         self.built = self.folder / "built"
-        self.merged = self.folder / "merged"
+        self.backups = self.folder / "backups"
+        self.stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"
         self._old = self.folder / "old"
         self._journal = self.folder / "swap.json"
 
     def swap(self, parts: Sequence[str]) -> None:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
         incoming = [part for part in parts if (self.merged / part).exists()]
-        write_json(self._journal, {"format": 1, "parts": parts, "incoming": incoming})
+        write_json(self._journal, {"format": FORMAT, "parts": parts, "incoming": incoming})
         for part in parts:
             _move(self.root / part, self._old / part)
             _move(self.merged / part, self.root / part)
@@ -43,10 +47,10 @@ class Workshop:
                 _move(self._old / part, self.root / part)
             self._journal.unlink()
             self._remove_empty_divisions(journal["parts"])
-        for folder, _, _ in os.walk(self.folder):
-            os.chmod(folder, 0o700)  # the user's source may have read-only folders
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
+        for top in filter(Path.exists, (self.merged, self.folder)):
+            for folder, _, _ in os.walk(top):
+                os.chmod(folder, 0o700)  # the user's source may have read-only folders
+            shutil.rmtree(top)
 
     def _remove_empty_divisions(self, parts: Sequence[str]) -> None:
         for part in parts:

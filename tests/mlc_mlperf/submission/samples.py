@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from mlc_mlperf.rounds import load_round
 from mlc_mlperf.submission.checker import check_tree
-from mlc_mlperf.submission.generator import Order, generate
+from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.options import parse_options
+from mlc_mlperf.submission.order import Order
 
 DETAIL = "mlperf_log_detail.txt"
 RUN_LOG = f"performance/run_1/{DETAIL}"
@@ -210,7 +211,9 @@ class Desk:
     def generate(self, division="", identity=None, **options):
         identity = replace(identity or Identity(), division=division)
         order = Order(self.results, self.root, load_round(self.version), identity, **options)
-        return generate(order, self.notes.append)
+        with generate(order, self.notes.append) as draft:
+            draft.install()
+        return draft.changes
 
     def check(self, options="", **more):
         return check_tree(self.root, load_round(self.version), parse_options(options, **more))

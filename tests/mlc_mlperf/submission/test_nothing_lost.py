@@ -1,10 +1,16 @@
 """Links, edits and odd folders, none of which may cost the user a file or a result."""
 
+import os
 import shutil
 
 import pytest
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import load_round
+from mlc_mlperf.submission.checker import check_tree
+from mlc_mlperf.submission.generator import generate
+from mlc_mlperf.submission.identity import Identity
+from mlc_mlperf.submission.order import Order
 from mlc_mlperf.submission.sources import systems_folder
 from mlc_mlperf.submission.truncation import truncate_tree
 from tests.mlc_mlperf.submission import samples
@@ -118,3 +124,34 @@ def test_a_cut_off_log_is_seen_behind_a_byte_order_mark(desk):
     write(desk.system() / "bert-99/Offline" / ACCURACY_LOG, '\ufeff[\n{ "seq_id" : 0')
     assert "cut off" in refusal(desk)
     assert not desk.root.exists()
+
+
+@pytest.mark.parametrize("beside", [True, False])
+def test_a_draft_is_the_tree_as_it_will_be(desk, monkeypatch, beside):
+    desk.system()
+    desk.generate("open", Identity("Other"))
+    desk.generate()
+    write(desk.root / "notes.txt", "a stray file")
+    monkeypatch.setattr(os, "access", lambda *_: beside)
+    with generate(Order(desk.results, desk.root, load_round(desk.version)), print) as draft:
+        drafted = snapshot(draft.root)
+        draft.install()
+    assert drafted == snapshot(desk.root)
+
+
+def test_a_relative_link_to_the_source_holds_in_the_draft(desk, tmp_path):
+    desk.system()
+    write(tmp_path / "source/main.py", "pass")
+    link(desk.root / BASE / "code/bert-99", "../../../../source")
+    with generate(Order(desk.results, desk.root, load_round(desk.version)), print) as draft:
+        assert check_tree(draft.root, load_round(desk.version)).errors == []
+
+
+def test_the_backup_of_an_earlier_run_stays(desk):
+    log = desk.system() / "bert-99/Offline" / ACCURACY_LOG
+    desk.generate()
+    write(log, samples.responses(500))
+    desk.generate()
+    folder = (desk.root.with_name("tree_logs") / RUN / ACCURACY_LOG).parent
+    assert (folder / log.name).read_text() == samples.responses(500)
+    assert sorted(path.read_text().count("seq_id") for path in folder.iterdir()) == [400, 500]

@@ -1,6 +1,7 @@
 import pytest
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.submission.ownership import users_files
 from mlc_mlperf.submission.preprocess import Preprocessing
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.samples import RUN_LOG, Desk, edit_log, write
@@ -56,6 +57,20 @@ def test_a_system_that_moves_whole_leaves_nothing_in_closed(desk):
     mend(desk, infer_scenarios=False)
     assert list(desk.scores()) == ["open/box/bert-99/SingleStream"]
     assert not (desk.root / "closed").exists()
+
+
+@pytest.mark.parametrize("earlier", [True, False])
+def test_a_moved_result_joins_the_open_system_with_its_table_and_nameplate(tmp_path, earlier):
+    desk = Desk(tmp_path, "v6.1")
+    write(desk.system({"3d-unet-99": STREAMS}) / "box_power.yaml", "rack: []\n")
+    if earlier:
+        desk.generate("open")
+    desk.system({"bert-99": ["SingleStream"]})
+    mend(desk, infer_scenarios=False)
+    table = (desk.root / "open/Example/results/box/README.md").read_text()
+    assert "bert-99" in table and ("3d-unet-99" in table) == earlier
+    assert (desk.root / "open/Example/systems/box_power.yaml").exists()
+    assert users_files(desk.root) == []
 
 
 def test_failed_power_data_is_removed_and_the_result_stays(desk):

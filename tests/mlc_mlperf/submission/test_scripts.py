@@ -4,7 +4,10 @@ import csv
 import io
 import json
 import os
+import re
+import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +54,30 @@ def test_the_scripts_find_the_homes_results_and_tree(site):
     result = json.loads(site.run(CHECK, "--summary_dir=reports", "-j").stdout)
     assert result["metrics"]["results"] == 2
     assert set(os.listdir(site.cwd / "reports")) == SUMMARIES
+
+
+def test_a_rejected_tree_is_set_aside_and_the_old_one_stays_whole(site):
+    run = add_results(site.cwd / "runs") / "bert-99/Offline"
+    site.run(GENERATE, *FOLDERS)
+    write(site.cwd / "tree/closed/Example/measurements/box/notes.md", "mine")
+    source = write(site.cwd / "tree/closed/Example/code/bert-99/main.py", "pass")
+    before = [samples.snapshot(site.cwd / name) for name in ("tree", "tree_logs")]
+    edit_log(run / RUN_LOG, result_validity="INVALID")
+    write(run / samples.ACCURACY_LOG, samples.responses(500))
+
+    refused = site.run(GENERATE, *FOLDERS, code=1)
+    (aside,) = site.cwd.glob("tree_logs/rejected-*")
+    (named,) = re.findall("^problem: (.*)", refused.stdout, re.MULTILINE)
+    assert Path(named).is_relative_to(aside) and "INVALID" in Path(named).read_text()
+    assert "is as it was" in refused.stderr and "they are now in" not in refused.stderr
+    assert json.loads((site.cwd / "summary.json").read_text())["submission_dir"] == str(aside)
+    (aside / source.relative_to(site.cwd / "tree")).write_text("edited")
+    shutil.rmtree(aside)
+    assert [samples.snapshot(site.cwd / name) for name in ("tree", "tree_logs")] == before
+    assert not list(site.cwd.glob(".*"))
+
+    site.run(GENERATE, *FOLDERS, "--run_checker=no")
+    assert "performance/valid" in site.run(CHECK, FOLDERS[1], code=1).stdout
 
 
 def test_preprocessing_lists_its_changes(site):
@@ -107,6 +134,9 @@ def test_the_official_checker_has_the_last_word(site):
     refused = site.run(GENERATE, *FOLDERS, *flags, code=1)
     assert "--version v5.0 --skip-power-check" in refused.stdout
     assert "MLCommons' checker rejects" in refused.stderr
+    # There was no result to displace the first time.
+    assert (site.cwd / "tree/closed").is_dir() and "is as it was" not in refused.stderr
+    assert "is as it was" in site.run(GENERATE, *FOLDERS, *flags, code=1).stderr
 
 
 def test_fetch_takes_the_rounds_revision(site):

@@ -67,6 +67,7 @@ def _document(verdict: Verdict, rows: list[Row], changes: Sequence[str]) -> dict
     return {
         "format": 1,
         "round": verdict.round.name,
+        "submission_dir": str(verdict.root),
         "passed": verdict.passed,
         "counts": verdict.counts(),
         "official_checker": {"ran": bool(official), **official},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from tabulate import tabulate
 
@@ -60,9 +61,9 @@ def remarks(result: Result) -> Iterator[str]:
             yield f"{name}: {test} {outcome}."
 
 
-def problem_text(problem: Problem) -> str:
+def problem_text(problem: Problem, root: Path) -> str:
     return (
-        f"{'problem' if problem.fatal else 'warning'}: {problem.file}\n"
+        f"{'problem' if problem.fatal else 'warning'}: {root / problem.file}\n"
         f"  rule:   {problem.rule}\n  found:  {problem.found}\n"
         f"  wanted: {problem.wanted}\n  fix:    {problem.fix}"
     )
@@ -104,7 +105,7 @@ def full_text(verdict: Verdict) -> str:
         for each in verdict.systems
         if each.results
     ]
-    parts += map(problem_text, verdict.warnings + verdict.errors)
+    parts += (problem_text(each, verdict.root) for each in verdict.warnings + verdict.errors)
     if verdict.official and verdict.official.errors:
         parts.append("\n  ".join(["MLCommons' checker says:", *verdict.official.errors]))
     text = "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])

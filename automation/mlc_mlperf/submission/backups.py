@@ -1,0 +1,33 @@
+"""The folder beside a submission that keeps whole logs and replaced files. It only grows."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from mlc_mlperf.files import digest, replacing
+from mlc_mlperf.submission.files import files_under
+
+
+def backup_folder(root: Path) -> Path:
+    root = root.resolve()
+    return root.with_name(f"{root.name}_logs")
+
+
+def back_up(
+    source: Path, backup: Path, transfer: Callable[[Path, Path], object] = shutil.copyfile
+) -> None:
+    """An earlier backup with other content stays, under a name with its hash."""
+    if backup.exists():
+        earlier = digest(backup)
+        if earlier == digest(source):
+            return
+        backup.replace(backup.with_suffix(f".{earlier[:12]}{backup.suffix}"))
+    with replacing(backup) as draft:
+        transfer(source, draft)
+
+
+def move_backups(source: Path, target: Path) -> None:
+    for name in files_under(source):
+        back_up(source / name, target / name, shutil.move)

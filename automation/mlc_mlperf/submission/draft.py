@@ -1,0 +1,41 @@
+"""A whole new submission tree, which either takes the old one's place or is set aside."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlc_mlperf.submission.backups import backup_folder, move_backups
+from mlc_mlperf.submission.tree import scenario_folders_in
+from mlc_mlperf.submission.workshop import Workshop
+
+
+@dataclass
+class Draft:
+    workshop: Workshop
+    note: Callable[[str], None]
+    changes: list[str]  # by preprocessing
+    parts: list[str] = field(default_factory=list)  # each DIVISION/SUBMITTER that changes
+    consequences: list[str] = field(default_factory=list)  # true only once it is installed
+
+    @property
+    def root(self) -> Path:
+        return self.workshop.merged
+
+    def settle(self, accepted: bool) -> Path:
+        """Give the tree a lasting place, and return it. A rejected tree displaces no result."""
+        if accepted or not any(scenario_folders_in(self.workshop.root)):
+            self.install()
+            return self.workshop.root
+        aside = backup_folder(self.workshop.root) / f"rejected-{self.workshop.stamp}"
+        # A copy, since the draft shares files with the old tree and an edit would change both.
+        shutil.copytree(self.root, aside, symlinks=True)
+        return aside
+
+    def install(self) -> None:
+        move_backups(self.workshop.backups, backup_folder(self.workshop.root))
+        self.workshop.swap(self.parts)
+        for line in self.consequences:
+            self.note(line)

@@ -1,0 +1,132 @@
+"""Choosing which runs of the results enter which division, and under what names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import scenario_name
+from mlc_mlperf.submission.describe import DESCRIPTION
+from mlc_mlperf.submission.identity import UNNAMED, descriptions, system_name
+from mlc_mlperf.submission.order import Order
+from mlc_mlperf.submission.provenance import why_unofficial
+from mlc_mlperf.submission.sources import Run, SourceSystem, read_systems, unread_parts
+from mlc_mlperf.submission.tree import MAPPING, Place
+
+LEAVE_OUT = "or add --preprocess_submission=yes to leave them out"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A system in one division."""
+
+    place: Place
+    source: SourceSystem
+    description: dict[str, Any]
+    runs: list[Run]
+
+
+def choose_entries(order: Order, note: Callable[[str], None]) -> tuple[list[Entry], list[str]]:
+    """The systems to lay out, and a line for each run that is left out."""
+    sources = read_systems(order.results, order.round, order.systems)
+    unusable = list(dict.fromkeys(line for source in sources for line in source.unusable))
+    if unusable and not order.preprocessing:
+        raise MlperfError(
+            f"some runs in `{order.results}` are incomplete or unreadable",
+            details=unusable,
+            hint=f"finish or mend them, {LEAVE_OUT}",
+        )
+    entries = [each for source in sources if source.runs for each in _entries(source, order, note)]
+    if not entries:
+        raise MlperfError(
+            f"`{order.results}` holds no complete run",
+            details=unusable,
+            hint="--results_dir names the folder that a run was given, or the one with the systems",
+        )
+    _expect_distinct(entries, order)
+    _expect_one_meaning(entries)
+    for line in unread_parts(order.results, (run for source in sources for run in source.runs)):
+        note(line)
+    barred = _bar_unofficial(entries)
+    if barred and not order.preprocessing:
+        raise MlperfError(
+            "a trial or `_short` run cannot enter the closed division",
+            details=barred,
+            hint=f"repeat them with `_official,_full`, use --division=open, {LEAVE_OUT}",
+        )
+    return entries, [f"left out {line}" for line in unusable + barred]
+
+
+def _entries(source: SourceSystem, order: Order, note: Callable[[str], None]) -> list[Entry]:
+    name = system_name(source, order.identity)
+    versions = descriptions(source, order.identity, order.round)
+    if not source.description:
+        note(
+            f"{source.folder.name} has no {DESCRIPTION}, so it is taken as "
+            f"{versions[0]['system_type']} and its fields stay blank; "
+            "`mlcr get,mlperf,sut,description` on that machine writes one"
+        )
+    if versions[0]["submitter"] == UNNAMED:
+        note(f"{source.folder.name} is filed under `{UNNAMED}`: give --submitter=NAME")
+    return [
+        Entry(
+            Place(order.root, order.round, each["division"], str(each["submitter"]), name),
+            source,
+            each,
+            list(source.runs),
+        )
+        for each in versions
+    ]
+
+
+def _expect_distinct(entries: list[Entry], order: Order) -> None:
+    machines = {str(entry.source.description.get("system_name")) for entry in entries}
+    if order.identity.hw_name and len(machines) > 1:
+        raise MlperfError(
+            "--hw_name would give several machines one name",
+            details=sorted(machines),
+            hint="choose one with --systems=FOLDER",
+        )
+    taken: dict[Place, Path] = {}
+    for entry in entries:
+        claims = [(entry.place, entry.source.folder)] + [
+            (
+                replace(entry.place, model=run.model, scenario=scenario_name(run.scenario) or ""),
+                run.folder,
+            )
+            for run in entry.runs
+        ]
+        for place, folder in claims:
+            if taken.setdefault(place, folder) != folder:
+                raise MlperfError(
+                    f"two folders would both become `{place.label}`",
+                    details=[str(taken[place]), str(folder)],
+                    hint="choose one with --systems, or move one out of the results",
+                )
+
+
+def _expect_one_meaning(entries: list[Entry]) -> None:
+    """A submitter has one mapping for all systems."""
+    seen: dict[tuple[Path, str], Run] = {}
+    for entry in entries:
+        for run in entry.runs:
+            first = seen.setdefault((entry.place.base, run.model), run)
+            if first.benchmark != run.benchmark:
+                raise MlperfError(
+                    f"the model name `{run.model}` stands for two benchmarks",
+                    details=[f"{each.benchmark} in {each.folder}" for each in (first, run)],
+                    hint=f"rename one model's folder, and its entry in {MAPPING}",
+                )
+
+
+def _bar_unofficial(entries: list[Entry]) -> list[str]:
+    lines = []
+    for entry in entries:
+        for run in [] if entry.place.is_open else list(entry.runs):
+            if reason := why_unofficial(run.provenance):
+                entry.runs.remove(run)
+                lines.append(f"{entry.place.label}/{run.model}/{run.scenario}: it is {reason}")
+    return lines

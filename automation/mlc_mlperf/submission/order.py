@@ -1,0 +1,53 @@
+"""What the generator is asked to make."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.rounds import Round
+from mlc_mlperf.submission.backups import backup_folder
+from mlc_mlperf.submission.files import is_within
+from mlc_mlperf.submission.identity import Identity
+from mlc_mlperf.submission.options import CheckOptions
+from mlc_mlperf.submission.preprocess import Preprocessing
+from mlc_mlperf.submission.sources import folders_read
+
+
+@dataclass(frozen=True)
+class Order:
+    """`results` is the folder that holds the systems."""
+
+    results: Path
+    root: Path
+    round: Round
+    identity: Identity = field(default_factory=Identity)
+    options: CheckOptions = field(default_factory=CheckOptions)
+    systems: Sequence[str] = ()
+    clean: bool = False
+    truncate: bool = True
+    preprocessing: Preprocessing | None = None
+    power_documents: Mapping[str, Path] = field(default_factory=dict)
+
+
+def check_folders(order: Order) -> None:
+    """Refuse folders that overlap, since the results must never be written to."""
+    root, backups = order.root, backup_folder(order.root)
+    for folder, role in ((root, "the submission folder"), (backups, "the folder for backups")):
+        if folder.exists() and not folder.is_dir():
+            raise MlperfError(
+                f"{role} `{folder}` is a file", hint="choose another --submission_dir"
+            )
+        for results in folders_read(order.results):
+            if is_within(results, folder):
+                raise MlperfError(
+                    f"{role} `{folder}` holds the results `{results}`",
+                    hint="choose a --submission_dir of its own, beside the results",
+                )
+            if is_within(folder, results):
+                raise MlperfError(
+                    f"{role} `{folder}` is inside the results, which are never written to",
+                    hint=f"choose a --submission_dir outside `{results.resolve()}`",
+                )
