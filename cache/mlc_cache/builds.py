@@ -30,6 +30,7 @@ class Build:
         self.store = store
         self.holder = holder
         self.path = ""
+        self.digest = ""
         self._uid = os.urandom(8).hex()
         self._request: FileLock | None = None
         self._renewal: FileLock | None = None
@@ -37,8 +38,9 @@ class Build:
         self._started = 0.0
 
     def lock(self, digest: str, what: str) -> None:
+        self.digest = digest
         lock = FileLock(f"{self.store.locks}/build-{digest}")
-        self._request = lock.acquire(lambda holder: self.store.on_wait(what, holder))
+        self._request = lock.acquire(lambda holder: self.store.waiting(what, holder, digest))
 
     @property
     def descriptors(self) -> list[int]:
@@ -53,7 +55,7 @@ class Build:
         self._resumable, self._started = resume, time.monotonic()
         if self._request:
             self._request.describe(self.holder, self._uid)
-        self.store.uses.share(name, lambda slot: self.store.on_wait(name, slot))
+        self.store.share(name)
         self.path = f"{self.store.root}/{name}"
         if self._uid == earlier and not resume:
             self.store.discard(self.path)
@@ -67,7 +69,7 @@ class Build:
             # A run that uses the entry may be waiting for this lock, and we are to wait for it.
             request, self._request = self._request, None
             request.release(delete=not request.note)
-        store.uses.exclude_others(entry.name, lambda slot: store.on_wait(entry.name, slot))
+        store.exclude_others(entry.name)
         self.path, self._uid, self._started = entry.path, entry.uid, time.monotonic()
         self._renewal = store.renewal_lock(entry.name)
         self._renewal.describe(self.holder)

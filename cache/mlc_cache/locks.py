@@ -111,22 +111,22 @@ class UseLocks:
     def __init__(self, path: str, slot: int) -> None:
         self.path = path
         self.slot = slot
-        self._held: set[str] = set()
+        self.held: set[str] = set()
 
     def share(self, name: str, on_wait: Callable[[int], None]) -> None:
-        if name not in self._held:
+        if name not in self.held:
             byte = self._start(name) + self.slot
             while not self._try(fcntl.LOCK_SH, byte, 1):
                 on_wait(self._holder(byte, 1))
                 time.sleep(POLL_SECONDS)
-            self._held.add(name)
+            self.held.add(name)
 
     def exclude_others(self, name: str, on_wait: Callable[[int], None]) -> None:
         """Wait until no other run uses the entry. `on_wait` is given the slot of one that does."""
         start = self._start(name)
         # Two runs that each kept their shared lock would wait for each other for ever.
         fcntl.lockf(self._fd, fcntl.LOCK_UN, 1, start + self.slot)
-        self._held.discard(name)
+        self.held.discard(name)
         ranges = ((start, self.slot), (start + self.slot + 1, (1 << SLOT_BITS) - self.slot))
         # All or nothing: half held would stop a run that the entry's user may be waiting for.
         while busy := next((r for r in ranges if not self._try(fcntl.LOCK_EX, *r)), None):
@@ -141,9 +141,9 @@ class UseLocks:
         fcntl.lockf(self._fd, fcntl.LOCK_UN, (1 << SLOT_BITS) - self.slot, start + self.slot + 1)
 
     def release_all(self) -> None:
-        for name in self._held:
+        for name in self.held:
             fcntl.lockf(self._fd, fcntl.LOCK_UN, 1, self._start(name) + self.slot)
-        self._held.clear()
+        self.held.clear()
 
     @property
     def _fd(self) -> int:

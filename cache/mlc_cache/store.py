@@ -14,10 +14,15 @@ if TYPE_CHECKING:
 
 ASIDE = ".aside-"
 TRASH = ".trash-"
+# With a slot after it, this names the lock that a run holds on all the entries it uses.
+END_OF_RUN = "run-"
 
 
 class Store:
-    """`on_wait(what, holder)` is called throughout a wait, with a slot or a description."""
+    """`on_wait(what, holder)` is called throughout a wait, with a slot or a description.
+
+    So is `watch(what, lock)`, with the name of the lock that is wanted. Either may raise.
+    """
 
     def __init__(
         self,
@@ -25,10 +30,11 @@ class Store:
         locks: str,
         on_wait: Callable[[str, int | str], None] = lambda what, holder: None,
         slot: int = 0,
+        watch: Callable[[str, str], None] = lambda what, lock: None,
     ) -> None:
         self.root = root
         self.locks = locks
-        self.on_wait = on_wait
+        self._on_wait, self._watch = on_wait, watch
         self.uses = UseLocks(f"{locks}/entries", slot or new_slot())
         self.renewing: set[str] = set()
         self._listing: str | None = None
@@ -92,7 +98,7 @@ class Store:
         """Keep other runs from changing an entry. False if one already has, since it was read."""
         if entry in self._in_use:
             return os.path.exists(f"{entry.path}/{RECORD}")
-        self.uses.share(entry.name, lambda slot: self.on_wait(entry.name, slot))
+        self.share(entry.name)
         if not entry.is_unchanged():
             return False
         self._in_use.add(entry)
@@ -100,10 +106,24 @@ class Store:
             os.utime(f"{entry.path}/{RECORD}")
         return True
 
+    def is_in_use(self, entry: Entry) -> bool:
+        """Whether this run has used or built the entry."""
+        return entry.name in self.uses.held
+
+    def share(self, name: str) -> None:
+        self.uses.share(name, lambda slot: self.waiting(name, slot, name))
+
+    def exclude_others(self, name: str) -> None:
+        self.uses.exclude_others(name, lambda slot: self.waiting(name, slot, f"{END_OF_RUN}{slot}"))
+
+    def waiting(self, what: str, holder: int | str, lock: str) -> None:
+        self._on_wait(what, holder)
+        self._watch(what, lock)
+
     def remove(self, path: str) -> None:
         """Delete an entry or an unfinished folder, once no other run uses it."""
         name = os.path.basename(path)
-        self.uses.exclude_others(name, lambda slot: self.on_wait(name, slot))
+        self.exclude_others(name)
         try:
             self.discard(path)
         finally:
@@ -119,7 +139,7 @@ class Store:
 
     def renewal_lock(self, name: str) -> FileLock:
         lock = FileLock(f"{self.locks}/renew-{name}")
-        return lock.acquire(lambda holder: self.on_wait(name, holder))
+        return lock.acquire(lambda holder: self.waiting(name, holder, name))
 
     def end_renewal(self, name: str) -> None:
         """Keep the new entry if it was finished; otherwise put the old one back."""

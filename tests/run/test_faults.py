@@ -231,9 +231,26 @@ def test_nothing_waits_for_input_without_a_terminal(site):
     assert site.trace() == ["[]"]
 
 
-@pytest.mark.parametrize("ending", ["exit 1", "kill -9 $$"])
-def test_what_a_failed_build_started_cannot_write_to_the_entry_later(site, ending):
-    site.script("lib", f'sleep 600 & echo $! >> "$TRACE"; {ending}', cache=True)
+DETACHED = 'setsid sleep 600 > /dev/null 2>&1 & echo $! >> "$TRACE"'
+FAILING_HOOK = "def postprocess(i):\n    return {'return': 1, 'error': 'no good'}"
+FAILING_STEP = f"def run(step):\n    step.run(['bash', '-c', {DETACHED!r}])\n    1 / 0"
+STARTING_HOOK = f"import os\ndef preprocess(i):\n    os.system({DETACHED!r})\n    1 / 0"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"run": 'sleep 600 & echo $! >> "$TRACE"; exit 1', "cache": True},
+        {"run": f"{DETACHED}; kill -9 $$", "cache": True},
+        {"run": f"{DETACHED}; exit 1"},
+        {"run": DETACHED, "customize": FAILING_HOOK, "cache": True},
+        {"customize": STARTING_HOOK},
+        {"customize": FAILING_STEP, "sealed": True},
+    ],
+    ids=["exit", "kill", "uncached", "later hook", "hook", "sealed"],
+)
+def test_what_a_failed_script_started_is_stopped(site, script):
+    site.script("lib", **script)
     site.run("t,lib", code=1)
     (pid,) = map(int, site.trace())
     if psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:

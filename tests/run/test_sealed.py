@@ -229,3 +229,74 @@ def test_output_goes_to_the_log_and_a_failure_shows_its_end(site):
         assert log.read() == "the last words\n"
     quiet = site.run("t,dep", "--size=0")
     assert "last words" not in quiet.stdout + quiet.stderr
+
+
+def test_for_each_over_a_key_that_nothing_sets_is_an_error(site):
+    def app(source, **entry):
+        deps = [{"tags": "t,dep", "for_each": {"ITEM": source}, **entry}]
+        inputs = {"items": {"type": "list", "env": "ITEMS"}}
+        sealed(site, "app", customize=None, inputs=inputs, default_env={"NONE": []}, deps=deps)
+
+    sealed(site, "dep")
+    app("ITMES")
+    assert "did you mean `ITEMS`?" in site.run("t,app", "--items=a", code=1).stderr
+    app("ITMES", enable_if_env={"NONE": ["never"]})
+    site.run("t,app")
+    for source in ("ITEMS", "NONE"):
+        app(source)
+        site.run("t,app")
+    assert site.trace() == []
+
+
+def test_a_miss_is_not_blamed_on_the_entry_of_something_else(site):
+    inputs = {"model": {"required": True}, "revision": {}, **SIZE}
+    sealed(site, "get", cache=True, inputs=inputs)
+    site.run("t,get", "--model=a", "--revision=1")
+
+    def reason(*flags):
+        return json.loads(site.run("t,get", *flags, "--dry_run", "-j").stdout)["plan"]["reason"]
+
+    assert reason("--model=a", "--revision=2") == "revision was 1, now 2"
+    assert reason("--model=b", "--revision=1") == "not in the cache yet"
+    assert reason("--model=a", "--revision=2", "--size=2") == "not in the cache yet"
+    assert reason("--model=a", f"--revision={'f' * 40}").endswith("with this value of revision")
+
+
+HOOKED = """
+    import os, mlc
+    def trace(step, what):
+        with open(os.environ["TRACE"], "a") as file:
+            print(what, step.script_dir.name, file=file)
+    def plan(step):
+        trace(step, "plan")
+        return mlc.Plan()
+    def check(step, exports):
+        trace(step, "check")
+    def run(step):
+        trace(step, "run")
+"""
+
+
+def test_checking_needs_repeats_no_hook_until_a_step_has_run(site):
+    sealed(site, "look", customize=HOOKED, probe=True)
+    for name in ("early", "late"):
+        sealed(site, name, customize=HOOKED, cache=True)
+        site.run(f"t,{name}")
+    sealed(site, "work", customize=HOOKED)
+    deps = [{"tags": f"t,{name}"} for name in ("look", "early", "look", "early", "work", "late")]
+    sealed(site, "app", customize=None, deps=deps)
+    site.trace()
+    site.run("t,app")
+    assert site.trace() == [
+        *("run look", "check early"),
+        *("plan look", "plan work", "check late"),
+        *("run work", "check late"),
+    ]
+
+
+def test_a_run_function_may_be_imported_and_a_named_run_file_must_exist(site):
+    sealed(site, "app", customize="from helper_of_app import run")
+    (site.root / "helper_of_app.py").write_text("def run(step):\n    return {'OUT_X': 1}\n")
+    assert site.exports("t,app", env={"PYTHONPATH": str(site.root)}) == {"OUT_X": "1"}
+    sealed(site, "other", customize=None, script_name="biuld")
+    assert "has no biuld.sh" in site.run("t,other", code=1).stderr

@@ -67,3 +67,22 @@ def test_a_secret_from_a_mapped_flag_or_from_meta_does_not_defeat_the_cache(site
     site.run("t,lib", "--pw=hunter22")
     site.run("t,lib")
     assert site.trace() == ["built"]
+
+
+@both_kinds
+def test_a_data_file_edited_during_the_first_build_is_read_again(site, sealed):
+    run = 'cd "$MLC_TMP_CURRENT_SCRIPT_PATH"; cat words.txt >> "$TRACE"; eval "$EDIT"'
+    site.script("lib", run, cache=True, sealed=sealed, files={"words.txt": "old\n"})
+    site.run("t,lib", env={"EDIT": "echo new > words.txt"})
+    site.run("t,lib")
+    site.run("t,lib")
+    assert site.trace() == ["old", "new"]
+
+
+@both_kinds
+def test_a_script_that_rewrites_a_file_of_its_own_comes_to_hit(site, sealed):
+    run = 'echo built >> "$TRACE"; echo more >> "$MLC_TMP_CURRENT_SCRIPT_PATH/build.log"'
+    site.script("lib", run, cache=True, sealed=sealed, files={"build.log": ""})
+    for _ in range(3):
+        site.run("t,lib")
+    assert site.trace() == ["built", "built"]

@@ -116,3 +116,15 @@ def test_a_secret_split_across_reads_is_still_masked(chunks):
         text, held = secrets.split_unfinished(held + chunk)
         shown += text
     assert shown + held == "".join(chunks).replace("abcd", "***")
+
+
+@pytest.mark.parametrize("sign", ["$", "\\", "$$", "<<<"])
+def test_a_lone_sign_from_the_user_leaves_a_hooks_own_text_alone(site, sign):
+    hook = r"""
+        def preprocess(i):
+            i["env"]["LINE"] = "$(echo made) ${A} $A \$A <<<A>>> " + i["env"]["SIGN"] + "5"
+            return {"return": 0}
+    """.replace("\\", "\\\\")
+    site.script("app", 'printf "%s %s" "$LINE" "$SIGN" > "$TRACE"', hook, env={"A": "a"})
+    site.run("t,app", f"--env.SIGN={sign}")
+    assert site.trace() == [f"made a a $A a {sign}5 {sign}"]

@@ -16,7 +16,7 @@ from mlc.errors import Error, ScriptExecutionError
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import copy_data, is_false
 from mlc.run.pins import OFFLINE_VARIABLES
-from mlc.run.process import MARK_VARIABLE, lock_variables, stop_processes
+from mlc.run.process import MARK_VARIABLE, lock_variables
 from mlc_cache.files import read_bytes
 
 TYPE_CHECKING = False
@@ -177,15 +177,8 @@ class Hooks:
         self._take_process()
         try:
             yield
-        except KeyboardInterrupt:
-            stop_processes(self._mark)
-            raise
         finally:
             self._release_process()
-
-    @property
-    def _mark(self) -> str:
-        return f"hooks-{self.frame.session.record.id}"
 
     def _take_process(self) -> None:
         frame, session = self.frame, self.frame.session
@@ -194,7 +187,7 @@ class Hooks:
             stack.callback(os.chdir, os.getcwd())
             os.chdir(frame.cwd)
             stack.enter_context(
-                script_imports(frame.script.path, self._siblings, list(session.script_folders))
+                script_imports(frame.script.path, self._siblings, list(session.open_scripts))
             )
             stack.enter_context(self._environment())
             stack.enter_context(hook_streams(frame))
@@ -212,7 +205,7 @@ class Hooks:
     @contextlib.contextmanager
     def _environment(self) -> Iterator[None]:
         """What a hook starts is part of the run, and what it puts in `os.environ` reaches steps."""
-        mark = f"{os.environ.get(MARK_VARIABLE, '')} {self._mark}"
+        mark = f"{os.environ.get(MARK_VARIABLE, '')} {self.frame.mark}"
         session = self.frame.session
         offline = OFFLINE_VARIABLES if session.offline else {}
         ours = {**lock_variables(self.frame), **offline, MARK_VARIABLE: mark}

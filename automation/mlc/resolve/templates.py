@@ -57,10 +57,23 @@ def fill(value: Any, env: Data, unknown: str | None = None) -> Any:
     return filled
 
 
-def split_verbatim(text: str, verbatim: Iterable[str]) -> list[str]:
-    """Cut text around the user's own: the odd pieces are theirs, and the even ones a script's."""
+def is_lone_sign(text: str) -> bool:
+    return not text.strip("$\\")
+
+
+def split_verbatim(text: str, verbatim: Iterable[str], code: str = "") -> list[str]:
+    """Cut text around the user's own: the odd pieces are theirs, and the even ones a script's.
+
+    A lone `$` or `\\` is in any command, so it is not the user's where `code` goes on the same way.
+    """
+
+    def pattern(part: str) -> str:
+        escaped = re.escape(part)
+        following = re.findall(f"(?={escaped}(.))", code) if is_lone_sign(part) else []
+        return f"{escaped}(?![{re.escape(''.join(set(following)))}])" if following else escaped
+
     inside = sorted((part for part in tuple(verbatim) if part in text), key=len, reverse=True)
-    return re.split(f"({'|'.join(map(re.escape, inside))})", text) if inside else [text]
+    return re.split(f"({'|'.join(map(pattern, inside))})", text) if inside else [text]
 
 
 def fill_env(env: Data, verbatim: Iterable[str] = ()) -> None:

@@ -99,6 +99,7 @@ def from_sealed_script(frame: Frame, entry: Data, env: Data) -> Invocation:
     tags += _computed_tags(frame, entry, env, env)
     request = _passed(_inputs_of(entry), env)
     invocation = _invocation(frame, entry, tags, request, Scope({}, {}, {}, {}))
+    invocation.looks = frame.invocation.looks
     child = declared_inputs(invocation.script.meta)
     if wanted := entry.get("pass_inputs"):
         names = frame.given if wanted is True else frame.given.intersection(as_list(wanted))

@@ -116,11 +116,10 @@ class Exchange:
         status = os.stat(folder)
         name = f"turn-{status.st_dev}-{status.st_ino}"
         with contextlib.ExitStack() as stack:
-            before = frame.held, frame.descriptors
-            stack.callback(lambda: vars(frame).update(held=before[0], descriptors=before[1]))
+            stack.enter_context(frame.restoring_locks())
             if name not in frame.held:
                 lock = FolderLock(folder).acquire(
-                    lambda holder: frame.session.waiting(folder, holder)
+                    lambda holder: frame.session.store.waiting(folder, holder, name)
                 )
                 stack.callback(lock.release)
                 frame.descriptors += (lock.fd,)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import time
 
 from mlc.resolve.templates import fill
@@ -10,7 +12,8 @@ from mlc.run.events import DONE, RUNNING, Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any, TypeVar
 
     from mlc.catalog.script import Script
     from mlc.resolve.recipe import Recipe, Scope
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.resolve.variations import Variations
     from mlc.run.session import Session
+
+    Answer = TypeVar("Answer")
 
 
 class Invocation:
@@ -40,6 +45,7 @@ class Invocation:
         self.after = False
         self.unknown: list[str] = []  # in a plan: patterns of inherited keys not yet known
         self.waits_for: list[str] = []  # in a plan: steps whose results its inputs lack
+        self.looks: dict[object, list[Any]] = {}  # see `Frame.look`
 
 
 class Frame:
@@ -71,6 +77,7 @@ class Frame:
         self.new_state: Data = {}
         self.pending_exports: list[str] | None = None  # in a plan: patterns it will export
         self.stamp = ""  # tells apart two builds of its cache entry
+        self._mark = ""
 
     @property
     def env(self) -> Data:
@@ -120,6 +127,42 @@ class Frame:
         patterns = (fill(pattern, self.env) for pattern in self.export_patterns())
         self.pending_exports = [pattern for pattern in patterns if pattern not in self.new_env]
 
+    def look(self, key: object, find_out: Callable[[], Answer]) -> Answer:
+        """An answer that holds until a step has run, so a request's plan and its run share it."""
+        # Made before the look, so that a step which ends meanwhile discards this one too.
+        answer = self.invocation.looks.setdefault((self.script.meta_path, key), [])
+        if not answer:
+            answer.append(find_out())
+        found: Answer = answer[0]
+        return found
+
+    @contextlib.contextmanager
+    def restoring_locks(self) -> Iterator[None]:
+        """For a block that adds to `held` and `descriptors`."""
+        before = self.held, self.descriptors
+        try:
+            yield
+        finally:
+            self.held, self.descriptors = before
+
+    @property
+    def mark(self) -> str:
+        """What every process that this script starts has in its environment."""
+        self._mark = self._mark or os.urandom(8).hex()
+        return self._mark
+
+    @contextlib.contextmanager
+    def leaving_no_process_on_failure(self) -> Iterator[None]:
+        """What a failed script left running could write into the entry that takes its place."""
+        try:
+            yield
+        except BaseException:
+            if self._mark:
+                from mlc.run.process import stop_processes
+
+                stop_processes(self._mark)
+            raise
+
     def begin_step(self) -> None:
         node = self.node
         if node.status != RUNNING:
@@ -130,6 +173,12 @@ class Frame:
         node = self.node
         if node.status == RUNNING:
             node.seconds = time.monotonic() - node.started
+        if not self.dry and (node.status == RUNNING or not self.script.sealed):
+            self._forget_looks()
         node.status = status
         if not self.dry:
             self.session.emit("finished", node)
+
+    def _forget_looks(self) -> None:
+        if not self.meta.get("probe"):
+            self.invocation.looks.clear()

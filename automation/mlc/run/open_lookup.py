@@ -9,6 +9,8 @@ from mlc.catalog.contents import short_digest
 from mlc.resolve.templates import fill
 from mlc.resolve.values import split_commas
 from mlc.run import stored
+from mlc.run.edits import changed_files
+from mlc.run.misses import NO_ENTRY, changed_value
 from mlc.units import format_duration, format_size
 
 TYPE_CHECKING = False
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 # An edited script does not throw away an entry that cost this much.
 PRECIOUS_BYTES = 2**30
 PRECIOUS_SECONDS = 600
-_NO_ENTRY = (0, "not in the cache yet")
+_NO_ENTRY = (-1, NO_ENTRY)
 
 
 class Lookup:
@@ -95,7 +97,7 @@ class Lookup:
                 return entry
         self.outdated = next((e for e in matches if e.details.get("files", files) != files), None)
         if self.outdated:
-            change = frame.node.reason = stored.changed_files(self.outdated.details["files"], files)
+            change = frame.node.reason = changed_files(self.outdated.details["files"], files)
             if frame.switch("renew") or (
                 self._kept(self.outdated, change) and self._validated(self.outdated)
             ):
@@ -114,16 +116,21 @@ class Lookup:
     def _objection(self, entry: Entry) -> tuple[int, str] | None:
         """Why an entry does not answer the request. A higher number is a nearer miss."""
         if lacking := self.required.difference(entry.tags):
-            return -len(lacking), f"no entry has {', '.join(sorted(lacking))}"
+            return (0, f"no entry has {min(lacking)}") if len(lacking) == 1 else _NO_ENTRY
         if unwanted := self.forbidden.intersection(entry.tags):
             return 0, f"its entry has {', '.join(sorted(unwanted))}"
         wanted = self.frame.recipe.wanted
         if (wanted.low or wanted.high) and entry.version and not wanted.in_bounds(entry.version):
             return 1, f"version was {entry.version}, now {wanted}"
         recorded = entry.details.get("inputs", {})
-        for flag, value in self.inputs.items():
-            if flag not in recorded or str(recorded[flag]) != str(value):
-                return 2, f"--{flag} was {recorded.get(flag, 'not given')}, now {value}"
+        differing = [
+            changed_value(f"--{flag}", recorded.get(flag), value)
+            for flag, value in self.inputs.items()
+            if flag not in recorded or str(recorded[flag]) != str(value)
+        ]
+        if differing:
+            is_sibling = len(differing) > 1 or self.frame.session.store.is_in_use(entry)
+            return _NO_ENTRY if is_sibling else (2, differing[0])
         obstacle = stored.obstacle(self.frame, entry)
         return (3, obstacle) if obstacle else None
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 
-from mlc.errors import Error
 from mlc.resolve.templates import fill_env
 from mlc.resolve.values import as_list
 from mlc.run.events import SKIPPED
-from mlc.run.prepare import apply_patches
+from mlc.run.prepare import use_default_version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,19 +41,24 @@ class Phases:
         frame = self.frame
         frame.begin_step()
         try:
-            self._before_dependencies()
-            self.walk.run_list(frame, "deps")
-            self._enter_output_folder()
-            if (result := self._hook("preprocess")).get("skip"):
-                self._skip(result.get("script"))
-                return False
-            self.walk.run_list(frame, "prehook_deps")
-            self._run_file()
-            self.walk.run_list(frame, "posthook_deps")
-            self._hook("postprocess")
-            self.walk.run_list(frame, "post_deps")
+            with frame.leaving_no_process_on_failure():
+                return self._all_phases()
         finally:
             self.exchange.close()
+
+    def _all_phases(self) -> bool:
+        frame = self.frame
+        self._before_dependencies()
+        self.walk.run_list(frame, "deps")
+        self._enter_output_folder()
+        if (result := self._hook("preprocess")).get("skip"):
+            self._skip(result.get("script"))
+            return False
+        self.walk.run_list(frame, "prehook_deps")
+        self._run_file()
+        self.walk.run_list(frame, "posthook_deps")
+        self._hook("postprocess")
+        self.walk.run_list(frame, "post_deps")
         self.export()
         return True
 
@@ -62,16 +66,10 @@ class Phases:
         frame = self.frame
         for warning in frame.recipe.warnings:
             self.session.say_once("warning", warning)
-        self.use_default_version()
+        use_default_version(frame)
         frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
         if self.hooks and self.hooks.may_have_predeps():
             self._hook("predeps")
-
-    def use_default_version(self) -> None:
-        frame = self.frame
-        if frame.recipe.use_default_version():
-            frame.node.version = frame.recipe.wanted.exact
-            apply_patches(frame)
 
     def _enter_output_folder(self) -> None:
         frame = self.frame
@@ -109,7 +107,7 @@ class Phases:
 
     def _run_file(self) -> None:
         from mlc.run.process import step_failed
-        from mlc.run.shell import find_run_file
+        from mlc.run.shell import find_run_file, run_file_of
 
         frame, env = self.frame, self.frame.env
         for old, new in (frame.meta.get("env_key_mappings") or {}).items():
@@ -123,10 +121,7 @@ class Phases:
             self.session.secrets.learn(env)
             self.session.say("note", "\n".join(f"{key}={env[key]}" for key in sorted(env)))
         chosen = self.hooks.run_script_input.get("script_name") if self.hooks else None
-        name = chosen or frame.meta.get("script_name") or "run"
-        path = find_run_file(frame.script.path, name, env)
-        if path is None and not chosen and frame.meta.get("script_name"):
-            raise Error(f"`{frame.script.alias}` has no {name}.sh", hint="check its `script_name`")
+        path = find_run_file(frame.script.path, chosen, env) if chosen else run_file_of(frame)
         if path and (status := self.exchange.run_file(path, env)):
             failure = step_failed(frame, path, status)
             if not frame.switch("ignore_script_error"):

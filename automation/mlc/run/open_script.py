@@ -12,7 +12,7 @@ from mlc.run import stored
 from mlc.run.events import CACHED, DONE, SKIPPED, WOULD_RUN
 from mlc.run.open_lookup import Lookup, tags_from_env
 from mlc.run.open_phases import Phases
-from mlc.run.prepare import prepare
+from mlc.run.prepare import prepare, use_default_version
 from mlc_cache.files import remove_file
 
 TYPE_CHECKING = False
@@ -111,8 +111,7 @@ class OpenRun:
         if lookup.entry:
             self._replay(lookup.entry)
             frame.env["MLC_RENEW_CACHE_ENTRY"] = "yes"
-            frame.node.reason = "`--renew`"
-            build.renew(lookup.entry, keep_files=True)
+            stored.renew(frame, build, lookup.entry, keep_files=True)
         else:
             extra = "-".join(self.session.secrets.mask(lookup.extra_tags))
             extra = re.sub(r"[^\w.-]", "-", extra)[:15] if extra else ""
@@ -169,7 +168,7 @@ class OpenRun:
     def _dependencies_only(self, reason: str) -> None:
         frame = self.frame
         frame.env["MLC_TMP_FAKE_RUN"] = "yes"
-        self.phases.use_default_version()
+        use_default_version(frame)
         frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
         self.walk.run_list(frame, "deps")
         self.walk.run_list(frame, "prehook_deps")
@@ -180,7 +179,7 @@ class OpenRun:
     def _plan(self, digest: str = "") -> None:
         """Walk the lists, leaving undecided what hangs on a key that the script's code sets."""
         frame = self.frame
-        self.phases.use_default_version()
+        use_default_version(frame)
         planned = self.session.memo.setdefault("planned", set())
         if digest in planned or frame.invocation.sealed_only:
             frame.node.repeated = digest in planned

@@ -35,7 +35,7 @@ def prepare(frame: Frame) -> None:
         _prepare_sealed(frame)
     else:
         _prepare_open(frame)
-    apply_patches(frame)
+    _apply_patches(frame)
     frame.node.variations = frame.session.secrets.mask(frame.variations.names)
     frame.node.version = frame.recipe.wanted.exact
     frame.node.notes += frame.variations.notes
@@ -82,7 +82,7 @@ def _prepare_open(frame: Frame) -> None:
         frame.script.meta, scope, lambda mapping: _map_inputs(frame, mapping), session.verbatim
     )
     frame.variations = frame.recipe.resolve(frame.selector, request)
-    session.script_folders[frame.script.path] = None
+    session.open_scripts[frame.script.path] = frame.script
     frame.node.folded = frame.invocation.folded
     if frame.parent is None:
         _warn_of_unknown_flags(frame)
@@ -179,7 +179,13 @@ def _warn_of_unknown_flags(frame: Frame) -> None:
         frame.session.say_once("warning", f"`{alias}` has no flag `--{flag}`; {hint}")
 
 
-def apply_patches(frame: Frame) -> None:
+def use_default_version(frame: Frame) -> None:
+    if frame.recipe.use_default_version():
+        frame.node.version = frame.recipe.wanted.exact
+        _apply_patches(frame)
+
+
+def _apply_patches(frame: Frame) -> None:
     """The caller's `ad`, then `adr`: the user's beats a script's, which reaches only down."""
     request, recipe = frame.request, frame.recipe
     if own := patches_in(request, "ad", "add_deps"):

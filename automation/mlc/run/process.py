@@ -44,15 +44,15 @@ def run_process(
     on_output: Callable[[bytes], None] | None = None,
 ) -> int:
     """Run a command to its end, and return its exit status or minus its signal's number."""
-    mark = os.urandom(8).hex()
+    mark = f"{frame.mark}-{os.urandom(4).hex()}"
     env = {**env, **lock_variables(frame), MARK_VARIABLE: f"{env.get(MARK_VARIABLE, '')} {mark}"}
     relay = _Relay(frame, on_output)
     pid = 0
     try:
         pid = _spawn(frame, argv, env, relay.write_ends)
         status = relay.until_exit(pid)
-        if frame.descriptors and (status < 0 or (status and relay.streams)):
-            # What a failed step left running could write into the entry that takes its place.
+        if status < 0:
+            # A program that was killed could not stop its helpers, and its script may go on.
             stop_processes(mark)
         return status
     except BaseException:

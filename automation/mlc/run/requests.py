@@ -14,7 +14,7 @@ from mlc.resolve.recipe import Scope
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_on, merge
 from mlc.run.choice import choose_typed, explain_lack
-from mlc.run.events import DONE, FAILED, Node
+from mlc.run.events import DONE, FAILED, Listener, Node
 from mlc.run.failures import as_error
 from mlc.run.frame import Frame, Invocation
 from mlc.run.prepare import prepare
@@ -25,10 +25,10 @@ from mlc_cache.files import write_atomic
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+    from typing import Any
 
     from mlc.catalog.script import Script
     from mlc.resolve.values import Data
-    from mlc.run.events import Listener
 
 # The walk takes a dozen Python frames for each level of dependencies.
 _RECURSION_LIMIT = 5000
@@ -70,6 +70,14 @@ def normalised(request: Data) -> Data:
     return flags
 
 
+class _Messages(Listener):
+    def __init__(self) -> None:
+        self.lines: list[tuple[str, str]] = []
+
+    def message(self, level: str, text: str) -> None:
+        self.lines.append((level, text))
+
+
 class Request:
     """One top-level request, with the session that it runs in."""
 
@@ -81,8 +89,12 @@ class Request:
         self.selector = parse_tags(self.flags.get("tags"))
         for warning in self.session.catalog.warnings:
             self.session.say_once("warning", warning)
+        self._looks: dict[object, list[Any]] = {}
+        self._held_back: dict[Script, _Messages] = {}
         with self._masked_failures():
             self.script = choose_typed(self.session, self.selector, self.flags, self._try_out)
+        for level, text in self._held_back.get(self.script, _Messages()).lines:
+            self.session.say_once(level, text)
 
     @property
     def wants_container(self) -> bool:
@@ -106,7 +118,7 @@ class Request:
                 frame = self.walk.invoke(invocation)
             self.walk.note_unused_patches(invocation)
         finally:
-            self.session.store.uses.release_all()
+            self.session.release()
             self.session.record.discard()
         return frame
 
@@ -125,7 +137,7 @@ class Request:
             self._record_failure(failure)
             raise
         finally:
-            session.store.uses.release_all()
+            session.release()
         try:
             session.record.close(DONE)
         except OSError as failure:
@@ -149,7 +161,10 @@ class Request:
         from mlc.compat.cm import with_mlc_names
 
         flags = with_mlc_names(self.flags, keep_old=not script.sealed)
-        return Invocation(script, self.selector, flags, Scope({}, {}, {}, {}), self.session.cwd)
+        scope = Scope({}, {}, {}, {})
+        invocation = Invocation(script, self.selector, flags, scope, self.session.cwd)
+        invocation.looks = self._looks
+        return invocation
 
     def _prepared(self, script: Script) -> Frame:
         invocation = self._invocation(script)
@@ -158,10 +173,13 @@ class Request:
         return frame
 
     def _try_out(self, script: Script) -> Data:
-        """The inputs that a built-in script would run with, unless its plan refuses them."""
+        """The inputs that a built-in script would run with, unless its plan refuses them.
+
+        If the script is then chosen, its run has the answers of the probes, and their messages.
+        """
         session = self.session
-        listeners, session.listeners = session.listeners, []
-        memo = dict(session.memo)
+        self._held_back[script] = _Messages()
+        listeners, session.listeners = session.listeners, [self._held_back[script]]
         try:
             invocation = self._invocation(script)
             invocation.dry = invocation.sealed_only = True
@@ -174,7 +192,7 @@ class Request:
                 pass  # It takes the request; the run itself will report what is wrong.
             return inputs
         finally:
-            session.listeners, session.memo = listeners, memo
+            session.listeners = listeners
             session.forget_messages()
 
     @contextlib.contextmanager

@@ -8,6 +8,7 @@ import threading
 
 from mlc.errors import Error
 from mlc.run.plan import Plan
+from mlc.run.stored import stored_exports
 from mlc_cache.files import read_bytes, remove_file
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
     from mlc.run.step import Step
+    from mlc_cache.entries import Entry
 
 _IMPORTING = threading.RLock()
 
@@ -45,13 +47,30 @@ class SealedCode:
         return exports
 
     def plan(self) -> Plan:
-        function = self._function("plan")
-        plan = function(self._step(None)) if function else Plan()
-        return plan.include(self.frame.meta.get("needs") or {}, self.frame.script.alias)
+        frame = self.frame
 
-    def check(self, folder: str, exports: Data) -> str:
-        function = self._function("check")
-        return str(function(self._step(folder), exports) or "") if function else ""
+        def ask() -> Plan:
+            function = self._function("plan")
+            plan = function(self._step(None)) if function else Plan()
+            return plan.include(frame.meta.get("needs") or {}, frame.script.alias)
+
+        return frame.look(("plan", self._situation()), ask)
+
+    def check(self, entry: Entry) -> str:
+        """The script's reason not to reuse an entry, if it has one."""
+        if (function := self._function("check")) is None:
+            return ""
+        exports = stored_exports(self.frame, entry)[0]
+        return self.frame.look(
+            ("check", entry.name, entry.finished, self._situation()),
+            lambda: str(function(self._step(entry.path), exports) or ""),
+        )
+
+    def _situation(self) -> str:
+        """All that tells one `Step` of this script from another."""
+        frame = self.frame
+        asked = (str(frame.selector), frame.request, frame.inputs, sorted(frame.given))
+        return repr((asked, frame.env, bool(frame.waits_for), frame.parent is None))
 
     def _step(self, folder: str | None) -> Step:
         from mlc.run.step import Step
@@ -59,12 +78,13 @@ class SealedCode:
         return Step(self.frame, folder)
 
     def _run_file(self) -> str | None:
-        if not any(name.endswith(".sh") for name in os.listdir(self.frame.script.path)):
+        frame = self.frame
+        names = os.listdir(frame.script.path)
+        if not frame.meta.get("script_name") and not any(name.endswith(".sh") for name in names):
             return None
-        from mlc.run.shell import find_run_file
+        from mlc.run.shell import run_file_of
 
-        name = self.frame.meta.get("script_name") or "run"
-        return find_run_file(self.frame.script.path, name, self.frame.env)
+        return run_file_of(frame)
 
     def _run_shell(self, path: str, env: Data, folder: str) -> Data:
         from mlc.run.exchange import ENV_FILE
@@ -101,7 +121,9 @@ class SealedCode:
                 f"{self.customize} has no `run(step)`",
                 hint="a sealed script's customize.py defines `run`, not `preprocess`",
             )
-        return function if getattr(function, "__module__", "").startswith("mlc_script_") else None
+        # `plan` and `check` are also the names of modules and helpers that a script may import.
+        is_own = getattr(function, "__module__", "").startswith("mlc_script_")
+        return function if is_own or name == "run" else None
 
     def _module(self) -> object:
         """The script's folder is a package of its own, so `from . import x` finds its siblings."""

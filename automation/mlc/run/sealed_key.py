@@ -7,9 +7,9 @@ import os
 
 from mlc.catalog.contents import short_digest
 from mlc.resolve.inputs import declared_inputs
-from mlc.resolve.templates import as_text
 from mlc.resolve.values import split_commas, strings_in
-from mlc.run import stored
+from mlc.run.edits import changed_files
+from mlc.run.misses import NO_ENTRY, changed_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mlc.run.frame import Frame
     from mlc_cache.entries import Entry
 
-_SHOWN_LENGTH = 60
+_CHOICES = ("variations", "version", "tags")
 
 
 def key_of(frame: Frame) -> Data:
@@ -29,7 +29,9 @@ def key_of(frame: Frame) -> Data:
         "tags": sorted(split_commas(frame.request.get("extra_cache_tags"))),
         # A secret only opens a door, so neither it nor its absence tells entries apart.
         "inputs": {name: value for name, value in inputs.items() if not declared[name].secret},
-        "paths": {n: fingerprint(v) for n, v in inputs.items() if declared[n].type == "path"},
+        "paths": {
+            n: _fingerprint(frame, v) for n, v in inputs.items() if declared[n].type == "path"
+        },
         "deps": [
             [
                 child.script.alias,
@@ -55,8 +57,12 @@ def digest_of(*parts: object) -> str:
     return short_digest(json.dumps(parts, sort_keys=True, default=str))
 
 
-def fingerprint(path: str) -> str:
-    """Size and time of a file, or of every file in a folder."""
+def _fingerprint(frame: Frame, path: str) -> str:
+    return frame.look(("path", path), lambda: _sizes_and_times(path))
+
+
+def _sizes_and_times(path: str) -> str:
+    """A digest of those of a file, or of every file in a folder."""
     paths = [path]
     if os.path.isdir(path):
         paths = sorted(f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
@@ -64,36 +70,41 @@ def fingerprint(path: str) -> str:
     return digest_of([(name, status.st_size, status.st_mtime_ns) for name, status in statuses])
 
 
-def differences(frame: Frame, entry: Entry, key: Data) -> list[str]:
-    """In words, each way in which an entry is not the one for `key`."""
+def is_for(frame: Frame, entry: Entry, key: Data) -> bool:
+    details, contents = entry.details, frame.session.contents
+    return details.get("key") == key and details["files"] == contents.digests(frame.script)
+
+
+def reason_for_miss(frame: Frame, entries: list[Entry], key: Data) -> str:
+    """What changed since the nearest entry that was made for the same thing. Newest come first."""
+    store = frame.session.store
+    misses = [
+        miss
+        for entry in entries
+        if not store.is_in_use(entry) and (miss := _miss(frame, entry, key))
+    ]
+    return min(misses, key=lambda miss: miss[0])[1] if misses else NO_ENTRY
+
+
+def _miss(frame: Frame, entry: Entry, key: Data) -> tuple[int, str] | None:
+    """How far off an entry is, and why. None if it is the entry of something else."""
     then = entry.details.get("key")
     if then is None:
-        return ["its entry was built before the script was sealed"]
-    found = []
-    if files := stored.changed_files(
-        entry.details["files"], frame.session.contents.digests(frame.script)
-    ):
-        found.append(files)
-    if then == key:
-        return found
-    for part in ("variations", "version", "tags"):
-        if then[part] != key[part]:
-            found.append(_change(part, then[part], key[part]))
-    for name in sorted(then["inputs"].keys() | key["inputs"].keys()):
-        if then["inputs"].get(name) != key["inputs"].get(name):
-            found.append(_change(name, then["inputs"].get(name), key["inputs"].get(name)))
-        elif then["paths"].get(name) != key["paths"].get(name):
-            found.append(f"{key['inputs'][name]} changed")
+        return 3, "its entry was built before the script was sealed"
+    old, new = then["inputs"], key["inputs"]
+    inputs = [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
+    changes = [(name, old.get(name), new.get(name)) for name in inputs]
+    changes += [(part, then[part], key[part]) for part in _CHOICES if then[part] != key[part]]
+    # A required input says which thing is wanted, such as the model; the others say how.
+    required = {name for name, item in declared_inputs(frame.meta).items() if item.required}
+    if len(changes) > 1 or not required.isdisjoint(inputs):
+        return None
+    if changes:
+        return 2, changed_value(*changes[0])
+    if paths := [name for name, now in key["paths"].items() if then["paths"].get(name) != now]:
+        return 1, f"{new[paths[0]]} changed"
     if then["deps"] != key["deps"]:
         changed = [alias for alias, digest in key["deps"] if [alias, digest] not in then["deps"]]
-        found.append(f"the result of {', '.join(changed) or 'a dependency'} changed")
-    return found
-
-
-def _change(name: str, then: object, now: object) -> str:
-    def shown(value: object) -> str:
-        text = "" if value is None else as_text(value)
-        return f"…{text[-_SHOWN_LENGTH:]}" if len(text) > _SHOWN_LENGTH else text or "unset"
-
-    verb = "were" if name in ("variations", "tags") else "was"
-    return f"{name} {verb} {shown(then)}, now {shown(now)}"
+        return 1, f"the result of {', '.join(dict.fromkeys(changed)) or 'a dependency'} changed"
+    files = changed_files(entry.details["files"], frame.session.contents.digests(frame.script))
+    return (0, files) if files else None

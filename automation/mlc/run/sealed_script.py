@@ -9,9 +9,9 @@ import threading
 from mlc.resolve.values import merge, select_keys
 from mlc.run import stored
 from mlc.run.events import CACHED, DONE, WOULD_RUN
-from mlc.run.prepare import apply_patches
+from mlc.run.prepare import use_default_version
 from mlc.run.sealed_code import SealedCode
-from mlc.run.sealed_key import differences, digest_of, key_of
+from mlc.run.sealed_key import digest_of, is_for, key_of, reason_for_miss
 from mlc_cache.locks import FileLock
 
 TYPE_CHECKING = False
@@ -33,9 +33,7 @@ class SealedRun:
 
     def run(self) -> None:
         frame = self.frame
-        if frame.recipe.use_default_version():
-            frame.node.version = frame.recipe.wanted.exact
-            apply_patches(frame)
+        use_default_version(frame)
         self.walk.run_list(frame, "deps")
         self.walk.run_list(frame, "prehook_deps")
         self._own_step()
@@ -76,8 +74,9 @@ class SealedRun:
         key = ("probe", frame.script.uid, digest_of(key_of(frame), frame.inputs))
         with memo.setdefault((*key, "lock"), threading.Lock()):
             if key not in memo:
-                memo[key] = self._execute(None)
-        self._take(memo[key])
+                memo[key] = self._execute(None), frame.node.pins
+        exports, frame.node.pins = memo[key]
+        self._take(exports)
         if frame.dry:
             frame.node.plan = self.code.plan()
         frame.node.reason = "a probe"
@@ -102,8 +101,7 @@ class SealedRun:
             if entry and not renew:
                 return self._hit(entry)
             if entry:
-                frame.node.reason = "`--renew`"
-                build.renew(entry, keep_files=False)
+                stored.renew(frame, build, entry, keep_files=False)
             else:
                 build.begin(frame.script.alias, resume=False)
             stored.enter(frame, build)
@@ -121,23 +119,19 @@ class SealedRun:
         entries = store.entries_of(
             frame.script.alias, frame.script.uid, lambda entry: entry.details.get("key") == key
         )
-        entries = [entry for entry in entries if not entry.hidden]
-        nearest = ["not in the cache yet"]
-        for place, entry in enumerate(sorted(entries, key=lambda entry: -entry.finished)):
-            found = differences(frame, entry, key)
-            if not found:
-                if obstacle := stored.obstacle(frame, entry):
-                    found = [obstacle]
-                elif not store.use(entry):
-                    store.refresh(frame.script.alias)
-                    return self._search(key)
-                elif fault := self.code.check(entry.path, stored.stored_exports(frame, entry)[0]):
-                    found = [fault]
-                else:
-                    return entry
-            if place == 0 or len(found) < len(nearest):
-                nearest = found
-        frame.node.reason = "; ".join(nearest[:2]) + "; …" * (len(nearest) > 2)
+        entries = sorted((e for e in entries if not e.hidden), key=lambda entry: -entry.finished)
+        faults = []
+        for entry in entries:
+            if not is_for(frame, entry, key):
+                continue
+            fault = stored.obstacle(frame, entry)
+            if not fault and not store.use(entry):
+                store.refresh(frame.script.alias)
+                return self._search(key)
+            if not (fault := fault or self.code.check(entry)):
+                return entry
+            faults.append(fault)
+        frame.node.reason = faults[0] if faults else reason_for_miss(frame, entries, key)
         return None
 
     def _hit(self, entry: Entry) -> None:
@@ -184,7 +178,7 @@ class SealedRun:
                 raise self.session.memo[key]
 
     def _execute(self, folder: str | None) -> Data:
-        with self._alone_if_measuring():
+        with self._alone_if_measuring(), self.frame.leaving_no_process_on_failure():
             self.frame.begin_step()
             return self.code.run(folder)
 
@@ -197,11 +191,8 @@ class SealedRun:
             yield
             return
         lock = FileLock(f"{session.home.locks}/{name}")
-        with lock.acquire(lambda holder: session.waiting("another measurement to end", holder)):
+        lock.acquire(lambda holder: session.store.waiting("the turn to measure", holder, name))
+        with lock, frame.restoring_locks():
             lock.describe(session.record.holder)
-            before = frame.held, frame.descriptors
             frame.held, frame.descriptors = (*frame.held, name), (*frame.descriptors, lock.fd)
-            try:
-                yield
-            finally:
-                frame.held, frame.descriptors = before
+            yield

@@ -5,26 +5,30 @@ from __future__ import annotations
 import os
 import signal
 import time
-from _thread import RLock  # `threading` is left to the runs that start threads.
+from _thread import RLock, get_ident  # `threading` is left to the runs that start threads.
 
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.contents import Contents
-from mlc.errors import Interrupted, UsageError
+from mlc.errors import Error, Interrupted, UsageError
+from mlc.resolve.templates import holds_template
 from mlc.resolve.values import is_on, strings_in
 from mlc.run.pins import OFFLINE_VARIABLES, Pins
 from mlc.run.record import RunRecord, describe_run
 from mlc.run.secrets import Secrets
 from mlc_cache.locks import new_slot
-from mlc_cache.store import Store
+from mlc_cache.store import END_OF_RUN, Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+    from mlc.catalog.script import Script
     from mlc.home import Home
     from mlc.resolve.values import Data
     from mlc.run.events import Listener, Node
+    from mlc.run.frame import Frame
+    from mlc.run.waits import Wait
 
 DEFAULT_JOBS = 8
 # How a child `mlc` learns which run it is part of, and which locks that run holds for it.
@@ -59,23 +63,25 @@ class Session:
         slot = new_slot()
         self.slot = int(os.environ.get(SLOT_VARIABLE) or slot)
         self.held_above = tuple(os.environ.get(HELD_VARIABLE, "").split())
-        self.store = Store(home.cache, home.locks, self.waiting, self.slot)
+        self.store = Store(home.cache, home.locks, self._announce_wait, self.slot, self._watch_wait)
         self.store.renewing.update(self.held_above)
         self.record = RunRecord(self, request, slot)
         self.listeners = [self.record, *listeners]
 
         self.metrics: Data = {}
         self.memo: dict[Any, Any] = {}
-        self.script_folders: dict[str, None] = {}
+        self.open_scripts: dict[str, Script] = {}  # those met so far, by folder
+        self.frames: dict[int, Frame | None] = {}  # where each thread is in the walk
         self.skipped_measurement = False
         self.stopping = False
         self._said: set[str] = set()
-        self._waits: dict[str, float] = {}
+        self._waiting_since: dict[str, float] = {}
+        self._waits: dict[tuple[str, ...], Wait] = {}
         self._emitting = RLock()
 
     def keep_verbatim(self, value: Any) -> None:
         for text in strings_in(value):
-            if "$" in text or "\\" in text or "`" in text or "<<<" in text:
+            if "$" in text or "\\" in text or "`" in text or holds_template(text):
                 self.verbatim.add(text)
 
     def emit(self, event: str, *facts: object) -> None:
@@ -111,11 +117,29 @@ class Session:
         if self.stopping:
             raise Interrupted(signal.SIGTERM)
 
-    def waiting(self, what: str, holder: int | str) -> None:
+    def release(self) -> None:
+        """At the end of the run: let other runs change the entries that it used."""
+        self.store.uses.release_all()
+        for wait in self._waits.values():
+            wait.end()
+
+    def _watch_wait(self, what: str, lock: str) -> None:
+        from mlc.run.waits import Wait
+
+        frame = self.frames.get(get_ident())
+        holds = (f"{END_OF_RUN}{self.slot}", *(frame.held if frame else ()))
+        wait = self._waits.setdefault((lock, *holds), Wait(f"{self.home.locks}/waits", lock, holds))
+        if wait.must_give_way():
+            raise Error(
+                f"this run waits for {what}, which is held by a run that waits for this one",
+                hint="this run stops so that the other can go on; run it again",
+            )
+
+    def _announce_wait(self, what: str, holder: int | str) -> None:
         self.check_stopping()
-        since = self._waits.setdefault(what, time.monotonic())
+        since = self._waiting_since.setdefault(what, time.monotonic())
         if time.monotonic() - since > _ANNOUNCE_WAIT_AFTER_SECONDS:
-            self._waits[what] = float("inf")
+            self._waiting_since[what] = float("inf")
             name = describe_run(self.home, holder) if isinstance(holder, int) else holder
             self.say("note", f"waiting for {what}, held by {name or 'another run'}")
 

@@ -6,7 +6,7 @@ import codecs
 import os
 
 from mlc.errors import Error
-from mlc.resolve.templates import split_verbatim
+from mlc.resolve.templates import is_lone_sign, split_verbatim
 from mlc.resolve.values import as_list, strings_in
 from mlc.run.process import run_process
 from mlc_cache.files import read_bytes
@@ -33,16 +33,26 @@ def find_run_file(folder: str, name: str, env: Data) -> str | None:
     return next((path for stem in stems if os.path.isfile(path := f"{folder}/{stem}.sh")), None)
 
 
+def run_file_of(frame: Frame) -> str | None:
+    """A script may have no run file, unless its meta names one."""
+    name = frame.meta.get("script_name")
+    path = find_run_file(frame.script.path, name or "run", frame.env)
+    if name and path is None:
+        raise Error(f"`{frame.script.alias}` has no {name}.sh", hint="check its `script_name`")
+    return path
+
+
 def quoted(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
 
 
 def export_lines(
-    env: Data, verbatim: Collection[str] | None, authored: Collection[str] = ()
+    env: Data, verbatim: Collection[str] | None, authored: Collection[str] = (), code: str = ""
 ) -> Iterator[str]:
     """One `export` a key, in sorted order. Bash reads each value, but for the `verbatim` parts.
 
-    With None, every value is verbatim. An `authored` value has no such parts.
+    With None, every value is verbatim. An `authored` value has no such parts. `code` is what the
+    scripts' own text came from.
     """
     for key, value in sorted(env.items()):
         name, separator, tail = key, ":", ""
@@ -61,12 +71,14 @@ def export_lines(
         if verbatim is None or not ("$" in text or "\\" in text or "`" in text):
             yield f"export {name}={quoted(text)}{tail}"
         else:
-            yield from _interpreted(name, text, tail, () if text in authored else verbatim)
+            yield from _interpreted(name, text, tail, () if text in authored else verbatim, code)
 
 
-def _interpreted(name: str, text: str, tail: str, verbatim: Collection[str]) -> Iterator[str]:
+def _interpreted(
+    name: str, text: str, tail: str, verbatim: Collection[str], code: str
+) -> Iterator[str]:
     """Verbatim parts go in by variable, so bash does not read them even inside a `$(…)`."""
-    pieces = split_verbatim(text, verbatim)
+    pieces = split_verbatim(text, verbatim, code)
     value = ""
     for place, piece in enumerate(pieces):
         if place % 2:
@@ -87,7 +99,7 @@ def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
     lines = [
         f"cd -- {quoted(cwd)} || exit",
         *map(str, as_list(frame.state.get("script_prefix"))),
-        *export_lines(env, None if frame.script.sealed else session.verbatim, _authored(frame)),
+        *_exports(frame, env),
         f". {quoted(_without_windows_marks(frame, path))}",
     ]
     wrapper = "\n".join(lines)
@@ -98,6 +110,20 @@ def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
     pieces = {f"_MLC_WRAPPER_{start}": wrapper[start : start + _PIECE_LENGTH] for start in starts}
     command = f'eval "unset {" ".join(pieces)}; {"".join(f"${{{name}}}" for name in pieces)}"'
     return run_process(frame, ["bash", "-c", command, path], {**session.environ, **pieces})
+
+
+def _exports(frame: Frame, env: Data) -> Iterator[str]:
+    if frame.script.sealed:
+        return export_lines(env, None)
+    session = frame.session
+    has_lone_sign = any(map(is_lone_sign, tuple(session.verbatim)))
+    code = "\n".join(
+        os.fsdecode(text)
+        for script in (tuple(session.open_scripts.values()) if has_lone_sign else ())
+        for name, text in session.contents.texts(script).items()
+        if name.endswith((".py", ".yaml", ".json"))
+    )
+    return export_lines(env, session.verbatim, _authored(frame), code)
 
 
 def _authored(frame: Frame) -> set[str]:

@@ -8,6 +8,7 @@ import time
 
 from mlc.errors import Error
 from mlc.resolve.values import strings_in
+from mlc.run.edits import files_built_from
 from mlc.run.secrets import map_text, referenced_keys
 from mlc.units import parse_duration
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from mlc_cache.entries import Entry
 
 _CACHE_FOLDER = "/local/cache/"
+_RENEWING = "renewing-"
 # An open script cannot say `portable`, but with one of these tags it makes data, not programs.
 _DATA_TAGS = frozenset({"dataset", "download", "download-and-extract", "extract", "ml-model"})
 
@@ -37,21 +39,26 @@ def building(frame: Frame, digest: str) -> Iterator[Build]:
             hint="run it once without `--only_execute_from_cache`",
         )
     _expiry(frame)
-    session, before = frame.session, (frame.held, frame.descriptors)
-    with Build(session.store, session.record.holder) as build:
-        if digest not in frame.held:
+    session = frame.session
+    with Build(session.store, session.record.holder) as build, frame.restoring_locks():
+        if digest not in frame.held and _RENEWING + digest not in frame.held:
             build.lock(digest, f"`{frame.script.alias}`")
             session.store.refresh(frame.script.alias)
-        frame.held += (digest,)
-        try:
-            yield build
-        finally:
-            frame.held, frame.descriptors = before
+            frame.held += (digest,)
+        yield build
+
+
+def renew(frame: Frame, build: Build, entry: Entry, *, keep_files: bool) -> None:
+    """A renewal gives up the lock on its request, which its dependencies still need not take."""
+    frame.node.reason = "`--renew`"
+    frame.held = tuple(_RENEWING + name if name == build.digest else name for name in frame.held)
+    build.renew(entry, keep_files=keep_files)
 
 
 def enter(frame: Frame, build: Build) -> None:
     """From here on, the frame's steps inherit the build's locks."""
     frame.node.entry = build.path
+    frame.session.contents.digests(frame.script)  # The files are read before the step runs.
     frame.held += (os.path.basename(build.path),)
     frame.descriptors += tuple(build.descriptors)
 
@@ -73,8 +80,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
         details["secrets"] = {key: secrets.by_key[key] in session.secrets_given for key in keys}
     if texts := [text for text in session.verbatim if any(text in v for v in strings_in(exports))]:
         details["verbatim"] = texts
-    session.contents.disown_edits(script, session.record.started_at)
-    details.update(files=session.contents.digests(script), place=session.place)
+    details.update(files=files_built_from(frame), place=session.place)
     details.update(pins=frame.node.pins, downloads=frame.node.downloads)
     tags = [*script.tags, *secrets.to_references(tags), f"script-item-{script.uid}"]
     meta: Data = {
@@ -140,11 +146,6 @@ def adopt(frame: Frame, entry: Entry) -> None:
     node, frame.stamp = frame.node, str(entry.finished)
     node.entry, node.version = entry.path, entry.version
     node.pins, node.downloads = entry.details.get("pins", {}), entry.details.get("downloads", [])
-
-
-def changed_files(then: dict[str, str], now: dict[str, str]) -> str:
-    names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
-    return f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} changed" if names else ""
 
 
 def _expiry(frame: Frame) -> float | None:

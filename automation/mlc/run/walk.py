@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from mlc.errors import Error
-from mlc.resolve.conditions import allows
+from _thread import get_ident
+
+from mlc.errors import Error, did_you_mean
+from mlc.resolve.conditions import allows, condition_keys
 from mlc.resolve.deps import keys_that_choose
+from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.recipe import merge_values
 from mlc.resolve.templates import fill, fill_env
 from mlc.resolve.values import as_list, is_on, merge, split_commas
@@ -42,6 +45,8 @@ class Walk:
     def invoke(self, invocation: Invocation, node: Node | None = None) -> Frame:
         self.session.check_stopping()
         frame = Frame(self.session, invocation, node or self.node_for(invocation))
+        frames, thread = self.session.frames, get_ident()
+        outer, frames[thread] = frames.get(thread), frame
         try:
             prepare(frame)
             _refuse_cycle(frame)
@@ -58,6 +63,8 @@ class Walk:
             if error is failure:
                 raise
             raise error from failure
+        finally:
+            frames[thread] = outer
         if frame.meta.get("docker"):
             frame.node.docker = fill(frame.meta["docker"], frame.env, unknown="")
         return frame
@@ -104,11 +111,7 @@ class Walk:
             return
         if is_on(entry.get("skip_if_fake_run")) and is_on(frame.env.get("MLC_TMP_FAKE_RUN")):
             return
-        items: list[Data] = [{}]
-        for variable, source in (entry.get("for_each") or {}).items():
-            values = split_commas(frame.env.get(source))
-            items = [{**item, variable: value} for item in items for value in values]
-        for item in items:
+        for item in _repetitions(frame, entry) if entry.get("for_each") else [{}]:
             if not allows(entry, {**frame.env, **item} if item else frame.env):
                 continue
             if frame.switch("fake_deps"):
@@ -135,6 +138,26 @@ class Walk:
             raise
         invocation.after, invocation.item = name.startswith("post"), item
         return invocation
+
+
+def _repetitions(frame: Frame, entry: Data) -> list[Data]:
+    """A list may be empty, or an input that was left out; any other absent key is a mistake."""
+    lists = entry["for_each"]
+    if lists.keys().isdisjoint(condition_keys(entry)) and not allows(entry, frame.env):
+        return []
+    known = {*frame.env, *(item.env for item in declared_inputs(frame.meta).values())}
+    items: list[Data] = [{}]
+    for variable, source in lists.items():
+        if source not in known:
+            raise Error(
+                f"`{frame.script.alias}` repeats `{entry['tags']}` for each of {source}, "
+                "which nothing has set",
+                hint=did_you_mean(str(source), known)
+                or f"if the list may be absent, add `default_env: {{{source}: []}}`",
+            )
+        values = split_commas(frame.env.get(source))
+        items = [{**item, variable: value} for item in items for value in values]
+    return items
 
 
 def _absorb(frame: Frame, child: Frame, hidden: Data) -> None:

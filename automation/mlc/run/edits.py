@@ -1,0 +1,47 @@
+"""Edits of a script's files, between two builds and during one."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from mlc.catalog.contents import Contents, files_under
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.run.frame import Frame
+
+# In place of a digest, for a file of which it is not known which version the step saw.
+_EDITED = "edited during the run"
+
+
+def changed_files(then: dict[str, str], now: dict[str, str]) -> str:
+    names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
+    return f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} changed" if names else ""
+
+
+def files_built_from(frame: Frame) -> dict[str, str]:
+    """The digests to record for a build that has just ended. The rest of the run sees them too.
+
+    Some scripts write into their own folder. A file is taken for such output if it is not code,
+    and is new or has changed during two builds running.
+    """
+    script, started, ended = frame.script, frame.session.record.started_at, time.time()
+    digests = frame.session.contents.digests(script)
+    statuses = {name: os.stat(path) for name, path in files_under(script.path)}
+    touched = [name for name, status in statuses.items() if status.st_ctime > started]
+    now = Contents().digests(script) if touched else {}
+    for name in now.keys() & touched:
+        changed = digests.get(name, now[name]) != now[name]
+        if name == os.path.basename(script.meta_path) or name.endswith((".sh", ".py")):
+            # Code may have been loaded before the digests were taken.
+            edited = changed or started < statuses[name].st_mtime <= ended
+        else:
+            edited = changed and _files_of_last_build(frame).get(name) != _EDITED
+        digests[name] = _EDITED if edited else now[name]
+    return dict(digests)
+
+
+def _files_of_last_build(frame: Frame) -> dict[str, str]:
+    entries = frame.session.store.entries_of(frame.script.alias, frame.script.uid, lambda _: False)
+    return max(entries, key=lambda e: e.finished).details.get("files", {}) if entries else {}
