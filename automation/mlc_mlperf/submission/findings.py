@@ -94,17 +94,21 @@ class Findings:
 
     def expect_files(
         self, folder: Path, rule: str, required: Collection[str], optional: Collection[str] = ()
-    ) -> None:
-        present = files_in(folder)
+    ) -> list[str]:
+        """Returns the required files that are there to be read."""
+        present, readable = files_in(folder), []
         for name in required:
             if name not in present:
                 self.add(folder / name, rule, "no such file", "the file", "add it")
             elif not (folder / name).stat().st_size:
                 self.add(folder / name, rule, "an empty file", "its content", "copy it again")
+            else:
+                readable.append(name)
         for name in present:
             if name not in {*required, *optional, *TOLERATED_FILES}:
                 wanted = f"only {', '.join(required)}"
                 self.add(folder / name, rule, "an extra file", wanted, "move it out of this folder")
+        return readable
 
     def _expect_no_mark(self, path: Path, kind: str) -> None:
         with path.open("rb") as file:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from mlc_mlperf.files import digest, write_json
 from mlc_mlperf.logs import ACCURACY
+from mlc_mlperf.submission.endings import log_ends
 from mlc_mlperf.submission.files import FORMAT, BadFile, files_under, read_versioned
 from mlc_mlperf.submission.tree import DIVISIONS
-from mlc_mlperf.submission.truncation import SCORES, log_ends
+from mlc_mlperf.submission.truncation import SCORES
 
 LIST = "mlcrun-files.json"
 

@@ -14,6 +14,7 @@ from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, LogError, read_detail
 from mlc_mlperf.rounds import SCENARIOS, Round, scenario_name
 from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, PERFORMANCE_REPORT
 from mlc_mlperf.submission.describe import DESCRIPTION
+from mlc_mlperf.submission.endings import expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.files import (
     BadFile,
     broken_links_in,
@@ -26,7 +27,7 @@ from mlc_mlperf.submission.files import (
 )
 from mlc_mlperf.submission.provenance import read_provenance
 from mlc_mlperf.submission.tree import MAPPING, RUN, endpoint_config
-from mlc_mlperf.submission.truncation import SCORES, defect_of
+from mlc_mlperf.submission.truncation import SCORES
 
 RUN_STYLES = ("valid", "fast", "test")
 SUT_INFO = "mlc-sut-info.json"
@@ -214,11 +215,11 @@ def _defects(run: Path) -> list[LogError]:
         readers |= {run / name: read_object for name in (PERFORMANCE_REPORT, ACCURACY_REPORT)}
         readers[config] = read_yaml
     else:
-        texts = (f"{RUN}/{SUMMARY}", f"accuracy/{SUMMARY}", f"accuracy/{SCORES}")
-        readers |= dict.fromkeys((*map(run.joinpath, texts), beside(run, "user.conf")), read_text)
+        readers |= dict.fromkeys((run / "accuracy" / SCORES, beside(run, "user.conf")), read_text)
+        readers |= {run / name / SUMMARY: expect_whole_summary for name in (RUN, "accuracy")}
         readers[run / RUN / DETAIL] = lambda path: read_detail(path)["result_validity"]
         readers[run / "accuracy" / DETAIL] = read_detail
-        readers[run / "accuracy" / ACCURACY] = _expect_whole
+        readers[run / "accuracy" / ACCURACY] = expect_whole_responses
     errors = []
     for path, read in readers.items():
         try:
@@ -226,8 +227,3 @@ def _defects(run: Path) -> list[LogError]:
         except LogError as error:
             errors.append(error)
     return errors
-
-
-def _expect_whole(log: Path) -> None:
-    if defect := defect_of(log) if log.is_file() else "no such file":
-        raise BadFile(log, defect, "the log of a finished run")

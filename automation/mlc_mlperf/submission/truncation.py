@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 from collections.abc import Callable
@@ -10,14 +9,14 @@ from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import digest, replacing, write_text
-from mlc_mlperf.logs import ACCURACY
+from mlc_mlperf.logs import ACCURACY, LogError
 from mlc_mlperf.submission.backups import back_up
-from mlc_mlperf.submission.files import BadFile, is_within, read_text
+from mlc_mlperf.submission.endings import END_BYTES, expect_whole_responses, log_ends
+from mlc_mlperf.submission.files import is_within, read_text
 from mlc_mlperf.submission.tree import DIVISIONS
 
 SCORES = "accuracy.txt"
 MAX_LOG_BYTES = 10 * 1024
-END_BYTES = 4096
 GAP = b"\n\n...\n\n"
 HASH_LINE = re.compile(r"^hash=\w+$\n?", re.MULTILINE)
 SAMPLED_TESTS = ("TEST01", "TEST07", "TEST09")
@@ -46,11 +45,10 @@ def truncate_tree(
         try:
             scores = _scores_beside(log)
             if log.stat().st_size > MAX_LOG_BYTES or not HASH_LINE.search(scores):
-                if defect := defect_of(log):
-                    raise BadFile(log, defect, "the log of a finished run")
+                expect_whole_responses(log)
                 _expect_inside(log, root)
                 pending.append((log, scores))
-        except BadFile as error:
+        except LogError as error:
             defects.append(f"{os.path.relpath(error.path, root)}: {error.found}")
     if defects:
         raise MlperfError(
@@ -64,17 +62,6 @@ def truncate_tree(
             note(f"{name} was cut already, so its hash covers only what is left of it")
         _truncate(log, scores, backups / name)
     return [str(log.relative_to(root)) for log, _ in pending]
-
-
-def defect_of(log: Path) -> str:
-    """What shows that the run did not finish writing this log, if anything."""
-    head, tail = log_ends(log)
-    head = head.removeprefix(codecs.BOM_UTF8)
-    if not head.strip():
-        return "an empty file"
-    if head.lstrip().startswith(b"[") and not tail.rstrip().endswith(b"]"):
-        return "a log that is cut off before its closing `]`"
-    return ""
 
 
 def _expect_inside(log: Path, root: Path) -> None:
@@ -105,10 +92,3 @@ def _truncate(log: Path, scores: str, backup: Path) -> None:
     if log.stat().st_size > 2 * END_BYTES + len(GAP):
         with replacing(log) as draft:
             draft.write_bytes(GAP.join(log_ends(log)))
-
-
-def log_ends(log: Path) -> tuple[bytes, bytes]:
-    with log.open("rb") as file:
-        head = file.read(END_BYTES)
-        file.seek(max(log.stat().st_size - END_BYTES, 0))
-        return head, file.read(END_BYTES)

@@ -12,6 +12,8 @@ from mlc_mlperf.submission.options import parse_options
 from mlc_mlperf.submission.order import Order
 
 DETAIL = "mlperf_log_detail.txt"
+SUMMARY = "mlperf_log_summary.txt"
+RUN_SUMMARY = f"performance/run_1/{SUMMARY}"
 RUN_LOG = f"performance/run_1/{DETAIL}"
 ACCURACY_LOG = "accuracy/mlperf_log_accuracy.json"
 SCORES = {
@@ -102,7 +104,8 @@ def write_logs(folder, benchmark, scenario, seeds):
         "result_time_per_output_token_99.00_percentile_ns": 30_000_000,
     }
     write(folder / DETAIL, "".join(record(*pair) for pair in values.items()))
-    write(folder / "mlperf_log_summary.txt", f"Scenario : {scenario}\nResult is : VALID\n")
+    summary = f"Scenario : {scenario}\nResult is : VALID\n\nNo errors encountered during test.\n"
+    write(folder / SUMMARY, summary)
 
 
 def write_run(system, version, model, scenario, benchmark=None, power=False):

@@ -121,7 +121,16 @@ def test_files_saved_on_windows_are_read(desk):
 
 
 @pytest.mark.parametrize("spoil", [cut, Path.unlink, lambda path: path.write_text("")])
-@pytest.mark.parametrize("name", [RUN_LOG, samples.ACCURACY_LOG, "measurements.json"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        RUN_LOG,
+        samples.RUN_SUMMARY,
+        f"accuracy/{samples.SUMMARY}",
+        samples.ACCURACY_LOG,
+        "measurements.json",
+    ],
+)
 def test_a_spoilt_file_is_refused_by_name_and_the_old_tree_stays(desk, spoil, name):
     system = desk.system()
     desk.generate()

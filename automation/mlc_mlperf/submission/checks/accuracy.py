@@ -7,22 +7,25 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mlc_mlperf.logs import ACCURACY, DETAIL, REPEAT, SUMMARY
+from mlc_mlperf.submission.endings import FINISHED, expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.files import BadFile, files_in
 from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.results import Result
-from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES, SCORES, defect_of
+from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES, SCORES
 
 TRUNCATE = "run `mlcr accuracy,truncate,mlc --submission_dir=…`"
 
 
 def check_accuracy(result: Result, found: Findings) -> None:
     folder = result.place.results / "accuracy"
-    found.expect_files(folder, "accuracy/files", (SUMMARY, DETAIL, SCORES, ACCURACY))
-    present = [name for name in files_in(folder) if (folder / name).stat().st_size]
+    present = found.expect_files(folder, "accuracy/files", (SUMMARY, DETAIL, SCORES, ACCURACY))
     for name, check in ((SCORES, _check_scores), (ACCURACY, _check_log), (DETAIL, _check_detail)):
         if name in present:
             with found.reading("accuracy/files"):
                 check(result, folder / name, found)
+    if SUMMARY in present:
+        with found.reading("accuracy/log"):
+            expect_whole_summary(folder / SUMMARY)
     _check_samples(folder, result.benchmark.accuracy_files, found)
 
 
@@ -85,8 +88,8 @@ def _check_log(result: Result, path: Path, found: Findings) -> None:
     size = path.stat().st_size
     if size > MAX_LOG_BYTES:
         found.add(path, "accuracy/truncated", f"{size} bytes", f"at most {MAX_LOG_BYTES}", TRUNCATE)
-    if defect := defect_of(path):
-        found.add(path, "accuracy/log", defect, "the log of a finished run", REPEAT)
+    with found.reading("accuracy/log"):
+        expect_whole_responses(path)
 
 
 def _check_detail(result: Result, path: Path, found: Findings) -> None:
@@ -96,7 +99,7 @@ def _check_detail(result: Result, path: Path, found: Findings) -> None:
     check_dataset_size(result, path, count, found)
     if "power_end" not in log.values:
         shown = "no record of the run's end, as in a log that is cut off"
-        found.add(path, "accuracy/log", shown, "the log of a finished run", REPEAT, fatal=False)
+        found.add(path, "accuracy/log", shown, FINISHED, REPEAT, fatal=False)
 
 
 def _check_samples(folder: Path, wanted: Mapping[str, Sequence[str]], found: Findings) -> None:

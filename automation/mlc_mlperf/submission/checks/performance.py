@@ -8,6 +8,7 @@ from pathlib import Path
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError
 from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.submission.checks.system import is_true
+from mlc_mlperf.submission.endings import expect_whole_summary
 from mlc_mlperf.submission.findings import Findings, quoted
 from mlc_mlperf.submission.results import SAMPLES_PER_QUERY, Result
 
@@ -39,8 +40,11 @@ def check_run(
     result: Result, folder: Path, found: Findings, seeds: Mapping[str, int], powered: bool = False
 ) -> DetailLog | None:
     required = (SUMMARY, DETAIL, "spl.txt") if powered else (SUMMARY, DETAIL)
-    found.expect_files(folder, "performance/files", required, [ACCURACY])
-    if not (folder / DETAIL).is_file() or not (folder / DETAIL).stat().st_size:
+    present = found.expect_files(folder, "performance/files", required, [ACCURACY])
+    if SUMMARY in present:
+        with found.reading("performance/log"):
+            expect_whole_summary(folder / SUMMARY)
+    if DETAIL not in present:
         return None
     with found.reading("performance/log"):
         log = found.log(folder / DETAIL, "performance")
