@@ -104,7 +104,12 @@ def test_flags_win_over_the_file_and_its_exclusions_still_hold(tmp_path):
         ("axes: {a: [1]}\nexclude: [{a: 2}]", "a value that the axis lacks"),
         ("axes: {a: [1]}\nexclude: [{a: 1}]", "no point to run"),
         ("axes: {a: [1]}\nexclude: [a]", "not a mapping"),
-        ("repeat: often", "whole number"),
+        ("repeat: often", "`repeat` in the sweep file needs a whole number"),
+        ("axes:\n  a: [1]\n  a: [2]", "s.yaml:3: `a` is set twice"),
+        ("axes: {a: [1]}\naxes: {b: [2]}", "s.yaml:2: `axes` is set twice"),
+        ("axes: {a: [1]}\nAxes: {b: [2]}", "the key `axes` twice"),
+        ("axes: {a-b: [1], a_b: [2]}", "`a_b` is given twice"),
+        ("inputs: {env.A: 1, env: {A: 2}}", "`env.A` is given twice"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
@@ -144,6 +149,12 @@ def test_an_exclusion_that_flags_have_made_idle_is_dropped(tmp_path):
 def test_merge_keys_nulls_and_decimals(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert sweep_of(f"--exp_file={tmp_path}/{name}").points() == [{"a": "3.10", "b": "1"}]
+
+
+def test_true_and_false_are_words(tmp_path):
+    (tmp_path / "s.yaml").write_text("inputs: {c: false}\naxes: {a: true, b: [false]}")
+    sweep = sweep_of(f"--exp_file={tmp_path}/s.yaml")
+    assert sweep.points() == [{"a": "true", "b": "false"}] and sweep.request["c"] == "false"
 
 
 def test_a_list_without_its_brackets_is_pointed_out(tmp_path):

@@ -19,8 +19,8 @@ HOME = Home("/home")
 MARKUP = '"><script>document.title="run"</script><img src=x>'
 
 
-def ok(**metrics):
-    return Trial("ok", 1.0, metrics=metrics, environment={"cpu": "Z80", "packages": {"six": "1"}})
+def done(**metrics):
+    return Trial("done", 1.0, metrics=metrics, environment={"cpu": "Z80", "packages": {"six": "1"}})
 
 
 def experiment_of(rows, repeat=1):
@@ -29,27 +29,27 @@ def experiment_of(rows, repeat=1):
 
 
 def test_repeats_give_a_median_and_a_spread():
-    trials = [ok(t=1, valid="VALID"), ok(t=10, valid="INVALID"), ok(t=4, valid="VALID")]
+    trials = [done(t=1, valid="VALID"), done(t=10, valid="INVALID"), done(t=4, valid="VALID")]
     row = make_row({}, trials, HOME)
     assert row.metrics == {"t": 4, "valid": "VALID | INVALID"}
     assert row.spread == {"t": Spread(1, 10, pytest.approx(21**0.5), 3)}
 
 
 def test_one_bad_trial_marks_the_row_and_stays_out_of_the_median():
-    row = make_row({}, [ok(t=1), Trial("failed", signal="SIGSEGV", log="a.log"), ok(t=3)], HOME)
+    row = make_row({}, [done(t=1), Trial("failed", signal="SIGSEGV", log="a.log"), done(t=3)], HOME)
     assert (row.status, row.signal, row.log) == ("failed", "SIGSEGV", "/home/a.log")
     assert row.metrics == {"t": 2}
-    assert make_row({}, [ok(t=1), None], HOME).status == "missing"
+    assert make_row({}, [done(t=1), None], HOME).status == "missing"
 
 
 def test_csv_keeps_numbers_and_disarms_formulas():
     texts = ["=1+1", "+A1", "-A1", "@SUM(1)", "\t=1", " =1", "-4", 'a,"b"\nc']
-    rows = [make_row({"=x": text}, [ok(status=text, t=-1.5)], HOME) for text in texts]
+    rows = [make_row({"=x": text}, [done(status=text, t=-1.5)], HOME) for text in texts]
     lines = list(csv.DictReader(io.StringIO(to_csv(*experiment_of(rows)), newline="")))
     expected = [f"'{text}" for text in texts[:6]] + texts[6:]
     assert [line["'=x"] for line in lines] == [line["metrics.status"] for line in lines] == expected
     assert {(line["status"], line["t"], line["packages.six"]) for line in lines} == {
-        ("ok", "-1.5", "1")
+        ("done", "-1.5", "1")
     }
 
 
@@ -69,7 +69,9 @@ def test_a_scale_covers_its_values_with_a_few_ticks(low, high):
 
 def test_a_long_numeric_axis_becomes_a_line_for_each_other_value():
     configs = [{"f": f, "b": str(2**n)} for f in "xy" for n in range(6)]
-    experiment, rows = experiment_of([make_row(c, [ok(t=int(c["b"]) + 1)], HOME) for c in configs])
+    experiment, rows = experiment_of(
+        [make_row(c, [done(t=int(c["b"]) + 1)], HOME) for c in configs]
+    )
     (chart,) = make_charts(experiment.axes, rows)
     assert (chart.x_name, chart.legend) == ("b", ["f=x", "f=y"])
     assert [chart.x_scale.percent(x) for x in (1, 2, 32)] == [0, 20, 100]
@@ -81,8 +83,8 @@ def test_the_page_in_a_browser(tmp_path):
     from selenium import webdriver
 
     rows = [
-        make_row({"x": MARKUP}, [ok(**{MARKUP: 10})], HOME),
-        make_row({"x": "half"}, [ok(**{MARKUP: 5})], HOME),
+        make_row({"x": MARKUP}, [done(**{MARKUP: 10})], HOME),
+        make_row({"x": "half"}, [done(**{MARKUP: 5})], HOME),
         make_row({"x": "dead"}, [Trial("failed", signal="SIGABRT", cause=MARKUP)], HOME),
     ]
     (tmp_path / "page.html").write_text(render_page(*experiment_of(rows)), encoding="utf-8")

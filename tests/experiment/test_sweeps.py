@@ -31,7 +31,7 @@ def test_a_sweep_runs_the_product_and_then_only_what_is_new(site):
     assert len(site.trace()) == 4
     site.mlc("square,t", "--exp.n,=1,3", "--exp.mode=a", command="mlce")
     assert site.trace() == ["3 a"]
-    assert "5 ok" in site.mlc("show", "experiment").stdout
+    assert "5 done" in site.mlc("show", "experiment").stdout
     site.mlc("t,square", "--exp.n=1", "--exp.mode=a", "--exp_rerun", command="mlce")
     assert site.trace() == ["1 a"]
     assert not list(site.cwd.iterdir())
@@ -48,7 +48,7 @@ def test_points_that_die_by_signals_become_rows_and_are_tried_again(site):
         assert f"before {row['config']['x']}" in Path(row["log"]).read_text()
     site.trace()
     (site.root / "trace.mended").touch()
-    assert {row["status"] for row in sweep_rows(site, *sweep)} == {"ok"}
+    assert {row["status"] for row in sweep_rows(site, *sweep)} == {"done"}
     assert site.trace() == ["6", "9", "11"]
 
 
@@ -86,7 +86,7 @@ def test_an_interrupt_keeps_finished_points_and_a_second_sweep_is_turned_away(si
         sweep.communicate()
     assert sweep.returncode == 130
     wait_until(lambda: not alive(traced(site)[0]))
-    assert "1 ok, 2 missing" in site.mlc("show", "experiment", "nap").stdout
+    assert "1 done, 2 missing" in site.mlc("show", "experiment", "nap").stdout
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux signals a parent's end")
@@ -112,7 +112,7 @@ def test_failed_set_up_is_tried_once_and_fails_only_the_points_that_need_it(site
     dep = {"tags": "t,tool", "enable_if_env": {"X": ["a", "b"]}}
     shell_script(site, "main", "true", deps=[dep])
     rows = sweep_rows(site, "t,main", "--exp.x,=a,b,c", code=1)
-    assert [row["status"] for row in rows] == ["failed", "failed", "ok"]
+    assert [row["status"] for row in rows] == ["failed", "failed", "done"]
     assert site.trace() == ["tried"]
 
 
@@ -146,6 +146,33 @@ def test_a_mistake_in_any_point_stops_the_sweep_before_it_starts(site):
     assert not (site.home / "local" / "experiment").exists()
 
 
+@pytest.mark.parametrize(
+    ("axis", "meant"),
+    [("levl", "level"), ("evn.A", "env.A"), ("variation", "variations")],
+)
+def test_a_mistyped_axis_of_an_open_script_stops_the_sweep(site, axis, meant):
+    site.script("a", run='echo ran >>"$TRACE"', input_mapping={"level": "LEVEL"})
+    err = site.mlc("t,a", f"--exp.{axis},=1,2", command="mlce", code=2).stderr
+    assert f"did you mean `--exp.{meant}`" in err and "warning" not in err
+    assert site.trace() == []
+
+
+def test_an_axis_may_be_known_to_one_variation_or_like_no_flag(site):
+    variations = {"fast": {"input_mapping": {"levels": "LEVELS"}}, "slow": {}}
+    site.script("a", run="true", input_mapping={"level": "LEVEL"}, variations=variations)
+    axes = ("--exp.variations,=_slow,_fast", "--exp.levels=1:2", "--exp.zzz=1:2")
+    err = site.mlc("t,a", *axes, "--dry_run", command="mlce").stderr
+    assert err.count("has no flag `--zzz`") == 1
+
+
+def test_a_prefetch_names_the_points_whose_set_up_failed(site):
+    site.script("tool", run="exit 3", cache=True)
+    shell_script(site, "main", "true", deps=[{"tags": "t,tool", "enable_if_env": {"X": ["b"]}}])
+    done = site.mlc("t,main", "--exp.x,=a,b", "--prefetch", "-j", command="mlce", code=1)
+    assert json.loads(done.stdout) == {"return": 1, "error": "1 of 2 points failed"}
+    assert "x=b: its set-up failed" in done.stderr
+
+
 def test_a_dry_run_lists_the_points_and_stores_nothing(site):
     square_script(site)
     out = site.mlc("experiment", "script", "t,square", "--exp.n=1:2", "--dry_run").stdout
@@ -166,7 +193,7 @@ def test_find_list_show_and_rm(site):
     square_script(site)
     for label in ("old", "new"):
         site.mlc("t,square", "--exp.n=2:3", f"--exp_tags={label}", command="mlce")
-    assert site.mlc("list", "experiment").stdout.count("2 ok") == 2
+    assert site.mlc("list", "experiment").stdout.count("2 done") == 2
     folder = Path(site.mlc("find", "experiment", "--tags=square,old", "-p").stdout.strip())
     assert "several" in site.mlc("show", "experiment", "square", "--csv=a.csv", code=2).stderr
 
@@ -174,15 +201,20 @@ def test_find_list_show_and_rm(site):
     with open(site.cwd / "a.csv", encoding="utf-8-sig") as file:
         assert [line["square"] for line in csv.DictReader(file)] == ["4", "9"]
     assert "<rect" in (site.cwd / "out" / "a.html").read_text()
-    assert json.loads(site.mlc("show", "experiment", "old", "--json").stdout)["path"] == str(folder)
+    old, new = json.loads(site.mlc("show", "experiment", "square", "--json").stdout)["list"]
+    assert old["path"] == str(folder) and old["updated"] < new["updated"]
+    assert len(old.pop("rows")) == 2 and old["points"] == {"done": 2, "failed": 0, "missing": 0}
+    assert json.loads(site.mlc("list", "experiment", "old", "-j").stdout)["list"] == [old]
 
     site.mlc("rm", "experiment", "old", code=1)
     site.mlc("rm", "experiment", "--all", code=1)
     assert folder.exists()
     site.mlc("rm", "experiment", "old", "-f")
     assert not folder.exists()
-    assert "2 ok" in site.mlc("show", "experiment", "square").stdout
-    assert "no experiment" in site.mlc("show", "experiment", "old", code=1).stderr
+    assert "2 done" in site.mlc("show", "experiment", "square").stdout
+    for action in ("list", "find", "show", "rm"):
+        assert site.mlc(action, "experiment", "old").stderr == "no experiment matches `old`\n"
+    assert "no experiment" in site.mlc("show", "experiment", "old", "--csv=b.csv", code=1).stderr
 
 
 def test_a_damaged_trial_is_run_again_and_a_newer_format_is_refused(site):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 from typing import TYPE_CHECKING
 
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.script import Script
 from mlc.cli.call import Call
+from mlc.cli.listing import report
 from mlc.cli.run import run_script
 from mlc.errors import Error
 from mlc.resolve.flags import to_flags
@@ -50,9 +50,8 @@ def apptainer_script(call: Call) -> Data:
     steps = [_request_for(define, settings, first), _request_for(run, settings, second)]
     if call.switch("dry_run"):
         shown = frame.session.secrets.mask(steps)
-        lines = (shlex.join(["mlcr", *to_flags(step)]) for step in shown)
-        print(json.dumps({"return": 0, "requests": shown}) if call.json else "\n".join(lines))
-        return {"return": 0, "requests": steps}
+        text = "\n".join(shlex.join(["mlcr", *to_flags(step)]) for step in shown)
+        return report(call, {"return": 0, "apptainer": {"requests": shown}}, text)
     run_script(Call("run", "script", [], steps[0], from_api=call.from_api))
     last = {**steps[1], "json": call.json}
     return run_script(Call("run", "script", [], last, from_api=call.from_api))

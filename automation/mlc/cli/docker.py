@@ -9,7 +9,7 @@ import sys
 from contextlib import contextmanager
 
 from mlc.cli.call import Call
-from mlc.cli.elsewhere import printed
+from mlc.cli.listing import report
 from mlc.cli.run import run_script, stdout_kept_for_json
 from mlc.cli.terminal import Terminal
 from mlc.errors import Error
@@ -35,7 +35,7 @@ def docker_script(call: Call) -> Data:
     if job.declines:
         reason = f"`{job.alias}` has `docker.run: false`, so nothing ran"
         terminal.message("warning", f"{reason}; `--docker_run_override` runs it all the same")
-        return printed(call, {"return": 0, "warning": reason})
+        return report(call, {"return": 0, "warning": reason}, "")
     if job.community and is_true(job.settings.written.get("pass_docker_to_script")):
         flags = {**call.request, "docker": True}
         return run_script(Call("run", "script", [], flags, from_api=call.from_api))
@@ -67,7 +67,7 @@ def _show(call: Call, job: Job, launch: Launch) -> Data:
         print(f"# The equivalent command:\n{facts['command']}")
     if call.json:
         result = json.loads(job.mask(json.dumps(result, default=str)))
-    return printed(call, {**result, "docker": facts})
+    return report(call, {**result, "docker": facts}, "")
 
 
 def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
@@ -78,8 +78,8 @@ def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
         state = f"`docker logs -f {name}` follows it" if launch.detached else "it is left running"
         terminal.message("info", f"the container is {name}: {state}, and `docker rm -f` removes it")
     if call.from_api:
-        return _for_api(call, printed(call, result))
-    printed(call, result)
+        return _for_api(call, report(call, result, ""))
+    report(call, result, "")
     if status > 2:  # the engine inside explains its own failures, which are 1 and 2
         terminal.message("warning", f"the container ended with exit status {status}")
     terminal.message("info", f"to continue in the same image:\n  {_continuation(job, result)}")

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlc.cli.call import Call
 from mlc.cli.commands import dispatch
-from mlc.cli.listing import Result, say
+from mlc.cli.listing import Result, report
 from mlc.errors import Error, UsageError
 from mlc.resolve.engine_flags import CARRIED
-
-if TYPE_CHECKING:
-    from mlc.targets.answer import Say
 
 # Flags of the targets that lie between here and the script.
 TARGET_PREFIXES = ("docker_", "apptainer_", "slurm_")
@@ -55,25 +51,13 @@ def script_flags(request: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in request.items() if not key.startswith(TARGET_PREFIXES)}
 
 
-def progress(call: Call) -> Say:
-    """Prints a line to stderr; under `--silent`, only a warning."""
-    silent = call.switch("silent", "s")
-    return lambda text: say(text) if not silent or text.startswith("warning") else None
-
-
 def pull_repos() -> None:
     with redirect_stdout(sys.stderr):
         if problem := dispatch(Call("pull", "repo", [], {})).get("error"):
             raise Error(problem, hint="mend that, or leave out the flag that pulls the repos")
 
 
-def printed(call: Call, result: Result) -> Result:
-    if call.json:
-        print(json.dumps(result, indent=2), flush=True)
-    return result
-
-
 def concluded(call: Call, result: Result, status: int) -> Result:
     """`-j` and `mlc.access` get the other `mlc`'s result, and the shell gets its exit status."""
-    printed(call, result)
+    report(call, result, "")
     return result if call.from_api else {"return": status}

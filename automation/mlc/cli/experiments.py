@@ -2,38 +2,61 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
 
 from mlc.cli.call import Call
-from mlc.cli.listing import Item, Result, answer, confirm, count, say, subject, table, text_flag
+from mlc.cli.listing import (
+    Item,
+    Result,
+    answer,
+    confirm,
+    count,
+    moment,
+    nothing_found,
+    subject,
+    table,
+    text_flag,
+)
 from mlc.errors import NotFound, UsageError
-from mlc.experiment.exports import to_csv, to_json
+from mlc.experiment.exports import summary, to_csv, to_json
 from mlc.experiment.rows import Row, load_rows, tally
 from mlc.experiment.store import Experiment, claimed, search
 from mlc.experiment.table import printable, render_table
 from mlc_cache.files import remove_tree, write_atomic
 
-NAMING_FLAGS = ("tags", "uid", "item", "artifact")
+Found = list[tuple[Experiment, list[Row]]]
 
 
 class Exports:
     """The files to write. They are checked at once, since a sweep may take hours."""
 
-    def __init__(self, csv: str, html: str) -> None:
+    def __init__(self, call: Call, csv: str, html: str) -> None:
+        self._call = call
         self.csv, self.html = (_writable(path) if path else None for path in (csv, html))
+
+    def text_beside(self, experiment: Experiment, rows: list[Row]) -> str:
+        """The table, unless an export takes its place on standard output."""
+        taken = Path("/dev/stdout") in (self.csv, self.html)
+        return "" if taken else render_table(experiment, rows)
 
     def write(self, experiment: Experiment, rows: list[Row]) -> None:
         if self.csv:
             # Without the mark, Excel reads UTF-8 as a legacy code page.
-            _write(self.csv, "\ufeff" + to_csv(experiment, rows))
+            self._write(self.csv, "\ufeff" + to_csv(experiment, rows))
         if self.html:
             from mlc.experiment.page import render_page
 
-            _write(self.html, render_page(experiment, rows))
+            self._write(self.html, render_page(experiment, rows))
+
+    def _write(self, path: Path, text: str) -> None:
+        if path.exists() and (path.is_symlink() or not path.is_file()):  # such as /dev/stdout
+            path.write_text(text, encoding="utf-8", errors="surrogateescape")
+        else:
+            write_atomic(path, text)
+        self._call.say(f"wrote {path}")
 
 
 def _writable(text: str) -> Path:
@@ -48,101 +71,81 @@ def _writable(text: str) -> Path:
     return path
 
 
-def _write(path: Path, text: str) -> None:
-    if path.exists() and (path.is_symlink() or not path.is_file()):  # such as /dev/stdout
-        path.write_text(text, encoding="utf-8", errors="surrogateescape")
-    else:
-        write_atomic(path, text)
-    say(f"wrote {path}")
+def _with_rows(call: Call, experiments: list[Experiment]) -> Found:
+    return [(one, load_rows(call.home, one, one.points)) for one in experiments]
 
 
-def present(
-    call: Call, experiment: Experiment, rows: list[Row], exports: Exports, outcome: Result
-) -> Result:
-    wants_data = call.json or call.from_api
-    result = {"return": 0, **(to_json(experiment, rows) if wants_data else {}), **outcome}
-    if call.json:
-        print(json.dumps(result, indent=2))
-    elif Path("/dev/stdout") not in (exports.csv, exports.html):
-        print(render_table(experiment, rows), flush=True)
-    exports.write(experiment, rows)
-    return result
+def _item(experiment: Experiment, facts: Result) -> Item:
+    return Item(facts.pop("path"), experiment.meta, **facts)
 
 
-def _item(experiment: Experiment, **more: object) -> Item:
-    facts = {name: experiment.meta[name] for name in ("uid", "tags", "request", "axes", "updated")}
-    return Item(experiment.path, experiment.meta, name=experiment.name, **facts, **more)
-
-
-def _rows(call: Call, experiment: Experiment) -> list[Row]:
-    return load_rows(call.home, experiment, experiment.points)
+def _items(found: Found) -> list[Item]:
+    return [_item(experiment, summary(experiment, rows)) for experiment, rows in found]
 
 
 def list_experiments(call: Call) -> Result:
-    call.accept(*NAMING_FLAGS)
-    found = search(call.home, subject(call, *NAMING_FLAGS))
-    items = [_item(experiment, points=tally(_rows(call, experiment))) for experiment in found]
-    lines = [
-        (
-            e.name,
-            e.updated,
-            item["points"],
-            ",".join(e.axes),
-            ",".join(e.labels),
-            shlex.join(e.request),
-        )
-        for e, item in zip(found, items, strict=True)
-    ]
-    if not found:
-        say("there are no experiments")
+    text = subject(call, "tags")
+    if not (found := _with_rows(call, search(call.home, text))):
+        return nothing_found(call, "experiment", text)
     header = ("NAME", "LAST RUN", "POINTS", "AXES", "LABELS", "REQUEST")
-    return answer(call, items, table(header, [list(map(printable, line)) for line in lines]))
+    return answer(call, _items(found), table(header, [_line(*one) for one in found]))
+
+
+def _line(experiment: Experiment, rows: list[Row]) -> list[str]:
+    cells = [experiment.name, moment(experiment.updated), tally(rows)]
+    cells += [
+        ",".join(experiment.axes),
+        ",".join(experiment.labels),
+        shlex.join(experiment.request),
+    ]
+    return list(map(printable, cells))
 
 
 def find(call: Call) -> Result:
-    call.accept(*NAMING_FLAGS, "path_only", "p")
-    text = subject(call, *NAMING_FLAGS, needed="TAGS")
-    items = [_item(experiment) for experiment in search(call.home, text)]
-    if not items:
-        say(f"no experiment matches `{text}`")
+    text = subject(call, "tags", needed="TAGS")
+    if not (items := _items(_with_rows(call, search(call.home, text)))):
+        return nothing_found(call, "experiment", text)
     return answer(call, items, "\n".join(item.path for item in items))
 
 
 def show(call: Call) -> Result:
-    call.accept(*NAMING_FLAGS, "csv", "html")
-    exports = Exports(text_flag(call, "csv"), text_flag(call, "html"))
-    text = subject(call, *NAMING_FLAGS)
-    found = search(call.home, text)
+    exports = Exports(call, text_flag(call, "csv"), text_flag(call, "html"))
+    text = subject(call, "tags")
+    matching = search(call.home, text)
+    found = _with_rows(call, matching if text else matching[-1:])
+    if exports.csv or exports.html:
+        _check_single([experiment for experiment, _ in found], text)
+    if not found:
+        return nothing_found(call, "experiment", text)
+    items = [_item(experiment, to_json(experiment, rows)) for experiment, rows in found]
+    result = answer(call, items, "\n\n".join(exports.text_beside(*one) for one in found))
+    exports.write(*found[0])
+    return result
+
+
+def _check_single(found: list[Experiment], text: str) -> None:
     if not found:
         raise NotFound(
             f"no experiment matches `{text}`" if text else "there is no experiment yet",
             hint="`mlc list experiment` lists them, and `mlce TAGS --exp.NAME,=a,b` makes one",
         )
-    if not text:
-        found = found[-1:]
-    if len(found) > 1 and (exports.csv or exports.html or call.json):
+    if len(found) > 1:
         raise UsageError(
             f"several experiments match `{text}`, and an export holds one",
             details=[f"{e.name} {','.join(e.labels)} {shlex.join(e.request)}" for e in found],
             hint=f"name one: `mlc show experiment {found[-1].name} …`",
         )
-    for experiment in found[:-1]:
-        print(render_table(experiment, _rows(call, experiment)), end="\n\n")
-    listed = {"list": [_item(experiment) for experiment in found]} if call.from_api else {}
-    return present(call, found[-1], _rows(call, found[-1]), exports, listed)
 
 
 def remove(call: Call) -> Result:
-    call.accept(*NAMING_FLAGS, "force", "f", "all")
-    found = search(call.home, subject(call, *NAMING_FLAGS))
-    if not found:
-        say("no experiment matches")
-        return answer(call, [], "")
-    confirm(call, f"delete {count(len(found), 'experiment')}", (e.path for e in found))
+    text = subject(call, "tags")
+    if not (found := search(call.home, text)):
+        return nothing_found(call, "experiment", text)
+    items = _items(_with_rows(call, found))
+    confirm(call, f"delete {count(len(found), 'experiment')}", (item.path for item in items))
     with ExitStack() as claims:
         for experiment in found:
             claims.enter_context(claimed(experiment.folder))
         for experiment in found:
             remove_tree(experiment.path)
-    items = [_item(experiment) for experiment in found]
     return answer(call, items, "\n".join(f"removed {item.path}" for item in items))

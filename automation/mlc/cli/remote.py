@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from mlc.cli.call import Call
-from mlc.cli.elsewhere import TARGET_PREFIXES, concluded, own_request, progress, pull_repos
+from mlc.cli.elsewhere import TARGET_PREFIXES, concluded, own_request, pull_repos
 from mlc.cli.listing import Result
 from mlc.experiment.axes import Axes
 from mlc.experiment.sweep import Sweep, read_sweep
@@ -32,7 +32,7 @@ def over_ssh(call: Call) -> Result:
     inputs = Subject(sweep.request_for(sweep.points()[0]) if sweep else request).inputs
 
     answer = Answer(as_data=call.json or call.from_api)
-    with Link(options, progress(call)) as link:
+    with Link(options, call.say) as link:
         visit = Visit(link, options, call.home)
         if sweep:
             request = _sweep_there(sweep, request, inputs, visit)

@@ -8,8 +8,8 @@ from typing import Any
 
 from mlc.cli.call import Call
 from mlc.cli.commands import dispatch
-from mlc.cli.elsewhere import concluded, own_request, printed, progress, pull_repos, script_flags
-from mlc.cli.listing import Result
+from mlc.cli.elsewhere import concluded, own_request, pull_repos, script_flags
+from mlc.cli.listing import Result, report
 from mlc.errors import UsageError
 from mlc.resolve.flags import to_flags
 from mlc.targets.answer import Answer
@@ -34,7 +34,7 @@ def on_slurm(call: Call) -> Result:
         )
     if not dry:
         get_ready(options)
-    subject = Subject(script_flags(request), progress(call) if dry else lambda _: None)
+    subject = Subject(script_flags(request), call.say if dry else lambda _: None)
     check_flags(take_prefixed(dict(request), DOCKER.prefix), strict=subject.script.sealed)
     answer = Answer(as_data=call.json or call.from_api)
     offline = {"offline": True} if options.no_internet else {}
@@ -52,12 +52,11 @@ def on_slurm(call: Call) -> Result:
     )
     if dry:
         facts = describe_job(job)
-        if not (call.json or call.from_api):
-            print(f"would submit: {facts['command']}\nwhich runs: mlc {shlex.join(arguments)}")
-        return printed(call, {"return": 0, "slurm": facts})
+        text = f"would submit: {facts['command']}\nwhich runs: mlc {shlex.join(arguments)}"
+        return report(call, {"return": 0, "slurm": facts}, text)
     if options.no_internet:
         _prefetch(script_flags(request))
-    status = run_job(job, call.home, answer, progress(call))
+    status = run_job(job, call.home, answer, call.say)
     return concluded(call, answer.result(status), status)
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 
 from mlc.cli.call import Call
-from mlc.cli.elsewhere import own_request, progress
-from mlc.cli.experiments import Exports, present
-from mlc.cli.listing import Item, Result, answer, table
+from mlc.cli.elsewhere import own_request
+from mlc.cli.experiments import Exports
+from mlc.cli.listing import Result, report, table
 from mlc.cli.main import main
 from mlc.cli.slurm import describe_job, get_ready
 from mlc.experiment.axes import label
 from mlc.experiment.conduct import Conductor
+from mlc.experiment.exports import to_json
 from mlc.experiment.plan import Plan
 from mlc.experiment.rows import load_rows
 from mlc.experiment.sweep import read_sweep
@@ -33,42 +34,48 @@ def on_slurm(call: Call) -> Result:
 
 
 def _sweep(call: Call, request: dict[str, object], slurm: SlurmOptions | None) -> Result:
-    say, sweep = progress(call), read_sweep(request)
+    sweep = read_sweep(request)
     dry, prefetch = (is_on(sweep.request.pop(name, None)) for name in ("dry_run", "prefetch"))
-    exports = Exports(sweep.csv, sweep.html)
+    exports = Exports(call, sweep.csv, sweep.html)
     for note in sweep.notes:
-        say(f"note: {note}")
-    plan = Plan(sweep, call.home, say, place="slurm" if slurm else "")
-    conductor = Conductor(plan, slurm, main, say)
+        call.say(f"note: {note}")
+    plan = Plan(sweep, call.home, call.say, place="slurm" if slurm else "")
+    conductor = Conductor(plan, slurm, main, call.say)
     if dry:
         return _preview(call, plan, conductor)
     if prefetch:
-        built = conductor.prefetch()
-        return answer(call, [], "", **({} if built else {"return": 1, "error": "set-up failed"}))
+        failures = conductor.prefetch()
+        for point, trial in failures:
+            call.say(printable(f"warning: {label(point)}: {trial.cause}"))
+        return report(call, _outcome(len(failures), len(plan.points)), "")
     _load_what_points_use()
     conductor.run()
     rows = load_rows(call.home, plan.experiment, plan.points)
-    failed = sum(row.status != "ok" for row in rows)
-    outcome = {"return": 1, "error": f"{failed} of {len(rows)} points failed"} if failed else {}
-    return present(call, plan.experiment, rows, exports, outcome)
+    result = _outcome(sum(row.status != "done" for row in rows), len(rows))
+    if call.json or call.from_api:
+        result |= to_json(plan.experiment, rows)
+    report(call, result, exports.text_beside(plan.experiment, rows))
+    exports.write(plan.experiment, rows)
+    return result
+
+
+def _outcome(failed: int, points: int) -> Result:
+    return (
+        {"return": 1, "error": f"{failed} of {points} points failed"} if failed else {"return": 0}
+    )
 
 
 def _preview(call: Call, plan: Plan, conductor: Conductor) -> Result:
     runs = Counter(label(point) for point, _ in plan.due())
-    items = [Item(plan.experiment.path, {}, config=p, runs=runs[label(p)]) for p in plan.points]
+    due = [(point, runs[label(point)]) for point in plan.points]
     words = {0: "done", 1: "would run"}
-    lines = [
-        (
-            printable(label(item["config"])),
-            words.get(item["runs"], f"would run {item['runs']} times"),
-        )
-        for item in items
-    ]
+    lines = [(printable(label(point)), words.get(n, f"would run {n} times")) for point, n in due]
+    result: Result = {"return": 0, "due": [{"config": point, "runs": n} for point, n in due]}
     text = table(("POINT", "STATUS"), lines)
     if job := conductor.slurm_job():
-        facts = describe_job(job)
-        return answer(call, items, f"{text}\nwould submit: {facts['command']}", slurm=facts)
-    return answer(call, items, text)
+        result["slurm"] = describe_job(job)
+        text += f"\nwould submit: {result['slurm']['command']}"
+    return report(call, result, text)
 
 
 def _load_what_points_use() -> None:

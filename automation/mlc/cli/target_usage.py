@@ -1,4 +1,4 @@
-"""The usage of the commands that carry a request elsewhere, or repeat it."""
+"""The usage of the commands that carry a request elsewhere, or sweep it."""
 
 from __future__ import annotations
 
@@ -29,37 +29,8 @@ _ELSEWHERE = {
     "remote-slurm": ("Submit a Slurm job on another machine", REMOTE | SLURM),
     "remote-slurm-experiment": ("Submit a sweep on another machine", REMOTE | SLURM | SWEEP),
 }
-_EXPERIMENTS = {"--tags=TAGS": "The same as the bare word: tags, labels, a name or a uid"}
 
 EVERY_USAGE = {
     **USAGE,
     **{(action, "script"): Usage("TAGS", *row, runs=True) for action, row in _ELSEWHERE.items()},
-    ("list", "experiment"): Usage("[TAGS]", "List experiments", _EXPERIMENTS),
-    ("find", "experiment"): Usage("TAGS", "Print the paths of experiments", _EXPERIMENTS),
-    ("show", "experiment"): Usage(
-        "TAGS",
-        "Show an experiment's rows",
-        {**_EXPERIMENTS, "--csv=PATH, --html=PATH": "Export the rows"},
-    ),
-    ("rm", "experiment"): Usage(
-        "[TAGS]",
-        "Delete experiments",
-        {**_EXPERIMENTS, "--force, -f": "Do not ask", "--all": "Every experiment, as with no tags"},
-    ),
-    ("export", "cache"): Usage(
-        "FILE [TAGS]",
-        "Write a request's downloads to one file, for a machine with no network",
-        {
-            "--from_lock=FILE": "Take the request from a lock or a run's id",
-            "--force, -f": "Replace FILE",
-        },
-        runs=True,
-    ),
-    ("import", "cache"): Usage("FILE", "Take an exported file's downloads into this home"),
-    ("replay", ""): Usage(
-        "FILE|ID",
-        "Repeat a run from its lock, and name what differs",
-        {"--strict": "Fail if anything differs"},
-        runs=True,
-    ),
 }

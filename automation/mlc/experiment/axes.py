@@ -28,9 +28,12 @@ def flatten(mapping: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in mapping.items():
         name = f"{prefix}{key}"
         if isinstance(value, Mapping) and value:
-            flat.update(flatten(value, f"{name}."))
+            more = flatten(value, f"{name}.")
         else:
-            flat[name if "." in name else name.replace("-", "_")] = value
+            more = {name if "." in name else name.replace("-", "_"): value}
+        for twice in more.keys() & flat.keys():
+            raise UsageError(f"`{twice}` is given twice, in two spellings", hint="remove one")
+        flat |= more
     return flat
 
 

@@ -42,13 +42,12 @@ class Conductor:
             else:
                 self._here()
 
-    def prefetch(self) -> bool:
-        """Build every point's set-up, and say whether all of it could be built."""
+    def prefetch(self) -> list[tuple[Config, Trial]]:
+        """Build every point's set-up, and give the failures."""
         with claimed(self._plan.experiment.folder):
             self._plan.reload()
             self._plan.experiment.save()
-            failures = [self._setup.build(point) for point in self._plan.points]
-        return not any(failures)
+            return [(p, failure) for p in self._plan.points if (failure := self._setup.build(p))]
 
     def slurm_job(self) -> Job | None:
         """The job that `run` would submit."""
@@ -100,8 +99,8 @@ class Conductor:
 
     def _report(self, progress: str, point: Config, number: int, trial: Trial) -> None:
         repeat = f" (run {number})" if self._plan.experiment.repeat > 1 else ""
-        if trial.status == "ok":
-            outcome = f"ok in {format_duration(trial.seconds or 0)}"
+        if trial.status == "done":
+            outcome = f"done in {format_duration(trial.seconds or 0)}"
         else:
             outcome = f"{trial.status}: {trial.cause}"
         self._say(printable(f"{progress} {label(point)}{repeat}: {outcome}"))

@@ -9,22 +9,21 @@ from dataclasses import asdict
 from typing import Any
 
 from mlc.experiment.axes import flatten
-from mlc.experiment.rows import Row, metric_names
-from mlc.experiment.store import FORMAT, Experiment
+from mlc.experiment.rows import Row, counts, metric_names
+from mlc.experiment.store import Experiment
 
 _OUTCOME = ("status", "signal", "exit_status", "cause", "log", "seconds")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
+def summary(experiment: Experiment, rows: list[Row]) -> dict[str, Any]:
+    """An experiment in the JSON of every command."""
+    facts = {**experiment.meta, "points": counts(rows)}
+    return {"path": experiment.path, "name": experiment.name, **facts}
+
+
 def to_json(experiment: Experiment, rows: list[Row]) -> dict[str, Any]:
-    facts = {name: value for name, value in experiment.meta.items() if name != "points"}
-    return {
-        "format": FORMAT,
-        "name": experiment.name,
-        "path": experiment.path,
-        **facts,
-        "rows": [asdict(row) for row in rows],
-    }
+    return {**summary(experiment, rows), "rows": [asdict(row) for row in rows]}
 
 
 def to_csv(experiment: Experiment, rows: list[Row]) -> str:

@@ -122,7 +122,7 @@ def _work(orders_path: str, *secret_flags: str) -> None:
     machine = describe_machine() if content["describe_machine"] else None
     runner = Runner(Home.current(), content["timeout"], machine, list(secret_flags))
     trials = [runner.run(o) for o in _tasks(content)[int(os.environ["SLURM_ARRAY_TASK_ID"])]]
-    sys.exit(any(trial.status != "ok" for trial in trials))
+    sys.exit(any(trial.status != "done" for trial in trials))
 
 
 if __name__ == "__main__":

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import platform
-import re
-import subprocess
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import psutil
 
+from mlc.basics.host import describe_cpu
 from mlc.gpus import survey
 
 
@@ -20,10 +18,8 @@ def describe_machine() -> dict[str, Any]:
     return {
         "host": os.environ.get("SLURMD_NODENAME") or platform.node(),
         "os": _os_name(),
-        "cpu": _cpu_name(),
-        "cpus": len(os.sched_getaffinity(0))
-        if hasattr(os, "sched_getaffinity")
-        else os.cpu_count(),
+        "cpu": describe_cpu().get("MLC_HOST_CPU_MODEL_NAME", ""),
+        "cpus": _usable_cpus(),
         "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),
         "gpu": ", ".join(dict.fromkeys(gpu.name for gpu in gpus)),
         "gpus": len(gpus),
@@ -39,11 +35,5 @@ def _os_name() -> str:
     return kernel
 
 
-def _cpu_name() -> str:
-    with suppress(OSError):
-        if platform.system() == "Darwin":
-            ask = ["sysctl", "-n", "machdep.cpu.brand_string"]
-            return subprocess.run(ask, capture_output=True, text=True).stdout.strip()
-        if named := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M):
-            return named[1]
-    return platform.machine()
+def _usable_cpus() -> int | None:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

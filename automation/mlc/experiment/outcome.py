@@ -31,7 +31,7 @@ def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float
     result = read_result((folder / RESULT).read_bytes())
     (folder / RESULT).unlink()
     if status == 0 and not timeout:
-        trial = Trial("ok", exit_status=0, metrics=metrics_of(result), log=str(folder / OUTPUT))
+        trial = Trial("done", exit_status=0, metrics=metrics_of(result), log=str(folder / OUTPUT))
     else:
         if "run" not in result:
             result |= _unreported_run(home, pid)
@@ -71,12 +71,14 @@ def _kept_log(folder: Path, result: dict[str, Any]) -> str:
 
 
 def _failure(home: Home, log: str, own_status: int, result: dict[str, Any]) -> Trial:
-    status = result.get("status") or own_status
+    status = result.get("exit_status") or own_status
     trial = Trial("failed", exit_status=status, signal=signal_name(status), log=log)
     trial.cause = result.get("error") or describe_status(status)
     trial.hint = result.get("hint") or ""
     # Where the engine refused the request, its own words say it best.
-    if (result.get("status") or "error" not in result) and (finding := diagnose(log, status, home)):
+    if (result.get("exit_status") or "error" not in result) and (
+        finding := diagnose(log, status, home)
+    ):
         trial.cause, trial.hint = finding.cause, finding.hint
     return trial
 

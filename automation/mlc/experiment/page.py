@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ import jinja2
 import mlc
 from mlc.experiment.axes import label
 from mlc.experiment.charts import make_charts, tick_text
-from mlc.experiment.rows import Row, format_with_spread, metric_names, shared_texts, tally
+from mlc.experiment.rows import Row, columns, format_with_spread, shared_texts, tally
 from mlc.experiment.store import Experiment
 
 
@@ -24,15 +25,14 @@ def render_page(experiment: Experiment, rows: list[Row]) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(label=label, tick=tick_text, metric=format_with_spread)
-    shared = shared_texts(rows)
     return templates.get_template("page.html").render(
         experiment=experiment,
         request=shlex.join(experiment.request),
+        updated=time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(experiment.updated)),
         rows=rows,
         tally=tally(rows),
-        shared=shared,
-        metrics=[name for name in metric_names(rows) if name not in shared],
-        numeric={n for r in rows for n, value in r.metrics.items() if not isinstance(value, str)},
+        shared=shared_texts(rows),
+        metrics=columns(rows),
         charts=make_charts(experiment.axes, rows) or make_charts(experiment.axes, _timed(rows)),
         environments=_environments(rows),
         version=mlc.__version__,
@@ -41,7 +41,7 @@ def render_page(experiment: Experiment, rows: list[Row]) -> str:
 
 def _timed(rows: list[Row]) -> list[Row]:
     """For a script that reports no number, the time that each point took."""
-    timed = [row for row in rows if row.status == "ok"]
+    timed = [row for row in rows if row.status == "done"]
     return [replace(row, metrics={"seconds": row.seconds or 0}, spread={}) for row in timed]
 
 

@@ -6,14 +6,13 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from mlc.errors import UsageError
+from mlc.errors import UsageError, nearest
 from mlc.experiment.axes import Config, flatten
 from mlc.experiment.point import Order
 from mlc.experiment.store import Experiment, digest, experiments_folder
-from mlc.experiment.sweep import Sweep
+from mlc.experiment.sweep import VARIATIONS, Sweep
 from mlc.home import Home
 from mlc.resolve.flags import to_flags
 from mlc.resolve.tags import parse_tags
@@ -45,13 +44,17 @@ class Plan:
         # The script can differ between points: a built-in one yields values it lacks to a repo's.
         self._subjects: dict[str, Subject] = {}
         alike: dict[tuple[str, ...], Subject] = {}
-        say = cache(say)  # so that each warning is given once
+        remarks: list[str] = []  # held back, since one may be about a flag that is then refused
         for point in self.points:
-            subject = Subject(sweep.request_for(point), say)
+            subject = Subject(sweep.request_for(point), remarks.append)
             self._subjects[digest(point)] = alike.setdefault(subject.kind, subject)
+        for name in sweep.axes:
+            _check_spelling(name, list(alike.values()))
         first = self.subject(self.points[0])
         self.script, self.inputs = first.script, first.inputs
         self._check_flags()
+        for remark in dict.fromkeys(remarks):
+            say(remark)
         self._flags, self.secret_flags = self.inputs.split_secrets(to_flags(sweep.request))
         self.experiment = self._new_experiment([*sweep.labels, *filter(None, [place])])
         self.reload()
@@ -105,7 +108,7 @@ class Plan:
         experiment.include(self.sweep.axes, self.points)
         experiment.request = self._flags
         experiment.repeat = self.sweep.repeat or experiment.repeat
-        experiment.updated = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
+        experiment.updated = time.time()
         self.experiment = experiment
 
     def due(self) -> list[Due]:
@@ -115,7 +118,7 @@ class Plan:
             (point, index + 1)
             for index in range(self.experiment.repeat)
             for point, trials in stored
-            if self.sweep.rerun or not (trial := trials[index]) or trial.status != "ok"
+            if self.sweep.rerun or not (trial := trials[index]) or trial.status != "done"
         ]
 
     def order(self, point: Config, number: int, more: Mapping[str, Any]) -> Order:
@@ -134,6 +137,19 @@ class Plan:
         if subject.cached and number and (number > 1 or self.sweep.rerun):
             request["renew"] = True
         return Order(str(folder), cwd, inputs.split_secrets(to_flags(request))[0])
+
+
+def _check_spelling(axis: str, subjects: list[Subject]) -> None:
+    """An open script only warns of an unknown flag, and every point would then be the same."""
+    flag, dot, rest = axis.partition(".")
+    alias = subjects[0].script.alias
+    if all(flag in subject.unknown_flags for subject in subjects):
+        known = [VARIATIONS, *(name for s in subjects for name in s.unknown_flags[flag])]
+        if near := nearest(flag, known):
+            raise UsageError(
+                f"`{alias}` has no flag `--{flag}`, so that axis would change nothing",
+                hint=f"did you mean {' or '.join(f'`--exp.{name}{dot}{rest}`' for name in near)}?",
+            )
 
 
 def _absolute(path: str, _: bool) -> str:

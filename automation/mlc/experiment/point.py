@@ -18,8 +18,9 @@ from mlc import __version__
 from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
 from mlc.experiment.store import Trial
 from mlc.home import Home
+from mlc.run.process import stop_processes
 from mlc.targets.commands import module_command
-from mlc.targets.processes import kill_orphans, new_mark, stop
+from mlc.targets.processes import new_mark, stop
 from mlc_cache.files import remove_tree
 
 _PR_SET_PDEATHSIG = 1
@@ -58,7 +59,7 @@ class Runner:
         for name in (OUTPUT, RESULT):
             (folder / name).touch()
         os.makedirs(order.cwd, exist_ok=True)
-        started, clock = time.strftime("%Y-%m-%dT%H:%M:%S%z"), time.monotonic()
+        started, clock = time.time(), time.monotonic()
         pid, status, late = self._process(order)
         seconds = round(time.monotonic() - clock, 3)
         trial = read_outcome(self.home, folder, pid, status, self.timeout if late else None)
@@ -69,14 +70,14 @@ class Runner:
 
     def _process(self, order: Order) -> tuple[int, int, bool]:
         """The process's id and status, and whether the time ran out."""
-        mark = new_mark()
+        mark, marked = new_mark()
         sys.stdout.flush()
         sys.stderr.flush()
         # A fork of a program that has other threads may inherit their locks, held for ever.
         main = self.main if threading.active_count() == 1 else None
         pid = os.fork()
         if pid == 0:
-            self._become_point(order, mark, main)
+            self._become_point(order, marked, main)
         status = None
         try:
             status = _wait(pid, self.timeout)
@@ -85,16 +86,16 @@ class Runner:
                 stop(pid, mark)
                 status = _wait(pid, None)
         if status and not late:
-            kill_orphans(mark)
+            stop_processes(mark)
         return pid, status or 0, late
 
-    def _become_point(self, order: Order, mark: str, main: Main | None) -> NoReturn:
+    def _become_point(self, order: Order, marked: dict[str, str], main: Main | None) -> NoReturn:
         status = 1
         try:
             os.setsid()
             _end_with_parent()
             os.chdir(order.cwd)
-            os.environ.update({mark: "1", "MLC_REPOS": self.home.root})
+            os.environ.update({**marked, "MLC_REPOS": self.home.root})
             _redirect(order.folder, 2 if self.shows_progress else 3)
             arguments = ["run", "script", *order.flags, *self.secret_flags, "-j"]
             if main is None:

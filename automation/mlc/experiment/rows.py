@@ -40,7 +40,7 @@ class Row:
 
     @property
     def failed(self) -> bool:
-        return self.status not in ("ok", "missing")
+        return self.status not in ("done", "missing")
 
 
 def load_rows(home: Home, experiment: Experiment, points: list[Config]) -> list[Row]:
@@ -55,8 +55,8 @@ def make_row(config: Config, slots: list[Trial | None], home: Home) -> Row:
     for trial in trials:
         trial.log = trial.log and os.path.join(home.root, trial.log)
         trial.run = trial.run and os.path.join(home.root, trial.run)
-    good = [trial for trial in trials if trial.status == "ok"]
-    bad = [trial for trial in trials if trial.status != "ok"]
+    good = [trial for trial in trials if trial.status == "done"]
+    bad = [trial for trial in trials if trial.status != "done"]
     telling = next(iter(bad + good), Trial("missing"))
     samples = _samples(good)
     seconds = [trial.seconds for trial in good or bad if trial.seconds is not None]
@@ -125,10 +125,24 @@ def shared_texts(rows: list[Row]) -> dict[str, str]:
     }
 
 
+def columns(rows: list[Row]) -> dict[str, bool]:
+    """The metrics that get a column in a table, and whether each holds numbers."""
+    shared = shared_texts(rows)
+    return {
+        name: any(not isinstance(row.metrics.get(name, ""), str) for row in rows)
+        for name in metric_names(rows)
+        if name not in shared
+    }
+
+
+def counts(rows: list[Row]) -> dict[str, int]:
+    found = Counter("failed" if row.failed else row.status for row in rows)
+    return {status: found[status] for status in ("done", "failed", "missing")}
+
+
 def tally(rows: list[Row]) -> str:
-    """Such as `4 ok, 2 failed`."""
-    counts = Counter("failed" if row.failed else row.status for row in rows)
-    return ", ".join(f"{counts[s]:,} {s}" for s in ("ok", "failed", "missing") if counts[s])
+    """Such as `4 done, 2 failed`."""
+    return ", ".join(f"{number:,} {status}" for status, number in counts(rows).items() if number)
 
 
 def format_metric(value: Metric | None) -> str:

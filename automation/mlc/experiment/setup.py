@@ -48,7 +48,7 @@ class SetUp:
         self._say(f"setting up for {label(point)}")
         order = self._plan.order(point, 0, {"prefetch": True})
         trial = self._runner.attempt(order)
-        if trial.status != "ok":
+        if trial.status != "done":
             return replace(trial, cause=f"its set-up failed: {trial.cause}", seconds=None)
         remove_tree(order.folder)
         return None

@@ -6,7 +6,6 @@ job array write side by side and an interrupted sweep loses only the trial in pr
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
 import os
@@ -20,6 +19,7 @@ from mlc.errors import Error
 from mlc.experiment.axes import Axes, Config
 from mlc.home import Home
 from mlc_cache.files import write_atomic
+from mlc_cache.locks import FileLock
 
 FORMAT = 1
 
@@ -28,9 +28,9 @@ Metric = float | int | str
 
 @dataclass
 class Trial:
-    status: str  # ok, failed, timeout, cancelled or lost
+    status: str  # done, failed, timeout, cancelled or lost
     seconds: float | None = None
-    started: str = ""
+    started: float | None = None
     exit_status: int | None = None
     signal: str = ""
     cause: str = ""
@@ -62,7 +62,7 @@ class Experiment:
     points: list[Config] = field(default_factory=list)
     repeat: int = 1
     labels: list[str] = field(default_factory=list)  # those of the tags that the user chose
-    updated: str = ""
+    updated: float = 0
 
     @property
     def name(self) -> str:
@@ -83,7 +83,8 @@ class Experiment:
         if "uid" not in stored:
             return None
         known = {item.name: stored[item.name] for item in fields(cls) if stored.get(item.name)}
-        return cls(**{"alias": "", "tags": [], **known, "folder": folder})
+        defaults = {"alias": "", "tags": [], "updated": (folder / "meta.json").stat().st_mtime}
+        return cls(**{**defaults, **known, "folder": folder})
 
     def save(self) -> None:
         write_atomic(self.folder / "meta.json", json.dumps({"format": FORMAT, **self.meta}))
@@ -112,9 +113,7 @@ def experiments_folder(home: Home) -> Path:
 def load_experiments(home: Home) -> list[Experiment]:
     """Every experiment in the home, the most recently run last."""
     found = map(Experiment.load, sorted(experiments_folder(home).glob("*/")))
-    return sorted(
-        filter(None, found), key=lambda e: (e.updated, (e.folder / "meta.json").stat().st_mtime)
-    )
+    return sorted(filter(None, found), key=lambda experiment: experiment.updated)
 
 
 def search(home: Home, text: str) -> list[Experiment]:
@@ -132,19 +131,15 @@ def search(home: Home, text: str) -> list[Experiment]:
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Keep other sweeps, and `rm`, away from an experiment."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / ".lock", "a+") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.seek(0)
-            holder = lock.read() or "another process"
-            raise Error(
-                f"the experiment `{folder.name}` is being run by {holder}",
-                hint=f"wait for it or stop it; `mlc show experiment {folder.name}` has its rows",
-            ) from None
-        lock.truncate(0)
-        print(f"process {os.getpid()} on {os.uname().nodename}", end="", file=lock, flush=True)
+
+    def refuse(holder: str) -> None:
+        raise Error(
+            f"the experiment `{folder.name}` is being run by {holder or 'another process'}",
+            hint=f"wait for it or stop it; `mlc show experiment {folder.name}` has its rows",
+        )
+
+    with FileLock(str(folder / ".lock")).acquire(refuse) as lock:
+        lock.describe(f"process {os.getpid()} on {os.uname().nodename}")
         yield
 
 

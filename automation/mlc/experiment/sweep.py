@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
+import os
+from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from mlc.errors import UsageError, did_you_mean
@@ -36,7 +36,6 @@ SWEEP = Family(
 )
 _FILE_KEYS = ("format", "tags", "inputs", "axes", "exclude", "repeat", "timeout")
 _FILE_ENDINGS = (".yaml", ".yml", ".json")
-_UNSET = ("", None, "null", "~")
 
 
 @dataclass
@@ -151,10 +150,15 @@ def _timeout(flags: Flags) -> float | None:
 
 
 def _read_file(path: str) -> dict[str, Any]:
-    content = _load_as_text(path)
+    from mlc.catalog.documents import load_flags
+
+    content = _with_words(load_flags(os.path.expanduser(path)))
     if not isinstance(content, dict):
         raise _bad_file(path, "is not a mapping", "start it with `tags:` and `axes:`")
-    content = {str(key).lower(): value for key, value in content.items() if value not in _UNSET}
+    for key, times in Counter(key.lower() for key in content).items():
+        if times > 1:
+            raise _bad_file(path, f"has the key `{key}` twice", "join the two")
+    content = {key.lower(): value for key, value in content.items() if value not in ("", None)}
     for key in content:
         if key not in _FILE_KEYS:
             hint = did_you_mean(key, _FILE_KEYS) or f"the keys are {', '.join(_FILE_KEYS)}"
@@ -171,22 +175,13 @@ def _read_file(path: str) -> dict[str, Any]:
     return content
 
 
-def _load_as_text(path: str) -> Any:
-    """Values stay as typed. YAML would read `1:8:7` as 4087, `3.10` as 3.1 and `no` as false."""
-    import yaml
-
-    from mlc.catalog.documents import load_document
-
-    file = Path(path).expanduser()
-    load_document(str(file))  # for its limits and its errors
-    text = file.read_text(encoding="utf-8-sig")
-    if file.suffix.lower() == ".json":
-        return json.loads(text, parse_float=str)
-
-    class Loader(yaml.SafeLoader):
-        yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
-
-    return yaml.load(text, Loader)  # which knows no plain word but `<<`, the merge key
+def _with_words(value: Any) -> Any:
+    """`true` as that word: on the command line, an axis that is `True` was given no value."""
+    if isinstance(value, dict):
+        return {key: _with_words(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_words, value))
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def _bad_file(path: str, problem: str, hint: str) -> UsageError:

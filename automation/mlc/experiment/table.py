@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterable
 
 from tabulate import tabulate
 
 from mlc.experiment.axes import label
-from mlc.experiment.rows import Row, format_with_spread, metric_names, shared_texts, tally
+from mlc.experiment.rows import Row, columns, format_with_spread, shared_texts, tally
 from mlc.experiment.store import Experiment
 
 CELL_WIDTH = 48
@@ -15,19 +16,18 @@ MOST_FAILURES = 20
 
 
 def render_table(experiment: Experiment, rows: list[Row]) -> str:
-    shared = shared_texts(rows)
-    metrics = [name for name in metric_names(rows) if name not in shared]
+    metrics = columns(rows)
     headers = [*experiment.axes, "status", *metrics, "seconds"]
-    numeric = {n for row in rows for n, value in row.metrics.items() if not isinstance(value, str)}
     alignment = ["left"] * (len(experiment.axes) + 1)
-    alignment += ["right" if name in numeric else "left" for name in metrics] + ["right"]
+    alignment += ["right" if numeric else "left" for numeric in metrics.values()] + ["right"]
     table = tabulate(
         [[_cell(text) for text in _cells(row, metrics)] for row in rows],
         [_cell(text) for text in headers],
+        tablefmt="plain",
         colalign=alignment if rows else None,
         disable_numparse=True,
     )
-    notes = [f"{name}: {value}" for name, value in shared.items()]
+    notes = [f"{name}: {value}" for name, value in shared_texts(rows).items()]
     if any(row.spread for row in rows):
         notes.append(f"median of {experiment.repeat} runs ± standard deviation")
     title = f"{experiment.name}: {shlex.join(experiment.request)}"
@@ -35,7 +35,7 @@ def render_table(experiment: Experiment, rows: list[Row]) -> str:
     return "\n".join([printable(title), "", table, "", *map(printable, footer)])
 
 
-def _cells(row: Row, metrics: list[str]) -> list[str]:
+def _cells(row: Row, metrics: Iterable[str]) -> list[str]:
     return [
         *row.config.values(),
         f"{row.status} {row.signal}".strip(),

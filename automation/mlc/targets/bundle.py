@@ -137,25 +137,35 @@ def _metadata() -> dict[str, str]:
     }
 
 
-def _pins() -> Iterator[str]:
+def libraries(markers: dict[str, str]) -> Iterator[tuple[str, Distribution | None]]:
+    """Each library that mlcrun needs, directly or not, and what is installed here for it.
+
+    `markers` says how the Python that they are for differs from this one.
+    """
     from importlib.metadata import distributions
 
     from packaging.requirements import Requirement
-    from packaging.specifiers import SpecifierSet
     from packaging.utils import canonicalize_name
 
     waiting, seen = list(_distribution().requires or []), set()
     while waiting:
-        requirement = Requirement(waiting.pop())
-        name = canonicalize_name(requirement.name)
-        if name in seen or (requirement.marker and not requirement.marker.evaluate({"extra": ""})):
+        wanted = Requirement(waiting.pop())
+        name = canonicalize_name(wanted.name)
+        if name in seen or (wanted.marker and not wanted.marker.evaluate({"extra": "", **markers})):
             continue
         seen.add(name)
         installed = next(iter(distributions(name=name)), None)
+        waiting += (installed and installed.requires) or []
+        yield name, installed
+
+
+def _pins() -> Iterator[str]:
+    from packaging.specifiers import SpecifierSet
+
+    for name, installed in libraries({}):
         # No index has a local version, such as a distribution's own build.
         if installed is None or "+" in installed.version:
             continue
-        waiting += installed.requires or []
         pythons = SpecifierSet(",".join(installed.metadata.get_all("Requires-Python", [])))
         limits = sorted(f'python_full_version {s.operator} "{s.version}"' for s in pythons)
         marker = f"; {' and '.join(limits)}" if limits else ""

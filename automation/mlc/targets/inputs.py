@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import Any
 
 from mlc.resolve.inputs import declared_inputs
 from mlc.run.secrets import is_secret_key
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    # Given a path and whether the run writes to it, the text to use in its place.
+    Relocate = Callable[[str, bool], str]
+
 _READ = ("input", "path", "folder", "search_folder_path", "replay_lock", "exp_file")
 _WRITTEN = ("output", "outdirname", "results_dir", "submission_dir", "lock", "exp_csv", "exp_html")
-
-# Given a path and whether the run writes to it, the text to use in its place.
-Relocate = Callable[[str, bool], str]
 
 
 class Inputs:
@@ -36,6 +39,13 @@ class Inputs:
         if name in self._declared:
             return self._declared[name].name
         return f"env.{self._mapped[name]}" if name in self._mapped else name
+
+    def kind(self, name: str) -> str:
+        """The declared type; `word` for a choice or a secret; nothing for an undeclared flag."""
+        if name not in self._declared:
+            return ""
+        item = self._declared[name]
+        return "word" if item.choices or item.secret else item.type
 
     def is_secret(self, name: str) -> bool:
         if name in self._declared and self._declared[name].secret:
@@ -64,7 +74,7 @@ class Inputs:
             return [self.relocated_value(name, item, relocate) for item in value]
         if not isinstance(value, str) or not value or name == "tags" or self.is_secret(name):
             return value
-        kind = self._declared[name].type if name in self._declared else ""
+        kind = self.kind(name)
         if kind == "output" or (name in _WRITTEN and kind in ("", "path")):
             return relocate(value, True)
         return relocate(value, False) if self._names_a_file(name, kind, value) else value
@@ -75,7 +85,7 @@ class Inputs:
             return False
         if kind == "path" or name in _READ:
             return True
-        if kind and (self._declared[name].choices or kind not in ("str", "list")):
+        if kind not in ("", "str", "list"):
             return False
         folder_flag = name.lower().endswith(("dir", "path", "folder", "checkpoint", "dataset"))
         looks_like_path = "/" in value or os.path.isfile(value) or folder_flag

@@ -1,7 +1,6 @@
-"""Ending a run together with everything that it started.
+"""Ending an `mlc` together with everything that it started.
 
-Steps live in process groups of their own and may outlive their parent, so a run is given a mark
-in its environment, which its orphans still carry.
+It carries a mark as a step does, so its orphans are found as a step's are.
 """
 
 from __future__ import annotations
@@ -13,16 +12,19 @@ from contextlib import suppress
 
 import psutil
 
+from mlc.run.process import MARK_VARIABLE, stop_processes
+
 GRACE_SECONDS = 10.0
 
 
-def new_mark() -> str:
-    """The name of a variable to set for one run. Names differ, so nested runs keep every mark."""
-    return f"MLCRUN_MARK_{os.urandom(8).hex().upper()}"
+def new_mark() -> tuple[str, dict[str, str]]:
+    """A mark for one run, and the variable that adds it to those which this process carries."""
+    mark = os.urandom(8).hex()
+    return mark, {MARK_VARIABLE: f"{os.environ.get(MARK_VARIABLE, '')} {mark}"}
 
 
 def stop(pid: int, mark: str, grace: float = GRACE_SECONDS) -> None:
-    """Ask a run to end, give it `grace` seconds to tidy up, then kill whatever is left."""
+    """Ask a run to end, give it `grace` seconds to tidy up, then end whatever is left."""
     family: list[psutil.Process] = []
     with suppress(psutil.Error):
         leader = psutil.Process(pid)
@@ -31,18 +33,10 @@ def stop(pid: int, mark: str, grace: float = GRACE_SECONDS) -> None:
         deadline = time.monotonic() + grace
         while leader.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
             time.sleep(0.02)
-    _kill(family)
-    kill_orphans(mark)
-
-
-def kill_orphans(mark: str) -> None:
-    _kill([p for p in psutil.process_iter(["environ"]) if mark in (p.info["environ"] or {})])
-
-
-def _kill(processes: list[psutil.Process]) -> None:
-    for process in processes:
+    for process in family:
         with suppress(psutil.Error):
             process.kill()
+    stop_processes(mark)
 
 
 if __name__ == "__main__":
@@ -50,4 +44,4 @@ if __name__ == "__main__":
     if sys.argv[2:]:
         stop(int(sys.argv[2]), sys.argv[1], float(sys.argv[3]))
     else:
-        kill_orphans(sys.argv[1])
+        stop_processes(sys.argv[1])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error
 from mlc.run.events import Listener
+from mlc.run.prepare import unknown_flags
 from mlc.run.requests import plan_request, prepare_request
 from mlc.targets.inputs import Inputs
 
@@ -22,6 +23,7 @@ class Subject:
         self.inputs = Inputs(frame.meta)
         self.cached = frame.cached
         self.has_dependencies = bool(frame.meta["deps"] or frame.meta["prehook_deps"])
+        self.unknown_flags = {} if self.script.sealed else unknown_flags(frame)
         self.kind = (frame.script.path, *frame.variations.names)
 
 

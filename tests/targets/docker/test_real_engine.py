@@ -85,7 +85,7 @@ def test_a_start_in_a_built_image_imports_no_sdk(site):
 def test_a_failure_comes_back(site):
     site.script("a", run="echo last words; exit 3")
     failure = result(site, "t,a", code=1)
-    assert failure["status"] == 3 and failure["return"] > 0
+    assert failure["exit_status"] == 3 and failure["return"] > 0
     assert "last words" in open(failure["log"]).read()  # noqa: SIM115
     assert mlcd(site, "t,a", "--docker_pre_run_cmds=exit 7", code=7).stdout == ""
 

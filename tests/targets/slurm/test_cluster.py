@@ -102,7 +102,7 @@ def test_a_cancelled_task_a_lost_node_and_a_time_out_are_rows(site, slurm):
     assert all(Path(row["log"]).is_file() for row in rows.values())
     assert "pending (Resources)" in err
     (site.root / "trace.mended").touch()
-    assert "3 ok" in site.mlc(*sweep, command="mlcse").stdout
+    assert "3 done" in site.mlc(*sweep, command="mlcse").stdout
 
 
 @pytest.mark.parametrize("command", ["mlcsr", "mlcse"])
@@ -125,7 +125,7 @@ def test_a_sweep_that_lost_its_terminal_is_picked_up_again(site, slurm):
     with started(site, "t,nap", "--exp.x=1:2", command="mlcse") as second:
         assert any("running on" in line for line in second.stderr)
         (site.root / "trace.mended").touch()
-        assert "2 ok" in second.communicate()[0]
+        assert "2 done" in second.communicate()[0]
     assert len(list(site.home.glob("local/experiment/*/slurm/*"))) == 1
 
 

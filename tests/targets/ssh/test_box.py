@@ -88,7 +88,8 @@ def test_a_sweep_there_is_shown_here(site, there):
     text = "tags: t,square\naxes:\n  n: 2:5\nexclude: [{n: 3}, {n: 5}]"
     (site.cwd / "s.yaml").write_text(text)
     site.mlc("s.yaml", "--exp.n=2:4", "--exp_csv=rows.csv", *there, command="mlcre")
-    rows = json.loads(site.mlc("show", "experiment", "square,box", "--json").stdout)["rows"]
+    (shown,) = json.loads(site.mlc("show", "experiment", "square,box", "--json").stdout)["list"]
+    rows = shown["rows"]
     assert [row["metrics"]["square"] for row in rows] == [4, 16]
     assert Path(rows[0]["log"]).is_relative_to(site.home) and Path(rows[0]["log"]).exists()
     assert len((site.cwd / "rows.csv").read_text().splitlines()) == 3

@@ -19,14 +19,16 @@ SOURCES = (
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_CONSTRAINT"),
     *("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"),
 )
-PRIVATE_FILES = ("PIP_CLIENT_CERT", "NETRC", "HF_TOKEN_PATH")
+# Mounted for a run, and never copied into a build.
+RUN_FILES = ("PIP_CLIENT_CERT", "NETRC", "HF_TOKEN_PATH", "SSL_CERT_DIR")
 _PIP_OPTIONS = (
     *("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "constraint"),
     *("cert", "client-cert", "proxy", "timeout", "default-timeout", "retries"),
 )
 _PLAIN = (
     *("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_ENDPOINT", "GH_TOKEN", "GITHUB_TOKEN"),
-    *("UV_NATIVE_TLS", "UV_HTTP_TIMEOUT", "UV_INSECURE_HOST", "UV_PYTHON_INSTALL_MIRROR"),
+    *("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_PYTHON_INSTALL_MIRROR"),
+    *("UV_HTTP_TIMEOUT", "UV_HTTP_CONNECT_TIMEOUT", "UV_HTTP_RETRIES", "UV_EXCLUDE_NEWER"),
     *("NO_COLOR", "OMP_NUM_THREADS"),
 )
 _OF_THE_HOST = ("MLC_REPOS", "MLC_PLACE", "MLC_HOST_NAME")
@@ -42,7 +44,7 @@ def user_settings() -> dict[str, str]:
         variable = name.lower().replace("proxy", "_proxy")
         if variable in PROXIES and not {variable, variable.upper()} & os.environ.keys():
             found[variable] = found[variable.upper()] = value
-    names = {*pip, *CA_FILES, *PROXIES, *map(str.upper, PROXIES), *SOURCES, *PRIVATE_FILES, *_PLAIN}
+    names = {*pip, *CA_FILES, *PROXIES, *map(str.upper, PROXIES), *SOURCES, *RUN_FILES, *_PLAIN}
     for name, value in os.environ.items():
         ours = name.startswith("MLC_") and name not in _OF_THE_HOST
         if ours or (value and (name in names or name.startswith(("HF_HUB_", "UV_INDEX_")))):
@@ -76,7 +78,7 @@ def for_container(settings: dict[str, str], mounts: Mounts) -> dict[str, str]:
     for name, value in settings.items():
         if name in SOURCES:
             value = " ".join(filter(None, (source(name, address) for address in value.split())))
-        elif name in CA_FILES or name in PRIVATE_FILES:
+        elif name in CA_FILES or name in RUN_FILES:
             path = os.path.expanduser(value)
             value = share(path) if os.path.exists(path) else ""
         if value or not settings[name]:
@@ -90,7 +92,7 @@ def for_build(settings: dict[str, str]) -> dict[str, str]:
     for name, value in settings.items():
         if name in SOURCES:
             value = " ".join(address for address in value.split() if not local_path(address))
-        if value and name not in CA_FILES and name not in PRIVATE_FILES:
+        if value and name not in CA_FILES and name not in RUN_FILES:
             inside[name] = value
     return inside
 

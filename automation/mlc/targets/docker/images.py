@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mlc.targets.docker.engine import Engine
     from mlc.targets.docker.job import Job
     from mlc.targets.docker.layout import Layout
+    from mlc_cache.locks import FileLock
 
 PLACE_LABEL = "mlcrun.place"
 
@@ -61,10 +62,9 @@ def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
         return image
 
     from mlc.targets.docker.build import Build
-    from mlc_cache.locks import FileLock
 
     folder = job.settings.build_folder(f"{job.folder}/dockerfiles")
-    with FileLock(f"{job.home.locks}/docker-{job.uid}").acquire():
+    with turn_to_build(job, say):
         if not job.rebuild and (image := find_image(engine, tag)):
             return image
         _check_online(job, f"the image `{tag}` is not built yet")
@@ -85,6 +85,15 @@ def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
             mask=job.mask,
         )
     return named_image(engine, tag)
+
+
+def turn_to_build(job: Job, say: Say) -> FileLock:
+    from functools import cache
+
+    from mlc_cache.locks import FileLock
+
+    say_once, text = cache(say), f"waiting for another run that is building `{job.alias}`'s image"
+    return FileLock(f"{job.home.locks}/docker-{job.uid}").acquire(lambda _: say_once(text))
 
 
 def _pulled(engine: Engine, job: Job, name: str, say: Say) -> Image:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from mlc.resolve.inputs import declared_inputs
 from mlc.targets.docker.environment import file_url, local_path
 from mlc.targets.docker.mounts import Mounts, belongs_to_image, would_hide
+from mlc.targets.inputs import Inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +29,7 @@ class Paths:
         self._mounts = mounts
         docker = meta.get("docker") or {}
         self._named = {*_ALWAYS_PATHS, *docker.get("input_paths", ())}
-        self._types: dict[str, str] = {}
-        for declared in declared_inputs(meta).values():
-            names = [declared.name, *declared.aliases, f"env.{declared.env}"]
-            kind = "choice" if declared.choices or declared.secret else declared.type
-            self._types |= dict.fromkeys(names, kind)
+        self._kind = Inputs(meta).kind
         self._env_keys = {**(meta.get("input_mapping") or {}), **docker.get("input_mapping", {})}
         self._file_keys = set(meta.get("file_path_env_keys") or ())
         self._folder_keys = set(meta.get("folder_path_env_keys") or ())
@@ -48,7 +44,7 @@ class Paths:
             return value
         if name == "tags":
             return _PATH_IN_VARIATION.sub(lambda tag: tag[1] + self._path(flag, tag[2]), value)
-        if self._types.get(flag) == "list" or (",/" in value and not os.path.exists(value)):
+        if self._kind(flag) == "list" or (",/" in value and not os.path.exists(value)):
             return ",".join(self._path(flag, item) for item in value.split(","))
         return self._path(flag, value)
 
@@ -60,8 +56,8 @@ class Paths:
         return url if inside == path else file_url(inside)
 
     def _path(self, flag: str, text: str) -> str:
-        kind = self._types.get(flag, "str")
-        if kind in ("choice", "int", "float", "bool") or "\0" in text or not text:
+        kind = self._kind(flag)
+        if kind in ("word", "int", "float", "bool") or "\0" in text or not text:
             return text
         if "://" in text:
             return self._file_url(text) if text.startswith("file:///") else text

@@ -16,7 +16,14 @@ from mlc.catalog.contents import short_digest
 from mlc.errors import Error
 from mlc.targets.answer import show
 from mlc.targets.docker.container import Container
-from mlc.targets.docker.images import PLACE_LABEL, Image, find_image, named_image, tag_for
+from mlc.targets.docker.images import (
+    PLACE_LABEL,
+    Image,
+    find_image,
+    named_image,
+    tag_for,
+    turn_to_build,
+)
 from mlc.targets.docker.layout import MLCR
 from mlc_cache.files import read_bytes, write_atomic
 
@@ -65,9 +72,7 @@ def set_up(engine: Engine, layout: Layout, built: Image, say: Say) -> Image:
     job, tag = layout.job, setup_tag(layout, built)
     if not job.rebuild and (image := find_image(engine, tag)):
         return image
-    from mlc_cache.locks import FileLock
-
-    with FileLock(f"{job.home.locks}/docker-{job.uid}").acquire():
+    with turn_to_build(job, say):
         if not job.rebuild and (image := find_image(engine, tag)):
             return image
         record = f"{job.folder}/setups/{built.id.rpartition(':')[2][:16]}.json"

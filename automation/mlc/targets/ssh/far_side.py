@@ -158,7 +158,7 @@ class FarSide:
     def do_run(self, argv: list[str], cwd: str, env: dict[str, str], mark: str, python: str) -> int:
         """Run a command, relaying its output. `python` holds mlcrun, or is empty before it does."""
         # Under sshd, a bash at shell level 1 reads ~/.bashrc again, and steps would be that bash.
-        environment = {**os.environ, "SHLVL": "2", **env, mark: "1"}
+        environment = {**os.environ, "SHLVL": "2", **env}
         if python:
             path = environment.get("PATH", os.defpath)
             environment["PATH"] = f"{Path(python).parent}/commands{os.pathsep}{path}"

@@ -17,10 +17,10 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from mlc.errors import Error
-from mlc.targets.bundle import NAME, Bundle, digest_of
+from mlc.targets.bundle import NAME, Bundle, digest_of, libraries
 from mlc.targets.ssh.link import Link
 from mlc.targets.ssh.options import SshOptions
 
@@ -49,23 +49,23 @@ def install(link: Link, machine: Machine, options: SshOptions) -> str:
         return python
 
     link.say(f"installing mlcrun on {link.host} in {venv}")
-    libraries = local_libraries(machine)
-    if libraries is None and options.no_internet:
+    copied = local_libraries(machine)
+    if copied is None and options.no_internet:
         raise Error(
             f"the libraries here do not fit `{link.host}`, so pip has to fetch them there",
             details=[f"it has Python {version} on {' '.join(machine.platform)}"],
             hint="leave out `--remote_no_internet`; pip there follows its own configuration",
         )
-    without_pip = [] if libraries is None else ["--without-pip"]
+    without_pip = [] if copied is None else ["--without-pip"]
     _run(link, machine, options, [machine.python, "-m", "venv", *without_pip, venv])
-    if libraries is None:
+    if copied is None:
         link.call("write", path=f"{venv}/requirements.txt", text=bundle.requirements)
         pip = [python, "-m", "pip", "install", "-r", f"{venv}/requirements.txt"]
         _run(link, machine, options, pip)
     with tempfile.TemporaryDirectory() as unpacked:
         site = f"lib/python{version}/site-packages"
         files = {f"{site}/{name}": path for name, path in _unpack(bundle, Path(unpacked)).items()}
-        for name, path in (libraries or {}).items():
+        for name, path in (copied or {}).items():
             files[name if name == "bin/uv" else f"{site}/{name}"] = path
         link.push("mlcrun", files, venv)
     _write_commands(link, python)
@@ -78,18 +78,11 @@ def local_libraries(machine: Machine) -> dict[str, Path] | None:
     if machine.platform != [platform.system(), platform.machine(), platform.libc_ver()[0]]:
         return None
     version = ".".join(map(str, machine.version))
-    markers = {"extra": "", "python_version": version, "python_full_version": f"{version}.99"}
+    markers = {"python_version": version, "python_full_version": f"{version}.99"}
     files: dict[str, Path] = {}
-    waiting, seen = list(metadata.requires(NAME) or []), set()
-    while waiting:
-        wanted = Requirement(waiting.pop())
-        if wanted.name in seen or (wanted.marker and not wanted.marker.evaluate(markers)):
-            continue
-        seen.add(wanted.name)
-        library = next(iter(metadata.distributions(name=wanted.name)), None)
+    for _, library in libraries(markers):
         if library is None or not library.files or not _supports(library, machine):
             return None
-        waiting += library.requires or []
         files |= _files_of(library)
     return files
 
@@ -99,7 +92,7 @@ def _supports(library: metadata.Distribution, machine: Machine) -> bool:
         return True
     # Extension modules that are built for one Python only speed up libraries that work without.
     pythons = ",".join(library.metadata.get_all("Requires-Python", []))
-    return Requirement(f"python{pythons}").specifier.contains("{}.{}.99".format(*machine.version))
+    return SpecifierSet(pythons).contains("{}.{}.99".format(*machine.version))
 
 
 def _files_of(library: metadata.Distribution) -> dict[str, Path]:

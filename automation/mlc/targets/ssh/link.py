@@ -126,7 +126,8 @@ class Link:
         self, argv: list[str], cwd: str, output: Output, env: dict[str, str], python: str = ""
     ) -> int:
         """Run a command there. An interrupt ends it, and waits for `raise_if_interrupted`."""
-        arguments = {"argv": argv, "cwd": cwd, "env": env, "mark": new_mark(), "python": python}
+        mark, marked = new_mark()
+        arguments = {"argv": argv, "cwd": cwd, "env": env | marked, "mark": mark, "python": python}
         with self._interrupts_forwarded():
             return int(
                 self._exchange("run", arguments, on_other=lambda m, data: output(m["kind"], data))
