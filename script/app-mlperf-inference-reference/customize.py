@@ -55,8 +55,8 @@ def run(step: mlc.Step) -> dict[str, str]:
     harness = reference.Harness(
         chosen,
         workload,
-        Child(step, inputs["interpreter"], inputs["loadgen"] or "", bool(inputs["python"])),
-        reference.identity(model, dataset, inputs["interpreter"] if inputs["python"] else ""),
+        Child(step, inputs["python"], inputs["loadgen"] or "", chosen.users_python),
+        reference.identity(model, dataset, inputs["python"] if chosen.users_python else ""),
         provenance.verdict(chosen, about.unofficial_parts),
     )
     folder = layout.model_folder(chosen, step.results_dir, version, about.unofficial_parts)

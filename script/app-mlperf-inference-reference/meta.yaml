@@ -17,8 +17,7 @@ inputs:
   model_info: {description: "The model, as `get,mlperf,inference-model` exports it"}
   converted_model: {description: "Its form for the framework, if it had to be converted"}
   dataset_info: {description: "The data set, as `get,mlperf,inference-dataset` exports it"}
-  interpreter: {description: The Python that has the framework}
-  python: {description: "Set if that Python is the user's own, whose PYTHONPATH is then kept"}
+  python: {description: An interpreter that has the framework}
   packages: {description: "That Python's packages and their versions, as JSON"}
   loadgen: {description: The folder that holds the round's LoadGen}
   description: {description: "The system's description, as JSON"}

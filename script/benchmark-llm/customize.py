@@ -21,7 +21,7 @@ LABELS = {
 
 def plan(step: mlc.Step) -> mlc.Plan:
     if step.inputs["framework"] == "openvino" and step.inputs["device"] == "cuda":
-        raise mlc.UsageError("OpenVINO does not run on `cuda`", hint="use --framework=pytorch")
+        raise mlc.UsageError("OpenVINO does not run on `cuda`", hint="use `--framework=pytorch`")
     return mlc.Plan(settings={"benchmark": _title(step)})
 
 

@@ -11,6 +11,7 @@ inputs:
   model:
     type: str
     default: HuggingFaceTB/SmolLM2-135M-Instruct
+    aliases: [checkpoint]
     env: MLC_LLM_MODEL
     description: A hub id or a folder
   revision: {type: str, env: MLC_LLM_REVISION, description: "The hub's branch, tag or commit"}
@@ -19,12 +20,14 @@ inputs:
     default: pytorch
     choices: [pytorch, openvino]
     aliases: [backend]
+    value_aliases: {torch: pytorch}
     env: MLC_LLM_FRAMEWORK
     description: What runs the model
   device:
     type: str
     default: cpu
     choices: [cpu, cuda]
+    value_aliases: {gpu: cuda}
     env: MLC_LLM_DEVICE
     description: Where it runs; cuda is for pytorch
   precision:

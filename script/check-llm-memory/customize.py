@@ -29,6 +29,7 @@ def run(step: mlc.Step) -> dict[str, str]:
                 f"`{inputs['model']}` cannot fit: it needs about {format_size(needed)} of {kind}, "
                 f"and there is {format_size(free)}",
                 details=[f"{shape.parameters:,} parameters in {inputs['precision']}"],
-                hint="lower --batch_size, --prompt_length or --precision, or take a smaller model",
+                hint="lower `--batch_size`, `--prompt_length` or `--precision`, "
+                "or take a smaller model",
             )
     return {}

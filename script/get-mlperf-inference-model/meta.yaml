@@ -29,7 +29,7 @@ deps:
     mirrors: <<<MLC_SOURCE_MODEL_MIRRORS>>>
     checksum: <<<MLC_SOURCE_MODEL_CHECKSUM>>>
     size: <<<MLC_SOURCE_MODEL_SIZE>>>
-    name: <<<MLC_SOURCE_MODEL_FILE>>>
+    output_file: <<<MLC_SOURCE_MODEL_FILE>>>
     pass_inputs: [hf_token]
   - tags: download,file
     url: <<<MLC_SOURCE_VOCABULARY>>>

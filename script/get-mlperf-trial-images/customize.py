@@ -14,9 +14,8 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    wheels, unpacked = Wheels(step, IMAGE_WHEEL, []), step.work_dir / "package"
-    packages = wheels.pin(lambda: wheels.resolver.resolve([IMAGE_WHEEL], options=["--no-deps"]))
-    wheels.install(packages, "--python", wheels.python, "--target", unpacked)
+    unpacked = step.work_dir / "package"
+    Wheels(step, IMAGE_WHEEL, []).install_alone(IMAGE_WHEEL, unpacked)
     images = build_images(unpacked, step.work_dir / "images")
     shutil.rmtree(unpacked)
     return {"MLC_TRIAL_IMAGES": str(images)}

@@ -85,6 +85,7 @@ inputs:
   test_query_count:
     type: int
     min: 1
+    max: 10000000
     env: MLC_TEST_QUERY_COUNT
     description: In test mode, how many queries are timed and how many samples are scored (default 10)
   min_duration:
@@ -94,6 +95,7 @@ inputs:
   min_query_count:
     type: int
     min: 1
+    max: 1000000000
     description: The least queries (in Offline, samples) of a fast or valid performance run
   performance_sample_count:
     type: int
@@ -131,6 +133,7 @@ inputs:
   num_workers:
     type: int
     min: 1
+    max: 256
     description: Worker processes on the CPU, each with a copy of the model (default 1)
   num_gpus: {type: int, min: 1, description: How many GPUs to use; by default all that are visible}
   gpu_memory:
@@ -279,13 +282,13 @@ deps:
     model_info: <<<MLC_ML_MODEL_INFO>>>
     converted_model: <<<MLC_ML_MODEL_CONVERTED_PATH>>>
     dataset_info: <<<MLC_DATASET_INFO>>>
-    interpreter: <<<MLC_PYTHON_BIN_WITH_PATH>>>
+    python: <<<MLC_PYTHON_BIN_WITH_PATH>>>
     packages: <<<MLC_PYTHON_ENV_PACKAGES>>>
     loadgen: <<<MLC_MLPERF_LOADGEN_PYTHONPATH>>>
     description: <<<MLC_SUT_META>>>
     num_gpus: <<<MLC_GPU_COUNT>>>
     gpu_memory: <<<MLC_GPU_MEMORY_GIB>>>
-    pass_inputs: [num_workers, python]
+    pass_inputs: [num_workers]
     enable_if_env: *reference
   - tags: app,mlperf,inference,nvidia,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>,_gpu_memory.<<<MLC_GPU_MEMORY_TIER>>>
     names: [nvidia-inference, mlperf-inference-implementation]

@@ -10,10 +10,13 @@ inputs:
   result_dir:
     type: output
     required: true
+    aliases: [results_dir]
     env: MLC_MLPERF_ACCURACY_RESULTS_DIR
     description: The folder that holds mlperf_log_accuracy.json
   model:
     env: MLC_MLPERF_MODEL
+    choices: [resnet50, bert-99, bert-99.9, gptj-99, gptj-99.9, llama3_1-8b, llama3_1-8b-edge]
+    value_aliases: {resnet: resnet50, llama3.1-8b: llama3_1-8b, llama3.1-8b-edge: llama3_1-8b-edge}
     description: The benchmark, for a log that mlcrun did not make
   dataset: {type: path, description: The data set of such a log}
   tokenizer: {type: path, description: The model's folder or vocab.txt for such a log of a text task}
@@ -23,4 +26,9 @@ deps:
     sets: pytorch,text
     pass_inputs: [python]
     enable_if_env: {MLC_MLPERF_MODEL: ["on"]}
+    skip_if_env: {MLC_MLPERF_MODEL: [resnet50]}
+  - tags: get,python-env
+    sets: image
+    pass_inputs: [python]
+    enable_if_env: {MLC_MLPERF_MODEL: [resnet50]}
 new_env_keys: [MLC_MLPERF_SCORE_*]

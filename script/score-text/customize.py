@@ -4,19 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import mlc
+from mlc.units import format_size, parse_size
 from mlc_cache.files import write_atomic
 from mlc_mlperf.llmtools import child
 from mlc_mlperf.llmtools.texts import read_pairs
 
 FOR_FILES = {"candidates", "references", "output"}
-FOR_SERVING = {"host", "port", "max_request_mib"}
-FOR_MODELS = {"revision", "max_length"}
+FOR_SERVING = {"host", "port", "max_request_size"}
+FOR_MODELS = {"revision", "max_length", "threads"}
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
     _check_flags(step)
     settings = {"metric": step.inputs["model"] or "ROUGE"}
-    if "serve" not in step.variations:
+    if "serve" in step.variations:
+        settings["largest request"] = format_size(_request_limit(step))
+    else:
         settings["pairs"] = str(_count_pairs(step))
     return mlc.Plan(settings=settings)
 
@@ -24,13 +27,11 @@ def plan(step: mlc.Step) -> mlc.Plan:
 def run(step: mlc.Step) -> dict[str, str]:
     _check_flags(step)
     inputs = step.inputs
-    gpus = int(step.env.get("MLC_GPU_COUNT", 0))
-    if gpus and (inputs["workers"] or 0) > gpus:
-        raise mlc.UsageError(f"--workers is more than the {gpus} GPU(s)", hint="leave it out")
     scorer = {
         "model": step.env.get("MLC_ML_MODEL_PATH"),
         "device": inputs["device"],
-        "workers": inputs["workers"] or gpus or 1,
+        "workers": int(step.env.get("MLC_GPU_COUNT", 0)) or inputs["num_workers"] or 1,
+        "threads": inputs["threads"],
         "max_length": inputs["max_length"],
     }
     work = _serve if "serve" in step.variations else _score
@@ -38,11 +39,21 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _serve(step: mlc.Step, **scoring: Any) -> dict[str, str]:
-    host, port, limit = (step.inputs[name] for name in ("host", "port", "max_request_mib"))
+    host, port, limit = step.inputs["host"], step.inputs["port"], _request_limit(step)
     if host not in ("127.0.0.1", "::1", "localhost"):
         step.warn(f"anyone who can reach {host} can use this server: it has no authentication")
-    child.call(step, "server.serve", host=host, port=port, limit_mib=limit, **scoring)
+    child.call(step, "server.serve", host=host, port=port, max_bytes=limit, **scoring)
     return {}
+
+
+def _request_limit(step: mlc.Step) -> int:
+    limit = parse_size(step.inputs["max_request_size"])
+    if not 1000 <= limit <= 2 * 1000**3:
+        raise mlc.UsageError(
+            f"`--max_request_size` is {format_size(limit)}, and must be from 1 kB to 2 GB",
+            hint="write it like `16MB`",
+        )
+    return limit
 
 
 def _score(step: mlc.Step, **scoring: Any) -> dict[str, str]:
@@ -63,27 +74,24 @@ def _count_pairs(step: mlc.Step) -> int:
     texts = [step.inputs["candidates"], step.inputs["references"]]
     if not all(texts):
         raise mlc.UsageError(
-            "there is nothing to score", hint="give --candidates=FILE and --references=FILE"
+            "there is nothing to score", hint="give `--candidates=FILE` and `--references=FILE`"
         )
     if output := step.inputs["output"]:
         target = Path(output).resolve()
         if target.is_dir() or target in [Path(text).resolve() for text in texts]:
-            raise mlc.UsageError(f"--output would replace {output}", hint="name a new file")
+            raise mlc.UsageError(f"`--output` would replace `{output}`", hint="name a new file")
     return len(read_pairs(*texts)[0])
 
 
 def _check_flags(step: mlc.Step) -> None:
-    metric, model = step.inputs["metric"], step.inputs["model"]
-    if metric == "bleurt" and not model:
-        raise mlc.UsageError("`bleurt` needs a model", hint="give --model=HUB_ID_OR_FOLDER")
-    if metric == "rouge" and model:
-        raise mlc.UsageError("`rouge` takes no model", hint="leave out --metric or --model")
-    if not model and step.inputs["device"] == "cuda":
-        raise mlc.UsageError("ROUGE does not run on `cuda`", hint="leave out --device")
+    model, device = step.inputs["model"], step.inputs["device"]
+    if not model and device == "cuda":
+        raise mlc.UsageError("ROUGE does not run on `cuda`", hint="remove `--device`")
     serving = "serve" in step.variations
     unused = [(FOR_FILES, "with `_serve`") if serving else (FOR_SERVING, "without `_serve`")]
+    unused.append(({"num_workers" if device == "cuda" else "num_gpus"}, f"on `{device}`"))
     if not model:
-        unused.append((FOR_MODELS, "without --model"))
+        unused.append((FOR_MODELS, "without `--model`"))
     for names, when in unused:
         if given := sorted(names & step.given):
-            raise mlc.UsageError(f"--{given[0]} has no effect {when}", hint="leave it out")
+            raise mlc.UsageError(f"`--{given[0]}` has no effect {when}", hint="remove it")

@@ -9,29 +9,28 @@ packages: [mlc_mlperf]
 inputs:
   candidates: {type: path, description: "One text on each line, or one JSON string in a .jsonl file"}
   references: {type: path, description: "The references, in the same order and form"}
-  metric:
-    type: str
-    choices: [rouge, bleurt]
-    description: By default bleurt when there is a --model, and otherwise rouge
   model:
     type: str
     aliases: [checkpoint]
     env: MLC_SCORE_MODEL
-    description: A model that gives one score for a pair of texts, as a hub id or a folder
+    description: "In place of ROUGE, a model that gives one score for a pair of texts: a hub id or a folder"
   revision: {type: str, description: "The hub's branch, tag or commit"}
   device:
     type: str
     default: cpu
     choices: [cpu, cuda]
+    value_aliases: {gpu: cuda}
     env: MLC_SCORE_DEVICE
     description: Where the model runs
-  workers: {type: int, min: 1, max: 256, description: "Worker processes; by default one for each GPU, or one"}
+  num_workers: {type: int, min: 1, max: 256, description: Worker processes on the CPU (default 1)}
+  num_gpus: {type: int, min: 1, description: How many GPUs to use; by default all that are visible}
+  threads: {type: int, min: 1, description: CPU threads for each worker; by default the cores are shared out}
   batch_size: {type: int, default: 32, min: 1, description: Pairs that a worker takes at a time}
   max_length: {type: int, default: 512, min: 8, description: Tokens of a pair that the model reads}
   output: {type: output, description: "A file for each pair's scores, as lines of JSON"}
   host: {type: str, default: 127.0.0.1, description: The address that `_serve` listens on}
   port: {type: int, default: 8765, min: 0, max: 65535, description: Its port; 0 takes a free one}
-  max_request_mib: {type: int, default: 16, min: 1, description: The largest request that it takes}
+  max_request_size: {type: str, default: 16 MB, description: The largest request that it takes}
   python: {type: str, description: "Use this interpreter's environment, and install nothing"}
   hf_token: {type: str, secret: true, description: A token for gated models; by default HF_TOKEN}
 variations:
@@ -40,6 +39,7 @@ variations:
 deps:
   - tags: detect,gpu
     required: true
+    pass_inputs: [num_gpus]
     enable_if_env: {MLC_SCORE_DEVICE: [cuda]}
   - tags: get,python-env
     names: [python-env]

@@ -29,6 +29,11 @@ class Benchmark:
     def frameworks(self) -> list[str]:
         return list(self.checkpoints)
 
+    @property
+    def generates(self) -> bool:
+        """Whether answers are generated text. LoadGen then issues whole passes over the samples."""
+        return self.task in ("gptj", "llama")
+
     def checkpoint(self, framework: str, precision: str) -> Checkpoint:
         if framework not in self.checkpoints:
             raise MlperfError(

@@ -9,6 +9,7 @@ from pathlib import Path
 from mlc_mlperf import trial_data
 from mlc_mlperf.benchmarks import Benchmark, identify
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
+from mlc_mlperf.files import digest
 from mlc_mlperf.runner.child import Child
 from mlc_mlperf.tasks import datasets
 
@@ -23,7 +24,7 @@ def stand_in(row: Benchmark, images: str, folder: Path) -> Asset:
         path = content = Path(shutil.copy(source, folder))
         kind = f"model-written {'questions' if row.task == 'squad' else 'articles'}"
     records = datasets.count_records(row.task, path)
-    return Asset(str(path), f"of {kind}", STAND_IN, identify.md5(content), records=records)
+    return Asset(str(path), f"of {kind}", STAND_IN, digest(content, "md5"), records=records)
 
 
 def unpack(row: Benchmark, download: Path, child: Child) -> Path:

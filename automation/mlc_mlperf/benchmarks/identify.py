@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from mlc_mlperf.benchmarks.assets import Checkpoint, File, Store
 from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.benchmarks.sources import SINGLE_FILES
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.files import digest
 from mlc_mlperf.tasks import datasets
 
 
@@ -22,7 +22,7 @@ def model_root(path: Path) -> Path:
 
 def check_layout(row: Benchmark, path: Path) -> None:
     """Refuses what no framework would load, before one is installed to find that out."""
-    if path.is_file() and row.task in ("gptj", "llama"):
+    if path.is_file() and row.generates:
         raise MlperfError(
             f"`{path}` is one file, and a checkpoint of {row.name} is a folder",
             hint="give `--checkpoint` the folder with config.json, the weights and the tokenizer",
@@ -62,7 +62,7 @@ def given_model(row: Benchmark, path: Path, name: str, identity: str, derived: b
         size = path.stat().st_size
         known = [each.origin for each in checkpoints if isinstance(each.origin, File)]
         sums = {file.md5 for file in known if 0.8 < size / file.size < 1.25}
-        official = bool(sums) and md5(path) in sums
+        official = bool(sums) and digest(path, "md5") in sums
     return Asset(str(path), name, origins.CHECKSUM if official else origin, identity)
 
 
@@ -99,12 +99,4 @@ def downloaded_dataset(row: Benchmark, path: Path, short: bool) -> Asset:
 def matches(folder: Path, checksums: Mapping[str, str]) -> bool:
     if not checksums or not all((folder / name).is_file() for name in checksums):
         return False
-    return all(md5(folder / name) == checksum for name, checksum in checksums.items())
-
-
-def md5(path: Path) -> str:
-    digest = hashlib.md5(usedforsecurity=False)
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+    return all(digest(folder / name, "md5") == checksum for name, checksum in checksums.items())

@@ -17,7 +17,7 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino  # noqa: E402
 
-_PRECISIONS = {"float32": "f32", "bfloat16": "bf16"}
+TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
 
 
 def version() -> str:
@@ -43,7 +43,7 @@ class Compiled:
     def __init__(self, workload: Workload) -> None:
         model, core = _read(Path(workload.model)), openvino.Core()
         # Left alone, it drops to a lower precision on any CPU that has one.
-        settings = {"INFERENCE_PRECISION_HINT": _PRECISIONS[workload.precision]}
+        settings = {"INFERENCE_PRECISION_HINT": TYPE_NAMES[workload.precision]}
         if workload.precision == "bfloat16":
             _require_bfloat16(core)
         if workload.threads:

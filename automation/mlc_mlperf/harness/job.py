@@ -12,11 +12,9 @@ import json
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf import stored
 
-FORMAT = 1
 MODULE = "mlc_mlperf.harness"
 EVENT_PREFIX = "@mlc "
 
@@ -185,14 +183,13 @@ def needs_conversion(framework: str, model: str) -> bool:
 def write_job(job: Job, path: Path) -> None:
     """Also removes the outcome of an earlier job at this path."""
     outcome_path(path).unlink(missing_ok=True)
-    _write(path, {"kind": type(job).__name__, **asdict(job)})
+    stored.save(path, {"kind": type(job).__name__, **asdict(job)})
 
 
 def read_job(path: Path) -> Job:
-    fields = _read(path)
+    fields = stored.load(path)
     kind = _KINDS[fields.pop("kind")]
-    if "workload" in fields:
-        fields["workload"] = Workload(**fields["workload"])
+    fields["workload"] = Workload(**fields["workload"])
     job: Job = kind(**fields)
     return job
 
@@ -202,12 +199,12 @@ def outcome_path(job_path: Path) -> Path:
 
 
 def write_outcome(outcome: Outcome, job_path: Path) -> None:
-    _write(outcome_path(job_path), asdict(outcome))
+    stored.save(outcome_path(job_path), asdict(outcome))
 
 
 def read_outcome(job_path: Path) -> Outcome | None:
     path = outcome_path(job_path)
-    return Outcome(**_read(path)) if path.exists() else None
+    return Outcome(**stored.load(path)) if path.exists() else None
 
 
 def emit(event: Event) -> None:
@@ -223,16 +220,3 @@ def parse_event(line: str) -> Event | None:
         return Event(**json.loads(line[len(EVENT_PREFIX) :]))
     except (ValueError, TypeError):
         return None
-
-
-def _write(path: Path, fields: dict[str, Any]) -> None:
-    partial = path.with_name(path.name + ".partial")
-    partial.write_text(json.dumps({"format": FORMAT, **fields}, indent=2) + "\n", encoding="utf-8")
-    partial.replace(path)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    fields: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
-    if fields.pop("format", FORMAT) > FORMAT:
-        raise MlperfError(f"`{path}` was written by a newer mlcrun", hint="upgrade mlcrun")
-    return fields

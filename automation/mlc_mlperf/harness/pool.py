@@ -42,7 +42,6 @@ class WorkerPool:
         device: str = "cpu",
         on_note: Callable[[str], None] = lambda note: None,
     ) -> None:
-        self.calls_per_worker = [0] * workers
         self._recipe = (factory, arguments)
         self._on_note = on_note
         self._environments = [_environment(number, device) for number in range(workers)]
@@ -110,9 +109,7 @@ class WorkerPool:
     def _call_any(self, method: str, batch: Any) -> Any:
         number = self._idle.get()
         try:
-            result = self.call(number, method, batch)
-            self.calls_per_worker[number] += 1
-            return result
+            return self.call(number, method, batch)
         finally:
             self._idle.put(number)
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-import resource
-import sys
 from dataclasses import replace
 from typing import Any
 
 from mlc_mlperf.frameworks.base import framework_for
 from mlc_mlperf.harness.job import Event, Workload, default_batch_size, emit, runs_side_by_side
 from mlc_mlperf.harness.pool import Callback, WorkerPool
+from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
 from mlc_mlperf.tasks.base import Exchange, Traits, module_for
 
 MAX_STREAMS = 8  # one MultiStream query; with more cores, each stream gets several
@@ -40,8 +39,7 @@ class System:
         self._task.generate(requests, exchange)
 
     def peak_memory(self) -> int:
-        unit = 1 if sys.platform == "darwin" else 1024
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+        return peak_memory_bytes()
 
 
 class InProcess:
@@ -70,7 +68,7 @@ Workers = InProcess | WorkerPool
 def with_defaults(workload: Workload, scenario: str) -> Workload:
     task, device, workers = workload.task, workload.device, workload.workers
     batch_size = workload.batch_size or default_batch_size(task, device, workload.beams, scenario)
-    threads, streams = workload.threads or max(1, _granted_cores() // workers), 1
+    threads, streams = workload.threads or cores_for_each(workers), 1
     if batch_size == workers == 1 and runs_side_by_side(task, device, scenario):
         streams = threads // math.ceil(threads / MAX_STREAMS)
     elif not workload.threads and threads == os.cpu_count():
@@ -88,7 +86,3 @@ def start_workers(workload: Workload) -> Workers:
         device=workload.device,
         on_note=lambda note: emit(Event(note=note)),
     )
-
-
-def _granted_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

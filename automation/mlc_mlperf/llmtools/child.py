@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner.child import environment
 
 MARK = "@mlc "  # sets our lines apart from what frameworks print
 
@@ -30,17 +31,13 @@ def call(
                 listener(value)
 
     python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
-    env: dict[str, str | None] = {
-        "PYTHONPATH": str(step.stage("mlc_mlperf")),
-        # Models arrive as folders, so nothing here has reason to ask the hub.
-        "HF_HUB_OFFLINE": "1",
-        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    }
-    if python.startswith(f"{step.home}/"):
-        env["PYTHONDONTWRITEBYTECODE"] = None  # or every process compiles PyTorch anew
+    env = environment(step, users_python=not python.startswith(f"{step.home}/"))
+    # Models arrive as folders, so nothing here has reason to ask the hub.
+    env.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
     step.run([python, "-m", __name__, function, json.dumps(arguments)], env=env, on_line=listen)
     if "error" in said:
-        raise MlperfError(said["error"]["message"], hint=said["error"]["hint"])
+        message, hint, details = said["error"]
+        raise MlperfError(message, hint=hint, details=details)
     return said.get("result")
 
 
@@ -55,7 +52,7 @@ def _main(function: str, arguments: str) -> None:
         work = getattr(import_module(f"{__package__}.{module}"), name)
         tell("result", work(**json.loads(arguments)))
     except MlperfError as error:
-        tell("error", {"message": str(error), "hint": error.hint})
+        tell("error", [str(error), error.hint, error.details])
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

@@ -45,7 +45,7 @@ def convert(folder: str, target: str, precision: str, no_weights: bool) -> None:
         raise MlperfError(
             f"cannot convert this `{model.config.model_type}` model to OpenVINO: "
             + str(problem).strip().partition("\n")[0],
-            hint="use --framework=pytorch; OpenVINO takes models with a plain KV cache",
+            hint="use `--framework=pytorch`; OpenVINO takes models with a plain KV cache",
         ) from problem
     openvino.save_model(graph, target, compress_to_fp16=precision != "float32")
 

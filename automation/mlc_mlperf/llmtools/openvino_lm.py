@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.openvino import openvino  # type: ignore[attr-defined]
+from mlc_mlperf.frameworks.openvino import TYPE_NAMES, openvino  # type: ignore[attr-defined]
 
-TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
 HIDDEN = np.finfo(np.float16).min  # hides a position in every precision
 
 
@@ -28,7 +27,7 @@ class Generator:
         ):
             raise MlperfError(
                 f"OpenVINO cannot compute in {precision} on this CPU",
-                hint="use --precision=float32",
+                hint="use `--precision=float32`",
             )
         self._past_shapes = [port.partial_shape for port in compiled.inputs[3:]]
         # Two requests take turns, so that each reads the other's cache where it lies.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 from mlc_mlperf.harness.pool import WorkerPool
 from mlc_mlperf.llmtools.child import tell
 from mlc_mlperf.llmtools.texts import read_pairs
+from mlc_mlperf.machine import cores_for_each
 
 Scores = dict[str, float]
 
@@ -35,11 +35,13 @@ def _regressor(*arguments: Any) -> object:
     return Regressor(*arguments)
 
 
-def start_workers(model: str | None, device: str, workers: int, max_length: int) -> WorkerPool:
+def start_workers(
+    model: str | None, device: str, workers: int, threads: int | None, max_length: int
+) -> WorkerPool:
     note = partial(tell, "note")
     if model is None:
         return WorkerPool(Rouge, workers=workers, on_note=note)
-    threads = max(1, (os.cpu_count() or 1) // workers) if workers > 1 else None
+    threads = threads or (cores_for_each(workers) if workers > 1 else None)
     arguments = (model, device, threads, max_length)
     return WorkerPool(_regressor, arguments, workers=workers, device=device, on_note=note)
 

@@ -25,8 +25,8 @@ class _Handler(SimpleXMLRPCRequestHandler):
         length = self.headers.get("Content-Length", "")
         if not (length.isascii() and length.isdecimal() and len(length) < 20):
             self.send_error(HTTPStatus.LENGTH_REQUIRED)
-        elif int(length) > self.server.limit_mib * MIB:
-            reason = f"The request is over {self.server.limit_mib} MiB: send fewer pairs at a time"
+        elif int(length) > self.server.max_bytes:
+            reason = f"The request is over {self.server.max_bytes} bytes: send fewer pairs"
             self._refuse(int(length), HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
         elif self.headers.get("Content-Encoding", "identity").lower() != "identity":
             # A compressed request could unpack to far more than the limit.
@@ -45,15 +45,15 @@ class Server(ThreadingMixIn, SimpleXMLRPCServer):
     daemon_threads = True
     request_queue_size = 128  # every rank of a training job may call at once
 
-    def __init__(self, host: str, port: int, limit_mib: int) -> None:
-        self.limit_mib = limit_mib
+    def __init__(self, host: str, port: int, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), _Handler, logRequests=False)
         except OSError as problem:
             raise MlperfError(
                 f"cannot listen on {host}:{port}: {problem.strerror}",
-                hint="choose another --host or --port; --port=0 takes a free one",
+                hint="choose another `--host` or `--port`; `--port=0` takes a free one",
             ) from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_address[1]}"
 
@@ -72,7 +72,7 @@ class Server(ThreadingMixIn, SimpleXMLRPCServer):
             return {
                 "workers": pool.pids,
                 "batch_size": batch_size,
-                "max_request_mib": self.limit_mib,
+                "max_request_bytes": self.max_bytes,
             }
 
         self.register_function(score)  # type: ignore[arg-type]
@@ -80,11 +80,11 @@ class Server(ThreadingMixIn, SimpleXMLRPCServer):
         self.register_introspection_functions()
 
 
-def serve(*, host: str, port: int, limit_mib: int, batch_size: int, scorer: dict[str, Any]) -> None:
+def serve(*, host: str, port: int, max_bytes: int, batch_size: int, scorer: dict[str, Any]) -> None:
     # The port comes first: that it is taken should not cost a model's load to learn.
-    with Server(host, port, limit_mib) as server, start_workers(**scorer) as pool:
+    with Server(host, port, max_bytes) as server, start_workers(**scorer) as pool:
         server.offer(pool, batch_size)
-        tell("note", f"{len(pool.pids)} worker(s) ready; requests may hold {limit_mib} MiB")
+        tell("note", f"ready, with {len(pool.pids)} worker(s); Ctrl-C stops the server")
         tell("print", server.url)
         server.serve_forever()
 

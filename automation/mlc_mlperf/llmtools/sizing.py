@@ -49,5 +49,5 @@ def check_context(shape: Shape, workload: Workload) -> None:
         raise MlperfError(
             f"{workload.prompt_length} prompt tokens and {workload.new_tokens} new ones exceed "
             f"the model's context of {shape.context}",
-            hint="lower --prompt_length or --new_tokens",
+            hint="lower `--prompt_length` or `--new_tokens`",
         )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import resource
-import sys
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import islice
@@ -15,6 +13,7 @@ import numpy as np
 
 from mlc_mlperf.llmtools.child import tell
 from mlc_mlperf.llmtools.sizing import Workload
+from mlc_mlperf.machine import peak_memory_bytes
 
 MODULES = {"pytorch": "torch_lm", "openvino": "openvino_lm"}
 
@@ -58,7 +57,7 @@ def measure(
     metrics = {
         "load_seconds": load_seconds,
         **speeds(runs[warmup:], work),
-        "peak_memory_mib": _peak_host_bytes() / 2**20,
+        "peak_memory_mib": peak_memory_bytes() / 2**20,
     }
     if gpu_bytes := generator.peak_gpu_bytes():
         metrics["peak_gpu_memory_mib"] = gpu_bytes / 2**20
@@ -88,8 +87,3 @@ def speeds(runs: list[Generation], work: Workload) -> dict[str, float]:
         metrics["decode_ms_per_token"] = 1000 * step
         metrics["decode_tokens_per_second"] = work.batch_size / step
     return {**metrics, "tokens_per_second": work.batch_size * work.new_tokens / whole}
-
-
-def _peak_host_bytes() -> int:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else peak * 1024

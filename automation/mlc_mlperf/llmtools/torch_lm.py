@@ -66,7 +66,7 @@ def load(folder: str, precision: str, no_weights: bool, **options: Any) -> Any:
     except OSError as problem:
         raise MlperfError(
             f"cannot load the weights in {folder}: {problem}",
-            hint="--no_weights builds the model from its config alone",
+            hint="`--no_weights` builds the model from its config alone",
         ) from None
 
 

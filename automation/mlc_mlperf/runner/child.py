@@ -40,12 +40,22 @@ class OutOfGpuMemory(MlperfError):
         self.batch_size = outcome.batch_size
 
 
+def environment(step: Step, users_python: bool, loadgen: str = "") -> dict[str, str | None]:
+    """For a Python that runs this package. A user's own may need PYTHONPATH, as a module does."""
+    inherited = os.environ.get("PYTHONPATH", "") if users_python else ""
+    folders = [str(step.stage("mlc_mlperf")), loadgen, inherited]
+    env: dict[str, str | None] = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+    if not users_python:
+        env["PYTHONDONTWRITEBYTECODE"] = None  # or every process compiles the framework anew
+    return env
+
+
 @dataclass(frozen=True)
 class Child:
     step: Step
     python: str
     loadgen: str = ""  # a folder for PYTHONPATH
-    users_python: bool = False  # then PYTHONPATH may be part of it, as in a cluster's module
+    users_python: bool = False
 
     def run(self, work: job.Job, label: str, console: Path | None = None) -> job.Outcome:
         """`console` also gets the harness's output."""
@@ -70,11 +80,7 @@ class Child:
         return outcome
 
     def module(self, name: str, args: list[str], label: str, console: Path | None = None) -> None:
-        inherited = os.environ.get("PYTHONPATH", "") if self.users_python else ""
-        folders = [str(self.step.stage("mlc_mlperf")), self.loadgen, inherited]
-        env: dict[str, str | None] = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
-        if not self.users_python:
-            env["PYTHONDONTWRITEBYTECODE"] = None  # or every process compiles the framework anew
+        env = environment(self.step, self.users_python, self.loadgen)
         with ExitStack() as stack:
             bar = stack.enter_context(self.step.progress(label, None, unit="samples"))
             copy = stack.enter_context(console.open("a", encoding="utf-8")) if console else None

@@ -61,10 +61,6 @@ class Performance:
         return self._ms("result_mean_query_latency_ns", "result_mean_latency_ns")
 
     @property
-    def fastest_ms(self) -> float:
-        return self._ms("result_min_latency_ns")
-
-    @property
     def first_token_ms(self) -> float:
         return self._ms("result_first_token_99.00_percentile_latency_ns")
 

@@ -6,23 +6,24 @@ run that fails or is killed leaves the earlier one as it was.
 
 from __future__ import annotations
 
-import fcntl
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mlc_mlperf import files, stored
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import files, layout
+from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.system import Voice
 
 RECORD = "mlcrun-phase.json"
 
 
 def read_record(folder: Path, phase: str) -> dict[str, Any]:
-    return files.load(folder / phase / RECORD)
+    return stored.load(folder / phase / RECORD)
 
 
 class Phases:
@@ -32,20 +33,16 @@ class Phases:
 
     @contextmanager
     def locked(self, voice: Voice) -> Iterator[None]:
-        try:
-            self.work.mkdir(parents=True, exist_ok=True)
-            lock = (self.work / "lock").open("w")
-        except OSError as error:
-            raise MlperfError(
-                f"cannot write results under `{self.folder.parents[3]}`: {error.strerror}",
-                hint="give `--results_dir` a folder that you can write to",
-            ) from None
-        with lock:
+        with ExitStack() as stack:
+            waiting = partial(voice.note, f"waiting for another run that writes to {self.folder}")
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                voice.note(f"waiting for another run that writes to {self.folder}")
-                fcntl.flock(lock, fcntl.LOCK_EX)
+                self.work.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(files.locked(self.work / "lock", waiting))
+            except OSError as error:
+                raise MlperfError(
+                    f"cannot write results under `{self.folder.parents[3]}`: {error.strerror}",
+                    hint="give `--results_dir` a folder that you can write to",
+                ) from None
             self._finish_swaps()
             yield
 
@@ -64,7 +61,7 @@ class Phases:
 
     def commit(self, phase: str, attempt: Path, record: dict[str, Any]) -> None:
         finished = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
-        files.save(attempt / RECORD, {**record, "finished": finished})
+        stored.save(attempt / RECORD, {**record, "finished": finished})
         (self.work / "whole").mkdir(exist_ok=True)
         attempt.rename(self.work / "whole" / phase)
         self._finish_swaps()

@@ -1,4 +1,4 @@
-"""A request with every choice made. `request.make_plan` builds it; scripts pass it on as JSON."""
+"""A request with every choice made. `planner.make_plan` builds it; scripts pass it on as JSON."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ class Plan:
     beams: int = 1
     batch_size: int = 0
     threads: int = 0
+    users_python: bool = False
     config: str = "default_config"  # names the tuning flags that were given
 
     category: str = "edge"

@@ -47,6 +47,7 @@ def make_plan(request: Request) -> Plan:
         find_performance=request.has("find-performance"),
         batch_size=flags.get("batch_size", 0),
         threads=flags.get("threads", 0),
+        users_python="python" in flags,
         config=_config_name(flags),
         min_duration=flags.get("min_duration", 0.0),
         min_query_count=flags.get("min_query_count", 0),
@@ -200,7 +201,7 @@ def _with_counts(plan: Plan, request: Request) -> Plan:
         return replace(plan, sample_limit=subset)
     request.refuse(("min_query_count",), "is not for test mode", "write `--test_query_count`")
     own_data = plan.trial and not plan.dataset
-    generates = plan.benchmark.task in ("gptj", "llama")
+    generates = plan.benchmark.generates
     usual = trial_data.DEFAULT_ARTICLES if own_data and generates else TEST_QUERIES
     count = request.flags.get("test_query_count", usual)
     whole = plan.find_performance or (own_data and not generates)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.runner import files, layout
+from mlc_mlperf import files, stored
+from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
 from mlc_mlperf.runner.system import About
@@ -39,7 +40,7 @@ def write_result(bench: Bench, about: About) -> None:
         "round": plan.round,
         "implementation": plan.implementation,
     }
-    files.save(phases.folder / RESULT, result)
+    stored.save(phases.folder / RESULT, result)
     (phases.folder / "README.md").write_text(_readme(bench, about), encoding="utf-8")
     _write_system(bench, about, phases.folder.parents[1])
 
@@ -49,7 +50,7 @@ def _write_system(bench: Bench, about: About, folder: Path) -> None:
     version = about.versions.get(plan.framework, "default")
     files.write_json(folder / "mlc-sut-info.json", layout.system_fields(plan, version))
     files.write_json(folder / "mlc-version-info.json", about.versions)
-    mapping = files.load(folder / "model_mapping.json")
+    mapping = stored.load(folder / "model_mapping.json")
     mapping[bench.phases.folder.parent.name] = plan.benchmark.checker_name
     files.write_json(folder / "model_mapping.json", mapping)
     if about.description:

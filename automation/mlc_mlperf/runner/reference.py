@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf import rounds
+from mlc_mlperf import rounds, stored
 from mlc_mlperf.benchmarks.identify import model_root
 from mlc_mlperf.benchmarks.origins import DERIVED, Asset
 from mlc_mlperf.harness import job
-from mlc_mlperf.runner import files
+from mlc_mlperf.llmtools.sizing import BYTES_PER_VALUE
 from mlc_mlperf.runner.child import Child, OutOfGpuMemory
 from mlc_mlperf.runner.plan import ACCURACY, Plan
 from mlc_mlperf.runner.system import Estimate, System, Test
@@ -25,7 +25,6 @@ FRAMEWORK_PACKAGES = {
     "openvino": ("openvino",),
     "tf": ("tensorflow", "tensorflow-cpu"),
 }
-_BYTES_PER_PARAMETER = {"float16": 2, "bfloat16": 2}
 
 
 class Harness(System):
@@ -69,7 +68,7 @@ class Harness(System):
         if test.mode == ACCURACY:
             scoring = {"python": self.child.python, "users_python": self.child.users_python}
             scored = {"workload": asdict(self.workload), "unofficial": self.verdict}
-            files.save(test.output_dir / SCORING, {**scoring, **scored})
+            stored.save(test.output_dir / SCORING, {**scoring, **scored})
 
     def estimate(self, scenario: str) -> Estimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
@@ -160,7 +159,7 @@ def weight_bytes(plan: Plan) -> int:
         shards = list(path.glob("*.safetensors")) or list(path.glob("*.bin")) or [path]
         # As if stored in 32 bits, which never counts too many.
         parameters = sum(shard.stat().st_size for shard in shards if shard.is_file()) // 4
-    return parameters * _BYTES_PER_PARAMETER.get(plan.precision, 4)
+    return parameters * BYTES_PER_VALUE.get(plan.precision, 4)  # an int8 graph stores floats
 
 
 def framework_version(plan: Plan, packages: dict[str, str]) -> str:

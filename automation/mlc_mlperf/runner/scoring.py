@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from mlc_mlperf import logs
+from mlc_mlperf import logs, stored
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import job
-from mlc_mlperf.runner import accuracy, files, phases
+from mlc_mlperf.runner import accuracy, phases
 from mlc_mlperf.runner.child import Child, Step
 from mlc_mlperf.runner.reference import SCORING
 
 
 def as_recorded(step: Step, folder: Path) -> tuple[Child, job.Workload]:
     """The Python and the workload that made the log in `folder`."""
-    recorded = files.load(folder / SCORING)
+    recorded = stored.load(folder / SCORING)
     hint = "give `--model` and `--dataset`, and for text also `--tokenizer`"
     if not recorded:
         raise MlperfError(f"`{folder}` holds no accuracy run of mlcrun's", hint=hint)
@@ -30,7 +30,7 @@ def score(child: Child, workload: job.Workload, folder: Path) -> dict[str, float
     """accuracy.txt appears only once it is whole, since its presence means "scored"."""
     partial = folder / f".{accuracy.TEXT}"
     outcome = child.run(job.Score(workload, str(folder / logs.ACCURACY), str(partial)), "scoring")
-    if record := files.load(folder / phases.RECORD):
+    if record := stored.load(folder / phases.RECORD):
         accuracy.fit_to_round(partial, record["subject"]["round"])
         accuracy.mark(partial, record["unofficial"])
     partial.replace(folder / accuracy.TEXT)

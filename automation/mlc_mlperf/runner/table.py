@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlc_mlperf.runner import accuracy, files, provenance, records, targets
+from mlc_mlperf import stored
+from mlc_mlperf.runner import accuracy, provenance, records, targets
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
@@ -73,7 +74,7 @@ def read_results(plan: Plan, model_folder: Path) -> list[Result]:
 
 
 def read_verdict(plan: Plan, model_folder: Path) -> str:
-    result = files.load(model_folder / plan.scenarios[0].lower() / records.RESULT)
+    result = stored.load(model_folder / plan.scenarios[0].lower() / records.RESULT)
     return provenance.verdict(plan, result["unofficial_parts"])
 
 
@@ -110,8 +111,8 @@ def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
 def _remarks(plan: Plan, result: Result, official: bool) -> list[str]:
     lines = []
     if plan.find_performance:
-        stored = targets.describe(result.scenario, result.target)
-        lines.append(f"{result.scenario}'s target for later runs is {stored}.")
+        found = targets.describe(result.scenario, result.target)
+        lines.append(f"{result.scenario}'s target for later runs is {found}.")
     if result.run and not result.run.valid:
         lines.append(f"{result.scenario} is INVALID: {result.run.why_invalid()}.")
     for name, value in result.scores.items():

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from mlc_mlperf import rounds
+from mlc_mlperf import rounds, stored
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import files, layout
+from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.conf import LEAST_QUERIES
 from mlc_mlperf.runner.performance import SAMPLES_PER_MULTISTREAM_QUERY, Performance
@@ -42,27 +42,27 @@ class Targets:
         self.path = layout.target_file(bench.phases.folder)
         self.searched = False
 
-    def stored(self) -> float:
-        target = files.load(self.path).get("target", 0.0)
+    def kept(self) -> float:
+        target = stored.load(self.path).get("target", 0.0)
         if not isinstance(target, int | float) or not 0 <= target < FLOOD**2:
             raise MlperfError(f"`{self.path}` holds no usable target", hint="delete the file")
         return float(target)
 
     def store(self, target: float) -> None:
-        files.save(self.path, {"target": target, "means": describe(self.scenario, target)})
+        stored.save(self.path, {"target": target, "means": describe(self.scenario, target)})
 
     def for_accuracy(self) -> float:
         if self.scenario == "Server":
-            return self.plan.targets.get("Server") or self.stored() or ACCURACY_RATE
+            return self.plan.targets.get("Server") or self.kept() or ACCURACY_RATE
         return UNTUNED[self.scenario]
 
     def for_performance(self) -> float:
         given = self.plan.targets.get(self.scenario)
         if self.plan.find_performance:
-            return (not self.plan.rerun and self.stored()) or self.find()
+            return (not self.plan.rerun and self.kept()) or self.find()
         if not self.plan.duration:
-            return given or self.stored() or UNTUNED[self.scenario]
-        if known := given or self.stored():
+            return given or self.kept() or UNTUNED[self.scenario]
+        if known := given or self.kept():
             return self._within_reach(known) if self.scenario == "Server" else known
         return self.find()
 
@@ -105,7 +105,7 @@ class Targets:
         self._check_one_query()
         # Steps that are finished are kept, so that a search that was stopped carries on.
         path = self.bench.phases.work / "search.json"
-        state = files.load(path)
+        state = stored.load(path)
         if self.plan.rerun or state.get("settings") != self.bench.system.settings:
             capacity = self._estimate.samples_per_second
             state = {"settings": self.bench.system.settings, "capacity": capacity, "steps": {}}
@@ -113,7 +113,7 @@ class Targets:
         def is_valid(rate: float) -> bool:
             if str(rate) not in state["steps"]:
                 state["steps"][str(rate)] = self._try_rate(rate)
-                files.save(path, state)
+                stored.save(path, state)
             return bool(state["steps"][str(rate)])
 
         target = highest_valid_rate(is_valid, state["capacity"])

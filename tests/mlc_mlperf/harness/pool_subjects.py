@@ -12,14 +12,18 @@ class Subject:
     def __init__(self, refuse=False):
         if refuse:
             raise MlperfError("no such model", hint="name another")
-        self.offset = 0
+        self.offset = self.additions = 0
 
     def set_offset(self, offset):
         self.offset = offset
 
     def add(self, number):
         time.sleep(0.01)
+        self.additions += 1
         return number + self.offset
+
+    def count_additions(self):
+        return self.additions
 
     def die_once(self, marker):
         if not Path(marker).exists():

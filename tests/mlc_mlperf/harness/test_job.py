@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from mlc_mlperf import stored
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import job as jobs
 from mlc_mlperf.harness.failures import record_failure
@@ -16,7 +17,7 @@ def test_a_job_survives_its_file_and_clears_an_old_outcome(tmp_path):
     jobs.write_job(job, path)
     assert (jobs.read_job(path), jobs.read_outcome(path)) == (job, None)
 
-    path.write_text(json.dumps({"format": jobs.FORMAT + 1}))
+    path.write_text(json.dumps({"format": stored.FORMAT + 1}))
     with pytest.raises(MlperfError, match="newer mlcrun"):
         jobs.read_job(path)
 

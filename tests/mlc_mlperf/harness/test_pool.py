@@ -14,7 +14,7 @@ def test_every_worker_works_and_results_keep_their_order():
     with WorkerPool(Subject, workers=3) as pool:
         pool.broadcast("set_offset", 100)
         assert list(pool.map("add", range(12))) == list(range(100, 112))
-        assert min(pool.calls_per_worker) >= 1
+        assert min(pool.broadcast("count_additions")) >= 1
         assert pool.call(1, "consult", 2, callback=lambda number: number * 10) == 50
         pids = pool.pids
     assert not any(map(psutil.pid_exists, pids))

@@ -30,7 +30,7 @@ def scores_in(path):
 
 def test_rouge_keeps_the_pairs_order_across_workers(site):
     write_texts(site)
-    flags = ("--workers=2", "--batch_size=1", "--output=out.jsonl", "-j")
+    flags = ("--num_workers=2", "--batch_size=1", "--output=out.jsonl", "-j")
     metrics = json.loads(site.run("score,text", HERE, *FILES, *flags).stdout)["metrics"]
     assert (metrics["rouge1"], metrics["pairs"]) == (50, 3)
     assert [pair["rouge1"] for pair in scores_in(site.cwd / "out.jsonl")] == [100, 0, 50]
@@ -40,10 +40,11 @@ def test_rouge_keeps_the_pairs_order_across_workers(site):
     ("words", "said"),
     [
         (["score,text"], "nothing to score"),
-        (["score,text", *FILES, "--metric=bleurt"], "needs a model"),
-        (["score,text", *FILES, "--port=1"], "--port has no effect"),
+        (["score,text", *FILES, "--num_gpus=1"], "`--num_gpus` has no effect on `cpu`"),
+        (["score,text", *FILES, "--port=1"], "`--port` has no effect"),
         (["score,text", *FILES, "--output=r.txt"], "would replace"),
-        (["score,text,_serve", *FILES], "--candidates has no effect"),
+        (["score,text,_serve", *FILES], "`--candidates` has no effect"),
+        (["score,text,_serve", "--max_request_size=16"], "from 1 kB to 2 GB"),
     ],
 )
 def test_flags_that_cannot_take_effect_are_refused(site, words, said):
@@ -52,7 +53,7 @@ def test_flags_that_cannot_take_effect_are_refused(site, words, said):
 
 
 def test_the_server_through_a_dead_worker_to_ctrl_c(site):
-    flags = ("--port=0", "--workers=2", "--batch_size=1", "--max_request_mib=1")
+    flags = ("--port=0", "--num_workers=2", "--batch_size=1", "--max_request_size=1MB")
     with site.start("run", "script", "score,text,_serve", HERE, *flags) as process:
         try:
             url = process.stdout.readline().strip()
@@ -79,7 +80,7 @@ def use_and_misuse(url):
         server.score(["a"], [])
     with pytest.raises(Fault, match="lists of strings"):
         server.score("a", "b")
-    with pytest.raises(ProtocolError, match="over 1 MiB"):
+    with pytest.raises(ProtocolError, match="over 1000000 bytes"):
         server.score(["a " * 2_000_000], ["b"])
     compressing = Transport()
     compressing.encode_threshold = 0

@@ -1,5 +1,4 @@
 import json
-import zipfile
 
 import pytest
 
@@ -22,10 +21,10 @@ def test_the_text_is_well_formed_and_each_answer_is_where_it_says():
 
 
 def test_photographs_come_out_of_the_wheel_with_labels_and_credit(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
-        for photo in PHOTOGRAPHS:
-            wheel.writestr(f"skimage/data/{photo.file}", photo.meaning)
-    folder = build_images(tmp_path / "a.whl", tmp_path / "images")
+    (data := tmp_path / "package/skimage/data").mkdir(parents=True)
+    for photo in PHOTOGRAPHS:
+        (data / photo.file).write_text(photo.meaning)
+    folder = build_images(tmp_path / "package", tmp_path / "images")
     found = [(picture.path.read_text(), picture.label) for picture in read_pictures(folder)]
     assert found == [(photo.meaning, photo.label) for photo in PHOTOGRAPHS]
     assert all(photo.credit in (folder / "CREDITS.txt").read_text() for photo in PHOTOGRAPHS)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import tarfile
 from pathlib import Path
@@ -12,6 +11,8 @@ import safetensors.torch
 import torch
 import transformers
 
+from mlc_mlperf.benchmarks.assets import RESNET_PYTORCH
+from mlc_mlperf.files import digest
 from mlc_mlperf.frameworks.base import unreadable_model
 from mlc_mlperf.harness.job import Workload
 
@@ -22,7 +23,6 @@ _AUTO_CLASSES = {
     "imagenet": "AutoModelForImageClassification",
 }
 _BERT_HEAD_SIZE = 64
-_OFFICIAL_RESNET_MD5 = "9e9c86b324d80e65229fab49b8d9a8e8"
 
 # torchvision's names for ResNet v1.5, and transformers' for the same layers.
 _RESNET_NAMES: list[tuple[str, Any]] = [
@@ -66,11 +66,7 @@ def _read_weights(path: Path) -> Weights:
     if path.suffix.lower() == ".safetensors":
         return dict(safetensors.torch.load_file(path))
     # torch's safe reader refuses its oldest format, so only MLPerf's own file may be in that one.
-    trusted = (
-        tarfile.is_tarfile(path)
-        and hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
-        == _OFFICIAL_RESNET_MD5
-    )
+    trusted = tarfile.is_tarfile(path) and digest(path, "md5") in RESNET_PYTORCH.checksums.values()
     return dict(torch.load(path, map_location="cpu", weights_only=not trusted))
 
 

@@ -1,23 +1,15 @@
-"""The runner's own JSON files."""
+"""mlcrun's own JSON files, which carry the version of their format."""
 
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.files import write_json
 
 FORMAT = 1
-
-
-def write_json(path: Path, fields: dict[str, Any]) -> None:
-    """Readers see the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
-    partial.replace(path)
 
 
 def save(path: Path, fields: dict[str, Any]) -> None:
