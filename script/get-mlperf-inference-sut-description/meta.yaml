@@ -16,9 +16,6 @@ inputs:
   framework:
     type: str
     description: The framework and its version, such as "pytorch 2.13.0"
-  software:
-    type: str
-    description: The rest of the software stack (default is this Python)
   device:
     type: str
     env: MLC_SUT_DEVICE
@@ -33,6 +30,7 @@ inputs:
     default: true
     description: Write the file; without it the description is only exported
 deps:
+  - tags: detect,cpu
   - tags: detect,gpu
     skip_if_env: {MLC_SUT_DEVICE: [cpu]}
 new_env_keys: [MLC_SUT_META, MLC_SUT_META_PATH, MLC_HW_NAME]

@@ -79,6 +79,7 @@ def _build_with_loadgen(tree: Tree, inference_checkout: Path) -> None:
     """From v6.0 the Makefile neither clones nor builds LoadGen."""
     inference = tree.path / "3rdparty" / "mlc-inference"
     shutil.copytree(inference_checkout, inference, symlinks=True, dirs_exist_ok=True)
+    (inference.parent / "trtllm").mkdir(exist_ok=True)  # unused, but the code wants it there
     loadgen, library = inference / "loadgen", inference / "loadgen" / "build"
     tree.run("python3", "-m", "pip", "install", loadgen, env=INSTALLING)
     options = ("-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_POSITION_INDEPENDENT_CODE=ON")

@@ -9,17 +9,17 @@ from pathlib import Path
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia.tree import Tree
 from mlc_mlperf.nvidia.workload import Workload
+from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 
 # For a system that NVIDIA has no config for, in a scenario that has no row.
 CAUTIOUS_BATCH = {"gptj": 4, "bert": 64, "resnet50": 64}
-SAMPLES_PER_MULTISTREAM_QUERY = 8
 
 Stamps = dict[str, int]
 
 
 def with_batch_size(workload: Workload) -> Workload:
     if workload.scenario == "MultiStream":
-        return replace(workload, batch_size=SAMPLES_PER_MULTISTREAM_QUERY)
+        return replace(workload, batch_size=SAMPLES_PER_QUERY["MultiStream"])
     return replace(workload, batch_size=CAUTIOUS_BATCH[workload.family])
 
 

@@ -99,12 +99,6 @@ RELEASES = {
 
 def default_round(family: str) -> str:
     """The newest round whose own code has the model."""
-    if family not in FAMILIES:
-        raise MlperfError(
-            f"the built-in NVIDIA implementation has no model `{family}`",
-            hint=f"it has {', '.join(FAMILIES)}; for others, pull the community library with "
-            "`mlc pull repo mlcommons@mlperf-automations`",
-        )
     return max(code.version for code, _ in RELEASES.values() if family in code.families)
 
 

@@ -13,11 +13,12 @@ from mlc_mlperf.nvidia import engines
 from mlc_mlperf.nvidia.tree import Tree
 from mlc_mlperf.nvidia.workload import Workload, as_flags
 from mlc_mlperf.runner.system import System, Test
+from mlc_mlperf.submission.names import SCORES
 
 MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
 # From v5.1 the harness overwrites user.conf with what its flags say, so these go as flags too.
 COUNTS = ("min_duration", "min_query_count", "max_query_count", "performance_sample_count_override")
-COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, "accuracy.txt")
+COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 
 
 class NvidiaSystem(System):
@@ -58,6 +59,7 @@ class NvidiaSystem(System):
             f"run_audit_{audit}_once" if audit else "run_harness",
             run_args=workload.arguments() + as_flags(self._test_flags(test, workload)),
             LOG_DIR=str(self._exchange),
+            IGNORE_ACCURACY_FAILURE="1",  # a low score is a result, and its logs are kept
         )
 
     def _test_flags(self, test: Test, workload: Workload) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -17,6 +16,8 @@ from mlc_mlperf.files import locked
 
 # NVIDIA's code says these, does nothing, and exits 0.
 _GAVE_UP = re.compile("did not match any known systems|No registered config for")
+# From v5.1 an audit ignores --no_audit_verify, and so ends in this error once LoadGen has finished.
+_NOT_VERIFIED = "Have you run `make stage_results`?"
 _OUT_OF_MEMORY = re.compile(
     r"(cuda|gpu|trt).*out ?of ?memory|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY"
     r"|CUBLAS_STATUS_(ALLOC_FAILED|NOT_INITIALIZED)",
@@ -52,16 +53,21 @@ class Tree:
 
     def make(self, *words: str, run_args: Sequence[str] = (), **env: str) -> None:
         self.ran_out_of_memory = False
-        refusals = []
+        refusals, unverified = [], []
 
         def watch(line: str) -> None:
             self.ran_out_of_memory |= bool(_OUT_OF_MEMORY.search(line[:2000]))
             if _GAVE_UP.search(line):
                 refusals.append(line.strip()[:300])
+            if _NOT_VERIFIED in line:
+                unverified.append(line)
 
-        # make expands `$`, and then hands the text to a shell.
-        quoted = [f"RUN_ARGS={shlex.join(run_args).replace('$', '$$')}"] if run_args else []
-        self.run("make", *words, *quoted, env=env, on_line=watch)
+        quoted = [f"RUN_ARGS={' '.join(map(_escape, run_args))}"] if run_args else []
+        try:
+            self.run("make", *words, *quoted, env=env, on_line=watch)
+        except Exception:
+            if not unverified:  # the runner judges the test itself
+                raise
         if refusals:
             raise MlperfError(
                 "NVIDIA's harness has no entry or no config for this machine",
@@ -73,6 +79,11 @@ class Tree:
         """Runs share the tree's engines, its links to the scratch folder and its audit.config."""
         waiting = f"waiting for another run in {self.path}"
         return locked(self.path / ".mlc-lock", lambda: self.step.note(waiting))
+
+
+def _escape(word: str) -> str:
+    """make expands `$`, and then hands the text to a shell, from v6.0 also inside `"…"`."""
+    return re.sub(r"[^\w@%+=:,./-]", r"\\\g<0>", word).replace("$", "$$") or "''"
 
 
 def check_path(path: str | os.PathLike[str], setting: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ FORMAT = 1
 FOLDER = os.path.dirname(__file__)
 SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream", "MultiStream")
 STREAMS = ("SingleStream", "MultiStream")
+SAMPLES_PER_QUERY = {"SingleStream": 1, "MultiStream": 8}
 # What people type for a benchmark, where the checker accepts no such folder name.
 COMMAND_NAMES = {"sdxl": "stable-diffusion-xl"}
 
@@ -51,6 +52,12 @@ class Benchmark(NamedTuple):
     def optional_scenarios(self, category: str) -> list[str]:
         """Where these hold both Server and Interactive, a closed submission needs one of them."""
         return list(self.optional.get(category_name(category), ()))
+
+    def test01_drifts(self, metric: str, baseline: float, tested: float) -> bool:
+        """Whether TEST01's sampled responses score too unlike the accuracy run's."""
+        if not (baseline and tested):
+            return True
+        return abs(1 - baseline / tested) * 100 > self.test01_tolerance_percent[metric]
 
     def in_scenario(self, scenario: str) -> Benchmark:
         return self._replace(**self.by_scenario.get(scenario, {}))
@@ -130,6 +137,13 @@ class Round(NamedTuple):
                 else f"it has {', '.join(self.benchmarks)}",
             )
         return found
+
+    def metrics_in(self, text: str, metrics: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each mention of these metrics in a scorer's output, with its digits. The last counts."""
+        for line in text.splitlines():
+            for metric in metrics:
+                if matches := re.findall(self.accuracy_patterns[metric], line):
+                    yield metric, matches[-1]
 
     def has(self, model: str) -> bool:
         return self._official_name(model) in self.benchmarks

@@ -14,18 +14,10 @@ from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY
 from mlc_mlperf.submission.checks import compliance, endpoints, power
 from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
 from mlc_mlperf.submission.files import files_in, files_under, folders_in, read_mapping, read_object
+from mlc_mlperf.submission.names import MAPPING, PROVENANCE, RUN, SCORES
 from mlc_mlperf.submission.provenance import read_provenance, used_our_harness, why_unofficial
 from mlc_mlperf.submission.sources import Run, beside
-from mlc_mlperf.submission.tree import (
-    CALIBRATION,
-    ENDPOINT_CONFIGS,
-    MAPPING,
-    PROVENANCE,
-    RUN,
-    Place,
-    scenarios,
-)
-from mlc_mlperf.submission.truncation import SCORES
+from mlc_mlperf.submission.tree import CALIBRATION, ENDPOINT_CONFIGS, Place, scenarios
 
 LOGS = (SUMMARY, DETAIL, ACCURACY)
 DOCUMENTS = (

@@ -17,9 +17,10 @@ from mlc_mlperf.submission.checks.power import check_power
 from mlc_mlperf.submission.checks.system import check_system
 from mlc_mlperf.submission.files import read_mapping
 from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.names import MAPPING, RUN
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.results import Result, System, Verdict
-from mlc_mlperf.submission.tree import MAPPING, RUN, Place, endpoint_config, submitters
+from mlc_mlperf.submission.tree import Place, endpoint_config, submitters
 
 
 def check_tree(root: Path, round: Round, options: CheckOptions | None = None) -> Verdict:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import platform
-import re
 import sys
 from collections import Counter
 from collections.abc import Mapping
@@ -16,26 +15,25 @@ from mlc_mlperf.submission.files import read_object
 
 # For a field that must not be empty and that only a person can fill. The checker warns of it.
 NOT_DETECTED = "not detected"
-DESCRIPTION = "system_meta.json"
 GIB = 1 << 30
+CACHES = ("L1D", "L1I", "L2", "L3")
 
 
 def describe_system(
+    facts: Mapping[str, str],
     *,
     system_name: str = "",
     framework: str = "",
-    software: str = "",
-    gpus: Mapping[str, Any] | None = None,
     storage: Path = Path("/"),
     root: Path = Path("/"),
 ) -> dict[str, str]:
-    """`gpus` (count, name, memory_gib, driver) is given only if the run uses them.
+    """`facts` are the exports of `detect,cpu`, and of `detect,gpu` if the run uses the GPUs.
 
-    `storage` is any path on the disk to describe, and `root` the folder that holds /proc and /sys.
+    `storage` is any path on the disk to describe, and `root` the folder that holds /sys.
     """
-    stack = [software or f"Python {platform.python_version()}"]
-    if gpus and gpus.get("driver"):
-        stack.append(f"NVIDIA driver {gpus['driver']}")
+    stack = [f"Python {platform.python_version()}"]
+    if driver := facts.get("MLC_GPU_DRIVER"):
+        stack.append(f"NVIDIA driver {driver}")
     fields = {
         "system_name": system_name or platform.node(),
         "system_type_detail": "",
@@ -43,15 +41,15 @@ def describe_system(
         "number_of_nodes": "1",
         "cooling": NOT_DETECTED,
         "framework": framework or NOT_DETECTED,
-        "operating_system": _operating_system(root),
+        "operating_system": _operating_system(),
         "other_software_stack": ", ".join(stack),
         "hw_notes": "",
         "sw_notes": "",
-        **(_mac_processor() if sys.platform == "darwin" else _linux_processor(root)),
-        **_memory(root),
+        **_processor(facts),
+        **_memory(facts, root),
         **_storage(storage, root),
         **_network(root),
-        **_accelerators(gpus),
+        **_accelerators(facts),
     }
     return dict(sorted(fields.items()))
 
@@ -75,69 +73,33 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _operating_system(root: Path) -> str:
+def _operating_system() -> str:
     if sys.platform == "darwin":
         return f"macOS {platform.mac_ver()[0]}"
-    name = re.search(r'^PRETTY_NAME="?([^"\n]+)', _read(root / "etc/os-release"), re.MULTILINE)
-    return f"{name[1] if name else platform.system()} (kernel {platform.release()})"
-
-
-def _linux_processor(root: Path) -> dict[str, str]:
-    folder = root / "sys/devices/system/cpu"
-    cores = {
-        (_read(each / "physical_package_id"), _read(each / "core_id"))
-        for each in folder.glob("cpu[0-9]*/topology")
-    }
-    sockets = len({socket for socket, _ in cores}) or 1
-    info = _read(root / "proc/cpuinfo")
-    name = re.search(r"^model name\s*: (.+)", info, re.MULTILINE)
-    top = _read(folder / "cpu0/cpufreq/cpuinfo_max_freq")
-    caches = [
-        f"L{_read(each / 'level')} {_read(each / 'type').lower()} {_read(each / 'size')}"
-        for each in sorted(folder.glob("cpu0/cache/index*"))
-    ]
-    return {
-        "host_processor_model_name": name[1] if name else _arm_name(),
-        "host_processors_per_node": str(sockets),
-        "host_processor_core_count": str((len(cores) or os.cpu_count() or 1) // sockets),
-        "host_processor_frequency": f"{int(top) // 1000} MHz" if top.isdecimal() else "",
-        "host_processor_caches": ", ".join(caches),
-        "host_processor_interconnect": "",
-    }
-
-
-def _arm_name() -> str:
-    """On ARM, /proc/cpuinfo has only part numbers, which lscpu turns into a name."""
-    name = re.search(r"^Model name:\s*(.+)", _output("lscpu"), re.MULTILINE)
-    return name[1] if name else platform.machine()
-
-
-def _mac_processor() -> dict[str, str]:
-    sockets = int(_output("sysctl", "-n", "hw.packages") or 1)
-    cores = int(_output("sysctl", "-n", "hw.physicalcpu") or os.cpu_count() or 1)
-    name = _output("sysctl", "-n", "machdep.cpu.brand_string")
-    return {
-        "host_processor_model_name": name or platform.machine(),
-        "host_processors_per_node": str(sockets),
-        "host_processor_core_count": str(cores // sockets),
-        "host_processor_frequency": "",
-        "host_processor_caches": "",
-        "host_processor_interconnect": "",
-    }
-
-
-def _output(*command: str) -> str:
-    import subprocess
-
     try:
-        env = {**os.environ, "LC_ALL": "C"}
-        return subprocess.run(command, capture_output=True, text=True, env=env).stdout.strip()
+        name = platform.freedesktop_os_release()["PRETTY_NAME"]
     except OSError:
-        return ""
+        name = platform.system()
+    return f"{name} (kernel {platform.release()})"
 
 
-def _memory(root: Path) -> dict[str, str]:
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+def _processor(facts: Mapping[str, str]) -> dict[str, str]:
+    def fact(name: str) -> str:
+        return facts.get(f"MLC_HOST_CPU_{name}", "")
+
+    sizes = {level: fact(f"{level}_CACHE_SIZE") for level in CACHES}
+    return {
+        "host_processor_model_name": fact("MODEL_NAME"),
+        "host_processors_per_node": fact("SOCKETS") or "1",
+        "host_processor_core_count": fact("PHYSICAL_CORES_PER_SOCKET"),
+        "host_processor_frequency": fact("MAX_MHZ") and f"{fact('MAX_MHZ')} MHz",
+        "host_processor_caches": ", ".join(f"{k} {size}" for k, size in sizes.items() if size),
+        "host_processor_interconnect": "",
+    }
+
+
+def _memory(facts: Mapping[str, str], root: Path) -> dict[str, str]:
+    total = int(facts["MLC_HOST_CPU_MEMSIZE"])
     modules = Counter(
         f"{int(size) // 1024} GB {_read(each / 'dimm_mem_type')}"
         for each in root.glob("sys/devices/system/edac/mc/mc*/dimm*")
@@ -181,14 +143,13 @@ def _card(folder: Path) -> str:
     return f"{int(speed) / 1000:g} Gb/s {kind}" if speed.isdecimal() else kind
 
 
-def _accelerators(gpus: Mapping[str, Any] | None) -> dict[str, str]:
-    gpus = gpus or {}
-    count = int(gpus.get("count") or 0)
+def _accelerators(facts: Mapping[str, str]) -> dict[str, str]:
+    count = int(facts.get("MLC_GPU_COUNT", 0))
     unknown = NOT_DETECTED if count else "N/A"
-    memory = gpus.get("memory_gib") if count else None
+    memory = facts.get("MLC_GPU_MEMORY_GIB")
     return {
         "accelerators_per_node": str(count),
-        "accelerator_model_name": str(gpus.get("name") or unknown) if count else unknown,
+        "accelerator_model_name": facts.get("MLC_GPU_NAME", unknown),
         "accelerator_memory_capacity": f"{float(memory):.0f} GB" if memory else unknown,
         "accelerator_memory_configuration": unknown,
         "accelerator_host_interconnect": unknown,

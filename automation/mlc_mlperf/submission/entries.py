@@ -9,12 +9,12 @@ from typing import Any
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import scenario_name
-from mlc_mlperf.submission.describe import DESCRIPTION
 from mlc_mlperf.submission.identity import UNNAMED, descriptions, system_name
+from mlc_mlperf.submission.names import DESCRIPTION, MAPPING
 from mlc_mlperf.submission.order import Order
 from mlc_mlperf.submission.provenance import why_unofficial
 from mlc_mlperf.submission.sources import Run, SourceSystem, read_systems, unread_parts
-from mlc_mlperf.submission.tree import MAPPING, Place
+from mlc_mlperf.submission.tree import Place
 
 LEAVE_OUT = "or add --preprocess_submission=yes to leave them out"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.logs import LogError
+from mlc_mlperf.stored import FORMAT
 
-FORMAT = 1
 MAX_TEXT_BYTES = 64 << 20
 RESTORE = "restore the file, or write it again"
 

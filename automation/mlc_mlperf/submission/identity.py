@@ -11,7 +11,7 @@ from typing import Any
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import Round
-from mlc_mlperf.submission.describe import DESCRIPTION
+from mlc_mlperf.submission.names import DESCRIPTION
 from mlc_mlperf.submission.sources import SourceSystem, folder_name
 from mlc_mlperf.submission.tree import DIVISIONS
 

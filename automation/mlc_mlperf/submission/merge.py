@@ -14,8 +14,9 @@ from mlc_mlperf.rounds import all_rounds
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.files import files_under, read_mapping
+from mlc_mlperf.submission.names import MAPPING
 from mlc_mlperf.submission.ownership import Ownership
-from mlc_mlperf.submission.tree import MAPPING, Place, scenarios
+from mlc_mlperf.submission.tree import Place, scenarios
 from mlc_mlperf.submission.workshop import Workshop
 
 

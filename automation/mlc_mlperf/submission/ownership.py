@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
-from mlc_mlperf.files import digest, write_json
+from mlc_mlperf import stored
+from mlc_mlperf.files import digest
 from mlc_mlperf.logs import ACCURACY
 from mlc_mlperf.submission.endings import log_ends
-from mlc_mlperf.submission.files import FORMAT, BadFile, files_under, read_versioned
+from mlc_mlperf.submission.files import BadFile, files_under, read_versioned
+from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.tree import DIVISIONS
-from mlc_mlperf.submission.truncation import SCORES
 
 LIST = "mlcrun-files.json"
 
@@ -40,7 +41,7 @@ class Ownership:
 
     def save(self) -> None:
         present = {k: v for k, v in sorted(self.files.items()) if (self.base / k).exists()}
-        write_json(self.base / LIST, {"format": FORMAT, "files": present})
+        stored.save(self.base / LIST, {"files": present})
 
 
 def users_files(root: Path) -> list[str]:

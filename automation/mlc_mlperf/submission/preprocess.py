@@ -17,9 +17,10 @@ from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
 from mlc_mlperf.submission.checks.performance import INFERRED_FROM
 from mlc_mlperf.submission.files import files_in, remove_empty_folders
 from mlc_mlperf.submission.findings import Problem
+from mlc_mlperf.submission.names import RUN
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.results import Result
-from mlc_mlperf.submission.tree import RUN, Place, submitters, systems
+from mlc_mlperf.submission.tree import Place, submitters, systems
 
 # A result that breaks only these is sound enough for the open division.
 CLOSED_ONLY = ("compliance/", "accuracy/target", "accuracy/upper-limit", "coverage/scenario")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.submission.files import read_versioned
-from mlc_mlperf.submission.tree import PROVENANCE
+from mlc_mlperf.submission.names import PROVENANCE
 
 # The rest of the file holds settings and local paths, which are not for publishing.
 PUBLISHED = (

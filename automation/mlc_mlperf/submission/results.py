@@ -11,7 +11,6 @@ from mlc_mlperf.submission.findings import Problem
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.tree import Place
 
-SAMPLES_PER_QUERY = {"SingleStream": 1, "MultiStream": 8}
 UNITS = {"Offline": "Samples/s", "Server": "Queries/s", "Interactive": "Queries/s"}
 SECONDS = "Latency (s)"
 

@@ -10,9 +10,6 @@ from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission.files import folders_in
 
 DIVISIONS = ("closed", "network", "open")
-RUN = "performance/run_1"
-MAPPING = "model_mapping.json"
-PROVENANCE = "mlcrun-result.json"
 CALIBRATION = ("calibration.md", "documentation/calibration.md")
 ENDPOINT_CONFIGS = ("config.yaml", "config.yml")
 

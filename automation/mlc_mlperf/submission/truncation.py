@@ -13,9 +13,9 @@ from mlc_mlperf.logs import ACCURACY, LogError
 from mlc_mlperf.submission.backups import back_up
 from mlc_mlperf.submission.endings import END_BYTES, expect_whole_responses, log_ends
 from mlc_mlperf.submission.files import is_within, read_text
+from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.tree import DIVISIONS
 
-SCORES = "accuracy.txt"
 MAX_LOG_BYTES = 10 * 1024
 GAP = b"\n\n...\n\n"
 HASH_LINE = re.compile(r"^hash=\w+$\n?", re.MULTILINE)

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from mlc_mlperf.files import locked, write_json
-from mlc_mlperf.submission.files import FORMAT, read_versioned
+from mlc_mlperf import stored
+from mlc_mlperf.files import locked
+from mlc_mlperf.submission.files import read_versioned
 
 
 class Workshop:
@@ -30,7 +31,7 @@ class Workshop:
     def swap(self, parts: Sequence[str]) -> None:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
         incoming = [part for part in parts if (self.merged / part).exists()]
-        write_json(self._journal, {"format": FORMAT, "parts": parts, "incoming": incoming})
+        stored.save(self._journal, {"parts": parts, "incoming": incoming})
         for part in parts:
             _move(self.root / part, self._old / part)
             _move(self.merged / part, self.root / part)

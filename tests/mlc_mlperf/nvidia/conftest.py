@@ -17,6 +17,7 @@ download_data download_model preprocess_data:
 generate_engines run_audit_test01_once run_audit_test04_once:
 \t@python3 code/main.py $@ $(RUN_ARGS)
 run_harness:
+\t@echo "$(RUN_ARGS)" > /dev/null
 \t@set -o pipefail && python3 code/main.py $@ $(RUN_ARGS) 2>&1 | tee $(LOG_DIR)/stdout.txt
 .PHONY: build
 """

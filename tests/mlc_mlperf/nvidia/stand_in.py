@@ -83,7 +83,9 @@ def main(action, words):
         write(SCRATCH / name)
     if action == os.environ.get("FAILS_AT"):
         sys.exit("wget: No space left on device")
-    if action == "build":
+    if action == "build_harness":
+        assert Path("3rdparty/trtllm").is_dir()
+    elif action == "build":
         write("build/inference/loadgen/mlperf.conf")
         write("build/TRTLLM/examples/quantization/README")
         shutil.copy(__file__, "build/TRTLLM/examples/quantization/quantize.py")
@@ -100,8 +102,12 @@ def main(action, words):
         write(engine(flags))
     elif action == "run_harness":
         harness(flags, Path(os.environ["LOG_DIR"]))
+        if VERSION >= "v6.0" and os.environ.get("IGNORE_ACCURACY_FAILURE") != "1":
+            assert flags["test_mode"] != "AccuracyOnly", "Accuracy tests failed"
     elif action.startswith("run_audit"):
         harness(flags, Path("build/compliance_logs/TEST"))
+        if VERSION >= "v5.1":
+            sys.exit("FileNotFoundError: no staged results. Have you run `make stage_results`?")
 
 
 if __name__ == "__main__":

@@ -47,9 +47,11 @@ def test_gptj_from_nothing_and_what_each_change_repeats(nvidia):
 
     nvidia.run("_performance-only", *GPTJ)
     assert nvidia.actions == []
-    nvidia.run("_performance-only", *GPTJ, "--use_graphs", "--extra_run_options=--note='$(id) a;b'")
+    note = f'--note=$(touch {nvidia.site.cwd}/ran) a;b #"\\'
+    nvidia.run("_performance-only", *GPTJ, "--use_graphs", f"--extra_run_options='{note}'")
     assert nvidia.actions == ["generate_engines", "run_harness"]
-    assert {"--use_graphs", "--note=$(id) a;b"} <= set(nvidia.calls[1]["words"])
+    assert {"--use_graphs", note} <= set(nvidia.calls[1]["words"])
+    assert not (nvidia.site.cwd / "ran").exists()
     # That engine took the first one's file name.
     nvidia.run("_performance-only", *GPTJ, "--rerun")
     assert nvidia.actions == ["generate_engines", "run_harness"]

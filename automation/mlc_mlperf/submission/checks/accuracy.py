@@ -10,8 +10,9 @@ from mlc_mlperf.logs import ACCURACY, DETAIL, REPEAT, SUMMARY
 from mlc_mlperf.submission.endings import FINISHED, expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.files import BadFile, files_in
 from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.results import Result
-from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES, SCORES
+from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES
 
 TRUNCATE = "run `mlcr accuracy,truncate,mlc --submission_dir=…`"
 
@@ -37,13 +38,10 @@ def read_metrics(result: Result, path: Path, text: str) -> dict[str, str]:
 def _readings(
     result: Result, path: Path, text: str, metrics: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    patterns = result.place.round.accuracy_patterns
-    for line in text.splitlines():
-        for metric in metrics:
-            if matches := re.findall(patterns[metric], line):
-                if not re.fullmatch(r"\d+\.?\d*|\.\d+", matches[-1]):
-                    raise BadFile(path, f"{metric} = {matches[-1]}", "a number", "score it again")
-                yield metric, matches[-1]
+    for metric, value in result.place.round.metrics_in(text, metrics):
+        if not re.fullmatch(r"\d+\.?\d*|\.\d+", value):
+            raise BadFile(path, f"{metric} = {value}", "a number", "score it again")
+        yield metric, value
 
 
 def check_dataset_size(result: Result, path: Path, count: float, found: Findings) -> None:

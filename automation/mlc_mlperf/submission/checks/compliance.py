@@ -10,9 +10,8 @@ from mlc_mlperf.submission.checks.accuracy import read_metrics
 from mlc_mlperf.submission.checks.performance import check_run
 from mlc_mlperf.submission.files import read_text
 from mlc_mlperf.submission.findings import Findings, quoted
+from mlc_mlperf.submission.names import RUN, SCORES
 from mlc_mlperf.submission.results import Result
-from mlc_mlperf.submission.tree import RUN
-from mlc_mlperf.submission.truncation import SCORES
 
 PASS = "TEST PASS"
 TIMED_TESTS = ("TEST01", "TEST04", "TEST05")
@@ -89,7 +88,7 @@ def _check_responses(result: Result, folder: Path, found: Findings) -> None:
     )
     for metric, tolerance in result.benchmark.test01_tolerance_percent.items():
         before, after = float(baseline.get(metric, 0)), float(tested.get(metric, 0))
-        if not before or not after or abs(1 - before / after) * 100 > tolerance:
+        if result.benchmark.test01_drifts(metric, before, after):
             shown = f"{metric} = {tested.get(metric, 'nothing')}"
             wanted = (
                 f"within {tolerance}% of the baseline's {baseline.get(metric, 'missing value')}"

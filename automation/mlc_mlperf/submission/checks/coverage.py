@@ -8,7 +8,8 @@ from difflib import get_close_matches
 from mlc_mlperf.rounds import SCENARIOS, Benchmark, scenario_name
 from mlc_mlperf.submission.checks.system import CATEGORIES
 from mlc_mlperf.submission.findings import Findings
-from mlc_mlperf.submission.tree import MAPPING, Place
+from mlc_mlperf.submission.names import MAPPING
+from mlc_mlperf.submission.tree import Place
 
 EITHER = ("Server", "Interactive")
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from mlc_mlperf.submission.checks.system import expect_filled
 from mlc_mlperf.submission.files import files_in
 from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.names import PROVENANCE
 from mlc_mlperf.submission.provenance import read_provenance, why_unofficial
 from mlc_mlperf.submission.results import Result
-from mlc_mlperf.submission.tree import PROVENANCE, Place
+from mlc_mlperf.submission.tree import Place
 
 POWER_DOCUMENTS = ("analyzer_table", "power_settings")
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from mlc_mlperf.files import digest
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError, read_detail
+from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 from mlc_mlperf.submission.files import BadFile, read_object, read_text
 from mlc_mlperf.submission.findings import Findings
-from mlc_mlperf.submission.results import SAMPLES_PER_QUERY, Power, Result
+from mlc_mlperf.submission.results import Power, Result
 
 LEFT_TO_MLCOMMONS = (
     "the checksums of the power client's and server's source",

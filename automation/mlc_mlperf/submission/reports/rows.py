@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from mlc_mlperf.submission.checks.system import is_true
+from mlc_mlperf.submission.names import RUN
 from mlc_mlperf.submission.results import Result, Verdict
-from mlc_mlperf.submission.tree import RUN
 
 Row = dict[str, Any]
 

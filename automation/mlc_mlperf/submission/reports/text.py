@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
 from mlc_mlperf.submission.findings import Problem
-from mlc_mlperf.submission.results import SAMPLES_PER_QUERY, Result, System, Verdict
+from mlc_mlperf.submission.results import Result, System, Verdict
 
 TESTS = ("TEST01", "TEST04")
 HEADERS = (
