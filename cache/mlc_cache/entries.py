@@ -106,8 +106,8 @@ def read_entry(path: str) -> Entry | None:
 def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
     """Finish an entry. It counts from the moment that its record is renamed into place."""
     meta["mlcrun"].update(format=FORMAT, finished=time.time())
-    with open(f"{path}/{EXPORTS}", "w", encoding="utf-8") as file:
-        file.write(json.dumps(stored, default=str))
+    with open(f"{path}/{EXPORTS}", "wb") as file:
+        file.write(json.dumps(stored, default=str).encode())
     record = json.dumps(meta, default=str).encode()
     write_atomic(f"{path}/{RECORD}", record)
     return Entry(path, record, stored)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+_CHUNK_BYTES = 65536
+
 
 def write_atomic(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace `path` in one step, making its folder if need be."""
@@ -24,8 +26,18 @@ def write_atomic(path: str | os.PathLike[str], content: str | bytes) -> None:
 
 
 def read_bytes(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+    """A cached run reads hundreds of small files, and a file object doubles the cost of each."""
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        chunks = []
+        while chunk := os.read(fd, _CHUNK_BYTES):
+            chunks.append(chunk)
+        return b"".join(chunks)
+    except OSError as failure:
+        failure.filename = path
+        raise
+    finally:
+        os.close(fd)
 
 
 def remove_file(path: str) -> None:

@@ -128,3 +128,14 @@ def test_a_lone_sign_from_the_user_leaves_a_hooks_own_text_alone(site, sign):
     site.script("app", 'printf "%s %s" "$LINE" "$SIGN" > "$TRACE"', hook, env={"A": "a"})
     site.run("t,app", f"--env.SIGN={sign}")
     assert site.trace() == [f"made a a $A a {sign}5 {sign}"]
+
+
+def test_a_value_sees_only_the_variables_before_it_and_bash_starts_without_them(site):
+    show = 'echo "$A_1|$B_1|$C_1|$D_1" >> "$TRACE"'
+    site.script("read", show, env={"A_1": "a", "B_1": "${A_1}${C_1}", "C_1": "c"})
+    site.script("plain", show, env={"A_1": "a", "+D_1": ["x"], "D_1": "d", "BASH_ENV": "start.sh"})
+    site.script("prefix", show, env={"A_1": "a"}, state={"script_prefix": ["A_1=p; B_1=b"]})
+    (site.cwd / "start.sh").write_text("C_1=sourced")
+    for name in ("read", "plain", "prefix"):
+        site.run(f"t,{name}")
+    assert site.trace() == ["a|a|c|", "a|||d", "a|b||"]

@@ -28,6 +28,9 @@ class Scope:
     def __init__(self, env: Data, state: Data, const: Data, const_state: Data) -> None:
         self.env, self.state, self.const, self.const_state = env, state, const, const_state
 
+    def copy(self) -> Scope:
+        return Scope(copy_data(self.env), copy_data(self.state), self.const, self.const_state)
+
     def impose_constants(self) -> None:
         self.env.update(self.const)
         if self.const_state:
@@ -54,9 +57,7 @@ class Recipe:
     def resolve(self, selector: Selector, request: Data) -> Variations:
         """Merge the top level, the requested version's block and the variations, in that order."""
         merge_values(self.scope, self.meta)
-        self._map_inputs(self.meta.get("input_mapping") or {})
-        self._settle(self.meta)
-        self._patch_own(self.meta)
+        self._conclude(self.meta)
         self._read_versions(request)
         version_block = self._version_block(self.wanted.exact)
         if version_block:
@@ -85,11 +86,9 @@ class Recipe:
                 meta[key] = [*as_list(meta.get(key)), *as_list(value)]
             elif value and key == "warning":
                 self.warnings.append(str(value))
-        if block.get("input_mapping"):
-            self._map_inputs(block["input_mapping"])
-        self._settle(block)
-        self._patch_own(block)
-        merge_patches(self.adr, patches_in(block, "adr", "add_deps_recursive"))
+        self._conclude(block)
+        if "adr" in block or "add_deps_recursive" in block:
+            merge_patches(self.adr, patches_in(block, "adr", "add_deps_recursive"))
 
     def use_default_version(self) -> bool:
         """With no version asked for, take the default, moved into the bounds."""
@@ -117,7 +116,11 @@ class Recipe:
                 or "`adr` reaches deeper dependencies; `ad` does not",
             )
 
-    def _patch_own(self, block: Data) -> None:
+    def _conclude(self, block: Data) -> None:
+        """What follows the merging of any block: its flags, conditional blocks and patches."""
+        if block.get("input_mapping"):
+            self._map_inputs(block["input_mapping"])
+        self._settle(block)
         if "ad" in block or "add_deps" in block:
             self.patch_strictly(patches_in(block, "ad", "add_deps"), Error)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import cache
 
 from mlc.resolve.conditions import allows
 from mlc.resolve.deps import ENTRY_KEYS
@@ -41,6 +42,11 @@ _LOCAL_KEYS = frozenset(
 )
 
 
+@cache
+def _is_local(key: str) -> bool:
+    return key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES)
+
+
 def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     """The part of an open script's env that the dependencies of one list do not see."""
     env, verbatim = frame.env, frame.session.verbatim
@@ -48,7 +54,7 @@ def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     hidden = {
         key: value
         for key, value in env.items()
-        if (hides_built_ins and (key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES)))
+        if (hides_built_ins and _is_local(key))
         or ((type(value) is not str or "<<<" in value) and holds_template(value, verbatim))
     }
     late = list_name == "post_deps" or (hit and list_name == "posthook_deps")
@@ -61,7 +67,9 @@ def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
 
 def from_open_script(frame: Frame, entry: Data, hidden: Data) -> Invocation:
     env, scope = frame.env, frame.scope
-    visible = {key: value for key, value in env.items() if key not in hidden}
+    visible = dict(env)
+    for key in hidden:
+        del visible[key]
     revealed = as_list(entry.get("force_env_keys")) + ["MLC_VERSION*"] * is_on(
         entry.get("reuse_version")
     )

@@ -1,4 +1,4 @@
-"""Edits of a script's files, between two builds and during one."""
+"""Edits of a script's files that come while its entry is being built."""
 
 from __future__ import annotations
 
@@ -13,11 +13,6 @@ if TYPE_CHECKING:
 
 # In place of a digest, for a file of which it is not known which version the step saw.
 _EDITED = "edited during the run"
-
-
-def changed_files(then: dict[str, str], now: dict[str, str]) -> str:
-    names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
-    return f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} changed" if names else ""
 
 
 def files_built_from(frame: Frame) -> dict[str, str]:

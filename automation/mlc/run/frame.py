@@ -50,7 +50,10 @@ class Invocation:
 
 class Frame:
     scope: Scope
+    env: Data
+    state: Data
     recipe: Recipe
+    meta: Data  # the recipe's
     variations: Variations
 
     def __init__(self, session: Session, invocation: Invocation, node: Node) -> None:
@@ -79,17 +82,8 @@ class Frame:
         self.stamp = ""  # tells apart two builds of its cache entry
         self._mark = ""
 
-    @property
-    def env(self) -> Data:
-        return self.scope.env
-
-    @property
-    def state(self) -> Data:
-        return self.scope.state
-
-    @property
-    def meta(self) -> Data:
-        return self.recipe.meta
+    def work_on(self, scope: Scope) -> None:
+        self.scope, self.env, self.state = scope, scope.env, scope.state
 
     @property
     def chain(self) -> list[str]:

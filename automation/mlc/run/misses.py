@@ -15,3 +15,8 @@ def changed_value(name: str, then: object, now: object) -> str:
         return f"{NO_ENTRY} with this value of {name}"
     verb = "were" if name in ("variations", "tags") else "was"
     return f"{name} {verb} {old or 'unset'}, now {new or 'unset'}"
+
+
+def changed_files(then: dict[str, str], now: dict[str, str]) -> str:
+    names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
+    return f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} changed" if names else ""

@@ -6,8 +6,7 @@ import os
 import re
 
 from mlc.resolve.deps import DEP_LISTS
-from mlc.resolve.recipe import Scope
-from mlc.resolve.values import as_list, copy_data, is_false, is_true, merge
+from mlc.resolve.values import as_list, is_false, is_true, merge
 from mlc.run import stored
 from mlc.run.events import CACHED, DONE, SKIPPED, WOULD_RUN
 from mlc.run.open_lookup import Lookup, tags_from_env
@@ -148,10 +147,7 @@ class OpenRun:
         from copy import copy
 
         frame = copy(self.frame)
-        scope = frame.scope
-        frame.scope = Scope(
-            copy_data(scope.env), copy_data(scope.state), scope.const, scope.const_state
-        )
+        frame.work_on(frame.scope.copy())
         merge(frame.env, stored.stored_exports(frame, entry)[0])
         self.walk.run_list(frame, "deps", hit=True)
         frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path

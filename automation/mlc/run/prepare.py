@@ -16,6 +16,8 @@ from mlc.run.secrets import is_secret_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
 
@@ -60,9 +62,8 @@ def _prepare_sealed(frame: Frame) -> None:
     binding = Binding(frame)
     frame.request = binding.engine_flags
     # As constants, the given values outlast every block: a flag beats a variation.
-    frame.scope = Scope(binding.starting_env(), {}, binding.given_env(), {})
-    frame.recipe = Recipe(frame.script.meta, frame.scope, lambda _: None, frame.session.verbatim)
-    frame.variations = frame.recipe.resolve(frame.selector, frame.request)
+    frame.work_on(Scope(binding.starting_env(), {}, binding.given_env(), {}))
+    _merge_blocks(frame, lambda _: None)
     frame.scope.const = {}
     frame.inputs, frame.given = binding.final_inputs(frame.env), set(binding.given)
     frame.node.folded = True
@@ -70,22 +71,23 @@ def _prepare_sealed(frame: Frame) -> None:
 
 def _prepare_open(frame: Frame) -> None:
     inherited, request, session = frame.invocation.inherited, frame.request, frame.session
-    scope = frame.scope = Scope(
-        copy_data(inherited.env), copy_data(inherited.state), inherited.const, inherited.const_state
-    )
+    frame.work_on(inherited.copy())
     for name in _TABLES:
         if request.get(name):
-            merge(getattr(scope, name), request[name])
+            merge(getattr(frame.scope, name), request[name])
     _set_engine_variables(frame)
     _convert_flags(frame)
-    frame.recipe = Recipe(
-        frame.script.meta, scope, lambda mapping: _map_inputs(frame, mapping), session.verbatim
-    )
-    frame.variations = frame.recipe.resolve(frame.selector, request)
+    _merge_blocks(frame, lambda mapping: _map_inputs(frame, mapping))
     session.open_scripts[frame.script.path] = frame.script
     frame.node.folded = frame.invocation.folded
     if frame.parent is None:
         _warn_of_unknown_flags(frame)
+
+
+def _merge_blocks(frame: Frame, map_inputs: Callable[[Data], None]) -> None:
+    frame.recipe = Recipe(frame.script.meta, frame.scope, map_inputs, frame.session.verbatim)
+    frame.meta = frame.recipe.meta
+    frame.variations = frame.recipe.resolve(frame.selector, frame.request)
 
 
 def _set_engine_variables(frame: Frame) -> None:

@@ -11,6 +11,7 @@ import os
 import select
 import signal
 import time
+from _thread import get_ident
 
 from mlc.errors import Error, StepFailed
 from mlc.run.session import HELD_VARIABLE, SLOT_VARIABLE
@@ -109,11 +110,13 @@ class _Relay:
     def until_exit(self, pid: int) -> int:
         self._close_write_ends()
         pause = 0.00005
+        # Only a signal stops the main thread, so it need not poll once the output has ended.
+        can_block = get_ident() == self.frame.session.main_thread
         while True:
             self.frame.session.check_stopping()
             if self.streams:
                 self._pump(_POLL_MILLISECONDS)
-            ended, status = os.waitpid(pid, os.WNOHANG)
+            ended, status = os.waitpid(pid, 0 if can_block and not self.streams else os.WNOHANG)
             if ended:
                 break
             if not self.streams:

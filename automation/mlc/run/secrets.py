@@ -54,7 +54,7 @@ class Secrets:
             if isinstance(value, dict):
                 self.learn(value)
                 continue
-            for text in strings_in(value):
+            for text in (value,) if type(value) is str else strings_in(value):
                 if "://" in text and ("@" in text or "?" in text):
                     self._learn_from_url(text)
             if key not in self._ordinary:

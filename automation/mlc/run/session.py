@@ -74,6 +74,7 @@ class Session:
         self.frames: dict[int, Frame | None] = {}  # where each thread is in the walk
         self.skipped_measurement = False
         self.stopping = False
+        self.main_thread = get_ident()
         self._said: set[str] = set()
         self._waiting_since: dict[str, float] = {}
         self._waits: dict[tuple[str, ...], Wait] = {}

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # The wrapper travels in variables, which are neither stored nor shown by `ps`. Linux allows
 # each 128 kB, and a character may take four bytes.
 _PIECE_LENGTH = 30_000
+# Bash and the loader act on these, and on many names that have no underscore.
+_READ_AS_BASH_STARTS = ("_", "BASH", "DYLD_", "GCONV_", "GLIBC_", "LC_", "LD_", "MALLOC_", "POSIX")
 _HOST_KEYS = ("OS_FLAVOR", "OS_VERSION", "OS_FLAVOR_LIKE", "OS_TYPE", "PLATFORM_FLAVOR")
 
 
@@ -65,10 +67,10 @@ def export_lines(
                 raise Error(f"`{key}` must hold a list, not `{value}`", hint="write it as `[ITEM]`")
         if not (name.isidentifier() and name.isascii()):
             continue
-        text = separator.join(map(str, value)) if isinstance(value, list) else str(value)
+        text = _as_exported(value, separator)
         if tail and not text:
             continue
-        if verbatim is None or not ("$" in text or "\\" in text or "`" in text):
+        if verbatim is None or not _is_read_by_bash(text):
             yield f"export {name}={quoted(text)}{tail}"
         else:
             yield from _interpreted(name, text, tail, () if text in authored else verbatim, code)
@@ -96,20 +98,56 @@ def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
     session = frame.session
     session.secrets.learn(env)
     session.keep_verbatim(frame.script.path)
+    prefix = [str(line) for line in as_list(frame.state.get("script_prefix"))]
+    debugged = frame.switch("debug_script") or _has_debug_tags(frame)
+    direct = {} if prefix or debugged else _needing_no_shell(env, frame.script.sealed)
     lines = [
         f"cd -- {quoted(cwd)} || exit",
-        *map(str, as_list(frame.state.get("script_prefix"))),
-        *_exports(frame, env),
+        *prefix,
+        *_exports(frame, {key: value for key, value in env.items() if key not in direct}),
         f". {quoted(_without_windows_marks(frame, path))}",
     ]
     wrapper = "\n".join(lines)
-    debugged = set(session.debug_tags.split(",")) <= set(frame.script.tags)
-    if frame.switch("debug_script") or debugged:
+    if debugged:
         session.say("note", f"the wrapper of `{frame.script.alias}`:\n{wrapper}")
     starts = range(0, len(wrapper), _PIECE_LENGTH)
     pieces = {f"_MLC_WRAPPER_{start}": wrapper[start : start + _PIECE_LENGTH] for start in starts}
     command = f'eval "unset {" ".join(pieces)}; {"".join(f"${{{name}}}" for name in pieces)}"'
-    return run_process(frame, ["bash", "-c", command, path], {**session.environ, **pieces})
+    variables = {**session.environ, **direct, **pieces}
+    return run_process(frame, ["bash", "-c", command, path], variables)
+
+
+def _has_debug_tags(frame: Frame) -> bool:
+    return set(frame.session.debug_tags.split(",")) <= set(frame.script.tags)
+
+
+def _needing_no_shell(env: Data, all_verbatim: bool) -> dict[str, str]:
+    """The variables that bash can simply inherit, which costs it a fifth of what `export` does.
+
+    There are none if it has a value to read, since that must see only the variables before it.
+    """
+    if not all_verbatim and _is_read_by_bash("".join(map(_as_exported, env.values()))):
+        return {}
+    extended = "".join(key for key in env if key[:1] == "+")
+    return {
+        key: value
+        for key, value in env.items()
+        if type(value) is str
+        and len(value) < _PIECE_LENGTH
+        and "_" in key
+        and key.isidentifier()
+        and key.isascii()
+        and key not in extended
+        and not key.startswith(_READ_AS_BASH_STARTS)
+    }
+
+
+def _is_read_by_bash(text: str) -> bool:
+    return "$" in text or "\\" in text or "`" in text
+
+
+def _as_exported(value: object, separator: str = ":") -> str:
+    return separator.join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _exports(frame: Frame, env: Data) -> Iterator[str]:

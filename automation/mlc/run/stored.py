@@ -8,7 +8,6 @@ import time
 
 from mlc.errors import Error
 from mlc.resolve.values import strings_in
-from mlc.run.edits import files_built_from
 from mlc.run.secrets import map_text, referenced_keys
 from mlc.units import parse_duration
 
@@ -65,6 +64,8 @@ def enter(frame: Frame, build: Build) -> None:
 
 def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> None:
     """Record the entry, under the script's own tags and `tags`."""
+    from mlc.run.edits import files_built_from
+
     session, script, secrets = frame.session, frame.script, frame.session.secrets
     secrets.learn(exports)
     secrets.learn(frame.new_state)
