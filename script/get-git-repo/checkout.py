@@ -10,10 +10,14 @@ from pathlib import Path
 
 import mlc
 from mlc.basics.remote import blob_store
+from mlc.git_rules import git_environment
 from mlc_cache.archives import extract
 from mlc_cache.checksums import file_checksums
 from mlc_cache.files import remove_tree
 from mlc_cache.urls import without_user
+
+# As curl and ssh put it.
+NO_ANSWER = "not resolve (host|proxy)|Failed to connect|connect to host|is unreachable|too slow"
 
 
 class Unreachable(mlc.Error):
@@ -30,13 +34,12 @@ class Checkout:
         self._depth = [f"--depth={depth}"] if depth else []
         self._submodules = submodules
         self._ready = False
-        # A password in the URL reaches git through its environment, and no file or command line.
-        settings = {f"url.{url}.insteadOf": self._url} if url != self._url else {}
-        self._env: dict[str, str | None] = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-        self._env |= {"GIT_DIR": None, "GIT_WORK_TREE": None, "GIT_INDEX_FILE": None}
-        count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        for key, value in settings.items():
-            self._env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+        self._env = git_environment(may_ask=False)
+        if url != self._url:
+            # A password in the URL reaches git through its environment, and no file or argument.
+            count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            self._env[f"GIT_CONFIG_KEY_{count}"] = f"url.{url}.insteadOf"
+            self._env[f"GIT_CONFIG_VALUE_{count}"] = self._url
             self._env["GIT_CONFIG_COUNT"] = str(count + 1)
 
     def clone(self, revision: str) -> dict[str, str]:
@@ -89,8 +92,7 @@ class Checkout:
                 f"{self._url} has no branch, tag or commit `{revision}`",
                 hint=f"`git ls-remote {self._url}` lists its branches and tags",
             )
-        unreachable = re.search("not resolve host|Failed to connect|is unreachable", done.output)
-        raise (Unreachable if unreachable else mlc.Error)(
+        raise (Unreachable if re.search(NO_ANSWER, done.output) else mlc.Error)(
             f"cannot fetch {self._url}",
             details=done.output.strip().splitlines()[-5:],
             hint="check the URL and the network; a private repository needs git's own credentials",

@@ -8,6 +8,7 @@ from pathlib import Path
 import mlc
 from mlc.basics.files import also_named, stamp
 from mlc.basics.remote import blob_store, inside
+from mlc.git_rules import check_revision
 from mlc_cache.urls import public_url
 
 DEFAULT_DEPTH = 5
@@ -82,8 +83,7 @@ def _is_local(step: mlc.Step) -> bool:
 
 def _revision(step: mlc.Step) -> str:
     revision = next(filter(None, map(step.env.get, REVISION_KEYS)), "HEAD")
-    if re.search(r"^[-+]|[\s:]", revision):
-        raise mlc.UsageError(f"`{revision}` is not a branch, a tag or a commit")
+    check_revision(revision)
     return revision
 
 

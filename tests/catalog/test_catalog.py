@@ -6,7 +6,7 @@ import tracemalloc
 
 import pytest
 
-from mlc.catalog.documents import load_document
+from mlc.catalog.documents import load_document, load_flags, load_meta
 from mlc.errors import Error
 
 ECHO = 'echo "$X" >> "$TRACE"'
@@ -76,6 +76,31 @@ def test_hostile_documents_are_refused_cheaply(tmp_path, name, text, message):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50e6
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("f.yaml", "a:\n  k: 1\n  k: 2\n"), ("f.json", '{"a": {\n\t"k": 1,\n\t"k": 2}}')],
+)
+def test_only_a_meta_file_may_repeat_a_key(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert load_meta(tmp_path / name) == {"a": {"k": 2}}
+    for load in (load_document, load_flags):
+        with pytest.raises(Error, match=f"{name}:3: `k` is set twice, here and at line 2"):
+            load(tmp_path / name)
+
+
+def test_a_merged_key_may_be_set_again(tmp_path):
+    (tmp_path / "f.yaml").write_text("a: &a {k: 1}\nb: {<<: *a, k: 2}\n")
+    assert load_flags(tmp_path / "f.yaml")["b"] == {"k": 2}
+
+
+def test_flags_in_a_file_stay_as_typed(tmp_path):
+    typed = ["1:8:7", "3.10", "010", "1_000", "0x1f", ".inf", "no", "On", "2024-01-01", "="]
+    (tmp_path / "f.yaml").write_text(f"[{', '.join(typed)}, 8, 0.5, true, False, null]")
+    assert load_flags(tmp_path / "f.yaml") == [*typed, 8, 0.5, True, False, None]
+    (tmp_path / "f.json").write_text("[3.10, 0.5, 1e3]")
+    assert load_flags(tmp_path / "f.json") == ["3.10", 0.5, "1e3"]
 
 
 def test_mistyped_tags_and_variations_get_the_nearest_few(site):

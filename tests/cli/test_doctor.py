@@ -37,7 +37,7 @@ def test_a_failed_step_gets_the_same_finding(site):
 def test_a_status_explains_a_log_that_just_stops(site):
     (site.cwd / "log").write_text("loading\n")
     assert "no known failure" in site.mlc("doctor", "log").stdout
-    finding = json.loads(site.mlc("doctor", "log", "--status=-9", "-j").stdout)["finding"]
+    [finding] = json.loads(site.mlc("doctor", "log", "--status=-9", "-j").stdout)["list"]
     assert finding["id"] == "sigkill"
 
 
@@ -56,9 +56,9 @@ def test_bad_requests(site, words, code, said):
 
 def test_a_machine_without_docker_is_healthy(site):
     plug_in(site, H200, H200)
-    checks = json.loads(site.mlc("doctor", "-j").stdout)["checks"]
+    checks = {row["name"]: row for row in json.loads(site.mlc("doctor", "-j").stdout)["list"]}
     assert checks["gpu"]["fact"].startswith("2 x NVIDIA H200")
-    assert checks["docker"]["state"] == "note"
+    assert checks["docker"]["status"] == "note"
 
 
 def test_a_problem_fails_the_check(site):

@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import threading
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc.catalog.git import parse_source
 from mlc.errors import UsageError
+from tests.site import wait_until
 
 SCRIPT = """alias: hi
 uid: 00000000000000aa
@@ -149,6 +151,67 @@ def test_an_unknown_revision_leaves_nothing(site, upstream, flag):
     failure = site.mlc("pull", "repo", upstream, flag, code=1).stderr
     assert "nope" in failure and "trying again" not in failure
     assert {path.name for path in site.home.iterdir()} == {"local", "repos.json"}
+
+
+def test_a_stopped_clone_leaves_no_git_running(site, upstream, tmp_path):
+    slow = tmp_path / "git"
+    hang = '[[ $* == *" clone "* ]] && { sleep 60 & echo $! > "$TRACE"; wait; }'
+    slow.write_text(f'#!/bin/bash\n{hang}\nexec {shutil.which("git")} "$@"\n')
+    slow.chmod(0o755)
+    with site.start("pull", "repo", upstream, env={"GIT_PYTHON_GIT_EXECUTABLE": str(slow)}) as pull:
+        wait_until(lambda: (tmp_path / "trace").exists() and (tmp_path / "trace").read_text())
+        transport = psutil.Process(int(site.trace()[0]))
+        pull.terminate()
+        assert pull.wait() == 143
+    wait_until(lambda: has_ended(transport), seconds=20)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("refresh", ["raise", "quiet"])
+def test_a_missing_git_is_named(site, upstream, refresh):
+    env = {"GIT_PYTHON_GIT_EXECUTABLE": "no-such-git", "GIT_PYTHON_REFRESH": refresh}
+    assert "git is not installed" in site.mlc("pull", "repo", upstream, code=1, env=env).stderr
+
+
+def test_git_never_acts_on_another_repository(site, upstream, tmp_path):
+    """Neither on the one whose hook started mlc, nor on one that holds the home."""
+    commit(site.root, {".gitignore": "*\n!.gitignore"})
+    in_hook = {"GIT_DIR": f"{site.root}/.git", "GIT_WORK_TREE": str(site.root)}
+    site.mlc("pull", "repo", upstream, env=in_hook)
+    head = commit(upstream, {"a": "2"})
+    assert listed(site, "pull", "repo", env=in_hook)[0]["commit"] == head
+    (site.home / "lib/.git/HEAD").unlink()
+    assert "not a git repository" in site.mlc("pull", "repo", code=1).stderr
+
+
+def test_force_leaves_an_older_stash_alone(site, upstream):
+    commit(upstream / "inner", {"c": "1"})
+    commit(upstream, {})
+    site.mlc("pull", "repo", upstream)
+    clone = site.home / "lib"
+    (clone / "b").write_text("stashed")
+    git(clone, "stash")
+    commit(clone / "inner", {"c": "2"})
+    site.mlc("pull", "repo", "lib", "--force")
+    assert (clone / "b").read_text() == "1" and git(clone, "show", "stash@{0}:b") == "stashed"
+
+
+def test_rm_asks_about_a_commit_on_no_branch(site, upstream):
+    site.mlc("pull", "repo", upstream, f"--checkout={git(upstream, 'rev-parse', 'HEAD')}")
+    mine = commit(site.home / "lib", {"b": "mine"})
+    assert f"commit {mine[:7]}" in site.mlc("rm", "repo", "lib", code=1).stderr
+
+
+def test_a_revision_in_deps_is_never_an_option(site, upstream, tmp_path):
+    deps = f"deps: [{{url: {upstream}, checkout: --all}}]"
+    commit(tmp_path / "app", {"meta.yaml": f"alias: app\nuid: 00000000000000ac\n{deps}"})
+    assert "`--all` is not a branch" in site.mlc("pull", "repo", tmp_path / "app", code=2).stderr
 
 
 class Private(http.server.SimpleHTTPRequestHandler):

@@ -77,6 +77,15 @@ def test_the_command_line_beats_an_input_file(app):
     assert app.trace() == ["$(kept) typed"]
 
 
+def test_an_input_file_keeps_values_as_typed_and_refuses_a_repeat(app):
+    (app.cwd / "in.yaml").write_text("tags: t,other\ny: 3.10\nenv: {MLC_X: no}\n")
+    app.run("t,app", "--mlc_input_file=in.yaml")
+    assert app.trace() == ["no 3.10"]
+    (app.cwd / "in.yaml").write_text("y: 1\n\ny: 2\n")
+    refusal = app.run("t,app", "--mlc_input_file=in.yaml", code=1).stderr
+    assert "in.yaml:3: `y` is set twice, here and at line 1" in refusal
+
+
 def test_reports(app):
     app.script("top", deps=[{"tags": "t,app", "version": "3"}])
     flags = ["--print_deps", "--print_versions", "--dump_version_info", "--time", "--mlc_isolate"]

@@ -55,7 +55,7 @@ def test_an_edit_changes_only_what_was_asked(tmp_path_factory, text, tags):
 def test_rm_needs_consent_and_one_name(site):
     one, two = site.script("one"), site.script("two")
     assert "add `-f`" in site.mlc("rm", "script", "one", code=1).stderr
-    assert "no script is named `t`" in site.mlc("rm", "script", "t", "-f").stderr
+    assert "no script matches `t`" in site.mlc("rm", "script", "t", "-f").stderr
     assert "names 2 scripts" in site.mlc("rm", "script", "t,-x", "-f", code=1).stderr
     site.mlc("rm", "script", "one", "-f")
     assert (one.exists(), two.exists()) == (False, True)
@@ -118,6 +118,12 @@ def test_tests_run_in_order_and_stop_at_a_failure(site):
     ]:
         site.mlc("t,one", *flags, command="mlct", code=code)
         assert site.trace() == trace
+
+
+def test_a_test_takes_the_flags_of_a_run(site):
+    site.script("one", cache=True, tests={"run_inputs": [{}]})
+    assert "time: " in site.mlc("t,one", "--time", "--mlc_isolate", command="mlct").stderr
+    assert not list(site.home.glob("local/cache/*"))
 
 
 def test_no_tests_is_a_pass_and_so_is_the_core(site):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 
 from mlc.catalog.index import index_repo
-from mlc.catalog.repos import load_repos
+from mlc.catalog.repos import COMMUNITY, load_repos
 from mlc.catalog.script import Script
 from mlc.errors import Error, NotFound, UsageError, did_you_mean, nearest
 from mlc.resolve.tags import is_uid, parse_tags
@@ -115,8 +115,8 @@ class Catalog:
             hint = "separate tags with commas, not spaces"
         else:
             hint = "`mlc list script` lists the scripts here"
-            if all(script.repo.builtin for script in self.scripts):
-                hint += "; `mlc pull repo mlcommons@mlperf-automations` adds the community's"
+        if not repo and not any(known.alias == COMMUNITY for known in self.repos):
+            hint += f"\n`mlc pull repo {COMMUNITY}` adds the community's scripts"
         unreadable = [script.problem for script in self.scripts if not any(script.tags)]
         return NotFound(
             f"no script{where} has the tags `{selector}`",

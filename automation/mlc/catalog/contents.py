@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import time
 from _blake2 import blake2b  # `hashlib` would load OpenSSL, a tenth of a cached run.
 
 from mlc.errors import Error
@@ -73,15 +72,6 @@ class Contents:
                 digests[f"the package {name}"] = self.package_digest(name)
             self._digests[script.meta_path] = digests
         return self._digests[script.meta_path]
-
-    def disown_edits(self, script: Script, since: float) -> None:
-        """Code that was saved during a run may not be what ran, so it gets a digest of no file."""
-        digests, meta_name = self.digests(script), os.path.basename(script.meta_path)
-        for name in digests:
-            path = f"{script.path}/{name}"
-            is_code = name == meta_name or name.endswith((".sh", ".py"))
-            if is_code and os.path.exists(path) and since < os.path.getmtime(path) <= time.time():
-                digests[name] = "edited during the run"
 
     def digest(self, script: Script) -> str:
         return short_digest(repr(sorted(self.digests(script).items())))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -20,13 +21,88 @@ class _Loader(_Base):  # type: ignore[misc]
     """YAML 1.1, except that dates stay text and only JSON's types are made."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+for _tag in ("timestamp", "value"):  # A `value` is a bare `=`.
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
 for _tag in ("binary", "omap", "pairs", "set"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_undefined)
 
 
+class _FlagLoader(_Loader):
+    """Changes nothing that was typed. YAML reads `1:8:7` as 4087, `3.10` as 3.1, `no` as false."""
+
+    def construct_bool(self, node: yaml.ScalarNode) -> object:
+        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+
+    def construct_number(self, node: yaml.ScalarNode) -> object:
+        return _number_as_typed(node.value)
+
+
+_FlagLoader.add_constructor("tag:yaml.org,2002:bool", _FlagLoader.construct_bool)
+for _tag in ("int", "float"):
+    _FlagLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _FlagLoader.construct_number)
+
+
+def _number_as_typed(text: str) -> object:
+    """The number, if it prints as this text again."""
+    try:
+        number = float(text) if "." in text else int(text)
+    except ValueError:
+        return text
+    return number if str(number) == text else text
+
+
+class Repeat(NamedTuple):
+    key: str
+    first_line: int
+    line: int
+
+    def __str__(self) -> str:
+        return f"`{self.key}` is set twice, here and at line {self.first_line}"
+
+
 def load_document(path: str) -> Any:
     """The content of a `.json` file, or of any other file as YAML. Mapping keys are text."""
+    return _load(path)
+
+
+def load_meta(path: str) -> Any:
+    """A meta file, in which the last of two equal keys counts, as it does for mlcflow."""
+    return _load(path, repeats_allowed=True)
+
+
+def load_flags(path: str) -> Any:
+    """A document that stands in for a command line, so that its values stay as typed."""
+    return _load(path, as_typed=True)
+
+
+def compose(text: str) -> yaml.Node | None:
+    """The nodes, with their lines, of a text that has loaded, and so is within the limits."""
+    try:
+        node: yaml.Node | None = yaml.compose(text, _Loader)
+    except yaml.YAMLError:  # The little of JSON that is not also YAML.
+        return None
+    return node
+
+
+def repeated_keys(root: yaml.Node | None) -> Iterator[Repeat]:
+    waiting, visited = [root], set()
+    while waiting:
+        node = waiting.pop()
+        if id(node) in visited:
+            continue
+        visited.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            lines: dict[str, int] = {}
+            for key, value in node.value:
+                if key.value in lines and key.value != "<<":
+                    yield Repeat(key.value, lines[key.value], key.start_mark.line + 1)
+                lines.setdefault(key.value, key.start_mark.line + 1)
+                waiting.append(value)
+
+
+def _load(path: str, *, repeats_allowed: bool = False, as_typed: bool = False) -> Any:
     path = str(path)
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -34,9 +110,11 @@ def load_document(path: str) -> Any:
         if len(text) > MAX_BYTES:
             raise _over_limit(path, f"is larger than {MAX_BYTES // 1_000_000} MB")
         if path.lower().endswith(".json"):
-            return _with_text_keys(json.loads(text), path)
-        _check_extent(text, path)
-        return _with_text_keys(yaml.load(text, _Loader), path)
+            content = json.loads(text, parse_float=_number_as_typed if as_typed else float)
+        else:
+            _check_extent(text, path)
+            content = yaml.load(text, _FlagLoader if as_typed else _Loader)
+        content = _with_text_keys(content, path)
     except OSError as failure:
         raise Error(f"cannot read {path}: {failure.strerror}", hint="check the path") from None
     except UnicodeDecodeError:
@@ -50,6 +128,9 @@ def load_document(path: str) -> Any:
         raise _malformed(path, line, str(failure.problem)) from None
     except (yaml.YAMLError, ValueError) as failure:
         raise _malformed(path, 1, str(failure).partition("\n")[0]) from None
+    if not repeats_allowed and (repeat := next(repeated_keys(compose(text)), None)):
+        raise Error(f"{path}:{repeat.line}: {repeat}", hint="keep one of the two")
+    return content
 
 
 def _check_extent(text: str, path: str) -> None:

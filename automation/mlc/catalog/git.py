@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-import sys
+import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
+import psutil
+
 from mlc.errors import Error, UsageError
+from mlc.git_rules import check_revision, git_environment
 from mlc_cache.files import remove_tree
+from mlc_cache.urls import without_user
 
-if TYPE_CHECKING:
-    from git import Git
-
+Say = Callable[[str], None]
 ATTEMPTS = 3
 ON_GITHUB = re.compile(r"(?:(?:https?|ssh)://(?:git@)?|git@)github\.com[:/]([\w.-]+)/([\w.-]+)")
 SHORT_NAME = re.compile(r"(\w[\w.-]*)@([\w.-]+)")
@@ -45,6 +47,7 @@ class Source:
     folder: str
     user: str = "x-access-token"
     token: str = field(default="", repr=False)
+    may_ask: bool = False  # for a password, at the terminal
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,10 @@ class Revision:
     checkout: str = ""
     depth: int = 0
     clone_arguments: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in (self.branch, self.tag, self.checkout):
+            check_revision(name)
 
     @property
     def name(self) -> str:
@@ -95,16 +102,18 @@ class Checkout:
 
     def __init__(self, path: Path, source: Source | None = None) -> None:
         self.path = path
-        self.runner = _git_in(path, source)
+        self.source = source
 
     def git(self, *arguments: str) -> str:
-        status, output, said = getattr(self.runner, arguments[0])(
-            *arguments[1:], with_extended_output=True, with_exceptions=False
-        )
+        status, output, said = _execute(self.path, self.source, arguments)
         if status:
             lines = [line for line in f"{output}\n{said}".splitlines() if line.strip()]
-            raise GitFailed(f"`git {arguments[0]}` failed in {self.path}", details=lines[-6:])
-        return str(output)
+            raise GitFailed(
+                f"`git {arguments[0]}` failed in {self.path}",
+                hint="mend what git names, and run this again",
+                details=lines[-6:],
+            )
+        return output.removesuffix("\n")
 
     def ask(self, *arguments: str) -> str:
         """Git's answer, or nothing when it has none."""
@@ -124,7 +133,9 @@ class Checkout:
     @property
     def origin(self) -> str:
         """The remote's URL, less any credentials that another tool left in it."""
-        return re.sub(r"^(https?://)[^/]*@", r"\1", self.ask("config", "remote.origin.url"))
+        self.git("rev-parse", "--git-dir")  # `config` is silent about a damaged or foreign repo.
+        url = self.ask("config", "remote.origin.url")
+        return without_user(url) if url.startswith("http") else url
 
     def changes(self, *, untracked: bool = False) -> list[str]:
         mode = "normal" if untracked else "no"
@@ -132,7 +143,7 @@ class Checkout:
 
     def unsaved_work(self) -> list[str]:
         """What exists only here: changed and new files, stashes, and commits on no remote."""
-        commits = self.ask("log", "--oneline", "--branches", "--not", "--remotes", "--tags")
+        commits = self.ask("log", "--oneline", "HEAD", "--branches", "--not", "--remotes", "--tags")
         return [
             *(line for line in self.changes(untracked=True) if "__pycache__" not in line),
             *self.ask("stash", "list").splitlines(),
@@ -151,28 +162,63 @@ def is_checkout(path: str | Path) -> bool:
     return Path(path, ".git").exists()
 
 
-def _git_in(path: Path, source: Source | None) -> Git:
-    try:
-        from git import Git
-    except ImportError as failure:
-        raise Error("git is not installed", hint="install git and put it on PATH") from failure
+def origin_of(path: Path) -> str:
+    """The URL that a folder pulls from, or nothing."""
+    return Checkout(path).origin if is_checkout(path) else ""
 
-    git = Git(path)
-    settings = ["http.lowSpeedLimit=1", "http.lowSpeedTime=120"]
-    if not os.isatty(0):
-        git.update_environment(
-            GIT_TERMINAL_PROMPT="0", SSH_ASKPASS="false", SSH_ASKPASS_REQUIRE="force"
-        )
+
+def _execute(path: Path, source: Source | None, arguments: tuple[str, ...]) -> tuple[int, str, str]:
+    """Git's exit status, stdout and stderr."""
+    changes = git_environment(may_ask=bool(source and source.may_ask))
+    # Faced with a damaged `.git`, git would go on to a repository that holds this folder.
+    changes["GIT_CEILING_DIRECTORIES"] = str(path.resolve().parent)
+    # With `-C`, a folder that cannot be entered fails; GitPython would run in ours instead.
+    options = ["-C", str(path)]
     if source and source.token:
         # The empty value drops the user's helpers, which might otherwise save the token.
         site = "{0.scheme}://{0.netloc}".format(urlsplit(source.url))
-        settings += ["credential.helper=", f"credential.{site}.helper={CREDENTIAL_HELPER}"]
-        git.update_environment(MLC_GIT_USER=source.user, MLC_GIT_TOKEN=source.token)
-    git.set_persistent_git_options(c=settings)
-    return git
+        options += [
+            "-c",
+            "credential.helper=",
+            "-c",
+            f"credential.{site}.helper={CREDENTIAL_HELPER}",
+        ]
+        changes |= {"MLC_GIT_USER": source.user, "MLC_GIT_TOKEN": source.token}
+    process = _start([*options, *arguments], changes)
+    try:
+        output, said = process.communicate()
+    except BaseException:
+        _stop(process.pid)
+        raise
+    return process.returncode, os.fsdecode(output), os.fsdecode(said)
 
 
-def _retried(what: str, attempt: Callable[[], object]) -> None:
+def _start(arguments: list[str], changes: dict[str, str | None]) -> subprocess.Popen[bytes]:
+    missing = Error("git is not installed", hint="install git and put it on PATH")
+    try:
+        import git
+    except ImportError as failure:
+        raise missing from failure
+    if not git.GIT_OK:  # GIT_PYTHON_REFRESH lets the import pass without it.
+        raise missing
+    # GitPython can add to the environment, but not take from it.
+    unset = [word for name, value in changes.items() if value is None for word in ("-u", name)]
+    command = ["env", *unset, git.Git.GIT_PYTHON_GIT_EXECUTABLE, *arguments]
+    added = {name: value for name, value in changes.items() if value is not None}
+    return git.Git().execute(command, as_process=True, env=added)
+
+
+def _stop(pid: int) -> None:
+    """End git and its transports, which would go on writing in a folder that is being removed."""
+    with suppress(psutil.NoSuchProcess):
+        family = [leader := psutil.Process(pid), *leader.children(recursive=True)]
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.terminate()
+        psutil.wait_procs([leader], timeout=5)
+
+
+def _retried(what: str, attempt: Callable[[], object], say: Say) -> None:
     for number in range(1, ATTEMPTS + 1):
         try:
             attempt()
@@ -183,11 +229,11 @@ def _retried(what: str, attempt: Callable[[], object]) -> None:
             if hint or number == ATTEMPTS:
                 hint = hint or "check the network and proxy settings; `--shallow` fetches less"
                 raise Error(f"could not {what}", hint=hint, details=failure.details) from failure
-            print(f"could not {what}; trying again ({number + 1}/{ATTEMPTS})", file=sys.stderr)
+            say(f"could not {what}; trying again ({number + 1}/{ATTEMPTS})")
             time.sleep(number / 2)
 
 
-def clone(source: Source, revision: Revision, target: Path) -> None:
+def clone(source: Source, revision: Revision, target: Path, say: Say) -> None:
     """The clone appears at `target` whole or not at all. The caller holds that name's lock."""
     draft = target.with_name(f".{target.name}.cloning")
     options = [*revision.clone_arguments]
@@ -201,7 +247,7 @@ def clone(source: Source, revision: Revision, target: Path) -> None:
         Checkout(target.parent, source).git("clone", "-q", *options, "--", source.url, str(draft))
 
     try:
-        _retried(f"clone {source.url}", attempt)
+        _retried(f"clone {source.url}", attempt, say)
         if revision.checkout:
             _switch(Checkout(draft, source), revision)
         draft.rename(target)
@@ -209,10 +255,10 @@ def clone(source: Source, revision: Revision, target: Path) -> None:
         remove_tree(str(draft))
 
 
-def update(checkout: Checkout, revision: Revision) -> None:
+def update(checkout: Checkout, revision: Revision, say: Say) -> None:
     """Fetch, move to the revision if one is named, and fast-forward the branch."""
     origin = checkout.origin
-    _retried(f"fetch {origin}", lambda: checkout.git("fetch", "-q", "origin"))
+    _retried(f"fetch {origin}", lambda: checkout.git("fetch", "-q", "origin"), say)
     if revision.name:
         _switch(checkout, revision)
     if checkout.ask("rev-parse", "-q", "--verify", "@{upstream}"):
@@ -223,7 +269,7 @@ def update(checkout: Checkout, revision: Revision) -> None:
             raise
     # Cut last: a cut history would hide the ancestry that the fast-forward looks for.
     if depth := _depth_option(checkout, revision):
-        _retried(f"fetch {origin}", lambda: checkout.git("fetch", "-q", *depth, "origin"))
+        _retried(f"fetch {origin}", lambda: checkout.git("fetch", "-q", *depth, "origin"), say)
 
 
 def _depth_option(checkout: Checkout, revision: Revision) -> list[str]:
@@ -259,11 +305,16 @@ def _fetch_by_name(checkout: Checkout, revision: Revision) -> str:
     return "FETCH_HEAD"
 
 
-def update_keeping_changes(checkout: Checkout, revision: Revision) -> None:
+def update_keeping_changes(checkout: Checkout, revision: Revision, say: Say) -> None:
     """Stash, update and apply again. Changes that no longer apply stay in the stash."""
+    stashes = checkout.ask("stash", "list")
     checkout.git("stash", "push", "-q", "-m", "local changes from before mlc pull repo --force")
+    if checkout.ask("stash", "list") == stashes:
+        # Git stashes nothing inside a submodule, and an older stash is not ours to apply.
+        update(checkout, revision, say)
+        return
     try:
-        update(checkout, revision)
+        update(checkout, revision, say)
     finally:
         try:
             checkout.git("stash", "pop", "-q")

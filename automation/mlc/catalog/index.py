@@ -113,15 +113,16 @@ def _read(path: str, signature: tuple[int, ...], is_script: bool, old: Row | Non
     if old is not None and text is not None and old[0] == text:
         return (seal, *old[1:])
 
-    from mlc.catalog.documents import load_document
+    from mlc.catalog.documents import load_document, load_meta
     from mlc.catalog.schema import EXTENSION, fatal_problem
 
+    is_extension = not is_script and path.rpartition("/")[0].endswith("/extends")
     try:
-        content = load_document(path)
+        content = load_document(path) if is_extension else load_meta(path)
     except Error as failure:
         return seal, str(failure), _NO_SUMMARY, marshal.dumps({})
     problem = fatal_problem(content) if is_script else None
-    if path.rpartition("/")[0].endswith("/extends") and not is_script:
+    if is_extension:
         problem = fatal_problem(content, EXTENSION)
     if not isinstance(content, dict):
         return seal, f"{path}: {problem or 'is not a mapping'}", _NO_SUMMARY, marshal.dumps({})

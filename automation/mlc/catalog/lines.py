@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
+from mlc.catalog.documents import compose
+
 
 class Lines:
-    """For a file that `load_document` has accepted, and so is within its limits."""
+    """For a file that has loaded, and so is within its limits."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        text = Path(path).read_text(encoding="utf-8-sig")
-        try:
-            self._root = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        except yaml.YAMLError:  # The little of JSON that is not also YAML.
-            self._root = None
+        self.root = compose(Path(path).read_text(encoding="utf-8-sig"))
 
     def line_of(self, trail: tuple[object, ...]) -> int:
         """The line of the key that the trail leads to, or of as much of the trail as exists."""
-        node, line = self._root, 0
+        node, line = self.root, 0
         for step in trail:
             if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 key = node = node.value[step]
@@ -31,24 +28,6 @@ class Lines:
                 break
             line = key.start_mark.line
         return line + 1
-
-    def repeated_keys(self) -> Iterator[tuple[str, int]]:
-        """Each key that its mapping already has, with its line."""
-        waiting, visited = [self._root], set()
-        while waiting:
-            node = waiting.pop()
-            if id(node) in visited:
-                continue
-            visited.add(id(node))
-            if isinstance(node, yaml.SequenceNode):
-                waiting += node.value
-            elif isinstance(node, yaml.MappingNode):
-                seen = set()
-                for key, value in node.value:
-                    if key.value in seen and key.value != "<<":
-                        yield key.value, key.start_mark.line + 1
-                    seen.add(key.value)
-                    waiting.append(value)
 
 
 def _pair(mapping: yaml.MappingNode, name: str) -> tuple[yaml.Node, yaml.Node] | None:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from mlc.catalog import schema
+from mlc.catalog.authoring import new_uid
 from mlc.catalog.catalog import Catalog
-from mlc.catalog.documents import load_document
+from mlc.catalog.documents import load_meta, repeated_keys
 from mlc.catalog.index import index_repo
 from mlc.catalog.lines import Lines
 from mlc.catalog.lint_deps import cycles, dependency_mistakes
@@ -59,7 +59,7 @@ class Linter:
 
     def _check_file(self, path: str) -> Iterator[Finding]:
         try:
-            content = load_document(path)
+            content = load_meta(path)
         except Error as failure:
             line = re.match(r":(\d+):", text := str(failure).removeprefix(path))
             message = text[line.end() :].strip() if line else str(failure).replace(path, "the file")
@@ -73,8 +73,8 @@ class Linter:
                 self._in_script(script, content) if script else self._in_extension(path, content)
             )
         yield from (_located(lines, mistake) for mistake in mistakes)
-        for key, line_number in lines.repeated_keys():
-            yield Finding(path, line_number, f"`{key}` is set twice", "only the last one counts")
+        for repeat in repeated_keys(lines.root):
+            yield Finding(path, repeat.line, str(repeat), "keep one of the two")
         if script:
             yield from _syntax_errors(Path(script.path, "customize.py"))
 
@@ -84,7 +84,7 @@ class Linter:
             yield Mistake(
                 ("uid",),
                 f"{twin.path} has the same uid, and hides this script",
-                f"give one of them a new uid, such as `{os.urandom(8).hex()}`",
+                f"give one of them a new uid, such as `{new_uid()}`",
             )
         # What a broken extends file has added is judged in that file, and not relied on here.
         meta = own if schema.fatal_problem(script.meta) else script.meta

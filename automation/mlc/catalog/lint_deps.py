@@ -55,7 +55,8 @@ def dependency_mistakes(own: Data, script: Script, catalog: Catalog) -> Iterator
         try:
             children = _candidates(catalog, script, selector) if selector.tags else []
         except Error as failure:
-            hint = failure.hint if failure.hint.startswith(("did you", "separate")) else ""
+            hint = failure.hint.partition("\n")[0]
+            hint = hint if hint.startswith(("did you", "separate")) else ""
             yield Mistake((*trail, "tags"), str(failure), hint)
             continue
         if children and not any(child.problem for child in children):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 BUILTIN = "builtin"
+COMMUNITY = "mlcommons@mlperf-automations"
 
 
 class Repo:
@@ -29,10 +30,10 @@ class Repo:
     def meta(self) -> Data:
         """The repo's meta.yaml. A missing or broken one leaves the folder's name as the alias."""
         if self._meta is None:
-            from mlc.catalog.documents import load_document
+            from mlc.catalog.documents import load_meta
 
             try:
-                self.meta = load_document(f"{self.path}/meta.yaml")
+                self.meta = load_meta(f"{self.path}/meta.yaml")
             except Error:
                 self.meta = {}
         return self._meta or {}

@@ -33,7 +33,6 @@ COMPAT = Section("compat")
 EXTENSION = Section("extension", required=("extends", "variations"))
 
 DEPENDENCIES = ListOf(DEPENDENCY, "a list of dependencies")
-DEPENDENCY_LISTS = ("deps", "prehook_deps", "posthook_deps", "post_deps")
 COMBINATIONS = ListOf(VALUES, "a list of lists")
 VARIATIONS = MapOf(VARIATION, "a mapping of variations")
 

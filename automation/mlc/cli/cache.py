@@ -18,11 +18,10 @@ from mlc.cli.listing import (
     count,
     facts,
     moment,
-    say,
+    nothing_found,
     subject,
     table,
 )
-from mlc.cli.usage import accept
 from mlc.errors import UsageError
 from mlc.home import Home
 from mlc.resolve.tags import parse_tags
@@ -35,16 +34,15 @@ from mlc_cache.entries import Entry
 from mlc_cache.files import tree_size
 from mlc_cache.store import Store
 
-NAMING_FLAGS = ("tags", "item", "artifact", "uid", "alias")
 
-
-def open_store(home: Home, on_wait: Callable[[str, int | str], None] | None = None) -> Store:
+def open_store(call: Call, on_wait: Callable[[str, int | str], None] | None = None) -> Store:
     """Inside a run's step, the store shares that run's locks, and so never waits for it."""
+    home = call.home
 
     @cache
     def announce(what: str, holder: int | str) -> None:
         name = describe_run(home, holder) if isinstance(holder, int) else holder
-        say(f"waiting for {what}, held by {name or 'another run'}")
+        call.say(f"waiting for {what}, held by {name or 'another run'}")
 
     slot = int(os.environ.get(SLOT_VARIABLE) or 0)
     store = Store(home.cache, home.locks, on_wait or announce, slot)
@@ -92,7 +90,9 @@ def unfinished_item(path: str) -> Item:
         size = tree_size(path)
     except FileNotFoundError:  # A running build has just moved a file.
         size = 0
-    return Item(path, {"tags": ["tmp"]}, status="unfinished", size=size)
+    script = os.path.basename(path).rpartition("_")[0]
+    unknown: Result = {"uid": "", "tags": [], "version": "", "created": None, "last_used": None}
+    return Item(path, {"tags": ["tmp"]}, script=script, status="unfinished", size=size, **unknown)
 
 
 def _leftovers(home: Home, store: Store, text: str) -> list[str]:
@@ -111,55 +111,64 @@ def _leftovers(home: Home, store: Store, text: str) -> list[str]:
     ]
 
 
+def _with_leftovers(home: Home, store: Store, text: str) -> list[Item]:
+    items = [entry_item(home, e, size=e.size()) for e in matching(store.entries(), text)]
+    return [*items, *map(unfinished_item, _leftovers(home, store, text))]
+
+
 def list_entries(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    text, store = subject(call, *NAMING_FLAGS), open_store(call.home)
-    items = [entry_item(call.home, e, size=e.size()) for e in matching(store.entries(), text)]
-    items += [] if text else map(unfinished_item, store.unfinished())
+    text, store = subject(call, "tags"), open_store(call)
+    items = _with_leftovers(call.home, store, text)
+    if not items:
+        return nothing_found(call, "cache entry", text)
     header = ("ENTRY", "SIZE", "CREATED", "LAST USED", "STATUS", "VARIATIONS")
     result = answer(call, items, table(header, [_row(item) for item in items]))
     total = format_size(sum(item["size"] for item in items))
-    say(f"{count(len(items), 'entry', 'entries')}, {total}, in {call.home.cache}")
+    call.say(f"{count(len(items), 'entry', 'entries')}, {total}, in {call.home.cache}")
     return result
 
 
 def _row(item: Item) -> tuple[str, ...]:
-    times = [ago(item[key]) if key in item else "" for key in ("created", "last_used")]
-    shown = [tag for tag in item.get("tags", ()) if str(tag).startswith(("_", "version-", "name-"))]
+    times = [ago(item[key]) if item[key] else "" for key in ("created", "last_used")]
+    shown = [tag for tag in item["tags"] if str(tag).startswith(("_", "version-", "name-"))]
     name = os.path.basename(item.path)
     return (name, format_size(item["size"]), *times, item["status"], ",".join(shown))
 
 
-def _current(call: Call) -> list[Entry]:
-    accept(call, *NAMING_FLAGS)
-    text = subject(call, *NAMING_FLAGS, needed="TAGS")
-    entries = [e for e in matching(open_store(call.home).entries(), text) if not e.expired]
-    if not entries and not call.from_api:
-        say(f"no cache entry matches `{text}`")
-    return entries
+def _current(call: Call) -> tuple[str, list[Entry]]:
+    text = subject(call, "tags", needed="TAGS")
+    return text, [e for e in matching(open_store(call).entries(), text) if not e.expired]
 
 
 def find(call: Call) -> Result:
-    items = [entry_item(call.home, entry) for entry in _current(call)]
+    text, entries = _current(call)
+    if not entries:
+        return nothing_found(call, "cache entry", text)
+    items = [entry_item(call.home, entry) for entry in entries]
     return answer(call, items, "\n".join(item.path for item in items))
 
 
 def show(call: Call) -> Result:
-    items = []
-    for entry in _current(call):
-        # mlcflow's entries may hold secrets in clear.
-        secrets = Secrets()
-        secrets.learn(entry.stored)
-        stored = secrets.mask(
-            {key: entry.stored.get(key) or {} for key in ("new_env", "new_state")}
-        )
-        meta = {key: entry.meta.get(key) for key in ("dependent_cached_path", "cache_expiration")}
-        items.append(entry_item(call.home, entry, size=entry.size(), **meta, **stored))
+    text, entries = _current(call)
+    if not entries:
+        return nothing_found(call, "cache entry", text)
+    items = [entry_item(call.home, entry, size=entry.size(), **_kept(entry)) for entry in entries]
     return answer(call, items, "\n\n".join(map(_page, items)))
 
 
+def _kept(entry: Entry) -> dict[str, object]:
+    # mlcflow's entries may hold secrets in clear.
+    secrets = Secrets()
+    secrets.learn(entry.stored)
+    return {
+        "expires": entry.meta.get("cache_expiration") or None,
+        "depends_on": entry.meta.get("dependent_cached_path") or "",
+        **secrets.mask({key: entry.stored.get(key) or {} for key in ("new_env", "new_state")}),
+    }
+
+
 def _page(item: Item) -> str:
-    expiry = item["cache_expiration"]
+    expiry = item["expires"]
     return facts(
         item.path,
         {
@@ -168,8 +177,8 @@ def _page(item: Item) -> str:
             "size": format_size(item["size"]),
             "created": moment(item["created"]),
             "last used": moment(item["last_used"]),
-            "expires": moment(expiry) if isinstance(expiry, int | float) and expiry else "",
-            "depends on": item["dependent_cached_path"],
+            "expires": moment(expiry) if isinstance(expiry, int | float) else "",
+            "depends on": item["depends_on"],
             "exports": [f"{key}={value}" for key, value in item["new_env"].items()],
             "state": [f"{key}={value}" for key, value in item["new_state"].items()],
         },
@@ -177,7 +186,9 @@ def _page(item: Item) -> str:
 
 
 def mark_tmp(call: Call) -> Result:
-    entries = _current(call)
+    text, entries = _current(call)
+    if not entries:
+        return nothing_found(call, "cache entry", text)
     for entry in entries:
         entry.hide()
     items = [entry_item(call.home, entry) for entry in entries]
@@ -185,20 +196,17 @@ def mark_tmp(call: Call) -> Result:
 
 
 def remove(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    text, store = subject(call, *NAMING_FLAGS), open_store(call.home)
-    items = [entry_item(call.home, entry) for entry in matching(store.entries(), text)]
-    items += map(unfinished_item, _leftovers(call.home, store, text))
+    text, store = subject(call, "tags"), open_store(call)
+    items = _with_leftovers(call.home, store, text)
     if not items:
-        say(f"no cache entry matches `{text}`" if text else "the cache is empty")
-        return answer(call, [], "")
+        return nothing_found(call, "cache entry", text)
     what = count(len(items), "cache entry", "cache entries")
     confirm(call, f"delete {what}", (item.path for item in items))
     for item in items:
         store.remove(item.path)
     result = answer(call, items, "\n".join(f"removed {item.path}" for item in items))
     if spare := sum(blob.size for blob in BlobStore(call.home.blobs).unreferenced()):
-        say(
+        call.say(
             f"{format_size(spare)} of downloads are kept for rebuilds; `mlc prune cache` frees them"
         )
     return result

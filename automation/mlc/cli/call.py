@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+
 from mlc.errors import UsageError, did_you_mean
 from mlc.home import Home
-from mlc.resolve.engine_flags import CARRIED
 from mlc.resolve.values import is_on
 
 TYPE_CHECKING = False
@@ -24,6 +25,10 @@ class Call:
         self.flags = flags
         self.from_api = from_api
         self.home = Home.current()
+
+    @property
+    def command(self) -> str:
+        return f"mlc {self.action} {self.target}".strip()
 
     @property
     def json(self) -> bool:
@@ -48,14 +53,23 @@ class Call:
     def switch(self, *names: str) -> bool:
         return any(is_on(self.flags.get(name)) for name in names)
 
+    def say(self, text: str) -> None:
+        """Tell the user on stderr; under `--silent`, only a warning."""
+        if text.startswith("warning") or not self.switch("silent", "s"):
+            print(text, file=sys.stderr)
+
     def accept(self, *names: str) -> None:
         """Refuse any flag but these and the common ones."""
         known = {*names, *COMMON_FLAGS}
         for flag in self.flags:
             # Programs pass `mlc.access` keys that mlcflow ignored, so only typing is checked.
-            if flag not in known and flag not in CARRIED and not self.from_api:
-                command = f"mlc {self.action} {self.target}".strip()
+            if flag not in known and not self.from_api:
                 raise UsageError(
-                    f"`{command}` has no flag `--{flag}`",
-                    hint=did_you_mean(flag, known, "--") or f"`{command} --help` lists its flags",
+                    f"`{self.command}` has no flag `{as_typed(flag)}`",
+                    hint=did_you_mean(flag, [name for name in known if name[1:]], "--")
+                    or f"`{self.command} --help` lists its flags",
                 )
+
+
+def as_typed(flag: str) -> str:
+    return f"--{flag}" if flag[1:] else f"-{flag}"

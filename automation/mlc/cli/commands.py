@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mlc.errors import UsageError, did_you_mean
+from mlc.errors import UsageError, did_you_mean, nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,15 +110,15 @@ def split_command(words: list[str]) -> tuple[str, str, list[str]]:
             f"there is no command `{words[0]}`",
             hint=did_you_mean(action, {verb for verb, _ in COMMANDS}) or "`mlc --help` lists them",
         )
+    offered = (f"`mlc {action} {known}`" for known in nearest(target, targets) or targets)
     raise UsageError(
         f"`mlc {action}` cannot act on `{target}`" if target else f"`mlc {action}` needs a target",
-        hint=f"write {' or '.join(f'`mlc {action} {known}`' for known in targets)}",
+        hint=f"write {' or '.join(offered)}",
     )
 
 
 def dispatch(call: Call, handler: str = "") -> Data:
     module, _, function = (handler or COMMANDS[call.action, call.target]).partition(":")
-    result: Data | None = getattr(__import__(f"mlc.cli.{module}", fromlist=[function]), function)(
-        call
-    )
-    return result or {"return": 0}
+    carry_out = getattr(__import__(f"mlc.cli.{module}", fromlist=[function]), function)
+    result: Data = carry_out(call)
+    return result

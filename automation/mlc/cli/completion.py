@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 
 from mlc.catalog.catalog import Catalog
@@ -11,9 +12,9 @@ from mlc.catalog.repos import load_repos
 from mlc.catalog.script import Script
 from mlc.cli.call import Call
 from mlc.cli.commands import SHORT_COMMANDS, split_command
-from mlc.cli.listing import Result, answer, subject
+from mlc.cli.listing import Result, answer, report, subject
 from mlc.cli.target_usage import EVERY_USAGE
-from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS, accept
+from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.errors import Error, UsageError
 from mlc.home import Home
 from mlc.resolve.tags import parse_tags
@@ -62,7 +63,6 @@ end""",
 
 
 def completion(call: Call) -> Result:
-    accept(call, "line")
     if "line" in call.flags:
         found = candidates(call.home, str(call.flags["line"]))
         return answer(call, found, "\n".join(found))
@@ -70,7 +70,7 @@ def completion(call: Call) -> Result:
     if shell not in SHELLS:
         raise UsageError(f"there is no completion for `{shell}`", hint="choose bash, zsh or fish")
     text = SHELLS[shell].replace("PROGRAMS", PROGRAMS)
-    return answer(call, [], text, text=text)
+    return report(call, {"return": 0, "text": text}, text)
 
 
 def candidates(home: Home, line: str) -> list[str]:
@@ -157,8 +157,8 @@ class _Line:
         for script in self._scripts():
             typed += [flag.usage for flag in flags_of(script.meta)]
             typed += () if script.sealed else OPEN_RUN_FLAGS
-        typed += [*RUN_FLAGS, "--tags=", "--repo=", "--env.", "--adr."] if usage.runs else []
-        words = {"".join(text.partition("=")[:2]) for text in typed}
+        typed += [*RUN_FLAGS, "--env.", "--adr."] if usage.runs else []
+        words = {re.sub(r"([=.]).*", r"\1", text) for text in typed}
         return [word for word in words if not {f"{word}=", f"{word}."} & words]
 
     def _values(self, name: str, current: str) -> Iterable[str]:
@@ -166,11 +166,9 @@ class _Line:
             return self._names(current)
         if name == "repo":
             return [repo.alias for repo in load_repos(self.home)]
-        declared = dict(
-            text.partition("=")[::2] for text in EVERY_USAGE[self.action, self.target].flags
-        )
-        if "|" in declared.get(f"--{name}", ""):
-            return declared[f"--{name}"].split("|")
+        placeholder = EVERY_USAGE[self.action, self.target].placeholders.get(name, "")
+        if "|" in placeholder:
+            return placeholder.split("|")
         flags = (flag for script in self._scripts() for flag in flags_of(script.meta))
         return [
             choice

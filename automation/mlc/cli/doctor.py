@@ -58,9 +58,8 @@ def _explain(call: Call) -> Result:
         lines.append(f"  {log}:{finding.line_number}: {finding.line}")
     lines += [f"  on this machine: {detail}" for detail in details]
     lines.append(f"hint: {finding.hint}")
-    facts = {key: getattr(finding, key) for key in ("id", "cause", "line", "line_number")}
-    row = {**facts, "details": details, "hint": finding.next_step}
-    return answer(call, [row], "\n".join(lines))
+    facts = {key: getattr(finding, key) for key in ("id", "cause", "line", "line_number", "hint")}
+    return answer(call, [{**facts, "details": details}], "\n".join(lines))
 
 
 def _examine(call: Call) -> Result:

@@ -49,7 +49,6 @@ def _print_json(error: Error, code: int, exit_status: int | None) -> None:
         "details": error.details,
         "hint": error.hint,
         "exit_status": exit_status,
-        "status": exit_status,
         "log": error.log,
         "run": error.run,
     }

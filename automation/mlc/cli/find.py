@@ -1,4 +1,4 @@
-"""`mlc find script`, kept apart from the other script commands so that it starts quickly."""
+"""The plainest `mlc find script`, kept apart from `scripts.py` so that it starts quickly."""
 
 from __future__ import annotations
 
@@ -10,17 +10,13 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 
-def find_script(call: Call) -> Data | None:
-    call.accept("tags", "repo", "item", "artifact", "uid", "alias", "path_only", "p")
-    request, catalog = call.request, Catalog(call.home)
-    names = ("tags", "item", "artifact", "uid", "alias")
-    text = next((request[name] for name in names if request.get(name)), "")
-    if call.json or call.from_api or "repo" in request or ":" in text:
-        from mlc.cli.listing import answer
-        from mlc.cli.scripts import script_item, search
+def find_script(call: Call) -> Data:
+    names = [*call.words, *call.flags.values()]
+    is_plain = len(names) == 1 and call.flags.keys() <= {"tags"} and not call.from_api
+    text = names[0] if is_plain and isinstance(names[0], str) else ""
+    if text.strip(", ") and ":" not in text and (scripts := Catalog(call.home).search(text)):
+        print("\n".join(script.path for script in scripts))
+        return {"return": 0}
+    from mlc.cli.scripts import find
 
-        items = [script_item(script) for script in search(call, catalog, text)]
-        return answer(call, items, "\n".join(item.path for item in items))
-    for script in catalog.search(text):
-        print(script.path)
-    return None
+    return find(call)

@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from mlc.catalog.catalog import Catalog
-from mlc.catalog.manual import flags_of
 from mlc.cli.call import Call
-from mlc.cli.help import described_script
-from mlc.cli.listing import Result, answer
+from mlc.cli.listing import Result, answer, text_flag
+from mlc.cli.run import home_for
 from mlc.cli.terminal import Terminal
 from mlc.errors import UsageError
 from mlc.run.events import CACHED, SKIPPED, UNDECIDED, Node
@@ -30,15 +28,14 @@ class Edge(NamedTuple):
 
 
 def graph(call: Call) -> Result:
-    flags = call.request
-    script = described_script(Catalog(call.home), flags)[0]
-    has_own = any(flag.name == "format" for flag in flags_of(script.meta))
-    name = flags.pop("graph_format", None) or (not has_own and flags.pop("format", None))
-    draw = {"mermaid": mermaid, "dot": dot}.get(str(name or "mermaid").lower())
+    name = text_flag(call, "format") or "mermaid"
+    draw = {"mermaid": mermaid, "dot": dot}.get(name.lower())
     if not draw:
         raise UsageError(f"`{name}` is not a format of graphs", hint="choose `mermaid` or `dot`")
-    request = Request(flags, [Terminal(verbose=False, silent=True)])
-    vertices, edges = collect(request.plan().node)
+    flags = {flag: value for flag, value in call.request.items() if flag != "format"}
+    with home_for(call):
+        request = Request(flags, [Terminal(silent=True)])
+        vertices, edges = collect(request.plan().node)
     vertices = [v._replace(label=request.session.secrets.mask(v.label)) for v in vertices]
     text = draw(vertices, edges)
     rows = [vertex._asdict() for vertex in vertices]

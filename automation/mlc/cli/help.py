@@ -16,7 +16,7 @@ from mlc.cli.commands import ACTION_SPELLINGS, SHORT_COMMANDS, TARGET_SPELLINGS,
 from mlc.cli.listing import Result, answer
 from mlc.cli.scripts import script_item
 from mlc.cli.target_usage import EVERY_USAGE
-from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS, accept
+from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.resolve.tags import parse_tags
 
 MAX_TERM_WIDTH = 28
@@ -70,9 +70,8 @@ def grouped(commands: Iterable[Command]) -> dict[str, list[Command]]:
 
 
 def overview(call: Call) -> Result:
-    accept(call)
     commands = _meant(call.words)
-    rows = [{"command": spelled(command), **EVERY_USAGE[command]._asdict()} for command in commands]
+    rows = [{"command": spelled(command), **vars(EVERY_USAGE[command])} for command in commands]
     if len({id(EVERY_USAGE[command]) for command in commands}) == 1:
         return answer(call, rows, _command_page(commands[-1]))
     sections = [
@@ -116,7 +115,7 @@ def _command_page(command: Command) -> str:
     )
 
 
-def described_script(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
+def _serving(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
     """The scripts that could serve a request, the one that would run by default first."""
     scripts = catalog.candidates(parse_tags(flags.get("tags")), str(flags.get("repo") or ""))
     scripts = sorted(scripts, key=lambda s: not (s.repo.builtin and s.meta.get("preferred")))
@@ -125,13 +124,13 @@ def described_script(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
 
 
 def script_help(call: Call) -> Result:
-    accept(call)
     if not call.request.get("tags"):
         return overview(Call("help", "", ["script"], call.flags))
-    script, *others = described_script(Catalog(call.home), call.request)
+    script, *others = _serving(Catalog(call.home), call.request)
     meta, flags = script.meta, flags_of(script.meta)
     taken = {f"--{name}" for flag in flags for name in (flag.name, *flag.aliases)}
-    engine = [f for f in [*RUN_FLAGS, *([] if script.sealed else OPEN_RUN_FLAGS)] if f not in taken]
+    typed = [*RUN_FLAGS, *([] if script.sealed else OPEN_RUN_FLAGS)]
+    engine = [name for flag in typed if (name := flag.partition("=")[0]) not in taken]
     text = _page(
         f"{script.alias} ({script.repo.alias})" + (f": {meta['name']}" if meta.get("name") else ""),
         f"Usage: mlcr {parse_tags(call.request['tags'])}[,_VARIATION…] [--flag=value …]",

@@ -10,16 +10,14 @@ from mlc.catalog.lint import Finding, Linter
 from mlc.catalog.registering import one_repo
 from mlc.catalog.repos import Repo, library_path, load_repos, register
 from mlc.cli.call import Call
-from mlc.cli.listing import Result, answer, count, say, subject, text_flag
-from mlc.cli.scripts import NAMING_FLAGS, some_scripts
-from mlc.cli.usage import accept
+from mlc.cli.listing import Result, answer, count, subject, text_flag
+from mlc.cli.scripts import some_scripts
 from mlc.errors import Error
 from mlc.home import Home
 
 
 def lint(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    text = subject(call, *NAMING_FLAGS)
+    text = subject(call, "tags")
     is_path = os.sep in text or text in (".", "..") or (not call.target and os.path.exists(text))
     files, findings = _lint_path(call, Path(text)) if is_path else _lint_named(call, text)
     lines = (
@@ -28,7 +26,7 @@ def lint(call: Call) -> Result:
     summary = f"{count(len(findings), 'problem')} in {count(files, 'file')} checked"
     failure = {"return": 1, "error": summary} if findings else {}
     result = answer(call, [f._asdict() for f in findings], "\n".join(lines), **failure)
-    say(summary)
+    call.say(summary)
     return result
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 MAX_SHOWN = 20
+# The keys under which programs written for mlcflow give `mlc.access` a name.
+NAME_KEYS = ("item", "artifact", "uid", "alias")
 
 
 class Item(dict[str, Any]):
@@ -30,9 +32,8 @@ class Item(dict[str, Any]):
         self.repo = owner
 
 
-def answer(call: Call, items: Sequence[Any], text: str, /, **more: Any) -> Result:
+def report(call: Call, result: Result, text: str) -> Result:
     """Print `text`, or under `-j` the result, and return the result."""
-    result = {"return": 0, "list": list(items), **more}
     if call.json:
         print(json.dumps(result, indent=2, default=str))
     elif text:
@@ -40,8 +41,15 @@ def answer(call: Call, items: Sequence[Any], text: str, /, **more: Any) -> Resul
     return result
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr)
+def answer(call: Call, items: Sequence[Any], text: str, /, **more: Any) -> Result:
+    """Report a result that is a list of things."""
+    return report(call, {"return": 0, "list": list(items), **more}, text)
+
+
+def nothing_found(call: Call, noun: str, text: str) -> Result:
+    if not call.from_api:
+        call.say(f"no {noun} matches `{text}`" if text else f"there is no {noun} yet")
+    return answer(call, [], "")
 
 
 def count(number: int, one: str, many: str = "") -> str:
@@ -63,8 +71,12 @@ def facts(title: str, values: dict[str, object]) -> str:
     return "\n".join(lines)
 
 
-def ago(moment: float) -> str:
-    return f"{format_duration(max(time.time() - moment, 0))} ago"
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+
+
+def ago(seconds: float) -> str:
+    return f"{format_duration(max(time.time() - seconds, 0))} ago"
 
 
 def text_flag(call: Call, *names: str) -> str:
@@ -80,8 +92,10 @@ def text_flag(call: Call, *names: str) -> str:
 
 def subject(call: Call, *flags: str, needed: str = "") -> str:
     """What the command acts on: its one bare word, or else one of these flags."""
-    given = [*call.words, *filter(None, [text_flag(call, *flags)])]
-    command = f"mlc {call.action} {call.target}".strip()
+    given = [*call.words, *filter(None, [text_flag(call, *flags, *NAME_KEYS)])]
+    command = call.command
+    if given and call.switch("all") and not call.from_api:
+        raise UsageError(f"`--all` and `{given[0]}` exclude each other", hint="keep one")
     if len(set(given)) > 1:
         raise UsageError(
             f"`{command}` takes one name, but got `{given[0]}` and `{given[1]}`",
@@ -93,6 +107,10 @@ def subject(call: Call, *flags: str, needed: str = "") -> str:
     return given[0] if given else ""
 
 
+def may_ask(call: Call) -> bool:
+    return os.isatty(0) and not call.switch("quiet")
+
+
 def confirm(call: Call, question: str, details: Iterable[str]) -> None:
     """Go on only with `-f`, or a yes typed at a terminal."""
     if call.switch("force", "f"):
@@ -100,17 +118,14 @@ def confirm(call: Call, question: str, details: Iterable[str]) -> None:
     lines = list(details)
     if len(lines) > MAX_SHOWN:
         lines[MAX_SHOWN:] = [f"and {len(lines) - MAX_SHOWN} more"]
-    if not os.isatty(0):
+    if not may_ask(call):
+        why = "`--quiet` forbids asking" if os.isatty(0) else "there is no terminal to ask"
         raise Error(
-            f"there is no terminal to ask whether to {question}",
+            f"{why} whether to {question}",
             hint="nothing was removed; add `-f` to go ahead",
             details=lines,
         )
-    say("\n".join(f"  {line}" for line in lines))
-    print(f"{question[0].upper()}{question[1:]}? [y/N] ", end="", file=sys.stderr, flush=True)
+    prompt = [*(f"  {line}" for line in lines), f"{question[0].upper()}{question[1:]}? [y/N] "]
+    print("\n".join(prompt), end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Error("nothing was removed")
-
-
-def moment(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))

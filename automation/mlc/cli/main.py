@@ -8,7 +8,6 @@ import os
 import signal
 import sys
 
-from mlc import MLCFLOW_VERSION, __version__
 from mlc.cli.call import Call
 from mlc.cli.commands import SHORT_COMMANDS, dispatch, split_command
 from mlc.errors import Interrupted, UsageError
@@ -27,26 +26,38 @@ def main(arguments: list[str] | None = None) -> int:
     """Run `mlc ARGUMENTS`, by default this process's own, and return the exit code."""
     # Nearly all that a command makes lives to its end, so collecting early and at exit is wasted.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    flags: Data = {}
     try:
         _raise_on_signals()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-        words, flags = parse_flags(_own_arguments() if arguments is None else arguments)
-        code = _carry_out(words, flags)
+        code = _exit_code(arguments)
         sys.stdout.flush()
         return code
     except BrokenPipeError:
         # The reader has gone, as `head` does; Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         return 128 + signal.SIGPIPE
+    finally:
+        gc.freeze()
+
+
+def _exit_code(arguments: list[str] | None) -> int:
+    flags: Data = {}
+    try:
+        arguments = _own_arguments() if arguments is None else arguments
+        flags = {"json": "-j" in arguments or "--json" in arguments}  # in case parsing fails
+        words, flags = parse_flags(arguments)
+        code = int(_carry_out(words, flags).get("return", 0))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        raise
     except (Exception, KeyboardInterrupt) as failure:
         from mlc.cli.failure import report_failure
 
         as_json = is_on(flags.get("j") or flags.get("json"))
         return report_failure(failure, as_json, is_on(flags.get("v") or flags.get("verbose")))
-    finally:
-        gc.freeze()
 
 
 def _own_arguments() -> list[str]:
@@ -60,40 +71,52 @@ def _own_arguments() -> list[str]:
     return [*SHORT_COMMANDS.get(program, ()), *arguments]
 
 
-def _carry_out(words: list[str], flags: Data) -> int:
-    if not words and flags == {"version": True}:
-        print(f"mlcrun {__version__} (follows mlcflow {MLCFLOW_VERSION})")
-        return 0
-    wants_help = is_on(flags.pop("help", None) or flags.pop("h", None))
-    if wants_help or not words:
-        return _help(words, flags)
+def _carry_out(words: list[str], flags: Data) -> Data:
+    wants_help = is_on(flags.pop("help", flags.pop("h", None)))
+    if not words:
+        call = Call("", "", [], flags)
+        call.accept("help", "version")
+        return dispatch(call, "version:version" if "version" in flags else "help:overview")
+    if wants_help:
+        return dispatch(_help_call(words, flags))
+    call = Call(*split_command(words), flags)
     if "mlc_input_file" in flags:
-        _add_input_file(flags)
-    result = dispatch(Call(*split_command(words), flags))
-    return int(result.get("return", 0))
+        _add_input_file(call)
+    if call.action != "run":
+        from mlc.cli.usage import check_typed
+
+        check_typed(call)
+    return dispatch(call)
 
 
-def _help(words: list[str], flags: Data) -> int:
+def _help_call(words: list[str], flags: Data) -> Call:
+    """`--help` after a script's tags is about the script, and otherwise about the command."""
+    from mlc.cli.usage import USAGE
+
+    about: Data = {name: flags[name] for name in ("j", "json") if name in flags}
     if words[1:2] == ["script"] and (words[2:] or "tags" in flags):
-        about: Data = {name: flags[name] for name in ("tags", "repo", "j", "json") if name in flags}
-        dispatch(Call("help", "script", words[2:3], about))
-    else:
-        dispatch(Call("help", "", words[:2], {}))
-    return 0
+        action, target, rest = split_command(words)
+        if action == "help" or (action, target) not in USAGE or USAGE[action, target].runs:
+            about.update((name, flags[name]) for name in ("tags", "repo") if name in flags)
+            return Call("help", "script", rest[:1], about)
+    return Call("help", "", words[:2], about)
 
 
-def _add_input_file(flags: Data) -> None:
-    from mlc.catalog.documents import load_document
+def _add_input_file(call: Call) -> None:
+    """Add the file's flags, under those that were typed."""
+    from mlc.catalog.documents import load_flags
 
-    path = flags.pop("mlc_input_file")
-    if not isinstance(path, str):
+    flags, path = call.flags, call.flags.pop("mlc_input_file")
+    if not path or not isinstance(path, str):
         raise UsageError("`--mlc_input_file` needs a file", hint="write `--mlc_input_file=in.yaml`")
-    inputs = load_document(os.path.expanduser(path)) or {}
+    inputs = load_flags(os.path.expanduser(path)) or {}
     if not isinstance(inputs, dict):
         raise UsageError(
             f"{path} is not a mapping of flags", hint="write `flag: value` on each line"
         )
-    from_file = {name.replace("-", "_"): value for name, value in inputs.items()}
+    from_file = {name.lstrip("-").replace("-", "_"): value for name, value in inputs.items()}
+    if call.words:
+        from_file.pop("tags", None)
     for name, value in from_file.items():
         if isinstance(value, dict) and isinstance(flags.get(name), dict):
             flags[name] = merge(value, flags[name])

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from mlc.cli.cache import NAMING_FLAGS, entry_item, matching, open_store, unfinished_item
+from mlc.basics.uv import empty_cache, uv_folder
+from mlc.cli.cache import entry_item, matching, open_store, unfinished_item
 from mlc.cli.call import Call
-from mlc.cli.listing import Item, Result, ago, answer, count, say, subject, text_flag
-from mlc.cli.usage import accept
+from mlc.cli.listing import Item, Result, ago, answer, count, subject, text_flag
 from mlc.errors import Error
-from mlc.home import Home
 from mlc.units import format_size, parse_duration, parse_size
 from mlc_cache.blobs import Blob, BlobStore
 from mlc_cache.entries import Entry, read_entry
@@ -29,27 +27,22 @@ def _give_up(what: str, _holder: object) -> None:
 
 
 def prune(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    text, dry = subject(call, *NAMING_FLAGS), call.switch("dry_run")
+    text, dry = subject(call, "tags"), call.switch("dry_run")
     age, size = text_flag(call, "older_than"), text_flag(call, "max_size")
     oldest = time.time() - parse_duration(age) if age else 0
     budget = parse_size(size) if size else None
-    store, blobs = open_store(call.home, _give_up), BlobStore(call.home.blobs)
+    store, blobs = open_store(call, _give_up), BlobStore(call.home.blobs)
     # With tags, downloads that were spare already are someone else's affair.
     spared = {blob.sha256 for blob in blobs.unreferenced()} if text else set()
 
     entries = sorted(matching(store.entries(), text), key=lambda entry: entry.last_used)
-    items = _prune_entries(call.home, store, entries, oldest, budget, dry)
-    for path in [] if text else store.unfinished():
-        item = unfinished_item(path)
-        if not read_entry(path) and (dry or _removed(store, path)):
-            item["reason"] = "unfinished"
-            items.append(item)
-    doomed, downloads = [item.path for item in items], 0
+    items = _prune_entries(call, store, entries, oldest, budget, dry)
+    doomed, downloads = [], 0
     if not text:
-        doomed.append(f"{call.home.local}/uv")
-        downloads = blobs.drop_partials(dry_run=dry) + _prune_unpacked_wheels(doomed[-1], dry)
-    unused = _unused(blobs, doomed if dry else [])
+        items += _prune_unfinished(call, store, dry)
+        doomed = [str(uv_folder(call.home))]
+        downloads = blobs.drop_partials(dry_run=dry) + _prune_unpacked_wheels(call, dry)
+    unused = _unused(blobs, [*doomed, *(item.path for item in items)] if dry else [])
     unused = [blob for blob in unused if blob.sha256 not in spared]
     downloads += sum(blob.size for blob in unused) if dry else blobs.drop(unused)
 
@@ -58,12 +51,12 @@ def prune(call: Call) -> Result:
     result = answer(call, items, "\n".join(lines), downloads=downloads)
     total = format_size(sum(item["size"] for item in items))
     entries_gone = count(len(items), "entry", "entries")
-    say(f"{verb} {entries_gone} ({total}) and {format_size(downloads)} of unused downloads")
+    call.say(f"{verb} {entries_gone} ({total}) and {format_size(downloads)} of unused downloads")
     return result
 
 
 def _prune_entries(
-    home: Home, store: Store, entries: list[Entry], oldest: float, budget: int | None, dry: bool
+    call: Call, store: Store, entries: list[Entry], oldest: float, budget: int | None, dry: bool
 ) -> list[Item]:
     """`entries` are in order of last use. The expired go first, so that they count for the size."""
     sizes = {entry: entry.size() for entry in entries}
@@ -72,18 +65,26 @@ def _prune_entries(
         too_much = budget is not None and total > budget
         if entry.expired or entry.last_used < oldest or too_much:
             reason = "expired" if entry.expired else f"last used {ago(entry.last_used)}"
-            item = entry_item(home, entry, size=sizes[entry], reason=reason)
-            if dry or _removed(store, entry.path):
+            item = entry_item(call.home, entry, size=sizes[entry], reason=reason)
+            if dry or _removed(call, store, entry.path):
                 total -= sizes[entry]
                 items.append(item)
     return items
 
 
-def _removed(store: Store, path: str) -> bool:
+def _prune_unfinished(call: Call, store: Store, dry: bool) -> Iterator[Item]:
+    for path in store.unfinished():
+        item = unfinished_item(path)
+        if not read_entry(path) and (dry or _removed(call, store, path)):
+            item["reason"] = "unfinished"
+            yield item
+
+
+def _removed(call: Call, store: Store, path: str) -> bool:
     try:
         store.remove(path)
     except InUse:
-        say(f"kept {path}, which a run is using")
+        call.say(f"kept {path}, which a run is using")
         return False
     return True
 
@@ -101,15 +102,11 @@ def _unused(blobs: BlobStore, doomed_folders: list[str]) -> list[Blob]:
     return [blob for blob, status in statuses if status.st_nlink - links[status.st_ino] == 1]
 
 
-def _prune_unpacked_wheels(folder: str, dry: bool) -> int:
-    """Empty uv's cache, under uv's own lock. It shares files with environments and with blobs."""
+def _prune_unpacked_wheels(call: Call, dry: bool) -> int:
+    """Empty uv's cache. What it shares with environments and blobs frees nothing."""
+    folder = str(uv_folder(call.home))
     spare = sum(status.st_size for status in _files([folder]) if status.st_nlink == 1)
-    if dry or not os.path.isdir(folder):
+    if dry or not os.path.isdir(folder) or empty_cache(call.home):
         return spare
-    from uv import find_uv_bin
-
-    command = [find_uv_bin(), "cache", "clean", "--no-config", "--cache-dir", folder]
-    done = subprocess.run(command, env={**os.environ, "UV_LOCK_TIMEOUT": "1"}, capture_output=True)
-    if done.returncode:
-        say(f"kept {folder}, which an install may be using")
-    return 0 if done.returncode else spare
+    call.say(f"kept {folder}, which an install may be using")
+    return 0

@@ -21,13 +21,13 @@ from mlc.cli.listing import (
     count,
     facts,
     moment,
-    say,
+    nothing_found,
     subject,
     table,
     text_flag,
 )
-from mlc.cli.usage import accept
 from mlc.errors import NotFound, UsageError
+from mlc.home import Home
 from mlc.run.events import RUNNING
 from mlc.run.record import FORMAT
 from mlc.units import format_duration, parse_duration
@@ -35,12 +35,14 @@ from mlc_cache.files import remove_tree
 
 TAIL_LINES = 10
 _LISTED = ("id", "command", "started", "ended", "status", "error", "metrics")
+_SHOWN = ("cwd", "host", "steps", "messages")
 
 
 def _read(folder: Path) -> dict[str, Any]:
     """A run's record. One that is cut short or too new still has an id, a time and logs."""
-    record: dict[str, Any] = dict.fromkeys(_LISTED)
-    record.update(command=[], steps=[], started=folder.stat().st_mtime, status="unreadable")
+    record: dict[str, Any] = {"started": folder.stat().st_mtime, "ended": None}
+    record.update(status="unreadable", command=[], metrics={}, steps=[], messages=[])
+    record.update(error="", cwd="", host="")
     try:
         stored = json.loads((folder / "run.json").read_bytes())
         if stored["format"] > FORMAT:
@@ -66,18 +68,24 @@ def _is_alive(record: dict[str, Any]) -> bool:
         return False
 
 
-def _runs(call: Call, name: str = "") -> list[Item]:
-    """Records, oldest first. A name is `last`, a folder, or any part of one id."""
-    part = "" if name == "last" else Path(name).name
-    folders = [f for f in Path(call.home.runs).glob("*") if part in f.name and f.is_dir()]
-    items = [Item(str(folder), record := _read(folder), **record) for folder in folders]
-    items.sort(key=lambda item: item["started"])
-    if name and not items:
-        message = f"there is no run `{name}`" if part else "no run is recorded yet"
-        raise NotFound(message, hint="`mlc list run` lists them")
-    if name and name != "last" and len(items) > 1:
-        raise UsageError(f"`{name}` is part of {len(items)} runs' ids", hint="give the whole id")
-    return items[-1:] if name else items
+def _runs(home: Home, name: str) -> list[Item]:
+    """Records, oldest first. A name is `last`, a folder, or any part of an id."""
+    part = "" if name == "last" else Path(name).name or name
+    folders = [f for f in Path(home.runs).glob("*") if part in f.name and f.is_dir()]
+    records = sorted(map(_read, folders), key=lambda record: record["started"])
+    items = [Item(f"{home.runs}/{r['id']}", r, **{k: r[k] for k in _LISTED}) for r in records]
+    return items[-1:] if name == "last" else items
+
+
+def one_run(home: Home, name: str) -> Item:
+    runs = _runs(home, name)
+    if not runs and name == "last":
+        raise NotFound("there is no run yet", hint="make one, as with `mlcr detect,os`")
+    if not runs:
+        raise NotFound(f"there is no run `{name}`", hint="`mlc list run` lists them")
+    if len(runs) > 1:
+        raise UsageError(f"`{name}` is part of {len(runs)} runs' ids", hint="give the whole id")
+    return runs[0]
 
 
 def _took(run: Item) -> str:
@@ -85,24 +93,23 @@ def _took(run: Item) -> str:
 
 
 def list_runs(call: Call) -> Result:
-    accept(call)
     last = text_flag(call, "last")
     if last and not (last.isdecimal() and int(last)):
         raise UsageError(f"`--last={last}` is not a number of runs", hint="write `--last=10`")
-    runs = _runs(call, subject(call))[-int(last or 0) :]
+    name = subject(call)
+    runs = _runs(call.home, name)[-int(last or 0) :]
+    if not runs:
+        return nothing_found(call, "run", name)
     rows = [
         (r["id"], moment(r["started"]), r["status"], _took(r), shlex.join(r["command"][2:]))
         for r in runs
     ]
-    if not runs:
-        say("no run is recorded yet")
-    items = [Item(run.path, run.meta, **{key: run[key] for key in _LISTED}) for run in runs]
-    return answer(call, items, table(("ID", "STARTED", "STATUS", "TOOK", "REQUEST"), rows))
+    return answer(call, runs, table(("ID", "STARTED", "STATUS", "TOOK", "REQUEST"), rows))
 
 
 def show(call: Call) -> Result:
-    accept(call, "item")
-    [run] = _runs(call, subject(call, "item") or "last")
+    run = one_run(call.home, subject(call) or "last")
+    run.update({key: run.meta[key] for key in _SHOWN})
     step = text_flag(call, "step")
     logs = sorted(Path(run.path).glob("*.log"))
     if step and not (logs := [log for log in logs if log.stem.partition("-")[2] == step]):
@@ -125,13 +132,13 @@ def _summary(run: Item) -> str:
         f"run {run['id']}",
         {
             "command": run["command"] and shlex.join(["mlc", *run["command"]]),
-            "folder": run.get("cwd"),
+            "folder": run["cwd"],
             "started": moment(run["started"]),
             "took": _took(run),
             "status": run["status"],
             "error": run["error"],
-            "metrics": [f"{name}: {value}" for name, value in (run["metrics"] or {}).items()],
-            "messages": run.get("messages"),
+            "metrics": [f"{name}: {value}" for name, value in run["metrics"].items()],
+            "messages": run["messages"],
             "record": run.path,
         },
     )
@@ -146,17 +153,19 @@ def _steps(run: Item) -> str:
 
 
 def remove(call: Call) -> Result:
-    accept(call, "item")
     age = text_flag(call, "older_than")
     newest = time.time() - (parse_duration(age) if age else 0)
-    runs = [run for run in _runs(call, subject(call, "item")) if run["started"] <= newest]
+    name = subject(call)
+    runs = [one_run(call.home, name)] if name else _runs(call.home, "")
+    runs = [run for run in runs if run["started"] <= newest]
     for run in runs:
         if run["status"] == RUNNING:
-            say(f"kept {run['id']}, which is still running")
+            call.say(f"kept {run['id']}, which is still running")
     runs = [run for run in runs if run["status"] != RUNNING]
-    if runs:
-        confirm(call, f"delete {count(len(runs), 'run record')}", (run.path for run in runs))
+    if not runs:
+        call.say("there is no run to remove")
+        return answer(call, [], "")
+    confirm(call, f"delete {count(len(runs), 'run record')}", (run.path for run in runs))
     for run in runs:
         remove_tree(run.path)
-    say(f"removed {count(len(runs), 'run record')}")
-    return answer(call, [Item(run.path, run.meta, id=run["id"]) for run in runs], "")
+    return answer(call, runs, "\n".join(f"removed {run.path}" for run in runs))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.registering import Registrar, holds_cm_scripts, matching_repos, one_repo
 from mlc.catalog.repos import Repo, load_repos, unregister
 from mlc.cli.call import Call
+from mlc.cli.failure import error_text
 from mlc.cli.listing import (
     Item,
     Result,
@@ -19,16 +21,14 @@ from mlc.cli.listing import (
     confirm,
     count,
     facts,
-    say,
+    may_ask,
+    nothing_found,
     subject,
     table,
     text_flag,
 )
-from mlc.cli.usage import accept
 from mlc.errors import Error, UsageError
 from mlc_cache.files import remove_tree
-
-NAMING_FLAGS = ("repo", "item", "artifact", "url")
 
 
 def _item(repo: Repo, **more: object) -> Item:
@@ -45,8 +45,7 @@ def _report(call: Call, registrar: Registrar, failed: int = 0) -> Result:
 
 
 def add(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    name = subject(call, *NAMING_FLAGS, needed="PATH")
+    name = subject(call, "repo", "url", needed="PATH")
     path = Path(os.path.abspath(os.path.expanduser(name)))
     if not path.is_dir():
         if "://" in name or path.exists() or os.sep in name or name.startswith("."):
@@ -56,22 +55,25 @@ def add(call: Call) -> Result:
             )
         path = Path(call.home.root, name)
         (path / "script").mkdir(parents=True, exist_ok=True)
-    registrar = Registrar(call.home)
+    registrar = Registrar(call.home, call.say, may_ask=may_ask(call))
     registrar.add(path, keep_rival=call.switch("ignore_on_conflict"))
     return _report(call, registrar)
 
 
 def pull(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
     # The token comes first: after `--pat TOKEN`, an error about a stray word would print it.
-    token, revision, name = text_flag(call, "pat"), _revision(call), subject(call, *NAMING_FLAGS)
+    token, revision, name = text_flag(call, "pat"), _revision(call), subject(call, "repo", "url")
     if token and call.switch("ssh"):
         raise UsageError("`--pat` and `--ssh` exclude each other", hint="keep one")
-    registrar = Registrar(call.home, force=call.switch("force", "f"))
+    registrar = Registrar(
+        call.home, call.say, force=call.switch("force", "f"), may_ask=may_ask(call)
+    )
     known = load_repos(call.home)
     if not name:
         return _pull_all(call, registrar, revision)
     if "/" not in name and any(name in (r.alias, r.uid) and _is_elsewhere(r, name) for r in known):
+        if call.switch("ssh"):
+            call.say(f"note: {name} is cloned already, so `--ssh` is not used")
         registrar.update(one_repo(call.home, name), revision, token)
     else:
         source = git.parse_source(name, token=token, ssh=call.switch("ssh"))
@@ -91,13 +93,13 @@ def _pull_all(call: Call, registrar: Registrar, revision: git.Revision) -> Resul
     failed = 0
     for repo in load_repos(call.home):
         try:
-            if git.is_checkout(repo.path) and git.Checkout(Path(repo.path)).origin:
+            if not repo.builtin and git.origin_of(Path(repo.path)):
                 registrar.update(repo, revision)
         except Error as failure:
             failed += 1
-            say("\n  ".join([f"error: {failure}", *failure.details]) + f"\nhint: {failure.hint}")
+            print(error_text(failure), file=sys.stderr)
     if not failed and not registrar.outcomes:
-        say("no repo has a remote to pull from")
+        call.say("no repo has a remote to pull from")
     return _report(call, registrar, failed)
 
 
@@ -106,9 +108,6 @@ def _revision(call: Call) -> git.Revision:
     # Published instructions pair `--branch` with `--checkout`, for a commit on that branch.
     if names["tag"] and (names["branch"] or names["checkout"]):
         raise UsageError("`--tag` excludes `--branch` and `--checkout`", hint="keep one")
-    for flag, name in names.items():
-        if name.startswith("-"):
-            raise UsageError(f"`--{flag}={name}` names no revision", hint="check its spelling")
     depth = text_flag(call, "depth") or str(int(call.switch("shallow")))
     if not depth.isdecimal() or ("depth" in call.flags and not 0 < int(depth) < 1 << 31):
         raise UsageError(f"`--depth={depth}` is not a number of commits", hint="try `--depth=1`")
@@ -120,32 +119,32 @@ def _revision(call: Call) -> git.Revision:
 
 
 def list_repos(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    items = _described(call)
+    name = subject(call, "repo", "url")
+    items = _described(call, matching_repos(call.home, name) if name else load_repos(call.home))
+    if not items:
+        return nothing_found(call, "repo", name)
     rows = [(i["alias"], i["scripts"], i["commit"][:9], i.path) for i in items]
     return answer(call, items, table(("ALIAS", "SCRIPTS", "COMMIT", "PATH"), rows))
 
 
-def _described(call: Call) -> list[Item]:
-    catalog, name = Catalog(call.home), subject(call, *NAMING_FLAGS)
-    scripts = Counter(script.repo.path for script in catalog.scripts)
-    repos = [one_repo(call.home, name)] if name else catalog.repos
+def _described(call: Call, repos: list[Repo]) -> list[Item]:
+    scripts = Counter(script.repo.path for script in Catalog(call.home).scripts)
     return [_item(repo, scripts=scripts[repo.path]) for repo in repos]
 
 
 def find(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    name = subject(call, *NAMING_FLAGS, needed="NAME")
+    name = subject(call, "repo", "url", needed="NAME")
     items = [_item(repo) for repo in matching_repos(call.home, name)]
     if not items:
-        say(f"no repo `{name}` is registered")
+        return nothing_found(call, "repo", name)
     return answer(call, items, "\n".join(item.path for item in items))
 
 
 def show(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    items = _described(call)
+    name = subject(call, "repo", "url")
+    items = _described(call, [one_repo(call.home, name)] if name else load_repos(call.home))
     for item in items:
+        item.update(url="", branch="", changes=[], note="")
         if git.is_checkout(item.path):
             checkout = git.Checkout(Path(item.path))
             item.update(url=checkout.origin, branch=checkout.branch, changes=checkout.changes())
@@ -156,8 +155,7 @@ def show(call: Call) -> Result:
 
 
 def remove(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    repo = one_repo(call.home, subject(call, *NAMING_FLAGS, needed="NAME"))
+    repo = one_repo(call.home, subject(call, "repo", "url", needed="NAME"))
     if repo.builtin or repo.path == call.home.local:
         hint = "it is part of mlcrun" if repo.builtin else "`mlc rm cache` empties its cache"
         raise Error(f"the repo `{repo.alias}` cannot be removed", hint=hint)
@@ -183,12 +181,11 @@ def _only_here(path: Path) -> list[str]:
 
 
 def reindex(call: Call) -> Result:
-    accept(call)
     if (target := subject(call)) not in ("", "all", "script", "cache", "experiment", "repo"):
         raise UsageError(f"`{target}` has no index", hint="write `mlc reindex`")
     remove_tree(call.home.index)
     catalog = Catalog(call.home)
     for problem in [*catalog.warnings, *(s.problem for s in catalog.scripts if s.problem)]:
-        say(f"warning: {problem}")
+        call.say(f"warning: {problem}")
     text = f"indexed {count(len(catalog.scripts), 'script')} in {count(len(catalog.repos), 'repo')}"
     return answer(call, [_item(repo) for repo in catalog.repos], text)

@@ -37,15 +37,16 @@ _REPORT_FLAGS = frozenset(
 )
 
 
-def run_script(call: Call) -> Data:
-    with _throwaway_home(call) if call.switch("mlc_isolate") else contextlib.nullcontext():
+def run_script(call: Call, *, masked: bool = False) -> Data:
+    """With `masked`, the result holds no secret, so the caller may print it."""
+    with home_for(call):
         try:
-            return _run_here(call)
+            return _run_here(call, masked)
         except ContainerRequired:
             return dispatch(call, COMMANDS["docker", "script"])
 
 
-def _run_here(call: Call) -> Data:
+def _run_here(call: Call, masked: bool) -> Data:
     terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
     flags = call.request
     with stdout_kept_for_json(call.json and not call.from_api):
@@ -54,11 +55,12 @@ def _run_here(call: Call) -> Data:
             raise ContainerRequired("`--docker` is given")
         _check_docker_flags(request)
         result, text = _plan(request) if is_on(flags.get("dry_run")) else _run(request, terminal)
+    mask = request.session.secrets.mask
     if call.json:
-        print(json.dumps(request.session.secrets.mask(result), indent=2, default=str))
+        print(json.dumps(mask(result), indent=2, default=str))
     elif text and not call.from_api:
-        print(request.session.secrets.mask(text))
-    return result
+        print(mask(text))
+    return mask(result) if masked else result
 
 
 def _check_docker_flags(request: Request) -> None:
@@ -118,8 +120,11 @@ def stdout_kept_for_json(wanted: bool) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _throwaway_home(call: Call) -> Iterator[None]:
-    """An empty home that knows the user's repos."""
+def home_for(call: Call) -> Iterator[None]:
+    """Under `--mlc_isolate`, an empty home that knows the user's repos."""
+    if not call.switch("mlc_isolate"):
+        yield
+        return
     import tempfile
 
     from mlc.catalog.repos import load_repos, register

@@ -1,4 +1,4 @@
-"""`list`, `show`, `add`, `cp`, `mv`, `rm` and `doc script`."""
+"""`list`, `find`, `show`, `add`, `cp`, `mv`, `rm` and `doc script`."""
 
 from __future__ import annotations
 
@@ -18,19 +18,17 @@ from mlc.cli.listing import (
     confirm,
     count,
     facts,
-    say,
+    nothing_found,
     subject,
     table,
     text_flag,
 )
-from mlc.cli.usage import accept
 from mlc.errors import Error, NotFound, UsageError, did_you_mean
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import split_commas
 from mlc_cache.files import remove_tree, write_atomic
 
-NAMING_FLAGS = ("tags", "item", "artifact")
 TEMPLATE_TAGS = "template,generic"
 # mlcflow's READMEs say the same, so they are replaced too.
 GENERATED = "is automatically generated"
@@ -38,7 +36,8 @@ GENERATED = "is automatically generated"
 
 def script_item(script: Script, **more: object) -> Item:
     fields = {"alias": script.alias, "uid": script.uid, "tags": script.tags}
-    return Item(script.path, script.meta, script.repo, **fields, repo=script.repo.alias, **more)
+    fields |= {"repo": script.repo.alias, "problem": script.problem}
+    return Item(script.path, script.meta, script.repo, **fields, **more)
 
 
 def search(call: Call, catalog: Catalog, text: str) -> list[Script]:
@@ -74,24 +73,31 @@ def _one_script(call: Call, catalog: Catalog, text: str) -> Script:
 
 
 def list_scripts(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    scripts = search(call, Catalog(call.home), subject(call, *NAMING_FLAGS))
+    text = subject(call, "tags")
+    scripts = search(call, Catalog(call.home), text)
+    if not scripts:
+        return nothing_found(call, "script", text)
     scripts.sort(key=lambda script: (script.alias, script.repo.builtin))
-    items = [script_item(script, problem=script.problem) for script in scripts]
     rows = [
         (s.alias + " (broken)" * bool(s.problem), s.repo.alias, ",".join(s.tags)) for s in scripts
     ]
+    return answer(call, [script_item(s) for s in scripts], table(("ALIAS", "REPO", "TAGS"), rows))
+
+
+def find(call: Call) -> Result:
+    text = subject(call, "tags", needed="" if call.from_api else "TAGS")
+    scripts = search(call, Catalog(call.home), text)
     if not scripts:
-        say("no script matches")
-    return answer(call, items, table(("ALIAS", "REPO", "TAGS"), rows))
+        return nothing_found(call, "script", text)
+    return answer(call, [script_item(s) for s in scripts], "\n".join(s.path for s in scripts))
 
 
 def show(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    scripts = search(call, Catalog(call.home), subject(call, *NAMING_FLAGS, needed="TAGS"))
+    text = subject(call, "tags", needed="TAGS")
+    scripts = search(call, Catalog(call.home), text)
     if not scripts:
-        say("no script matches; `mlc list script` lists them")
-    items = [script_item(script, meta=script.meta, problem=script.problem) for script in scripts]
+        return nothing_found(call, "script", text)
+    items = [script_item(script, meta=script.meta) for script in scripts]
     return answer(call, items, "\n\n".join(map(_page, scripts)))
 
 
@@ -119,14 +125,12 @@ def _page(script: Script) -> str:
 
 
 def add(call: Call) -> Result:
-    accept(call, "item")
-    name, catalog = subject(call, "item", needed="[REPO:]NAME"), Catalog(call.home)
+    name, catalog = subject(call, needed="[REPO:]NAME"), Catalog(call.home)
     template = _one_script(call, catalog, text_flag(call, "template_tags") or TEMPLATE_TAGS)
     return _copy(call, template, name, catalog.repos[0])
 
 
 def copy(call: Call) -> Result:
-    accept(call)
     script, name = _source_and_name(call)
     return _copy(call, script, name, Repo(call.home.local) if script.repo.builtin else script.repo)
 
@@ -142,7 +146,6 @@ def _copy(call: Call, script: Script, name: str, default_repo: Repo) -> Result:
 
 
 def move(call: Call) -> Result:
-    accept(call)
     script, name = _source_and_name(call)
     _check_changeable(script)
     script.check_usable()
@@ -184,7 +187,7 @@ def _destination(call: Call, text: str, default_repo: Repo, source: Script) -> P
 
 def _made(call: Call, source: Script, target: Path, verb: str) -> Result:
     made = next(script for script in Catalog(call.home).scripts if script.path == str(target))
-    say(f"{verb} `{source.alias}`; run it with `mlcr {','.join(made.tags) or made.uid}`")
+    call.say(f"{verb} `{source.alias}`; run it with `mlcr {','.join(made.tags) or made.uid}`")
     item = script_item(made)
     return answer(call, [item], made.path, src=script_item(source), dest=item)
 
@@ -205,8 +208,7 @@ def _delete(script: Script) -> None:
 
 
 def remove(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    text = subject(call, *NAMING_FLAGS, needed="NAME")
+    text = subject(call, "tags", needed="NAME")
     name = text.rpartition(":")[2]
     if not parse_tags(name).tags:
         raise UsageError(f"`{text}` names no script", hint="give its alias or its tags")
@@ -215,8 +217,7 @@ def remove(call: Call) -> Result:
         # One bare word is too easily a tag of some other script.
         found = [script for script in found if name in (script.alias, script.uid)]
     if not found:
-        say(f"no script is named `{text}`")
-        return answer(call, [], "")
+        return nothing_found(call, "script", text)
     scripts = [script for script in found if not script.repo.builtin]
     _check_changeable((scripts or found)[0])
     if len(scripts) > 1 and not text_flag(call, "tags"):
@@ -229,13 +230,12 @@ def remove(call: Call) -> Result:
 
 
 def document(call: Call) -> Result:
-    accept(call, *NAMING_FLAGS)
-    text = subject(call, *NAMING_FLAGS, needed="" if call.switch("all") else "TAGS")
+    text = subject(call, "tags", needed="" if call.switch("all") else "TAGS")
     found = some_scripts(call, Catalog(call.home), text)
     scripts = [script for script in found if not script.repo.builtin] or found
     pages = {script: _readme(script) for script in scripts}
     if call.switch("print") or scripts[0].repo.builtin:
-        items = [script_item(script, text=page) for script, page in pages.items()]
+        items = [script_item(script, readme="", text=page) for script, page in pages.items()]
         return answer(call, items, "\n".join(pages.values()).rstrip())
     files = {script: Path(script.path, "README.md") for script in scripts}
     kept = [
@@ -249,7 +249,7 @@ def document(call: Call) -> Result:
         )
     for script, file in files.items():
         write_atomic(file, pages[script])
-    items = [script_item(script, readme=str(file)) for script, file in files.items()]
+    items = [script_item(s, readme=str(file), text=pages[s]) for s, file in files.items()]
     return answer(call, items, "\n".join(map(str, files.values())))
 
 

@@ -15,18 +15,16 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.schema import SCRIPT_AUTOMATION, TEST
 from mlc.catalog.script import Script
 from mlc.cli.call import Call
-from mlc.cli.listing import Result, answer, count, say, text_flag
-from mlc.cli.run import stdout_kept_for_json
-from mlc.cli.terminal import Terminal
-from mlc.cli.usage import USAGE, accept
+from mlc.cli.listing import Result, answer, count, report, text_flag
+from mlc.cli.run import run_script, stdout_kept_for_json
+from mlc.cli.usage import USAGE
 from mlc.errors import Error, UsageError, did_you_mean
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_on, merge, split_commas
-from mlc.run.requests import Request
 
 
 def test_script(call: Call) -> Result:
-    own = USAGE["test", "script"].flag_names
+    own = {*USAGE["test", "script"].placeholders, "j", "json"}
     flags = {name: value for name, value in call.request.items() if name not in own}
     selector, repo = parse_tags(flags.pop("tags", "")), str(flags.pop("repo", ""))
     scripts = Catalog(call.home).candidates(selector, repo)
@@ -42,8 +40,8 @@ def test_script(call: Call) -> Result:
     with stdout_kept_for_json(call.json and not call.from_api):
         for number, (item, variations) in enumerate(runs, 1):
             label = " ".join([script.alias, *variations])
-            say(f"test {number} of {len(runs)}: {label}")
-            rows.append({"test": label, "run": _run(call, script, item, variations, flags)})
+            call.say(f"test {number} of {len(runs)}: {label}")
+            rows.append({"test": label, "run": _run(script, item, variations, flags)})
     outcome = "planned" if call.switch("dry_run") else "passed"
     passed = f"{count(len(rows), 'test')} {outcome}" if rows else "no tests are declared"
     return answer(call, rows, f"{script.alias}: {passed}")
@@ -80,28 +78,20 @@ def _variation_sets(item: dict[str, Any], script: Script) -> list[list[str]]:
     return [[f"_{name.removeprefix('_')}" for name in split_commas(one)] for one in listed or [""]]
 
 
-def _run(
-    call: Call, script: Script, item: dict[str, Any], variations: list[str], flags: dict[str, Any]
-) -> str:
-    """Run one test on the host, with the command line's flags over the item's."""
+def _run(script: Script, item: dict[str, Any], variations: list[str], flags: dict[str, Any]) -> str:
+    """Run one test, with the command line's flags over the item's, and give its run record."""
     inputs = {
         name: copy_data(value)
         for name, value in item.items()
         if name not in TEST.keys and name.partition("_")[0] != "docker"
     }
     named = {"tags": ",".join([script.alias, script.uid, *variations]), "repo": script.repo.alias}
-    terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
-    request = Request({**merge(inputs, flags), **named, "quiet": True}, [terminal])
-    if call.switch("dry_run"):
-        request.plan()
-        return ""
-    request.run()
-    return request.session.record.path
+    request = {**merge(inputs, flags), **named, "quiet": True}
+    return str(run_script(Call("run", "script", [], request, from_api=True)).get("run", ""))
 
 
 def test_core(call: Call) -> Result:
     """Build a small script's entry in a scratch home, and see it reused."""
-    accept(call)
     with tempfile.TemporaryDirectory(prefix="mlc-") as home:
         folder = Path(home, "local/script/self-test")
         folder.mkdir(parents=True)
@@ -112,7 +102,7 @@ def test_core(call: Call) -> Result:
         first, second = _self_test_exports(home), _self_test_exports(home)
     if not first or first != second:
         raise Error("a script's result was not cached", hint="`mlc doctor` checks this machine")
-    return answer(call, [], "the engine ran a script and reused its cached result")
+    return report(call, {"return": 0}, "the engine ran a script and reused its cached result")
 
 
 def _self_test_exports(home: str) -> object:

@@ -2,62 +2,90 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
-
+from mlc.cli.call import COMMON_FLAGS, as_typed
+from mlc.errors import UsageError
 from mlc.resolve import engine_flags
+from mlc.resolve.values import is_false, is_true
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.call import Call
 
 
-class Usage(NamedTuple):
-    words: str
-    summary: str
-    # By how each is typed, as in `--depth=N` or `--force, -f`.
-    flags: dict[str, str] = {}  # noqa: RUF012
-    # Whether the flags of `run`, and the script's own, are taken too.
-    runs: bool = False
+class Usage:
+    def __init__(
+        self, words: str, summary: str, flags: dict[str, str] | None = None, runs: bool = False
+    ) -> None:
+        self.words = words
+        self.summary = summary
+        # By how each is typed, as in `--depth=N` or `--force, -f`.
+        self.flags = flags or {}
+        # Whether the flags of `run`, and the script's own, are taken too.
+        self.runs = runs
 
     @property
-    def flag_names(self) -> list[str]:
+    def placeholders(self) -> dict[str, str]:
+        """By each flag's name, what stands for its value. A switch has nothing."""
         spellings = (spelling for typed in self.flags for spelling in typed.split(", "))
-        return [spelling.lstrip("-").partition("=")[0] for spelling in spellings]
+        return dict(spelling.lstrip("-").partition("=")[::2] for spelling in spellings)
 
 
 COMMON = {
     "--json, -j": "Print the result as JSON",
+    "--quiet": "Never ask",
+    "--silent, -s": "Print only the result, warnings and errors",
     "--verbose, -v": "Show a traceback with an error",
     "--help, -h": "Describe the command",
 }
-RUN_FLAGS = {f"--{name}": text for name, text in engine_flags.FOR_EVERY_SCRIPT.items()}
-OPEN_RUN_FLAGS = {f"--{name}": text for name, text in engine_flags.FOR_OPEN_SCRIPTS.items()}
+_RUN_FLAGS_BY_PLACEHOLDER = {
+    "AGE": "cache_expiration",
+    "FILE": "lock replay_lock mlc_input_file",
+    "N": "jobs",
+    "NAME": "name outbasename",
+    "PATH": "folder outdirname output path search_folder_path",
+    "REPO": "repo",
+    "TAGS": "tags extra_cache_tags debug_script_tags",
+    "TOKEN": "gh_token hf_token",
+    "VALUE": "input",
+    "VERSION": "version version_min version_max version_max_usable",
+}
+_TYPED = {
+    name: f"--{name}={placeholder}"
+    for placeholder, names in _RUN_FLAGS_BY_PLACEHOLDER.items()
+    for name in names.split()
+}
+RUN_FLAGS, OPEN_RUN_FLAGS = (
+    {_TYPED.get(name, f"--{name}"): text for name, text in flags.items()}
+    for flags in (engine_flags.FOR_EVERY_SCRIPT, engine_flags.FOR_OPEN_SCRIPTS)
+)
 
-_FORCE = {"--force, -f": "Do not ask"}
-_PATH_ONLY = {"--path_only, -p": "Print only paths, as it does anyway"}
+FORCE = {"--force, -f": "Do not ask"}
+PATH_ONLY = {"--path_only, -p": "Print only paths, as it does anyway"}
 _SCRIPTS = {
     "--tags=TAGS": "The same as the bare word: tags, an alias or a uid",
     "--repo=REPO": "Only this repo's scripts (`builtin` for ours)",
 }
 _ENTRIES = {"--tags=TAGS": "The same as the bare word: tags, a uid or a folder's name"}
+_EXPERIMENTS = {"--tags=TAGS": "The same as the bare word: tags, labels, a name or a uid"}
 _COPY = {
-    "--src_tags=TAGS, --src=NAME": "Instead of SOURCE",
-    "--dest=NAME": "Instead of the new name",
+    "--src_tags=TAGS": "Instead of SOURCE",
     "--repo=REPO": "The repo that holds the source",
 }
 _KEEP_RIVAL = {"--ignore_on_conflict": "Let a registered repo with the same uid stay instead"}
 _LINT = Usage(
     "[TAGS|PATH]",
-    "Find mistakes in meta.yaml and extends files; exit 1 if there are any",
+    "Find mistakes in meta.yaml and extends files; exit 1 on any",
     {**_SCRIPTS, "--all": "Every script, as with no word"},
 )
 
+# The commands that carry a run elsewhere are in `target_usage.py`, which takes longer to load.
 USAGE = {
     ("run", "script"): Usage("TAGS", "Run a script and its dependencies", runs=True),
     ("help", "script"): Usage("TAGS", "Describe a script's flags and variations", _SCRIPTS),
     ("graph", "script"): Usage(
         "TAGS",
         "Draw the graph that a request resolves to",
-        {"--graph_format=mermaid|dot": "Also `--format`, unless the script has such a flag"},
+        {"--format=mermaid|dot": "The graph's language; by default Mermaid"},
         runs=True,
     ),
     ("test", "script"): Usage(
@@ -69,7 +97,7 @@ USAGE = {
         },
         runs=True,
     ),
-    ("find", "script"): Usage("TAGS", "Print the paths of scripts", {**_SCRIPTS, **_PATH_ONLY}),
+    ("find", "script"): Usage("TAGS", "Print the paths of scripts", {**_SCRIPTS, **PATH_ONLY}),
     ("list", "script"): Usage("[TAGS]", "List scripts with their repos and tags", _SCRIPTS),
     ("show", "script"): Usage("TAGS", "Show a script's dependencies and exports", _SCRIPTS),
     ("add", "script"): Usage(
@@ -90,7 +118,7 @@ USAGE = {
         "Rename a script or move it to another repo, keeping its uid",
         {"--tags=TAGS, --new_tags=TAGS": "New tags; by default they stay", **_COPY},
     ),
-    ("rm", "script"): Usage("[REPO:]NAME", "Delete a script", {**_SCRIPTS, **_FORCE}),
+    ("rm", "script"): Usage("[REPO:]NAME", "Delete a script", {**_SCRIPTS, **FORCE}),
     ("doc", "script"): Usage(
         "TAGS",
         "Write a script's README.md from its meta.yaml and info.md",
@@ -106,6 +134,7 @@ USAGE = {
         "[OWNER@NAME|URL]",
         "Clone or update a repo and its `deps`; with no name, update all",
         {
+            "--url=URL": "The same as the bare word",
             "--branch=NAME": "The branch to follow",
             "--checkout=REVISION": "A branch, tag or commit to check out",
             "--tag=NAME": "A tag to check out",
@@ -121,8 +150,8 @@ USAGE = {
     ("add", "repo"): Usage(
         "PATH|NAME", "Register a folder in place, or start a new repo in the home", _KEEP_RIVAL
     ),
-    ("list", "repo"): Usage("", "List the registered repos"),
-    ("find", "repo"): Usage("NAME", "Print a repo's path, by alias, uid or URL", _PATH_ONLY),
+    ("list", "repo"): Usage("[NAME]", "List the registered repos"),
+    ("find", "repo"): Usage("NAME", "Print a repo's path, by alias, uid or URL", PATH_ONLY),
     ("show", "repo"): Usage("[NAME]", "Show a repo's remote, branch and local changes"),
     ("rm", "repo"): Usage(
         "NAME",
@@ -130,12 +159,12 @@ USAGE = {
         {"--force, -f": "Do not ask about work that exists nowhere else"},
     ),
     ("list", "cache"): Usage("[TAGS]", "List cache entries with size, age and last use", _ENTRIES),
-    ("find", "cache"): Usage("TAGS", "Print the paths of entries", {**_ENTRIES, **_PATH_ONLY}),
+    ("find", "cache"): Usage("TAGS", "Print the paths of entries", {**_ENTRIES, **PATH_ONLY}),
     ("show", "cache"): Usage("TAGS", "Show entries' tags, owners and exports", _ENTRIES),
     ("rm", "cache"): Usage(
         "[TAGS]",
         "Delete entries; with no tags, all of them",
-        {**_ENTRIES, **_FORCE, "--all": "Every entry, as with no tags"},
+        {**_ENTRIES, **FORCE, "--all": "Every entry, as with no tags"},
     ),
     ("prune", "cache"): Usage(
         "[TAGS]",
@@ -149,8 +178,18 @@ USAGE = {
         },
     ),
     ("mark-tmp", "cache"): Usage("TAGS", "Hide entries from runs, keeping their files", _ENTRIES),
+    ("export", "cache"): Usage(
+        "FILE [TAGS]",
+        "Write a request's downloads to one file, for a machine with no network",
+        {
+            "--from_lock=FILE": "Take the request from a lock or a run's id",
+            "--force, -f": "Replace FILE",
+        },
+        runs=True,
+    ),
+    ("import", "cache"): Usage("FILE", "Take an exported file's downloads into this home"),
     ("list", "run"): Usage(
-        "", "List run records, the newest last", {"--last=N": "Only the last N"}
+        "[ID]", "List run records, the newest last", {"--last=N": "Only the last N"}
     ),
     ("show", "run"): Usage(
         "[ID]",
@@ -160,7 +199,31 @@ USAGE = {
     ("rm", "run"): Usage(
         "[ID]",
         "Delete run records; with no id, all. Results and the cache stay",
-        {"--older_than=AGE": "Only those that began this long ago, such as `30d`", **_FORCE},
+        {
+            "--older_than=AGE": "Only those that began this long ago, such as `30d`",
+            **FORCE,
+            "--all": "Every record, as with no id",
+        },
+    ),
+    ("list", "experiment"): Usage("[TAGS]", "List experiments", _EXPERIMENTS),
+    ("find", "experiment"): Usage(
+        "TAGS", "Print the paths of experiments", {**_EXPERIMENTS, **PATH_ONLY}
+    ),
+    ("show", "experiment"): Usage(
+        "[TAGS]",
+        "Show experiments' rows; by default the newest one's",
+        {**_EXPERIMENTS, "--csv=PATH, --html=PATH": "Export the rows"},
+    ),
+    ("rm", "experiment"): Usage(
+        "[TAGS]",
+        "Delete experiments; with no tags, all of them",
+        {**_EXPERIMENTS, **FORCE, "--all": "Every experiment, as with no tags"},
+    ),
+    ("replay", ""): Usage(
+        "FILE|ID",
+        "Repeat a run from its lock, and name what differs",
+        {"--strict": "Fail if anything differs"},
+        runs=True,
     ),
     ("lint", ""): _LINT,
     ("doctor", ""): Usage(
@@ -170,11 +233,28 @@ USAGE = {
     ),
     ("test", "core"): Usage("", "Check that the engine can run and cache a script"),
     ("reindex", ""): Usage("[TARGET]", "Rebuild the index of scripts, which is never required"),
-    ("completion", ""): Usage("bash|zsh|fish", "Print a shell's completion script"),
+    ("completion", ""): Usage(
+        "bash|zsh|fish",
+        "Print a shell's completion script",
+        {"--line=TEXT": "Print the words that complete this line; that script calls it"},
+    ),
     ("help", ""): Usage("[ACTION [TARGET]]", "Describe the commands"),
 }
 
 
-def accept(call: Call, *also: str) -> None:
-    """Refuse any flag that the command does not declare. `also` are keys of `mlc.access`."""
-    call.accept(*USAGE[call.action, call.target].flag_names, *also)
+def check_typed(call: Call) -> None:
+    """Refuse the words and flags that a command does not take. A run checks its own."""
+    usage = USAGE.get((call.action, call.target))
+    if not usage or usage.runs:
+        return
+    placeholders = {**dict.fromkeys(COMMON_FLAGS, ""), **usage.placeholders}
+    call.accept(*placeholders)
+    for name, value in call.flags.items():
+        if not (placeholders[name] or is_true(value) or is_false(value)):
+            flag = as_typed(name)
+            raise UsageError(
+                f"`{flag}` is a switch, but is given `{value}`",
+                hint=f"write `{flag}` alone, or give it `yes` or `no`",
+            )
+    if call.words and not usage.words:
+        raise UsageError(f"`{call.command}` takes no name", hint=f"leave out `{call.words[0]}`")
