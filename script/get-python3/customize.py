@@ -32,7 +32,7 @@ def _choose(step: mlc.Step) -> pythons.Python:
     for python in [pythons.at_path(given, str(step.user_dir))] if given else pythons.installed():
         if not python.fits(*bounds.values()):
             unfit.append(f"{python.path} is {python.version}")
-        elif python.fits(release, "", ""):
+        elif not release or python.version.startswith(f"{release}."):
             fitting = [python]
             break
         else:

@@ -1,5 +1,6 @@
 """`--lock`, `--prefetch`, `--offline`, replay, export and import, on a benchmark in miniature."""
 
+import gzip
 import json
 import shutil
 
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc.errors import Error
-from mlc.run.lock_file import checked_lock, differences
+from mlc.run.lock_file import checked_lock, differences, read_lock
 from tests.file_server import FileServer
 from tests.package_index import PackageIndex, publish_model
 from tests.site import Site
@@ -135,6 +136,9 @@ def test_a_damaged_export_is_refused_and_an_existing_file_is_kept(site, server):
     site.run(*request, "--offline", env=other, code=1)
     (site.cwd / "b.tar").write_bytes(whole.replace(b'{"format": 1', b'{"format": 9', 1))
     assert "newer mlcrun" in site.mlc("import", "cache", "b.tar", env=other, code=1).stderr
+    assert "`mlc import cache` takes it" in site.mlc("replay", "a.tar", code=1).stderr
+    (site.cwd / "b.tgz").write_bytes(gzip.compress(whole))
+    site.mlc("import", "cache", "b.tgz", env=other)
 
 
 def test_a_changed_script_is_named_and_paths_and_secrets_are_found_again(site):
@@ -158,9 +162,39 @@ def test_a_changed_script_is_named_and_paths_and_secrets_are_found_again(site):
 def test_a_run_id_is_a_lock_and_other_things_are_not(site):
     run = json.loads(site.run("detect,os", "-j").stdout)["run"]
     assert "matches its lock" in site.mlc("replay", run.rpartition("/")[2]).stderr
+    assert json.loads(site.mlc("replay", "last", "-j").stdout)["differences"] == []
     assert "no lock at" in site.mlc("replay", "absent", code=1).stderr
     (site.cwd / "other.json").write_text('{"format": 1}')
     assert "not a lock" in site.mlc("replay", "other.json", code=1).stderr
+
+
+def test_a_replays_json_is_one_document_with_its_differences_and_no_secret(site):
+    customize = """
+    import os
+
+    def run(step):
+        step.observe("weather", os.environ["WEATHER"])
+        return {"OUT": step.inputs["word"]}
+    """
+    inputs = {"word": {"type": "str", "secret": True}}
+    site.script("look", customize=customize, sealed=True, inputs=inputs, new_env_keys=["OUT"])
+    site.run("t,look", "--word=s3cr3t", "--lock=mlc.lock", env={"WEATHER": "sun"})
+    site.env["WEATHER"] = "rain"
+    replay = ["replay", "mlc.lock", "--word=s3cr3t", "-j"]
+    result = json.loads(site.mlc(*replay).stdout)
+    assert result["differences"] == ["weather: was sun, now rain"]
+    assert result["new_env"] == {"OUT": "***"}
+    assert "differs" in json.loads(site.mlc(*replay, "--strict", code=1).stdout)["error"]
+
+
+def test_edited_pins_are_named(here):
+    path = here.cwd / "lock.json"
+    here.run("t,bench", "--prefetch", f"--lock={path}")
+    text = path.read_text()
+    path.write_text(text.replace('"version": "1"', '"version": "2"'))
+    assert "were edited" in here.mlc("replay", path, code=1).stderr
+    path.write_text(text.replace('"files": {', '"other": {'))
+    assert "if the lock's pins were edited" in here.mlc("replay", path, code=1).stderr
 
 
 def test_differences_name_each_package_and_file():
@@ -179,7 +213,34 @@ VALUES = st.recursive(
     st.none() | st.integers() | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("uid"), inner),
 )
-EMPTY_LOCK = {"format": 1, "request": {}, "scripts": {}, "pins": {}, "downloads": []}
+EMPTY_LOCK = {"format": 1, "request": {"tags": "a"}, "scripts": {}, "pins": {}, "downloads": []}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_lock_is_json_whatever_its_name_and_size(tmp_path, encoding):
+    lock = {**EMPTY_LOCK, "request": {"text": "\N{ROCKET}", "rate": 1e-05, "long": "x" * 5_000_000}}
+    (tmp_path / "mlc.lock").write_text(json.dumps(lock, indent=2), encoding, newline="\r\n")
+    assert read_lock(tmp_path / "mlc.lock") == lock
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (json.dumps(EMPTY_LOCK, indent=2)[:30], "line 3"),
+        ("[" * 100_000, "cannot be read as JSON"),
+        (json.dumps({**EMPTY_LOCK, "format": 2, "pins": None}), "newer mlcrun"),
+        (json.dumps({"format": 2, "steps": [], "lock": EMPTY_LOCK}), "newer mlcrun"),
+        (json.dumps({**EMPTY_LOCK, "format": 0}), "no format 0"),
+        (json.dumps({**EMPTY_LOCK, "downloads": [{}]}), "download 1 needs text under `url`"),
+        (json.dumps({**EMPTY_LOCK, "more": json.loads("[" * 70 + "]" * 70)}), "64 levels"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_mangled_lock_is_refused_with_its_flaw(tmp_path, text, message):
+    (tmp_path / "lock.json").write_text(text)
+    with pytest.raises(Error) as caught:
+        read_lock(tmp_path / "lock.json")
+    assert message in f"{caught.value} {caught.value.details}"
 
 
 @given(st.sampled_from(sorted(EMPTY_LOCK)), VALUES)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
 
 from mlc.basics import pythons, uv
 from mlc.basics.pip_settings import PipSettings
@@ -143,6 +144,24 @@ def choose_file(entry: dict[str, Any], tags: list[str], folder: Path) -> Package
         "checksum": f"{algorithm}:{hashes[algorithm]}" if algorithm else "",
         "size": file.get("size"),
     }
+
+
+def are_resolved(packages: Any) -> bool:
+    """Whether these, from a lock that someone may have edited, are as `choose_file` gave them."""
+
+    def is_resolved(package: Package) -> bool:
+        texts = (package[key] for key in ("name", "version", "file", "url", "checksum"))
+        if not all(isinstance(text, str) for text in texts):
+            return False
+        named = (canonicalize_name(package["name"]), Version(package["version"]))
+        file = package["file"]
+        fits = not file.endswith(".whl") or parse_wheel_filename(file)[:2] == named
+        return fits and isinstance(package["size"], int | None)
+
+    try:
+        return isinstance(packages, list) and all(map(is_resolved, packages))
+    except (KeyError, TypeError, ValueError):
+        return False
 
 
 def read_pins(path: Path) -> list[str]:

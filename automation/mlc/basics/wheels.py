@@ -15,7 +15,15 @@ from packaging.utils import parse_wheel_filename
 from mlc.basics import uv
 from mlc.basics.pip_settings import read_pip_settings
 from mlc.basics.remote import RemoteFile, download_all, inside, not_stored, planned_downloads
-from mlc.basics.resolver import BUILD_HINT, LOGIN_HINT, Package, Resolver, parse_toml, yielding_to
+from mlc.basics.resolver import (
+    BUILD_HINT,
+    LOGIN_HINT,
+    Package,
+    Resolver,
+    are_resolved,
+    parse_toml,
+    yielding_to,
+)
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error, StepFailed
 from mlc.home import Home
@@ -45,14 +53,13 @@ class Wheels:
 
     def known(self) -> list[Package] | None:
         """The packages, if they were resolved before or a lock gives them."""
-        packages: list[Package] | None = self.step.known_pin(self._pin_name, basis=self._basis)
-        return packages
+        return self._known(self._pin_name)
 
     def missing(self, packages: list[Package]) -> list[tuple[str, int | None]]:
         for_builds = [
             tool
             for source in _sources(packages)
-            for tool in self.step.known_pin(self._build_pin(source), basis=self._basis) or []
+            for tool in self._known(self._build_pin(source)) or []
         ]
         files = {package["file"]: _remote(package) for package in packages + for_builds}
         return planned_downloads(self.step, list(files.values()))
@@ -109,9 +116,18 @@ class Wheels:
 
         return self._pin(self._build_pin(source), resolve)
 
+    def _known(self, name: str) -> list[Package] | None:
+        packages: list[Package] | None = self.step.known_pin(name, self._basis)
+        if packages is not None and not are_resolved(packages):
+            raise Error(
+                f"the pinned {name} were edited, and no longer describe their files",
+                hint="undo the edit, or delete that pin from the lock to have them chosen afresh",
+            )
+        return packages
+
     def _pin(self, name: str, resolve: Callable[[], list[Package]]) -> list[Package]:
         # While files are still to be fetched, the user's present settings get to choose them.
-        stale = bool(self.missing(self.step.known_pin(name, self._basis) or []))
+        stale = bool(self.missing(self._known(name) or []))
         local = self.settings.is_local
         return self.step.pin(name, resolve, basis=self._basis, local=local, stale=stale)
 

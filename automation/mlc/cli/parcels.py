@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlc.cli.call import Call
+from mlc.cli.listing import count, report
+from mlc.cli.replay import find_lock
 from mlc.cli.terminal import Terminal
 from mlc.errors import NotFound, UsageError
 from mlc.resolve.flags import to_flags
@@ -37,14 +37,15 @@ def export_cache(call: Call) -> Data:
     if path.is_dir() or (path.exists() and not call.switch("force", "f")):
         raise UsageError(f"`{path}` already exists", hint="choose another name, or add `--force`")
     lock = _lock_to_export(call)
-    blobs = write_parcel(path, lock, call.home, lambda name: _note(call, f"fetching {name} again"))
-    _note(call, f"on the other machine, run `{shlex.join(['mlc', 'import', 'cache', path.name])}`")
-    return _report(call, f"exported {_count(blobs)} to {path}", blobs, path=str(path))
+    blobs = write_parcel(
+        path, lock, call.home, lambda name: call.say(f"note: fetching {name} again")
+    )
+    call.say(f"note: on the other machine, run `mlc import cache {shlex.quote(path.name)}`")
+    return _report(call, f"exported {_files(blobs)} to {path}", blobs, path=str(path))
 
 
 def import_cache(call: Call) -> Data:
     """Take an exported file's downloads, wheels and pins into this home."""
-    call.accept()
     if len(call.words) != 1:
         raise UsageError(
             "`mlc import cache` takes one file", hint="write `mlc import cache FILE.tar`"
@@ -56,8 +57,8 @@ def import_cache(call: Call) -> Data:
         )
     lock, blobs, lock_path = read_parcel(path, call.home)
     command = shlex.join(["mlcr", *to_flags(lock["request"]), "--offline"])
-    _note(call, f"run `{command}`, or `{shlex.join(['mlc', 'replay', lock_path, '--offline'])}`")
-    return _report(call, f"imported {_count(blobs)} into {call.home.root}", blobs, lock=lock_path)
+    call.say(f"note: run `{command}`, or `mlc replay {shlex.quote(lock_path)} --offline`")
+    return _report(call, f"imported {_files(blobs)} into {call.home.root}", blobs, lock=lock_path)
 
 
 def _lock_to_export(call: Call) -> Data:
@@ -66,7 +67,7 @@ def _lock_to_export(call: Call) -> Data:
     request = Call("run", "script", call.words[1:], flags).request
     if source and "tags" not in request and source is not True:
         call.accept("from_lock", "force", "f")
-        return read_lock(str(source), call.home)
+        return read_lock(find_lock(call, str(source)))
     if source or "tags" not in request:
         raise UsageError("`mlc export cache` needs either a request or a lock", hint=EXPORT_HINT)
     if call.switch("dry_run"):
@@ -79,20 +80,14 @@ def _lock_to_export(call: Call) -> Data:
             hint="run `mlcd TAGS --prefetch --lock=LOCK`, then export with `--from_lock=LOCK`",
         )
     terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
-    return read_lock(run_request({**request, "prefetch": True}, [terminal])["run"], call.home)
+    return read_lock(run_request({**request, "prefetch": True}, [terminal])["run"])
 
 
-def _count(blobs: list[Blob]) -> str:
+def _files(blobs: list[Blob]) -> str:
     size = format_size(sum(blob.size for blob in blobs))
-    return f"{len(blobs)} file{'s' * (len(blobs) != 1)} ({size})"
+    return f"{count(len(blobs), 'file')} ({size})"
 
 
 def _report(call: Call, text: str, blobs: list[Blob], **paths: str) -> Data:
     result = {"return": 0, "files": len(blobs), "size": sum(blob.size for blob in blobs), **paths}
-    print(json.dumps(result, indent=2) if call.json else text)
-    return result
-
-
-def _note(call: Call, text: str) -> None:
-    if not call.switch("silent", "s"):
-        print(f"note: {text}", file=sys.stderr)
+    return report(call, result, text)

@@ -2,51 +2,69 @@
 
 from __future__ import annotations
 
-import os
+import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mlc.catalog.documents import load_document
 from mlc.errors import Error, NotFound
-from mlc.home import Home
+from mlc.run.record import FORMAT as RECORD_FORMAT
 from mlc.run.record import LOCK_FORMAT
+from mlc.units import format_size
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
+MAX_BYTES = 256_000_000
+MAX_DEPTH = 64
+PARCEL_MANIFEST = "manifest.json"  # a tar file starts with its first member's name
+SHA256 = re.compile("[0-9a-f]{64}")
 HINT = "give a file that `--lock=FILE` wrote, or an id from `mlc list run`"
 SCRIPT_FIELDS = {"uid": str, "digest": str, "repo": str}
 DOWNLOAD_FIELDS = {"url": str, "sha256": str, "size": int, "name": str}
 LOCK_FIELDS = {"format": int, "request": dict, "scripts": dict, "pins": dict, "downloads": list}
+KINDS = {str: "text", int: "a whole number", dict: "a mapping", list: "a list"}
 
 
-def read_lock(given: str, home: Home) -> Data:
-    """The lock in a file of its own or in a run's record, which a folder or an id may name."""
-    places = [given, f"{given}/run.json", f"{home.runs}/{os.path.basename(given)}/run.json"]
-    path = next(filter(os.path.isfile, places), None)
-    if path is None:
+def read_lock(given: str | Path) -> Data:
+    """The lock in a file of its own, or in a run's record or folder."""
+    path = Path(given, "run.json") if Path(given).is_dir() else Path(given)
+    if not path.is_file():
         raise NotFound(f"there is no lock at `{given}`", hint=HINT)
-    document = load_document(path)
+    document = _load(path)
     if isinstance(document, dict) and "steps" in document and "lock" in document:
+        refuse_newer(document, RECORD_FORMAT, path)
         if document["lock"] is None:
             raise Error(f"the run in `{path}` has not ended, so it has no lock", hint=HINT)
         document = document["lock"]
     return checked_lock(document, path)
 
 
-def checked_lock(lock: Any, source: str) -> Data:
-    if _has(lock, {"format": int}) and lock["format"] > LOCK_FORMAT:
-        raise Error(f"`{source}` is from a newer mlcrun", hint="upgrade mlcrun to use it")
-    sound = (
-        _has(lock, LOCK_FIELDS)
-        and all(_has(script, SCRIPT_FIELDS) for script in lock["scripts"].values())
-        and all(_has(download, DOWNLOAD_FIELDS) for download in lock["downloads"])
-        and all(re.fullmatch("[0-9a-f]{64}", download["sha256"]) for download in lock["downloads"])
-    )
-    if not sound:
-        raise Error(f"`{source}` is not a lock, or is damaged", hint=HINT)
+def checked_lock(lock: Any, source: Path) -> Data:
+    refuse_newer(lock, LOCK_FORMAT, source)
+    if flaw := next(_flaws(lock), None):
+        raise _not_a_lock(source, flaw)
     return dict(lock)
+
+
+def refuse_newer(document: Any, known: int, source: Path) -> None:
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > known:
+        raise Error(
+            f"`{source}` is from a newer mlcrun: its format is {version}, not {known}",
+            hint="upgrade mlcrun to use it",
+        )
+
+
+def unfit_fields(value: Any, fields: dict[str, type], what: str) -> Iterator[str]:
+    """Each way in which `value` is not a mapping with these fields."""
+    if not isinstance(value, dict):
+        yield f"{what} is not {KINDS[dict]}"
+        return
+    for key, kind in fields.items():
+        if type(value.get(key)) is not kind:
+            yield f"{what} needs {KINDS[kind]} under `{key}`"
 
 
 def script_differences(locked: Data, present: Data) -> Iterator[str]:
@@ -86,5 +104,47 @@ def _change(then: Any, now: Any) -> str:
     return f"was {then or 'absent'}, now {now or 'absent'}"
 
 
-def _has(value: Any, fields: dict[str, Any]) -> bool:
-    return isinstance(value, dict) and all(isinstance(value.get(k), t) for k, t in fields.items())
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        if file.read(len(PARCEL_MANIFEST)) == PARCEL_MANIFEST.encode():
+            raise Error(
+                f"`{path}` is an exported cache, not a lock",
+                hint="`mlc import cache` takes it, and prints the path of its lock",
+            )
+    if path.stat().st_size > MAX_BYTES:
+        raise _not_a_lock(path, f"it is larger than {format_size(MAX_BYTES)}")
+    try:
+        return json.loads(path.read_bytes())
+    except json.JSONDecodeError as failure:
+        raise _not_a_lock(path, f"line {failure.lineno}: {failure.msg}") from None
+    except (ValueError, RecursionError):
+        raise _not_a_lock(path, "it cannot be read as JSON") from None
+
+
+def _flaws(lock: Any) -> Iterator[str]:
+    """Each check relies on those before it, so only the first flaw may be asked for."""
+    yield from unfit_fields(lock, LOCK_FIELDS, "it")
+    if lock["format"] < 1:
+        yield f"there is no format {lock['format']}"
+    if _is_too_deep(lock):
+        yield f"it is nested more than {MAX_DEPTH} levels deep"
+    if not lock["request"]:
+        yield "its `request` is empty"
+    for alias, script in lock["scripts"].items():
+        yield from unfit_fields(script, SCRIPT_FIELDS, f"the script `{alias}`")
+    for number, download in enumerate(lock["downloads"], start=1):
+        yield from unfit_fields(download, DOWNLOAD_FIELDS, f"download {number}")
+        if not SHA256.fullmatch(download["sha256"]):
+            yield f"download {number} needs 64 hex digits in lower case under `sha256`"
+
+
+def _is_too_deep(document: Any) -> bool:
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        holders = [value for value in level if isinstance(value, dict | list)]
+        level = [item for h in holders for item in (h.values() if isinstance(h, dict) else h)]
+    return bool(level)
+
+
+def _not_a_lock(source: Path, flaw: str) -> Error:
+    return Error(f"`{source}` is not a lock, or is damaged", details=[flaw], hint=HINT)

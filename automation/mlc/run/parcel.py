@@ -6,24 +6,32 @@ they hold their own paths, and are quickly built again from these.
 
 from __future__ import annotations
 
-import hashlib
 import io
 import json
 import os
-import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from mlc.catalog.contents import short_digest
 from mlc.errors import Error
 from mlc.home import Home
-from mlc.run.lock_file import checked_lock
+from mlc.run.lock_file import (
+    MAX_BYTES,
+    PARCEL_MANIFEST,
+    SHA256,
+    checked_lock,
+    refuse_newer,
+    unfit_fields,
+)
 from mlc.run.pins import read_pin, write_pin
 from mlc.units import format_size
+from mlc_cache.archives import DAMAGE
 from mlc_cache.blobs import Blob, BlobStore
+from mlc_cache.checksums import CHUNK, file_checksums
 from mlc_cache.errors import CacheError
 from mlc_cache.files import write_atomic
 
@@ -31,9 +39,8 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 FORMAT = 1
-MANIFEST = "manifest.json"
-MAX_MANIFEST_BYTES = 256 << 20
-DIGEST = re.compile("[0-9a-f]{64}")
+MANIFEST_FIELDS = {"format": int, "lock": dict, "blobs": dict, "bases": dict}
+BLOB_FIELDS = {"size": int, "names": list}
 
 OnFile = Callable[[str], None]
 
@@ -56,9 +63,9 @@ def write_parcel(path: Path, lock: Data, home: Home, on_file: OnFile) -> list[Bl
     }
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with tarfile.open(draft, "w", copybufsize=1 << 20) as tar:  # type: ignore[call-overload]
+        with tarfile.open(draft, "w", copybufsize=CHUNK) as tar:  # type: ignore[call-overload]
             text = json.dumps(manifest).encode()
-            _add(tar, MANIFEST, len(text), io.BytesIO(text))
+            _add(tar, PARCEL_MANIFEST, len(text), io.BytesIO(text))
             for blob in blobs:
                 with open(blob.path, "rb") as file:
                     _add(tar, f"blobs/{blob.sha256}", blob.size, file)
@@ -71,33 +78,39 @@ def write_parcel(path: Path, lock: Data, home: Home, on_file: OnFile) -> list[Bl
 def read_parcel(path: Path, home: Home) -> tuple[Data, list[Blob], str]:
     """Check each file into the home. Returns the lock, the blobs and where the lock is kept."""
     store = BlobStore(home.blobs)
-    os.makedirs(store.root, exist_ok=True)
-    blobs = []
-    try:
-        with tarfile.open(path) as tar:
-            manifest = _manifest(tar, path)
-            wanted = manifest["blobs"]
-            new = [about["size"] for key, about in wanted.items() if not store.find([], key)]
-            _check_room(Path(store.root), sum(new))
-            for sha256, about in wanted.items():
-                content = _member(tar, f"blobs/{sha256}")
-                blobs.append(_receive(store, content, sha256, about["names"]))
-    except (tarfile.TarError, EOFError, KeyError, ValueError) as failure:
-        raise Error(
-            f"`{path}` is damaged, cut short or not an exported cache",
-            details=str(failure).splitlines()[:1],
-            hint="copy it again, or make it again with `mlc export cache`",
-        ) from failure
+    manifest, blobs = _take_blobs(path, store)
     # Pins come last, so that none names a file that did not arrive.
     lock = manifest["lock"]
     for name, value in lock["pins"].items():
         write_pin(home, name, value, manifest["bases"].get(name, ""))
     text = json.dumps(lock, indent=2) + "\n"
-    folder = f"{home.local}/imported/{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    folder = f"{home.local}/imported/{short_digest(text)}"
     write_atomic(f"{folder}/lock.json", text)
     for blob in blobs:  # These links keep `prune cache` from taking what cannot be fetched again.
         store.link(blob, f"{folder}/{blob.sha256}")
     return lock, blobs, f"{folder}/lock.json"
+
+
+def _take_blobs(path: Path, store: BlobStore) -> tuple[Data, list[Blob]]:
+    os.makedirs(store.root, exist_ok=True)
+    try:
+        if not tarfile.is_tarfile(path):
+            raise ValueError("it is not a tar file")
+        with tarfile.open(path) as tar:
+            manifest = _manifest(tar, path)
+            wanted = manifest["blobs"]
+            new = [about["size"] for key, about in wanted.items() if not store.find([], key)]
+            _check_room(Path(store.root), sum(new))
+            return manifest, [
+                _receive(store, _next_member(tar, f"blobs/{sha256}"), sha256, about["names"])
+                for sha256, about in wanted.items()
+            ]
+    except (*DAMAGE, ValueError, RecursionError) as failure:
+        raise Error(
+            f"`{path}` is damaged, cut short or not an exported cache",
+            details=[str(failure).partition("\n")[0].rstrip(":")],
+            hint="copy it again, whole and unchanged, or make it again with `mlc export cache`",
+        ) from failure
 
 
 def _gather(store: BlobStore, lock: Data, on_file: OnFile) -> list[Blob]:
@@ -129,23 +142,26 @@ def _gather(store: BlobStore, lock: Data, on_file: OnFile) -> list[Blob]:
 
 
 def _manifest(tar: tarfile.TarFile, path: Path) -> Data:
-    manifest: Any = json.loads(_member(tar, MANIFEST).read(MAX_MANIFEST_BYTES))
-    try:
-        if manifest["format"] > FORMAT:
-            raise Error(f"`{path}` is from a newer mlcrun", hint="upgrade mlcrun to import it")
-        checked_lock(manifest["lock"], str(path))
-        sound = isinstance(manifest["bases"], dict) and all(
-            isinstance(about["size"], int) and all(map(DIGEST.fullmatch, [key, *about["names"]]))
-            for key, about in manifest["blobs"].items()
-        )
-    except (TypeError, AttributeError):
-        sound = False
-    if not sound:
-        raise ValueError("its manifest is malformed")
+    manifest = json.loads(_next_member(tar, PARCEL_MANIFEST).read(MAX_BYTES))
+    refuse_newer(manifest, FORMAT, path)
+    if flaw := next(_flaws(manifest, path), None):
+        raise ValueError(flaw)
     return dict(manifest)
 
 
-def _member(tar: tarfile.TarFile, name: str) -> IO[bytes]:
+def _flaws(manifest: Any, path: Path) -> Iterator[str]:
+    """Each check relies on those before it, so only the first flaw may be asked for."""
+    yield from unfit_fields(manifest, MANIFEST_FIELDS, "its manifest")
+    for sha256, about in manifest["blobs"].items():
+        yield from unfit_fields(about, BLOB_FIELDS, "a file in its manifest")
+        if not all(SHA256.fullmatch(str(name)) for name in [sha256, *about["names"]]):
+            yield "a file in its manifest has a name that is no SHA-256"
+    for download in checked_lock(manifest["lock"], path)["downloads"]:
+        if download["sha256"] not in manifest["blobs"]:
+            yield f"it lacks {download['name']}, which its lock names"
+
+
+def _next_member(tar: tarfile.TarFile, name: str) -> IO[bytes]:
     """The next member, which must be this one: the file is read once, from start to end."""
     member = tar.next()
     content = tar.extractfile(member) if member and member.isfile() else None
@@ -156,12 +172,9 @@ def _member(tar: tarfile.TarFile, name: str) -> IO[bytes]:
 
 def _receive(store: BlobStore, content: IO[bytes], sha256: str, names: list[str]) -> Blob:
     with tempfile.TemporaryDirectory(dir=store.root) as folder:
-        digest = hashlib.sha256()
         with open(f"{folder}/blob", "wb") as file:
-            while chunk := content.read(1 << 20):
-                digest.update(chunk)
-                file.write(chunk)
-        if digest.hexdigest() != sha256:
+            shutil.copyfileobj(content, file, CHUNK)
+        if file_checksums(f"{folder}/blob", "sha256")["sha256"] != sha256:
             raise ValueError(f"checksum mismatch for blobs/{sha256}")
         return store.adopt(f"{folder}/blob", sha256, names)
 

@@ -37,7 +37,7 @@ class Pins:
         if request.get("replay_lock"):
             from mlc.run.lock_file import read_lock
 
-            lock = read_lock(os.path.join(session.cwd, str(request["replay_lock"])), session.home)
+            lock = read_lock(os.path.join(session.cwd, str(request["replay_lock"])))
         self.locked: Data = lock.get("pins") or {}
         self.checksums = {item["url"]: item["sha256"] for item in lock.get("downloads") or ()}
         self.observed: Data = {}
@@ -89,11 +89,13 @@ def not_available_offline(missing: Iterable[str]) -> Error:
 
 
 def read_pin(home: Home, name: str) -> Data | None:
+    """The home's last answer. One that is damaged or of another format is asked for again."""
     try:
-        stored: Data = json.loads(read_bytes(_path(home, name)))
+        stored = json.loads(read_bytes(_path(home, name)))
     except (OSError, ValueError):
         return None
-    return stored if stored.get("format") == FORMAT else None
+    usable = isinstance(stored, dict) and stored.get("format") == FORMAT and "value" in stored
+    return stored if usable else None
 
 
 def write_pin(home: Home, name: str, value: Any, basis: str) -> None:
