@@ -73,6 +73,10 @@ def carry_out(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
         from mlc_mlperf.scoring.accuracy import score
 
         outcome.scores = score(job)
+    elif isinstance(job, jobs.CheckImages):
+        from mlc_mlperf.tasks.imagenet import check_images
+
+        check_images(job.workload)
     else:
         from mlc_mlperf.frameworks.base import framework_for
 

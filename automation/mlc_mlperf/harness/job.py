@@ -12,6 +12,7 @@ import json
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import get_args
 
 from mlc_mlperf import stored
 
@@ -90,8 +91,15 @@ class Convert:
     output_dir: str
 
 
-Job = Measure | Calibrate | Score | Convert
-_KINDS = {kind.__name__: kind for kind in (Measure, Calibrate, Score, Convert)}
+@dataclass(frozen=True)
+class CheckImages:
+    """Decode every image of the data set, and fail with the names of those that cannot be."""
+
+    workload: Workload
+
+
+Job = Measure | Calibrate | Score | Convert | CheckImages
+_KINDS = {kind.__name__: kind for kind in get_args(Job)}
 
 
 @dataclass

@@ -103,11 +103,12 @@ def _latency_bound(job: Measure, settings: Any) -> LatencyBound | None:
 
 
 def _warm_up_sizes(job: Measure, settings: Any, batch_size: int) -> list[int]:
+    """Two calls at least, since a framework's allocator settles only in the second."""
     return {
-        "Offline": [batch_size],
+        "Offline": [batch_size] * 2,
         "Server": [1, 1, 2, 4],
-        "SingleStream": [1],
-        "MultiStream": [settings.multi_stream_samples_per_query],
+        "SingleStream": [1, 1],
+        "MultiStream": [settings.multi_stream_samples_per_query] * 2,
     }[job.scenario]
 
 

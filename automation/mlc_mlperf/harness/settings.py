@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tempfile
+from decimal import Decimal
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,14 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Measure
 
 SCENARIOS = ("Offline", "Server", "SingleStream", "MultiStream")
+# LoadGen prepares every query before it starts, at a hundred bytes or more for each sample.
+MAX_SAMPLES = 100_000_000
 
 _MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
-_LINE = re.compile(r"(\S+)\.([^\s.]+)\.(\w+)\s*=\s*([0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?)")
+_LINE = re.compile(r"(\S+)\.([^\s.]+)\.(\w+)\s*=\s*([0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?)")
 _KEYS = frozenset(
     """
-    accuracy_log_rng_seed accuracy_log_sampling_target accuracy_sample_count_override
+    accuracy_log_rng_seed accuracy_log_sampling_target
     coalesce_queries infer_token_latencies max_async_queries max_duration max_query_count
     min_duration min_query_count performance_issue_same performance_issue_same_index
     performance_issue_unique performance_sample_count_override print_timestamps
@@ -27,6 +30,7 @@ _KEYS = frozenset(
     target_qps token_latency_scaling_factor tpot_latency ttft_latency use_token_latencies
     """.split()  # noqa: SIM905
 )
+_FRACTIONAL_KEYS = ("target_latency", "target_latency_percentile", "target_qps")
 
 
 def loadgen_version() -> str:
@@ -50,8 +54,12 @@ def settings_for(job: Measure) -> Any:
     settings.scenario = getattr(loadgen.TestScenario, job.scenario)
     settings.mode = getattr(loadgen.TestMode, _MODES[job.mode])
     _check_seeds(settings, job.seeds)
+    if job.mode == "performance":
+        _check_size(settings, job.scenario)
     if job.audit_config:
-        _read(job.audit_config)  # LoadGen would run an ordinary test in its place
+        audit = _read(job.audit_config)  # without it, LoadGen would run an ordinary test
+        # LoadGen takes this key from its built-in rules alone.
+        settings.test05 = bool(re.search(r"^[^#\s]+\.test05\s*=\s*1\b", audit, re.MULTILINE))
     return settings
 
 
@@ -65,7 +73,7 @@ def log_settings_for(job: Measure) -> Any:
 
 
 def tidy_conf(text: str, name: str) -> str:
-    """Rewrite a user.conf with the spaces that LoadGen needs to notice a line."""
+    """Rewrite a user.conf with the spaces, letter case and numbers that LoadGen needs."""
     lines = []
     for number, line in enumerate(text.split("\n"), 1):
         if not (line := line.partition("#")[0].strip()):
@@ -73,13 +81,20 @@ def tidy_conf(text: str, name: str) -> str:
         match = _LINE.fullmatch(line)
         if not match:
             raise _ignored(name, number, "each line reads `MODEL.SCENARIO.KEY = NUMBER`")
-        model, scenario, key, value = match.groups()
-        if scenario not in (*SCENARIOS, "*"):
+        model, scenario, key, value = map(str.lower, match.groups())
+        scenario = next((each for each in (*SCENARIOS, "*") if each.lower() == scenario), "")
+        if not scenario:
             raise _ignored(name, number, f"a scenario is `*` or one of {', '.join(SCENARIOS)}")
         if key not in _KEYS:
             seed = key.endswith("_rng_seed")
             why = "the round fixes the seeds" if seed else f"a user.conf cannot set `{key}`"
             raise _ignored(name, number, f"{why}; remove the line")
+        # LoadGen would read 1e3 as 1, 2.5 as 2 and 010 as 8.
+        if key not in _FRACTIONAL_KEYS or (scenario, key) == ("Server", "target_latency"):
+            exact = Decimal(value)
+            if exact >= 2**64 or exact != int(exact):
+                raise _ignored(name, number, f"`{key}` takes a whole number below 2^64")
+            value = str(int(exact))
         lines.append(f"{model}.{scenario}.{key} = {value}\n")
     return "".join(lines)
 
@@ -111,4 +126,23 @@ def _check_seeds(settings: Any, expected: dict[str, int]) -> None:
             details=wrong,
             hint="seeds are compiled into LoadGen: use the release that the round pins, "
             "or choose the round that this one belongs to",
+        )
+
+
+def _check_size(settings: Any, scenario: str) -> None:
+    """A slip in a target would otherwise fill the machine's memory."""
+    seconds = settings.min_duration_ms / 1000
+    rate = {
+        "Offline": 1.1 * settings.offline_expected_qps,
+        "Server": settings.server_target_qps,
+        "SingleStream": 2e9 / max(1, settings.single_stream_expected_latency_ns),
+        "MultiStream": 2e9 / max(1, settings.multi_stream_expected_latency_ns),
+    }[scenario]
+    per_query = settings.multi_stream_samples_per_query if scenario == "MultiStream" else 1
+    samples = per_query * max(settings.min_query_count, seconds * rate)
+    if samples > MAX_SAMPLES:
+        raise MlperfError(
+            f"LoadGen would prepare {samples:,.0f} samples, and the limit is {MAX_SAMPLES:,}",
+            hint="check the target (queries a second, or milliseconds for a stream), and "
+            "`--min_duration` and `--min_query_count`",
         )

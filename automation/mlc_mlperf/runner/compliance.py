@@ -29,13 +29,15 @@ def run_test(bench: Bench, test: str, target: float, folder: Path) -> list[str]:
     if bench.scenario == "Server":
         target *= SERVER_SHARE.get(test, 1.0)
     settings = conf.performance_settings(bench.plan, bench.scenario, target)
-    run = bench.measure(test, settings, folder / RUN, conf.audit_settings(bench.plan, test))
+    real = Performance.read(bench.phases.folder / RUN)
+    loaded = int(real.log.number("effective_performance_sample_count"))
+    run = bench.measure(test, settings, folder / RUN, conf.audit_settings(bench.plan, test, loaded))
     if test in ("TEST01", "TEST06"):
         (folder / "accuracy").mkdir()
         shutil.copy(folder / RUN / logs.ACCURACY, folder / "accuracy")
     if test == "TEST06":
         return _judge_tokens(bench, folder)
-    faults = _judge_speed(bench, test, run, folder)
+    faults = _judge_speed(bench, test, real, run, folder)
     return faults + _judge_responses(bench, folder) if test == "TEST01" else faults
 
 
@@ -58,8 +60,9 @@ def speed_fault(test: str, real: Performance, audited: Performance) -> str:
     return ""
 
 
-def _judge_speed(bench: Bench, test: str, audited: Performance, folder: Path) -> list[str]:
-    real = Performance.read(bench.phases.folder / RUN)
+def _judge_speed(
+    bench: Bench, test: str, real: Performance, audited: Performance, folder: Path
+) -> list[str]:
     fault = speed_fault(test, real, audited)
     lines = [f"reference score = {real.score}", f"test score = {audited.score}", _passed(fault)]
     _write(bench, folder / "verify_performance.txt", lines)

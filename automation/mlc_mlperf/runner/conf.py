@@ -27,9 +27,11 @@ def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
     if plan.duration < RULED_DURATION:
         share = plan.duration / RULED_DURATION
         least = LEAST_QUERIES.get(scenario) or math.ceil(plan.rules.offline_samples * share)
-        settings.update(min_query_count=least, sample_concatenate_permutation=0)
+        settings["min_query_count"] = least
     if plan.min_query_count:
-        settings.update(min_query_count=plan.min_query_count, sample_concatenate_permutation=0)
+        settings["min_query_count"] = plan.min_query_count
+    if plan.abridged:
+        settings["sample_concatenate_permutation"] = 0
     return settings
 
 
@@ -58,7 +60,8 @@ def target_settings(plan: Plan, scenario: str, target: float) -> Settings:
     return settings
 
 
-def audit_settings(plan: Plan, test: str) -> Settings:
+def audit_settings(plan: Plan, test: str, loaded: int) -> Settings:
+    """LoadGen does not check TEST04's sample against the `loaded` ones before it reads it."""
     sampled = {"accuracy_log_rng_seed": AUDIT_SEED}
     queries = max(plan.query_count, 2) if plan.execution_mode == "test" else 100
     by_test: dict[str, Settings] = {
@@ -66,7 +69,7 @@ def audit_settings(plan: Plan, test: str) -> Settings:
         "TEST04": {
             "performance_issue_unique": 0,
             "performance_issue_same": 1,
-            "performance_issue_same_index": min(3, (plan.sample_limit or 4) - 1),
+            "performance_issue_same_index": min(3, loaded - 1),
         },
         "TEST05": {"test05": 1},
         "TEST06": {

@@ -11,6 +11,8 @@ from mlc_mlperf.runner.conf import LEAST_QUERIES
 
 SAMPLES_PER_MULTISTREAM_QUERY = 8
 _NS_PER_MS = 1e6
+# How LoadGen reports a stream whose expected latency was too high. A better target mends it.
+_RAN_OUT = "Ran out of generated queries"
 _RATE_KEYS = {
     "Offline": "result_samples_per_second",
     "Server": "result_completed_samples_per_sec",
@@ -87,12 +89,18 @@ class Performance:
 
     @property
     def too_short(self) -> bool:
-        return self.log.get("result_min_duration_met") is False
+        ran_out = any(_RAN_OUT in error for error in self.log.errors)
+        return ran_out or self.log.get("result_min_duration_met") is False
+
+    @property
+    def errors(self) -> list[str]:
+        """LoadGen's errors that no other target would mend."""
+        return [error for error in self.log.errors if _RAN_OUT not in error]
 
     def why_invalid(self) -> str:
         """One sentence, without its full stop."""
-        if self.log.errors:
-            return f"LoadGen logged an error: {self.log.errors[0].splitlines()[0]}"
+        if self.errors:
+            return f"LoadGen logged an error: {self.errors[0].splitlines()[0]}"
         if self.log.get("result_perf_constraints_met") is False:
             return self._why_late()
         if self.too_short:

@@ -78,9 +78,8 @@ class Plan:
     @property
     def abridged(self) -> bool:
         """Whether a performance run may be shorter than the rules allow."""
-        fewer = (
-            "Offline" in self.scenarios and 0 < self.min_query_count < self.rules.offline_samples
-        )
+        counted = "Offline" in self.scenarios or self.benchmark.generates
+        fewer = counted and 0 < self.min_query_count < self.rules.offline_samples
         return self.duration < RULED_DURATION or fewer
 
     def to_json(self) -> str:

@@ -48,6 +48,10 @@ class Harness(System):
         tuning = ("framework", "device", "workers", "precision", "threads", "batch_size", "beams")
         self.settings = {**identity, **{name: getattr(workload, name) for name in tuning}}
 
+    def prepare(self) -> None:
+        if self.workload.task == "imagenet" and self.plan.dataset:  # ours have checksums
+            self.child.run(job.CheckImages(self.workload), "checking the images")
+
     def run(self, test: Test) -> None:
         console = test.output_dir / "console.out"
         console.write_text(f"{self.verdict}\n" if self.verdict else "", encoding="utf-8")

@@ -44,6 +44,7 @@ class _Run:
         self.strict = self.plan.execution_mode == "valid"
         self.subject = {"round": self.plan.round, **bench.system.settings}
         self.reused: list[str] = []
+        self.prepared = False
 
     def all_phases(self) -> None:
         plan = self.plan
@@ -76,6 +77,9 @@ class _Run:
         if same and not self.plan.rerun and not (self.strict and earlier.get("faults")):
             self.reused.append(phase)
             return earlier
+        if not self.prepared:
+            self.bench.system.prepare()
+            self.prepared = True
         attempt = self.phases.attempt(phase)
         record = {"subject": self.subject, "key": key, **measure(attempt)}
         if record.get("faults") and same and not earlier.get("faults"):
@@ -112,13 +116,13 @@ class _Run:
         self._warn_if_long(target)
         run = self._measure(target)
         for _ in range(RETRIES if self.strict else 0):
-            if run.valid or run.log.errors:  # no other target mends an error
+            if run.valid or run.errors:
                 break
             bench.voice.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
             target = self.targets.corrected(target, run)
             bench.voice.note(f"trying again at {targets.describe(scenario, target)}")
             run = self._measure(target)
-        if run.log.errors or (self.strict and not run.valid):
+        if run.errors or (self.strict and not run.valid):
             raise MlperfError(
                 f"the {scenario} run is INVALID: {run.why_invalid()}",
                 details=[f"its logs: {attempt / 'run_1'}"],

@@ -63,6 +63,9 @@ class System(ABC):
     def run(self, test: Test) -> None:
         """Leave LoadGen's logs in `test.output_dir`, or raise."""
 
+    def prepare(self) -> None:  # noqa: B027
+        """Called once, before the first test of a scenario that has any left to run."""
+
     def estimate(self, scenario: str) -> Estimate | None:
         """None leaves it to the runner, which then times short LoadGen tests."""
         return None

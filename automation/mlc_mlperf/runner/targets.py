@@ -87,6 +87,8 @@ class Targets:
         return target * BACK_OFF if self.searched else self.find()
 
     def _with_margin(self, measured: float) -> float:
+        if self.scenario == "SingleStream" and self.plan.benchmark.generates:
+            return measured  # there LoadGen issues all that it prepares, which is twice enough
         return measured * (STREAM_MARGIN if self.scenario in rounds.STREAMS else OFFLINE_MARGIN)
 
     def _within_reach(self, given: float) -> float:

@@ -12,17 +12,49 @@ from PIL import Image
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.frameworks.base import framework_for
-from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.harness.job import Event, Workload, emit
 from mlc_mlperf.tasks.base import Traits, class_responses, fill_batch, fixed_batch, wrong_model
 from mlc_mlperf.tasks.datasets import IMAGE_CLASSES, Picture, read_pictures
 
 SHORT_SIDE = 256
 CROP = 224
 TENSORFLOW_INPUT = "input_tensor"
+# Pillow's decoders report damage in each of these ways.
+UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
+NAMED_FAULTS = 10
 
 
 def pictures_of(workload: Workload) -> list[Picture]:
     return read_pictures(Path(workload.dataset))[: workload.sample_limit or None]
+
+
+def check_images(workload: Workload) -> None:
+    """LoadGen loads an image only when its turn comes, which may be an hour into a run."""
+    paths = list(dict.fromkeys(picture.path for picture in pictures_of(workload)))
+    faults = []
+    with ThreadPoolExecutor() as threads:
+        for done, fault in enumerate(threads.map(_fault_of, paths), 1):
+            faults += [fault] if fault else []
+            if done % 500 == 0:
+                emit(Event(done, len(paths)))
+    if faults:
+        raise MlperfError(
+            f"cannot read {len(faults)} of the {len(paths)} images in `{workload.dataset}`",
+            details=faults[:NAMED_FAULTS],
+            hint="replace each, or remove its line from val_map.txt",
+        )
+
+
+def _fault_of(path: Path) -> str:
+    try:
+        with Image.open(path) as image:
+            image.draft(None, (1, 1))  # a JPEG is still read to its end, at an eighth of its size
+            image.load()
+    except Image.UnidentifiedImageError:
+        return f"{path.name}: not an image"
+    except UNREADABLE as error:
+        return f"{path.name}: {error}"
+    return ""
 
 
 def open_task(workload: Workload) -> Classification:
@@ -66,7 +98,7 @@ class Classification:
         path = self._pictures[index].path
         try:
             pixels = tensorflow_pixels(path) if self._from_tensorflow else pytorch_pixels(path)
-        except (OSError, Image.DecompressionBombError) as error:
+        except UNREADABLE as error:
             raise MlperfError(
                 f"cannot read the image `{path}`",
                 details=[str(error)],

@@ -115,6 +115,7 @@ class Formula(System):
         return {
             "effective_scenario": test.scenario,
             "effective_min_duration_ms": duration,
+            "effective_performance_sample_count": 1024,
             "effective_target_qps": test.target,
             "effective_target_latency_ns": 15e6,
             "result_validity": "VALID" if long_enough and on_time else "INVALID",

@@ -11,6 +11,7 @@ import pytest
 from mlc_mlperf import logs
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner.compliance import token_checks
+from mlc_mlperf.runner.performance import Performance
 from tests.mlc_mlperf.runner.rigs import Formula, plan_for
 
 AUDITED = {"compliance": True, "execution_mode": "valid"}
@@ -92,8 +93,24 @@ def audit(step, tests, model="resnet50", variations="", scenario="Offline", coun
 
 
 def test_test04_catches_a_system_that_caches_answers(step):
-    folder = audit(step, ["TEST04"], count=32, sample_delay_ms=20, cache_answers=1)
+    """The real run sleeps for 3 s and the audited one not at all, so no busy machine evens them."""
+    options = {"sample_delay_ms": 125, "cache_answers": 1}
+    folder = audit(step, ["TEST04"], variations="performance-only", count=32, **options)
     assert "so answers are cached" in (folder / "TEST04/verify_performance.txt").read_text()
+
+
+def test_test04_repeats_a_sample_that_is_loaded(step):
+    plan = replace(plan_for("performance-only"), compliance=["TEST04"])
+    folder = step.measure(plan, step.harness(plan, samples=2))
+    log = Performance.read(folder / "TEST04/performance/run_1").log
+    assert (log["effective_performance_issue_same_index"], log.errors) == (1, [])
+
+
+def test_test05_runs_with_other_seeds(step):
+    folder = audit(step, ["TEST05"], variations="performance-only", count=4)
+    runs = [Performance.read(folder / test / "performance/run_1") for test in (".", "TEST05")]
+    real, audited = (set(run.log.seeds().values()) for run in runs)
+    assert len(real | audited) == 6
 
 
 def test_test01_compares_real_responses(step):
@@ -103,26 +120,31 @@ def test_test01_compares_real_responses(step):
     )
 
 
-def verify(tmp_path, test, *args):
-    """Run MLCommons' own verification, and return the folder of its verdicts."""
-    if not os.environ.get("MLC_TEST_INFERENCE_REPO"):
+@pytest.fixture
+def verify(tmp_path):
+    """Runs MLCommons' own verification, and returns the folder of its verdicts."""
+    if not (repo := os.environ.get("MLC_TEST_INFERENCE_REPO")):
         pytest.skip("set MLC_TEST_INFERENCE_REPO to a checkout of mlcommons/inference")
-    script = Path(os.environ["MLC_TEST_INFERENCE_REPO"], "compliance", test, "run_verification.py")
-    command = [sys.executable, "-B", script, "-o", tmp_path / "theirs", *args]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    return tmp_path / "theirs" / test
+
+    def run(test, *args):
+        script = Path(repo, "compliance", test, "run_verification.py")
+        command = [sys.executable, "-B", script, "-o", tmp_path / "theirs", *args]
+        subprocess.run(command, cwd=tmp_path, check=True)
+        return tmp_path / "theirs" / test
+
+    return run
 
 
 @pytest.mark.outside
 @pytest.mark.parametrize("scenario", ["Offline", "SingleStream"])
 @pytest.mark.parametrize("caches", [0, 1])
-def test_mlcommons_verification_agrees_on_test01_and_test04(step, tmp_path, scenario, caches):
+def test_mlcommons_verification_agrees_on_test01_and_test04(step, verify, scenario, caches):
     tests = ["TEST04"] if caches else ["TEST01", "TEST04"]
     folder = audit(
         step, tests, scenario=scenario, count=200, sample_delay_ms=30, cache_answers=caches
     )
     for test in tests:
-        theirs = verify(tmp_path, test, "-r", folder, "-c", folder / test / "performance/run_1")
+        theirs = verify(test, "-r", folder, "-c", folder / test / "performance/run_1")
         verdicts = list(theirs.glob("verify_*.txt"))
         assert verdicts
         for path in (*verdicts, *(folder / test).glob("verify_*.txt")):
@@ -131,9 +153,9 @@ def test_mlcommons_verification_agrees_on_test01_and_test04(step, tmp_path, scen
 
 @pytest.mark.outside
 @pytest.mark.parametrize("scenario", ["Offline", "Server"])
-def test_mlcommons_verification_agrees_on_test06(step, tmp_path, scenario):
+def test_mlcommons_verification_agrees_on_test06(step, verify, scenario):
     folder = audit(step, ["TEST06"], "llama3_1-8b", "performance-only", scenario, tokens=6)
-    theirs = verify(tmp_path, "TEST06", "-c", folder / "TEST06/accuracy", "-s", scenario)
+    theirs = verify("TEST06", "-c", folder / "TEST06/accuracy", "-s", scenario)
     ours = (folder / "TEST06/verify_accuracy.txt").read_text()
     assert ours == (theirs / "verify_accuracy.txt").read_text()
     assert "TEST06 verification complete" in ours

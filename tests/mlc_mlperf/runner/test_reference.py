@@ -1,13 +1,19 @@
 """The runner with real LoadGen, on the harness's synthetic system."""
 
+import re
+from dataclasses import replace
+from functools import partial
+
 import pytest
+from PIL import Image
 
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import table
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
-from tests.mlc_mlperf.runner.rigs import FixedDelay, plan_for
+from mlc_mlperf.runner.search import PRECISION
+from tests.mlc_mlperf.runner.rigs import FixedDelay, Formula, plan_for
 
 
 def run_in(folder):
@@ -99,3 +105,43 @@ def test_the_simulated_queue_is_no_stricter_than_loadgen(step):
     assert run.log["result_scheduled_samples_per_sec"] == pytest.approx(
         460 / queue.arrivals(90, seconds=1)[-1], rel=0.01
     )
+
+
+def test_a_stream_that_runs_out_of_queries_is_tried_again(step):
+    """LoadGen logs this as an error. It prepares two queries here, for a run of three seconds."""
+    flags = {"execution_mode": "valid", "min_duration": 3.0, "min_query_count": 2}
+    plan = plan_for("performance-only", scenario="SingleStream", target_latency=9e6, **flags)
+    system = step.harness(plan)
+    system.run = partial(first_by_loadgen, [system.run, Formula(rate=1).run])
+    assert run_in(step.measure(plan, system)).valid
+    assert step.heard("since the target latency was too high") == 1
+
+
+def first_by_loadgen(runs, test):
+    runs.pop(0)(test)
+
+
+def test_the_search_ends_between_a_valid_and_an_invalid_run_of_loadgen(step):
+    """A busy machine lowers the limit, but never raises it above that of the simulated queue."""
+    plan = plan_for("trial find-performance", model="bert-99", scenario="Server", min_duration=0.3)
+    folder = step.measure(plan, step.harness(plan, delay_ms=1.5))
+    found = read_record(folder, "performance")["target"]
+    tried = re.findall(r"search at ([\d.]+) queries a second: (\w+)", "\n".join(step.said))
+    assert found == max(float(rate) for rate, verdict in tried if verdict == "VALID")
+    lowest_invalid = min(float(rate) for rate, verdict in tried if verdict == "INVALID")
+    assert found < lowest_invalid <= found * PRECISION
+    assert FixedDelay(plan, 0.0015).keeps_bound(found, seconds=0)
+
+
+def test_broken_images_are_named_before_anything_is_measured(step, tmp_path):
+    Image.effect_noise((300, 300), 50).save(tmp_path / "good.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "good.jpg").read_bytes()[:-2000])
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "val_map.txt").write_text("good.jpg 1\ncut.jpg 2\nempty.jpg 3\n")
+    plan = plan_for(dataset=str(tmp_path))
+    system = step.harness(plan)
+    system.workload = replace(system.workload, task="imagenet", dataset=plan.dataset)
+    with pytest.raises(MlperfError, match="cannot read 2 of the 3 images") as caught:
+        step.measure(plan, system)
+    assert [line.partition(":")[0] for line in caught.value.details] == ["cut.jpg", "empty.jpg"]
+    assert not list(step.root.rglob(logs.DETAIL))

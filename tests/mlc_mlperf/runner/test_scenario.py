@@ -215,3 +215,13 @@ def test_a_log_that_was_cut_off_is_no_result(step):
 
     with pytest.raises(logs.LogError, match="result_validity"):
         step.measure(plan_for(), Cut())
+
+
+@pytest.mark.parametrize(("count", "whole_passes"), [(50, False), (20_000, True)])
+def test_a_language_model_keeps_whole_passes_unless_its_run_is_cut_down(step, count, whole_passes):
+    flags = {"model": "gptj-99", "scenario": "SingleStream", "min_query_count": count, **VALID}
+    plan = plan_for("performance-only", **flags)
+    settings = read_conf(step.measure(plan, Formula()) / "performance/run_1/user.conf")
+    assert ("sample_concatenate_permutation" not in settings) is whole_passes
+    assert plan.abridged is not whole_passes
+    assert settings["target_latency"] == 10  # a margin would multiply the length of the run
