@@ -22,10 +22,12 @@ def pip_command() -> list[str]:
             f"error: {sys.executable} has neither `ensurepip` nor `pip`\n"
             "hint: install your system's python3-venv package, or name another with PYTHON=…"
         )
-    stamps = [stamp.read_text() for stamp in VENV.glob("*.stamp")]
-    if not (python.exists() and any(stamp.endswith(f" {ROOT}") for stamp in stamps)):
-        venv.create(VENV, clear=True, symlinks=True, with_pip=has_ensurepip)
+    # A .venv that the user made has no stamp, and keeps its packages.
+    moved = any(not stamp.read_text().endswith(f" {ROOT}") for stamp in VENV.glob("*.stamp"))
+    if moved or not python.exists():
+        venv.create(VENV, clear=True, symlinks=True)
     if has_ensurepip:
+        subprocess.run([python, "-Im", "ensurepip", "--default-pip"], stdout=subprocess.DEVNULL)
         return [str(python), "-m", "pip"]
     import pip
 
@@ -40,10 +42,12 @@ def main(lock: str, stamp: str) -> None:
         return
     print(f"setting up {VENV} from {lock}; this happens once", flush=True)
     install = [*pip_command(), "install", "-qq", "--disable-pip-version-check", "--no-deps"]
-    if subprocess.call([*install, "--requirement", str(ROOT / lock), "--editable", str(ROOT)]):
+    install += ["--requirement", str(ROOT / lock), "--editable", str(ROOT)]
+    if subprocess.call(install, env={**os.environ, "PIP_USER": "no"}):
         sys.exit(
             "error: pip could not install mlcrun's dependencies\n"
             "hint: mend what it reports above, such as the network or a proxy, and run this again"
+            f"\nhint: to start afresh, delete {VENV}"
         )
     # Where PYTHONDONTWRITEBYTECODE is set, every command would otherwise compile anew.
     for folder in ("automation", "cache", "script"):
