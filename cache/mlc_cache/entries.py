@@ -97,10 +97,10 @@ def read_entry(path: str) -> Entry | None:
     try:
         record = read_bytes(f"{path}/{RECORD}")
         entry = Entry(path, record, json.loads(read_bytes(f"{path}/{EXPORTS}").decode()))
-        parts = ((entry.tags, list), (entry.stored["new_env"], dict), (entry.details, dict))
+        kinds = type(entry.tags), type(entry.stored["new_env"]), type(entry.details)
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return entry if all(isinstance(part, kind) for part, kind in parts) else None
+    return entry if kinds == (list, dict, dict) else None
 
 
 def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:

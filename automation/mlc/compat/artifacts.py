@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from mlc.errors import NotFound
 from mlc.resolve.values import copy_data, is_true
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def find_artifact(i: Data, detect_version: Callable[[Data], Data], session: Sess
     )
     if not options:
         return {
-            "return": 16,
+            "return": NotFound.api_code,
             "error": f"`{name}` was not found{' in a usable version' * bool(candidates)}",
         }
     return _found(i, options[session.choose(f"Several files match `{name}`", options)])

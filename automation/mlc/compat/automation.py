@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import mlc
 from mlc.compat import artifacts
+from mlc.errors import NotFound
 from mlc.resolve.deps import apply_patches
 from mlc.resolve.values import copy_data
 from mlc.resolve.versions import VERSION_KEYS, Wanted
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from mlc.compat.hooks import Hooks
     from mlc.resolve.values import Data
 
-NOT_FOUND = 16
+NOT_FOUND = NotFound.api_code
 
 
 def os_info() -> Data:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from mlc.compat.utils import is_false
+from mlc.resolve.values import is_false
 from mlc_cache.archives import extract
 from mlc_cache.errors import CacheError
 

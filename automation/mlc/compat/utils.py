@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import os
 
+from mlc.resolve.values import is_true
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -34,20 +36,8 @@ def __getattr__(name: str) -> object:
     raise AttributeError(f"module 'utils' has no attribute {name!r}")
 
 
-def is_true(value: object) -> bool:
-    return str(value).lower() in ("1", "true", "on", "yes")
-
-
-def is_false(value: object) -> bool:
-    return str(value).lower() in ("0", "false", "off", "no")
-
-
 def check_if_true_yes_on(env: dict[str, Any], key: str) -> bool:
     return is_true(env.get(key))
-
-
-def is_uid(name: str) -> bool:
-    return len(name) == 16 and all(digit in "0123456789abcdefABCDEF" for digit in name)
 
 
 def get_new_uid() -> Answer:

@@ -45,6 +45,7 @@ class Variations:
     def __init__(self, meta: Data, asked: list[str], excluded: list[str], version: str) -> None:
         self.meta = meta
         self.defined: Data = meta.get("variations") or {}
+        self._combined = [key for key in self.defined if "," in key]
         self.excluded = excluded
         self.explicit = list(asked)
         by_version = f"version.{version}"
@@ -123,10 +124,9 @@ class Variations:
 
     def _combinations(self) -> list[tuple[str, str | None]]:
         """The combined keys whose parts are all chosen, each with its wildcard's value."""
-        keys = [key for key in self.defined if "," in key]
-        rows = self._tier_rows() if keys else {}
+        rows = self._tier_rows() if self._combined else {}
         found: list[tuple[str, str | None]] = []
-        for key in keys:
+        for key in self._combined:
             parts = [part.strip() for part in key.split(",")]
             standing_in = rows[key][0] if key in rows else None
             missing = [part for part in parts if part not in self.names and part != standing_in]
@@ -139,7 +139,8 @@ class Variations:
         return found
 
     def _note_borrowed_rows(self) -> None:
-        rows = self._tier_rows()
+        if not (rows := self._tier_rows()):
+            return
         applied = {key for key, _ in self._combinations()} | {k for k in rows if "," not in k}
         self.notes = [
             f"`_{name}` uses the row `{key}` of `{self.meta['alias']}`, the nearest tier below"

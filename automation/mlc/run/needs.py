@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from copy import copy
 
 from mlc.errors import ContainerRequired, Error
@@ -78,11 +79,8 @@ def shortfalls(session: Session, root: Node) -> Iterator[Error]:
                 f"this run needs the credential {key}", hint=f"export {key}=… and run again"
             )
     waived = split_commas(session.environ.get(WAIVER_VARIABLE))
-    if (
-        needs.disk
-        and "disk" not in waived
-        and needs.disk > (free := _free_disk(session.home.local))
-    ):
+    checks_disk = needs.disk and "disk" not in waived
+    if checks_disk and needs.disk > (free := shutil.disk_usage(session.home.local).free):
         yield Error(
             f"this run needs {format_size(needs.disk)} of disk, "
             f"and {session.home.root} has {format_size(free)} free",
@@ -110,11 +108,6 @@ def _gpu_shortfall(count: int) -> Iterator[Error]:
             f"this run needs {count} GPU{'s' * (count > 1)}, but {reason}",
             hint="check `nvidia-smi`, or plan the run with `--dry_run`",
         )
-
-
-def _free_disk(folder: str) -> int:
-    status = os.statvfs(folder)
-    return status.f_bavail * status.f_frsize
 
 
 def _largest(root: Node) -> list[str]:

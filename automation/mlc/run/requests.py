@@ -158,9 +158,11 @@ class Request:
                 failure.run = record.path
 
     def _invocation(self, script: Script) -> Invocation:
-        from mlc.compat.cm import with_mlc_names
+        flags = dict(self.flags)
+        if "CM_" in repr(flags):
+            from mlc.compat.cm import with_mlc_names
 
-        flags = with_mlc_names(self.flags, keep_old=not script.sealed)
+            flags = with_mlc_names(flags, keep_old=not script.sealed)
         scope = Scope({}, {}, {}, {})
         invocation = Invocation(script, self.selector, flags, scope, self.session.cwd)
         invocation.looks = self._looks

@@ -79,7 +79,7 @@ class Walk:
     def run_list(self, frame: Frame, name: str, *, hit: bool = False) -> None:
         """Run one of a script's four lists. On a cache hit only its `dynamic` entries run."""
         entries = frame.meta[name]
-        if hit:
+        if hit and entries:
             entries = [entry for entry in entries if is_on(entry.get("dynamic"))]
         if entries:
             self.run_entries(frame, entries, name, hit)
