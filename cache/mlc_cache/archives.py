@@ -49,12 +49,14 @@ def extract(
     folder: str | os.PathLike[str],
     *,
     name: str = "",
+    strip: int = 0,
     on_progress: Callable[[int], None] | None = None,
 ) -> list[str]:
     """Unpack `archive` into `folder` and return the names at its top level.
 
     The format is told from the content. A compressed single file is written as `name`, by default
-    the archive's name less its suffix. `on_progress` is given how much of the archive is read.
+    the archive's name less its suffix. `strip` drops that many leading folders from each member, as
+    tar's `--strip-components` does. `on_progress` is given how much of the archive is read.
     """
     archive, folder = Path(archive), Path(folder)
     try:
@@ -63,7 +65,7 @@ def extract(
         try:
             with archive.open("rb") as file:
                 tree = _Tree(archive, draft, lambda: on_progress and on_progress(file.tell()))
-                _unpack(file, tree, name or archive.stem)
+                _unpack(file, tree, name or archive.stem, strip)
             tree.make_links()
             names = sorted(os.listdir(draft))
             for source, target in _moves(draft, folder):
@@ -161,7 +163,7 @@ class _Tree:
         return path
 
 
-def _unpack(file: IO[bytes], tree: _Tree, name: str) -> None:
+def _unpack(file: IO[bytes], tree: _Tree, name: str, strip: int) -> None:
     head = file.read(8)
     file.seek(0)
     opener = next((open_ for magic, open_ in COMPRESSORS.items() if head.startswith(magic)), None)
@@ -169,11 +171,11 @@ def _unpack(file: IO[bytes], tree: _Tree, name: str) -> None:
     is_tar = _is_tar_header(stream.read(tarfile.BLOCKSIZE))
     stream.seek(0)
     if is_tar:
-        _unpack_tar(stream, tree)
+        _unpack_tar(stream, tree, strip)
     elif opener:
         tree.add_file(name, stream, 0o644, 0, size=0)
     elif head.startswith(b"PK"):
-        _unpack_zip(file, tree)
+        _unpack_zip(file, tree, strip)
     else:
         raise CacheError(
             f"`{tree.archive}` is not a tar, zip, gzip, bzip2 or xz file; it starts with {head!r}",
@@ -189,17 +191,19 @@ def _is_tar_header(block: bytes) -> bool:
     return True
 
 
-def _unpack_tar(stream: IO[bytes], tree: _Tree) -> None:
+def _unpack_tar(stream: IO[bytes], tree: _Tree, strip: int) -> None:
     with tarfile.open(fileobj=stream, mode="r:") as tar:
         for member in tar:
+            if (name := _stripped(member.name, strip)) is None:
+                continue
             if member.isdir():
-                tree.add_folder(member.name, member.mode)
+                tree.add_folder(name, member.mode)
             elif member.issym():
-                tree.add_symbolic_link(member.name, member.linkname)
+                tree.add_symbolic_link(name, member.linkname)
             elif member.islnk():
-                tree.add_hard_link(member.name, member.linkname)
+                tree.add_hard_link(name, _stripped(member.linkname, strip) or ".")
             elif content := tar.extractfile(member):
-                tree.add_file(member.name, content, member.mode, member.mtime, member.size)
+                tree.add_file(name, content, member.mode, member.mtime, member.size)
             else:
                 raise tree.refuse(member.name, "is a device or a pipe")
         # tarfile takes a missing or broken header for the end. The true end is a block of zeros.
@@ -210,11 +214,13 @@ def _unpack_tar(stream: IO[bytes], tree: _Tree) -> None:
             raise EOFError("it holds data that is not part of any member")
 
 
-def _unpack_zip(file: IO[bytes], tree: _Tree) -> None:
+def _unpack_zip(file: IO[bytes], tree: _Tree, strip: int) -> None:
     with zipfile.ZipFile(file) as zipped:
         for member in zipped.infolist():
-            name, mode = member.filename.replace("\\", "/"), member.external_attr >> 16
-            if name.endswith("/"):
+            whole_name, mode = member.filename.replace("\\", "/"), member.external_attr >> 16
+            if (name := _stripped(whole_name, strip)) is None:
+                continue
+            if whole_name.endswith("/"):
                 tree.add_folder(name, mode or 0o755)
                 continue
             try:
@@ -227,6 +233,13 @@ def _unpack_zip(file: IO[bytes], tree: _Tree) -> None:
                 else:
                     mtime = time.mktime((*member.date_time, 0, 0, -1))
                     tree.add_file(name, content, mode or 0o644, mtime, member.file_size)
+
+
+def _stripped(name: str, strip: int) -> str | None:
+    """None for a member that lies above the folders that are kept."""
+    if not strip:
+        return name
+    return "/".join(PurePosixPath(name).parts[strip:]) or None
 
 
 def _moves(draft: Path, folder: Path) -> list[tuple[Path, Path]]:

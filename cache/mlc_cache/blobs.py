@@ -16,7 +16,7 @@ import time
 from mlc_cache.checksums import file_checksums, parse_checksum
 from mlc_cache.errors import CacheError
 from mlc_cache.files import read_bytes, remove_file, write_atomic
-from mlc_cache.urls import local_path, public_url, without_user
+from mlc_cache.urls import check_url, local_path, public_url, without_user
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,6 +72,8 @@ class BlobStore:
 
         if not urls:
             raise CacheError("a download has no URL", hint="give one with `--url`")
+        for url in urls:
+            check_url(url)
         checksum = parse_checksum(checksum)
         reuse = bool(checksum) or not refresh
         if reuse and (blob := self.find(urls, checksum)):

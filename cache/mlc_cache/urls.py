@@ -6,11 +6,17 @@ import hashlib
 import re
 from urllib.parse import unquote, urlsplit
 
+from mlc_cache.errors import CacheError
+
 _USER = re.compile(r"^([A-Za-z][\w+.-]*://)[^/?#]*@")
 _PASSWORD = re.compile(r"://[^/?#:\s]*:([^/?#\s]+)@([^/?#:\s]*)")
 _SECRET_PARAMETER = re.compile(
     r"([?&](?:[\w-]*(?:token|password|secret|signature|credential|api_?key)|sig)=)([^&#\s]*)", re.I
 )
+
+
+class BadUrl(CacheError):
+    exit_code = 2
 
 
 def without_user(url: str) -> str:
@@ -32,6 +38,23 @@ def secrets_in(text: str) -> dict[str, str]:
         digest = hashlib.sha256(token.encode(errors="replace")).hexdigest()[:8]
         found[f"the URL token {digest}"] = token
     return found
+
+
+def check_url(url: str) -> None:
+    """Refuse what cannot be downloaded."""
+    hint = "give one that starts with https://, http:// or file://"
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable, hint = False, "check its host and its port"
+    else:
+        if parts.scheme == "file":
+            # What follows two slashes is a host, so `file://data/x` would be the file `/x`.
+            usable = parts.netloc in ("", "localhost") and parts.path.startswith("/")
+            hint = "give the whole path after three slashes, as in file:///data/set.tar"
+    if not usable:
+        raise BadUrl(f"`{public_url(url)}` is not a URL that can be downloaded", hint=hint)
 
 
 def origin(url: str) -> tuple[str, str]:

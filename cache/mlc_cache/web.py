@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
@@ -169,7 +168,7 @@ def check_status(response: requests.Response, url: str) -> None:
     hint = STATUS_HINTS.get(404 if status == 410 else status, LATER)
     if status not in BUSY_STATUSES:
         raise Refused(message, status, hint=hint)
-    wait = retry_after(response.headers.get("Retry-After", ""))
+    wait = _retry_after(response)
     # The Hugging Face hub says instead when its limit is reset.
     if limit := EXHAUSTED_LIMIT.search(response.headers.get("RateLimit", "")):
         wait = max(wait, float(limit[1]))
@@ -178,13 +177,10 @@ def check_status(response: requests.Response, url: str) -> None:
     raise Passing(message, hint=hint, wait=wait)
 
 
-def retry_after(header: str) -> float:
-    """The seconds that a Retry-After header asks for, as a count or as a date."""
+def _retry_after(response: requests.Response) -> float:
     try:
-        if header.strip().isdigit():
-            return float(header)
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    except (ValueError, OverflowError):
+        return urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
         return 0.0
 
 
@@ -214,8 +210,8 @@ def explain(failure: Exception, url: str) -> CacheError:
         )
     if isinstance(failure, ValueError):
         return CacheError(
-            f"`{shown}` is not a URL that can be downloaded",
-            hint="give one that starts with https://, http:// or file://",
+            f"`{shown}` is malformed, or redirects to a URL that is",
+            hint="check the URL, or give a mirror or a local copy",
         )
     if isinstance(failure, kinds.ConnectionError) and "Connection aborted" not in str(failure):
         return Unreachable(

@@ -29,7 +29,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     subfolder = subfolders[0] if len(subfolders) == 1 else None
     path = subfolder if subfolder and inputs["use_subdir"] else folder
     if inputs["extracted_file"]:
-        path = _member(folder, inputs["extracted_file"], names)
+        path = _path_of(inputs["extracted_file"], folder, names)
     elif names == [_archive(step).stem] and not subfolder:  # one compressed file
         path = folder / names[0]
     if inputs["extracted_checksum"]:
@@ -57,14 +57,18 @@ def _archive(step: mlc.Step) -> Path:
     if not (given := step.env.get("MLC_EXTRACT_FILEPATH")):
         raise mlc.UsageError("nothing says what to extract", hint="give `--input=FILE`")
     if not (path := step.user_dir / given).is_file():
-        raise mlc.Error(f"there is no archive at `{path}`", hint="check `--input`")
+        raise mlc.Error(
+            f"there is no archive at `{path}`", hint="give `--input` a tar, zip or compressed file"
+        )
     return path
 
 
-def _member(folder: Path, name: str, top_names: list[str]) -> Path:
+def _path_of(name: str, folder: Path, top_names: list[str]) -> Path:
     if not (path := inside(folder, name)).exists():
+        deeper = [f"{top}/{name}" for top in top_names if (folder / top / name).exists()]
         raise mlc.Error(
             f"the archive holds no `{name}`",
-            hint=did_you_mean(name, top_names) or f"it holds {', '.join(top_names[:10])}",
+            hint=did_you_mean(deeper[0] if deeper else name, [*deeper, *top_names])
+            or f"at its top, it holds {', '.join(top_names[:10])}",
         )
     return path

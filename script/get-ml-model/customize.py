@@ -9,7 +9,6 @@ from mlc.basics import files
 from mlc.basics.hub import COMMIT, MODEL_ID, Hub
 from mlc.basics.remote import RemoteFile, download_all, inside, planned_downloads
 from mlc.errors import did_you_mean
-from mlc.units import parse_size
 from mlc_cache.checksums import parse_checksum, verify_file
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import public_url
@@ -22,6 +21,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         return mlc.Plan()
     kind = _kind(step)
     parse_checksum(step.inputs["checksum"] or "")
+    size = files.stated_size(step.inputs)
     if kind == "local":
         return mlc.Plan(exports={} if step.inputs["extract"] else _exports(step, _local(step)))
     if kind == "URL":
@@ -29,8 +29,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
     if answer := step.known_pin(*_hub_pin(step)):
         downloads = planned_downloads(step, _hub(step).files(answer))
     else:
-        size = step.inputs["size"]
-        downloads = [(step.inputs["source"], parse_size(size) if size else None)]
+        downloads = [(step.inputs["source"], size)]
     return mlc.Plan(downloads=downloads, disk=sum(size or 0 for _, size in downloads))
 
 
@@ -114,6 +113,8 @@ def _hub(step: mlc.Step) -> Hub:
 
 
 def _patterns(step: mlc.Step) -> list[str]:
+    if step.inputs["config_only"] and step.inputs["files"]:
+        raise mlc.UsageError("`--config_only` and `--files` exclude each other", hint="keep one")
     return ["config.json"] if step.inputs["config_only"] else step.inputs["files"] or []
 
 

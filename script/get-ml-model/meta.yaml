@@ -34,7 +34,6 @@ inputs:
     description: Other URLs of the same file, tried in order
   output_file:
     type: str
-    aliases: [name]
     description: The name to give a file from a URL; by default the last part of the URL
   extract:
     type: bool

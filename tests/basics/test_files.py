@@ -33,6 +33,15 @@ def test_a_rebuilt_entry_fetches_nothing(site, server):
     assert len(server.requests) == 1 and os.listdir(site.cwd) == []
 
 
+def test_mistakes_are_named_before_any_download(site, server):
+    url = f"--url={server.add('/a.tgz', ARCHIVE)}"
+    assert "without `_extract`" in site.run("download-and-extract", url, "--to=x", code=2).stderr
+    assert "its host" in site.run("download,file", "--url=http://[a/b", code=2).stderr
+    assert not server.requests
+    wrong = site.run("download-and-extract,_extract", url, "--extracted_file=a.txt", code=1)
+    assert "did you mean `top/a.txt`" in wrong.stderr
+
+
 def test_a_community_script_gets_paths_under_its_own_keys(site, server):
     site.script(
         "data",

@@ -84,6 +84,9 @@ def test_a_folder_is_used_in_place_and_its_changes_are_seen(site, index):
     assert before["MLC_ML_MODEL_STAMP"] != after["MLC_ML_MODEL_STAMP"]
     assert "did you mean `mine`" in site.run("get,ml-model", "--source=./mien", code=1).stderr
     assert "--revision" in site.run("get,ml-model", "--source=mine", "--revision=x", code=2).stderr
+    assert "not a size" in site.run("get,ml-model", "--source=mine", "--size=big", code=2).stderr
+    both = ["--source=org/tiny", "--config_only", "--files=*"]
+    assert "exclude each other" in site.run("get,ml-model", *both, code=2).stderr
 
 
 def test_an_archive_from_a_url(site, server):

@@ -46,6 +46,21 @@ def test_tar_keeps_modes_and_links(tmp_path, compression):
     assert (top / "again").samefile(top / "private")
 
 
+def test_leading_folders_are_stripped_before_links_are_judged(tmp_path):
+    members = [("note", FILE, "n"), ("top/a/b", FILE, "b"), ("top/again", HARD, "top/a/b")]
+    archive = write_tar(tmp_path / "a.tar", members)
+    assert extract(archive, tmp_path / "out", strip=1) == ["a", "again"]
+    assert (tmp_path / "out/again").read_text() == "b"
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as zipped:
+        for name in ("top/", "top/empty/", "top/file"):
+            zipped.writestr(name, "")
+    assert extract(tmp_path / "a.zip", tmp_path / "zip", strip=1) == ["empty", "file"]
+    assert (tmp_path / "zip/empty").is_dir()
+    archive = write_tar(tmp_path / "b.tar", [("top/link", LINK, "../note")])
+    with pytest.raises(CacheError, match="outside the folder"):
+        extract(archive, tmp_path / "out", strip=1)
+
+
 def test_zip_keeps_modes_and_links_and_reads_windows_names(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as zipped:
         for name, mode, text in [("run", 0o100755, "x"), ("link", 0o120777, "run")]:

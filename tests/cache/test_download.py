@@ -118,12 +118,34 @@ def test_a_server_that_mishandles_ranges_starts_over(store, server, url, answer)
 
 
 def test_retry_after_is_obeyed_and_a_long_one_is_reported(store, server, url):
-    server.faults["/data.bin"] = [(429, {"Retry-After": "86400"}, b"")]
-    assert "wait of 86400 s" in str(failure_of(store, [url]))
+    server.faults["/data.bin"] = [(429, {"Retry-After": "3600"}, b"")]
+    assert "wait of 3600 s" in str(failure_of(store, [url]))
     server.faults["/data.bin"] = [(503, {}, b""), (429, {"Retry-After": "1"}, b"")]
     waits = []
     assert content(store.fetch([url], on_wait=waits.append)) == DATA
     assert "429" in waits[1] and waits[1].endswith("in 1 s")
+
+
+@pytest.mark.parametrize("header", ["soon", "Thu, 01 Jan 1970 00:00:00 GMT", "-1", ""])
+def test_an_odd_retry_after_is_no_wait(store, server, url, header):
+    server.faults["/data.bin"] = [(503, {"Retry-After": header}, b"")]
+    waits = []
+    assert content(store.fetch([url], on_wait=waits.append)) == DATA
+    assert waits[0].endswith("in 0.001 s")
+
+
+@pytest.mark.parametrize(
+    ("url", "hint"),
+    [
+        ("data.bin", "starts with"),
+        ("http:///data.bin", "starts with"),
+        ("http://[unclosed/data.bin", "host"),
+        ("http://127.0.0.1:99999/data.bin", "port"),
+        ("file://folder/data.bin", "three slashes"),
+    ],
+)
+def test_what_is_no_url_is_refused(store, url, hint):
+    assert hint in failure_of(store, [url]).hint
 
 
 def test_the_hubs_rate_limit_is_waited_out(store, server, url):

@@ -11,7 +11,7 @@ from mlc.basics.remote import RemoteFile, blob_store, download_all, inside, plan
 from mlc.catalog.contents import short_digest
 from mlc.units import parse_size
 from mlc_cache.checksums import parse_checksum
-from mlc_cache.urls import file_name, local_path, public_url
+from mlc_cache.urls import check_url, file_name, local_path, public_url
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -21,11 +21,7 @@ def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> Remote
     """The file at `url`, with the script's `mirrors`, `checksum` and `size` inputs."""
     mirrors = inputs["mirrors"] if isinstance(inputs["mirrors"], list) else []
     for candidate in (url, *mirrors):
-        if not candidate.lower().startswith(("https://", "http://", "file://")):
-            raise mlc.UsageError(
-                f"`{public_url(candidate)}` is not a URL that can be downloaded",
-                hint="give one that starts with https://, http:// or file://",
-            )
+        check_url(candidate)
     name = name or file_name(url).removesuffix(".uri")
     inside(Path(), name)
     checksum = parse_checksum(str(inputs["checksum"] or ""))
@@ -33,8 +29,11 @@ def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> Remote
         raise mlc.UsageError(
             "a `.uri` index lists the checksum of each of its files", hint="leave out `--checksum`"
         )
-    size = parse_size(str(inputs["size"])) if inputs["size"] else None
-    return RemoteFile(name, [url, *mirrors], checksum, size)
+    return RemoteFile(name, [url, *mirrors], checksum, stated_size(inputs))
+
+
+def stated_size(inputs: Mapping[str, object]) -> int | None:
+    return parse_size(inputs["size"]) if inputs["size"] else None
 
 
 def is_index(url: str) -> bool:

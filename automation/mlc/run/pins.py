@@ -6,7 +6,7 @@ import json
 import os
 
 from mlc.catalog.contents import short_digest
-from mlc.errors import Error
+from mlc.errors import Error, UsageError
 from mlc_cache.files import read_bytes, write_atomic
 
 TYPE_CHECKING = False
@@ -34,10 +34,12 @@ class Pins:
     def __init__(self, session: Session, request: Data) -> None:
         self.session = session
         lock: Data = {}
-        if request.get("replay_lock"):
+        if given := request.get("replay_lock"):
             from mlc.run.lock_file import read_lock
 
-            lock = read_lock(os.path.join(session.cwd, str(request["replay_lock"])))
+            if not isinstance(given, str):
+                raise UsageError("`--replay_lock` needs a file", hint="write `--replay_lock=FILE`")
+            lock = read_lock(os.path.join(session.cwd, os.path.expanduser(given)))
         self.locked: Data = lock.get("pins") or {}
         self.checksums = {item["url"]: item["sha256"] for item in lock.get("downloads") or ()}
         self.observed: Data = {}
