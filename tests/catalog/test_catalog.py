@@ -64,9 +64,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("m.yaml", "a: &a [*a]", "contains itself"),
         ("m.yaml", "#" * 4_000_001, "larger than 4 MB"),
         ("m.yaml", "a: 1\nb: [\n", r"m\.yaml:3"),
+        ("m.yaml", "a:\n\tb: 1", "2: YAML is indented with spaces"),
         ("m.yaml", "a: !!python/name:os.system", r"m\.yaml:1"),
     ],
-    ids=["bomb", "abyss", "deep", "deep-json", "loop", "large", "syntax", "python"],
+    ids=["bomb", "abyss", "deep", "deep-json", "loop", "large", "syntax", "tab", "python"],
 )
 def test_hostile_documents_are_refused_cheaply(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
@@ -86,7 +87,7 @@ def test_only_a_meta_file_may_repeat_a_key(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert load_meta(tmp_path / name) == {"a": {"k": 2}}
     for load in (load_document, load_flags):
-        with pytest.raises(Error, match=f"{name}:3: `k` is set twice, here and at line 2"):
+        with pytest.raises(Error, match=f"{name}:3: `k` is set twice, at lines 2 and 3"):
             load(tmp_path / name)
 
 
@@ -121,6 +122,8 @@ def test_an_extends_file_adds_rows_and_is_checked(site):
     assert site.trace() == ["80", "272"]
     path.write_text(path.read_text().replace("gptj", "gtpj"))
     assert "unknown variation `gtpj`; did you mean `gptj`?" in site.run("t,a", code=1).stderr
+    path.write_text("extends: a\nvariations:\n  new: {}\n  new: {}\n")
+    assert "`new` is set twice, at lines 3 and 4" in site.run("t,a", code=1).stderr
 
 
 def test_a_users_script_comes_before_the_built_in_one(site):

@@ -42,7 +42,7 @@ def lint(tmp_path):
     [
         ("cahce: true", "6: unknown key `cahce` / did you mean `cache`"),
         ("variations:\n  3.10:\n    grup: g", "8: unknown key `grup` in `variations.3.1`"),
-        ("env: {}\nenv: {}", "7: `env` is set twice, here and at line 6"),
+        ("env: {}\nenv: {}", "7: `env` is set twice, at lines 6 and 7"),
         ("deps:\n- tags: t,child\n- oops", "8: `deps[1]` must be a mapping"),
         ("env:\n  A: b: c", "7: mapping values are not allowed"),
         ("deps:\n- names: [a]\n  tags: t,chlid", "8: no script has the tags `t,chlid` / did you"),

@@ -118,6 +118,17 @@ def test_prune_drops_only_downloads_that_nothing_uses(site, entry, tmp_path):
     assert [blob.size for blob in blobs.blobs()] == [1]
 
 
+def test_what_an_environment_shares_with_uv_is_counted_once(site, entry):
+    payload = entry("env", 5000) / "payload"
+    (site.home / "local/uv").mkdir()
+    os.link(payload, site.home / "local/uv/unpacked")
+    (site.home / "local/uv/spare").write_bytes(bytes(70))
+    for flags in (["--dry_run"], []):
+        result = json.loads(site.mlc("prune", "cache", "--max_size=0", "-j", *flags).stdout)
+        assert result["downloads"] == 70
+    assert not (site.home / "local/uv/unpacked").exists()
+
+
 def test_what_a_run_uses_is_spared_and_a_killed_run_is_named(site, tmp_path):
     site.script("lib", cache=True)
     hold = f"echo $$ >> $TRACE; until [ -e '{tmp_path}/go' ]; do sleep 0.05; done"

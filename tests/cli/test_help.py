@@ -13,7 +13,7 @@ from mlc.cli.commands import COMMANDS
 from mlc.cli.completion import candidates
 from mlc.cli.target_usage import EVERY_USAGE
 from mlc.home import Home
-from mlc.targets.docker import settings
+from mlc.targets.docker.keys import KEYS
 from tests.site import ROOT, Site
 
 
@@ -42,7 +42,7 @@ def test_every_command_has_its_usage():
 
 
 def test_the_schema_has_every_docker_setting():
-    assert settings.KEYS.keys() <= DOCKER.keys.keys()
+    assert set(KEYS) <= set(DOCKER.keys)
 
 
 def test_generated_pages_are_fresh():

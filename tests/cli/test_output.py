@@ -134,6 +134,7 @@ def test_silent_leaves_only_the_result(site):
     [
         ("--verison", "did you mean `--version`?"),
         ("list caches", "write `mlc list cache`\n"),
+        ("cache list", "the action comes first"),
         ("list cache -x", "has no flag `-x`"),
         ("list cache --action=rm", "has no flag `--action`"),
         ("show experiment --cvs=a", "did you mean `--csv`?"),

@@ -287,6 +287,7 @@ def test_add_registers_in_place_and_rm_keeps_those_files(site):
     ("args", "code", "said"),
     [
         ("add repo /no/such/folder", 1, "is not a folder"),
+        ("add repo builtin", 2, "choose another name"),
         ("rm repo local -f", 1, "cannot be removed"),
         ("rm repo locl", 1, "did you mean `local`"),
         ("pull repo /no/lib --pat word", 2, "`--pat` needs a value"),

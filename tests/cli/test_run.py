@@ -83,7 +83,7 @@ def test_an_input_file_keeps_values_as_typed_and_refuses_a_repeat(app):
     assert app.trace() == ["no 3.10"]
     (app.cwd / "in.yaml").write_text("y: 1\n\ny: 2\n")
     refusal = app.run("t,app", "--mlc_input_file=in.yaml", code=1).stderr
-    assert "in.yaml:3: `y` is set twice, here and at line 1" in refusal
+    assert "in.yaml:3: `y` is set twice, at lines 1 and 3" in refusal
 
 
 def test_reports(app):

@@ -109,19 +109,21 @@ class Catalog:
             (nearest(tag, self._by_tag, 1) or [tag])[0] if tag in unknown else tag
             for tag in selector.tags
         ]
+        unreadable = [s.problem for s in self.scripts if s.problem and not any(s.tags)]
         if unknown and self._tagged(parse_tags(mended)):
             hint = f"did you mean `{','.join(mended)}`?"
         elif any(" " in tag for tag in unknown):
             hint = "separate tags with commas, not spaces"
+        elif unreadable:
+            hint = "if it is one that was not read, mend that file"
         else:
             hint = "`mlc list script` lists the scripts here"
-        if not repo and not any(known.alias == COMMUNITY for known in self.repos):
+        if not (repo or unreadable or any(known.alias == COMMUNITY for known in self.repos)):
             hint += f"\n`mlc pull repo {COMMUNITY}` adds the community's scripts"
-        unreadable = [script.problem for script in self.scripts if not any(script.tags)]
         return NotFound(
             f"no script{where} has the tags `{selector}`",
             hint=hint,
-            details=[f"not read: {problem}" for problem in unreadable[:3] if problem],
+            details=[f"not read: {problem}" for problem in unreadable[:3]],
         )
 
     def _extend(self, path: str, problem: str, content: Data) -> None:
@@ -154,9 +156,6 @@ def _unknown_part(path: str, variations: Data, targets: list[Script]) -> str:
             if not any(script.has_variation(part) for script in targets):
                 known = (name for s in targets for name in s.meta["variations"] if "," not in name)
                 hint = did_you_mean(part, known)
-                return (
-                    f"{path}: the row `{key}` names the unknown variation `{part}`; {hint}".strip(
-                        "; "
-                    )
-                )
+                problem = f"{path}: the row `{key}` names the unknown variation `{part}`"
+                return f"{problem}; {hint}" if hint else problem
     return ""

@@ -57,7 +57,7 @@ class Repeat(NamedTuple):
     line: int
 
     def __str__(self) -> str:
-        return f"`{self.key}` is set twice, here and at line {self.first_line}"
+        return f"`{self.key}` is set twice, at lines {self.first_line} and {self.line}"
 
 
 def load_document(path: str) -> Any:
@@ -125,7 +125,9 @@ def _load(path: str, *, repeats_allowed: bool = False, as_typed: bool = False) -
         raise _malformed(path, failure.lineno, failure.msg) from None
     except yaml.MarkedYAMLError as failure:
         line = failure.problem_mark.line + 1 if failure.problem_mark else 1
-        raise _malformed(path, line, str(failure.problem)) from None
+        tabbed = "".join(text.split("\n")[line - 1 : line]).lstrip(" ").startswith("\t")
+        problem = "YAML is indented with spaces, not tabs" if tabbed else str(failure.problem)
+        raise _malformed(path, line, problem) from None
     except (yaml.YAMLError, ValueError) as failure:
         raise _malformed(path, 1, str(failure).partition("\n")[0]) from None
     if not repeats_allowed and (repeat := next(repeated_keys(compose(text)), None)):

@@ -113,17 +113,16 @@ def _read(path: str, signature: tuple[int, ...], is_script: bool, old: Row | Non
     if old is not None and text is not None and old[0] == text:
         return (seal, *old[1:])
 
-    from mlc.catalog.documents import load_document, load_meta
-    from mlc.catalog.schema import EXTENSION, fatal_problem
+    from mlc.catalog.documents import load_meta
+    from mlc.catalog.schema import fatal_problem
 
-    is_extension = not is_script and path.rpartition("/")[0].endswith("/extends")
     try:
-        content = load_document(path) if is_extension else load_meta(path)
+        content = load_meta(path)
     except Error as failure:
         return seal, str(failure), _NO_SUMMARY, marshal.dumps({})
     problem = fatal_problem(content) if is_script else None
-    if is_extension:
-        problem = fatal_problem(content, EXTENSION)
+    if path.rpartition("/")[0].endswith("/extends") and not is_script:
+        problem = _problem_of_extension(path, content)
     if not isinstance(content, dict):
         return seal, f"{path}: {problem or 'is not a mapping'}", _NO_SUMMARY, marshal.dumps({})
     tags, sort = content.get("tags"), content.get("sort")
@@ -134,3 +133,12 @@ def _read(path: str, signature: tuple[int, ...], is_script: bool, old: Row | Non
         sort if isinstance(sort, int) else 0,
     )
     return seal, f"{path}: {problem}" if problem else "", summary, marshal.dumps(content)
+
+
+def _problem_of_extension(path: str, content: object) -> str | None:
+    from mlc.catalog.documents import repeated_keys
+    from mlc.catalog.lines import Lines
+    from mlc.catalog.schema import EXTENSION, fatal_problem
+
+    repeats = map(str, repeated_keys(Lines(path).root))
+    return fatal_problem(content, EXTENSION) or next(repeats, None)

@@ -105,6 +105,9 @@ def split_command(words: list[str]) -> tuple[str, str, list[str]]:
     if (action, "") in COMMANDS:
         return action, "", words[1:]
     targets = [known for verb, known in COMMANDS if verb == action]
+    if not targets and action in ("script", "repo", "cache"):
+        hint = f"the action comes first, as in `mlc list {action}`; `mlc help {action}` lists them"
+        raise UsageError(f"`{action}` is a target, not an action", hint=hint)
     if not targets:
         raise UsageError(
             f"there is no command `{words[0]}`",

@@ -34,14 +34,20 @@ def prune(call: Call) -> Result:
     store, blobs = open_store(call, _give_up), BlobStore(call.home.blobs)
     # With tags, downloads that were spare already are someone else's affair.
     spared = {blob.sha256 for blob in blobs.unreferenced()} if text else set()
+    # Measured first: what uv shares with an environment counts in that entry's size.
+    uv = str(uv_folder(call.home))
+    unpacked = 0 if text else sum(file.st_size for file in _files([uv]) if file.st_nlink == 1)
 
     entries = sorted(matching(store.entries(), text), key=lambda entry: entry.last_used)
     items = _prune_entries(call, store, entries, oldest, budget, dry)
     doomed, downloads = [], 0
     if not text:
         items += _prune_unfinished(call, store, dry)
-        doomed = [str(uv_folder(call.home))]
-        downloads = blobs.drop_partials(dry_run=dry) + _prune_unpacked_wheels(call, dry)
+        doomed, downloads = [uv], blobs.drop_partials(dry_run=dry)
+        if dry or not os.path.isdir(uv) or empty_cache(call.home):
+            downloads += unpacked
+        else:
+            call.say(f"kept {uv}, which an install may be using")
     unused = _unused(blobs, [*doomed, *(item.path for item in items)] if dry else [])
     unused = [blob for blob in unused if blob.sha256 not in spared]
     downloads += sum(blob.size for blob in unused) if dry else blobs.drop(unused)
@@ -100,13 +106,3 @@ def _unused(blobs: BlobStore, doomed_folders: list[str]) -> list[Blob]:
     links = Counter(status.st_ino for status in _files(doomed_folders))
     statuses = ((blob, os.stat(blob.path)) for blob in blobs.blobs())
     return [blob for blob, status in statuses if status.st_nlink - links[status.st_ino] == 1]
-
-
-def _prune_unpacked_wheels(call: Call, dry: bool) -> int:
-    """Empty uv's cache. What it shares with environments and blobs frees nothing."""
-    folder = str(uv_folder(call.home))
-    spare = sum(status.st_size for status in _files([folder]) if status.st_nlink == 1)
-    if dry or not os.path.isdir(folder) or empty_cache(call.home):
-        return spare
-    call.say(f"kept {folder}, which an install may be using")
-    return 0

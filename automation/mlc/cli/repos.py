@@ -11,7 +11,7 @@ from pathlib import Path
 from mlc.catalog import git
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.registering import Registrar, holds_cm_scripts, matching_repos, one_repo
-from mlc.catalog.repos import Repo, load_repos, unregister
+from mlc.catalog.repos import BUILTIN, Repo, load_repos, unregister
 from mlc.cli.call import Call
 from mlc.cli.failure import error_text
 from mlc.cli.listing import (
@@ -53,6 +53,8 @@ def add(call: Call) -> Result:
                 f"`{name}` is not a folder",
                 hint="give a folder, a plain name for a new repo, or a URL to `mlc pull repo`",
             )
+        if name == BUILTIN:
+            raise UsageError(f"`{BUILTIN}` names mlcrun's own scripts", hint="choose another name")
         path = Path(call.home.root, name)
         (path / "script").mkdir(parents=True, exist_ok=True)
     registrar = Registrar(call.home, call.say, may_ask=may_ask(call))

@@ -108,7 +108,7 @@ def test_core(call: Call) -> Result:
 def _self_test_exports(home: str) -> object:
     command = [sys.executable, "-m", "mlc", "run", "script", "self-test", "-j"]
     environment = {**os.environ, "MLC_REPOS": home}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True)
     if done.returncode:
         details = done.stderr.splitlines()[-10:]
         raise Error(
