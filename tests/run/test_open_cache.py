@@ -27,6 +27,13 @@ def test_a_changed_input_misses_and_an_absent_one_narrows_nothing(site):
     assert site.trace() == ["built 1", "built 2"]
 
 
+def test_a_miss_names_a_version_but_not_another_variations_entry(site):
+    site.script("lib", RUN, variations=KINDS, **LIB)
+    site.run("t,lib,_a", "--version=1")
+    assert "version was 1, now 2" in site.run("t,lib,_a", "--version=2", "--dry_run").stdout
+    assert "not in the cache yet" in site.run("t,lib,_b", "--version=2", "--dry_run").stdout
+
+
 def test_env_is_no_part_of_the_key_but_a_typed_value_is_not_overwritten(site):
     site.script("lib", RUN, **LIB)
     site.run("t,lib", "--env.SIZE=1")

@@ -300,3 +300,12 @@ def test_a_run_function_may_be_imported_and_a_named_run_file_must_exist(site):
     assert site.exports("t,app", env={"PYTHONPATH": str(site.root)}) == {"OUT_X": "1"}
     sealed(site, "other", customize=None, script_name="biuld")
     assert "has no biuld.sh" in site.run("t,other", code=1).stderr
+
+
+def test_a_probe_that_spares_a_plan_does_not_spare_the_run(site):
+    refuses = "import mlc\ndef run(step):\n    if not step.dry_run:\n        raise mlc.Error('no')"
+    sealed(site, "look", customize=refuses, probe=True)
+    sealed(site, "work")
+    sealed(site, "app", deps=[{"tags": "t,work"}, {"tags": "t,look"}])
+    site.run("t,app", "--dry_run")
+    assert "error: no\n" in site.run("t,app", code=1).stderr

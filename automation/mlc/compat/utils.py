@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 
-from mlc.resolve.values import is_true
+from mlc.resolve.tags import is_uid
+from mlc.resolve.values import is_false, is_true
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,10 +20,11 @@ if TYPE_CHECKING:
 
 # Hooks that say `from utils import *` also get these modules under mlcflow.
 _MODULES = ("json", "platform", "re", "shutil", "subprocess", "sys")
-__all__ = [
-    *("check_if_true_yes_on", "download_file", "get_new_uid", "is_false", "is_true", "is_uid"),
-    *("load_json", "load_txt", "logger", "merge_dicts", "os", "run_system_cmd", "save_json"),
-    *("save_txt", "save_yaml", "system", "unzip_file", *_MODULES),
+__all__ = ["is_false", "is_true", "is_uid"]
+__all__ += [
+    *("check_if_true_yes_on", "download_file", "get_new_uid", "load_json", "load_txt", "logger"),
+    *("merge_dicts", "os", "run_system_cmd", "save_json", "save_txt", "save_yaml", "system"),
+    *("unzip_file", *_MODULES),
 ]
 
 

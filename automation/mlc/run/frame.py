@@ -80,6 +80,7 @@ class Frame:
         self.new_state: Data = {}
         self.pending_exports: list[str] | None = None  # in a plan: patterns it will export
         self.stamp = ""  # tells apart two builds of its cache entry
+        self.asked_if_dry = False  # so its code may act otherwise in a plan than in a run
         self._mark = ""
 
     def work_on(self, scope: Scope) -> None:

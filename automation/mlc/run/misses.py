@@ -19,4 +19,9 @@ def changed_value(name: str, then: object, now: object) -> str:
 
 def changed_files(then: dict[str, str], now: dict[str, str]) -> str:
     names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
-    return f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} changed" if names else ""
+    return f"{a_few(names)} changed" if names else ""
+
+
+def a_few(names: list[str]) -> str:
+    first, *others = dict.fromkeys(names)
+    return f"{first} and {len(others)} more" if others[1:] else " and ".join([first, *others])

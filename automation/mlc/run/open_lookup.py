@@ -114,11 +114,13 @@ class Lookup:
 
     def _objection(self, entry: Entry) -> tuple[int, str] | None:
         """Why an entry does not answer the request. A higher number is a nearer miss."""
+        wanted = self.frame.recipe.wanted
         if lacking := self.required.difference(entry.tags):
-            return (0, f"no entry has {min(lacking)}") if len(lacking) == 1 else _NO_ENTRY
+            if lacking == {f"version-{wanted.exact}"}:
+                return 1, changed_value("version", entry.version, wanted.exact)
+            return _NO_ENTRY
         if unwanted := self.forbidden.intersection(entry.tags):
             return 0, f"its entry has {', '.join(sorted(unwanted))}"
-        wanted = self.frame.recipe.wanted
         if (wanted.low or wanted.high) and entry.version and not wanted.in_bounds(entry.version):
             return 1, f"version was {entry.version}, now {wanted}"
         recorded = entry.details.get("inputs", {})

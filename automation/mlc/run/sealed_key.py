@@ -8,7 +8,7 @@ import os
 from mlc.catalog.contents import short_digest
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import split_commas, strings_in
-from mlc.run.misses import NO_ENTRY, changed_files, changed_value
+from mlc.run.misses import NO_ENTRY, a_few, changed_files, changed_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,6 +104,6 @@ def _miss(frame: Frame, entry: Entry, key: Data) -> tuple[int, str] | None:
         return 1, f"{new[paths[0]]} changed"
     if then["deps"] != key["deps"]:
         changed = [alias for alias, digest in key["deps"] if [alias, digest] not in then["deps"]]
-        return 1, f"the result of {', '.join(dict.fromkeys(changed)) or 'a dependency'} changed"
+        return 1, f"the result of {a_few(changed or ['a dependency'])} changed"
     files = changed_files(entry.details["files"], frame.session.contents.digests(frame.script))
     return (0, files) if files else None

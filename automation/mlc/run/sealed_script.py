@@ -9,6 +9,7 @@ import threading
 from mlc.resolve.values import merge, select_keys
 from mlc.run import stored
 from mlc.run.events import CACHED, DONE, WOULD_RUN
+from mlc.run.misses import a_few
 from mlc.run.prepare import use_default_version
 from mlc.run.sealed_code import SealedCode
 from mlc.run.sealed_key import digest_of, is_for, key_of, reason_for_miss
@@ -47,7 +48,7 @@ class SealedRun:
     def _own_step(self) -> None:
         frame = self.frame
         if frame.waits_for:
-            self._plan(f"after {', '.join(dict.fromkeys(frame.waits_for))}")
+            self._plan(f"after {a_few(frame.waits_for)}")
         elif frame.meta.get("probe"):
             self._probe()
         elif frame.cached:
@@ -73,9 +74,10 @@ class SealedRun:
         frame, memo = self.frame, self.session.memo
         key = ("probe", frame.script.uid, digest_of(key_of(frame), frame.inputs))
         with memo.setdefault((*key, "lock"), threading.Lock()):
-            if key not in memo:
-                memo[key] = self._execute(None), frame.node.pins
-        exports, frame.node.pins = memo[key]
+            if (found := memo.get(key) or memo.get((*key, frame.dry))) is None:
+                found = self._execute(None), frame.node.pins
+                memo[(*key, frame.dry) if frame.asked_if_dry else key] = found
+        exports, frame.node.pins = found
         self._take(exports)
         if frame.dry:
             frame.node.plan = self.code.plan()

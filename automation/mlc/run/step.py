@@ -52,17 +52,20 @@ class Step:
         self.given: set[str] = frame.given
         self.env: dict[str, str] = {key: as_text(value) for key, value in frame.env.items()}
         self.variations: list[str] = frame.variations.names
-        self.typed_variations: list[str] = frame.selector.variations
         wanted = frame.recipe.wanted
         self.version, self.version_min, self.version_max = wanted.exact, wanted.low, wanted.high
         self.script_dir = Path(frame.script.path)
         self.user_dir = Path(session.cwd)
         self.home = Path(session.home.root)
         self.results_dir = Path(session.home.results)
-        self.dry_run: bool = frame.dry
         self.offline: bool = session.offline
         self.pending = bool(frame.waits_for)
         self.top_level = frame.parent is None  # asked for by the user, not by another script
+
+    @property
+    def dry_run(self) -> bool:
+        self._frame.asked_if_dry = True
+        return self._frame.dry
 
     @property
     def command(self) -> list[str]:
