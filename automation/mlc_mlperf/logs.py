@@ -1,4 +1,4 @@
-"""Reading the two logs that LoadGen writes for every test."""
+"""The logs that LoadGen writes for every test, and reading the detailed one."""
 
 from __future__ import annotations
 
@@ -102,16 +102,6 @@ def read_detail(path: str | os.PathLike[str]) -> DetailLog:
     if not log.values:
         raise LogError(path, "no LoadGen record", f"lines that start with `{MARKER}`")
     return log
-
-
-def read_summary(path: str | os.PathLike[str]) -> dict[str, str]:
-    """The `label : value` lines of mlperf_log_summary.txt, such as `Result is`."""
-    fields: dict[str, str] = {}
-    for line in _lines(path):
-        label, colon, value = line.partition(":")
-        if colon and value.strip():
-            fields.setdefault(label.strip(" *\t"), value.strip())
-    return fields
 
 
 def _lines(path: str | os.PathLike[str]) -> list[str]:

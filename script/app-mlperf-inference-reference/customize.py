@@ -2,18 +2,17 @@ import json
 
 import mlc
 from mlc_mlperf.benchmarks.origins import Asset
-from mlc_mlperf.runner import accuracy, layout, provenance, reference
+from mlc_mlperf.runner import layout, provenance, reference
 from mlc_mlperf.runner.child import Child
 from mlc_mlperf.runner.plan import ACCURACY, Plan
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system import About
+from mlc_mlperf.submission.names import SCORES
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
     chosen, scenario = Plan.from_json(step.inputs["plan"]), step.inputs["scenario"]
-    exports = {}
-    if ACCURACY in chosen.modes:
-        exports["MLC_MLPERF_UNSCORED_DIR"] = f"{scenario.lower()}/{ACCURACY}"
+    unscored = f"{scenario.lower()}/{ACCURACY}" if ACCURACY in chosen.modes else ""
     batch, note = _batch_size(step, chosen), step.env.get("MLC_MLPERF_BATCH_SIZE_NOTE")
     from_row = str(batch) == step.env.get("MLC_MLPERF_BATCH_SIZE") and not chosen.batch_size
     weights, gpu_memory = reference.weight_bytes(chosen), step.inputs["gpu_memory"]
@@ -27,7 +26,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         settings={
             f"{scenario} batch size": f"{batch} ({note})" if note and from_row else str(batch)
         },
-        exports=exports,
+        exports={"MLC_MLPERF_UNSCORED_DIR": unscored},
     )
 
 
@@ -63,7 +62,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     run_scenario(chosen, scenario, harness, folder / scenario.lower(), step, about)
 
     scored = folder / scenario.lower() / ACCURACY
-    unscored = ACCURACY in chosen.modes and not (scored / accuracy.TEXT).exists()
+    unscored = ACCURACY in chosen.modes and not (scored / SCORES).exists()
     return {
         "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
         "MLC_MLPERF_SUT_NAME": folder.parent.name,

@@ -3,7 +3,7 @@ from pathlib import Path
 import mlc
 from mlc_mlperf.benchmarks import benchmark
 from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.runner import scoring
+from mlc_mlperf.runner import accuracy, scoring
 from mlc_mlperf.runner.child import Child
 
 
@@ -19,5 +19,5 @@ def run(step: mlc.Step) -> dict[str, str]:
     else:
         child, workload = scoring.as_recorded(step, folder)
     scores = scoring.score(child, workload, folder)
-    step.note(", ".join(f"{name} {value:.10g}" for name, value in scores.items()))
+    step.note(", ".join(f"{name} {accuracy.score_text(value)}" for name, value in scores.items()))
     return {f"MLC_MLPERF_SCORE_{name.upper()}": str(value) for name, value in scores.items()}

@@ -28,7 +28,7 @@ deps:
     enable_if_env: {MLC_MLPERF_MODEL: ["on"]}
     skip_if_env: {MLC_MLPERF_MODEL: [resnet50]}
   - tags: get,python-env
-    sets: image
+    sets: onnxruntime,image  # the environment of a default run
     pass_inputs: [python]
     enable_if_env: {MLC_MLPERF_MODEL: [resnet50]}
 new_env_keys: [MLC_MLPERF_SCORE_*]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlc_mlperf.logs import LogError, read_detail, read_summary
+from mlc_mlperf.logs import LogError, read_detail
 from tests.mlc_mlperf.submission.samples import record
 
 VALUES = st.one_of(st.integers(0, 2**64), st.text(), st.booleans(), st.floats(allow_nan=False))
@@ -68,8 +68,3 @@ def test_a_value_that_loadgen_could_not_compute_is_absent(path):
     path.write_text(record("rate", 7).replace("7", "-nan") + record("note", '"value": inf,'))
     log = read_detail(path)
     assert (log.values, log.undefined) == ({"rate": None, "note": '"value": inf,'}, ["rate"])
-
-
-def test_the_summary_gives_its_labelled_lines(path):
-    path.write_text("====\nResult is : VALID\nRecommendations:\n * Processed queries: 64\n")
-    assert read_summary(path) == {"Result is": "VALID", "Processed queries": "64"}

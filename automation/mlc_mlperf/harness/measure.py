@@ -113,5 +113,7 @@ def _warm_up_sizes(job: Measure, settings: Any, batch_size: int) -> list[int]:
 
 
 def _sample_cap(job: Measure, settings: Any) -> int:
+    """0 where time ends the test."""
+    queries = settings.max_query_count if settings.min_duration_ms else settings.min_query_count
     per_query = settings.multi_stream_samples_per_query if job.scenario == "MultiStream" else 1
-    return int(settings.max_query_count * per_query)
+    return int(queries * per_query)

@@ -11,7 +11,6 @@ from typing import Any
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.runner.plan import Plan
 
-TEXT = "accuracy.txt"
 METRIC_NAMES = {
     "acc": "top1",
     "F1": "f1",
@@ -25,10 +24,13 @@ METRIC_NAMES = {
 
 def read_scores(plan: Plan, accuracy_txt: Path) -> dict[str, float]:
     """The scores that the round judges, by the checker's names and read as it reads them."""
-    patterns = rounds.load_round(plan.round).accuracy_patterns
     text = accuracy_txt.read_text(encoding="utf-8-sig")
-    found = {name: re.search(patterns[name], text, re.M) for name in plan.rules.accuracy_min}
-    return {name: float(match[1]) for name, match in found.items() if match}
+    found = rounds.load_round(plan.round).metrics_in(text, plan.rules.accuracy_min)
+    return {name: float(digits) for name, digits in found}
+
+
+def score_text(score: float) -> str:
+    return f"{round(score, 4):.12g}"
 
 
 def fit_to_round(accuracy_txt: Path, round_name: str) -> None:

@@ -16,8 +16,8 @@ from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.runner import accuracy, conf
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.submission.names import RUN
 
-RUN = "performance/run_1"
 # Logging responses costs a little, which a Server run near its limit cannot spare.
 SERVER_SHARE = {"TEST01": 0.96, "TEST04": 0.97}
 # Up to these latencies (ms) the operating system's jitter earns a wider tolerance.
@@ -103,9 +103,10 @@ def _scores_agree(bench: Bench, full_log: Path, indexes: set[int], folder: Path)
         scores.append(accuracy.read_scores(bench.plan, text))
         accuracy.mark(text, bench.verdict)
     before, after = scores
-    return all(
-        abs(after[name] - before[name]) <= before[name] * percent / 100
-        for name, percent in bench.plan.rules.test01_tolerance_percent.items()
+    rules = bench.plan.rules
+    return not any(
+        rules.test01_drifts(name, before[name], after[name])
+        for name in rules.test01_tolerance_percent
     )
 
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlc_mlperf import logs
-from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS
 from mlc_mlperf.runner.conf import LEAST_QUERIES
 
-SAMPLES_PER_MULTISTREAM_QUERY = 8
 _NS_PER_MS = 1e6
 # How LoadGen reports a stream whose expected latency was too high. A better target mends it.
 _RAN_OUT = "Ran out of generated queries"
@@ -48,10 +47,8 @@ class Performance:
 
     @property
     def samples_per_second(self) -> float:
-        if self.scenario == "MultiStream":
-            return SAMPLES_PER_MULTISTREAM_QUERY * 1000 / self.mean_ms
-        if self.scenario == "SingleStream":
-            return 1000 / self.mean_ms
+        if self.scenario in STREAMS:
+            return SAMPLES_PER_QUERY[self.scenario] * 1000 / self.mean_ms
         return self.log.number(_RATE_KEYS[self.scenario])
 
     @property

@@ -10,8 +10,7 @@ from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
 from mlc_mlperf.runner.system import About
-
-RESULT = "mlcrun-result.json"
+from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
 
 
 def write_measurements(bench: Bench, about: About, folder: Path) -> None:
@@ -40,7 +39,7 @@ def write_result(bench: Bench, about: About) -> None:
         "round": plan.round,
         "implementation": plan.implementation,
     }
-    stored.save(phases.folder / RESULT, result)
+    stored.save(phases.folder / PROVENANCE, result)
     (phases.folder / "README.md").write_text(_readme(bench, about), encoding="utf-8")
     _write_system(bench, about, phases.folder.parents[1])
 
@@ -48,13 +47,13 @@ def write_result(bench: Bench, about: About) -> None:
 def _write_system(bench: Bench, about: About, folder: Path) -> None:
     plan = bench.plan
     version = about.versions.get(plan.framework, "default")
-    files.write_json(folder / "mlc-sut-info.json", layout.system_fields(plan, version))
+    files.write_json(folder / SUT_INFO, layout.system_fields(plan, version))
     files.write_json(folder / "mlc-version-info.json", about.versions)
-    mapping = stored.load(folder / "model_mapping.json")
+    mapping = stored.load(folder / MAPPING)
     mapping[bench.phases.folder.parent.name] = plan.benchmark.checker_name
-    files.write_json(folder / "model_mapping.json", mapping)
+    files.write_json(folder / MAPPING, mapping)
     if about.description:
-        _describe(folder / "system_meta.json", about.description, plan.described)
+        _describe(folder / DESCRIPTION, about.description, plan.described)
 
 
 def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ from mlc_mlperf.harness import job
 from mlc_mlperf.runner import accuracy, phases
 from mlc_mlperf.runner.child import Child, Step
 from mlc_mlperf.runner.reference import SCORING
+from mlc_mlperf.submission.names import SCORES
 
 
 def as_recorded(step: Step, folder: Path) -> tuple[Child, job.Workload]:
@@ -28,10 +29,10 @@ def as_recorded(step: Step, folder: Path) -> tuple[Child, job.Workload]:
 
 def score(child: Child, workload: job.Workload, folder: Path) -> dict[str, float]:
     """accuracy.txt appears only once it is whole, since its presence means "scored"."""
-    partial = folder / f".{accuracy.TEXT}"
+    partial = folder / f".{SCORES}"
     outcome = child.run(job.Score(workload, str(folder / logs.ACCURACY), str(partial)), "scoring")
     if record := stored.load(folder / phases.RECORD):
         accuracy.fit_to_round(partial, record["subject"]["round"])
         accuracy.mark(partial, record["unofficial"])
-    partial.replace(folder / accuracy.TEXT)
+    partial.replace(folder / SCORES)
     return outcome.scores

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlc_mlperf import stored
-from mlc_mlperf.runner import accuracy, provenance, records, targets
+from mlc_mlperf.runner import accuracy, provenance, targets
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
+from mlc_mlperf.submission.names import PROVENANCE, RUN, SCORES
 
 Metrics = dict[str, float | int | str]
 _PERCENTILES = {"Server": "p99", "SingleStream": "p90", "MultiStream": "p99"}
@@ -30,8 +31,8 @@ class Result:
         timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
         return cls(
             scenario,
-            Performance.read(folder / PERFORMANCE / "run_1") if timed else None,
-            accuracy.read_scores(plan, folder / ACCURACY / accuracy.TEXT) if scored else {},
+            Performance.read(folder / RUN) if timed else None,
+            accuracy.read_scores(plan, folder / ACCURACY / SCORES) if scored else {},
             {test: not read_record(folder, test)["faults"] for test in plan.compliance},
             read_record(folder, PERFORMANCE).get("target", 0.0),
         )
@@ -65,7 +66,8 @@ class Result:
                 "Per token (ms)": run.per_token_ms,
             }
             cells.update({name: _figure(value) for name, value in tokens.items() if value})
-        cells.update({_score_label(name): f"{value:.10g}" for name, value in self.scores.items()})
+        for name, value in self.scores.items():
+            cells[_score_label(name)] = accuracy.score_text(value)
         return {**cells, **{test: _passed(passed) for test, passed in self.compliance.items()}}
 
 
@@ -74,7 +76,7 @@ def read_results(plan: Plan, model_folder: Path) -> list[Result]:
 
 
 def read_verdict(plan: Plan, model_folder: Path) -> str:
-    result = stored.load(model_folder / plan.scenarios[0].lower() / records.RESULT)
+    result = stored.load(model_folder / plan.scenarios[0].lower() / PROVENANCE)
     return provenance.verdict(plan, result["unofficial_parts"])
 
 

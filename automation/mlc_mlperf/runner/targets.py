@@ -12,7 +12,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.conf import LEAST_QUERIES
-from mlc_mlperf.runner.performance import SAMPLES_PER_MULTISTREAM_QUERY, Performance
+from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.plan import RULED_DURATION, Plan
 from mlc_mlperf.runner.search import highest_valid_rate
 from mlc_mlperf.runner.system import Estimate
@@ -73,7 +73,7 @@ class Targets:
             target = self._with_margin(self._estimate.query_seconds * 1000)
         elif self.scenario == "MultiStream":
             rate = self._estimate.samples_per_second
-            target = self._with_margin(SAMPLES_PER_MULTISTREAM_QUERY * 1000 / rate)
+            target = self._with_margin(rounds.SAMPLES_PER_QUERY[self.scenario] * 1000 / rate)
         else:
             target = self._with_margin(self._estimate.samples_per_second)
         self.store(target)
@@ -164,9 +164,8 @@ class Targets:
         queries = 16
         while True:
             run = self.bench.probe(f"timing {queries} queries", target, queries)
-            seconds = queries / run.samples_per_second
-            if self.scenario == "MultiStream":
-                seconds *= SAMPLES_PER_MULTISTREAM_QUERY
+            samples = queries * rounds.SAMPLES_PER_QUERY.get(self.scenario, 1)
+            seconds = samples / run.samples_per_second
             if seconds >= enough or queries >= FLOOD:
                 return Estimate(run.samples_per_second, run.mean_ms / 1000)
             queries = round(min(queries * min(32, 2 * enough / seconds), FLOOD))

@@ -13,7 +13,7 @@ SCORES = "Results\n\n{'rouge1': '42.9', 'rouge2': '20.1', 'rougeL': '29.9', 'gen
 
 @pytest.mark.parametrize(("name", "quoted"), [("4.1", False), ("5.0", True)])
 def test_each_round_s_checker_can_read_the_scores(tmp_path, name, quoted):
-    path = tmp_path / accuracy.TEXT
+    path = tmp_path / "accuracy.txt"
     path.write_text(SCORES)
     accuracy.fit_to_round(path, name)
     scores = accuracy.read_scores(plan_for(f"r{name}", model="gptj-99"), path)

@@ -45,6 +45,10 @@ def test_the_main_command_s_plan(site):
     assert not list(site.home.glob("local/cache/*/"))
 
 
+def test_a_plan_without_an_accuracy_run_leaves_nothing_undecided(site):
+    assert "undecided" not in dry(site, tags=f"{RUN},_performance-only")
+
+
 def test_an_official_plan_states_its_downloads(site):
     text = dry(site, "--model=bert-99", "--framework=openvino", tags=f"{RUN},_official")
     for words in ("model.onnx", "vocab.txt", "dev-v1.1.json", "convert-mlperf-inference-model"):

@@ -2,14 +2,19 @@
 
 import hashlib
 import json
+import struct
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from mlc_mlperf import logs, rounds
+from mlc_mlperf.runner import layout
 from tests.file_server import FileServer
+from tests.site import wait_until
 
 pytestmark = pytest.mark.model
 RUN = "run-mlperf,inference"
@@ -118,3 +123,33 @@ def test_an_official_file_with_the_wrong_bytes_is_refused(site):
 def test_what_the_user_s_python_lacks_is_named(model_site):
     result = run(model_site, "--model=bert-99", f"--python={sys.executable}", code=1)
     assert "torch" in result["said"]
+
+
+def test_a_run_killed_while_it_scores_is_finished_by_the_next(model_site):
+    """The new log is in place by then, and the scored run that it replaced is kept aside."""
+    flags, variations = ["--test_query_count=2"], ",_accuracy-only"
+    folder = run(model_site, *flags, variations=variations)["folder"] / "offline"
+    previous = layout.work_folder(folder) / "previous/accuracy"
+    request = [f"--tags={RUN}{variations}", f"--results_dir={model_site.root / 'results'}"]
+    with model_site.start("run", "script", *request, "--threads=1", *flags, "--rerun") as process:
+        wait_until(previous.exists)
+        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    assert (previous / "accuracy.txt").exists()
+
+    again = run(model_site, *flags, variations=variations)
+    assert again["metrics"]["top1"] == 100 and "finished earlier" in again["said"]
+    assert not list(folder.rglob(".*"))
+    run(model_site, *flags, "--clean", variations=variations)
+    assert not previous.exists()
+
+
+def test_another_harness_s_imagenet_log_is_scored(model_site):
+    (model_site.cwd / "a.jpg").touch()
+    (model_site.cwd / "val_map.txt").write_text("a.jpg 1\na.jpg 2\n")
+    log = [{"qsl_idx": index, "data": struct.pack("<f", 1).hex()} for index in range(2)]
+    (model_site.cwd / logs.ACCURACY).write_text(json.dumps(log))
+    flags = ["--result_dir=.", "--model=resnet50", "--dataset=val_map.txt"]
+    assert model_site.exports("run,mlperf,accuracy", *flags)["MLC_MLPERF_SCORE_ACCURACY"] == "50.0"
