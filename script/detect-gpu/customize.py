@@ -52,7 +52,9 @@ def _require(found: list[gpus.Gpu], problem: str, wanted: int) -> None:
 
 def _assumed(step: mlc.Step, problem: str) -> gpus.Gpu:
     if not step.inputs["gpu_memory"]:
-        step.warn(f"no GPU here ({problem}); assuming {ASSUMED_GIB:.0f} GiB, unless --gpu_memory")
+        step.warn(
+            f"no GPU here ({problem}); assuming {ASSUMED_GIB:.0f} GiB, which --gpu_memory changes"
+        )
     return gpus.Gpu(card=0, uuid="", name="unnamed GPU", memory_gib=ASSUMED_GIB)
 
 

@@ -42,7 +42,8 @@ def system_name(system: SourceSystem, identity: Identity) -> str:
     if not all(info.get(part) for part in NAME_PARTS):
         return folder_name(system.folder.name)
     parts = [info[part] for part in NAME_PARTS] + [info.get("run_config") or "default"]
-    return folder_name("-".join(map(str, [identity.hw_name or parts[0], *parts[1:]])))
+    parts[0] = identity.hw_name or parts[0]
+    return folder_name("-".join(str(part).strip() for part in parts))
 
 
 def descriptions(system: SourceSystem, identity: Identity, round: Round) -> list[dict[str, Any]]:

@@ -149,7 +149,9 @@ class Review:
         details, hint = [], f"the list is above, and in {page}"
         if not in_place:
             details = [f"{self.root} is as it was", f"the rejected tree is in {verdict.root}"]
-            hint += "; mend the results and generate again, or add --run_checker=no to take it"
+            hint += (
+                ". Mend the results and generate again; --run_checker=no takes the tree as it is"
+            )
         return MlperfError(
             message if verdict.errors else "MLCommons' checker rejects the submission",
             details=details + ["no archive was written"] * bool(self.archive),

@@ -101,8 +101,10 @@ def test_each_round_takes_its_own_seeds_and_no_other(tmp_path, version):
     desk.system()
     desk.generate()
     for other in round_names():
-        rules = {each.rule for each in check_tree(desk.root, load_round(other)).errors}
-        assert ("performance/seed" in rules, bool(rules)) == (other != version,) * 2
+        errors = check_tree(desk.root, load_round(other)).errors
+        fixes = [each.fix for each in errors if each.rule == "performance/seed"]
+        assert (len(fixes), bool(errors)) == ((0, False) if other == version else (2, True))
+        assert all(f"--version={version}" in fix for fix in fixes)
 
 
 def test_power_is_the_mean_of_positive_readings_inside_the_window(desk):

@@ -80,7 +80,7 @@ def test_a_system_without_a_description_gets_nothing_from_this_machine(desk):
 
 
 def test_complete_sut_info_names_the_system(desk):
-    info = {"system_name": "my box", "implementation": "a", "device": "cpu", "framework": "../b"}
+    info = {"system_name": "my box", "implementation": "a", "device": "cpu ", "framework": "../b"}
     write(desk.system() / "mlc-sut-info.json", info)
     write(desk.system(name="old box") / "mlc-sut-info.json", {"hardware_name": "x"})
     desk.generate()

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError
-from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS
+from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS, all_rounds
 from mlc_mlperf.submission.checks.system import is_true
 from mlc_mlperf.submission.endings import expect_whole_summary
 from mlc_mlperf.submission.findings import Findings, quoted
@@ -61,11 +61,15 @@ def check_run(
 def check_seeds(
     result: Result, path: str, used: Mapping[str, object], seeds: Mapping[str, int], found: Findings
 ) -> None:
-    round = result.place.round
-    fix = f"repeat the run with mlcommons-loadgen {round.loadgen}, or correct --version"
-    for name, value in used.items():
-        if value != seeds[name]:
-            found.add(path, "performance/seed", f"{name} = {quoted(value)}", seeds[name], fix)
+    wrong = [name for name in used if used[name] != seeds[name]]
+    if not wrong:
+        return
+    fix = f"repeat the run with mlcommons-loadgen {result.place.round.loadgen}"
+    for other in all_rounds():
+        if other.name != result.place.round.name and used.items() <= other.seeds.items():
+            fix += f", or give --version={other.name}, whose seeds these are"
+    shown, wanted = (", ".join(f"{n} = {quoted(each[n])}" for n in wrong) for each in (used, seeds))
+    found.add(path, "performance/seed", shown, wanted, fix)
 
 
 def check_duration(result: Result, path: str, milliseconds: float, found: Findings) -> None:
