@@ -86,6 +86,13 @@ def test_an_input_file_keeps_values_as_typed_and_refuses_a_repeat(app):
     assert "in.yaml:3: `y` is set twice, at lines 1 and 3" in refusal
 
 
+def test_a_list_export_is_shown_as_a_path(site):
+    code = "def run(step):\n    return {'+PATH': ['/a', '/b']}"
+    site.script("lib", customize=code, sealed=True, cache=True, new_env_keys=["+PATH"])
+    assert site.run("t,lib").stdout == "+PATH=/a:/b\n"
+    assert " +PATH=/a:/b\n" in site.mlc("show", "cache", "lib").stdout
+
+
 def test_reports(app):
     app.script("top", deps=[{"tags": "t,app", "version": "3"}])
     flags = ["--print_deps", "--print_versions", "--dump_version_info", "--time", "--mlc_isolate"]

@@ -22,6 +22,7 @@ from mlc.cli.listing import (
     subject,
     table,
 )
+from mlc.cli.terminal import export_rows
 from mlc.errors import UsageError
 from mlc.home import Home
 from mlc.resolve.tags import parse_tags
@@ -179,7 +180,7 @@ def _page(item: Item) -> str:
             "last used": moment(item["last_used"]),
             "expires": moment(expiry) if isinstance(expiry, int | float) else "",
             "depends on": item["depends_on"],
-            "exports": [f"{key}={value}" for key, value in item["new_env"].items()],
+            "exports": export_rows(item["new_env"]),
             "state": [f"{key}={value}" for key, value in item["new_state"].items()],
         },
     )

@@ -167,7 +167,7 @@ class _Line:
         if name == "repo":
             return [repo.alias for repo in load_repos(self.home)]
         placeholder = EVERY_USAGE[self.action, self.target].placeholders.get(name, "")
-        if "|" in placeholder:
+        if "|" in placeholder and placeholder.islower():
             return placeholder.split("|")
         flags = (flag for script in self._scripts() for flag in flags_of(script.meta))
         return [

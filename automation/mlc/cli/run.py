@@ -9,7 +9,7 @@ import sys
 import time
 
 from mlc.cli.commands import COMMANDS, dispatch
-from mlc.cli.terminal import Terminal
+from mlc.cli.terminal import Terminal, export_rows
 from mlc.errors import ContainerRequired, UsageError
 from mlc.resolve.values import is_on
 from mlc.run.requests import Request, result_of
@@ -85,10 +85,8 @@ def _run(request: Request, terminal: Terminal) -> tuple[Data, str]:
     if reporting:
         reports.give(frame)
     # A sealed step's output is folded away, so its exports are what there is to show.
-    shown = frame.new_env if frame.script.sealed and not terminal.printed_data else {}
-    return result_of(frame), "\n".join(
-        f"{key}={value}" for key, value in shown.items() if not terminal.silent
-    )
+    is_shown = frame.script.sealed and not (terminal.printed_data or terminal.silent)
+    return result_of(frame), "\n".join(export_rows(frame.new_env)) if is_shown else ""
 
 
 def _plan(request: Request) -> tuple[Data, str]:

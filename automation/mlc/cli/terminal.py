@@ -6,12 +6,14 @@ import os
 import sys
 import time
 
+from mlc.resolve.values import as_list
 from mlc.run.events import CACHED, DONE, FAILED, Listener
 from mlc.units import format_duration, format_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.bars import Bars
+    from mlc.resolve.values import Data
     from mlc.run.events import Node
 
 _PLAIN_PROGRESS_EVERY_SECONDS = 10
@@ -129,6 +131,11 @@ class Terminal(Listener):
         if self._bars:
             self._bars.close()
             self._bars = None
+
+
+def export_rows(env: Data) -> list[str]:
+    """`KEY=VALUE` for each export, with a list joined as PATH is."""
+    return [f"{key}={':'.join(map(str, as_list(value)))}" for key, value in env.items()]
 
 
 def amounts(done: float, total: float | None, unit: str) -> str:

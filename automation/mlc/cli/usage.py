@@ -182,7 +182,7 @@ USAGE = {
         "FILE [TAGS]",
         "Write a request's downloads to one file, for a machine with no network",
         {
-            "--from_lock=FILE": "Take the request from a lock or a run's id",
+            "--from_lock=FILE|ID": "Take the request from a lock, or from a run: its id or `last`",
             "--force, -f": "Replace FILE",
         },
         runs=True,
@@ -221,7 +221,7 @@ USAGE = {
     ),
     ("replay", ""): Usage(
         "FILE|ID",
-        "Repeat a run from its lock, and name what differs",
+        "Repeat a run from its lock, its id or `last`, and name what differs",
         {"--strict": "Fail if anything differs"},
         runs=True,
     ),
