@@ -133,7 +133,7 @@ def test_a_sweep_that_lost_its_terminal_is_picked_up_again(site, slurm):
 def test_bert_scores_the_same_here_and_on_slurm(model_site, slurm_cluster, tmp_path):
     model_site.env.update(slurm_cluster.env)
     sweep = [
-        *("run-mlperf,inference", "--model=bert-99", "--test_query_count=4"),
+        *("run-mlperf,inference,_accuracy-only", "--model=bert-99", "--test_query_count=4"),
         *("--exp.framework,=pytorch,onnxruntime,openvino", "--exp.batch_size=1:8:7", "--exp_rerun"),
     ]
     here = sweep_rows(model_site, *sweep)
