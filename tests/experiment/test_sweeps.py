@@ -125,6 +125,13 @@ def test_repeats_measure_again_even_where_the_script_is_cached(site):
     assert row["environment"] == {}
 
 
+def test_a_point_that_has_had_only_some_of_its_runs_says_so(site):
+    square_script(site)
+    sweep_rows(site, "t,square", "--exp.n=1")
+    sweep_rows(site, "t,square", "--exp.n=2", "--exp_repeat=3")
+    assert "missing 2 of 3" in site.mlc("show", "experiment").stdout
+
+
 def test_an_open_script_finds_the_users_files_and_writes_in_a_folder_of_its_own(site):
     shell_script(site, "cat", 'echo "OUT_TEXT=$(cat "$X")" >tmp-run-env.out; touch made')
     (site.cwd / "a.txt").write_text("007")

@@ -21,7 +21,7 @@ def render_table(experiment: Experiment, rows: list[Row]) -> str:
     alignment = ["left"] * (len(experiment.axes) + 1)
     alignment += ["right" if numeric else "left" for numeric in metrics.values()] + ["right"]
     table = tabulate(
-        [[_cell(text) for text in _cells(row, metrics)] for row in rows],
+        [[_cell(text) for text in _cells(row, metrics, experiment.repeat)] for row in rows],
         [_cell(text) for text in headers],
         tablefmt="plain",
         colalign=alignment if rows else None,
@@ -35,10 +35,12 @@ def render_table(experiment: Experiment, rows: list[Row]) -> str:
     return "\n".join([printable(title), "", table, "", *map(printable, footer)])
 
 
-def _cells(row: Row, metrics: Iterable[str]) -> list[str]:
+def _cells(row: Row, metrics: Iterable[str], repeat: int) -> list[str]:
+    in_part = row.status == "missing" and row.trials
+    detail = f"{repeat - len(row.trials)} of {repeat}" if in_part else row.signal
     return [
         *row.config.values(),
-        f"{row.status} {row.signal}".strip(),
+        f"{row.status} {detail}".strip(),
         *(format_with_spread(row, name) for name in metrics),
         "" if row.seconds is None else f"{row.seconds:.2f}",
     ]
