@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
 
+_EXPLAINED_INSIDE = (0, 1, 2, 130)  # the exit statuses of `mlc` itself
 _NOT_REPEATED = ("detached", "interactive", "keep_detached", "reuse_existing", "push_image")
 
 
@@ -36,7 +37,7 @@ def docker_script(call: Call) -> Data:
         reason = f"`{job.alias}` has `docker.run: false`, so nothing ran"
         terminal.message("warning", f"{reason}; `--docker_run_override` runs it all the same")
         return report(call, {"return": 0, "warning": reason}, "")
-    if job.community and is_true(job.settings.written.get("pass_docker_to_script")):
+    if job.is_open and is_true(job.settings.written.get("pass_docker_to_script")):
         flags = {**call.request, "docker": True}
         return run_script(Call("run", "script", [], flags, from_api=call.from_api))
     with stdout_kept_for_json(call.json):
@@ -80,7 +81,7 @@ def _run(call: Call, job: Job, launch: Launch, terminal: Terminal) -> Data:
     if call.from_api:
         return _for_api(call, report(call, result, ""))
     report(call, result, "")
-    if status > 2:  # the engine inside explains its own failures, which are 1 and 2
+    if status not in _EXPLAINED_INSIDE and not launch.shell:
         terminal.message("warning", f"the container ended with exit status {status}")
     terminal.message("info", f"to continue in the same image:\n  {_continuation(job, result)}")
     return {"return": status}

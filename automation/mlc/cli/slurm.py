@@ -10,7 +10,7 @@ from mlc.cli.call import Call
 from mlc.cli.commands import dispatch
 from mlc.cli.elsewhere import concluded, own_request, pull_repos, script_flags
 from mlc.cli.listing import Result, report
-from mlc.errors import UsageError
+from mlc.errors import Error, UsageError
 from mlc.resolve.flags import to_flags
 from mlc.targets.answer import Answer
 from mlc.targets.commands import module_command
@@ -55,7 +55,7 @@ def on_slurm(call: Call) -> Result:
         text = f"would submit: {facts['command']}\nwhich runs: mlc {shlex.join(arguments)}"
         return report(call, {"return": 0, "slurm": facts}, text)
     if options.no_internet:
-        _prefetch(script_flags(request))
+        _prefetch(action, request)
     status = run_job(job, call.home, answer, call.say)
     return concluded(call, answer.result(status), status)
 
@@ -70,5 +70,10 @@ def describe_job(job: Job) -> dict[str, str]:
     return {"command": shlex.join(sbatch_command(job)), "script": batch_script(job)}
 
 
-def _prefetch(request: dict[str, Any]) -> None:
-    dispatch(Call("run", "script", [], {**request, "prefetch": True}, from_api=True))
+def _prefetch(action: str, request: dict[str, Any]) -> None:
+    """In the same image as the job, if it has one: a container cannot use the host's set-up."""
+    if action == "apptainer":
+        action, request = "run", script_flags(request)
+    result = dispatch(Call(action, "script", [], {**request, "prefetch": True}, from_api=True))
+    if result["return"]:
+        raise Error(result["error"], hint=result.get("hint", ""))

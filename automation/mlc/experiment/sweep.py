@@ -33,6 +33,7 @@ SWEEP = Family(
         "prefetch=yes|no": "`no` leaves the set-up to the first point that needs it",
         "skip_state_save": "Record nothing about the machine",
     },
+    hint="`mlce --help` lists them, and an axis has a dot: `--exp.NAME`",
 )
 _FILE_KEYS = ("format", "tags", "inputs", "axes", "exclude", "repeat", "timeout")
 _FILE_ENDINGS = (".yaml", ".yml", ".json")
@@ -74,7 +75,7 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
         raise UsageError("`--exp` needs the name of an input", hint="write `--exp.NAME,=a,b`")
     flags = SWEEP.take(request)
     file = _read_file(flags.text("file")) if "file" in flags else {}
-    written = {name: file[name] for name in ("repeat", "timeout") if name in file}
+    written: dict[str, Any] = {name: file[name] for name in ("repeat", "timeout") if name in file}
     flags = Flags(flags.prefix, flags.given, written, "`{}` in the sweep file")
 
     typed_axes, file_axes = parse_axes(typed), parse_axes(file.get("axes", {}))

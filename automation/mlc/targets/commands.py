@@ -18,20 +18,23 @@ def in_turn(commands: list[str]) -> str:
     They run in the shell itself, so that `module load` takes effect. Standard output is kept for
     the request.
     """
-    return " && ".join(map(_evaluated, commands)) or "true"
+    steps = (_evaluated(command, "pre_run_cmds") for command in commands)
+    return " && ".join(steps) or "true"
 
 
 def surrounded(before: list[str], run: list[str], after: list[str]) -> str:
     """A shell script around the lines `run`. The first failure is its exit status."""
+    keep_first = "mlc_status=$((mlc_status ? mlc_status : $?))"
     lines = [
         *([f"{in_turn(before)} || exit"] if before else []),
         *run,
         "mlc_status=$?",
-        *(f"{_evaluated(text)} || mlc_status=$((mlc_status ? mlc_status : $?))" for text in after),
+        *(f"{_evaluated(command, 'post_run_cmds')} || {keep_first}" for command in after),
         "exit $mlc_status",
     ]
     return "\n".join(lines)
 
 
-def _evaluated(command: str) -> str:
-    return f"eval {shlex.quote(command)} >&2"
+def _evaluated(command: str, key: str) -> str:
+    complaint = f'echo "error: one of the {key} failed with exit status $mlc_code" >&2'
+    return f"{{ eval {shlex.quote(command)} >&2 || (mlc_code=$?; {complaint}; exit $mlc_code); }}"

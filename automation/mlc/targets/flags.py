@@ -16,15 +16,21 @@ class Family:
     """The one declaration that parsing, help, completion and the reference read.
 
     `declared` gives each flag's meaning, by how it is typed after the prefix: `host=HOST`,
-    `env.KEY=VALUE` or `isolated`. `refused` gives a hint for each flag of mlcflow's that we lack.
+    `env.KEY=VALUE` or `isolated`. `hint` is for a flag that is like none of these, and `refused`
+    has one for each flag of mlcflow's that we lack.
     """
 
     def __init__(
-        self, prefix: str, declared: dict[str, str], refused: dict[str, str] | None = None
+        self,
+        prefix: str,
+        declared: dict[str, str],
+        hint: str = "",
+        refused: dict[str, str] | None = None,
     ) -> None:
         self.prefix = prefix
         self.meanings = {flag_name(typed): text for typed, text in declared.items()}
         self.usage = {f"--{prefix}{typed}": text for typed, text in declared.items()}
+        self.hint = hint
         self._refused = refused or {}
 
     def take(self, request: Data) -> Flags:
@@ -34,7 +40,7 @@ class Family:
             if name in self._refused:
                 raise UsageError(f"mlcrun has no `--{self.prefix}{name}`", hint=self._refused[name])
             if name not in self.meanings:
-                raise unknown_flag(self.prefix, name, self.meanings)
+                raise unknown_flag(self.prefix, name, self.meanings, self.hint)
         return Flags(self.prefix, given)
 
 
@@ -48,10 +54,10 @@ def take_prefixed(request: Data, prefix: str) -> Data:
     return {key.removeprefix(prefix): request.pop(key) for key in keys}
 
 
-def unknown_flag(prefix: str, name: str, known: Iterable[str], hint: str = "") -> UsageError:
+def unknown_flag(prefix: str, name: str, known: Iterable[str], hint: str) -> UsageError:
     return UsageError(
         f"there is no flag `--{prefix}{name}`",
-        hint=did_you_mean(name, known, f"--{prefix}") or hint or "`--help` lists the flags",
+        hint=did_you_mean(name, known, f"--{prefix}") or hint,
     )
 
 

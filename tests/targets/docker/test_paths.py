@@ -1,9 +1,11 @@
+import os
+
 import pytest
 
 from mlc.errors import UsageError
 from mlc.targets.docker.environment import for_container
 from mlc.targets.docker.mounts import Mounts
-from mlc.targets.docker.options import to_config
+from mlc.targets.docker.options import bind_option, to_config
 from mlc.targets.docker.paths import Paths, fill_mounts
 
 
@@ -63,6 +65,13 @@ def test_an_outer_mount_covers_an_inner_one_unless_it_is_read_only(mounts):
     mounts.bind("/c", "/c", read_only=True)
     mounts.bind("/c/d", "/c/d")
     assert list(mounted(mounts)) == ["/a", "/c", "/c/d"]
+
+
+def test_an_entrys_data_is_read_only_and_covers_no_folder_that_programs_need(mounts, tmp_path):
+    for path in ("/", "/tmp/", "/usr/lib", "/dev/null", os.path.expanduser("~"), "/absent"):
+        mounts.share_data(path)
+    mounts.share_data(f"{tmp_path}/")
+    assert mounts.options() == [bind_option(str(tmp_path), str(tmp_path), read_only=True)]
 
 
 def test_placeholders(mounts, tmp_path):

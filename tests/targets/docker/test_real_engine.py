@@ -116,6 +116,23 @@ def test_only_portable_entries_cross_between_host_and_container(site):
     assert site.exports("t,a")["MLC_ENV"] == host["MLC_ENV"]
 
 
+def test_an_open_scripts_models_and_data_are_fetched_once_for_host_and_container(site):
+    (site.root / "my data").mkdir()
+    (site.root / "my data/rows").write_text("rows\n")
+    note = f'echo %s >> "{site.cwd}/fetched"'
+    runs = {
+        "ml-model": f'{note % "model"}; echo weights > w; echo "MODEL=$PWD/w" > tmp-run-env.out',
+        "dataset": f'{note % "data"}; echo "DATA=$MLC_INPUT" > tmp-run-env.out',
+    }
+    for name, run in runs.items():
+        site.script(name, run=run, cache=True, new_env_keys=["MODEL", "DATA"])
+    site.script("a", run='cat "$MODEL" "$DATA/rows"', deps=[{"tags": f"t,{n}"} for n in runs])
+    site.run("t,dataset", f"--input={site.root}/my data")
+    outputs = [mlcd(site, "t,a").stdout, mlcd(site, "t,a").stdout, site.run("t,a").stdout]
+    assert outputs == ["weights\nrows\n"] * 3
+    assert (site.cwd / "fetched").read_text() == "data\nmodel\n"
+
+
 def test_what_community_dependencies_install_stays_in_the_image(site, daemon):
     install = "echo {0} > /opt/mlcrun/venv/{0}; echo {0} >> " + str(site.cwd / "installed")
     for name in ("one", "two"):

@@ -23,6 +23,14 @@ def test_slurm_docker(site, slurm):
     assert "slurm job" in done.stderr
 
 
+def test_a_node_without_a_network_finds_the_containers_set_up_built(site, slurm):
+    built = f'echo "${{MLC_PLACE:+container}}" >>{site.cwd}/built'
+    site.script("tool", run=built, sealed=True, cache=True)
+    site.script("where", run="true", sealed=True, deps=[{"tags": "t,tool"}])
+    site.mlc(*REQUEST, "--slurm_no_internet", command="mlcsd")
+    assert (site.cwd / "built").read_text() == "container\n"
+
+
 def test_remote_docker(site, box, daemon):
     done = site.mlc(
         *REQUEST, *box.flags, f"--remote_env.DOCKER_HOST={daemon.host}", command="mlcrd"

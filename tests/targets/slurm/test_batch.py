@@ -80,7 +80,11 @@ def test_the_users_commands_surround_the_run_without_hiding_its_status(tmp_path)
     flags = ["--slurm_pre_run_cmds=export A=1", "--slurm_post_run_cmds=echo after"]
     argv = ["sh", "-c", "echo $A; exit 3"]
     assert run_script(job_of(tmp_path, *flags, argv=argv)) == (3, "1\n", "after\n")
-    assert run_script(job_of(tmp_path, "--slurm_pre_run_cmds=false", argv=argv)) == (1, "", "")
+    said = "error: one of the {}_run_cmds failed with exit status {}\n"
+    job = job_of(tmp_path, "--slurm_pre_run_cmds,=false,echo next", argv=argv)
+    assert run_script(job) == (1, "", said.format("pre", 1))
+    job = job_of(tmp_path, "--slurm_post_run_cmds,=sh -c 'exit 5',echo next")
+    assert run_script(job) == (5, "", said.format("post", 5) + "next\n")
 
 
 def test_listings_of_squeue_and_sacct():

@@ -121,7 +121,7 @@ def test_pip_installs_the_libraries_on_a_machine_of_another_kind(site, there, tm
     assert "hello" in site.mlc(*flags, **options).stdout
 
 
-def test_no_connection_and_no_python(site, there):
+def test_no_connection_no_python_and_no_shell(site, there):
     square_script(site)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
@@ -130,3 +130,6 @@ def test_no_connection_and_no_python(site, there):
     assert "could not connect to `box`" in done.stderr
     done = site.mlc("t,square", *there, "--remote_python=/no/python", command="mlcrr", code=1)
     assert "no Python 3.10" in done.stderr
+    flags = ["--remote_shell=absent", "--remote_pre_run_cmds=true"]
+    done = site.mlc("t,square", *there, *flags, command="mlcrr", code=1)
+    assert "absent: No such file" in done.stderr and "`--remote_shell`" in done.stderr

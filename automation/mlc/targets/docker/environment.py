@@ -20,7 +20,7 @@ SOURCES = (
     *("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"),
 )
 # Mounted for a run, and never copied into a build.
-RUN_FILES = ("PIP_CLIENT_CERT", "NETRC", "HF_TOKEN_PATH", "SSL_CERT_DIR")
+RUN_FILES = ("PIP_CLIENT_CERT", "NETRC", "HF_TOKEN_PATH")
 _PIP_OPTIONS = (
     *("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "constraint"),
     *("cert", "client-cert", "proxy", "timeout", "default-timeout", "retries"),

@@ -32,7 +32,7 @@ def find_image(engine: Engine, name: str) -> Image | None:
 
 
 def recipe_for(job: Job) -> Recipe:
-    return Recipe(job.settings, job.home, job.user_settings, community=job.community)
+    return Recipe(job.settings, job.home, job.user_settings, is_open=job.is_open)
 
 
 def tag_for(job: Job, digest: str) -> str:
@@ -45,8 +45,9 @@ def tag_for(job: Job, digest: str) -> str:
 def named_image(engine: Engine, name: str) -> Image:
     image = find_image(engine, name)
     if image is None or not image.place:
+        problem = "was not built by mlcrun" if image else "is not on this machine"
         raise Error(
-            f"the image `{name}` {'was not built by mlc' if image else 'is not on this machine'}",
+            f"the image `{name}` {problem}",
             hint="leave out `--docker_image` to build one, on top of `--docker_base_image` "
             "if you have a base in mind",
         )

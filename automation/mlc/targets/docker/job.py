@@ -9,7 +9,7 @@ from mlc.catalog.contents import short_digest
 from mlc.errors import Error
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_false, is_on, merge, strings_in
-from mlc.run.events import DONE, FAILED, Listener
+from mlc.run.events import CACHED, DONE, FAILED, Listener
 from mlc.run.requests import Request
 from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.engine import Engine
@@ -56,7 +56,7 @@ class Job:
         if chooser.asked:
             variations = [tag for tag in str(self.request["tags"]).split(",") if "_" in tag[:2]]
             self.request["tags"] = ",".join([script.uid, *variations])
-        self.alias, self.uid, self.community = script.alias, script.uid, not script.sealed
+        self.alias, self.uid, self.is_open = script.alias, script.uid, not script.sealed
         self.warnings = check_flags(self._flags, strict=script.sealed)
         self.home = session.home
         self.folder = f"{self.home.local}/docker/{self.alias}_{self.uid[:5]}"
@@ -69,6 +69,7 @@ class Job:
         self.settings = Settings(self.meta.get("docker") or {}, self._flags)
         self.secret_env: dict[str, str] = {}
         self.exports: Data = {}  # of `docker.deps`, for the container
+        self.reused_paths: list[str] = []  # exported by the host's entries that it will reuse
         self.needs_setup = self.has_system_script = self.cuda = False
         self.scripts_digest = ""
         self._learn_secrets(request)
@@ -93,8 +94,8 @@ class Job:
 
     def resolve(self) -> None:
         """Settle the settings that hang on other scripts."""
-        if self.community:
-            self._resolve_community()
+        if self.is_open:
+            self._resolve_open()
         else:
             self._resolve_sealed()
         devices = [value for key, value in self.env.items() if key.endswith("_DEVICE")]
@@ -107,7 +108,7 @@ class Job:
 
     def notes(self) -> list[str]:
         settings = self.settings
-        notes = settings.notes(community=self.community)
+        notes = settings.notes(is_open=self.is_open)
         if PULLS_REPOS in map(str.strip, settings.texts("pre_run_cmds")):
             reason = "it would update the host's own repos"
             notes.append(no_effect([f"`{PULLS_REPOS}` in `pre_run_cmds`"], reason))
@@ -118,7 +119,9 @@ class Job:
         # No entry has this place, so the plan is the same whatever the host has built for itself.
         session.place = "unbuilt"
         frame = self._on_host.plan()
-        if not self.community:
+        reused = [node.exports for node in frame.node.walk() if node.status == CACHED]
+        self.reused_paths = [text for text in strings_in(reused) if text.startswith("/")]
+        if not self.is_open:
             self.env = frame.env
         return frame.node
 
@@ -140,7 +143,7 @@ class Job:
             for shortfall in shortfalls(session, root):
                 raise shortfall
 
-    def _resolve_community(self) -> None:
+    def _resolve_open(self) -> None:
         keys, session = self.settings.written, self._on_host.session
         for key, value in keys.get("default_env", {}).items():
             self.env.setdefault(key, value)

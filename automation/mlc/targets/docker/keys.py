@@ -54,7 +54,7 @@ _RUN = {
     "reuse_existing": "Run in a container that was left running, or leave one",
     "run_override": "Run a script that has `docker.run: false`",
 }
-DOCKER = Family(PREFIX, _BUILD | _RUN)
+DOCKER = Family(PREFIX, _BUILD | _RUN, hint="`mlcd --help` lists them")
 KEYS = DOCKER.meanings
 BUILD_KEYS = {flag_name(typed) for typed in _BUILD}  # these matter only while an image is made
 SWITCHES = {flag_name(t) for t in _BUILD | _RUN if t.partition("=")[2] in ("", "yes|no")}

@@ -45,6 +45,8 @@ class Layout:
         for repo in load_repos(job.home):
             if not repo.builtin:
                 mounts.bind(repo.path, repo.path)
+        for path in job.reused_paths:
+            mounts.share_data(path)
         self.workdir = "/tmp"
         if settings.switch("mount_current_dir", True) and os.getcwd() != "/":
             self.workdir = mounts.share(os.getcwd())
@@ -57,7 +59,7 @@ class Layout:
         for key, path in fill_mounts(
             settings.texts("mounts", commas=True), job.env, mounts
         ).items():
-            if job.community:
+            if job.is_open:
                 self.request["env"] = {**self.request.get("env", {}), key: path}
         self.env = {
             **environment.for_container(job.user_settings, mounts),

@@ -19,6 +19,7 @@ ASIDE = "/mlc-mount"
 MAX_LINK_TARGETS = 64
 _IMAGE_TREES = ("/bin", "/etc", "/lib", "/lib32", "/lib64", "/opt/mlcrun", "/sbin", "/usr")
 _IMAGE_FOLDERS = ("/", "/opt", "/run", "/var", "/var/lib")
+_SCRATCH = ("/tmp", "/var/tmp")
 _KERNEL_TREES = ("/dev", "/proc", "/sys")
 
 
@@ -63,6 +64,13 @@ class Mounts:
             if os.path.exists(target) and not belongs_to_image(target):
                 self.share(target, read_only=read_only)
         return self.share(path, read_only=read_only)
+
+    def share_data(self, path: str) -> None:
+        """Mount read-only what a cache entry points to, such as the user's own data set."""
+        path = os.path.normpath(path)
+        too_wide = any(is_within(folder, path) for folder in (*_SCRATCH, os.path.expanduser("~")))
+        if os.path.exists(path) and not (too_wide or would_hide(path) or belongs_to_image(path)):
+            self.share_with_links(path, read_only=True)
 
     def share_output(self, path: str, *, is_folder: bool) -> str:
         """Mount a place that the run will write, which need not exist yet."""

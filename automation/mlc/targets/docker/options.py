@@ -126,7 +126,10 @@ def parse_run_arguments(text: str) -> list[Option]:
     try:
         words = iter(shlex.split(text))
     except ValueError as failure:
-        raise UsageError(f"cannot read `extra_run_args`: {str(failure).lower()}") from None
+        raise UsageError(
+            f"cannot read `extra_run_args`: {str(failure).lower()}",
+            hint="quote it as you would in a shell",
+        ) from None
     options = []
     for word in words:
         flag, equals, value = word.partition("=")
@@ -135,12 +138,14 @@ def parse_run_arguments(text: str) -> list[Option]:
             continue
         if name not in _FIELDS and name != "name":
             raise UsageError(
-                f"`{flag}` in `extra_run_args` is not a `docker run` option that mlc passes on",
+                f"`{flag}` in `extra_run_args` is not a `docker run` option that mlcrun passes on",
                 hint=did_you_mean(flag.lstrip("-"), _FIELDS, "--")
                 or "add `--dry_run` without it, and put it in the `docker run` line that is shown",
             )
         if not equals and name != "privileged" and not (value := next(words, "")):
-            raise UsageError(f"`{flag}` in `extra_run_args` needs a value")
+            raise UsageError(
+                f"`{flag}` in `extra_run_args` needs a value", hint=f"write `{flag}=VALUE`"
+            )
         if name == "env" and "=" not in value:
             if value not in os.environ:
                 continue

@@ -28,7 +28,7 @@ _BUILD_SCRIPTS = ("step.sh", "packages.sh", "python.sh", "user.sh")
 
 class Recipe:
     def __init__(
-        self, settings: Settings, home: Home, user_settings: dict[str, str], *, community: bool
+        self, settings: Settings, home: Home, user_settings: dict[str, str], *, is_open: bool
     ) -> None:
         self.home = home
         self.bundle = Bundle()
@@ -37,7 +37,7 @@ class Recipe:
         self.copied, copies = _copied_files(settings.texts("copy_files"))
         # Everything here can change what a script finds in the container.
         self.software = {
-            "community": community,
+            "is_open": is_open,
             "build_env": settings.public_build_env,
             "system_commands": list(map(_with_package_lists, settings.texts("extra_sys_deps"))),
             "system_site_packages": settings.switch("system_site_packages"),
@@ -152,7 +152,7 @@ def _copied_files(entries: list[str]) -> tuple[dict[str, bytes], list[tuple[str,
             paths[f"{folder}/{os.path.basename(source)}"] = source
             copies.append((f"{folder}/*", target))
         else:
-            raise Error(f"`{source}` in `copy_files` does not exist")
+            raise Error(f"`{source}` in `copy_files` does not exist", hint="check the path")
     if sum(map(os.path.getsize, paths.values())) > MAX_COPIED_BYTES:
         raise Error(
             "`copy_files` names more than 1 GiB", hint="mount data instead, with `--docker_mounts`"

@@ -9,6 +9,7 @@ from mlc.errors import UsageError
 from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.keys import (
     BUILD_KEYS,
+    DOCKER,
     KEYS,
     META_ONLY,
     NO_EFFECT,
@@ -41,7 +42,7 @@ def check_flags(flags: Data, *, strict: bool) -> list[str]:
     """An unknown flag is an error for a sealed script, and a warning for an open one."""
     warnings = []
     for name in sorted(flags.keys() - {*KEYS, *SPELLINGS, *NO_EFFECT}):
-        problem = unknown_flag(PREFIX, name, [*KEYS, *SPELLINGS], "`mlcd --help` lists them")
+        problem = unknown_flag(PREFIX, name, [*KEYS, *SPELLINGS], DOCKER.hint)
         if strict:
             raise problem
         warnings.append(f"{problem}; {problem.hint}")
@@ -113,18 +114,18 @@ class Settings(Flags):
                 raise self.wrong("build_env", f"needs one line for `{name}`", f".{name}=VALUE")
         return values
 
-    def notes(self, *, community: bool) -> list[str]:
+    def notes(self, *, is_open: bool) -> list[str]:
         """A line for each reason that some given setting has no effect."""
         reasons = {key: NO_EFFECT[key] for key in self.values if key in NO_EFFECT}
         for key in self.written.keys() - {*KEYS, *NO_EFFECT, *META_ONLY}:
-            reasons[key] = "mlc knows no such key"
+            reasons[key] = "mlcrun knows no such key"
         if self.values.get("base_image"):
             for key in self.given.keys() & {"os", "os_version"}:
                 reasons[key] = f"`--{PREFIX}base_image` names the base"
         if "image" in self.values:
             for key in self.given.keys() & BUILD_KEYS:
                 reasons[key] = f"`--{PREFIX}image` names an image that is built"
-        if not community:
+        if not is_open:
             for key in self.values.keys() & OPEN_ONLY:
                 reasons[key] = "a sealed script's dependencies all run in the container"
         return [

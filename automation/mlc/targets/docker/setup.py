@@ -1,4 +1,4 @@
-"""The last layer of a community script's image: what its dependencies install.
+"""The last layer of an open script's image: what its dependencies install.
 
 They put system and Python packages in the container, and the cache entries that say so in the
 home. The two must agree, and a build cannot mount the home. So they run in a container that has

@@ -47,6 +47,7 @@ SLURM = Family(
         "no_internet": "The nodes have no network: download and build here, then run offline",
         "pull_mlc_repos": "Update the repos here first",
     },
+    hint="`mlcsr --help` lists them; any other option of sbatch goes in `--slurm_srun_extra_args`",
     refused={
         "mlcflow_upgrade": "jobs run the mlcrun that submits them; upgrade it here",
         "isolated": _SHARED_HOME,

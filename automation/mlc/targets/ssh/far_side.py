@@ -74,7 +74,9 @@ class FarSide:
         try:
             self.wire.send("answer", value=getattr(self, f"do_{name}")(**arguments))
         except (OSError, ValueError) as problem:
-            self.wire.send("failure", text=str(problem))
+            path = getattr(problem, "filename", None)
+            text = f"{path}: {getattr(problem, 'strerror', '')}" if path else str(problem)
+            self.wire.send("failure", text=text)
 
     def do_open(self, folder: str, isolated: bool) -> dict[str, Any]:
         """Make the folders of this run, and describe the machine."""

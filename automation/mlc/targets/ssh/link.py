@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 HEARTBEAT_SECONDS = 10
 WORTH_MENTIONING = 1 << 20
+_HINTS = {  # by the call that failed
+    "open": "choose a folder with `--remote_copy_directory` or `--remote_isolated_base_dir`",
+    "store": "free some space there, or choose another folder with `--remote_copy_directory`",
+    "run": "`--remote_shell` must name a shell that is installed there",
+}
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -90,6 +95,8 @@ class Link:
             while not self._closed.is_set():
                 stop = self._stop_wanted.wait(HEARTBEAT_SECONDS)
                 self._stop_wanted.clear()
+                if stop:
+                    self.say(f"asking the run on {self.host} to stop; Ctrl-C again does not wait")
                 self._wire.send("stop" if stop else "heartbeat")
 
     def call(self, name: str, **arguments: Any) -> Any:
@@ -100,7 +107,7 @@ class Link:
         name: str,
         arguments: dict[str, Any],
         send_more: Callable[[], None] = lambda: None,
-        on_other: Callable[[Message, bytes], None] = lambda *_: None,
+        on_other: Callable[[Message, bytes], object] = lambda *_: None,
     ) -> Any:
         try:
             self._wire.send("call", name=name, arguments=arguments)
@@ -112,8 +119,7 @@ class Link:
                 if message["kind"] == "failure":
                     raise Error(
                         f"on `{self.host}`: {message['text']}",
-                        hint="check the path and the free space there; "
-                        "`--remote_copy_directory` chooses another folder",
+                        hint=_HINTS.get(name, "check the path and the free space there"),
                     )
                 on_other(message, data)
         except (EOFError, BrokenPipeError):

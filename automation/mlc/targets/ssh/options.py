@@ -37,6 +37,7 @@ REMOTE = Family(
         "post_run_cmds=COMMAND": "Shell commands to run there after it",
         "shell=NAME": "The shell for those commands (default `bash`)",
     },
+    hint="`mlcrr --help` lists them; any other option of ssh goes in its configuration",
     refused={
         "password": "ssh asks for the password itself, once a run; or use `--remote_ssh_key_file`",
         "mlcflow_upgrade": "the other machine always gets the mlcrun that runs here",
