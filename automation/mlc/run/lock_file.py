@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +57,7 @@ def refuse_newer(document: Any, known: int, source: Path) -> None:
         )
 
 
-def unfit_fields(value: Any, fields: dict[str, type], what: str) -> Iterator[str]:
+def unfit_fields(value: Any, fields: Mapping[str, type], what: str) -> Iterator[str]:
     """Each way in which `value` is not a mapping with these fields."""
     if not isinstance(value, dict):
         yield f"{what} is not {KINDS[dict]}"
