@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from mlc_cache.builds import Build
-from mlc_cache.locks import UseLocks
+from mlc_cache.files import write_atomic
+from mlc_cache.locks import FileLock, UseLocks
 from mlc_cache.store import Store
 
 # Python warns of any fork in a process that has threads, as pytest's workers do.
@@ -138,3 +139,31 @@ def test_a_wait_for_an_entrys_user_holds_up_no_other_user(tmp_path):
     user.share("lib", never)
     assert not killed_at(-1, renew)
     user.release_all()
+
+
+def test_a_namesake_in_another_repo_has_entries_of_its_own(tmp_path):
+    build(tmp_path, "old")
+    assert open_store(tmp_path).entries_of("lib", "2", lambda entry: True) == []
+
+
+@pytest.mark.parametrize("text", ['{"new_env": []}', "[]", "null", "{}"])
+def test_exports_of_the_wrong_shape_are_no_entry(tmp_path, text):
+    build(tmp_path, "old")
+    (path,) = tmp_path.glob("cache/*/mlc-cached-state.json")
+    path.write_text(text)
+    assert served(tmp_path) == ()
+
+
+def test_a_lock_that_was_deleted_during_the_wait_is_taken_afresh(tmp_path):
+    path = tmp_path / "lock"
+    first = FileLock(str(path)).acquire()
+    with FileLock(str(path)).acquire(lambda _: first.release(delete=True)) as second:
+        assert os.fstat(second.fd).st_ino == path.stat().st_ino
+
+
+def test_a_failed_write_names_its_file_and_leaves_no_draft(tmp_path):
+    (tmp_path / "taken").mkdir()
+    with pytest.raises(IsADirectoryError) as failure:
+        write_atomic(tmp_path / "taken", "text")
+    assert failure.value.filename == str(tmp_path / "taken")
+    assert os.listdir(tmp_path) == ["taken"]

@@ -141,3 +141,8 @@ def test_inputs_are_typed(declaration, value, parsed):
 def test_bad_inputs_are_refused(declaration, value, message):
     with pytest.raises(UsageError, match=message):
         Input("flag", declaration).parse(value, "/")
+
+
+def test_a_default_above_the_maximum_becomes_the_usable_version():
+    assert Wanted(high="3.9.999", usable="3.9.12").move_default("3.11") == "3.9.12"
+    assert Wanted(high="3.9").move_default("3.11") == "3.9"

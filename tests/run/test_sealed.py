@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlc.run.requests import plan_request
+from mlc.run.sealed_code import SealedCode
 from mlc.run.sealed_key import digest_of
 
 TRACED = """
@@ -309,3 +311,18 @@ def test_a_probe_that_spares_a_plan_does_not_spare_the_run(site):
     sealed(site, "app", deps=[{"tags": "t,work"}, {"tags": "t,look"}])
     site.run("t,app", "--dry_run")
     assert "error: no\n" in site.run("t,app", code=1).stderr
+
+
+def test_choosing_the_built_in_script_over_a_repos_runs_no_probe_twice(site, monkeypatch):
+    site.script("rival", tags=["run-mlperf", "inference"])
+    monkeypatch.setenv("MLC_REPOS", str(site.home))
+    probed, run = [], SealedCode.run
+
+    def counted(code, folder):
+        probed.append((code.frame.script.alias, repr(code.frame.inputs)))
+        return run(code, folder)
+
+    monkeypatch.setattr(SealedCode, "run", counted)
+    plan = plan_request({"tags": "run-mlperf,inference", "model": "gptj-99"})
+    assert plan.alias == "run-mlperf-inference"
+    assert len(probed) == len(set(probed)) > 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from mlc.resolve.inputs import to_env
 from mlc.resolve.templates import as_text
 
 NO_ENTRY = "not in the cache yet"
@@ -10,7 +11,7 @@ _LONGEST_SHOWN = 24
 
 def changed_value(name: str, then: object, now: object) -> str:
     """Long values, such as paths and lists of packages, are named and not shown."""
-    old, new = ("" if value is None else as_text(value) for value in (then, now))
+    old, new = ("" if value is None else as_text(to_env(value)) for value in (then, now))
     if max(len(old), len(new)) > _LONGEST_SHOWN:
         return f"{NO_ENTRY} with this value of {name}"
     verb = "were" if name in ("variations", "tags") else "was"
