@@ -4,8 +4,15 @@
 
 The harness's figure is LoadGen's own for an Offline performance run that issues each sample once.
 That run logs every answer, so both sides are scored and must agree. The peers are in
-harness_peers.py. With several rounds the sides alternate and each keeps its best. Models and a
-Python environment come from `mlc`, into $MLC_REPOS; the data is the trial's unless given.
+harness_peers.py. Models and a Python environment come from `mlc`, into $MLC_REPOS; the data is the
+trial's unless given.
+
+In a round the harness and its peer each run once, and they take turns to go first. The harness
+starts anew each time, while the peer stays loaded and warm. The ratio is the median of the rounds'
+ratios. A few seconds of a shared machine vary by a tenth, so the comparisons that are close get
+three rounds, and up to seven while the rounds disagree about the target. A bare loop's best batch
+size is found beforehand, in runs that do not count: the best of several noisy figures would beat a
+single one even with equal code on both sides.
 """
 
 import argparse
@@ -13,9 +20,11 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from statistics import median
 
 from tabulate import tabulate
 
@@ -33,11 +42,60 @@ MODELS = {
 }
 SETS = "pytorch,text,image,onnxruntime,openvino,export"
 BATCH_SIZES = (1, 4, 16)
+# Enough that a core which idles during the last sample costs about 1%.
+WINDOWS, IMAGES = 42, 48
+CLOSE_ROUNDS, MOST_ROUNDS = 3, 7
 
 
 def exports(*request):
     command = [sys.executable, "-m", "mlc", "run", "script", *request, "-j"]
     return json.loads(subprocess.check_output(command))["new_env"]
+
+
+class Race:
+    """The harness against one peer. `our_run` and `their_run` hold the latest answers."""
+
+    def __init__(self, bench, workload, conf, peer):
+        self.bench, self.workload, self.conf = bench, workload, conf
+        self.batch_size = 1
+        job, folder = bench.test_job(workload, conf=conf)
+        write_job(job, folder / "job.json")
+        self.their_run = Run(None, [], folder)
+        self._command = [bench.python, PEERS, peer, folder / "job.json"]
+
+    def run(self, target, rounds, sizes=()):
+        """The medians of our rate, of theirs and of the ratio; and each round's ratio, as text."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        ours, theirs, ratios = [], [], []
+        with subprocess.Popen(self._command, env=self.bench.env, text=True, **pipes) as self._peer:
+            if sizes:
+                self.batch_size = max(sizes, key=self._their_rate)
+            while len(ratios) < rounds or (len(ratios) < MOST_ROUNDS and undecided(ratios, target)):
+                # The peer leads off, so that it has loaded before the harness is timed.
+                sides = [(theirs, self._their_rate), (ours, self._our_rate)]
+                for rates, measure in sides[:: -1 if len(ratios) % 2 else 1]:
+                    rates.append(measure())
+                ratios.append(ours[-1] / theirs[-1])
+        return *map(median, (ours, theirs, ratios)), " ".join(f"{each:.2f}" for each in ratios)
+
+    def _our_rate(self):
+        self.our_run = self.bench.measure(self.workload, conf=self.conf)
+        return self.our_run.detail["result_samples_per_second"]
+
+    def _their_rate(self, size=None):
+        print(size or self.batch_size, file=self._peer.stdin, flush=True)
+        said = []
+        for line in self._peer.stdout:
+            if line.startswith("RATE "):
+                return float(line.split()[1])
+            said.append(line)
+        sys.exit("".join(said))
+
+
+def undecided(ratios, target):
+    """Whether the rounds disagree, and neither verdict leads by three."""
+    met = sum(ratio >= target for ratio in ratios)
+    return 0 < met < len(ratios) and abs(2 * met - len(ratios)) < 3
 
 
 class Comparisons:
@@ -56,6 +114,10 @@ class Comparisons:
 
     @cache  # noqa: B019
     def model(self, task, framework):
+        if framework == "openvino":  # by way of ONNX, as a conversion goes in any case
+            return self.bench().convert(
+                replace(self.model(task, "onnxruntime"), framework=framework)
+            )
         if self.options.models:
             path = str(self.options.models / MODELS[task].partition("/")[2])
         else:
@@ -75,32 +137,21 @@ class Comparisons:
         (folder / "val_map.txt").write_text("".join(f"{n % 8}.jpg 0\n" for n in range(count)))
         return folder
 
-    def compare(self, title, workload, peer, target, sizes=()):
+    def compare(self, title, workload, peer, target, sizes=(), rounds=1):
         bench, samples = self.bench(), workload.sample_limit
         conf = {
             "min_query_count": samples,
             "sample_concatenate_permutation": 1,
             "accuracy_log_sampling_target": 1000 * samples,
         }
-        ours, (theirs, size), runs = self.race(bench, workload, conf, peer, sizes)
+        race = Race(bench, workload, conf, peer)
+        figures = race.run(target, self.options.rounds or rounds, sizes)
+        title += f" (best at batch {race.batch_size})" if sizes else ""
         if workload.task == "imagenet":
-            agree = runs[0].responses == runs[1].responses
+            agree = race.our_run.responses == race.their_run.responses
         else:
-            first, second = (bench.score(workload, run) for run in runs)
-            agree = first == second
-        title += f" (best at batch {size})" if sizes else ""
-        return title, ours, theirs, ours / theirs, f">= {target}", agree, ours / theirs >= target
-
-    def race(self, bench, workload, conf, peer, sizes=()):
-        ours, theirs = [], []
-        for _ in range(self.options.rounds):
-            run = bench.measure(workload, conf=conf)
-            ours.append(run.detail["result_samples_per_second"])
-            job, folder = bench.test_job(workload, conf=conf)
-            write_job(job, folder / "job.json")
-            printed = bench.python_program(PEERS, peer, folder / "job.json", *sizes)
-            theirs += [(rate, size) for size, rate in json.loads(printed.splitlines()[-1]).items()]
-        return max(ours), max(theirs), (run, Run(None, [], folder))
+            agree = bench.score(workload, race.our_run) == bench.score(workload, race.their_run)
+        return title, *figures, f">= {target}", agree, figures[2] >= target
 
     def llm(self):
         articles = self.options.articles or trial_data.ARTICLES
@@ -112,17 +163,20 @@ class Comparisons:
         yield self.compare("DistilBERT: padded to 384", workload, "padded_loop", 1.6)
 
     def frameworks(self):
-        for task, dataset in (("squad", self.options.questions), ("imagenet", self.images(16))):
-            for framework in ("pytorch", "onnxruntime", "openvino"):
-                workload = self.workload(task, framework, dataset, 16)
+        tasks = (
+            ("squad", self.options.questions, WINDOWS),
+            ("imagenet", self.images(IMAGES), IMAGES),
+        )
+        for task, dataset, samples in tasks:
+            for framework in self.options.frameworks.split(","):
+                workload = self.workload(task, framework, dataset, samples)
                 title = f"{task}, {framework}: bare loop"
-                yield self.compare(title, workload, "batch_loop", 0.97, BATCH_SIZES)
+                yield self.compare(title, workload, "batch_loop", 0.97, BATCH_SIZES, CLOSE_ROUNDS)
 
     def null(self):
-        conf = {"min_query_count": 500_000}
-        ours, (theirs, _), _ = self.race(self.plain, synthetic(), conf, "bare_callback")
-        ratio = ours / theirs
-        yield "no model: bare callback", ours, theirs, ratio, ">= 0.5", None, ratio >= 0.5
+        race = Race(self.plain, synthetic(), {"min_query_count": 500_000}, "bare_callback")
+        figures = race.run(0.5, self.options.rounds or 1)
+        yield "no model: bare callback", *figures, ">= 0.5", None, figures[2] >= 0.5
 
     def memory(self):
         """Peak MB of an accuracy run over 2,048 images and over 128, with 64 loaded at a time."""
@@ -140,7 +194,16 @@ class Comparisons:
             for count in (2048, 128)
         )
         ratio = large / small
-        yield "peak MB: 16 times the images", large, small, ratio, "<= 1.1", None, ratio <= 1.1
+        yield (
+            "peak MB: 16 times the images",
+            large,
+            small,
+            ratio,
+            None,
+            "<= 1.1",
+            None,
+            ratio <= 1.1,
+        )
 
 
 MEAN_PIXEL_MODEL = """
@@ -156,7 +219,8 @@ def main():
     parts = ["llm", "bert", "frameworks", "null", "memory"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), default=parts)
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, help="the least number of rounds of each comparison")
+    parser.add_argument("--frameworks", default="pytorch,onnxruntime,openvino")
     parser.add_argument("--articles", type=Path, help="a cnn_eval.json")
     parser.add_argument("--article_count", type=int, default=8)
     parser.add_argument("--questions", type=Path, default=trial_data.QUESTIONS)
@@ -168,13 +232,16 @@ def main():
     for name in ("articles", "questions", "models"):
         if path := getattr(options, name):
             setattr(options, name, path.resolve())
-    rows = []
+    rows, started = [], time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         comparisons = Comparisons(options, Path(folder))
         for part in options.parts:
-            print(f"measuring {part}", file=sys.stderr)
-            rows += getattr(comparisons, part)()
-    headers = ["against", "harness", "peer", "ratio", "target", "same scores", "met"]
+            for row in getattr(comparisons, part)():
+                print(
+                    f"{time.monotonic() - started:4.0f} s  {row[0]}: {row[3]:.2f}", file=sys.stderr
+                )
+                rows.append(row)
+    headers = ["against", "harness", "peer", "ratio", "rounds", "target", "same scores", "met"]
     print(tabulate(rows, headers, floatfmt=".2f", missingval="-"))
     return 0 if all(met and agree is not False for *_, agree, met in rows) else 1
 

@@ -1,14 +1,16 @@
 """The plain loops that benchmarks/harness.py measures the harness against.
 
-    python harness_peers.py PEER JOB.json [BATCH_SIZE ...]
+    python harness_peers.py PEER JOB.json
 
-Each runs the job's workload straight on its framework, with samples prepared and one call made
-before the clock starts. It writes an accuracy log, and prints samples a second by batch size.
+Each runs the job's workload straight on its framework, with samples prepared and a warm-up before
+the clock starts. For each batch size on standard input it runs once, writes an accuracy log, and
+prints `RATE` and its samples a second.
 """
 
 import json
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import numpy as np
 from mlc_mlperf.harness.job import read_job
 
 
-def generate_loop(job, _sizes):
+def generate_loop(job):
     """One `generate` call for each article."""
     import torch
     from transformers import AutoModelForCausalLM
@@ -29,8 +31,10 @@ def generate_loop(job, _sizes):
     cut = {"truncation": True, "max_length": style.prompt_tokens, "return_tensors": "pt"}
     prompts = [tokenizer(text, **cut) for text in texts]
     settings = {"do_sample": False, "pad_token_id": tokenizer.eos_token_id}
-    with torch.inference_mode():
-        model.generate(**tokenizer("Once", return_tensors="pt"), max_new_tokens=2, **settings)
+    model.generate(**tokenizer("Once", return_tensors="pt"), max_new_tokens=2, **settings)
+
+    @torch.inference_mode()
+    def timed(_size):
         started = time.perf_counter()
         answers = [
             model.generate(**prompt, min_new_tokens=30, max_new_tokens=128, **settings)[
@@ -38,29 +42,39 @@ def generate_loop(job, _sizes):
             ].numpy()
             for prompt in prompts
         ]
-    return {1: len(prompts) / (time.perf_counter() - started)}, answers
+        return len(prompts) / (time.perf_counter() - started), answers
+
+    return timed
 
 
-def padded_loop(job, _sizes):
-    """One window at a time, padded to 384 tokens."""
-    return batch_loop(job, [1], pad_to=384)
+def padded_loop(job):
+    """Each window is padded to 384 tokens."""
+    return batch_loop(job, pad_to=384)
 
 
-def batch_loop(job, sizes, pad_to=0):
+def batch_loop(job, pad_to=0):
     """Batches made beforehand; text is sorted by length and padded to its batch's longest."""
     call = model_call(job.workload)
     samples, collate, answer = (windows if job.workload.task == "squad" else images)(job.workload)
     order = sorted(range(len(samples)), key=lambda index: -len(samples[index]))
-    rates = {}
-    for size in sizes:
+
+    @cache
+    def warm_batches(size):
         groups = [order[start : start + size] for start in range(0, len(order), size)]
         batches = [collate([samples[index] for index in group], pad_to) for group in groups]
         call(batches[0])
+        return batches
+
+    def timed(size):
+        batches = warm_batches(size)
         started = time.perf_counter()
         outputs = [call(batch) for batch in batches]
-        rates[size] = len(samples) / (time.perf_counter() - started)
-    answers = dict(zip(order, (row for output in outputs for row in answer(output)), strict=True))
-    return rates, [answers[index] for index in range(len(samples))]
+        rate = len(samples) / (time.perf_counter() - started)
+        rows = dict(zip(order, (row for each in outputs for row in answer(each)), strict=True))
+        return rate, [rows[index] for index in range(len(samples))]
+
+    call(warm_batches(1)[0])  # the harness, too, begins with two calls
+    return timed
 
 
 def windows(workload):
@@ -113,7 +127,7 @@ def model_call(workload):
     return call
 
 
-def bare_callback(job, _sizes):
+def bare_callback(job):
     """LoadGen's quickest Python interface, answering each query with empty responses."""
     import mlperf_loadgen as loadgen
 
@@ -123,19 +137,29 @@ def bare_callback(job, _sizes):
     def issue(ids, _indices):
         loadgen.QuerySamplesComplete([loadgen.QuerySampleResponse(id_, 0, 0) for id_ in ids])
 
-    sut = loadgen.ConstructFastSUT(issue, lambda: None)
-    qsl = loadgen.ConstructQSL(1024, 1024, lambda _: None, lambda _: None)
-    loadgen.StartTestWithLogSettings(sut, qsl, settings_for(job), log_settings_for(job), "")
-    loadgen.DestroyQSL(qsl)
-    loadgen.DestroyFastSUT(sut)
-    detail = read_detail(Path(job.output_dir, "mlperf_log_detail.txt"))
-    return {1: detail["result_samples_per_second"]}, []
+    settings, logs = settings_for(job), log_settings_for(job)
+
+    def timed(_size):
+        sut = loadgen.ConstructFastSUT(issue, lambda: None)
+        qsl = loadgen.ConstructQSL(1024, 1024, lambda _: None, lambda _: None)
+        loadgen.StartTestWithLogSettings(sut, qsl, settings, logs, "")
+        loadgen.DestroyQSL(qsl)
+        loadgen.DestroyFastSUT(sut)
+        detail = read_detail(Path(job.output_dir, "mlperf_log_detail.txt"))
+        return detail["result_samples_per_second"], []
+
+    return timed
+
+
+def main(peer, job_path):
+    job = read_job(Path(job_path))
+    timed = globals()[peer](job)
+    for line in sys.stdin:
+        rate, answers = timed(int(line))
+        log = [{"qsl_idx": index, "data": row.tobytes().hex()} for index, row in enumerate(answers)]
+        Path(job.output_dir, "mlperf_log_accuracy.json").write_text(json.dumps(log))
+        print(f"\nRATE {rate}", flush=True)
 
 
 if __name__ == "__main__":
-    peer, job_path, *batch_sizes = sys.argv[1:]
-    peer_job = read_job(Path(job_path))
-    found, responses = globals()[peer](peer_job, list(map(int, batch_sizes)))
-    log = [{"qsl_idx": index, "data": row.tobytes().hex()} for index, row in enumerate(responses)]
-    Path(peer_job.output_dir, "mlperf_log_accuracy.json").write_text(json.dumps(log))
-    print(json.dumps(found))
+    main(*sys.argv[1:])

@@ -103,6 +103,8 @@ def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
     remarks = [line for result in results for line in _remarks(plan, result, official)]
     if plan.execution_mode == "test" and any(r.run and not r.run.valid for r in results):
         remarks.append("INVALID is usual in test mode, whose runs are short and untuned.")
+    if plan.execution_mode == "test" and not all(all(r.compliance.values()) for r in results):
+        remarks.append("Compliance often fails in test mode, whose runs are too short to compare.")
     if plan.execution_mode == "valid" and plan.abridged and PERFORMANCE in plan.modes:
         remarks.append("The run was shorter than the rules allow, so it cannot be submitted.")
     if plan.sample_limit and ACCURACY in plan.modes:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.frameworks.base import framework_for
@@ -50,7 +50,7 @@ def _fault_of(path: Path) -> str:
         with Image.open(path) as image:
             image.draft(None, (1, 1))  # a JPEG is still read to its end, at an eighth of its size
             image.load()
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         return f"{path.name}: not an image"
     except UNREADABLE as error:
         return f"{path.name}: {error}"
