@@ -5,8 +5,10 @@ import shutil
 import pytest
 
 from mlc_mlperf.rounds import load_round
+from mlc_mlperf.submission.preprocess import Preprocessing
 from tests.mlc_mlperf.submission import samples
-from tests.mlc_mlperf.submission.samples import NOON, edit_json, write
+from tests.mlc_mlperf.submission.damage import substitute
+from tests.mlc_mlperf.submission.samples import NOON, RUN_LOG, edit_json, edit_log, write
 
 
 def rules(desk):
@@ -42,8 +44,11 @@ def test_differing_responses_may_score_one_percent_apart(desk, f1, passes):
     assert rules(desk) == (set() if passes else {"compliance/accuracy"})
 
 
-def test_both_sides_of_a_power_session_heard_the_same(desk, power):
-    edit_json(power / "client.json", messages=[{"cmd": "stop", "reply": "Error"}])
+@pytest.mark.parametrize(
+    "fields", [{"messages": [{"cmd": "stop", "reply": "Error"}]}, {"uuid": {"client": "other"}}]
+)
+def test_both_sides_of_a_power_session_heard_the_same(desk, power, fields):
+    edit_json(power / "client.json", **fields)
     assert rules(desk) == {"power/session"}
 
 
@@ -64,3 +69,53 @@ def test_a_scenario_has_one_folder(desk):
         pytest.skip("this file system ignores letter case")
     shutil.copytree(model / "Offline", model / "offline")
     assert [each.rule for each in desk.check().errors] == ["coverage/twice"]
+
+
+@pytest.mark.parametrize(("gap", "broken"), [(0.7, set()), (0.9, {"power/clock"})])
+def test_the_power_servers_clock_may_be_a_little_off(desk, power, gap, broken):
+    phases = [[NOON + gap + offset, 0] for offset in (-20, -10, 610, 620)]
+    edit_json(power / "server.json", phases={"ranging": phases, "testing": phases})
+    assert rules(desk) == broken
+
+
+def test_an_inferred_multistream_query_takes_the_energy_of_eight(desk):
+    samples.write_run(desk.system({}), "v5.1", "resnet50", "SingleStream", power=True)
+    desk.generate(preprocessing=Preprocessing())
+    power = {result.scenario: result.power.value for result in desk.check().accepted_results}
+    assert power == {"SingleStream": 400, "MultiStream": 3200, "Offline": 200}
+
+
+@pytest.mark.parametrize(
+    ("key", "rule"),
+    [
+        ("effective_min_query_count", "performance/offline-samples"),
+        ("result_samples_per_second", "performance/log"),
+    ],
+)
+def test_an_offline_run_of_nothing_is_no_result(desk, key, rule):
+    edit_log(desk.system() / "bert-99/Offline" / RUN_LOG, **{key: 0})
+    assert rules(desk) == {rule}
+
+
+@pytest.mark.parametrize("check", ["First token", "EOS", "Sample length"])
+def test_each_check_of_test06_counts(desk, check):
+    system = desk.system({"llama2-70b-99": ["Offline", "Server"]}, category="datacenter")
+    verdict = system / "llama2-70b-99/Server/TEST06/verify_accuracy.txt"
+    substitute(verdict, f"{check} check pass: True", f"{check} check pass: False")
+    assert rules(desk) == {"compliance/verdict"}
+
+
+def test_a_scenario_is_spelled_officially_or_in_lower_case(desk):
+    desk.version = "v6.0"
+    desk.system()
+    desk.generate()
+    run = desk.root / "closed/Example/results/box/bert-99/Offline"
+    run.rename(run.with_name("OFFLINE"))
+    assert [each.rule for each in desk.check().errors] == ["coverage/scenario"]
+
+
+def test_a_link_must_also_lead_somewhere_from_the_root(desk):
+    desk.system()
+    desk.generate()
+    (desk.root / "closed/Example/notes.md").symlink_to("calibration.md")
+    assert [each.rule for each in desk.check().errors] == ["tree/link"]

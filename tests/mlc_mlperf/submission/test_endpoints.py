@@ -44,6 +44,7 @@ def test_an_endpoint_run_is_scored_from_its_reports(desk):
     ("rule", "fields"),
     [
         ("performance/valid", {"n_samples_failed": 2}),
+        ("performance/valid", {"complete": False}),
         ("performance/tpot", {"tpot": percentile(10**8)}),
         ("performance/log", {"qps": "fast"}),
         ("compliance/output-length", {"output_sequence_lengths": {"avg": 100}}),
