@@ -63,3 +63,26 @@ def test_a_plan_names_and_counts_each_turn_of_a_for_each(site):
     plan = site.run("t,app", "--dry_run").stdout
     assert all(f"lib for {item}  [would run" in plan for item in "abc")
     assert "disk 3.0 MB" in plan
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--outdirname", "`--outdirname` needs a value"),
+        ("--extra_cache_tags", "`--extra_cache_tags` needs a value"),
+        ("--adr.python=3.12", "`--adr.python` needs a key"),
+        ("--lock=.", "needs a file's name"),
+        ("--lock=file/lock.json", "cannot be written"),
+    ],
+)
+def test_an_engine_flag_that_cannot_work_is_refused_before_the_run(site, flag, message):
+    site.script("app", 'echo ran >> "$TRACE"')
+    (site.cwd / "file").touch()
+    assert message in site.run("t,app", flag, code=2).stderr
+    assert site.trace() == []
+
+
+def test_a_lock_file_may_be_under_the_users_home(site):
+    site.script("app")
+    site.run("t,app", "--lock=~/locks/app.json", env={"HOME": str(site.root)})
+    assert (site.root / "locks/app.json").is_file()

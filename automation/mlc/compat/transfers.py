@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from email.message import Message
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
 
 from mlc.resolve.values import is_false
 from mlc_cache.archives import extract
 from mlc_cache.errors import CacheError
+from mlc_cache.urls import file_name
 
 if TYPE_CHECKING:
     from requests import Response
@@ -43,26 +42,12 @@ def download(i: dict[str, Any]) -> dict[str, Any]:
 def _offered_name(response: Response) -> str:
     header = Message()
     header["Content-Disposition"] = response.headers.get("Content-Disposition", "")
-    name = PurePosixPath(header.get_filename() or unquote(urlsplit(response.url).path)).name
-    return name if name.strip(".") else "download"
+    name = PurePosixPath(header.get_filename() or "").name
+    return name if name.strip(".") else file_name(response.url)
 
 
 def unzip(filename: str, folder: str, strip_folders: int | str) -> None:
-    os.makedirs(folder, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        try:
-            extract(filename, scratch)
-        except CacheError as failure:
-            raise ValueError(str(failure)) from failure
-        depth = int(strip_folders)
-        for top in list(Path(scratch).glob("*/" * depth)) if depth else [Path(scratch)]:
-            for item in top.iterdir() if top.is_dir() else ():
-                _move(item, Path(folder, item.name))
-
-
-def _move(item: Path, target: Path) -> None:
-    if all(path.is_dir() and not path.is_symlink() for path in (item, target)):
-        for child in item.iterdir():
-            _move(child, target / child.name)
-    else:
-        item.replace(target)
+    try:
+        extract(filename, folder, strip=int(strip_folders))
+    except CacheError as failure:
+        raise ValueError(str(failure)) from failure

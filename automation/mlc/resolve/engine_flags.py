@@ -2,6 +2,14 @@
 
 from __future__ import annotations
 
+from mlc.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from mlc.resolve.values import Data
+
 FOR_EVERY_SCRIPT = {
     "tags": "The script's tags and `_variations`, separated by commas",
     "repo": "Take the script from this repo (`builtin` for ours)",
@@ -80,6 +88,24 @@ FOR_OPEN_SCRIPTS = {
     "debug_script_tags": "Print the wrapper of every script that has these tags",
 }
 
+# The flags that take a value, and what help calls it.
+PLACEHOLDERS = {
+    name: placeholder
+    for placeholder, names in {
+        "AGE": "cache_expiration",
+        "FILE": "lock replay_lock mlc_input_file",
+        "N": "jobs",
+        "NAME": "name outbasename",
+        "PATH": "folder outdirname output path search_folder_path",
+        "REPO": "repo",
+        "TAGS": "tags extra_cache_tags debug_script_tags",
+        "TOKEN": "gh_token hf_token",
+        "VALUE": "input",
+        "VERSION": "version version_min version_max version_max_usable",
+    }.items()
+    for name in names.split()
+}
+
 SPELLINGS = {
     "add_deps": "ad",
     "add_deps_recursive": "adr",
@@ -92,3 +118,20 @@ SPELLINGS = {
 
 # What the command line and `mlc.access` add to a request, which is no flag of the user's.
 CARRIED = frozenset({"action", "automation", "details", "mlc_run_cmd", "target"})
+
+
+def check_values(request: Data, flags: Collection[str]) -> None:
+    """Refuse one of `flags` that was typed without its value, or a patch without its key."""
+    for name, value in request.items():
+        if name not in flags:
+            continue
+        if value is True and name in PLACEHOLDERS:
+            hint = f"write `--{name}={PLACEHOLDERS[name]}`, with the `=`"
+            raise UsageError(f"`--{name}` needs a value", hint=hint)
+        patches = value if name in ("ad", "adr") and isinstance(value, dict) else {}
+        for dependency, patch in patches.items():
+            if patch is not None and not isinstance(patch, dict):
+                raise UsageError(
+                    f"`--{name}.{dependency}` needs a key",
+                    hint=f"write it like `--{name}.{dependency}.version=3.12`",
+                )

@@ -81,6 +81,8 @@ def _prepare_open(frame: Frame) -> None:
     session.open_scripts[frame.script.path] = frame.script
     frame.node.folded = frame.invocation.folded
     if frame.parent is None:
+        mapped = frame.meta.get("input_mapping") or {}
+        engine_flags.check_values(request, engine_flags.FOR_OPEN_SCRIPTS.keys() - mapped.keys())
         _warn_of_unknown_flags(frame)
 
 

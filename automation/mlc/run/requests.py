@@ -9,7 +9,7 @@ import sys
 
 from mlc.errors import Error, Unsupported, UsageError
 from mlc.home import Home
-from mlc.resolve.engine_flags import SPELLINGS
+from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, SPELLINGS, check_values
 from mlc.resolve.recipe import Scope
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_on, merge
@@ -84,6 +84,7 @@ class Request:
     def __init__(self, request: Data, listeners: Iterable[Listener] = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self.flags = normalised(request)
+        check_values(self.flags, FOR_EVERY_SCRIPT)
         self.session = Session(Home.current(), self.flags, listeners)
         self.walk = Walk(self.session)
         self.selector = parse_tags(self.flags.get("tags"))
@@ -124,9 +125,7 @@ class Request:
 
     def run(self) -> Frame:
         session, invocation = self.session, self._invocation(self.script)
-        lock_file = self.flags.get("lock")
-        if lock_file and not isinstance(lock_file, str):
-            raise UsageError("`--lock` needs a file's name", hint="write `--lock=mlc.lock.json`")
+        lock_file = self._lock_file()
         try:
             with self._masked_failures(self.script):
                 frame = self.walk.invoke(invocation)
@@ -143,11 +142,23 @@ class Request:
         except OSError as failure:
             session.say("warning", f"the run has no record: {as_error(failure)}")
         if lock_file:
-            write_atomic(
-                os.path.join(session.cwd, lock_file),
-                json.dumps(session.record.lock(), indent=2) + "\n",
-            )
+            write_atomic(lock_file, json.dumps(session.record.lock(), indent=2) + "\n")
         return frame
+
+    def _lock_file(self) -> str:
+        """Where `--lock` writes. A place that will not do is refused before the run."""
+        if not (name := self.flags.get("lock")):
+            return ""
+        from mlc.run.evidence import existing_parent
+
+        hint = "write it like `--lock=mlc.lock.json`, in a folder that you may write to"
+        path = os.path.join(self.session.cwd, os.path.expanduser(str(name)))
+        if not isinstance(name, str) or os.path.isdir(path) or path.endswith("/"):
+            raise UsageError(f"`--lock` needs a file's name, not `{name}`", hint=hint)
+        folder = existing_parent(os.path.dirname(path))
+        if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+            raise UsageError(f"`--lock={name}` cannot be written in {folder}", hint=hint)
+        return path
 
     def _record_failure(self, failure: BaseException) -> None:
         record = self.session.record
