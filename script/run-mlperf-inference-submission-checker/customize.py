@@ -16,10 +16,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _review(step: mlc.Step) -> Review:
-    inputs = {
-        **step.inputs,
-        "short_run": step.inputs["short_run"] or "short-run" in step.variations,
-    }
+    inputs = step.inputs
     refuse_upload(inputs["submitter_id"])
     root, round = find_tree(inputs["submission_dir"], inputs["version"], step.results_dir)
     review = Review.from_inputs(inputs, root, round, step.user_dir)

@@ -80,6 +80,13 @@ def test_a_rejected_tree_is_set_aside_and_the_old_one_stays_whole(site):
     assert "performance/valid" in site.run(CHECK, FOLDERS[1], code=1).stdout
 
 
+def test_a_short_run_passes_the_open_division_only_on_request(site):
+    run = add_results(site.cwd / "runs") / "bert-99/Offline"
+    edit_log(run / RUN_LOG, effective_min_duration_ms=0)
+    site.run(GENERATE, *FOLDERS, "--division=open", code=1)
+    assert "MLCommons refuses them" in site.run(f"{CHECK},_short-run", FOLDERS[1]).stdout
+
+
 def test_preprocessing_lists_its_changes(site):
     edit_log(
         add_results(site.cwd / "runs") / "bert-99/Offline" / RUN_LOG, result_validity="INVALID"

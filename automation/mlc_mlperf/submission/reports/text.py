@@ -19,9 +19,11 @@ HEADERS = (
 )
 
 
-def system_table(system: System, style: str = "pretty") -> str:
+def system_table(system: System, style: str = "simple") -> str:
+    # In a terminal the units go below the names, or the table is wider than most windows.
+    headers = [name.replace(" (", "\n(") for name in HEADERS] if style == "simple" else HEADERS
     rows = [table_row(result) for result in system.results]
-    table = tabulate(rows, HEADERS, style, disable_numparse=True)
+    table = tabulate(rows, headers, style, disable_numparse=True)
     notes = [line for result in system.results for line in remarks(result)]
     if any(cell.startswith("X ") for row in rows for cell in row[2:]):
         notes.append("X marks a figure from a run that breaks a rule.")
