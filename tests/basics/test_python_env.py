@@ -170,6 +170,14 @@ def test_pips_certificate_serves_uv_from_any_folder(site):
         assert "extra" in make_env(site, "--packages=extra", env=trusting)[1]
 
 
+def test_pips_proxy_carries_both_the_choice_and_the_downloads(site, server, index):
+    with FileServer() as proxy:
+        proxy.files = {server.url + path: content for path, content in server.files.items()}
+        env = {"PIP_PROXY": proxy.url, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        assert list(make_env(site, env=env)[1]) == ["numpy"]
+    assert not server.requests
+
+
 def test_what_cannot_be_resolved_is_named(site, index):
     result = site.run("get,python-env", "--packages=absent==1", code=1)
     assert "cannot resolve" in result.stderr and "absent" in result.stderr

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import given
@@ -187,10 +189,18 @@ def test_a_replays_json_is_one_document_with_its_differences_and_no_secret(site)
     assert "differs" in json.loads(site.mlc(*replay, "--strict", code=1).stdout)["error"]
 
 
-def test_edited_pins_are_named(here):
+def test_pins_keep_their_names_and_edited_ones_are_named(here):
     path = here.cwd / "lock.json"
     here.run("t,bench", "--prefetch", f"--lock={path}")
     text = path.read_text()
+    # A replay finds a pin by its name, so other words would orphan those of every earlier lock.
+    target = f"Python 3.{sys.version_info.minor} on {sys.platform}-{os.uname().machine}"
+    assert set(json.loads(text)["pins"]) == {
+        "Python version (at least 3.10 and at most 3.13)",
+        "model org/tiny@main",
+        f"packages of built,extra (cpu) for {target}",
+        f"packages that build built-1.tar.gz for {target}",
+    }
     path.write_text(text.replace('"version": "1"', '"version": "2"'))
     assert "were edited" in here.mlc("replay", path, code=1).stderr
     path.write_text(text.replace('"files": {', '"other": {'))
