@@ -27,11 +27,10 @@ FORMAT = 1
 
 
 class Blob:
-    def __init__(self, path: str, url: str = "") -> None:
+    def __init__(self, path: str) -> None:
         self.path = path
         self.sha256 = os.path.basename(path)
         self.size = os.path.getsize(path)
-        self.url = url
 
 
 class BlobStore:
@@ -48,7 +47,7 @@ class BlobStore:
             sha256 = next(filter(None, map(self._look_up, names)), None)
         if not sha256 or not self._is_intact(sha256):
             return None
-        return Blob(self._path(sha256), public_url(urls[0]) if urls else "")
+        return Blob(self._path(sha256))
 
     def fetch(
         self,
@@ -83,11 +82,9 @@ class BlobStore:
         with _wait_for_lock(partial, public_url(urls[0]), download.pause):
             if reuse and (blob := self.find(urls, checksum)):
                 return blob
-            url, sha256 = download.run(urls, headers or {})
+            sha256 = download.run(urls, headers or {})
             names = [name for mirror in urls for name in _url_names(mirror)]
-            blob = self.adopt(partial, sha256, [*names, _digest(checksum)] if checksum else names)
-            blob.url = public_url(url)
-            return blob
+            return self.adopt(partial, sha256, [*names, _digest(checksum)] if checksum else names)
 
     def adopt(self, file: str, sha256: str, names: list[str]) -> Blob:
         """Move in a file on the store's file system, whose digest the caller has computed."""

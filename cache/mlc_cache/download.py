@@ -52,15 +52,15 @@ class Download:
         self._network = network
         self._final_url = ""
 
-    def run(self, urls: list[str], headers: Mapping[str, str]) -> tuple[str, str]:
-        """Complete the partial file. Returns the URL that served it, and its SHA-256."""
+    def run(self, urls: list[str], headers: Mapping[str, str]) -> str:
+        """Complete the partial file. Returns its SHA-256."""
         failures: list[CacheError] = []
         with web.Client(urls[0], headers, self._network) as client:
             for url in urls:
                 if failures:
                     self._on_wait(f"{failures[-1]}; trying {public_url(url)}")
                 try:
-                    return url, self._from_mirror(client, url)
+                    return self._from_mirror(client, url)
                 except NoRoom:
                     raise
                 except CacheError as failure:

@@ -67,7 +67,7 @@ def interrupt(store, url, checksum=""):
 def test_content_is_stored_once_and_found_by_any_of_its_names(store, server, url):
     md5 = hashlib.md5(DATA).hexdigest()
     blob = store.fetch([url], md5.upper())
-    assert (blob.sha256, blob.size, blob.url, content(blob)) == (SHA256, len(DATA), url, DATA)
+    assert (blob.sha256, blob.size, content(blob)) == (SHA256, len(DATA), DATA)
     assert os.stat(blob.path).st_mode & 0o222 == 0
     for urls, checksum in [([url], ""), ([f"{server.url}/elsewhere"], SHA256), ([], f"md5:{md5}")]:
         assert store.find(urls, checksum).path == blob.path
@@ -195,7 +195,7 @@ def test_wrong_bytes_are_fetched_once_more_and_then_a_mirror_is_tried(store, ser
     assert "5 bytes" in message and len(server.asked("/bad")) == 2
     message = str(failure_of(store, [bad, f"{server.url}/gone"], SHA256))
     assert "mismatch" in message and "404" in message
-    assert store.fetch([bad, f"{server.url}/gone", url], SHA256).url == url
+    assert content(store.fetch([bad, f"{server.url}/gone", url], SHA256)) == DATA
 
 
 @pytest.mark.parametrize("checksum", ["", SHA256])
@@ -223,7 +223,8 @@ def test_tokens_reach_one_host_and_no_file(store, server, url):
     interrupt(store, secret_url)
     stored = [path.read_bytes() for path in Path(store.root).rglob("*") if path.is_file()]
     assert content(blob) == DATA and not any(b"s3cret" in text for text in stored)
-    assert store.fetch([secret_url]).url == f"{server.url}/b?token=***"
+    assert content(store.fetch([secret_url])) == DATA[::-1]
+    assert public_url(secret_url) == f"{server.url}/b?token=***"
 
 
 def test_an_unreachable_host_is_named_without_its_token(store):
