@@ -40,7 +40,8 @@ inputs:
   category:
     env: MLC_MLPERF_SUBMISSION_SYSTEM_TYPE
     aliases: [system_type]
-    choices: [edge, datacenter]
+    choices: [edge, datacenter, "datacenter,edge"]
+    value_aliases: {"edge,datacenter": "datacenter,edge"}
     description: Decides the scenarios; by default one that has the model and the scenario
   division:
     default: open

@@ -9,6 +9,7 @@ from mlc_mlperf.runner.child import Child
 
 def run(step: mlc.Step) -> dict[str, str]:
     inputs, folder = step.inputs, Path(step.inputs["result_dir"])
+    scoring.require_log(folder)
     others = [name for name in ("dataset", "tokenizer", "python") if inputs[name]]
     if inputs["model"] and inputs["dataset"]:
         child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))

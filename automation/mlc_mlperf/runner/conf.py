@@ -19,7 +19,7 @@ PERFORMANCE_ONLY = 2
 def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
     settings = target_settings(plan, scenario, target)
     if plan.execution_mode == "test":
-        return {**counted(scenario, plan.query_count, plan.duration), **settings}
+        return {**counted(scenario, query_count(plan, scenario), plan.duration), **settings}
     if scenario == "Server":
         settings["min_query_count"] = LEAST_QUERIES[scenario]
     if plan.duration != RULED_DURATION:
@@ -33,6 +33,13 @@ def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
     if plan.abridged:
         settings["sample_concatenate_permutation"] = 0
     return settings
+
+
+def query_count(plan: Plan, scenario: str) -> int:
+    """Of a run in test mode. With too few, a stream has no figure that a submission could hold."""
+    if plan.query_count and plan.submission and scenario in STREAMS:
+        return max(plan.query_count, LEAST_QUERIES[scenario])
+    return plan.query_count
 
 
 def counted(scenario: str, queries: int, seconds: float = 0.0) -> Settings:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlc_mlperf import benchmarks, rounds, trial_data
+from mlc_mlperf.runner.conf import query_count
 from mlc_mlperf.runner.implementations import COMMUNITY, with_nvidia, with_reference
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
 from mlc_mlperf.runner.request import Request, RequestError, locate
@@ -62,6 +63,9 @@ def make_plan(request: Request) -> Plan:
     for choose in (_with_kind, system, _with_scenarios, _with_work, _with_counts, _with_targets):
         plan = choose(plan, request)
     _check_submission(plan, request)
+    for scenario in plan.scenarios:
+        if (count := query_count(plan, scenario)) != plan.query_count:
+            request.notes.append(f"{scenario} gets {count} queries, the least for a submission")
     return plan
 
 
@@ -167,6 +171,8 @@ def _scenarios_by_category(rules: rounds.Benchmark) -> dict[str, list[str]]:
         server = [name for name in rules.optional_scenarios(category) if name == "Server"]
         if required := rules.required_scenarios(category):
             found[category] = required + [name for name in server if name not in required]
+    if len(found) == 2:
+        found["datacenter,edge"] = list(dict.fromkeys(found["datacenter"] + found["edge"]))
     return found
 
 

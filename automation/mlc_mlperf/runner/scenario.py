@@ -104,7 +104,7 @@ class _Run:
             "target": plan.targets.get(self.bench.scenario),
             "find": plan.find_performance,
             "duration": plan.duration,
-            "query_count": plan.query_count,
+            "query_count": conf.query_count(plan, self.bench.scenario),
             "sample_limit": plan.sample_limit,
             "min_query_count": plan.min_query_count,
             "loaded": plan.performance_sample_count,

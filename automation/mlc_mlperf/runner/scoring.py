@@ -9,8 +9,20 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import job
 from mlc_mlperf.runner import accuracy, phases
 from mlc_mlperf.runner.child import Child, Step
+from mlc_mlperf.runner.plan import ACCURACY
 from mlc_mlperf.runner.reference import SCORING
 from mlc_mlperf.submission.names import SCORES
+
+
+def require_log(folder: Path) -> None:
+    if not (folder / logs.ACCURACY).is_file():
+        inner = folder / ACCURACY
+        raise MlperfError(
+            f"there is no {logs.ACCURACY} in `{folder}`",
+            hint=f"did you mean `--result_dir={inner}`?"
+            if inner.is_dir()
+            else "give `--result_dir` the `accuracy` folder of one scenario",
+        )
 
 
 def as_recorded(step: Step, folder: Path) -> tuple[Child, job.Workload]:
@@ -18,7 +30,7 @@ def as_recorded(step: Step, folder: Path) -> tuple[Child, job.Workload]:
     recorded = stored.load(folder / SCORING)
     hint = "give `--model` and `--dataset`, and for text also `--tokenizer`"
     if not recorded:
-        raise MlperfError(f"`{folder}` holds no accuracy run of mlcrun's", hint=hint)
+        raise MlperfError(f"the log in `{folder}` is not one that mlcrun made", hint=hint)
     if not Path(recorded["python"]).exists():
         raise MlperfError(
             f"the Python that made `{folder}` is gone", hint=f"add `--rerun`, or {hint}"

@@ -152,3 +152,8 @@ def test_every_row_has_the_checker_s_name_and_plans_in_each_of_its_rounds(row):
     for each in having:
         plan = plan_for(f"r{each.name[1:]}-dev all-scenarios", model=row.name)
         assert (plan.round, plan.rules.name) == (each.name, row.checker_name)
+
+
+def test_both_categories_have_the_scenarios_of_each():
+    plan = plan_for("submission r5.0", category="datacenter,edge", division="closed")
+    assert sorted(plan.scenarios) == ["MultiStream", "Offline", "Server", "SingleStream"]

@@ -145,3 +145,10 @@ def test_broken_images_are_named_before_anything_is_measured(step, tmp_path):
         step.measure(plan, system)
     assert [line.partition(":")[0] for line in caught.value.details] == ["cut.jpg", "empty.jpg"]
     assert not list(step.root.rglob(logs.DETAIL))
+
+
+@pytest.mark.parametrize(("scenario", "key"), [("SingleStream", "ss"), ("MultiStream", "ms")])
+def test_a_stream_of_a_brief_submission_is_long_enough_to_have_a_figure(step, scenario, key):
+    plan = replace(plan_for("submission short", scenario=scenario), modes=["performance"])
+    run = run_in(step.measure(plan, step.harness(plan, batch_size=8)))
+    assert run.valid and run.log[f"early_stopping_latency_{key}"] > 0

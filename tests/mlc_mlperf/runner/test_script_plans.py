@@ -183,3 +183,9 @@ def test_every_real_command_plans_or_says_what_the_library_lacks(site, shared):
             assert len(done.stderr.splitlines()) <= 6, (line, done.stderr)
         else:
             assert "batch size" in done.stdout, (line, done.stdout)
+
+
+def test_scoring_a_scenario_s_folder_points_to_its_accuracy_run(site):
+    (site.cwd / "offline/accuracy").mkdir(parents=True)
+    done = site.run("run,mlperf,accuracy", "--result_dir=offline", code=1)
+    assert "offline/accuracy`?" in done.stderr
