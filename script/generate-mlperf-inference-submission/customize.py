@@ -35,6 +35,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 def run(step: mlc.Step) -> dict[str, str]:
     order, review = _request(step, must_exist=True)
+    review = review.with_checker_fetched(step)  # so that the draft does not wait on a download
     with generate(order, step.note) as draft:
         if order.preprocessing:
             changes = draft.changes or ["nothing to change"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -135,14 +135,17 @@ class Review:
             exports["MLC_MLPERF_SUBMISSION_FILE"] = str(self.archive)
         return exports
 
+    def with_checker_fetched(self, host: Host) -> Review:
+        if self.checkout or not self.checker_url:
+            return self
+        name = f"inference-{self.round.checker.revision[:8]}.tar.gz"
+        archive = host.download(self.checker_url, name=name)
+        return replace(self, checkout=official.unpack(archive, host.work_dir / "checker"))
+
     def _ask_mlcommons(self, verdict: Verdict, host: Host) -> None:
-        if self.checker_url:
-            revision = self.round.checker.revision[:8]
-            archive = host.download(self.checker_url, name=f"inference-{revision}.tar.gz")
-            checkout = official.unpack(archive, host.work_dir / "checker")
-            verdict.official = official.run_official(checkout, verdict, host.log, revision)
-        elif self.checkout:
-            verdict.official = official.run_official(self.checkout, verdict, host.log)
+        if checkout := self.with_checker_fetched(host).checkout:
+            source = self.round.checker.revision[:8] if self.checker_url else ""
+            verdict.official = official.run_official(checkout, verdict, host.log, source)
 
     def _rejection(self, verdict: Verdict, page: Path, in_place: bool) -> MlperfError:
         message = f"the submission has {plural(len(verdict.errors), 'problem')}"

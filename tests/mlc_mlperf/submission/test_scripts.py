@@ -157,6 +157,8 @@ def test_fetch_takes_the_rounds_revision(site):
     path = f"/github.com/mlcommons/inference/archive/{revision}.tar.gz"
     with FileServer() as server:
         url = server.add(path, content.getvalue()).removesuffix(path)
+        site.run(GENERATE, *FOLDERS, "--official_checker=fetch", f"--mirror={url}/gone", code=1)
+        assert os.listdir(site.cwd) == ["runs"]
         out = site.run(GENERATE, *FOLDERS, "--official_checker=fetch", f"--mirror={url}")
     assert "MLCommons' checker (5e903956) accepts" in out.stdout
 
