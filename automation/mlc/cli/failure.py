@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import signal
@@ -15,12 +16,15 @@ _TAIL_LINES = 6
 _TAIL_BYTES = 8192
 _LINE_LENGTH = 200
 _CHAIN_ENDS = 4
+_UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
 def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
     if not isinstance(failure, Exception):
         return _report_signal(getattr(failure, "signal_number", signal.SIGINT), as_json)
     error = as_error(failure)
+    if isinstance(cause := failure.__cause__ or failure, OSError):
+        _blame_surroundings(error, cause)
     if verbose and (error is not failure or error.__cause__):
         import traceback
 
@@ -31,6 +35,20 @@ def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
     if as_json:
         _print_json(error, error.api_code, getattr(error, "status", None))
     return error.exit_code
+
+
+def _blame_surroundings(error: Error, cause: OSError) -> None:
+    """A deleted folder or a home that is not ours makes any of a hundred calls fail."""
+    if cause.errno == errno.ENOENT and not cause.filename:
+        try:
+            os.getcwd()
+        except FileNotFoundError:
+            error.args, error.details = ("the current folder has been deleted",), []
+            error.hint = "`cd` to one that exists"
+    elif cause.errno in _UNWRITABLE:
+        root = Home.current().root
+        if str(cause.filename).startswith(root):
+            error.hint = f"you must be able to write in {root}; MLC_REPOS chooses another home"
 
 
 def _report_signal(number: int, as_json: bool) -> int:
@@ -57,7 +75,8 @@ def _print_json(error: Error, code: int, exit_status: int | None) -> None:
 
 def _write(text: str) -> None:
     try:
-        print(text, file=sys.stderr, flush=True)
+        # In one write, so that an `mlc` which relays this one gets the line whole.
+        print(f"{text}\n", end="", file=sys.stderr, flush=True)
     except OSError:
         # The terminal has gone; the exit code remains.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

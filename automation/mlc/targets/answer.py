@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 
 TYPE_CHECKING = False
@@ -23,6 +24,11 @@ def show(stream: str, data: bytes) -> None:
     else:  # a notebook's streams take only text
         target.write(data.decode(errors="replace"))
     target.flush()
+
+
+def less_stop_line(data: bytes) -> bytes:
+    """After an interrupt here, it is this `mlc` that says so, and with the user's own signal."""
+    return re.sub(rb"stopped by SIG[A-Z]+; .*\n", b"", data)
 
 
 class Answer:

@@ -227,8 +227,8 @@ def test_output_is_live_and_a_signal_removes_the_container(site, number):
     with site.start("t,a", BASE, SAME_NAME, command="mlcd") as process:
         assert process.stdout.readline() == "started\n"
         process.send_signal(number)
-        process.communicate()
-    assert process.returncode == 128 + number
+        _, said = process.communicate()
+    assert process.returncode == 128 + number and said.count("stopped by") == 1
 
 
 def test_detaching(site, daemon):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import socket
 from pathlib import Path
@@ -78,8 +79,9 @@ def test_output_streams_and_an_interrupted_run_leaves_nothing(site, there, numbe
     with started(site, "t,nap", *there, *flags, command="mlcrr", start_new_session=True) as process:
         assert "started\n" in process.stdout
         os.killpg(process.pid, number)  # as a terminal does, so that ssh gets it too
-        process.communicate()
+        _, said = process.communicate()
     assert process.returncode == (-9 if number == signal.SIGKILL else 128 + number)
+    assert re.findall(r"stopped by (\w+)", said) == [number.name] * (number != signal.SIGKILL)
     wait_until(lambda: not any(map(alive, traced(site))))
 
 

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from mlc.errors import Error, UsageError
+from mlc.targets.answer import less_stop_line
 from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.options import Option, to_config
 from mlc.targets.docker.streams import Relay
@@ -76,6 +77,7 @@ class Container:
             except KeyboardInterrupt as interrupt:
                 # The engine inside gets time to record the run and leave the cache whole.
                 number = getattr(interrupt, "signal_number", _SIGINT)
+                relay.output = lambda stream, data: output(stream, less_stop_line(data))
                 with suppress(Error, OSError):
                     self.engine.call("POST", f"{self._path}/kill?signal={number}")
                     relay.run(GRACE_SECONDS)

@@ -39,7 +39,7 @@ class Relay:
         self._connection = connection
         self._tty = tty
         self._stdin = stdin
-        self._output = output
+        self.output = output
         self._resize = resize
         self._size: os.terminal_size | None = None
         self._received = b""
@@ -85,7 +85,7 @@ class Relay:
     def feed(self, data: bytes) -> None:
         """Without a terminal, the engine sends both streams in frames."""
         if self._tty:
-            self._output("stdout", data)
+            self.output("stdout", data)
             return
         self._received += data
         while len(self._received) >= _HEADER_BYTES:
@@ -93,7 +93,7 @@ class Relay:
             if len(self._received) < end:
                 break
             frame, self._received = self._received[:end], self._received[end:]
-            self._output("stdout" if frame[0] == _STDOUT else "stderr", frame[_HEADER_BYTES:])
+            self.output("stdout" if frame[0] == _STDOUT else "stderr", frame[_HEADER_BYTES:])
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error, Interrupted
+from mlc.targets.answer import less_stop_line
 from mlc.targets.processes import new_mark
 from mlc.targets.ssh import far_side, wire
 from mlc.targets.ssh.options import NO_PYTHON, SshOptions, ssh_command
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from mlc.targets.answer import Output, Say
 
 HEARTBEAT_SECONDS = 10
+SLOW_STOP_SECONDS = 3
 WORTH_MENTIONING = 1 << 20
 _HINTS = {  # by the call that failed
     "open": "choose a folder with `--remote_copy_directory` or `--remote_isolated_base_dir`",
@@ -40,6 +42,7 @@ class Link:
         self._options = options
         self._closed = threading.Event()
         self._stop_wanted = threading.Event()
+        self._ended = threading.Event()  # the last command has
         self._interrupted_by = 0  # the signal that cut the last command short
 
     def __enter__(self) -> Link:
@@ -95,9 +98,9 @@ class Link:
             while not self._closed.is_set():
                 stop = self._stop_wanted.wait(HEARTBEAT_SECONDS)
                 self._stop_wanted.clear()
-                if stop:
-                    self.say(f"asking the run on {self.host} to stop; Ctrl-C again does not wait")
                 self._wire.send("stop" if stop else "heartbeat")
+                if stop and not self._ended.wait(SLOW_STOP_SECONDS):
+                    self.say(f"waiting for the run on {self.host} to stop; Ctrl-C again does not")
 
     def call(self, name: str, **arguments: Any) -> Any:
         return self._exchange(name, arguments)
@@ -132,12 +135,17 @@ class Link:
         self, argv: list[str], cwd: str, output: Output, env: dict[str, str], python: str = ""
     ) -> int:
         """Run a command there. An interrupt ends it, and waits for `raise_if_interrupted`."""
+        self._ended.clear()
         mark, marked = new_mark()
         arguments = {"argv": argv, "cwd": cwd, "env": env | marked, "mark": mark, "python": python}
+
+        def relay(message: Message, data: bytes) -> None:
+            output(message["kind"], less_stop_line(data) if self._interrupted_by else data)
+
         with self._interrupts_forwarded():
-            return int(
-                self._exchange("run", arguments, on_other=lambda m, data: output(m["kind"], data))
-            )
+            status = int(self._exchange("run", arguments, on_other=relay))
+        self._ended.set()
+        return status
 
     def raise_if_interrupted(self) -> None:
         if self._interrupted_by:
