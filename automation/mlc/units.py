@@ -28,6 +28,13 @@ def parse_duration(text: object) -> float:
     return _quantity(text, _SECONDS, "duration", "`90s`, `30m`, `12h` or `7d`")
 
 
+def with_unit(text: str, example: str) -> str:
+    """For a limit that deletes: `30` for 30 days, read as seconds, would take nearly everything."""
+    if re.fullmatch(r"[\d.\s]*[1-9][\d.\s]*", text):
+        raise UsageError(f"`{text}` has no unit", hint=f"write it like `{text.strip()}{example}`")
+    return text
+
+
 def format_size(size: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if size < 999.5:

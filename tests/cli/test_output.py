@@ -64,6 +64,7 @@ def site(tmp_path_factory):
     (site.cwd / "crash.log").write_text("CUBLAS_STATUS_NOT_INITIALIZED\n")
     site.script("app", cache=True, tests={"run_inputs": [{}]})
     site.script("spare", cache=True)
+    site.script("loud", run="echo data")
     site.script("broken", run="exit 3", cache=True, unknown=1)
     site.run("t,broken", code=1)
     site.run("t,spare")
@@ -134,7 +135,6 @@ def test_silent_leaves_only_the_result(site):
     [
         ("--verison", "did you mean `--version`?"),
         ("list caches", "write `mlc list cache`\n"),
-        ("cache list", "the action comes first"),
         ("list cache -x", "has no flag `-x`"),
         ("list cache --action=rm", "has no flag `--action`"),
         ("show experiment --cvs=a", "did you mean `--csv`?"),
@@ -148,7 +148,9 @@ def test_what_can_have_no_effect_is_refused(site, command, said):
     assert said in site.mlc(*command.split(), code=2).stderr
 
 
-@pytest.mark.parametrize("command", ["list script", "show repo absent -j", "run script t,app -j"])
+@pytest.mark.parametrize(
+    "command", ["list script", "show repo absent -j", "run script t,app -j", "run script t,loud"]
+)
 def test_a_reader_that_has_gone_ends_the_command_quietly(site, command):
     reader, writer = os.pipe()
     os.close(reader)

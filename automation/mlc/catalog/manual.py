@@ -142,9 +142,9 @@ def markdown_table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 
 
-def markdown(script: Script) -> str:
-    """The script's manual, without a heading."""
-    meta = script.meta
+def markdown(script: Script, meta: Data | None = None) -> str:
+    """The script's manual, without a heading. `meta` is described in place of its own."""
+    meta = meta or script.meta
     flags: list[tuple[str, ...]] = [(f"`{f.usage}`", f.explanation) for f in flags_of(meta)]
     variations: list[tuple[str, ...]] = [*variation_rows(meta)]
     facts = {"Versions": meta.get("versions"), "Exports": meta.get("new_env_keys")}

@@ -103,7 +103,15 @@ def _read_list(path: str, home: Home) -> list[str] | None:
         return None
     if not isinstance(paths, list) or not all(isinstance(item, str) for item in paths):
         return None
+    if paths and paths[0] != home.local and paths[0].endswith("/local"):
+        paths = [_after_move(path, paths[0].removesuffix("/local"), home) for path in paths]
     return list(dict.fromkeys([home.local, *paths]))
+
+
+def _after_move(path: str, old_root: str, home: Home) -> str:
+    """A home that was moved or copied has its own repos, though its list names the old places."""
+    moved = home.root + path.removeprefix(old_root)
+    return moved if path.startswith(f"{old_root}/") and os.path.isdir(moved) else path
 
 
 def _update(home: Home, change: Callable[[list[str]], list[str]]) -> list[str]:

@@ -10,6 +10,8 @@ from mlc.resolve.values import is_on
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from mlc.resolve.values import Data
 
 COMMON_FLAGS = ("json", "j", "quiet", "verbose", "v", "silent", "s")
@@ -17,13 +19,21 @@ COMMON_FLAGS = ("json", "j", "quiet", "verbose", "v", "silent", "s")
 
 class Call:
     def __init__(
-        self, action: str, target: str, words: list[str], flags: Data, *, from_api: bool = False
+        self,
+        action: str,
+        target: str,
+        words: list[str],
+        flags: Data,
+        *,
+        from_api: bool = False,
+        typed: Sequence[str] = (),
     ) -> None:
         self.action = action
         self.target = target
         self.words = words
         self.flags = flags
         self.from_api = from_api
+        self.typed = typed  # the arguments in their order, to explain a slip
         self.home = Home.current()
 
     @property
@@ -40,12 +50,9 @@ class Call:
         tags = self.flags.get("tags")
         strays = self.words[1:] if tags in (None, *self.words[:1]) else self.words
         if strays:
-            bare = [n for n, value in self.flags.items() if value is True and n not in COMMON_FLAGS]
-            example = f"`--{bare[-1]}={strays[0]}`" if bare else "`--name=value`"
-            raise UsageError(
-                f"`{strays[0]}` belongs to no flag",
-                hint=f"join a flag to its value with `=`, as in {example}, and tags with commas",
-            )
+            from mlc.cli.mistakes import stray_word
+
+            raise stray_word(self, strays[0])
         if tags is True or isinstance(tags, dict):
             raise UsageError("`--tags` needs a value", hint="write `--tags=detect,os`")
         return {"tags": self.words[0], **self.flags} if self.words else dict(self.flags)

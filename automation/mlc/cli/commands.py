@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from mlc.errors import UsageError, did_you_mean, nearest
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.call import Call
@@ -66,8 +64,8 @@ COMMANDS = {
     ("doctor", ""): "doctor:doctor",
 }
 
-ACTION_SPELLINGS = {"search": "find", "docker-run": "docker", "apptainer-run": "apptainer"}
-TARGET_SPELLINGS = {
+_ACTION_SPELLINGS = {"search": "find", "docker-run": "docker", "apptainer-run": "apptainer"}
+_TARGET_SPELLINGS = {
     "repos": "repo",
     "scripts": "script",
     "runs": "run",
@@ -95,29 +93,25 @@ SHORT_COMMANDS = {
 }
 
 
+def action_named(word: str) -> str:
+    word = word.replace("_", "-")
+    return _ACTION_SPELLINGS.get(word, word)
+
+
+def target_named(word: str) -> str:
+    return _TARGET_SPELLINGS.get(word, word)
+
+
 def split_command(words: list[str]) -> tuple[str, str, list[str]]:
     """The action, the target, and the words after them."""
-    action = words[0].replace("_", "-")
-    action = ACTION_SPELLINGS.get(action, action)
-    target = TARGET_SPELLINGS.get(words[1], words[1]) if words[1:] else ""
+    action, target = action_named(words[0]), target_named(words[1]) if words[1:] else ""
     if target and (action, target) in COMMANDS:
         return action, target, words[2:]
     if (action, "") in COMMANDS:
         return action, "", words[1:]
-    targets = [known for verb, known in COMMANDS if verb == action]
-    if not targets and action in ("script", "repo", "cache"):
-        hint = f"the action comes first, as in `mlc list {action}`; `mlc help {action}` lists them"
-        raise UsageError(f"`{action}` is a target, not an action", hint=hint)
-    if not targets:
-        raise UsageError(
-            f"there is no command `{words[0]}`",
-            hint=did_you_mean(action, {verb for verb, _ in COMMANDS}) or "`mlc --help` lists them",
-        )
-    offered = (f"`mlc {action} {known}`" for known in nearest(target, targets) or targets)
-    raise UsageError(
-        f"`mlc {action}` cannot act on `{target}`" if target else f"`mlc {action}` needs a target",
-        hint=f"write {' or '.join(offered)}",
-    )
+    from mlc.cli.mistakes import unknown_command
+
+    raise unknown_command(words)
 
 
 def dispatch(call: Call, handler: str = "") -> Data:

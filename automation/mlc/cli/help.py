@@ -12,8 +12,9 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import flags_of, variation_rows, variations_of
 from mlc.catalog.script import Script
 from mlc.cli.call import Call
-from mlc.cli.commands import ACTION_SPELLINGS, SHORT_COMMANDS, TARGET_SPELLINGS, split_command
+from mlc.cli.commands import SHORT_COMMANDS, action_named, split_command, target_named
 from mlc.cli.listing import Result, answer
+from mlc.cli.public_meta import public_meta
 from mlc.cli.scripts import script_item
 from mlc.cli.target_usage import EVERY_USAGE
 from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
@@ -35,15 +36,16 @@ def section(title: str, rows: Iterable[tuple[str, str]]) -> str:
     pairs = [(term.replace("`", ""), text) for term, text in rows]
     if not pairs:
         return ""
-    indent = " " * (4 + min(MAX_TERM_WIDTH, max(len(term) for term, _ in pairs)))
-    width = max(60, min(120, shutil.get_terminal_size((100, 0)).columns))
+    width = max(40, min(120, shutil.get_terminal_size((100, 0)).columns))
+    room = min(MAX_TERM_WIDTH, width // 3 + 2, max(len(term) for term, _ in pairs))
+    indent = " " * (4 + room)
     wrapper = textwrap.TextWrapper(
         width, indent, indent, break_long_words=False, break_on_hyphens=False
     )
     lines = [f"{title}:"]
     for term, text in pairs:
         wrapped, lead = wrapper.wrap(text), f"  {term}"
-        if wrapped and len(term) <= MAX_TERM_WIDTH:
+        if wrapped and len(term) <= room:
             lines += [lead + wrapped[0][len(lead) :], *wrapped[1:]]
         else:
             lines += [lead, *wrapped]
@@ -95,8 +97,9 @@ def _meant(words: list[str]) -> list[Command]:
     """The commands that an action, a target or both name."""
     if not words:
         return list(EVERY_USAGE)
-    word = words[0].replace("_", "-")
-    action, target = ACTION_SPELLINGS.get(word, word), TARGET_SPELLINGS.get(word, word)
+    if words[0] in SHORT_COMMANDS:
+        return [SHORT_COMMANDS[words[0]]]
+    action, target = action_named(words[0]), target_named(words[0])
     found = [c for c in EVERY_USAGE if c[0] == action] or [c for c in EVERY_USAGE if c[1] == target]
     return found if found and len(words) == 1 else [split_command(words)[:2]]
 
@@ -127,7 +130,8 @@ def script_help(call: Call) -> Result:
     if not call.request.get("tags"):
         return overview(Call("help", "", ["script"], call.flags))
     script, *others = _serving(Catalog(call.home), call.request)
-    meta, flags = script.meta, flags_of(script.meta)
+    meta = public_meta(script)
+    flags = flags_of(meta)
     taken = {f"--{name}" for flag in flags for name in (flag.name, *flag.aliases)}
     typed = [*RUN_FLAGS, *([] if script.sealed else OPEN_RUN_FLAGS)]
     engine = [name for flag in typed if (name := flag.partition("=")[0]) not in taken]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 MAX_SHOWN = 20
-# The keys under which programs written for mlcflow give `mlc.access` a name.
+# The keys under which mlcflow's users, and programs through `mlc.access`, give a name.
 NAME_KEYS = ("item", "artifact", "uid", "alias")
 
 

@@ -9,7 +9,7 @@ import signal
 import sys
 
 from mlc.cli.call import Call
-from mlc.cli.commands import SHORT_COMMANDS, dispatch, split_command
+from mlc.cli.commands import SHORT_COMMANDS, dispatch, split_command, target_named
 from mlc.errors import Interrupted, UsageError
 from mlc.resolve.flags import parse_flags
 from mlc.resolve.values import is_on, merge
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_DASHES = "-\u2013\u2014"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -28,6 +29,7 @@ def main(arguments: list[str] | None = None) -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         _raise_on_signals()
+        _reopen_closed_streams()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         code = _exit_code(arguments)
@@ -47,8 +49,12 @@ def _exit_code(arguments: list[str] | None) -> int:
     try:
         arguments = _own_arguments() if arguments is None else arguments
         flags = {"json": "-j" in arguments or "--json" in arguments}  # in case parsing fails
+        if any(word[:1] in _DASHES and word[2:] and word[1] != "-" for word in arguments):
+            from mlc.cli.mistakes import check_dashes
+
+            check_dashes(arguments)
         words, flags = parse_flags(arguments)
-        code = int(_carry_out(words, flags).get("return", 0))
+        code = int(_carry_out(words, flags, arguments).get("return", 0))
         sys.stdout.flush()
         return code
     except BrokenPipeError:
@@ -56,8 +62,29 @@ def _exit_code(arguments: list[str] | None) -> int:
     except (Exception, KeyboardInterrupt) as failure:
         from mlc.cli.failure import report_failure
 
+        if isinstance(failure.__cause__, BrokenPipeError) and _reader_has_gone():
+            raise failure.__cause__ from None
         as_json = is_on(flags.get("j") or flags.get("json"))
         return report_failure(failure, as_json, is_on(flags.get("v") or flags.get("verbose")))
+
+
+def _reader_has_gone() -> bool:
+    """The pipe that broke in a step may instead have been one of a hook's own."""
+    import select
+
+    streams = select.poll()
+    for stream in (1, 2):
+        streams.register(stream, select.POLLERR)
+    return bool(streams.poll(0))
+
+
+def _reopen_closed_streams() -> None:
+    """After `2>&-`, the next file to be opened would get whatever is meant for stderr."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, "w" if number else "r", errors="replace"))
 
 
 def _own_arguments() -> list[str]:
@@ -71,7 +98,7 @@ def _own_arguments() -> list[str]:
     return [*SHORT_COMMANDS.get(program, ()), *arguments]
 
 
-def _carry_out(words: list[str], flags: Data) -> Data:
+def _carry_out(words: list[str], flags: Data, typed: list[str]) -> Data:
     wants_help = is_on(flags.pop("help", flags.pop("h", None)))
     if not words:
         call = Call("", "", [], flags)
@@ -79,14 +106,20 @@ def _carry_out(words: list[str], flags: Data) -> Data:
         return dispatch(call, "version:version" if "version" in flags else "help:overview")
     if wants_help:
         return dispatch(_help_call(words, flags))
-    call = Call(*split_command(words), flags)
+    call = Call(*split_command(words), flags, typed=typed)
     if "mlc_input_file" in flags:
         _add_input_file(call)
     if call.action != "run":
         from mlc.cli.usage import check_typed
 
         check_typed(call)
-    return dispatch(call)
+    try:
+        return dispatch(call)
+    except UsageError as refusal:
+        from mlc.cli.mistakes import point_to_target_flag
+
+        point_to_target_flag(refusal, call)
+        raise
 
 
 def _help_call(words: list[str], flags: Data) -> Call:
@@ -94,7 +127,7 @@ def _help_call(words: list[str], flags: Data) -> Call:
     from mlc.cli.usage import USAGE
 
     about: Data = {name: flags[name] for name in ("j", "json") if name in flags}
-    if words[1:2] == ["script"] and (words[2:] or "tags" in flags):
+    if words[1:] and target_named(words[1]) == "script" and (words[2:] or "tags" in flags):
         action, target, rest = split_command(words)
         if action == "help" or (action, target) not in USAGE or USAGE[action, target].runs:
             about.update((name, flags[name]) for name in ("tags", "repo") if name in flags)

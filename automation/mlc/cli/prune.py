@@ -12,7 +12,7 @@ from mlc.cli.cache import entry_item, matching, open_store, unfinished_item
 from mlc.cli.call import Call
 from mlc.cli.listing import Item, Result, ago, answer, count, subject, text_flag
 from mlc.errors import Error
-from mlc.units import format_size, parse_duration, parse_size
+from mlc.units import format_size, parse_duration, parse_size, with_unit
 from mlc_cache.blobs import Blob, BlobStore
 from mlc_cache.entries import Entry, read_entry
 from mlc_cache.store import Store
@@ -29,8 +29,8 @@ def _give_up(what: str, _holder: object) -> None:
 def prune(call: Call) -> Result:
     text, dry = subject(call, "tags"), call.switch("dry_run")
     age, size = text_flag(call, "older_than"), text_flag(call, "max_size")
-    oldest = time.time() - parse_duration(age) if age else 0
-    budget = parse_size(size) if size else None
+    oldest = time.time() - parse_duration(with_unit(age, "d")) if age else 0
+    budget = parse_size(with_unit(size, "GB")) if size else None
     store, blobs = open_store(call, _give_up), BlobStore(call.home.blobs)
     # With tags, downloads that were spare already are someone else's affair.
     spared = {blob.sha256 for blob in blobs.unreferenced()} if text else set()

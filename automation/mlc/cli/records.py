@@ -30,7 +30,7 @@ from mlc.errors import NotFound, UsageError
 from mlc.home import Home
 from mlc.run.events import RUNNING
 from mlc.run.record import FORMAT
-from mlc.units import format_duration, parse_duration
+from mlc.units import format_duration, parse_duration, with_unit
 from mlc_cache.files import remove_tree
 
 TAIL_LINES = 10
@@ -154,7 +154,7 @@ def _steps(run: Item) -> str:
 
 def remove(call: Call) -> Result:
     age = text_flag(call, "older_than")
-    newest = time.time() - (parse_duration(age) if age else 0)
+    newest = time.time() - (parse_duration(with_unit(age, "d")) if age else 0)
     name = subject(call)
     runs = [one_run(call.home, name)] if name else _runs(call.home, "")
     runs = [run for run in runs if run["started"] <= newest]

@@ -23,6 +23,7 @@ from mlc.cli.listing import (
     table,
     text_flag,
 )
+from mlc.cli.public_meta import public_meta
 from mlc.errors import Error, NotFound, UsageError, did_you_mean
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.tags import parse_tags
@@ -97,7 +98,7 @@ def show(call: Call) -> Result:
     scripts = search(call, Catalog(call.home), text)
     if not scripts:
         return nothing_found(call, "script", text)
-    items = [script_item(script, meta=script.meta) for script in scripts]
+    items = [script_item(s, meta=s.meta if call.from_api else public_meta(s)) for s in scripts]
     return answer(call, items, "\n\n".join(map(_page, scripts)))
 
 
@@ -260,6 +261,6 @@ def _readme(script: Script) -> str:
         f"# {script.alias}",
         f"This page {GENERATED} by `mlc doc script`, from meta.yaml and info.md.",
         info.read_text("utf-8-sig", "surrogateescape").strip() if info.is_file() else "",
-        manual.markdown(script),
+        manual.markdown(script, public_meta(script)),
     ]
     return "\n\n".join(filter(None, parts))

@@ -37,23 +37,7 @@ COMMON = {
     "--verbose, -v": "Show a traceback with an error",
     "--help, -h": "Describe the command",
 }
-_RUN_FLAGS_BY_PLACEHOLDER = {
-    "AGE": "cache_expiration",
-    "FILE": "lock replay_lock mlc_input_file",
-    "N": "jobs",
-    "NAME": "name outbasename",
-    "PATH": "folder outdirname output path search_folder_path",
-    "REPO": "repo",
-    "TAGS": "tags extra_cache_tags debug_script_tags",
-    "TOKEN": "gh_token hf_token",
-    "VALUE": "input",
-    "VERSION": "version version_min version_max version_max_usable",
-}
-_TYPED = {
-    name: f"--{name}={placeholder}"
-    for placeholder, names in _RUN_FLAGS_BY_PLACEHOLDER.items()
-    for name in names.split()
-}
+_TYPED = {name: f"--{name}={word}" for name, word in engine_flags.PLACEHOLDERS.items()}
 RUN_FLAGS, OPEN_RUN_FLAGS = (
     {_TYPED.get(name, f"--{name}"): text for name, text in flags.items()}
     for flags in (engine_flags.FOR_EVERY_SCRIPT, engine_flags.FOR_OPEN_SCRIPTS)
@@ -65,8 +49,12 @@ _SCRIPTS = {
     "--tags=TAGS": "The same as the bare word: tags, an alias or a uid",
     "--repo=REPO": "Only this repo's scripts (`builtin` for ours)",
 }
-_ENTRIES = {"--tags=TAGS": "The same as the bare word: tags, a uid or a folder's name"}
-_EXPERIMENTS = {"--tags=TAGS": "The same as the bare word: tags, labels, a name or a uid"}
+_BY_NAME = {"--uid=UID, --alias=NAME": "The same as the bare word"}
+_BY_ITEM = {"--item=NAME": "The same as the bare word"}
+_ENTRIES = {"--tags=TAGS, --uid=UID": "The same as the bare word: tags, a uid or a folder's name"}
+_EXPERIMENTS = {
+    "--tags=TAGS, --uid=UID": "The same as the bare word: tags, labels, a name or a uid"
+}
 _COPY = {
     "--src_tags=TAGS": "Instead of SOURCE",
     "--repo=REPO": "The repo that holds the source",
@@ -97,15 +85,20 @@ USAGE = {
         },
         runs=True,
     ),
-    ("find", "script"): Usage("TAGS", "Print the paths of scripts", {**_SCRIPTS, **PATH_ONLY}),
+    ("find", "script"): Usage(
+        "TAGS", "Print the paths of scripts", {**_SCRIPTS, **_BY_NAME, **PATH_ONLY}
+    ),
     ("list", "script"): Usage("[TAGS]", "List scripts with their repos and tags", _SCRIPTS),
-    ("show", "script"): Usage("TAGS", "Show a script's dependencies and exports", _SCRIPTS),
+    ("show", "script"): Usage(
+        "TAGS", "Show a script's dependencies and exports", {**_SCRIPTS, **_BY_NAME}
+    ),
     ("add", "script"): Usage(
         "[REPO:]NAME",
         "Make a script from a template, in `local` unless a repo is named",
         {
             "--tags=TAGS, --new_tags=TAGS": "The new script's tags; by default its name",
             "--template_tags=TAGS": "The script to start from; by default `template,generic`",
+            **_BY_ITEM,
         },
     ),
     ("cp", "script"): Usage(
@@ -118,7 +111,7 @@ USAGE = {
         "Rename a script or move it to another repo, keeping its uid",
         {"--tags=TAGS, --new_tags=TAGS": "New tags; by default they stay", **_COPY},
     ),
-    ("rm", "script"): Usage("[REPO:]NAME", "Delete a script", {**_SCRIPTS, **FORCE}),
+    ("rm", "script"): Usage("[REPO:]NAME", "Delete a script", {**_SCRIPTS, **_BY_ITEM, **FORCE}),
     ("doc", "script"): Usage(
         "TAGS",
         "Write a script's README.md from its meta.yaml and info.md",
@@ -250,6 +243,10 @@ def check_typed(call: Call) -> None:
     placeholders = {**dict.fromkeys(COMMON_FLAGS, ""), **usage.placeholders}
     call.accept(*placeholders)
     for name, value in call.flags.items():
+        if placeholders[name] and value is True:
+            from mlc.cli.mistakes import missing_value
+
+            raise missing_value(call, name, placeholders[name])
         if not (placeholders[name] or is_true(value) or is_false(value)):
             flag = as_typed(name)
             raise UsageError(
