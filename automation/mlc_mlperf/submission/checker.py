@@ -37,6 +37,8 @@ def check_tree(root: Path, round: Round, options: CheckOptions | None = None) ->
     if not places:
         wanted = f"DIVISION/{verdict.options.submitter or 'SUBMITTER'}/results"
         fix = "give --submission_dir the folder that holds `closed` or `open`"
+        if others := sorted({each.submitter for each in submitters(root, round)}):
+            fix = f"give --submitter one of {', '.join(others)}"
         found.add(root, "tree/no-results", "no such folder", wanted, fix)
     verdict.problems += found.problems
     for submitter in places:

@@ -33,7 +33,7 @@ def choose_entries(order: Order, note: Callable[[str], None]) -> tuple[list[Entr
     """The systems to lay out, and a line for each run that is left out."""
     sources = read_systems(order.results, order.round, order.systems)
     unusable = list(dict.fromkeys(line for source in sources for line in source.unusable))
-    if unusable and not order.preprocessing:
+    if unusable and any(source.runs for source in sources) and not order.preprocessing:
         raise MlperfError(
             f"some runs in `{order.results}` are incomplete or unreadable",
             details=unusable,
@@ -44,7 +44,8 @@ def choose_entries(order: Order, note: Callable[[str], None]) -> tuple[list[Entr
         raise MlperfError(
             f"`{order.results}` holds no complete run",
             details=unusable,
-            hint="--results_dir names the folder that a run was given, or the one with the systems",
+            hint="finish or mend the runs; --results_dir names the folder that a run was given, "
+            "or the one with the systems",
         )
     _expect_distinct(entries, order)
     _expect_one_meaning(entries)

@@ -99,6 +99,10 @@ def files_under(root: Path) -> list[str]:
     return sorted(found)
 
 
+def first_few(names: list[str]) -> list[str]:
+    return [*names[:10], f"and {len(names) - 10} more"] if names[10:] else names
+
+
 def remove_empty_folders(root: Path) -> None:
     for folder, _, _ in os.walk(root, topdown=False):
         if not os.listdir(folder):

@@ -15,6 +15,7 @@ from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.draft import Draft
 from mlc_mlperf.submission.entries import Entry, choose_entries
+from mlc_mlperf.submission.files import first_few
 from mlc_mlperf.submission.merge import add_the_rest, lost_results, merge
 from mlc_mlperf.submission.order import Order, check_folders
 from mlc_mlperf.submission.ownership import Ownership, users_files
@@ -57,10 +58,9 @@ def generate(order: Order, note: Callable[[str], None]) -> Iterator[Draft]:
 
 def _expect_only_generated(root: Path) -> None:
     if names := users_files(root):
-        more = [f"and {len(names) - 10} more"] if names[10:] else []
         raise MlperfError(
             f"--clean refuses `{root}`: it holds files that the generator did not make",
-            details=names[:10] + more,
+            details=first_few(names),
             hint="move them away, or leave out --clean to replace only the systems in the results",
         )
 

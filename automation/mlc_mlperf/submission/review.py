@@ -153,7 +153,9 @@ class Review:
         if not in_place:
             details = [f"{self.root} is as it was", f"the rejected tree is in {verdict.root}"]
             hint += (
-                ". Mend the results and generate again; --run_checker=no takes the tree as it is"
+                "\nthe rejected tree is only a copy: mend each file where it came from, in the "
+                "results or in the submission, and generate again"
+                "\n--run_checker=no takes the tree as it is"
             )
         return MlperfError(
             message if verdict.errors else "MLCommons' checker rejects the submission",

@@ -10,8 +10,11 @@ from datetime import datetime
 from pathlib import Path
 
 from mlc_mlperf import stored
+from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import locked
-from mlc_mlperf.submission.files import read_versioned
+from mlc_mlperf.submission.backups import backup_folder
+from mlc_mlperf.submission.files import files_under, first_few, read_versioned
+from mlc_mlperf.submission.tree import DIVISIONS
 
 
 class Workshop:
@@ -26,12 +29,27 @@ class Workshop:
         self.backups = self.folder / "backups"
         self.stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"
         self._old = self.folder / "old"
+        self._undone = self.folder / "undone"
         self._journal = self.folder / "swap.json"
+        self._seen: dict[str, tuple[int, int, int]] = {}
+
+    def begin(self, note: Callable[[str], None]) -> None:
+        """Recover from a run that was killed, and remember the submission as it then is."""
+        self._undo_swap()
+        if self._undone.exists():
+            # It stood in the submission since the kill, so the user may have worked in it.
+            kept = backup_folder(self.root) / f"interrupted-{self.stamp}"
+            kept.parent.mkdir(exist_ok=True)
+            shutil.move(self._undone, kept)
+            note(f"an interrupted run is undone; what had replaced the old folders is in {kept}")
+        self.clear()
+        self._seen = _statuses(self.root)
 
     def swap(self, parts: Sequence[str]) -> None:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
-        incoming = [part for part in parts if (self.merged / part).exists()]
-        stored.save(self._journal, {"parts": parts, "incoming": incoming})
+        self._expect_unchanged(parts)
+        outgoing = [part for part in parts if (self.root / part).exists()]
+        stored.save(self._journal, {"parts": parts, "outgoing": outgoing})
         for part in parts:
             _move(self.root / part, self._old / part)
             _move(self.merged / part, self.root / part)
@@ -39,19 +57,34 @@ class Workshop:
         self._remove_empty_divisions(parts)
 
     def clear(self) -> None:
-        """Undo a swap that did not finish, in this run or in one that was killed."""
-        if self._journal.exists():
-            journal = read_versioned(self._journal)
-            for part in journal["parts"]:
-                if part in journal["incoming"] and not (self.merged / part).exists():
-                    _move(self.root / part, self.merged / part)
-                _move(self._old / part, self.root / part)
-            self._journal.unlink()
-            self._remove_empty_divisions(journal["parts"])
+        self._undo_swap()
         for top in filter(Path.exists, (self.merged, self.folder)):
             for folder, _, _ in os.walk(top):
                 os.chmod(folder, 0o700)  # the user's source may have read-only folders
             shutil.rmtree(top)
+
+    def _expect_unchanged(self, parts: Sequence[str]) -> None:
+        """A file that was saved since the merge is not in the draft, and would go with the old."""
+        folders = tuple(f"{part}/" for part in parts)
+        changed = {name for name, _ in self._seen.items() ^ _statuses(self.root).items()}
+        if names := sorted(name for name in changed if name.startswith(folders)):
+            raise MlperfError(
+                f"`{self.root}` changed while the new tree was being made, so it is left as it is",
+                details=first_few(names),
+                hint="run this again",
+            )
+
+    def _undo_swap(self) -> None:
+        """Put back the old folders, if a swap did not finish in this run or in a killed one."""
+        if not self._journal.exists():
+            return
+        journal = read_versioned(self._journal)
+        for part in journal["parts"]:
+            if (self._old / part).exists() or part not in journal["outgoing"]:
+                _move(self.root / part, self._undone / part)
+                _move(self._old / part, self.root / part)
+        self._journal.unlink()
+        self._remove_empty_divisions(journal["parts"])
 
     def _remove_empty_divisions(self, parts: Sequence[str]) -> None:
         for part in parts:
@@ -65,11 +98,20 @@ def open_workshop(root: Path, note: Callable[[str], None]) -> Iterator[Workshop]
     root.mkdir(parents=True, exist_ok=True)
     with locked(root, lambda: note(f"waiting for another run that is writing {root}")):
         workshop = Workshop(root)
-        workshop.clear()
+        workshop.begin(note)
         try:
             yield workshop
         finally:
             workshop.clear()
+
+
+def _statuses(root: Path) -> dict[str, tuple[int, int, int]]:
+    found = {}
+    for division in DIVISIONS:
+        for name in files_under(root / division):
+            status = os.lstat(f"{root}/{division}/{name}")
+            found[f"{division}/{name}"] = (status.st_ino, status.st_size, status.st_mtime_ns)
+    return found
 
 
 def _move(source: Path, target: Path) -> None:

@@ -174,3 +174,10 @@ def test_the_network_division_needs_its_fields_and_the_sut_name(desk):
 def test_a_folder_without_results_does_not_pass(desk):
     desk.root.mkdir()
     assert [each.rule for each in desk.check().errors] == ["tree/no-results"]
+
+
+def test_a_submitter_that_is_not_there_is_told_who_is(desk):
+    desk.system()
+    desk.generate()
+    (problem,) = desk.check(submitter="example").errors
+    assert problem.fix == "give --submitter one of Example"

@@ -1,5 +1,6 @@
 """Links, edits and odd folders, none of which may cost the user a file or a result."""
 
+import itertools
 import os
 import shutil
 
@@ -7,6 +8,7 @@ import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import load_round
+from mlc_mlperf.submission import workshop
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.identity import Identity
@@ -155,3 +157,45 @@ def test_the_backup_of_an_earlier_run_stays(desk):
     folder = (desk.root.with_name("tree_logs") / RUN / ACCURACY_LOG).parent
     assert (folder / log.name).read_text() == samples.responses(500)
     assert sorted(path.read_text().count("seq_id") for path in folder.iterdir()) == [400, 500]
+
+
+@pytest.mark.parametrize("clean", [False, True])
+@pytest.mark.parametrize("name", ["calibration.md", "code/bert-99/new.py"])
+def test_a_file_saved_during_the_check_is_not_swapped_away(desk, name, clean):
+    desk.system()
+    desk.generate()
+    order = Order(desk.results, desk.root, load_round(desk.version), clean=clean)
+    with generate(order, print) as draft:
+        write(desk.root.parent / "saved", "mine").replace(desk.root / BASE / name)
+        write(desk.root / "open/Other/notes.md", "no part of the swap")
+        before = snapshot(desk.root)
+        with pytest.raises(MlperfError, match="changed while") as caught:
+            draft.install()
+    assert list(caught.value.details) == [f"{BASE}/{name}"]
+    assert snapshot(desk.root) == before
+
+
+@pytest.mark.parametrize("renames", range(4))
+def test_what_the_user_does_after_a_killed_swap_costs_nothing(desk, monkeypatch, renames):
+    desk.system()
+    desk.generate("open-closed")
+    before = snapshot(desk.root)
+    move, calls = workshop._move, itertools.count()
+
+    def killed(source, target):
+        if next(calls) == renames:
+            raise KeyboardInterrupt
+        move(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(workshop, "_move", killed)
+        patch.setattr(workshop.Workshop, "clear", lambda self: None)
+        desk.generate("open-closed")
+    shutil.rmtree(desk.root.with_name(".tree.mlcrun-draft"))
+    for division in ("open", "closed"):
+        write(desk.root / division / "Example/later.md", "mine")
+    with workshop.open_workshop(desk.root, desk.notes.append):
+        pass
+    assert before.items() <= snapshot(desk.root).items()
+    assert len(list(desk.root.parent.glob("tree*/**/later.md"))) == 2
+    assert any("interrupted-" in line for line in desk.notes) == (renames > 0)
