@@ -1,5 +1,6 @@
 """What someone new types, and the odd surroundings that they type it in."""
 
+import io
 import json
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import subprocess
 import pytest
 
 from mlc.cli.main import main
+from mlc.cli.terminal import Terminal
+from mlc.errors import Error
 from tests.site import Site
 
 
@@ -117,6 +120,18 @@ def test_a_home_in_a_new_place_uses_its_own_repos(tmp_path, carry):
 def test_a_hook_s_own_broken_pipe_is_a_failure(site):
     site.script("piper", customize="def preprocess(i):\n    raise BrokenPipeError")
     assert "BrokenPipeError" in site.run("t,piper", code=1).stderr
+
+
+def test_help_describes_the_script_that_would_run(site):
+    (described,) = json.loads(site.run("mlperf", "--help", "-j").stdout)["list"]
+    first = site.mlc("find", "script", "mlperf").stdout.splitlines()[0]
+    assert described["path"] == first
+
+
+def test_the_end_of_input_chooses_nothing(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    with pytest.raises(Error, match="nothing was chosen"):
+        Terminal().choose("Several scripts match", ["a", "b"])
 
 
 def test_help_fits_a_narrow_terminal(site):

@@ -120,8 +120,12 @@ def _command_page(command: Command) -> str:
 
 def _serving(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
     """The scripts that could serve a request, the one that would run by default first."""
-    scripts = catalog.candidates(parse_tags(flags.get("tags")), str(flags.get("repo") or ""))
-    scripts = sorted(scripts, key=lambda s: not (s.repo.builtin and s.meta.get("preferred")))
+    selector = parse_tags(flags.get("tags"))
+    scripts = catalog.candidates(selector, str(flags.get("repo") or ""))
+    if all(script.repo.builtin for script in scripts):
+        scripts = sorted(scripts, key=lambda script: script.alias != "-".join(selector.tags))
+    else:
+        scripts = sorted(scripts, key=lambda s: not (s.repo.builtin and s.meta.get("preferred")))
     scripts[0].check_usable()
     return scripts
 
@@ -145,7 +149,9 @@ def script_help(call: Call) -> Result:
             "Exports", [("env", ", ".join(keys))] if (keys := meta.get("new_env_keys")) else ()
         ),
         section("Engine flags (`mlcr --help` explains them)", [("", " ".join(engine))]),
-        section("Also matching", ((s.alias, f"--repo={s.repo.alias}") for s in others[:10])),
+        section(
+            "Also matching", ((f"mlcr {s.alias} --repo={s.repo.alias}", "") for s in others[:10])
+        ),
     )
     item = script_item(
         script,

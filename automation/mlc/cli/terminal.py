@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+from mlc.errors import Error
 from mlc.resolve.values import as_list
 from mlc.run.events import CACHED, DONE, FAILED, Listener
 from mlc.units import format_duration, format_size
@@ -102,7 +103,9 @@ class Terminal(Listener):
         )
         while True:
             print("Which one? [0] ", end="", file=sys.stderr, flush=True)
-            answer = sys.stdin.readline().strip() or "0"
+            if not (line := sys.stdin.readline()):
+                raise Error("nothing was chosen", hint="`--quiet` takes the first without asking")
+            answer = line.strip() or "0"
             if answer.isdecimal() and int(answer) < len(options):
                 return int(answer)
 
