@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import mlc
+from mlc.basics import pinned
 from mlc.basics.files import also_named, stamp
 from mlc.basics.remote import blob_store, inside
 from mlc.git_rules import check_revision
@@ -73,7 +74,7 @@ def _url(step: mlc.Step) -> str:
 
 
 def _is_kept(step: mlc.Step) -> bool:
-    known = step.known_pin(*_pin(step))
+    known = pinned.known(step, *_pin(step), lambda it: pinned.are_texts(it["commit"], it["blob"]))
     return bool(known and blob_store(step).find([], known["blob"]))
 
 

@@ -5,14 +5,15 @@ import re
 from pathlib import Path
 
 import mlc
-from mlc.basics import files
-from mlc.basics.hub import COMMIT, MODEL_ID, Hub
+from mlc.basics import files, pinned
+from mlc.basics.hub import COMMIT, MODEL_ID, Hub, is_answer
 from mlc.basics.remote import RemoteFile, download_all, inside, planned_downloads
 from mlc.errors import did_you_mean
 from mlc_cache.checksums import parse_checksum, verify_file
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import public_url
 
+HUB_PAGE = re.compile(r"https://(?:huggingface|hf)\.co/([\w.-]+/[\w.-]+)(?:/tree/main)?/?")
 ONLY_FOR = {"revision": "hub", "files": "hub", "mirrors": "URL", "output_file": "URL"}
 
 
@@ -26,7 +27,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         return mlc.Plan(exports={} if step.inputs["extract"] else _exports(step, _local(step)))
     if kind == "URL":
         return files.plan_fetch(step, _remote(step))
-    if answer := step.known_pin(*_hub_pin(step)):
+    if answer := pinned.known(step, *_hub_pin(step), is_answer):
         downloads = planned_downloads(step, _hub(step).files(answer))
     else:
         downloads = [(step.inputs["source"], size)]
@@ -70,13 +71,17 @@ def _exports(step: mlc.Step, path: Path) -> dict[str, str]:
 def _kind(step: mlc.Step) -> str:
     source = step.inputs["source"]
     path = _path(step)
+    if page := HUB_PAGE.fullmatch(source):
+        raise mlc.UsageError(
+            f"`{source}` is the model's web page, not a file", hint=f"give its id, `{page[1]}`"
+        )
     if re.match(r"[A-Za-z][\w+.-]*://", source):
         kind = "URL"
     else:
         # A hub commit settles it, even if a folder here happens to have the model's name.
-        pinned = COMMIT.fullmatch(step.inputs["revision"] or "")
+        commit = COMMIT.fullmatch(step.inputs["revision"] or "")
         is_file_name = path.suffix in (".onnx", ".pt", ".pth", ".pb", ".bin", ".safetensors")
-        on_hub = MODEL_ID.fullmatch(source) and (pinned or not (path.exists() or is_file_name))
+        on_hub = MODEL_ID.fullmatch(source) and (commit or not (path.exists() or is_file_name))
         kind = "hub" if on_hub else "local"
     for name, fitting in ONLY_FOR.items():
         if step.inputs[name] and kind != fitting:

@@ -55,12 +55,25 @@ def run(step: mlc.Step) -> dict[str, str]:
         "IMAGE": code.images[releases.architecture(gpu)],
         "NEEDS_CONTAINER": "no" if releases.in_container() else "yes",
         "WANTED_NAME": _system_name(step, asked["nvidia_system_name"]),
-        "DEVICES": workload.devices_from(asked["devices"], asked["num_gpus"]),
+        "DEVICES": _devices(step, asked),
         "WORKLOAD": work.to_json(),
         "BATCH_REASON": size.reason,
         **_files(step, asked, family),
     }
     return {f"MLC_NVIDIA_{name}": value for name, value in exports.items() if value}
+
+
+def _devices(step: mlc.Step, asked: dict[str, Any]) -> str:
+    devices = workload.devices_from(asked["devices"], asked["num_gpus"])
+    count = step.inputs["num_gpus"]
+    # With --num_gpus, or in a plan for another machine, the count is not this machine's.
+    detected = not (asked["num_gpus"] or step.dry_run)
+    if devices and detected and max(map(int, devices.split(","))) >= count:
+        raise mlc.UsageError(
+            f"--devices={devices} names a GPU that this run cannot see",
+            hint=f"choose among {','.join(map(str, range(count)))}",
+        )
+    return devices
 
 
 def _system_name(step: mlc.Step, given: str | None) -> str:

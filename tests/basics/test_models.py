@@ -100,3 +100,9 @@ def test_an_archive_from_a_url(site, server):
 def test_the_real_hub(model_site):
     folder = model_path(model_site, "--source=microsoft/resnet-50", "--files=*.json")
     assert "ResNetForImageClassification" in (folder / "config.json").read_text()
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/tree/main"])
+def test_a_models_web_page_is_answered_with_its_id(site, ending):
+    source = f"--source=https://huggingface.co/org/tiny{ending}"
+    assert "give its id, `org/tiny`" in site.run("get,ml-model", source, "--dry_run", code=2).stderr

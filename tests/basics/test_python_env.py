@@ -178,6 +178,16 @@ def test_pips_proxy_carries_both_the_choice_and_the_downloads(site, server, inde
     assert not server.requests
 
 
+@pytest.mark.parametrize("key", ["extra-index-url", "find-links"])
+def test_a_further_source_that_is_dead_is_named_with_its_setting(site, index, key):
+    with FileServer() as gone:
+        url = f"{gone.url}/simple"
+    variable = f"PIP_{key.upper().replace('-', '_')}"
+    env = {variable: url.replace("://", "://me:s3cr3t@"), "PIP_RETRIES": "0"}
+    said = site.run("get,python-env", env=env, code=1).stderr
+    assert f"{url} did not" in said and f"out of pip's `{key}`" in said and "s3cr3t" not in said
+
+
 def test_what_cannot_be_resolved_is_named(site, index):
     result = site.run("get,python-env", "--packages=absent==1", code=1)
     assert "cannot resolve" in result.stderr and "absent" in result.stderr

@@ -1,9 +1,11 @@
 """`--lock`, `--prefetch`, `--offline`, replay, export and import, on a benchmark in miniature."""
 
 import gzip
+import hashlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -129,6 +131,7 @@ def test_a_damaged_export_is_refused_and_an_existing_file_is_kept(site, server):
     request = ["download,file", f"--url={server.add('/a', 'the content')}"]
     site.mlc("export", "cache", "a.tar", *request)
     assert "already exists" in site.mlc("export", "cache", "a.tar", *request, code=2).stderr
+    assert "is a folder" in site.mlc("export", "cache", ".", *request, "--force", code=2).stderr
     whole = (site.cwd / "a.tar").read_bytes()
     other = {"MLC_REPOS": str(site.root / "other")}
     cut = whole[: whole.index(b"the content") + 3]
@@ -202,9 +205,39 @@ def test_pins_keep_their_names_and_edited_ones_are_named(here):
         f"packages that build built-1.tar.gz for {target}",
     }
     path.write_text(text.replace('"version": "1"', '"version": "2"'))
-    assert "were edited" in here.mlc("replay", path, code=1).stderr
-    path.write_text(text.replace('"files": {', '"other": {'))
-    assert "if the lock's pins were edited" in here.mlc("replay", path, code=1).stderr
+    assert "was edited" in here.mlc("replay", path, code=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["model", "repository", "index"])
+def test_a_pin_of_another_shape_is_named(here, server, kind):
+    server.add("/set.uri", f"{server.url}/set")
+    server.add("/set.md5", f"{hashlib.md5(b'a').hexdigest()}  a.txt\n")
+    server.add("/set/a.txt", "a")
+    git = ["git", "-C", here.cwd, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-qm", "empty", "--allow-empty"], check=True)
+    request = {
+        "model": ("get,ml-model", "--source=org/tiny"),
+        "repository": ("get,git,repo", "--url=."),
+        "index": ("download,file", f"--url={server.url}/set.uri"),
+    }[kind]
+    path = here.cwd / "lock.json"
+    here.run(*request, f"--lock={path}")
+    assert "matches its lock" in here.mlc("replay", path, "--renew").stderr
+    lock = json.loads(path.read_text())
+    (name,) = lock["pins"]
+    for value in ("main", [], {"commit": "a" * 40, "files": {"a": 1}}):
+        path.write_text(json.dumps({**lock, "pins": {name: value}}))
+        assert f"the pin `{name}` was edited" in here.mlc("replay", path, code=1).stderr
+
+
+def test_a_scripts_own_pin_of_another_shape_is_suspected(site):
+    code = "def run(step):\n    return {} if step.pin('mine', lambda: {'a': 1})['a'] else None"
+    site.script("pins", customize=code, sealed=True)
+    path = site.cwd / "lock.json"
+    site.run("t,pins", f"--lock={path}")
+    path.write_text(path.read_text().replace('"a": 1', '"b": 1'))
+    assert "if the lock's pins were edited" in site.mlc("replay", path, code=1).stderr
 
 
 def test_differences_name_each_package_and_file():

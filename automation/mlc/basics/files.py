@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import mlc
+from mlc.basics import pinned
 from mlc.basics.remote import RemoteFile, blob_store, download_all, inside, planned_downloads
 from mlc.catalog.contents import short_digest
 from mlc.units import parse_size
@@ -43,12 +44,19 @@ def is_index(url: str) -> bool:
 def plan_fetch(step: mlc.Step, file: RemoteFile) -> mlc.Plan:
     files = [file]
     if is_index(file.urls[0]):
-        if listing := step.known_pin(_index_pin(file)):
+        if listing := pinned.known(step, _index_pin(file), "", _is_listing):
             files = [RemoteFile(*row) for row in listing]
         else:
             return mlc.Plan(downloads=[(file.name, file.size)], disk=file.size or 0)
     downloads = planned_downloads(step, files)
     return mlc.Plan(downloads=downloads, disk=sum(size or 0 for _, size in downloads))
+
+
+def _is_listing(rows: Any) -> bool:
+    return bool(rows) and all(
+        isinstance(urls, list) and pinned.are_texts(name, checksum, urls[0], *urls) and size is None
+        for name, urls, checksum, size in rows
+    )
 
 
 def fetch(step: mlc.Step, file: RemoteFile) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from mlc.basics.pinned import are_texts
 from mlc.basics.remote import RemoteFile
 from mlc.errors import Error
 from mlc_cache.urls import origin, public_url
@@ -100,6 +101,12 @@ class Hub:
 
         text, next_page = web.read(url, log, self.headers(url))
         return json.loads(text), next_page
+
+
+def is_answer(answer: Any) -> bool:
+    """Whether this is as `Hub.resolve` gave it."""
+    sound = (are_texts(text) and isinstance(size, int) for text, size in answer["files"].values())
+    return are_texts(answer["commit"]) and bool(answer["files"]) and all(sound)
 
 
 def choose_files(names: list[str], patterns: list[str], model: str) -> list[str]:

@@ -15,9 +15,10 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from mlc.basics import pythons, uv
+from mlc.basics.pinned import are_texts
 from mlc.basics.pip_settings import PipSettings
 from mlc.errors import Error, StepFailed
-from mlc_cache.urls import file_name, without_user
+from mlc_cache.urls import file_name, public_url, without_user
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -47,9 +48,11 @@ HINTS = {
     r"No solution found": "check the names and versions, and that your index has them for this "
     "Python; `--adr.python.version=3.12` chooses another Python, and `--python` an environment of "
     "your own",
-    r"": "check the network and HTTPS_PROXY; each of pip's `index-url`, `extra-index-url` and "
-    "`find-links` has to answer\nfor a machine with no network, see `mlc export cache --help`",
 }
+NETWORK_HINT = (
+    "check the network, HTTPS_PROXY and pip's `index-url`\n"
+    "for a machine with no network, see `mlc export cache --help`"
+)
 
 SUPPORTED_TAGS = """
 import sys
@@ -97,7 +100,7 @@ class Resolver:
             try:
                 uv.run_with_indexes(self._step, arguments, self._settings.uv_environment(), folder)
             except StepFailed as failure:
-                raise _unresolved(requirements, failure.details) from failure
+                raise _unresolved(requirements, failure.details, self._settings) from failure
             lock = parse_toml((folder / "pylock.toml").read_bytes())
         tags = self.supported_tags()
         return [choose_file(entry, tags, folder) for entry in lock.get("packages", [])]
@@ -147,21 +150,17 @@ def choose_file(entry: dict[str, Any], tags: list[str], folder: Path) -> Package
 
 
 def are_resolved(packages: Any) -> bool:
-    """Whether these, from a lock that someone may have edited, are as `choose_file` gave them."""
+    """Whether these are as `choose_file` gave them."""
 
     def is_resolved(package: Package) -> bool:
-        texts = (package[key] for key in ("name", "version", "file", "url", "checksum"))
-        if not all(isinstance(text, str) for text in texts):
+        if not are_texts(*(package[key] for key in ("name", "version", "file", "url", "checksum"))):
             return False
         named = (canonicalize_name(package["name"]), Version(package["version"]))
         file = package["file"]
         fits = not file.endswith(".whl") or parse_wheel_filename(file)[:2] == named
         return fits and isinstance(package["size"], int | None)
 
-    try:
-        return isinstance(packages, list) and all(map(is_resolved, packages))
-    except (KeyError, TypeError, ValueError):
-        return False
+    return isinstance(packages, list) and all(map(is_resolved, packages))
 
 
 def read_pins(path: Path) -> list[str]:
@@ -180,8 +179,23 @@ def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
     return [pin for pin in pins if allowed(Requirement(pin))]
 
 
-def _unresolved(requirements: list[str], details: list[str]) -> Error:
+def _unresolved(requirements: list[str], details: list[str], settings: PipSettings) -> Error:
     # uv wraps its lines wherever they grow long.
     explanation = " ".join(" ".join(details).split())
-    hint = next(hint for pattern, hint in HINTS.items() if re.search(pattern, explanation))
+    hints = (hint for pattern, hint in HINTS.items() if re.search(pattern, explanation))
+    hint = next(hints, "") or _dead_source_hint(explanation, settings) or NETWORK_HINT
     return Error(f"cannot resolve {', '.join(requirements)}", hint=hint, details=details)
+
+
+def _dead_source_hint(explanation: str, settings: PipSettings) -> str:
+    """pip passes over a further source that fails, so its user may never have noticed one."""
+    further = {"extra-index-url": settings.extra_indexes, "find-links": settings.find_links}
+    for key, urls in further.items():
+        for url in urls:
+            if re.search(rf"{re.escape(without_user(url).rstrip('/'))}(?![\w.-])", explanation):
+                return (
+                    f"uv needs every source to answer, unlike pip, and {public_url(url)} did not\n"
+                    f"check the network and HTTPS_PROXY, or take it out of pip's `{key}`; "
+                    "`pip config debug` says where that is set"
+                )
+    return ""

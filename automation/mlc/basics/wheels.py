@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from packaging.utils import parse_wheel_filename
 
-from mlc.basics import uv
+from mlc.basics import pinned, uv
 from mlc.basics.pip_settings import read_pip_settings
 from mlc.basics.remote import RemoteFile, download_all, inside, not_stored, planned_downloads
 from mlc.basics.resolver import (
@@ -117,12 +117,7 @@ class Wheels:
         return self._pin(self._build_pin(source), resolve)
 
     def _known(self, name: str) -> list[Package] | None:
-        packages: list[Package] | None = self.step.known_pin(name, self._basis)
-        if packages is not None and not are_resolved(packages):
-            raise Error(
-                f"the pinned {name} were edited, and no longer describe their files",
-                hint="undo the edit, or delete that pin from the lock to have them chosen afresh",
-            )
+        packages: list[Package] | None = pinned.known(self.step, name, self._basis, are_resolved)
         return packages
 
     def _pin(self, name: str, resolve: Callable[[], list[Package]]) -> list[Package]:

@@ -34,7 +34,10 @@ def export_cache(call: Call) -> Data:
     path = Path(os.path.abspath(os.path.expanduser(call.words[0])))
     if not path.parent.is_dir():
         raise NotFound(f"there is no folder `{path.parent}`", hint="make it, or choose another")
-    if path.is_dir() or (path.exists() and not call.switch("force", "f")):
+    if path.is_dir():
+        example = shlex.quote(os.path.join(call.words[0], "cache.tar"))
+        raise UsageError(f"`{path}` is a folder", hint=f"name the file to write, such as {example}")
+    if path.exists() and not call.switch("force", "f"):
         raise UsageError(f"`{path}` already exists", hint="choose another name, or add `--force`")
     lock = _lock_to_export(call)
     blobs = write_parcel(

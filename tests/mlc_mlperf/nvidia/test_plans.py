@@ -46,6 +46,13 @@ def test_a_gh200_starts_from_the_80_values_in_the_arm_image(site):
     assert batch_size(plan(site, "--batch_size=5")) == "5"
 
 
+def test_a_gpu_that_is_not_there_is_refused_before_the_build(site):
+    plug_in(site, H200, H200)
+    no_engine = {"DOCKER_HOST": f"unix://{site.root}/absent.sock"}
+    said = site.run(*REQUEST, "--devices=1,2", env=no_engine, code=2).stderr
+    assert "choose among 0,1" in said
+
+
 def test_an_h200_takes_the_nearest_tier_below_and_says_which(site):
     plug_in(site, H200)
     shown = plan(site)

@@ -1,0 +1,30 @@
+"""Pins as a lock gives them, which someone may have edited."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from mlc.errors import Error
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import mlc
+
+
+def known(step: mlc.Step, name: str, basis: str, is_sound: Callable[[Any], bool]) -> Any:
+    """As `step.known_pin`. `is_sound` may also trip over an answer of another shape."""
+    answer = step.known_pin(name, basis)
+    try:
+        if answer is None or is_sound(answer):
+            return answer
+    except (AttributeError, LookupError, TypeError, ValueError):
+        pass
+    raise Error(
+        f"the pin `{name}` was edited, and cannot be used",
+        hint="undo the edit, or delete that pin from the lock to have it chosen afresh",
+    )
+
+
+def are_texts(*values: object) -> bool:
+    return all(isinstance(value, str) for value in values)
