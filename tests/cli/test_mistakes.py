@@ -154,3 +154,32 @@ def test_no_description_of_a_script_holds_its_secret(site, meta):
     commands = ("help script private", "show script private", "doc script private --print")
     printed = "".join(site.mlc(*command.split(), "-j").stdout for command in commands)
     assert "***" in printed and "hunter2" not in printed
+
+
+@pytest.mark.parametrize(
+    ("flag", "command"),
+    [
+        ("--docker", "mlcd"),
+        ("--docker_it", "mlcd"),
+        ("--exp.n,=1,2", "mlce"),
+        ("--remote_host=box", "mlcrr"),
+        ("--slurm_time=3", "mlcsr"),
+    ],
+)
+def test_a_targets_flag_on_an_open_script_names_its_command(site, flag, command):
+    assert f"are for `{command}`" in site.run("t,app", flag).stderr
+
+
+def test_a_script_that_starts_its_own_container_takes_dockers_flags(site):
+    site.script("launcher", input_mapping={"docker": "USE_DOCKER"})
+    assert "warning" not in site.run("t,launcher", "--docker", "--docker_it").stderr
+
+
+def test_a_warning_is_given_once_though_the_request_is_resolved_twice(site):
+    plan = site.mlc("docker", "script", "t,app", "--colour=red", "--docker_it", "--dry_run")
+    assert plan.stderr.count("has no flag") == 1
+
+
+def test_a_choice_made_without_asking_is_named(site):
+    assert "scripts match; using `detect-cpu`" in site.run("detect").stderr
+    assert "scripts match" not in site.run("detect,os").stderr

@@ -35,6 +35,7 @@ class Call:
         self.from_api = from_api
         self.typed = typed  # the arguments in their order, to explain a slip
         self.home = Home.current()
+        self.warned: set[str] = set()  # a command may resolve its request more than once
 
     @property
     def command(self) -> str:

@@ -30,7 +30,7 @@ _NOT_REPEATED = ("detached", "interactive", "keep_detached", "reuse_existing", "
 
 
 def docker_script(call: Call) -> Data:
-    terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
+    terminal = Terminal.of(call)
     hooks = sys.modules.get("mlc.compat.hooks")
     job = Job(call.request, terminal, from_hook=bool(hooks and hooks.running_hooks()))
     if job.declines:
@@ -60,8 +60,10 @@ def _show(call: Call, job: Job, launch: Launch) -> Data:
     if call.action == "run" and not call.switch("docker"):
         flags["silent"] = True  # the plan that led here has given its notes
     quietly = call.json or call.from_api
+    planning = Call("run", "script", [], flags, from_api=quietly)
+    planning.warned = call.warned
     with _in_place(facts["place"]), stdout_kept_for_json(call.json):
-        result = run_script(Call("run", "script", [], flags, from_api=quietly))
+        result = run_script(planning)
     if not quietly:
         state = "is built" if facts["built"] else "would be built"
         print(f"\n# The image {facts['image']} {state} from:\n{facts['dockerfile']}")

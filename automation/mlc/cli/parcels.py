@@ -82,7 +82,7 @@ def _lock_to_export(call: Call) -> Data:
             "`mlc export cache` prefetches on this machine, not in a container",
             hint="run `mlcd TAGS --prefetch --lock=LOCK`, then export with `--from_lock=LOCK`",
         )
-    terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
+    terminal = Terminal.of(call)
     return read_lock(run_request({**request, "prefetch": True}, [terminal])["run"])
 
 

@@ -47,7 +47,7 @@ def run_script(call: Call, *, masked: bool = False) -> Data:
 
 
 def _run_here(call: Call, masked: bool) -> Data:
-    terminal = Terminal(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
+    terminal = Terminal.of(call)
     flags = call.request
     with stdout_kept_for_json(call.json and not call.from_api):
         request = Request(flags, [terminal])

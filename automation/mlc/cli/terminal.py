@@ -14,6 +14,7 @@ from mlc.units import format_duration, format_size
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.bars import Bars
+    from mlc.cli.call import Call
     from mlc.resolve.values import Data
     from mlc.run.events import Node
 
@@ -31,8 +32,15 @@ class Terminal(Listener):
         self._interactive = os.isatty(2) and os.environ.get("TERM") != "dumb"
         self._coloured = self._interactive and not os.environ.get("NO_COLOR")
         self._shown: set[str] = set()
+        self._warned: set[str] = set()
         self._bars: Bars | None = None
         self._last_progress: dict[tuple[Node, str], float] = {}
+
+    @classmethod
+    def of(cls, call: Call) -> Terminal:
+        terminal = cls(verbose=call.switch("verbose", "v"), silent=call.switch("silent", "s"))
+        terminal._warned = call.warned
+        return terminal
 
     def started(self, node: Node) -> None:
         if not _is_probe(node):
@@ -69,7 +77,9 @@ class Terminal(Listener):
             self._clear_bars()
             print(text, flush=True)
         elif level == "warning":
-            self._line(f"{self._colour('warning:')} {text}")
+            if text not in self._warned:
+                self._warned.add(text)
+                self._line(f"{self._colour('warning:')} {text}")
         elif self.verbose or not (self.silent or level == "debug"):
             self._line(f"note: {text}" if level == "note" else text)
 

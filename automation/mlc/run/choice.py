@@ -40,7 +40,7 @@ def choose_typed(
     theirs = [script for script in candidates if not script.repo.builtin]
     ours = [script for script in candidates if script.repo.builtin]
     if not (theirs and ours):
-        return _ask(session, selector, candidates)
+        return _ask(session, selector, candidates, typed=True)
     preferred = next((script for script in ours if script.meta.get("preferred")), None)
     objection = _objection(preferred, try_out) if preferred else ""
     if preferred and not objection:
@@ -97,12 +97,17 @@ def _objection(script: Script, try_out: Callable[[Script], Data]) -> str:
     return ""
 
 
-def _ask(session: Session, selector: Selector, candidates: list[Script]) -> Script:
+def _ask(
+    session: Session, selector: Selector, candidates: list[Script], *, typed: bool = False
+) -> Script:
     rivals = [script for script in candidates if script.repo.builtin == candidates[0].repo.builtin]
     if rivals[0].repo.builtin and (
         named := [s for s in rivals if s.alias == "-".join(selector.tags)]
     ):
         return named[0]
+    if typed and session.quiet and len(rivals) > 1:
+        listing = f"`mlc find script {','.join(selector.tags)}` lists them"
+        session.say("note", f"{len(rivals)} scripts match; using `{rivals[0].alias}`; {listing}")
     key = ("choice", str(selector))
     if key not in session.memo:
         options = [script.path for script in rivals]

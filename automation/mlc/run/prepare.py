@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _PROXIES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "socks", "no")]
 _FROM_PROCESS = ("USER", "HOME", "GH_TOKEN", *_PROXIES, *map(str.upper, _PROXIES))
 _PATH_FLAGS = {"path": "MLC_TMP_PATH", "folder": "MLC_TMP_FOLDER"}
+_COMMAND_BY_PREFIX = {"docker": "mlcd", "exp": "mlce", "remote": "mlcrr", "slurm": "mlcsr"}
 _TABLES = ("env", "state", "const", "const_state")
 
 
@@ -163,11 +164,15 @@ def unknown_flags(frame: Frame) -> dict[str, list[str]]:
     meta = frame.meta
     known = {*engine_flags.FOR_EVERY_SCRIPT, *engine_flags.FOR_OPEN_SCRIPTS}
     known.update(meta.get("input_mapping") or (), meta.get("input_description") or ())
+
+    def is_taken(flag: str) -> bool:
+        return flag in known or flag in engine_flags.CARRIED or _read_by_hooks(frame, flag)
+
+    # A script that takes `--docker` hands every `--docker_*` on to the container that it starts.
     return {
         flag: nearest(flag, known)
         for flag in frame.request
-        if not (flag in known or flag in engine_flags.CARRIED or flag.startswith("docker_"))
-        and not _read_by_hooks(frame, flag)
+        if not (is_taken(flag) or (flag.startswith("docker_") and is_taken("docker")))
     }
 
 
@@ -180,6 +185,8 @@ def _warn_of_unknown_flags(frame: Frame) -> None:
     alias = frame.script.alias
     for flag, near in unknown_flags(frame).items():
         hint = did_you_mean(flag, near, "--") or f"`mlc help script {alias}` lists its flags"
+        if command := _COMMAND_BY_PREFIX.get(flag.partition("_")[0]):
+            hint = f"flags of that kind are for `{command}`"
         frame.session.say_once("warning", f"`{alias}` has no flag `--{flag}`; {hint}")
 
 
