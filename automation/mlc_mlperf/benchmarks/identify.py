@@ -76,8 +76,9 @@ def given_dataset(row: Benchmark, path: Path) -> Asset:
 
 def dataset_stamp(path: Path) -> str:
     """A folder of images is known by its list, which is quicker than a look at every file."""
-    listing = path / datasets.IMAGE_LIST
-    return f"{path.name}/{origins.stamp(listing)}" if listing.exists() else origins.stamp(path)
+    if path.is_dir() and (listing := datasets.file_in(path, datasets.IMAGE_LIST)).exists():
+        return f"{path.name}/{origins.stamp(listing)}"
+    return origins.stamp(path)
 
 
 def downloaded_dataset(row: Benchmark, path: Path, short: bool) -> Asset:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlc_mlperf.benchmarks import Benchmark
 from mlc_mlperf.benchmarks.assets import Dataset, File, HubModel, Store
-from mlc_mlperf.tasks.datasets import IMAGE_LIST
+from mlc_mlperf.tasks.datasets import IMAGE_LIST, file_in
 
 SINGLE_FILES = (".onnx", ".xml", ".pb", ".pytorch", ".pth", ".pt", ".bin", ".safetensors")
 
@@ -51,7 +51,7 @@ def dataset_sources(
 def lacks_labels(row: Benchmark, dataset: str) -> bool:
     """ImageNet's own archive holds images alone, and that is how most people have it."""
     folder = Path(dataset)
-    if row.task != "imagenet" or not dataset or (folder / IMAGE_LIST).exists():
+    if row.task != "imagenet" or not dataset or file_in(folder, IMAGE_LIST).exists():
         return False
     return any(folder.glob("ILSVRC2012_val_*.JPEG"))
 

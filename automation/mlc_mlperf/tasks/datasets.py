@@ -50,8 +50,18 @@ def count_records(task: str, path: Path) -> int:
     return len(read_articles(path))
 
 
+def file_in(path: Path, usual_name: str) -> Path:
+    """`path` if it is no folder, and otherwise its file of that name in any letter case."""
+    if not path.is_dir():
+        return path
+    if (path / usual_name).exists():
+        return path / usual_name
+    alike = (each for each in path.glob("*") if each.name.lower() == usual_name)
+    return min(alike, default=path / usual_name)
+
+
 def read_articles(path: Path) -> list[Article]:
-    path = _file_in(path, "cnn_eval.json")
+    path = file_in(path, "cnn_eval.json")
     records = _read_json(path, _ARTICLES)
     if not isinstance(records, list) or not records:
         raise _malformed(path, "it holds no list of articles", _ARTICLES)
@@ -70,7 +80,7 @@ def read_articles(path: Path) -> list[Article]:
 
 
 def read_questions(path: Path) -> list[Question]:
-    path = _file_in(path, "dev-v1.1.json")
+    path = file_in(path, "dev-v1.1.json")
     document = _read_json(path, _QUESTIONS)
     questions: list[Question] = []
     try:
@@ -89,7 +99,7 @@ def read_questions(path: Path) -> list[Question]:
 
 def read_pictures(path: Path) -> list[Picture]:
     """`path` is the folder, or the list of labels inside it."""
-    listing = _file_in(path, IMAGE_LIST)
+    listing = file_in(path, IMAGE_LIST)
     pictures = []
     for number, line in enumerate(_read_text(listing, _IMAGES).split("\n"), 1):
         if not line.strip():
@@ -140,10 +150,6 @@ def _field(record: Any, key: str, kind: type) -> Any:
     if isinstance(value, str) and _HALF_CHARACTER.search(value):
         raise ValueError(f"has half of a character, such as \\ud83d alone, under `{key}`")
     return value
-
-
-def _file_in(path: Path, usual_name: str) -> Path:
-    return path / usual_name if path.is_dir() else path
 
 
 def _read_json(path: Path, expected: str) -> Any:

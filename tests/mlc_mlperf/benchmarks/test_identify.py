@@ -120,3 +120,11 @@ def test_part_of_imagenet_without_labels_is_labelled_and_not_taken_for_the_whole
     assert (found.name, found.official) == ("val (1 of 50000 samples)", False)
     assert (entry / "val_map.txt").read_text() == "images/ILSVRC2012_val_00000002.JPEG 970\n"
     assert len(list(images.iterdir())) == 1
+
+
+def test_a_list_in_other_letter_case_is_not_replaced_by_fetched_labels(tmp_path):
+    (tmp_path / "ILSVRC2012_val_00000002.JPEG").touch()
+    assert sources.lacks_labels(benchmark("resnet50"), str(tmp_path))
+    (tmp_path / "Val_Map.txt").write_text("ILSVRC2012_val_00000002.JPEG 3\n")
+    assert not sources.lacks_labels(benchmark("resnet50"), str(tmp_path))
+    assert "val_map.txt" in identify.dataset_stamp(tmp_path).lower()

@@ -44,6 +44,13 @@ def test_a_list_of_images_may_spell_their_paths_as_windows_allows(tmp_path):
     assert read_pictures(tmp_path)[0].path.samefile(tmp_path / "val/a.JPEG")
 
 
+def test_a_folder_s_file_is_found_in_any_letter_case(tmp_path):
+    (tmp_path / "CNN_Eval.JSON").write_text('[{"input": "a", "output": "b"}]')
+    (tmp_path / "Dev-V1.1.json").write_text(squad(ANSWERED))
+    (tmp_path / "VAL_MAP.TXT").write_text("VAL_MAP.TXT 1")
+    assert [count_records(task, tmp_path) for task in ("gptj", "squad", "imagenet")] == [1, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("task", "content", "complaint"),
     [
