@@ -16,8 +16,8 @@ def save(path: Path, fields: dict[str, Any]) -> None:
     write_json(path, {"format": FORMAT, **fields})
 
 
-def load(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+def load(path: Path, hint: str = "delete it, and it will be made again") -> dict[str, Any]:
+    """Empty if there is no such file. `hint` is for one that is damaged."""
     try:
         fields = json.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -25,7 +25,7 @@ def load(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict) or not isinstance(fields.get("format", FORMAT), int):
-        raise MlperfError(f"`{path}` is damaged", hint="delete it, and it will be made again")
+        raise MlperfError(f"`{path}` is damaged", hint=hint)
     if fields.pop("format", FORMAT) > FORMAT:
         raise MlperfError(f"`{path}` was written by a newer mlcrun", hint="upgrade mlcrun")
     return fields

@@ -44,6 +44,8 @@ def main(job_path: Path) -> NoReturn:
                 if error:
                     record_failure(error, outcome)
                     print(f"error: {outcome.error}", *outcome.details, sep="\n  ", file=sys.stderr)
+                    if outcome.hint:
+                        print(f"hint: {outcome.hint}", file=sys.stderr)
                 jobs.write_outcome(outcome, job_path)
                 sys.stdout.flush()
                 os._exit(1 if error else 0)

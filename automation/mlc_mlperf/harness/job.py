@@ -10,14 +10,17 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import get_args
 
 from mlc_mlperf import stored
+from mlc_mlperf.errors import MlperfError
 
 MODULE = "mlc_mlperf.harness"
 EVENT_PREFIX = "@mlc "
+SCENARIOS = ("Offline", "Server", "SingleStream", "MultiStream")
 
 
 @dataclass(frozen=True)
@@ -195,11 +198,29 @@ def write_job(job: Job, path: Path) -> None:
 
 
 def read_job(path: Path) -> Job:
-    fields = stored.load(path)
-    kind = _KINDS[fields.pop("kind")]
-    fields["workload"] = Workload(**fields["workload"])
-    job: Job = kind(**fields)
+    """People write these too, so a slip is named."""
+    fields = stored.load(path, hint="a job is one JSON object")
+    kind = fields.pop("kind", None)
+    _check_choice(path, "kind", kind, _KINDS)
+    try:
+        workload = Workload(**fields.pop("workload", {}))
+        job: Job = _KINDS[kind](workload, **fields)
+    except TypeError as error:
+        raise MlperfError(
+            f"`{path}` does not have the keys of a `{kind}` job",
+            details=[str(error)],
+            hint=f"the classes in `{__file__}` list them",
+        ) from None
+    _check_choice(path, "task", workload.task, _BATCH_SIZES)
+    if isinstance(job, Measure):
+        _check_choice(path, "scenario", job.scenario, SCENARIOS)
+        _check_choice(path, "mode", job.mode, ("performance", "accuracy"))
     return job
+
+
+def _check_choice(path: Path, key: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise MlperfError(f"`{key}` in `{path}` must be one of {', '.join(choices)}")
 
 
 def outcome_path(job_path: Path) -> Path:

@@ -12,9 +12,8 @@ from typing import Any
 import mlperf_loadgen as loadgen
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.job import Measure
+from mlc_mlperf.harness.job import SCENARIOS, Measure
 
-SCENARIOS = ("Offline", "Server", "SingleStream", "MultiStream")
 # LoadGen prepares every query before it starts, at a hundred bytes or more for each sample.
 MAX_SAMPLES = 100_000_000
 
@@ -45,8 +44,8 @@ def settings_for(job: Measure) -> Any:
     settings = loadgen.TestSettings()
     with tempfile.TemporaryDirectory() as folder:
         conf = Path(folder, "user.conf")
-        conf.write_text(tidy_conf(_read(job.user_conf), job.user_conf), encoding="utf-8")
-        if status := settings.FromConfig(str(conf), job.loadgen_model, job.scenario):
+        conf.write_text(tidy_conf(_read(job.user_conf), job.user_conf, job.scenario), "utf-8")
+        if status := settings.FromConfig(str(conf), job.loadgen_model.lower(), job.scenario):
             raise MlperfError(
                 f"LoadGen refused `{job.user_conf}` with status {status}",
                 hint="each line reads `MODEL.SCENARIO.KEY = NUMBER`",
@@ -72,7 +71,7 @@ def log_settings_for(job: Measure) -> Any:
     return settings
 
 
-def tidy_conf(text: str, name: str) -> str:
+def tidy_conf(text: str, name: str, running: str) -> str:
     """Rewrite a user.conf with the spaces, letter case and numbers that LoadGen needs."""
     lines = []
     for number, line in enumerate(text.split("\n"), 1):
@@ -90,7 +89,8 @@ def tidy_conf(text: str, name: str) -> str:
             why = "the round fixes the seeds" if seed else f"a user.conf cannot set `{key}`"
             raise _ignored(name, number, f"{why}; remove the line")
         # LoadGen would read 1e3 as 1, 2.5 as 2 and 010 as 8.
-        if key not in _FRACTIONAL_KEYS or (scenario, key) == ("Server", "target_latency"):
+        in_server = (running if scenario == "*" else scenario) == "Server"
+        if key not in _FRACTIONAL_KEYS or (in_server and key == "target_latency"):
             exact = Decimal(value)
             if exact >= 2**64 or exact != int(exact):
                 raise _ignored(name, number, f"`{key}` takes a whole number below 2^64")

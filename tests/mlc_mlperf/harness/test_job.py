@@ -47,3 +47,22 @@ def test_a_failure_has_a_hint_only_when_its_cause_is_known(error, message, hinte
     record_failure(error, outcome)
     assert message in outcome.error
     assert bool(outcome.hint) == hinted
+
+
+@pytest.mark.parametrize(
+    ("slip", "said"),
+    [
+        ({"kind": "measure"}, "`kind` in .* one of Measure"),
+        ({"scenario": "offline"}, "`scenario` in .* one of Offline"),
+        ({"mode": ["accuracy"]}, "`mode` in .* one of performance"),
+        ({"workload": {"task": "bert", "framework": "tf"}}, "`task` in .* one of gptj"),
+        ({"workload": "synthetic"}, "keys of a `Measure` job"),
+        ({"output": "logs"}, "keys of a `Measure` job"),
+    ],
+)
+def test_a_slip_in_a_written_job_is_named(tmp_path, slip, said):
+    path, workload = tmp_path / "job.json", jobs.Workload("synthetic", "synthetic")
+    jobs.write_job(jobs.Measure(workload, "Offline", "accuracy", "bert", "user.conf", "logs"), path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | slip))
+    with pytest.raises(MlperfError, match=said):
+        jobs.read_job(path)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +15,7 @@ def test_a_conf_counts_as_people_save_it(tmp_path):
     text = "\ufeff*.*.min_query_count=023\r\n\r\n# short\r\n"
     text += "\tResNet50.offline.MIN_DURATION =0e3 # ms\r\n"
     (folder / "user.conf").write_bytes(text.encode())
-    detail = bench.run(job, folder).detail
+    detail = bench.run(replace(job, loadgen_model="RESNET50"), folder).detail
     assert (detail["effective_samples_per_query"], detail["effective_min_duration_ms"]) == (23, 0)
 
 
@@ -24,6 +26,7 @@ def test_a_conf_counts_as_people_save_it(tmp_path):
         ("*.*.qsl_rng_seed = 5", "the round fixes the seeds"),
         ("*.Batch.target_qps = 5", "one of Offline"),
         ("*.Server.target_latency = 2.5", "a whole number"),
+        ("*.*.target_latency = 2.5", "a whole number"),
         ("*.*.min_duration = 1e999", "a whole number"),
         ("*.*.target_qps = fast", "MODEL.SCENARIO.KEY = NUMBER"),
         ("target_qps = 5", "MODEL.SCENARIO.KEY = NUMBER"),
@@ -31,8 +34,12 @@ def test_a_conf_counts_as_people_save_it(tmp_path):
 )
 def test_a_line_that_loadgen_would_ignore_is_refused(line, hint):
     with pytest.raises(MlperfError, match=r"line 2 of `user\.conf`") as caught:
-        tidy_conf(f"bert.Server.target_qps = 1e-05\n{line}\n", "user.conf")
+        tidy_conf(f"bert.Server.target_qps = 1e-05\n{line}\n", "user.conf", "Server")
     assert hint in caught.value.hint
+
+
+def test_a_stream_s_latency_may_have_a_fraction():
+    assert tidy_conf("*.*.target_latency=2.5", "", "SingleStream") == "*.*.target_latency = 2.5\n"
 
 
 @pytest.mark.parametrize(
@@ -55,8 +62,8 @@ PIECES = ["*.*.", "llama3.1.Server.", "target_qps", "=", " ", "1.5", "#", "\n", 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_is_refused_or_comes_out_in_loadgens_form(text):
     try:
-        tidy = tidy_conf(f"*.*.min_duration=0\n{text}", "user.conf")
+        tidy = tidy_conf(f"*.*.min_duration=0\n{text}", "user.conf", "Server")
     except MlperfError:
         return
-    assert tidy_conf(tidy, "user.conf") == tidy
+    assert tidy_conf(tidy, "user.conf", "Server") == tidy
     assert {line.split(" ")[1] for line in tidy.splitlines()} == {"="}
