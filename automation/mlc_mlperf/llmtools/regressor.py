@@ -26,7 +26,9 @@ class Regressor:
                 folder, output_loading_info=True
             )
         except (OSError, ValueError) as problem:
-            raise MlperfError(f"cannot load the model in {folder}: {problem}", hint=HINT) from None
+            raise MlperfError(
+                f"cannot load the model in `{folder}`: {problem}", hint=HINT
+            ) from None
         # transformers makes up what is missing, and the scores would then mean nothing.
         if missing := sorted(loading["missing_keys"]):
             raise MlperfError(f"the model has no weights for `{missing[0]}`", hint=HINT)

@@ -15,11 +15,11 @@ def read_pairs(candidates_path: str, references_path: str) -> tuple[list[str], l
     candidates, references = _read(Path(candidates_path)), _read(Path(references_path))
     count = max(_length_without_blank_end(candidates), _length_without_blank_end(references))
     if not count:
-        raise MlperfError(f"{candidates_path} holds no text", hint="write one text on each line")
+        raise MlperfError(f"`{candidates_path}` holds no text", hint="write one text on each line")
     if min(len(candidates), len(references)) < count:
         raise MlperfError(
-            f"there are {len(candidates)} candidates in {candidates_path} "
-            f"and {len(references)} references in {references_path}",
+            f"there are {len(candidates)} candidates in `{candidates_path}` "
+            f"and {len(references)} references in `{references_path}`",
             hint="give one of each for every pair; texts with line breaks go in a .jsonl file",
         )
     return candidates[:count], references[:count]
@@ -32,12 +32,14 @@ def _length_without_blank_end(texts: list[str]) -> int:
 def _read(path: Path) -> list[str]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise MlperfError(f"{path} is larger than 1 GiB", hint="split it, and score each part")
+            raise MlperfError(
+                f"`{path}` is larger than 1 GiB", hint="split it, and score each part"
+            )
         text = path.read_text(encoding="utf-8-sig")
     except OSError as problem:
-        raise MlperfError(f"cannot read {path}: {problem.strerror}") from None
+        raise MlperfError(f"cannot read `{path}`: {problem.strerror}") from None
     except UnicodeDecodeError:
-        raise MlperfError(f"{path} is not UTF-8 text", hint="save it as UTF-8") from None
+        raise MlperfError(f"`{path}` is not UTF-8 text", hint="save it as UTF-8") from None
     lines = text.removesuffix("\n").split("\n") if text else []
     if path.suffix.lower() != ".jsonl":
         return lines
@@ -50,4 +52,6 @@ def _json_text(line: str, place: str) -> str:
             return str(json.loads(line))
     except ValueError:
         pass
-    raise MlperfError(f"{place} is not a JSON string", hint='write each text as "a line like this"')
+    raise MlperfError(
+        f"`{place}` is not a JSON string", hint='write each text as "a line like this"'
+    )

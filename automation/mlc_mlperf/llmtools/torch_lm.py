@@ -22,7 +22,7 @@ def read_config(folder: str) -> Any:
         return AutoConfig.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError) as problem:
         raise MlperfError(
-            f"cannot read a model's config in {folder}: {str(problem).splitlines()[0]}",
+            f"cannot read a model's config in `{folder}`: {str(problem).splitlines()[0]}",
             hint="name a model that transformers knows; a model's own code is never run",
         ) from None
 
@@ -65,7 +65,7 @@ def load(folder: str, precision: str, no_weights: bool, **options: Any) -> Any:
         return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options).eval()
     except OSError as problem:
         raise MlperfError(
-            f"cannot load the weights in {folder}: {problem}",
+            f"cannot load the weights in `{folder}`: {problem}",
             hint="`--no_weights` builds the model from its config alone",
         ) from None
 

@@ -57,7 +57,7 @@ class _Run:
         if self.reused:
             self.bench.voice.note(
                 f"{self.bench.scenario} {', '.join(self.reused)}: finished earlier with the same "
-                "settings; add --rerun to measure again"
+                "settings; add `--rerun` to measure again"
             )
         if faults and self.strict:
             raise MlperfError(
@@ -143,7 +143,7 @@ class _Run:
         if samples / target > max(2 * self.plan.duration, RULED_DURATION):
             self.bench.voice.note(
                 f"Offline takes at least {samples:g} samples, about {samples / target / 60:.0f} "
-                "minutes here; a lower --min_query_count is quicker but cannot be submitted"
+                "minutes here; a lower `--min_query_count` is quicker but cannot be submitted"
             )
 
     def _measure(self, target: float) -> Performance:

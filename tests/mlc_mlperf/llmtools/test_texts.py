@@ -44,7 +44,7 @@ def test_any_text_survives_json_lines(read, texts, escaped):
         ("a\nb\n", "x\n", ".txt", "2 candidates .* 1 references"),
         ("\n", "", ".txt", "holds no text"),
         ("caf\udce9", "x", ".txt", "not UTF-8"),
-        ('"a"\n{"b": 1}', '"x"', ".jsonl", "jsonl:2 is not a JSON string"),
+        ('"a"\n{"b": 1}', '"x"', ".jsonl", "jsonl:2` is not a JSON string"),
     ],
 )
 def test_bad_files(read, candidates, references, suffix, said):
