@@ -17,23 +17,29 @@ def run(step: mlc.Step) -> dict[str, str]:
         return {"MLC_GPU_COUNT": "0"}
 
     used = _as_given(step, found or [_assumed(step, problem)])
-    if unknown := [gpu for gpu in used if not gpu.memory_gib]:
-        raise mlc.Error(
-            f"`nvidia-smi` does not tell how much memory the {unknown[0].name} has",
-            hint="give it in GiB, such as --gpu_memory=80",
-        )
     # Every GPU gets the same batch size, so the smallest decides.
     smallest = min(used, key=lambda gpu: gpu.memory_gib or 0)
-    tier = gpus.memory_tier(smallest.memory_gib or 0)
+    exports = {
+        "MLC_GPU_COUNT": str(len(used)),
+        "MLC_GPU_NAME": smallest.name,
+        "MLC_GPU_DRIVER": smallest.driver,
+        "MLC_GPU_COMPUTE_CAPABILITY": smallest.capability,
+    }
+    if not smallest.memory_gib:
+        if step.inputs["required"]:
+            raise mlc.Error(
+                f"`nvidia-smi` does not tell how much memory the {smallest.name} has",
+                hint="give it in GiB, such as --gpu_memory=80",
+            )
+        say(f"GPU: {gpus.summary(used)}")
+        return exports
+    tier = gpus.memory_tier(smallest.memory_gib)
     mixed = " (the smallest card's)" if len({gpu.name for gpu in used}) > 1 else ""
     say(f"GPU: {gpus.summary(used)}; memory tier {tier}{mixed}")
     return {
-        "MLC_GPU_COUNT": str(len(used)),
-        "MLC_GPU_NAME": smallest.name,
+        **exports,
         "MLC_GPU_MEMORY_GIB": f"{smallest.memory_gib:.1f}",
         "MLC_GPU_MEMORY_TIER": str(tier),
-        "MLC_GPU_DRIVER": smallest.driver,
-        "MLC_GPU_COMPUTE_CAPABILITY": smallest.capability,
     }
 
 
