@@ -3,7 +3,9 @@ from __future__ import annotations
 from pathlib import Path
 
 import mlc
+from mlc_mlperf.rounds import newest_round
 from mlc_mlperf.submission.backups import backup_folder
+from mlc_mlperf.submission.checker import how_to_find_results
 from mlc_mlperf.submission.defaults import find_tree
 from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.truncation import accuracy_logs, truncate_tree
@@ -21,7 +23,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     if not logs:
         raise mlc.Error(
             f"`{root}` has no accuracy log under DIVISION/{submitter or 'SUBMITTER'}/results",
-            hint="give --submission_dir the folder that holds `closed` or `open`",
+            hint=how_to_find_results(root, newest_round(), submitter),
         )
     done = truncate_tree(root, backups, step.note, submitter)
     for name in done:

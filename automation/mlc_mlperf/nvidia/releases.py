@@ -7,7 +7,7 @@ import platform
 import re
 from typing import NamedTuple
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner.request import RequestError
 
 FAMILIES = ("gptj", "bert", "resnet50")
 IMAGES = "nvcr.io/nvidia/mlperf/mlperf-inference:mlpinf-"
@@ -105,7 +105,7 @@ def default_round(family: str) -> str:
 def release_for(round_tag: str, family: str) -> Release:
     having = [tag for tag, release in RELEASES.items() if family in release.code.families]
     if round_tag not in having:
-        raise MlperfError(
+        raise RequestError(
             f"NVIDIA's code for `_{round_tag}` has no `{family}`",
             hint=f"use one of {', '.join(f'`_{tag}`' for tag in having)}",
         )

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia.releases import FAMILIES
+from mlc_mlperf.runner.request import RequestError
 
 # NVIDIA's tuning flags, and the models that each applies to.
 TUNING = {
@@ -87,11 +87,11 @@ def tuning_from(inputs: Mapping[str, Any], family: str, code: str) -> dict[str, 
     given = {name: inputs[name] for name in TUNING if inputs.get(name) is not None}
     for name, value in given.items():
         if family not in TUNING[name] or (name == "num_sort_segments" and code >= "v5.0"):
-            raise MlperfError(
+            raise RequestError(
                 f"--{name} has no effect on `{family}` in NVIDIA's {code} code", hint="leave it out"
             )
         if value is False:
-            raise MlperfError(
+            raise RequestError(
                 f"NVIDIA's harness has no way to switch --{name} off",
                 hint="leave it out; its config then decides",
             )
@@ -102,10 +102,17 @@ def extra_from(text: str | None) -> list[str]:
     try:
         return shlex.split(text or "")
     except ValueError as problem:
-        raise MlperfError(f"cannot split --extra_run_options: {str(problem).lower()}") from None
+        raise RequestError(
+            f"cannot split --extra_run_options: {str(problem).lower()}",
+            hint="quote its words as for a shell",
+        ) from None
 
 
 def devices_from(devices: str | None, num_gpus: int | None) -> str:
     if devices and not re.fullmatch(r"[0-9]+(,[0-9]+)*", devices):
-        raise MlperfError(f"`{devices}` is not a list of GPUs", hint="write it like --devices=0,1")
+        raise RequestError(f"`{devices}` is not a list of GPUs", hint="write it like --devices=0,1")
+    if devices and num_gpus and len(devices.split(",")) != num_gpus:
+        raise RequestError(
+            f"--devices={devices} contradicts --num_gpus={num_gpus}", hint="leave one out"
+        )
     return devices or ",".join(map(str, range(num_gpus or 0)))

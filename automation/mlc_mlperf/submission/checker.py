@@ -22,13 +22,25 @@ from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.results import Result, System, Verdict
 from mlc_mlperf.submission.tree import Place, endpoint_config, submitters
 
+GIVE_THE_TREE = "give --submission_dir the folder that holds `closed` or `open`"
+
+
+def how_to_find_results(root: Path, round: Round, submitter: str) -> str:
+    """The next step when a tree has nothing to work on."""
+    names = sorted({each.submitter for each in submitters(root, round)})
+    if submitter and names and submitter not in names:
+        return f"give --submitter one of {', '.join(names)}"
+    if any(root.glob("*/*/*/performance")) or any(root.glob("*_results/*/*/*/performance")):
+        return "these are results: `mlcr generate,inference,submission` makes a tree of them"
+    return GIVE_THE_TREE
+
 
 def check_tree(root: Path, round: Round, options: CheckOptions | None = None) -> Verdict:
     """Reads the tree and changes nothing."""
     if not root.is_dir():
         raise MlperfError(
             f"there is no submission folder `{root}`",
-            hint="give --submission_dir the folder that holds `closed` or `open`",
+            hint=GIVE_THE_TREE,
         )
     verdict = Verdict(root, round, options or CheckOptions())
     found = Findings(root, verdict.options)
@@ -36,10 +48,8 @@ def check_tree(root: Path, round: Round, options: CheckOptions | None = None) ->
     places = submitters(root, round, verdict.options.submitter)
     if not places:
         wanted = f"DIVISION/{verdict.options.submitter or 'SUBMITTER'}/results"
-        fix = "give --submission_dir the folder that holds `closed` or `open`"
-        if others := sorted({each.submitter for each in submitters(root, round)}):
-            fix = f"give --submitter one of {', '.join(others)}"
-        found.add(root, "tree/no-results", "no such folder", wanted, fix)
+        fix = how_to_find_results(root, round, verdict.options.submitter)
+        found.add(root, "tree/no-results", "no results", wanted, fix)
     verdict.problems += found.problems
     for submitter in places:
         _check_submitter(submitter, verdict)

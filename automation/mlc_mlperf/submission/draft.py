@@ -35,6 +35,8 @@ class Draft:
         return aside
 
     def install(self) -> None:
+        # Before the backups move, or a refused tree's logs would take the names of the old one's.
+        self.workshop.expect_unchanged(self.parts)
         move_backups(self.workshop.backups, backup_folder(self.workshop.root))
         self.workshop.swap(self.parts)
         for line in self.consequences:

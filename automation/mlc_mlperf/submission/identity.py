@@ -11,6 +11,7 @@ from typing import Any
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import Round
+from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission.names import DESCRIPTION
 from mlc_mlperf.submission.sources import SourceSystem, folder_name
 from mlc_mlperf.submission.tree import DIVISIONS
@@ -94,7 +95,7 @@ def _as_text(value: object) -> object:
 
 def _expect_folder_name(submitter: str) -> None:
     if folder_name(submitter) != submitter:
-        raise MlperfError(
+        raise RequestError(
             f"the submitter `{submitter}` cannot name a folder of a submission",
             hint=f"leave out spaces and slashes, as in --submitter={folder_name(submitter)}",
         )

@@ -6,8 +6,8 @@ import shlex
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import SCENARIOS, Round, scenario_name
+from mlc_mlperf.runner.request import RequestError
 
 # Each option of MLCommons' checker, and the rules of ours that it turns off.
 SKIPS = {
@@ -60,7 +60,7 @@ def parse_options(text: str, *, submitter: str = "", short_run: bool = False) ->
     try:
         words = shlex.split(text.replace(",", " ").replace("=", " "))
     except ValueError as error:
-        raise MlperfError(f"cannot read the checker's options `{text}`: {error}") from None
+        raise RequestError(f"cannot read the checker's options `{text}`: {error}") from None
     known = {_plain(option): option for option in (*SKIPS, SCENARIOS_TO_SKIP)}
     skips, scenarios, option = [], [], ""
     for word in words:
@@ -70,11 +70,11 @@ def parse_options(text: str, *, submitter: str = "", short_run: bool = False) ->
         if _plain(word) not in known:
             near = get_close_matches(word, known.values(), 1)
             hint = f"did you mean `{near[0]}`?" if near else f"it has {', '.join(known.values())}"
-            raise MlperfError(f"the checker has no option `{word}`", hint=hint)
+            raise RequestError(f"the checker has no option `{word}`", hint=hint)
         option = known[_plain(word)]
         skips += [option] if option in SKIPS else []
     if option == SCENARIOS_TO_SKIP and not scenarios:
-        raise MlperfError(f"`{option}` names no scenario", hint=f"write {option}=Server")
+        raise RequestError(f"`{option}` names no scenario", hint=f"write {option}=Server")
     return CheckOptions(tuple(dict.fromkeys(skips)), tuple(scenarios), submitter, short_run)
 
 
@@ -85,5 +85,5 @@ def _plain(option: str) -> str:
 def _scenario(word: str) -> str:
     name = scenario_name(word)
     if name is None:
-        raise MlperfError(f"there is no scenario `{word}`", hint=f"use {', '.join(SCENARIOS)}")
+        raise RequestError(f"there is no scenario `{word}`", hint=f"use {', '.join(SCENARIOS)}")
     return name

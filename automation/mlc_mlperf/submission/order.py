@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import Round
+from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.identity import Identity
@@ -37,17 +37,17 @@ def check_folders(order: Order) -> None:
     root, backups = order.root, backup_folder(order.root)
     for folder, role in ((root, "the submission folder"), (backups, "the folder for backups")):
         if folder.exists() and not folder.is_dir():
-            raise MlperfError(
+            raise RequestError(
                 f"{role} `{folder}` is a file", hint="choose another --submission_dir"
             )
         for results in folders_read(order.results):
             if is_within(results, folder):
-                raise MlperfError(
+                raise RequestError(
                     f"{role} `{folder}` holds the results `{results}`",
                     hint="choose a --submission_dir of its own, beside the results",
                 )
             if is_within(folder, results):
-                raise MlperfError(
+                raise RequestError(
                     f"{role} `{folder}` is inside the results, which are never written to",
                     hint=f"choose a --submission_dir outside `{results.resolve()}`",
                 )

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import Round
+from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission import official
 from mlc_mlperf.submission.archive import write_archive
 from mlc_mlperf.submission.checker import check_tree
@@ -58,7 +59,7 @@ class Review:
         output = Path(inputs["output_dir"] or cwd)
         name, checker = inputs["submission_tar_file"], inputs["official_checker"]
         if inputs["mirror"] and checker != FETCH:
-            raise MlperfError("--mirror has no effect alone", hint="add --official_checker=fetch")
+            raise RequestError("--mirror has no effect alone", hint="add --official_checker=fetch")
         url = official.archive_url(round, inputs["mirror"] or "") if checker == FETCH else ""
         packs = inputs["tar"] or (name and inputs["tar"] is None)
         return cls(
@@ -77,12 +78,12 @@ class Review:
         for target in targets:
             for folder in (self.root, *guarded):
                 if is_within(target, folder):
-                    raise MlperfError(
+                    raise RequestError(
                         f"the reports would be written inside `{folder}`",
                         hint="give an --output_dir outside it",
                     )
             if target.exists() and not target.is_dir():
-                raise MlperfError(f"`{target}` is a file", hint="give --output_dir a folder")
+                raise RequestError(f"`{target}` is a file", hint="give --output_dir a folder")
         if self.checkout:
             official.find_program(self.checkout)
 
@@ -166,7 +167,7 @@ class Review:
 
 def refuse_upload(submitter_id: str | None) -> None:
     if submitter_id is not None:
-        raise MlperfError(
+        raise RequestError(
             "--submitter_id would upload the submission to MLCommons, and mlcrun never uploads",
             hint="add --tar=yes, read the report, and upload the archive on MLCommons' own page",
         )

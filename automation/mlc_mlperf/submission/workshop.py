@@ -47,7 +47,7 @@ class Workshop:
 
     def swap(self, parts: Sequence[str]) -> None:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
-        self._expect_unchanged(parts)
+        self.expect_unchanged(parts)
         outgoing = [part for part in parts if (self.root / part).exists()]
         stored.save(self._journal, {"parts": parts, "outgoing": outgoing})
         for part in parts:
@@ -63,7 +63,7 @@ class Workshop:
                 os.chmod(folder, 0o700)  # the user's source may have read-only folders
             shutil.rmtree(top)
 
-    def _expect_unchanged(self, parts: Sequence[str]) -> None:
+    def expect_unchanged(self, parts: Sequence[str]) -> None:
         """A file that was saved since the merge is not in the draft, and would go with the old."""
         folders = tuple(f"{part}/" for part in parts)
         changed = {name for name, _ in self._seen.items() ^ _statuses(self.root).items()}

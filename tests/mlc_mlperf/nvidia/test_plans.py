@@ -53,6 +53,20 @@ def test_a_gpu_that_is_not_there_is_refused_before_the_build(site):
     assert "choose among 0,1" in said
 
 
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--devices=first", "not a list of GPUs"),
+        ("--devices=0,1 --num_gpus=1", "contradicts"),
+        ("--use_deque_limit", "has no effect"),
+        ("--extra_run_options='", "cannot split"),
+    ],
+)
+def test_a_flag_that_cannot_work_is_bad_usage(site, flags, words):
+    plug_in(site, H200, H200)
+    assert words in plan(site, *flags.split(), code=2)
+
+
 def test_an_h200_takes_the_nearest_tier_below_and_says_which(site):
     plug_in(site, H200)
     shown = plan(site)

@@ -164,6 +164,9 @@ def test_the_backup_of_an_earlier_run_stays(desk):
 def test_a_file_saved_during_the_check_is_not_swapped_away(desk, name, clean):
     desk.system()
     desk.generate()
+    for log in desk.results.glob(f"*/*/*/{ACCURACY_LOG}"):
+        write(log, samples.responses(500))
+    backups = snapshot(desk.root.with_name("tree_logs"))
     order = Order(desk.results, desk.root, load_round(desk.version), clean=clean)
     with generate(order, print) as draft:
         write(desk.root.parent / "saved", "mine").replace(desk.root / BASE / name)
@@ -172,6 +175,7 @@ def test_a_file_saved_during_the_check_is_not_swapped_away(desk, name, clean):
         with pytest.raises(MlperfError, match="changed while") as caught:
             draft.install()
     assert list(caught.value.details) == [f"{BASE}/{name}"]
+    assert snapshot(desk.root.with_name("tree_logs")) == backups
     assert snapshot(desk.root) == before
 
 

@@ -14,6 +14,7 @@ import pytest
 from tests.file_server import FileServer
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_log, write
+from tests.nvidia_smi import card, plug_in
 
 GENERATE = "--tags=generate,mlperf,inference,submission"
 CHECK = "--tags=run,mlperf,inference,submission,checker"
@@ -54,6 +55,19 @@ def test_the_scripts_find_the_homes_results_and_tree(site):
     result = json.loads(site.run(CHECK, "--summary_dir=reports", "-j").stdout)
     assert result["metrics"]["results"] == 2
     assert set(os.listdir(site.cwd / "reports")) == SUMMARIES
+
+
+@pytest.mark.parametrize("script", [CHECK, "--tags=accuracy,truncate,mlc"])
+def test_a_tree_with_nothing_to_work_on_names_the_flag_to_change(site, script):
+    add_results(site.cwd / "runs")
+    site.run(GENERATE, *FOLDERS)
+    for flags, words in [
+        ((FOLDERS[1], "--submitter=example"), "--submitter one of Example"),
+        (("--submission_dir=tree/closed",), "the folder that holds `closed`"),
+        (("--submission_dir=runs",), "makes a tree of them"),
+    ]:
+        refused = site.run(script, *flags, code=1)
+        assert words in refused.stdout + refused.stderr
 
 
 def test_a_rejected_tree_is_set_aside_and_the_old_one_stays_whole(site):
@@ -100,22 +114,23 @@ def test_preprocessing_lists_its_changes(site):
 
 
 @pytest.mark.parametrize(
-    ("flag", "words"),
+    ("flag", "words", "code"),
     [
-        ("--submitter_id=1", "never uploads"),
-        ("--submitter=Two words", "--submitter=Two_words"),
-        ("--version=v3.1", "v4.1"),
-        ("--run_style=test", "--run_style=valid"),
-        ("--execution_mode=fast", "no `fast_results`"),
-        ("--output_dir=runs/valid_results", "--output_dir"),
-        ("--official_checker=runs", "mlcommons/inference"),
+        ("--submitter_id=1", "never uploads", 2),
+        ("--submitter=Two words", "--submitter=Two_words", 2),
+        ("--version=v3.1", "v4.1", 2),
+        ("--extra_checker_args=--skip-all", "has no option", 2),
+        ("--mirror=file:///mirror", "no effect alone", 2),
+        ("--output_dir=runs/valid_results", "--output_dir", 2),
+        ("--run_style=test", "--run_style=valid", 1),
+        ("--execution_mode=fast", "no `fast_results`", 1),
+        ("--official_checker=runs", "mlcommons/inference", 1),
     ],
 )
-def test_a_bad_request_is_refused_before_anything_is_written(site, flag, words):
+def test_a_bad_request_is_refused_before_anything_is_written(site, flag, words, code):
     add_results(site.cwd / "runs")
     before = samples.snapshot(site.cwd)
-    refused = site.run(GENERATE, *FOLDERS, flag, code=None)
-    assert refused.returncode in (1, 2) and words in refused.stderr
+    assert words in site.run(GENERATE, *FOLDERS, flag, code=code).stderr
     assert samples.snapshot(site.cwd) == before
 
 
@@ -161,6 +176,16 @@ def test_fetch_takes_the_rounds_revision(site):
         assert os.listdir(site.cwd) == ["runs"]
         out = site.run(GENERATE, *FOLDERS, "--official_checker=fetch", f"--mirror={url}")
     assert "MLCommons' checker (5e903956) accepts" in out.stdout
+
+
+def test_a_gpu_that_hides_its_memory_is_described_and_runs_with_the_flag(site):
+    plug_in(site, card("NVIDIA H200", "[Insufficient Permissions]"))
+    fields = json.loads(site.exports("get,mlperf,sut,description", "--save=no")["MLC_SUT_META"])
+    assert fields["accelerator_model_name"] == "NVIDIA H200"
+    assert fields["accelerator_memory_capacity"] == "not detected"
+    request = ("run-mlperf,inference", "--model=gptj-99", "--device=cuda", "--dry_run")
+    assert "--gpu_memory=80" in site.run(*request, code=1).stderr
+    site.run(*request, "--gpu_memory=80")
 
 
 def test_this_machine_is_described_in_a_file(site):
