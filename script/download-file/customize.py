@@ -11,6 +11,7 @@ from mlc_cache.checksums import verify_file
 def plan(step: mlc.Step) -> mlc.Plan:
     if step.pending:
         return mlc.Plan()
+    files.expect_folder(step.inputs, "download_path")
     return mlc.Plan() if _users_copy(step) else files.plan_fetch(step, _remote(step))
 
 

@@ -11,6 +11,7 @@ from mlc_cache.checksums import parse_checksum, verify_file
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
+    files.expect_folder(step.inputs, "extract_path")
     if step.pending:
         return mlc.Plan()
     parse_checksum(step.inputs["extracted_checksum"] or "")

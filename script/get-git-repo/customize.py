@@ -23,7 +23,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         if not shutil.which(program):
             raise mlc.Error(f"`{program}` is not installed", hint="install it and run this again")
     _patches(step)
-    at_hand = _is_local(step) or _is_kept(step)
+    at_hand = _is_kept(step) or _is_local(step)  # in this order, so that the flags are checked
     return mlc.Plan(downloads=[] if at_hand else [(public_url(_url(step)), None)])
 
 

@@ -37,6 +37,10 @@ def test_mistakes_are_named_before_any_download(site, server):
     url = f"--url={server.add('/a.tgz', ARCHIVE)}"
     assert "without `_extract`" in site.run("download-and-extract", url, "--to=x", code=2).stderr
     assert "its host" in site.run("download,file", "--url=http://[a/b", code=2).stderr
+    (site.cwd / "file").touch()
+    for flag in ("--download_path=file", "--to=file/below"):
+        refused = site.run("download-and-extract,_extract", url, flag, code=2)
+        assert "file` is a file" in refused.stderr
     assert not server.requests
     wrong = site.run("download-and-extract,_extract", url, "--extracted_file=a.txt", code=1)
     assert "did you mean `top/a.txt`" in wrong.stderr

@@ -47,6 +47,7 @@ def test_branches_tags_commits_and_depth(site, origin):
     assert git(checkout(site, f"{tags},_tag.two"), "describe", "--tags") == "two"
     assert "no branch, tag or commit `mian`" in site.run(tags, "--branch=mian", code=1).stderr
     assert "not a branch" in site.run(tags, "--branch=--upload-pack=x", code=2).stderr
+    assert "not a depth" in site.run(tags, "--depth=all", "--dry_run", code=2).stderr
 
 
 def test_a_patch_is_applied_again_when_it_changes(site, origin):

@@ -72,6 +72,15 @@ def fetch(step: mlc.Step, file: RemoteFile) -> Path:
     return target
 
 
+def expect_folder(inputs: Mapping[str, Any], name: str) -> None:
+    """Refuse, before any download, an input that should name a folder and leads to a file."""
+    if not inputs[name]:
+        return
+    path = Path(inputs[name])
+    if file := next(filter(os.path.isfile, (path, *path.parents)), None):
+        raise mlc.UsageError(f"`{file}` is a file", hint=f"give `--{name}` a folder")
+
+
 def place_for_user(step: mlc.Step, source: Path, target: Path) -> None:
     """Link a download into a folder of the user's, where no other file may be lost to it."""
     import filecmp
