@@ -25,7 +25,7 @@ inputs:
   gpu_memory: {type: float, description: "Each GPU's memory in GiB, which the weights must fit in"}
   num_workers: {type: int, min: 1, description: Worker processes on the CPU}
 post_deps:
-  - tags: run,mlperf,accuracy
+  - tags: process,mlperf,accuracy
     result_dir: <<<MLC_MLPERF_UNSCORED_DIR>>>
     enable_if_env: {MLC_MLPERF_UNSCORED_DIR: ["on"]}
 new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_UNSCORED_DIR]

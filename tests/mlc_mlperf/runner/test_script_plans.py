@@ -187,5 +187,19 @@ def test_every_real_command_plans_or_says_what_the_library_lacks(site, shared):
 
 def test_scoring_a_scenario_s_folder_points_to_its_accuracy_run(site):
     (site.cwd / "offline/accuracy").mkdir(parents=True)
-    done = site.run("run,mlperf,accuracy", "--result_dir=offline", code=1)
+    done = site.run("score-mlperf-accuracy", "--result_dir=offline", code=1)
     assert "offline/accuracy`?" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "said"),
+    [
+        (["--model=bert-99"], 2, "`--model` needs `--dataset`"),
+        (["--tokenizer=."], 2, "`--tokenizer` needs `--model` and `--dataset`"),
+        (["--model=gptj-99", "--dataset=."], 2, "give `--tokenizer`"),
+        (["--model=resnet50", "--dataset=."], 1, "there is no mlperf_log_accuracy.json"),
+    ],
+)
+def test_a_slip_in_scoring_another_s_log_builds_no_environment(site, flags, code, said):
+    assert said in site.run("score-mlperf-accuracy", "--result_dir=.", *flags, code=code).stderr
+    assert not list(site.home.glob("local/cache/get-python-env*"))

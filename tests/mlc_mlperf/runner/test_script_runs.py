@@ -47,7 +47,7 @@ def test_the_main_command(model_site):
     assert "--rerun" in again.stderr
 
     (folder / "accuracy/accuracy.txt").unlink()
-    scores = model_site.exports("run,mlperf,accuracy", f"--result_dir={folder}/accuracy")
+    scores = model_site.exports("score-mlperf-accuracy", f"--result_dir={folder}/accuracy")
     assert scores["MLC_MLPERF_SCORE_ROUGE1"] in first.stdout
 
 
@@ -152,4 +152,6 @@ def test_another_harness_s_imagenet_log_is_scored(model_site):
     log = [{"qsl_idx": index, "data": struct.pack("<f", 1).hex()} for index in range(2)]
     (model_site.cwd / logs.ACCURACY).write_text(json.dumps(log))
     flags = ["--result_dir=.", "--model=resnet50", "--dataset=val_map.txt"]
-    assert model_site.exports("run,mlperf,accuracy", *flags)["MLC_MLPERF_SCORE_ACCURACY"] == "50.0"
+    assert (
+        model_site.exports("score-mlperf-accuracy", *flags)["MLC_MLPERF_SCORE_ACCURACY"] == "50.0"
+    )
