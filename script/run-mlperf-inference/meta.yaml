@@ -96,7 +96,7 @@ inputs:
   min_query_count:
     type: int
     min: 1
-    max: 1000000000
+    max: 100000000
     description: The least queries (in Offline, samples) of a fast or valid performance run
   performance_sample_count:
     type: int
