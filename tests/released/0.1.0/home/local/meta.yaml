@@ -1,5 +1,5 @@
 {
   "alias": "local",
   "name": "MLC local repository",
-  "uid": "4834196c23e2d05a"
+  "uid": "55d96f5b1c2943cd"
 }
