@@ -97,7 +97,7 @@ def test_a_rejected_tree_is_set_aside_and_the_old_one_stays_whole(site):
 def test_a_short_run_passes_the_open_division_only_on_request(site):
     run = add_results(site.cwd / "runs") / "bert-99/Offline"
     edit_log(run / RUN_LOG, effective_min_duration_ms=0)
-    site.run(GENERATE, *FOLDERS, "--division=open", code=1)
+    assert "--short_run" in site.run(GENERATE, *FOLDERS, "--division=open", code=1).stdout
     assert "MLCommons refuses them" in site.run(f"{CHECK},_short-run", FOLDERS[1]).stdout
 
 

@@ -49,7 +49,7 @@ def check_dataset_size(result: Result, path: Path, count: float, found: Findings
     if count != wanted:
         fix = "repeat the accuracy run on the whole data set"
         fatal = result.place.round.rules.whole_dataset
-        found.add(path, "accuracy/dataset", f"{count} samples", wanted, fix, fatal)
+        found.add(path, "accuracy/dataset", f"samples = {count}", wanted, fix, fatal)
 
 
 def check_target(

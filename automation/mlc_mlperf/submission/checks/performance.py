@@ -20,6 +20,7 @@ TOKEN_KEYS = {
 }
 NS_PER_MS = 1_000_000
 SETTING = "set it so in user.conf, or remove the line that changes it, and repeat the run"
+LONGER = "repeat the run with --execution_mode=valid, or with user.conf set so"
 SLOWER = "lower the target rate and repeat the run"
 
 
@@ -75,10 +76,10 @@ def check_seeds(
 def check_duration(result: Result, path: str, milliseconds: float, found: Findings) -> None:
     least = result.benchmark.min_duration_ms
     if milliseconds < least:
-        shown, fix = (
-            f"min_duration = {milliseconds} ms",
-            "repeat the run with --execution_mode=valid",
-        )
+        shown = f"min_duration = {milliseconds} ms"
+        fix = "repeat the run with --execution_mode=valid"
+        if result.place.is_open and not found.short_run:
+            fix += "; for a rehearsal, --short_run lets it through"
         found.add(path, "performance/duration", shown, f"at least {least} ms", fix)
 
 
@@ -116,7 +117,7 @@ def _check_size(result: Result, log: DetailLog, found: Findings) -> None:
     for rule, key, least in minimums:
         if (value := log.number(f"effective_{key}")) < least:
             shown = f"{key} = {value}"
-            found.add(log.path, f"performance/{rule}", shown, f"at least {least}", SETTING)
+            found.add(log.path, f"performance/{rule}", shown, f"at least {least}", LONGER)
 
 
 def _check_latency(result: Result, log: DetailLog, found: Findings) -> None:
