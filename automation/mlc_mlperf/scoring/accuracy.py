@@ -15,7 +15,10 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Score
 from mlc_mlperf.tasks.base import module_for
 
-_RUN_AGAIN = "run the accuracy test again with `--rerun`"
+_RUN_AGAIN = (
+    "run the accuracy test again with `--rerun`; for another harness's log, "
+    "give `--dataset` exactly the samples that it ran"
+)
 
 
 @dataclass(frozen=True)
