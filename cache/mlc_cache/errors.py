@@ -7,3 +7,7 @@ class CacheError(Exception):
     def __init__(self, message: str, *, hint: str = "") -> None:
         super().__init__(message)
         self.hint = hint
+
+
+class Malformed(CacheError):
+    exit_code = 2  # bad usage

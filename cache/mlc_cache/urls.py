@@ -6,17 +6,13 @@ import hashlib
 import re
 from urllib.parse import unquote, urlsplit
 
-from mlc_cache.errors import CacheError
+from mlc_cache.errors import Malformed
 
 _USER = re.compile(r"^([A-Za-z][\w+.-]*://)[^/?#]*@")
 _PASSWORD = re.compile(r"://[^/?#:\s]*:([^/?#\s]+)@([^/?#:\s]*)")
 _SECRET_PARAMETER = re.compile(
     r"([?&](?:[\w-]*(?:token|password|secret|signature|credential|api_?key)|sig)=)([^&#\s]*)", re.I
 )
-
-
-class BadUrl(CacheError):
-    exit_code = 2
 
 
 def without_user(url: str) -> str:
@@ -54,7 +50,7 @@ def check_url(url: str) -> None:
             usable = parts.netloc in ("", "localhost") and parts.path.startswith("/")
             hint = "give the whole path after three slashes, as in file:///data/set.tar"
     if not usable:
-        raise BadUrl(f"`{public_url(url)}` is not a URL that can be downloaded", hint=hint)
+        raise Malformed(f"`{public_url(url)}` is not a URL that can be downloaded", hint=hint)
 
 
 def origin(url: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import mlc
 from mlc.basics import files
-from mlc.basics.remote import inside
+from mlc.basics.remote import check_name, inside
 from mlc.errors import did_you_mean
 from mlc_cache.checksums import parse_checksum, verify_file
 
@@ -14,6 +14,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
     files.expect_folder(step.inputs, "extract_path")
     if step.pending:
         return mlc.Plan()
+    check_name(step.inputs["extra_folder"])
     parse_checksum(step.inputs["extracted_checksum"] or "")
     return mlc.Plan(disk=_archive(step).stat().st_size)
 

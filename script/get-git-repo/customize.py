@@ -8,7 +8,7 @@ from pathlib import Path
 import mlc
 from mlc.basics import pinned
 from mlc.basics.files import also_named, stamp
-from mlc.basics.remote import blob_store, inside
+from mlc.basics.remote import blob_store, check_name, inside
 from mlc.git_rules import check_revision
 from mlc_cache.urls import public_url
 
@@ -22,6 +22,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
     for program in ["git", *(["git-lfs"] if "lfs" in step.variations else [])]:
         if not shutil.which(program):
             raise mlc.Error(f"`{program}` is not installed", hint="install it and run this again")
+    check_name(step.inputs["folder"])
     _patches(step)
     at_hand = _is_kept(step) or _is_local(step)  # in this order, so that the flags are checked
     return mlc.Plan(downloads=[] if at_hand else [(public_url(_url(step)), None)])

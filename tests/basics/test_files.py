@@ -129,8 +129,8 @@ def test_bad_requests_are_refused_in_the_plan(site, server):
         ([url, "--checksum=abc"], "not a checksum"),
         ([url, "--output_file=../a"], "inside its folder"),
     ]:
-        result = site.run("download,file", *flags, "--dry_run", code=None)
-        assert result.returncode and words in result.stderr
+        result = site.run("download,file", *flags, "--dry_run", code=2)
+        assert words in result.stderr
     assert not server.requests
 
 

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import mlc
 from mlc.basics import pinned
-from mlc.basics.remote import RemoteFile, blob_store, download_all, inside, planned_downloads
+from mlc.basics.remote import (
+    RemoteFile,
+    blob_store,
+    check_name,
+    download_all,
+    inside,
+    planned_downloads,
+)
 from mlc.catalog.contents import short_digest
 from mlc.units import parse_size
 from mlc_cache.checksums import parse_checksum
@@ -24,7 +31,7 @@ def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> Remote
     for candidate in (url, *mirrors):
         check_url(candidate)
     name = name or file_name(url).removesuffix(".uri")
-    inside(Path(), name)
+    check_name(name)
     checksum = parse_checksum(str(inputs["checksum"] or ""))
     if checksum and is_index(url):
         raise mlc.UsageError(

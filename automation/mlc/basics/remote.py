@@ -8,7 +8,7 @@ import threading
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from mlc.errors import Error
+from mlc.errors import Error, UsageError
 from mlc.home import Home
 from mlc_cache.blobs import BlobStore
 
@@ -47,11 +47,17 @@ def planned_downloads(step: mlc.Step, files: list[RemoteFile]) -> list[tuple[str
     ]
 
 
-def inside(folder: Path, name: str) -> Path:
+def check_name(name: str | None) -> None:
+    """Refuse, as bad usage, a given name that `inside` would."""
+    if name:
+        inside(Path(), name, UsageError)
+
+
+def inside(folder: Path, name: str, refusal: type[Error] = Error) -> Path:
     """`name` under `folder`. It may come from a server, so it is not allowed to lead out."""
     relative = PurePosixPath(name)
     if relative.is_absolute() or ".." in relative.parts or not relative.parts or "\0" in name:
-        raise Error(
+        raise refusal(
             f"the name {name!r} does not stay inside its folder",
             hint="give a relative name without `..`",
         )

@@ -89,7 +89,7 @@ def _downloads(node: Node) -> list[str]:
         return []
     downloads = node.plan.downloads
     if len(downloads) > _DOWNLOADS_SHOWN:
-        return [f"would download {len(downloads)} files ({_size_of(node.plan)})"]
+        return [f"would download {len(downloads)} items ({_size_of(node.plan)})"]
     return [
         f"would download {name} ({'size unknown' if size is None else format_size(size)})"
         for name, size in downloads

@@ -34,7 +34,7 @@ def building(frame: Frame, digest: str) -> Iterator[Build]:
 
     if frame.switch("only_execute_from_cache"):
         raise Error(
-            f"`{frame.script.alias}` is not in the cache: {frame.node.reason}",
+            f"`{frame.script.alias}` would have to run: {frame.node.reason}",
             hint="run it once without `--only_execute_from_cache`",
         )
     _expiry(frame)
