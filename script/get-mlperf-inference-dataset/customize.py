@@ -43,7 +43,7 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
     dataset = Asset.from_json(exports["MLC_DATASET_INFO"])
     if not Path(dataset.path).exists():
         return "the data set is gone"
-    given = step.inputs["dataset"]
-    if given and identify.dataset_stamp(Path(given)) != dataset.identity:
+    given, row = step.inputs["dataset"], benchmark(step.inputs["model"])
+    if given and identify.dataset_stamp(row, Path(given)) != dataset.identity:
         return "the data set changed"
     return None

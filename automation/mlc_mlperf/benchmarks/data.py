@@ -39,7 +39,7 @@ def given_images(row: Benchmark, images: Path, labels: Path, folder: Path) -> As
     """The user's copy of ImageNet, labelled in `folder` so that nothing is written beside it."""
     labelled = identify.given_dataset(row, label_images(images, labels, folder))
     name = labelled.name.replace(folder.name, images.name)
-    return replace(labelled, name=name, identity=identify.dataset_stamp(images))
+    return replace(labelled, name=name, identity=identify.dataset_stamp(row, images))
 
 
 def label_images(images: Path, labels: Path, folder: Path) -> Path:

@@ -71,13 +71,14 @@ def given_dataset(row: Benchmark, path: Path) -> Asset:
     whole = records == row.dataset.records
     name = path.name if whole else f"{path.name} ({records} of {row.dataset.records} samples)"
     origin = origins.COUNT if whole else origins.UNOFFICIAL
-    return Asset(str(path), name, origin, dataset_stamp(path), records=records)
+    return Asset(str(path), name, origin, dataset_stamp(row, path), records=records)
 
 
-def dataset_stamp(path: Path) -> str:
-    """A folder of images is known by its list, which is quicker than a look at every file."""
-    if path.is_dir() and (listing := datasets.file_in(path, datasets.IMAGE_LIST)).exists():
-        return f"{path.name}/{origins.stamp(listing)}"
+def dataset_stamp(row: Benchmark, path: Path) -> str:
+    """Images are known by their list and the files that it names, wherever those are."""
+    if row.task == "imagenet" and (listing := datasets.file_in(path, datasets.IMAGE_LIST)).exists():
+        images = origins.stamp_of_all(picture.path for picture in datasets.read_pictures(listing))
+        return f"{listing.parent.name}/{origins.stamp(listing)} {images}"
     return origins.stamp(path)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -43,6 +44,10 @@ def stamp(path: Path) -> str:
     if not path.is_dir():
         status = path.stat()
         return f"{path.name} {status.st_size} {status.st_mtime_ns}"
-    files = [entry.stat() for entry in os.scandir(path) if entry.is_file()]
-    newest = max((status.st_mtime_ns for status in files), default=0)
-    return f"{path.name} {len(files)} {sum(status.st_size for status in files)} {newest}"
+    return f"{path.name} {stamp_of_all(entry for entry in os.scandir(path) if entry.is_file())}"
+
+
+def stamp_of_all(files: Iterable[Path | os.DirEntry[str]]) -> str:
+    statuses = [file.stat() for file in files]
+    newest = max((status.st_mtime_ns for status in statuses), default=0)
+    return f"{len(statuses)} {sum(status.st_size for status in statuses)} {newest}"

@@ -127,4 +127,19 @@ def test_a_list_in_other_letter_case_is_not_replaced_by_fetched_labels(tmp_path)
     assert sources.lacks_labels(benchmark("resnet50"), str(tmp_path))
     (tmp_path / "Val_Map.txt").write_text("ILSVRC2012_val_00000002.JPEG 3\n")
     assert not sources.lacks_labels(benchmark("resnet50"), str(tmp_path))
-    assert "val_map.txt" in identify.dataset_stamp(tmp_path).lower()
+    assert "val_map.txt" in identify.dataset_stamp(benchmark("resnet50"), tmp_path).lower()
+
+
+@pytest.mark.parametrize("given", [".", "val_map.txt"])
+def test_a_replaced_image_makes_another_data_set_and_a_stray_file_does_not(tmp_path, given):
+    def identity():
+        return identify.given_dataset(benchmark("resnet50"), tmp_path / given).identity
+
+    (tmp_path / "val").mkdir()
+    (tmp_path / "val/a.jpg").write_bytes(b"one")
+    (tmp_path / "val_map.txt").write_text("val/a.jpg 3\n")
+    before = identity()
+    (tmp_path / "notes.txt").touch()
+    assert identity() == before
+    (tmp_path / "val/a.jpg").write_bytes(b"another")
+    assert identity() != before
