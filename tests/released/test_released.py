@@ -85,7 +85,7 @@ def test_a_submission_is_known_as_the_generators_own(release):
 
 def test_the_records_of_results_open(release):
     results = release.home / "local/results"
-    for pattern in ("targets/**/*.json", "mlcrun-result.json", "mlcrun-phase.json"):
+    for pattern in ("targets/**/*.json", "mlcrun-*.json"):
         records = [stored.load(path) for path in results.rglob(pattern)]
         assert records
         assert all(records)

@@ -37,8 +37,8 @@ def test_an_installed_bundle_packs_the_same_wheel_again(tmp_path):
 
 def test_pins_follow_dependencies_and_yield_on_a_python_they_do_not_support():
     lines = [Requirement(line) for line in Bundle().requirements.splitlines()]
-    (pin,) = [line for line in lines if line.name == "urllib3"]
-    assert str(pin.specifier) == f"=={version('urllib3')}"
+    (pin,) = [line for line in lines if line.name == "idna"]
+    assert str(pin.specifier) == f"=={version('idna')}"
     assert pin.marker.evaluate()
     assert not pin.marker.evaluate({"python_full_version": "3.6.0"})
     assert "pytest" not in {line.name for line in lines}
