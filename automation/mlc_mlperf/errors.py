@@ -10,3 +10,7 @@ class MlperfError(Exception):
         super().__init__(message)
         self.hint = hint
         self.details = list(details)
+
+
+class RequestError(MlperfError):
+    exit_code = 2  # bad usage

@@ -7,7 +7,7 @@ import platform
 import re
 from typing import NamedTuple
 
-from mlc_mlperf.runner.request import RequestError
+from mlc_mlperf.errors import RequestError
 
 FAMILIES = ("gptj", "bert", "resnet50")
 IMAGES = "nvcr.io/nvidia/mlperf/mlperf-inference:mlpinf-"

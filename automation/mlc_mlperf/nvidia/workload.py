@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.nvidia.releases import FAMILIES
-from mlc_mlperf.runner.request import RequestError
 
 # NVIDIA's tuning flags, and the models that each applies to.
 TUNING = {

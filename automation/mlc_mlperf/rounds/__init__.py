@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.errors import MlperfError, RequestError
 
 FORMAT = 1
 FOLDER = os.path.dirname(__file__)
@@ -176,7 +176,7 @@ def load_round(text: str) -> Round:
     """The round called `v5.0`, `5.0`, `r5.0` or `r5.0-dev`."""
     name = "v" + text.strip().lower().lstrip("_").lstrip("vr").removesuffix("-dev")
     if name not in round_names():
-        raise MlperfError(
+        raise RequestError(
             f"there is no round `{text}`", hint=f"choose one of {', '.join(round_names())}"
         )
     return _read(name)

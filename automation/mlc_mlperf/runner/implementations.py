@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.harness import job
 from mlc_mlperf.runner.plan import Plan
-from mlc_mlperf.runner.request import Request, RequestError
+from mlc_mlperf.runner.request import Request
 
 COMMUNITY = "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
 GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus")

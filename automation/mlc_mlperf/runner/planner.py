@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from mlc_mlperf import benchmarks, rounds, trial_data
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.runner.conf import query_count
 from mlc_mlperf.runner.implementations import COMMUNITY, with_nvidia, with_reference
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
-from mlc_mlperf.runner.request import Request, RequestError, locate
+from mlc_mlperf.runner.request import Request, locate
 
 TEST_QUERIES = 10
 OFFICIAL_VARIATIONS = {"official", "full", "short", "find-performance", "submission"}
@@ -25,6 +26,7 @@ DESCRIPTION_FLAGS = {
     "status": "status",
     "hw_notes_extra": "hw_notes",
     "sw_notes_extra": "sw_notes",
+    "num_gpus": "accelerators_per_node",
 }
 TARGET_FLAGS = {
     "Offline": ("offline_target_qps", "target_qps"),
@@ -54,7 +56,7 @@ def make_plan(request: Request) -> Plan:
         min_query_count=flags.get("min_query_count", 0),
         performance_sample_count=flags.get("performance_sample_count", 0),
         hw_name=flags.get("hw_name") or os.environ.get("MLC_HOST_NAME") or platform.node(),
-        described={key: flags[name] for name, key in DESCRIPTION_FLAGS.items() if name in flags},
+        described=_described(flags),
         results_dir=flags.get("results_dir", ""),
         clean=flags.get("clean", False),
         rerun=flags.get("rerun", False) or flags.get("clean", False),
@@ -89,8 +91,19 @@ def _round(request: Request, model: str, implementation: str) -> str:
 
 def _config_name(flags: dict[str, Any]) -> str:
     """Results that were tuned differently get folders of their own."""
+    flags = _with_gpu_count(flags)
     tuned = [f"{name}_{flags[name]}" for name in CONFIG_FLAGS if name in flags]
     return "_".join(tuned) or "default_config"
+
+
+def _described(flags: dict[str, Any]) -> dict[str, str]:
+    flags = _with_gpu_count(flags)
+    return {key: str(flags[name]) for name, key in DESCRIPTION_FLAGS.items() if name in flags}
+
+
+def _with_gpu_count(flags: dict[str, Any]) -> dict[str, Any]:
+    """A run on some of the GPUs is a smaller system, however they were chosen."""
+    return {"num_gpus": len(flags["devices"].split(",")), **flags} if "devices" in flags else flags
 
 
 def _with_kind(plan: Plan, request: Request) -> Plan:

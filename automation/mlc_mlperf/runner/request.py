@@ -8,11 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.errors import MlperfError
-
-
-class RequestError(MlperfError):
-    exit_code = 2  # bad usage
+from mlc_mlperf.errors import RequestError
 
 
 @dataclass

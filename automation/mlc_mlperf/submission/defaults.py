@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.logs import DETAIL, LogError, read_detail
 from mlc_mlperf.rounds import Round, all_rounds, load_round, newest_round, round_names
-from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission.names import RUN
 from mlc_mlperf.submission.sources import RUN_STYLES, scenario_folders, style_of, systems_folder
 from mlc_mlperf.submission.tree import scenario_folders_in
@@ -44,7 +42,7 @@ def find_results(
     """The folder that holds the systems, or that will once they have run, and their round."""
     folder = Path(given or home_results)
     names = [f"{style}_results" for style in (run_style, *RUN_STYLES)]
-    round = _asked_for(version) if version else round_with(folder, *names)
+    round = load_round(version) if version else round_with(folder, *names)
     if not given:
         round = round or newest_round()
     if round and (not given or (folder / round.name).is_dir()):
@@ -58,16 +56,9 @@ def find_results(
 
 def find_tree(given: str | None, version: str | None, home_results: Path) -> tuple[Path, Round]:
     """A submission that already exists, and its round."""
-    round = _asked_for(version) if version else None
+    round = load_round(version) if version else None
     if not given:
         round = round or round_with(home_results, TREE) or newest_round()
         return home_results / round.name / TREE, round
     root = Path(given)
     return root, round or round_of_runs(scenario_folders_in(root))
-
-
-def _asked_for(version: str) -> Round:
-    try:
-        return load_round(version)
-    except MlperfError as error:
-        raise RequestError(str(error), hint=error.hint) from None

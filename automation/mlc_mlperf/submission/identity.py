@@ -9,9 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.rounds import Round
-from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission.names import DESCRIPTION
 from mlc_mlperf.submission.sources import SourceSystem, folder_name
 from mlc_mlperf.submission.tree import DIVISIONS

@@ -6,8 +6,8 @@ import shlex
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.rounds import SCENARIOS, Round, scenario_name
-from mlc_mlperf.runner.request import RequestError
 
 # Each option of MLCommons' checker, and the rules of ours that it turns off.
 SKIPS = {

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.rounds import Round
-from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.identity import Identity

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.rounds import Round
-from mlc_mlperf.runner.request import RequestError
 from mlc_mlperf.submission import official
 from mlc_mlperf.submission.archive import write_archive
 from mlc_mlperf.submission.checker import check_tree

@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+from tests.nvidia_smi import H100, plug_in
+
 GPTJ = ("--model=gptj-99", "--category=datacenter", "--target_qps=2.5")
 BERT = ("--model=bert-99", "--target_qps=100")
 CONFS = (
@@ -73,6 +77,16 @@ def test_v4_code_on_a_listed_system(nvidia):
         f"run_harness {run_args} --test_mode=PerformanceOnly "
         f"--single_stream_expected_latency_ns=1500000 {CONFS} --devices=0",
     ]
+
+
+@pytest.mark.parametrize("choice", ["--num_gpus=1", "--devices=1"])
+def test_the_description_counts_only_the_gpus_that_ran(nvidia, choice):
+    plug_in(nvidia.site, H100, H100)
+    nvidia.publish("r5.0")
+    nvidia.run("_performance-only", *GPTJ, choice)
+    (path,) = nvidia.site.home.glob("local/results/v5.0/test_results/*/system_meta.json")
+    assert path.parent.name.endswith("num_gpus_1")
+    assert json.loads(path.read_text())["accelerators_per_node"] == "1"
 
 
 def test_v6_code_with_accuracy(nvidia):
