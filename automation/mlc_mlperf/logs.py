@@ -23,7 +23,7 @@ PLAIN_RECORD = re.compile(
     r'"tid": \d+\}\}$'
 )
 # What C++ prints after dividing by zero, as LoadGen does in a run of one query. It is not JSON.
-UNDEFINED = re.compile(r'(?<="value": )-?(?:nan|inf)(?=,)')
+UNDEFINED = re.compile(r'"value": -?(?:nan|inf),')
 
 
 class LogError(MlperfError):
@@ -88,7 +88,7 @@ def read_detail(path: str | os.PathLike[str]) -> DetailLog:
         if (plain and plain[1] in log.values) or not line.startswith(MARKER):
             continue
         try:
-            text, undefined = UNDEFINED.subn("null", line[len(MARKER) :])
+            text, undefined = UNDEFINED.subn('"value": null,', line[len(MARKER) :])
             record = json.loads(text)
             log.undefined += [record["key"]] * undefined
             log.values.setdefault(record["key"], record["value"])
