@@ -53,11 +53,11 @@ def exports(*request):
 
 
 class Race:
-    """The harness against one peer. `our_run` and `their_run` hold the latest answers."""
+    """The harness against one peer. `our_runs` and `their_run` hold the answers."""
 
     def __init__(self, bench, workload, conf, peer):
         self.bench, self.workload, self.conf = bench, workload, conf
-        self.batch_size = 1
+        self.batch_size, self.our_runs = 1, []
         job, folder = bench.test_job(workload, conf=conf)
         write_job(job, folder / "job.json")
         self.their_run = Run(None, [], folder)
@@ -79,8 +79,8 @@ class Race:
         return *map(median, (ours, theirs, ratios)), " ".join(f"{each:.2f}" for each in ratios)
 
     def _our_rate(self):
-        self.our_run = self.bench.measure(self.workload, conf=self.conf)
-        return self.our_run.detail["result_samples_per_second"]
+        self.our_runs.append(self.bench.measure(self.workload, conf=self.conf))
+        return self.our_runs[-1].detail["result_samples_per_second"]
 
     def _their_rate(self, size=None):
         print(size or self.batch_size, file=self._peer.stdin, flush=True)
@@ -148,9 +148,10 @@ class Comparisons:
         figures = race.run(target, self.options.rounds or rounds, sizes)
         title += f" (best at batch {race.batch_size})" if sizes else ""
         if workload.task == "imagenet":
-            agree = race.our_run.responses == race.their_run.responses
+            agree = all(run.responses == race.their_run.responses for run in race.our_runs)
         else:
-            agree = bench.score(workload, race.our_run) == bench.score(workload, race.their_run)
+            theirs = bench.score(workload, race.their_run)
+            agree = all(bench.score(workload, run) == theirs for run in race.our_runs)
         return title, *figures, f">= {target}", agree, figures[2] >= target
 
     def llm(self):

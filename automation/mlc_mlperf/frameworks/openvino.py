@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import queue
 import sys
 import tempfile
 from pathlib import Path
@@ -51,19 +50,12 @@ class Compiled:
         # Pinned to cores, the workers of a pool would all choose the same ones.
         if workload.workers > 1:
             settings["ENABLE_CPU_PINNING"] = "NO"
-        if workload.streams > 1:
-            settings.update(PERFORMANCE_HINT="THROUGHPUT", NUM_STREAMS=str(workload.streams))
-        compiled = core.compile_model(model, "CPU", settings)
-        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for _ in range(workload.streams):
-            self._idle.put(compiled.create_infer_request())
+        self._request = core.compile_model(model, "CPU", settings).create_infer_request()
         self.inputs = {_name(port): _input(port) for port in model.inputs}
         self._outputs = [_name(port) for port in model.outputs]
 
     def run(self, feeds: Tensors) -> Tensors:
-        request = self._idle.get()
-        results = request.infer([feeds[name] for name in self.inputs], share_inputs=True)
-        self._idle.put(request)
+        results = self._request.infer([feeds[name] for name in self.inputs], share_inputs=True)
         return dict(zip(self._outputs, results.to_tuple(), strict=True))
 
 

@@ -24,3 +24,7 @@ def test_cores_take_a_sample_each_only_where_latency_allows(
     workload = with_defaults(Workload(task, "pytorch", **fields), scenario)
     assert (workload.batch_size, workload.streams) == batch_and_streams
     assert workload.threads == fields["threads"]
+
+
+def test_openvino_is_called_from_one_thread():
+    assert with_defaults(Workload("squad", "openvino", threads=8), "Offline").streams == 1
