@@ -168,19 +168,22 @@ _BATCH_SIZES = {
 }
 
 
-def runs_side_by_side(task: str, device: str, scenario: str) -> bool:
+def runs_side_by_side(task: str, framework: str, device: str, scenario: str) -> bool:
     """Whether batches of one are shared out among the cores, a sample to each.
 
     That beats any larger batch on a CPU: nothing is padded, activations stay in the cache, and no
     core waits for another between layers.
     """
+    # Called from two threads, OpenVINO 2026.5 now and then deadlocks or gives wrong answers.
+    if framework == "openvino":
+        return False
     return (
         device == "cpu" and task in ("squad", "imagenet") and scenario in ("Offline", "MultiStream")
     )
 
 
-def default_batch_size(task: str, device: str, beams: int = 1, scenario: str = "") -> int:
-    if runs_side_by_side(task, device, scenario):
+def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
+    if runs_side_by_side(task, framework, device, scenario):
         return 1
     return max(1, _BATCH_SIZES[task][device] // beams)
 

@@ -14,8 +14,6 @@ from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
 from mlc_mlperf.tasks.base import Exchange, Traits, module_for
 
 MAX_STREAMS = 8  # one MultiStream query; with more cores, each stream gets several
-# Called from two threads, OpenVINO 2026.5 now and then deadlocks or gives wrong answers.
-NOT_THREAD_SAFE = ("openvino",)
 
 
 class System:
@@ -68,11 +66,10 @@ Workers = InProcess | WorkerPool
 
 
 def with_defaults(workload: Workload, scenario: str) -> Workload:
-    task, device, workers = workload.task, workload.device, workload.workers
-    batch_size = workload.batch_size or default_batch_size(task, device, workload.beams, scenario)
+    kind, workers = (workload.task, workload.framework, workload.device), workload.workers
+    batch_size = workload.batch_size or default_batch_size(*kind, workload.beams, scenario)
     threads, streams = workload.threads or cores_for_each(workers), 1
-    threadable = workload.framework not in NOT_THREAD_SAFE
-    if batch_size == workers == 1 and threadable and runs_side_by_side(task, device, scenario):
+    if batch_size == workers == 1 and runs_side_by_side(*kind, scenario):
         streams = threads // math.ceil(threads / MAX_STREAMS)
     elif not workload.threads and threads == os.cpu_count():
         threads = 0  # with the whole machine, a framework knows its physical cores best

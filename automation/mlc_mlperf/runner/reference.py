@@ -115,7 +115,8 @@ def batch_size(plan: Plan, scenario: str, row: int) -> int:
     """The flag beats the GPU's row, and that beats the harness's own default."""
     if scenario == "SingleStream" and not plan.batch_size:
         return 1
-    usual = job.default_batch_size(plan.benchmark.task, plan.device, plan.beams, scenario)
+    task = plan.benchmark.task
+    usual = job.default_batch_size(task, plan.framework, plan.device, plan.beams, scenario)
     return plan.batch_size or row or usual
 
 

@@ -26,5 +26,7 @@ def test_cores_take_a_sample_each_only_where_latency_allows(
     assert workload.threads == fields["threads"]
 
 
-def test_openvino_is_called_from_one_thread():
-    assert with_defaults(Workload("squad", "openvino", threads=8), "Offline").streams == 1
+@pytest.mark.parametrize(("asked", "used"), [(0, 8), (1, 1)])
+def test_openvino_is_called_from_one_thread(asked, used):
+    workload = with_defaults(Workload("squad", "openvino", threads=8, batch_size=asked), "Offline")
+    assert (workload.batch_size, workload.streams) == (used, 1)
