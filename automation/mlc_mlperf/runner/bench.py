@@ -43,7 +43,11 @@ class Bench:
         self, name: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
     ) -> Performance:
         self.run(name, PERFORMANCE, settings, folder, audit)
-        return Performance.read(folder)
+        if (run := Performance.read(folder)).clocks_differ:
+            self.voice.note("LoadGen's two clocks disagreed; measuring again")
+            self.run(name, PERFORMANCE, settings, folder, audit)
+            run = Performance.read(folder)
+        return run
 
     def probe(self, name: str, target: float, queries: int, seconds: float = 0.0) -> Performance:
         """A short performance run that is not kept."""

@@ -12,6 +12,7 @@ from mlc_mlperf.runner.conf import LEAST_QUERIES
 _NS_PER_MS = 1e6
 # How LoadGen reports a stream whose expected latency was too high. A better target mends it.
 _RAN_OUT = "Ran out of generated queries"
+_CLOCKS_DIFFER = "PerfClock and system_clock differ"
 _RATE_KEYS = {
     "Offline": "result_samples_per_second",
     "Server": "result_completed_samples_per_sec",
@@ -93,6 +94,11 @@ class Performance:
     def errors(self) -> list[str]:
         """LoadGen's errors that no other target would mend."""
         return [error for error in self.log.errors if _RAN_OUT not in error]
+
+    @property
+    def clocks_differ(self) -> bool:
+        """LoadGen compares two clocks in whole milliseconds, so a brief run can fail by chance."""
+        return any(_CLOCKS_DIFFER in error for error in self.log.errors)
 
     def why_invalid(self) -> str:
         """One sentence, without its full stop."""

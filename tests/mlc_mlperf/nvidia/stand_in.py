@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 SCRATCH = Path(os.environ["MLPERF_SCRATCH_PATH"])
@@ -63,7 +64,8 @@ def harness(flags, logs):
     def answer(samples):
         lg.QuerySamplesComplete([lg.QuerySampleResponse(s.id, 0, 0, 1) for s in samples])
 
-    sut = lg.ConstructSUT(answer, lambda: None)
+    # LoadGen fails by chance a run so brief that one millisecond is 1% of it.
+    sut = lg.ConstructSUT(answer, lambda: time.sleep(0.5))
     qsl = lg.ConstructQSL(16, 16, lambda _: None, lambda _: None)
     lg.StartTestWithLogSettings(sut, qsl, settings, log_settings)
     lg.DestroyQSL(qsl)

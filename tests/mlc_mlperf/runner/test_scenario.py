@@ -225,3 +225,28 @@ def test_a_language_model_keeps_whole_passes_unless_its_run_is_cut_down(step, co
     assert ("sample_concatenate_permutation" not in settings) is whole_passes
     assert plan.abridged is not whole_passes
     assert settings["target_latency"] == 10  # a margin would multiply the length of the run
+
+
+class Drifting(Formula):
+    """LoadGen's clocks disagree in its first `bad` runs."""
+
+    def __init__(self, bad):
+        super().__init__()
+        self.bad = bad
+
+    def run(self, test):
+        super().run(test)
+        if len(self.tests) <= self.bad:
+            said = "PerfClock and system_clock differ by more than 1%!  pc_sc_ratio: 0.909091"
+            record = {"key": "error_runtime", "value": said, "metadata": {"is_error": True}}
+            with (test.output_dir / logs.DETAIL).open("a") as log:
+                log.write(f"{logs.MARKER} {json.dumps(record)}\n")
+
+
+def test_a_run_whose_clocks_disagree_is_repeated_once(step):
+    plan = plan_for("performance-only", target_qps=100.0)
+    with pytest.raises(MlperfError, match="PerfClock"):
+        step.measure(plan, Drifting(bad=2))
+    system = Drifting(bad=1)
+    assert Performance.read(step.measure(plan, system) / "performance/run_1").valid
+    assert system.names == ["performance", "performance"]
