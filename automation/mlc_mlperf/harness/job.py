@@ -185,6 +185,8 @@ def runs_side_by_side(task: str, framework: str, device: str, scenario: str) -> 
 def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
     if runs_side_by_side(task, framework, device, scenario):
         return 1
+    if (task, framework) == ("squad", "openvino"):
+        return 1  # measured to be faster than batches of 8
     return max(1, _BATCH_SIZES[task][device] // beams)
 
 

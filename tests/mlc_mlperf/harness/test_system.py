@@ -28,5 +28,7 @@ def test_cores_take_a_sample_each_only_where_latency_allows(
 
 @pytest.mark.parametrize(("asked", "used"), [(0, 8), (1, 1)])
 def test_openvino_is_called_from_one_thread(asked, used):
-    workload = with_defaults(Workload("squad", "openvino", threads=8, batch_size=asked), "Offline")
+    workload = with_defaults(
+        Workload("imagenet", "openvino", threads=8, batch_size=asked), "Offline"
+    )
     assert (workload.batch_size, workload.streams) == (used, 1)
