@@ -10,15 +10,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.access import access
     from mlc.errors import Error, UsageError
-    from mlc.run.plan import Plan
-    from mlc.run.step import Step
+    from mlc.run.sealed.plan import Plan
+    from mlc.run.sealed.step import Step
 else:
     _MODULE_OF = {
         "access": "mlc.cli.access",
         "Error": "mlc.errors",
         "UsageError": "mlc.errors",
-        "Plan": "mlc.run.plan",
-        "Step": "mlc.run.step",
+        "Plan": "mlc.run.sealed.plan",
+        "Step": "mlc.run.sealed.step",
     }
 
     def __getattr__(name):

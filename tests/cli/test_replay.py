@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc.errors import Error
-from mlc.run.lock_file import checked_lock, differences, read_lock
+from mlc.run.reproduce.lock_file import checked_lock, differences, read_lock
 from tests.file_server import FileServer
 from tests.package_index import PackageIndex, publish_model
 from tests.site import Site

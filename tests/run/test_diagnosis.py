@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from mlc.errors import Error
 from mlc.home import Home
-from mlc.run import diagnosis
-from mlc.run.diagnosis import describe_status, diagnose
-from mlc.run.evidence import LOOKS
-from mlc.run.failure_rules import load_rules, shipped_rules, user_rules_path
+from mlc.run.diagnosis import causes as diagnosis
+from mlc.run.diagnosis.causes import describe_status, diagnose
+from mlc.run.diagnosis.evidence import LOOKS
+from mlc.run.diagnosis.rules import load_rules, shipped_rules, user_rules_path
 
 # Model-written, after the wording of the tools that print them.
 LINES = {

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc.run.requests import plan_request
-from mlc.run.sealed_code import SealedCode
-from mlc.run.sealed_key import digest_of
+from mlc.run.sealed.code import SealedCode
+from mlc.run.sealed.key import digest_of
 
 TRACED = """
     import os

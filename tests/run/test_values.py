@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlc.run.processes.shell import export_lines, parse_exports
 from mlc.run.secrets import Secrets, is_secret_key
-from mlc.run.shell import export_lines, parse_exports
 from tests.site import Site
 
 AWKWARD = "a \"b\" 'c' $(touch pwned) `touch pwned` ${HOME} <<<HOME>>> é\nsecond line \\"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mlc.run.waits import Waiter, closes_a_ring
+from mlc.run.caching.deadlocks import Waiter, closes_a_ring
 from tests.site import wait_until
 
 HOLD = 'echo held >> "$TRACE"; while [ -e "$GATE" ]; do sleep 0.02; done'

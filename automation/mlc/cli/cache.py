@@ -26,7 +26,7 @@ from mlc.cli.terminal import export_rows
 from mlc.errors import UsageError
 from mlc.home import Home
 from mlc.resolve.tags import parse_tags
-from mlc.run.record import describe_run
+from mlc.run.reproduce.record import describe_run
 from mlc.run.secrets import Secrets
 from mlc.run.session import HELD_VARIABLE, SLOT_VARIABLE
 from mlc.units import format_size

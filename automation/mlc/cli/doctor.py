@@ -15,9 +15,9 @@ from mlc.cli.call import Call
 from mlc.cli.listing import Result, answer, count, text_flag
 from mlc.errors import Error, UsageError
 from mlc.home import Home
-from mlc.run.diagnosis import diagnose
-from mlc.run.evidence import existing_parent
-from mlc.run.failure_rules import load_rules, user_rules_path
+from mlc.run.diagnosis.causes import diagnose
+from mlc.run.diagnosis.evidence import existing_parent
+from mlc.run.diagnosis.rules import load_rules, user_rules_path
 from mlc.targets.docker.engine import Engine
 from mlc.units import format_size
 

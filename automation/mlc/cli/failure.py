@@ -96,7 +96,7 @@ def error_text(error: Error) -> str:
 
 def _diagnose(error: StepFailed) -> None:
     """Name the first known cause in the step's log, or else show how an unseen log ends."""
-    from mlc.run.diagnosis import diagnose
+    from mlc.run.diagnosis.causes import diagnose
 
     home = Home.current()
     finding = diagnose(error.log, error.status, home)

@@ -13,8 +13,8 @@ from mlc.cli.replay import find_lock
 from mlc.cli.terminal import Terminal
 from mlc.errors import NotFound, UsageError
 from mlc.resolve.flags import to_flags
-from mlc.run.lock_file import read_lock
-from mlc.run.parcel import read_parcel, write_parcel
+from mlc.run.reproduce.lock_file import read_lock
+from mlc.run.reproduce.offline_bundle import read_parcel, write_parcel
 from mlc.run.requests import run_request
 from mlc.units import format_size
 from mlc_cache.blobs import Blob

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mlc.run.events import DONE, WOULD_RUN, Node
-from mlc.run.needs import total_needs
+from mlc.run.sealed.needs import total_needs
 from mlc.units import format_size
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
-    from mlc.run.plan import Plan
+    from mlc.run.sealed.plan import Plan
 
 _DOWNLOADS_SHOWN = 4
 

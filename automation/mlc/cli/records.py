@@ -29,7 +29,7 @@ from mlc.cli.listing import (
 from mlc.errors import NotFound, UsageError
 from mlc.home import Home
 from mlc.run.events import RUNNING
-from mlc.run.record import FORMAT
+from mlc.run.reproduce.record import FORMAT
 from mlc.units import format_duration, parse_duration, with_unit
 from mlc_cache.files import remove_tree
 

@@ -16,7 +16,7 @@ from mlc.cli.run import run_script, stdout_kept_for_json
 from mlc.errors import Error, NotFound, UsageError
 from mlc.resolve.flags import to_flags
 from mlc.resolve.values import merge
-from mlc.run.lock_file import HINT, differences, read_lock, script_differences
+from mlc.run.reproduce.lock_file import HINT, differences, read_lock, script_differences
 from mlc.run.requests import prepare_request
 from mlc.run.secrets import Secrets, map_text, referenced_keys
 from mlc_cache.files import remove_file

@@ -11,8 +11,8 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from mlc.run.exchange import ENV_FILE, STATE_SNAPSHOT
-from mlc.run.shell import export_lines
+from mlc.run.open.exchange import ENV_FILE, STATE_SNAPSHOT
+from mlc.run.processes.shell import export_lines
 from mlc.units import format_duration, format_size
 from mlc_cache.files import write_atomic
 from mlc_cache.locks import FolderLock

@@ -68,7 +68,7 @@ def _check_docker_flags(request: Request) -> None:
     options = [flag for flag in request.flags if flag.startswith("docker_")]
     if not options or not request.script.sealed or "docker" in request.flags:
         return
-    from mlc.run.needs import requires_container
+    from mlc.run.sealed.needs import requires_container
 
     if requires_container(request.plan().node):
         raise ContainerRequired("a step needs its container")
@@ -91,7 +91,7 @@ def _run(request: Request, terminal: Terminal) -> tuple[Data, str]:
 
 def _plan(request: Request) -> tuple[Data, str]:
     from mlc.cli.plan import plan_data, plan_text
-    from mlc.run.needs import requires_container, shortfalls
+    from mlc.run.sealed.needs import requires_container, shortfalls
 
     frame = request.plan()
     if frame.script.sealed and requires_container(frame.node):

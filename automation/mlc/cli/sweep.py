@@ -81,5 +81,5 @@ def _preview(call: Call, plan: Plan, conductor: Conductor) -> Result:
 def _load_what_points_use() -> None:
     """A point is a fork of this process, so what is imported here is imported once."""
     import mlc.cli.run
-    import mlc.run.exchange
-    import mlc.run.sealed_script  # noqa: F401
+    import mlc.run.open.exchange
+    import mlc.run.sealed.script  # noqa: F401

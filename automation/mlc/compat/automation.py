@@ -14,9 +14,9 @@ from mlc.errors import NotFound
 from mlc.resolve.deps import apply_patches
 from mlc.resolve.values import copy_data
 from mlc.resolve.versions import VERSION_KEYS, Wanted
-from mlc.run.exchange import STATE_SNAPSHOT, VERSION_FILE
-from mlc.run.process import step_failed
-from mlc.run.shell import find_run_file
+from mlc.run.open.exchange import STATE_SNAPSHOT, VERSION_FILE
+from mlc.run.processes.process import step_failed
+from mlc.run.processes.shell import find_run_file
 from mlc_cache.files import read_bytes, remove_file
 
 if TYPE_CHECKING:

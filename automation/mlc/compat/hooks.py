@@ -15,8 +15,8 @@ from mlc.compat.streams import hook_streams
 from mlc.errors import Error, ScriptExecutionError
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import copy_data, is_false
-from mlc.run.pins import OFFLINE_VARIABLES
-from mlc.run.process import MARK_VARIABLE, lock_variables
+from mlc.run.processes.process import MARK_VARIABLE, lock_variables
+from mlc.run.reproduce.pins import OFFLINE_VARIABLES
 from mlc_cache.files import read_bytes
 
 TYPE_CHECKING = False
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from mlc.resolve.values import Data
-    from mlc.run.exchange import Exchange
     from mlc.run.frame import Frame
+    from mlc.run.open.exchange import Exchange
     from mlc.run.walk import Walk
 
 _PROCESS = threading.RLock()

@@ -18,7 +18,7 @@ from mlc import __version__
 from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
 from mlc.experiment.store import Trial
 from mlc.home import Home
-from mlc.run.process import stop_processes
+from mlc.run.processes.process import stop_processes
 from mlc.targets.commands import module_command
 from mlc.targets.processes import new_mark, stop
 from mlc_cache.files import remove_tree

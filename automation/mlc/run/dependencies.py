@@ -12,8 +12,8 @@ from mlc.resolve.recipe import Scope
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.templates import fill, holds_template, template_keys
 from mlc.resolve.values import as_list, is_on, matching_keys, split_commas
-from mlc.run.choice import choose_dependency
 from mlc.run.frame import Invocation
+from mlc.run.routing import choose_dependency
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

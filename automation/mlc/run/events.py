@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
     from mlc.catalog.script import Script
     from mlc.resolve.values import Data
-    from mlc.run.plan import Plan
+    from mlc.run.sealed.plan import Plan
 
 CACHED = "cached"
 DONE = "done"

@@ -58,7 +58,7 @@ def _check_engine_version(frame: Frame) -> None:
 
 
 def _prepare_sealed(frame: Frame) -> None:
-    from mlc.run.sealed_inputs import Binding
+    from mlc.run.sealed.inputs import Binding
 
     binding = Binding(frame)
     frame.request = binding.engine_flags

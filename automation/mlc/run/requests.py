@@ -13,11 +13,11 @@ from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, SPELLINGS, check_values
 from mlc.resolve.recipe import Scope
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_on, merge
-from mlc.run.choice import choose_typed, explain_lack
 from mlc.run.events import DONE, FAILED, Listener, Node
 from mlc.run.failures import as_error
 from mlc.run.frame import Frame, Invocation
 from mlc.run.prepare import prepare
+from mlc.run.routing import choose_typed, explain_lack
 from mlc.run.session import Session
 from mlc.run.walk import Walk
 from mlc_cache.files import write_atomic
@@ -149,7 +149,7 @@ class Request:
         """Where `--lock` writes. A place that will not do is refused before the run."""
         if not (name := self.flags.get("lock")):
             return ""
-        from mlc.run.evidence import existing_parent
+        from mlc.run.diagnosis.evidence import existing_parent
 
         hint = "write it like `--lock=mlc.lock.json`, in a folder that you may write to"
         path = os.path.join(self.session.cwd, os.path.expanduser(str(name)))

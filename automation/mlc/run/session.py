@@ -12,8 +12,8 @@ from mlc.catalog.contents import Contents
 from mlc.errors import Error, Interrupted, UsageError
 from mlc.resolve.templates import holds_template
 from mlc.resolve.values import is_on, strings_in
-from mlc.run.pins import OFFLINE_VARIABLES, Pins
-from mlc.run.record import RunRecord, describe_run
+from mlc.run.reproduce.pins import OFFLINE_VARIABLES, Pins
+from mlc.run.reproduce.record import RunRecord, describe_run
 from mlc.run.secrets import Secrets
 from mlc_cache.locks import new_slot
 from mlc_cache.store import END_OF_RUN, Store
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from mlc.catalog.script import Script
     from mlc.home import Home
     from mlc.resolve.values import Data
+    from mlc.run.caching.deadlocks import Wait
     from mlc.run.events import Listener, Node
     from mlc.run.frame import Frame
-    from mlc.run.waits import Wait
 
 DEFAULT_JOBS = 8
 # How a child `mlc` learns which run it is part of, and which locks that run holds for it.
@@ -125,7 +125,7 @@ class Session:
             wait.end()
 
     def _watch_wait(self, what: str, lock: str) -> None:
-        from mlc.run.waits import Wait
+        from mlc.run.caching.deadlocks import Wait
 
         frame = self.frames.get(get_ident())
         holds = (f"{END_OF_RUN}{self.slot}", *(frame.held if frame else ()))

@@ -15,7 +15,7 @@ from mlc.run import dependencies
 from mlc.run.events import FAILED, RUNNING, SKIPPED, UNDECIDED, Node
 from mlc.run.failures import as_error
 from mlc.run.frame import Frame
-from mlc.run.open_script import OpenRun
+from mlc.run.open.script import OpenRun
 from mlc.run.parallel import Batch
 from mlc.run.prepare import prepare
 
@@ -51,7 +51,7 @@ class Walk:
             prepare(frame)
             _refuse_cycle(frame)
             if frame.script.sealed:
-                from mlc.run.sealed_script import SealedRun
+                from mlc.run.sealed.script import SealedRun
 
                 SealedRun(self, frame).run()
             else:

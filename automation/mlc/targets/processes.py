@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import psutil
 
-from mlc.run.process import MARK_VARIABLE, stop_processes
+from mlc.run.processes.process import MARK_VARIABLE, stop_processes
 
 GRACE_SECONDS = 10.0
 

@@ -138,7 +138,7 @@ class Job:
         wanted = {key for plan in plans for key in plan.credentials} & session.environ.keys()
         self.secret_env = {key: session.environ[key] for key in sorted(wanted)}
         if self.cuda and not self.dry_run:  # before an image of many gigabytes is pulled
-            from mlc.run.needs import shortfalls
+            from mlc.run.sealed.needs import shortfalls
 
             for shortfall in shortfalls(session, root):
                 raise shortfall

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mlc.errors import Error
 from mlc.home import Home
-from mlc.run.diagnosis import describe_status, diagnose
+from mlc.run.diagnosis.causes import describe_status, diagnose
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.queue import Watch, submit
 

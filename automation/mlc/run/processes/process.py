@@ -64,7 +64,7 @@ def run_process(
 
 
 def step_failed(frame: Frame, program: str, status: int) -> StepFailed:
-    from mlc.run.diagnosis import describe_status
+    from mlc.run.diagnosis.causes import describe_status
 
     what = f"{os.path.basename(program)} of `{frame.script.alias}`"
     failure = StepFailed(f"{what} failed: {describe_status(status)}", status)

@@ -7,12 +7,12 @@ import os
 import threading
 
 from mlc.resolve.values import merge, select_keys
-from mlc.run import stored
+from mlc.run.caching import entries as stored
+from mlc.run.caching.misses import a_few
 from mlc.run.events import CACHED, DONE, WOULD_RUN
-from mlc.run.misses import a_few
 from mlc.run.prepare import use_default_version
-from mlc.run.sealed_code import SealedCode
-from mlc.run.sealed_key import digest_of, is_for, key_of, reason_for_miss
+from mlc.run.sealed.code import SealedCode
+from mlc.run.sealed.key import digest_of, is_for, key_of, reason_for_miss
 from mlc_cache.locks import FileLock
 
 TYPE_CHECKING = False
@@ -169,7 +169,7 @@ class SealedRun:
         key = ("checked", top.invocation)
         with self.session.memo.setdefault("checking", threading.RLock()):
             if key not in self.session.memo:
-                from mlc.run.needs import check_request
+                from mlc.run.sealed.needs import check_request
 
                 self.session.memo[key] = None
                 try:

@@ -19,7 +19,7 @@ from typing import IO, TYPE_CHECKING, Any
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error
 from mlc.home import Home
-from mlc.run.lock_file import (
+from mlc.run.reproduce.lock_file import (
     MAX_BYTES,
     PARCEL_MANIFEST,
     SHA256,
@@ -27,7 +27,7 @@ from mlc.run.lock_file import (
     refuse_newer,
     unfit_fields,
 )
-from mlc.run.pins import read_pin, write_pin
+from mlc.run.reproduce.pins import read_pin, write_pin
 from mlc.units import format_size
 from mlc_cache.archives import DAMAGE
 from mlc_cache.blobs import Blob, BlobStore

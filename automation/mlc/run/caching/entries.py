@@ -64,7 +64,7 @@ def enter(frame: Frame, build: Build) -> None:
 
 def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> None:
     """Record the entry, under the script's own tags and `tags`."""
-    from mlc.run.edits import files_built_from
+    from mlc.run.caching.edits import files_built_from
 
     session, script, secrets = frame.session, frame.script, frame.session.secrets
     secrets.learn(exports)

@@ -8,8 +8,8 @@ import os
 from mlc.catalog.contents import short_digest
 from mlc.resolve.templates import fill
 from mlc.resolve.values import split_commas
-from mlc.run import stored
-from mlc.run.misses import NO_ENTRY, changed_files, changed_value
+from mlc.run.caching import entries as stored
+from mlc.run.caching.misses import NO_ENTRY, changed_files, changed_value
 from mlc.units import format_duration, format_size
 
 TYPE_CHECKING = False

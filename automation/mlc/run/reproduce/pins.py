@@ -35,7 +35,7 @@ class Pins:
         self.session = session
         lock: Data = {}
         if given := request.get("replay_lock"):
-            from mlc.run.lock_file import read_lock
+            from mlc.run.reproduce.lock_file import read_lock
 
             if not isinstance(given, str):
                 raise UsageError("`--replay_lock` needs a file", hint="write `--replay_lock=FILE`")

@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.compat.hooks import Hooks
     from mlc.resolve.values import Data
-    from mlc.run.exchange import Exchange
     from mlc.run.frame import Frame
+    from mlc.run.open.exchange import Exchange
     from mlc.run.walk import Walk
 
 
@@ -31,7 +31,7 @@ class Phases:
     @property
     def exchange(self) -> Exchange:
         if self._exchange is None:
-            from mlc.run.exchange import Exchange
+            from mlc.run.open.exchange import Exchange
 
             self._exchange = Exchange(self.frame)
         return self._exchange
@@ -106,8 +106,8 @@ class Phases:
             authenticate_git_url(env)
 
     def _run_file(self) -> None:
-        from mlc.run.process import step_failed
-        from mlc.run.shell import find_run_file, run_file_of
+        from mlc.run.processes.process import step_failed
+        from mlc.run.processes.shell import find_run_file, run_file_of
 
         frame, env = self.frame, self.frame.env
         for old, new in (frame.meta.get("env_key_mappings") or {}).items():

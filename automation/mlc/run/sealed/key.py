@@ -8,7 +8,7 @@ import os
 from mlc.catalog.contents import short_digest
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import split_commas, strings_in
-from mlc.run.misses import NO_ENTRY, a_few, changed_files, changed_value
+from mlc.run.caching.misses import NO_ENTRY, a_few, changed_files, changed_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

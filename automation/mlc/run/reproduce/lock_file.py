@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error, NotFound
-from mlc.run.record import FORMAT as RECORD_FORMAT
-from mlc.run.record import LOCK_FORMAT
+from mlc.run.reproduce.record import FORMAT as RECORD_FORMAT
+from mlc.run.reproduce.record import LOCK_FORMAT
 from mlc.units import format_size
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import re
 
 from mlc.errors import Error
 from mlc.resolve.values import as_list, merge
-from mlc.run.shell import parse_exports, run_shell_file
+from mlc.run.processes.shell import parse_exports, run_shell_file
 from mlc_cache.files import read_bytes, remove_file
 from mlc_cache.locks import FolderLock
 

@@ -7,10 +7,10 @@ import re
 
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import as_list, is_false, is_true, merge
-from mlc.run import stored
+from mlc.run.caching import entries as stored
 from mlc.run.events import CACHED, DONE, SKIPPED, WOULD_RUN
-from mlc.run.open_lookup import Lookup, tags_from_env
-from mlc.run.open_phases import Phases
+from mlc.run.open.lookup import Lookup, tags_from_env
+from mlc.run.open.phases import Phases
 from mlc.run.prepare import prepare, use_default_version
 from mlc_cache.files import remove_file
 

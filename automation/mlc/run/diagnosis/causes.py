@@ -11,8 +11,8 @@ from enum import IntEnum
 
 from mlc.errors import Error
 from mlc.home import Home
-from mlc.run.evidence import LOOKS
-from mlc.run.failure_rules import Rule, load_rules, shipped_rules
+from mlc.run.diagnosis.evidence import LOOKS
+from mlc.run.diagnosis.rules import Rule, load_rules, shipped_rules
 
 BLOCK_BYTES = 1 << 20
 SHOWN_CHARACTERS = 300

@@ -12,7 +12,7 @@ from mlc.catalog.documents import load_document
 from mlc.errors import Error, did_you_mean
 from mlc.home import Home
 from mlc.resolve.values import as_list
-from mlc.run.evidence import LOOKS
+from mlc.run.diagnosis.evidence import LOOKS
 
 FORMAT = 1
 SHIPPED = os.path.join(os.path.dirname(__file__), "failures.yaml")

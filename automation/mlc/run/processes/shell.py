@@ -8,7 +8,7 @@ import os
 from mlc.errors import Error
 from mlc.resolve.templates import is_lone_sign, split_verbatim
 from mlc.resolve.values import as_list, strings_in
-from mlc.run.process import run_process
+from mlc.run.processes.process import run_process
 from mlc_cache.files import read_bytes
 
 TYPE_CHECKING = False

@@ -10,8 +10,8 @@ from mlc.errors import ContainerRequired, Error
 from mlc.memory import available
 from mlc.resolve.values import is_on, split_commas
 from mlc.run.events import WOULD_RUN, Node
-from mlc.run.pins import not_available_offline
-from mlc.run.plan import Plan
+from mlc.run.reproduce.pins import not_available_offline
+from mlc.run.sealed.plan import Plan
 from mlc.units import format_size
 
 TYPE_CHECKING = False

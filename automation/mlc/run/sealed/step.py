@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from mlc.catalog.contents import files_under, package_folder
 from mlc.resolve.templates import as_text
-from mlc.run.pins import not_available_offline
-from mlc.run.process import run_process, step_failed
+from mlc.run.processes.process import run_process, step_failed
+from mlc.run.reproduce.pins import not_available_offline
 from mlc_cache.files import remove_tree
 
 if TYPE_CHECKING:

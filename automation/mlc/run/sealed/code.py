@@ -7,8 +7,8 @@ import sys
 import threading
 
 from mlc.errors import Error
-from mlc.run.plan import Plan
-from mlc.run.stored import stored_exports
+from mlc.run.caching.entries import stored_exports
+from mlc.run.sealed.plan import Plan
 from mlc_cache.files import read_bytes, remove_file
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
-    from mlc.run.step import Step
+    from mlc.run.sealed.step import Step
     from mlc_cache.entries import Entry
 
 _IMPORTING = threading.RLock()
@@ -73,7 +73,7 @@ class SealedCode:
         return repr((asked, frame.env, bool(frame.waits_for), frame.parent is None))
 
     def _step(self, folder: str | None) -> Step:
-        from mlc.run.step import Step
+        from mlc.run.sealed.step import Step
 
         return Step(self.frame, folder)
 
@@ -82,14 +82,14 @@ class SealedCode:
         names = os.listdir(frame.script.path)
         if not frame.meta.get("script_name") and not any(name.endswith(".sh") for name in names):
             return None
-        from mlc.run.shell import run_file_of
+        from mlc.run.processes.shell import run_file_of
 
         return run_file_of(frame)
 
     def _run_shell(self, path: str, env: Data, folder: str) -> Data:
-        from mlc.run.exchange import ENV_FILE
-        from mlc.run.process import step_failed
-        from mlc.run.shell import parse_exports, run_shell_file
+        from mlc.run.open.exchange import ENV_FILE
+        from mlc.run.processes.process import step_failed
+        from mlc.run.processes.shell import parse_exports, run_shell_file
 
         frame, results = self.frame, f"{folder}/{ENV_FILE}"
         env.update(MLC_EXPORTS=results, MLC_TMP_CURRENT_SCRIPT_PATH=frame.script.path)

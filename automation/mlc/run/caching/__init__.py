@@ -1,0 +1,1 @@
+"""What open and sealed scripts share in using the cache."""

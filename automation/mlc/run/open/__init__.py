@@ -1,0 +1,1 @@
+"""Open scripts: those in mlcflow's format, which see all of env."""

@@ -1,0 +1,1 @@
+"""What makes a run repeatable: its record, its lock, pinned answers and offline bundles."""
