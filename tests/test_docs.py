@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from mlc.cli.commands import SHORT_COMMANDS, split_command
+from mlc.cli.dispatch import SHORT_COMMANDS, split_command
 from mlc.resolve.flags import parse_flags
 from tests.site import ROOT
 

@@ -11,9 +11,9 @@ from mlc.catalog import schema
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import markdown, markdown_table
 from mlc.catalog.shapes import Section, Shape
-from mlc.cli.help import Command, grouped, short_forms, spelled
-from mlc.cli.target_usage import EVERY_USAGE, FAMILIES
-from mlc.cli.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
+from mlc.cli.commands.help import Command, grouped, short_forms, spelled
+from mlc.cli.parse.target_usage import EVERY_USAGE, FAMILIES
+from mlc.cli.parse.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.home import Home
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"

@@ -1,4 +1,4 @@
-"""Failures that carry their facts. `mlc.cli.failure` renders them."""
+"""Failures that carry their facts. `mlc.cli.render.failure` renders them."""
 
 from __future__ import annotations
 

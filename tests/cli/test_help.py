@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc.catalog.schema import DOCKER
-from mlc.cli.commands import COMMANDS
-from mlc.cli.completion import candidates
-from mlc.cli.target_usage import EVERY_USAGE
+from mlc.cli.commands.completion import candidates
+from mlc.cli.dispatch import COMMANDS
+from mlc.cli.parse.target_usage import EVERY_USAGE
 from mlc.home import Home
 from mlc.targets.docker.keys import KEYS
 from tests.site import ROOT, Site

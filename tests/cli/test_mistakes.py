@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from mlc.cli.main import main
-from mlc.cli.terminal import Terminal
+from mlc.cli.render.terminal import Terminal
 from mlc.errors import Error
 from tests.site import Site
 

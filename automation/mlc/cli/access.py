@@ -7,8 +7,8 @@ import io
 import sys
 from typing import Any
 
-from mlc.cli.call import Call
-from mlc.cli.commands import dispatch, split_command
+from mlc.cli.dispatch import dispatch, split_command
+from mlc.cli.parse.call import Call
 from mlc.errors import Error, ScriptExecutionError, UsageError
 from mlc.resolve.values import merge
 from mlc.run.failures import as_error

@@ -8,8 +8,8 @@ import os
 import signal
 import sys
 
-from mlc.cli.call import Call
-from mlc.cli.commands import SHORT_COMMANDS, dispatch, split_command, target_named
+from mlc.cli.dispatch import SHORT_COMMANDS, dispatch, split_command, target_named
+from mlc.cli.parse.call import Call
 from mlc.errors import Interrupted, UsageError
 from mlc.resolve.flags import parse_flags
 from mlc.resolve.values import is_on, merge
@@ -50,7 +50,7 @@ def _exit_code(arguments: list[str] | None) -> int:
         arguments = _own_arguments() if arguments is None else arguments
         flags = {"json": "-j" in arguments or "--json" in arguments}  # in case parsing fails
         if any(word[:1] in _DASHES and word[2:] and word[1] != "-" for word in arguments):
-            from mlc.cli.mistakes import check_dashes
+            from mlc.cli.parse.mistakes import check_dashes
 
             check_dashes(arguments)
         words, flags = parse_flags(arguments)
@@ -60,7 +60,7 @@ def _exit_code(arguments: list[str] | None) -> int:
     except BrokenPipeError:
         raise
     except (Exception, KeyboardInterrupt) as failure:
-        from mlc.cli.failure import report_failure
+        from mlc.cli.render.failure import report_failure
 
         if isinstance(failure.__cause__, BrokenPipeError) and _reader_has_gone():
             raise failure.__cause__ from None
@@ -110,13 +110,13 @@ def _carry_out(words: list[str], flags: Data, typed: list[str]) -> Data:
     if "mlc_input_file" in flags:
         _add_input_file(call)
     if call.action != "run":
-        from mlc.cli.usage import check_typed
+        from mlc.cli.parse.usage import check_typed
 
         check_typed(call)
     try:
         return dispatch(call)
     except UsageError as refusal:
-        from mlc.cli.mistakes import point_to_target_flag
+        from mlc.cli.parse.mistakes import point_to_target_flag
 
         point_to_target_flag(refusal, call)
         raise
@@ -124,7 +124,7 @@ def _carry_out(words: list[str], flags: Data, typed: list[str]) -> Data:
 
 def _help_call(words: list[str], flags: Data) -> Call:
     """`--help` after a script's tags is about the script, and otherwise about the command."""
-    from mlc.cli.usage import USAGE
+    from mlc.cli.parse.usage import USAGE
 
     about: Data = {name: flags[name] for name in ("j", "json") if name in flags}
     if words[1:] and target_named(words[1]) == "script" and (words[2:] or "tags" in flags):

@@ -20,7 +20,7 @@ from mlc.targets.slurm.options import SlurmOptions
 from mlc.units import format_duration
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Say
+    from mlc.targets.output import Say
 
 
 class Conductor:

@@ -16,7 +16,7 @@ from mlc.experiment.outcome import OUTPUT
 from mlc.experiment.point import Order, Runner
 from mlc.experiment.store import FORMAT, Trial, read_record
 from mlc.home import Home
-from mlc.targets.commands import module_command
+from mlc.targets.shell_commands import module_command
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.options import SlurmOptions
 from mlc.targets.slurm.queue import Watch, look_again, max_array_size, submit
@@ -24,7 +24,7 @@ from mlc.targets.slurm.run import explain, task_log
 from mlc_cache.files import remove_tree, write_atomic
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Say
+    from mlc.targets.output import Say
 
 Trials = Generator[tuple[Order, Trial], None, None]  # closing it early cancels the job
 

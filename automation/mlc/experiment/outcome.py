@@ -15,7 +15,7 @@ from mlc.errors import StepFailed
 from mlc.experiment.store import Metric, Trial, read_record
 from mlc.home import Home
 from mlc.run.diagnosis.causes import describe_status, diagnose, signal_name
-from mlc.targets.answer import read_result
+from mlc.targets.output import read_result
 from mlc.units import format_duration
 
 OUTPUT = "output.log"

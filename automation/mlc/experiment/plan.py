@@ -16,10 +16,10 @@ from mlc.experiment.sweep import VARIATIONS, Sweep
 from mlc.home import Home
 from mlc.resolve.flags import to_flags
 from mlc.resolve.tags import parse_tags
-from mlc.targets.subject import Subject
+from mlc.targets.resolved_request import ResolvedRequest
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Say
+    from mlc.targets.output import Say
 
 # These change how a run goes about its work, not what it measures.
 _NOT_IDENTITY = {"quiet", "verbose", "v", "silent", "s", "offline", "jobs", "time", "space"}
@@ -42,11 +42,11 @@ class Plan:
         self.home = home
         self.points = sweep.points()
         # The script can differ between points: a built-in one yields values it lacks to a repo's.
-        self._subjects: dict[str, Subject] = {}
-        alike: dict[tuple[str, ...], Subject] = {}
+        self._subjects: dict[str, ResolvedRequest] = {}
+        alike: dict[tuple[str, ...], ResolvedRequest] = {}
         remarks: list[str] = []  # held back, since one may be about a flag that is then refused
         for point in self.points:
-            subject = Subject(sweep.request_for(point), remarks.append)
+            subject = ResolvedRequest(sweep.request_for(point), remarks.append)
             self._subjects[digest(point)] = alike.setdefault(subject.kind, subject)
         for name in sweep.axes:
             _check_spelling(name, list(alike.values()))
@@ -59,7 +59,7 @@ class Plan:
         self.experiment = self._new_experiment([*sweep.labels, *filter(None, [place])])
         self.reload()
 
-    def subject(self, point: Config) -> Subject:
+    def subject(self, point: Config) -> ResolvedRequest:
         return self._subjects[digest(point)]
 
     def _check_flags(self) -> None:
@@ -139,7 +139,7 @@ class Plan:
         return Order(str(folder), cwd, inputs.split_secrets(to_flags(request))[0])
 
 
-def _check_spelling(axis: str, subjects: list[Subject]) -> None:
+def _check_spelling(axis: str, subjects: list[ResolvedRequest]) -> None:
     """An open script only warns of an unknown flag, and every point would then be the same."""
     flag, dot, rest = axis.partition(".")
     alias = subjects[0].script.alias

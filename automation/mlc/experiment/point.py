@@ -19,8 +19,8 @@ from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
 from mlc.experiment.store import Trial
 from mlc.home import Home
 from mlc.run.processes.process import stop_processes
-from mlc.targets.commands import module_command
 from mlc.targets.processes import new_mark, stop
+from mlc.targets.shell_commands import module_command
 from mlc_cache.files import remove_tree
 
 _PR_SET_PDEATHSIG = 1

@@ -18,7 +18,7 @@ from mlc.run.requests import Request
 from mlc_cache.files import remove_tree
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Say
+    from mlc.targets.output import Say
 
 
 class SetUp:

@@ -19,7 +19,7 @@ from mlc.targets.docker.recipe import CERTIFICATES, Recipe
 from mlc_cache.files import read_bytes, write_atomic
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Say
+    from mlc.targets.output import Say
 
 SHOWN_LINES = 12
 _CARRIER = "FTP_PROXY"  # image/step.sh says why

@@ -7,16 +7,16 @@ import time
 from contextlib import suppress
 
 from mlc.errors import Error, UsageError
-from mlc.targets.answer import less_stop_line
 from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.options import Option, to_config
 from mlc.targets.docker.streams import Relay
+from mlc.targets.output import less_stop_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from mlc.targets.answer import Output
+    from mlc.targets.output import Output
 
 GRACE_SECONDS = 10
 _SIGINT = 2

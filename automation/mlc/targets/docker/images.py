@@ -9,10 +9,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from mlc.targets.answer import Say
     from mlc.targets.docker.engine import Engine
     from mlc.targets.docker.job import Job
     from mlc.targets.docker.layout import Layout
+    from mlc.targets.output import Say
     from mlc_cache.locks import FileLock
 
 PLACE_LABEL = "mlcrun.place"

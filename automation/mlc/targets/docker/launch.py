@@ -10,7 +10,6 @@ from contextlib import suppress
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error, UsageError
 from mlc.resolve.values import is_true
-from mlc.targets.answer import Answer
 from mlc.targets.docker.container import Container
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.images import (
@@ -25,12 +24,13 @@ from mlc.targets.docker.layout import Layout
 from mlc.targets.docker.options import Option, command_line
 from mlc.targets.docker.setup import set_up, setup_command, setup_tag
 from mlc.targets.docker.streams import at_terminal
+from mlc.targets.output import Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
-    from mlc.targets.answer import Output, Say
     from mlc.targets.docker.job import Job
+    from mlc.targets.output import Output, Say
 
 UNKNOWN = "DIGEST"  # in a dry run, until the base image is there to be digested
 

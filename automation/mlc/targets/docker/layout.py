@@ -9,12 +9,12 @@ from mlc.catalog.contents import short_digest
 from mlc.catalog.repos import load_repos
 from mlc.errors import UsageError
 from mlc.resolve.flags import parse_flags, to_flags
-from mlc.targets.commands import in_turn
 from mlc.targets.docker import environment
 from mlc.targets.docker.gpus import gpu_options
 from mlc.targets.docker.mounts import Mounts
 from mlc.targets.docker.options import Option, parse_run_arguments, size_in_bytes, to_config
 from mlc.targets.docker.paths import Paths, fill_mounts
+from mlc.targets.shell_commands import in_turn
 from mlc_cache.files import write_atomic
 
 TYPE_CHECKING = False

@@ -14,7 +14,6 @@ import shlex
 
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error
-from mlc.targets.answer import show
 from mlc.targets.docker.container import Container
 from mlc.targets.docker.images import (
     PLACE_LABEL,
@@ -25,14 +24,15 @@ from mlc.targets.docker.images import (
     turn_to_build,
 )
 from mlc.targets.docker.layout import MLCR
+from mlc.targets.output import show
 from mlc_cache.files import read_bytes, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
-    from mlc.targets.answer import Say
     from mlc.targets.docker.engine import Engine
     from mlc.targets.docker.layout import Layout
+    from mlc.targets.output import Say
 
 FORMAT = 1
 MAX_LAYERS = 110  # Docker's own limit is 125

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from mlc.targets.answer import Output
+    from mlc.targets.output import Output
 
 _HEADER_BYTES = 8  # the stream's number, three zeros, the length
 _STDOUT = 1

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from mlc.targets.commands import surrounded
+from mlc.targets.shell_commands import surrounded
 from mlc.targets.slurm.options import SlurmOptions
 
 _SCRIPT = """\

@@ -18,7 +18,7 @@ from mlc.errors import Error
 from mlc.targets.slurm.batch import Job, batch_script, sbatch_command
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Say
+    from mlc.targets.output import Say
 
 DEFAULT_MAX_ARRAY_SIZE = 1001
 LONGEST_POLL_SECONDS = 10.0

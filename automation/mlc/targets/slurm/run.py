@@ -14,7 +14,7 @@ from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.queue import Watch, submit
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Output, Say
+    from mlc.targets.output import Output, Say
 
 
 def new_job_folder(home: Home) -> Path:

@@ -21,13 +21,13 @@ from packaging.specifiers import SpecifierSet
 
 from mlc.errors import Error
 from mlc.targets.bundle import NAME, Bundle, digest_of, libraries
-from mlc.targets.ssh.link import Link
+from mlc.targets.ssh.connection import Connection
 from mlc.targets.ssh.options import SshOptions
 
 
 @dataclass(frozen=True)
 class Machine:
-    """What the far side says of itself and of this run's folders."""
+    """What the remote agent says of itself and of this run's folders."""
 
     root: str
     work: str
@@ -37,39 +37,39 @@ class Machine:
     platform: list[str]
 
 
-def install(link: Link, machine: Machine, options: SshOptions) -> str:
+def install(connection: Connection, machine: Machine, options: SshOptions) -> str:
     """Return the path of a Python there that runs this mlcrun."""
     bundle = Bundle()
     version = ".".join(map(str, machine.version))
     libraries_id = digest_of({machine.python + version: bundle.requirements.encode()})[:12]
     venv = os.path.join(machine.root, "envs", os.path.basename(options.venv) or libraries_id)
     python, stamp = f"{venv}/bin/python", f"{libraries_id} {bundle.digest}"
-    if link.call("claim", folder=venv) == stamp:
-        link.call("release", stamp=stamp)
+    if connection.call("claim", folder=venv) == stamp:
+        connection.call("release", stamp=stamp)
         return python
 
-    link.say(f"installing mlcrun on {link.host} in {venv}")
+    connection.say(f"installing mlcrun on {connection.host} in {venv}")
     copied = local_libraries(machine)
     if copied is None and options.no_internet:
         raise Error(
-            f"the libraries here do not fit `{link.host}`, so pip has to fetch them there",
+            f"the libraries here do not fit `{connection.host}`, so pip has to fetch them there",
             details=[f"it has Python {version} on {' '.join(machine.platform)}"],
             hint="leave out `--remote_no_internet`; pip there follows its own configuration",
         )
     without_pip = [] if copied is None else ["--without-pip"]
-    _run(link, machine, options, [machine.python, "-m", "venv", *without_pip, venv])
+    _run(connection, machine, options, [machine.python, "-m", "venv", *without_pip, venv])
     if copied is None:
-        link.call("write", path=f"{venv}/requirements.txt", text=bundle.requirements)
+        connection.call("write", path=f"{venv}/requirements.txt", text=bundle.requirements)
         pip = [python, "-m", "pip", "install", "-r", f"{venv}/requirements.txt"]
-        _run(link, machine, options, pip)
+        _run(connection, machine, options, pip)
     with tempfile.TemporaryDirectory() as unpacked:
         site = f"lib/python{version}/site-packages"
         files = {f"{site}/{name}": path for name, path in _unpack(bundle, Path(unpacked)).items()}
         for name, path in (copied or {}).items():
             files[name if name == "bin/uv" else f"{site}/{name}"] = path
-        link.push("mlcrun", files, venv)
-    _write_commands(link, python)
-    link.call("release", stamp=stamp)
+        connection.push("mlcrun", files, venv)
+    _write_commands(connection, python)
+    connection.call("release", stamp=stamp)
     return python
 
 
@@ -115,24 +115,24 @@ def _unpack(bundle: Bundle, folder: Path) -> dict[str, Path]:
         return files
 
 
-def _write_commands(link: Link, python: str) -> None:
+def _write_commands(connection: Connection, python: str) -> None:
     """For steps that call `mlc` or `mlcr`. The folder goes on their PATH without our Python."""
     for point in metadata.distribution(NAME).entry_points:
         start = f"import sys,{point.module};sys.argv[0]='{point.name}'"
         code = f"{start};sys.exit({point.module}.{point.attr}())"
         text = f'#!/bin/sh\nexec {shlex.join([python, "-c", code])} "$@"\n'
-        link.call(
+        connection.call(
             "write", path=f"{Path(python).parent}/commands/{point.name}", text=text, mode=0o755
         )
 
 
-def _run(link: Link, machine: Machine, options: SshOptions, argv: list[str]) -> None:
+def _run(connection: Connection, machine: Machine, options: SshOptions, argv: list[str]) -> None:
     output = bytearray()
-    status = link.run(argv, machine.work, lambda _, data: output.extend(data), options.env)
-    link.raise_if_interrupted()
+    status = connection.run(argv, machine.work, lambda _, data: output.extend(data), options.env)
+    connection.raise_if_interrupted()
     if status:
         raise Error(
-            f"`{shlex.join(argv)}` failed on `{link.host}`",
+            f"`{shlex.join(argv)}` failed on `{connection.host}`",
             details=output.decode(errors="replace").strip().splitlines()[-8:],
             hint="fix that there, or choose another Python with `--remote_python=PATH`",
         )

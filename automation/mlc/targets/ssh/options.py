@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mlc.errors import UsageError
-from mlc.targets.commands import surrounded
 from mlc.targets.flags import Family, Flags
+from mlc.targets.shell_commands import surrounded
 
 DEFAULT_FOLDER = "mlc-remote-artifacts"
 
@@ -56,12 +56,12 @@ COPY_BACK = Family(
 _PYTHONS = ("python3", "python3.13", "python3.12", "python3.11", "python3.10", "python")
 NO_PYTHON = 97
 
-# Reads the far side's modules from the first line of its input, and starts the last of them.
+# Reads the remote agent's modules from the first line of its input, and starts the last of them.
 _LOADER = (
     "import json,sys,types;"
     "[exec(compile(s,n,'exec'),vars(sys.modules.setdefault(n,types.ModuleType(n))))"
     " for n,s in json.loads(sys.stdin.buffer.readline())];"
-    "sys.modules['mlc.targets.ssh.far_side'].main()"
+    "sys.modules['mlc.targets.ssh.remote_agent'].main()"
 )
 
 
@@ -138,7 +138,7 @@ def _ssh_args(flags: Flags) -> list[str]:
 
 
 def ssh_command(options: SshOptions) -> list[str]:
-    """The command that starts the far side. No text of the request passes through a shell."""
+    """The command that starts the remote agent. No text of the request passes through a shell."""
     pythons = _far_path(options.python) if options.python else shlex.join(_PYTHONS)
     recent = shlex.quote("import sys;sys.exit(sys.version_info<(3,10))")
     start = (

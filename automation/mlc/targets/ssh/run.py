@@ -13,14 +13,14 @@ from mlc.catalog.repos import Repo, load_repos
 from mlc.errors import Error
 from mlc.home import Home
 from mlc.run.secrets import map_text
+from mlc.targets.ssh.connection import Connection
 from mlc.targets.ssh.install import Machine, install
-from mlc.targets.ssh.link import Link
 from mlc.targets.ssh.options import SshOptions, with_own_commands
-from mlc.targets.ssh.wire import files_under
+from mlc.targets.ssh.protocol import files_under
 from mlc_cache.files import write_atomic
 
 if TYPE_CHECKING:
-    from mlc.targets.answer import Output
+    from mlc.targets.output import Output
 
 _NOT_SENT = (".git", ".venv", "node_modules")
 _FROM_LOCAL_REPO = ("script", "extends", "failures.yaml")
@@ -37,12 +37,12 @@ class Returned:
 class Visit:
     """Use `relocate` on each path of the request, then `run`, then `fetch_results`."""
 
-    def __init__(self, link: Link, options: SshOptions, home: Home) -> None:
-        self.link = link
+    def __init__(self, connection: Connection, options: SshOptions, home: Home) -> None:
+        self.connection = connection
         self.options = options
         self.home = home
         self.machine = Machine(
-            **link.call("open", folder=options.folder, isolated=options.isolated)
+            **connection.call("open", folder=options.folder, isolated=options.isolated)
         )
         self.far_home = Home(f"{self.machine.root}/home")
         self.results = Path(
@@ -50,7 +50,7 @@ class Visit:
         )
         self._brought: dict[str, str] = {}
         self._outputs: list[Returned] = []
-        self._python = install(link, self.machine, options)
+        self._python = install(connection, self.machine, options)
         self._send_repos()
 
     def _send_repos(self) -> None:
@@ -58,11 +58,15 @@ class Visit:
         for repo in load_repos(self.home) if self.options.copy_repos else []:
             if repo.path == self.home.local:
                 files = files_under(Path(repo.path), _FROM_LOCAL_REPO, _NOT_SENT)
-                self.link.push("scripts", files, self.far_home.local)
+                self.connection.push("scripts", files, self.far_home.local)
             elif not repo.builtin:
                 paths.append(f"{self.machine.root}/repos/{_far_name(repo.path)}")
-                self.link.push(f"the repo {repo.alias}", _repo_files(repo, self.home), paths[-1])
-        self.link.call("write", path=f"{self.far_home.root}/repos.json", text=json.dumps(paths))
+                self.connection.push(
+                    f"the repo {repo.alias}", _repo_files(repo, self.home), paths[-1]
+                )
+        self.connection.call(
+            "write", path=f"{self.far_home.root}/repos.json", text=json.dumps(paths)
+        )
 
     def relocate(self, text: str, written: bool) -> str:
         if text not in self._brought:
@@ -77,9 +81,9 @@ class Visit:
         folder = f"{self.machine.root}/files/{_far_name(str(here))}"
         # Earlier results let a run carry on, but `--outdirname=.` is no reason to send everything.
         names = [] if written and Path.cwd().is_relative_to(here) else [here.name]
-        self.link.push(text, files_under(here.parent, names), folder)
+        self.connection.push(text, files_under(here.parent, names), folder)
         if here.is_dir():
-            self.link.call("make_folder", path=f"{folder}/{here.name}")
+            self.connection.call("make_folder", path=f"{folder}/{here.name}")
         if written:
             self._outputs.append(Returned(f"{folder}/{here.name}", here))
         return f"{folder}/{here.name}"
@@ -87,12 +91,12 @@ class Visit:
     def _is_theirs(self, text: str, here: Path, written: bool) -> bool:
         if written:
             return text.startswith(("/dev/", "/proc/")) or not here.parent.is_dir()
-        return bool(self.link.call("exists", path=text))
+        return bool(self.connection.call("exists", path=text))
 
     def write(self, name: str, text: str) -> str:
         """Store a file there for this run only, and return its path."""
         path = f"{self.machine.work}/{name}"
-        self.link.call("write", path=path, text=text)
+        self.connection.call("write", path=path, text=text)
         return path
 
     @property
@@ -102,42 +106,44 @@ class Visit:
     def run(self, arguments: list[str], output: Output) -> int:
         argv = with_own_commands(self.options, [self._python, "-m", "mlc", *arguments])
         env = {**self.options.env, "MLC_REPOS": self.far_home.root}
-        self.link.call("make_folder", path=self._cwd)
-        return self.link.run(argv, self._cwd, output, env, self._python)
+        self.connection.call("make_folder", path=self._cwd)
+        return self.connection.run(argv, self._cwd, output, env, self._python)
 
     def fetch_results(self) -> None:
         """Run records, experiments, measurements, and what the run wrote as a local one would."""
-        link, since = self.link, self.machine.opened
+        connection, since = self.connection, self.machine.opened
         for kind in ("runs", "experiment"):
             there, here = f"{self.far_home.local}/{kind}", Path(self.home.local, kind)
-            fetched = link.pull(there, link.call("changed", folder=there, since=since), here)
+            fetched = connection.pull(
+                there, connection.call("changed", folder=there, since=since), here
+            )
             for name in fetched:
                 if os.path.basename(name) == "run.json":
                     record = self.localised(json.loads((here / name).read_bytes()))
                     write_atomic(here / name, json.dumps(record))
-        self._tell(link.pull(self.far_home.results, ["."], self.results), self.results)
-        self._tell(link.pull(self._cwd, ["."], Path.cwd()), Path.cwd())
+        self._tell(connection.pull(self.far_home.results, ["."], self.results), self.results)
+        self._tell(connection.pull(self._cwd, ["."], Path.cwd()), Path.cwd())
         for output in self._outputs:
             there, name = os.path.split(output.there)
-            self._tell(link.pull(there, [name], output.here.parent), output.here)
+            self._tell(connection.pull(there, [name], output.here.parent), output.here)
         for path in self.options.copy_back:
             self._fetch_named(path)
 
     def _fetch_named(self, path: str) -> None:
         there, name = os.path.split(path.rstrip("/"))
         there = there if there.startswith("~") else os.path.join(self._cwd, there)
-        if not self.link.call("exists", path=os.path.join(there, name)):
+        if not self.connection.call("exists", path=os.path.join(there, name)):
             raise Error(
-                f"`{path}` is not on `{self.link.host}`, so it was not copied back",
+                f"`{path}` is not on `{self.connection.host}`, so it was not copied back",
                 hint="check `--files_to_copy_back`; the run's other results are here",
             )
         into = Path(self.options.copy_back_to).expanduser().absolute()
-        self._tell(self.link.pull(there, [name], into), into)
+        self._tell(self.connection.pull(there, [name], into), into)
 
     def _tell(self, names: list[str], place: Path) -> None:
         if names:
             count = "1 file" if len(names) == 1 else f"{len(names):,} files"
-            self.link.say(f"copied {count} from {self.link.host} to {place}")
+            self.connection.say(f"copied {count} from {self.connection.host} to {place}")
 
     def localised(self, value: Any) -> Any:
         """`value`, with each path that was copied back as it reads here."""

@@ -1,0 +1,85 @@
+"""`experiment script` and `slurm-experiment script`."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mlc.cli.commands.experiments import Exports
+from mlc.cli.commands.slurm import describe_job, get_ready
+from mlc.cli.commands.target_common import own_request
+from mlc.cli.main import main
+from mlc.cli.parse.call import Call
+from mlc.cli.render.listing import Result, report, table
+from mlc.experiment.axes import label
+from mlc.experiment.conduct import Conductor
+from mlc.experiment.exports import to_json
+from mlc.experiment.plan import Plan
+from mlc.experiment.rows import load_rows
+from mlc.experiment.sweep import read_sweep
+from mlc.experiment.table import printable
+from mlc.resolve.values import is_on
+from mlc.targets.slurm.options import SlurmOptions, take_slurm_options
+
+
+def here(call: Call) -> Result:
+    return _sweep(call, own_request(call), None)
+
+
+def on_slurm(call: Call) -> Result:
+    request = own_request(call)
+    options = take_slurm_options(request)
+    if not call.switch("dry_run"):
+        get_ready(options)
+    return _sweep(call, request, options)
+
+
+def _sweep(call: Call, request: dict[str, object], slurm: SlurmOptions | None) -> Result:
+    sweep = read_sweep(request)
+    dry, prefetch = (is_on(sweep.request.pop(name, None)) for name in ("dry_run", "prefetch"))
+    exports = Exports(call, sweep.csv, sweep.html)
+    for note in sweep.notes:
+        call.say(f"note: {note}")
+    plan = Plan(sweep, call.home, call.say, place="slurm" if slurm else "")
+    conductor = Conductor(plan, slurm, main, call.say)
+    if dry:
+        return _preview(call, plan, conductor)
+    if prefetch:
+        failures = conductor.prefetch()
+        for point, trial in failures:
+            call.say(printable(f"warning: {label(point)}: {trial.cause}"))
+        return report(call, _outcome(len(failures), len(plan.points)), "")
+    _load_what_points_use()
+    conductor.run()
+    rows = load_rows(call.home, plan.experiment, plan.points)
+    result = _outcome(sum(row.status != "done" for row in rows), len(rows))
+    if call.json or call.from_api:
+        result |= to_json(plan.experiment, rows)
+    report(call, result, exports.text_beside(plan.experiment, rows))
+    exports.write(plan.experiment, rows)
+    return result
+
+
+def _outcome(failed: int, points: int) -> Result:
+    return (
+        {"return": 1, "error": f"{failed} of {points} points failed"} if failed else {"return": 0}
+    )
+
+
+def _preview(call: Call, plan: Plan, conductor: Conductor) -> Result:
+    runs = Counter(label(point) for point, _ in plan.due())
+    due = [(point, runs[label(point)]) for point in plan.points]
+    words = {0: "done", 1: "would run"}
+    lines = [(printable(label(point)), words.get(n, f"would run {n} times")) for point, n in due]
+    result: Result = {"return": 0, "due": [{"config": point, "runs": n} for point, n in due]}
+    text = table(("POINT", "STATUS"), lines)
+    if job := conductor.slurm_job():
+        result["slurm"] = describe_job(job)
+        text += f"\nwould submit: {result['slurm']['command']}"
+    return report(call, result, text)
+
+
+def _load_what_points_use() -> None:
+    """A point is a fork of this process, so what is imported here is imported once."""
+    import mlc.cli.commands.run
+    import mlc.run.open.exchange
+    import mlc.run.sealed.script  # noqa: F401

@@ -1,0 +1,132 @@
+"""Slips on the command line, each answered with the words to type instead."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from mlc.cli.dispatch import COMMANDS, SHORT_COMMANDS, action_named, target_named
+from mlc.cli.parse.call import COMMON_FLAGS, Call
+from mlc.errors import UsageError, did_you_mean, nearest
+from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS, PLACEHOLDERS
+from mlc.run.secrets import is_secret_key
+
+# What other tools call it.
+_FOREIGN = {
+    **dict.fromkeys(("remove", "delete", "del"), "mlc rm"),
+    **dict.fromkeys(("clean", "clear", "gc"), "mlc prune cache"),
+    "version": "mlc --version",
+}
+_TABLES = ("env", "const", "state", "const_state", "ad", "adr", "exp")
+_RUN_FLAGS = {*FOR_EVERY_SCRIPT, *FOR_OPEN_SCRIPTS}
+_SWITCHES = {*COMMON_FLAGS, *_RUN_FLAGS} - {*PLACEHOLDERS, *_TABLES}
+_LONG_FLAGS = {*_RUN_FLAGS, "force", "docker", "clean"} - {"ad"}
+# Word processors and web pages turn `--` into one of the last two.
+_ONE_DASH = re.compile(r"(?P<dash>-|-?[\u2013\u2014]-?)(?P<name>\w[\w.-]*)(?P<value>,?=.*)?", re.S)
+
+
+def unknown_command(words: list[str]) -> UsageError:
+    """Why `words` start with no action and target."""
+    first, second = words[0], "".join(words[1:2])
+    action, target = action_named(first), target_named(first)
+    targets = [known for verb, known in COMMANDS if verb == action]
+    if second and (action_named(second), target) in COMMANDS:
+        hint = f"write `{shlex.join(['mlc', second, target, *words[2:]])}`"
+        return UsageError("the action comes first, and then its target", hint=hint)
+    if targets:
+        return _unknown_target(action, targets, words[1:])
+    if any(target == known for _, known in COMMANDS):
+        hint = f"the action comes first, as in `mlc list {target}`; `mlc help {target}` lists them"
+        return UsageError(f"`{first}` is a target, not an action", hint=hint)
+    if first in _FOREIGN:
+        hint = f"did you mean `{_FOREIGN[first]}`?"
+    elif "," in first:
+        hint = f"`mlcr {first}` runs that script, and `mlcr {first} --help` describes it"
+    else:
+        near = did_you_mean(action, {verb for verb, _ in COMMANDS})
+        hint = near or "`mlc --help` lists them, and `mlcr TAGS` runs a script"
+    return UsageError(f"there is no command `{first}`", hint=hint)
+
+
+def _unknown_target(action: str, targets: list[str], rest: list[str]) -> UsageError:
+    near = nearest(rest[0], targets) if rest else []
+    is_name = rest and not nearest(rest[0], {target for _, target in COMMANDS})
+    if is_name and "script" in targets and ("," in rest[0] or len(targets) == 1):
+        hint = f"write `{shlex.join(['mlc', action, 'script', *rest])}`"
+        return UsageError(f"`mlc {action}` needs a target before `{rest[0]}`", hint=hint)
+    return UsageError(
+        f"`mlc {action}` cannot act on `{rest[0]}`" if rest else f"`mlc {action}` needs a target",
+        hint="write " + " or ".join(f"`mlc {action} {known}`" for known in near or targets),
+    )
+
+
+def check_dashes(arguments: Sequence[str]) -> None:
+    """`-json` would be four switches, and `-model=x` a tag to leave out."""
+    for match in filter(None, map(_ONE_DASH.fullmatch, arguments)):
+        dash, name, value = match["dash"], match["name"], match["value"]
+        if dash != "-" or value or name.replace("-", "_") in _LONG_FLAGS:
+            hint = f"write `--{name}{'=…' if value else ''}`, with two plain hyphens"
+            raise UsageError(f"`{dash}{name}` is not a flag", hint=hint)
+
+
+def stray_word(call: Call, stray: str) -> UsageError:
+    """Why a request has a word beside its tags."""
+    loose = [pair for pair in _parted(call.typed) if _name(pair[0]) not in _SWITCHES]
+    # The first word is the tags, unless no other has a flag before it.
+    for flag, word in sorted(loose, key=lambda pair: pair[1] == call.words[0]):
+        return _not_joined(flag, word, "VALUE")
+    if call.words[0] in (call.action, call.target):
+        extra = " ".join(word for word in call.words if word in (call.action, call.target))
+        return UsageError(f"the command says `{extra}` already", hint="leave that out")
+    if "=" in stray:
+        name = stray.partition("=")[0]
+        return UsageError(f"`{name}=…` belongs to no flag", hint=f"write `--{name}=…`")
+    hint = (
+        "join tags and `_variations` with commas and no spaces, and write flags as `--name=value`"
+    )
+    return UsageError(f"`{stray}` belongs to no flag", hint=hint)
+
+
+def missing_value(call: Call, name: str, placeholder: str) -> UsageError:
+    word = next((word for flag, word in _parted(call.typed) if _name(flag) == name), "")
+    return _not_joined(name, word, placeholder)
+
+
+def _parted(typed: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each flag that a space parts from the next word, with that word."""
+    words = [word for word in typed if word != "="]
+    for flag, word in pairwise(words):
+        if re.fullmatch(r"--[^=]+=?", flag) and not re.match(r"--|-[A-Za-z]+$", word):
+            yield flag[2:].rstrip("="), word.removeprefix("=")
+
+
+def _name(flag: str) -> str:
+    return flag.replace("-", "_")
+
+
+def _not_joined(flag: str, word: str, placeholder: str) -> UsageError:
+    key = word.partition("=")[0] if flag in _TABLES else ""
+    name, value = (f"{flag}.{key}", word.partition("=")[2]) if key else (flag, word)
+    if not value or is_secret_key(_name(name).rpartition(".")[2]):
+        value = placeholder
+    return UsageError(f"`--{flag}` needs a value", hint=f"write `--{name}={value}`, with no space")
+
+
+def point_to_target_flag(refusal: UsageError, call: Call) -> None:
+    """A flag that the script lacks may be a target's, less its prefix or its command."""
+    name = next((n for n in call.flags if str(refusal).endswith(f"has no flag `--{n}`")), "")
+    if not name or call.target != "script":
+        return
+    from mlc.cli.parse.target_usage import EVERY_USAGE
+
+    def flags_of(command: tuple[str, str]) -> list[str]:
+        return [flag.partition(".")[0] for flag in EVERY_USAGE[command].placeholders]
+
+    own = [f for f in flags_of((call.action, "script")) if f.partition("_")[2] == name]
+    others = [short for short in ("mlcd", "mlce", "mlcsr", "mlcrr") if call.action == "run"]
+    if own and EVERY_USAGE[call.action, "script"].runs:
+        refusal.hint = f"did you mean `--{own[0]}`?"
+    elif short := next((s for s in others if name in flags_of(SHORT_COMMANDS[s])), ""):
+        refusal.hint = f"that flag is for `{short}` (`mlc {' '.join(SHORT_COMMANDS[short])}`)"
