@@ -7,31 +7,31 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.benchmarks.origins import stamp
+from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
 from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.nvidia.workload import Workload
 from mlc_mlperf.runner import layout
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.scenario import run_scenario
-from mlc_mlperf.runner.system import About
+from mlc_mlperf.runner.system import ResultMetadata
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
     env = step.env
-    workload = Workload.from_json(env["MLC_NVIDIA_WORKLOAD"])
-    size = workload.batch_size or "left to NVIDIA's config"
-    label = "" if workload.scenario == "Offline" else f" in {workload.scenario}"
+    config = HarnessConfig.from_json(env["MLC_NVIDIA_WORKLOAD"])
+    size = config.batch_size or "left to NVIDIA's config"
+    label = "" if config.scenario == "Offline" else f" in {config.scenario}"
     gpus = "{MLC_GPU_COUNT} x {MLC_GPU_NAME}, {MLC_GPU_MEMORY_GIB} GiB, tier {MLC_GPU_MEMORY_TIER}"
     notes = [env["MLC_NVIDIA_MISSING"]] if "MLC_NVIDIA_MISSING" in env else []
-    if workload.family == "gptj" and 0 < float(env.get("MLC_GPU_COMPUTE_CAPABILITY") or 0) < 8.9:
+    if config.family == "gptj" and 0 < float(env.get("MLC_GPU_COMPUTE_CAPABILITY") or 0) < 8.9:
         notes.append("NVIDIA runs GPT-J in FP8, which needs compute capability 8.9 or more")
     return mlc.Plan(
         settings={
-            "NVIDIA code": f"{workload.code}, branch {env['MLC_NVIDIA_BRANCH']}",
+            "NVIDIA code": f"{config.code}, branch {env['MLC_NVIDIA_BRANCH']}",
             "NVIDIA image": env["MLC_NVIDIA_IMAGE"],
             "GPU": gpus.format_map(env),
             f"batch size{label}": f"{size} ({env['MLC_NVIDIA_BATCH_REASON']})",
-            f"RUN_ARGS{label}": shlex.join(workload.arguments()),
+            f"RUN_ARGS{label}": shlex.join(config.arguments()),
         },
         notes=notes,
     )
@@ -39,27 +39,27 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 def run(step: mlc.Step) -> dict[str, str]:
     env = step.env
-    workload = Workload.from_json(env["MLC_NVIDIA_BUILT_WORKLOAD"])
-    run_plan = Plan.from_json(step.inputs["plan"]) if step.inputs["plan"] else _short_test(step)
+    config = HarnessConfig.from_json(env["MLC_NVIDIA_BUILT_WORKLOAD"])
+    run_plan = RunPlan.from_json(step.inputs["plan"]) if step.inputs["plan"] else _short_test(step)
     tree = Tree.of(
         step, env["MLC_NVIDIA_BUILD"], env["MLC_NVIDIA_SCRATCH"], env["MLC_NVIDIA_SYSTEM"]
     )
     checkpoint = env.get("MLC_NVIDIA_CHECKPOINT")
     system = NvidiaSystem(
         tree,
-        workload,
+        config,
         env.get("MLC_NVIDIA_DEVICES", ""),
         commit=env["MLC_NVIDIA_COMMIT"],
         checkpoint=stamp(Path(checkpoint)) if checkpoint else "NVIDIA's download",
     )
-    about = About(
+    metadata = ResultMetadata(
         unofficial_parts=[f"unverified model {Path(checkpoint).name}"] if checkpoint else [],
-        measurements=measurements(workload),
+        measurements=measurements(config),
         description=json.loads(step.inputs["description"] or "{}"),
     )
-    folder = layout.model_folder(run_plan, step.results_dir, "default", about.unofficial_parts)
-    scenario = workload.scenario
-    run_scenario(run_plan, scenario, system, folder / scenario.lower(), step, about)
+    folder = layout.model_folder(run_plan, step.results_dir, "default", metadata.unofficial_parts)
+    scenario = config.scenario
+    run_scenario(run_plan, scenario, system, folder / scenario.lower(), step, metadata)
     return {
         "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
         "MLC_MLPERF_SUT_NAME": folder.parent.name,
@@ -67,8 +67,8 @@ def run(step: mlc.Step) -> dict[str, str]:
     }
 
 
-def _short_test(step: mlc.Step) -> Plan:
-    return Plan(
+def _short_test(step: mlc.Step) -> RunPlan:
+    return RunPlan(
         model=step.env["MLC_NVIDIA_MODEL"],
         round=step.env["MLC_NVIDIA_ROUND"],
         framework="tensorrt",

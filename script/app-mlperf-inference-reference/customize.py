@@ -4,14 +4,14 @@ import mlc
 from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.runner import layout, provenance, reference
 from mlc_mlperf.runner.child import Child
-from mlc_mlperf.runner.plan import ACCURACY, Plan
+from mlc_mlperf.runner.plan import ACCURACY, RunPlan
 from mlc_mlperf.runner.scenario import run_scenario
-from mlc_mlperf.runner.system import About
+from mlc_mlperf.runner.system import ResultMetadata
 from mlc_mlperf.submission.names import SCORES
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    chosen, scenario = Plan.from_json(step.inputs["plan"]), step.inputs["scenario"]
+    chosen, scenario = RunPlan.from_json(step.inputs["plan"]), step.inputs["scenario"]
     unscored = f"{scenario.lower()}/{ACCURACY}" if ACCURACY in chosen.modes else ""
     batch, note = _batch_size(step, chosen), step.env.get("MLC_MLPERF_BATCH_SIZE_NOTE")
     from_row = str(batch) == step.env.get("MLC_MLPERF_BATCH_SIZE") and not chosen.batch_size
@@ -32,12 +32,12 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 def run(step: mlc.Step) -> dict[str, str]:
     inputs = step.inputs
-    chosen, scenario = Plan.from_json(inputs["plan"]), inputs["scenario"]
+    chosen, scenario = RunPlan.from_json(inputs["plan"]), inputs["scenario"]
     model, dataset = Asset.from_json(inputs["model_info"]), Asset.from_json(inputs["dataset_info"])
     converted = inputs["converted_model"] or ""
     packages = json.loads(inputs["packages"])
     version = reference.framework_version(chosen, packages)
-    about = About(
+    metadata = ResultMetadata(
         unofficial_parts=provenance.unofficial_parts(chosen, model, dataset),
         origins={"model": model.origin, "data set": dataset.origin},
         measurements=reference.measurements(chosen, model, bool(converted)),
@@ -56,10 +56,10 @@ def run(step: mlc.Step) -> dict[str, str]:
         workload,
         Child(step, inputs["python"], inputs["loadgen"] or "", chosen.users_python),
         reference.identity(model, dataset, inputs["python"] if chosen.users_python else ""),
-        provenance.verdict(chosen, about.unofficial_parts),
+        provenance.verdict(chosen, metadata.unofficial_parts),
     )
-    folder = layout.model_folder(chosen, step.results_dir, version, about.unofficial_parts)
-    run_scenario(chosen, scenario, harness, folder / scenario.lower(), step, about)
+    folder = layout.model_folder(chosen, step.results_dir, version, metadata.unofficial_parts)
+    run_scenario(chosen, scenario, harness, folder / scenario.lower(), step, metadata)
 
     scored = folder / scenario.lower() / ACCURACY
     unscored = ACCURACY in chosen.modes and not (scored / SCORES).exists()
@@ -74,7 +74,7 @@ def _workers(step: mlc.Step) -> int:
     return step.inputs["num_gpus"] or step.inputs["num_workers"] or 1
 
 
-def _batch_size(step: mlc.Step, chosen: Plan) -> int:
+def _batch_size(step: mlc.Step, chosen: RunPlan) -> int:
     row = str(step.env.get("MLC_MLPERF_BATCH_SIZE", ""))
     if row and not (row.isdecimal() and int(row)):
         raise mlc.Error(

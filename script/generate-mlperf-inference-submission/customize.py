@@ -7,8 +7,8 @@ from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import defaults
 from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.identity import Identity
-from mlc_mlperf.submission.order import Order, check_folders
 from mlc_mlperf.submission.preprocess import Preprocessing
+from mlc_mlperf.submission.request import SubmissionRequest, check_folders
 from mlc_mlperf.submission.review import Review, refuse_upload
 from mlc_mlperf.submission.sources import folders_read, style_of
 
@@ -25,30 +25,30 @@ NEEDS = {
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    order, review = _request(step, must_exist=False)  # the runs before this step may make them
-    settings = {"results": str(order.results), **review.settings()}
+    request, review = _request(step, must_exist=False)  # the runs before this step may make them
+    settings = {"results": str(request.results), **review.settings()}
     for name in ("submitter", "division", "category"):
         settings[name] = step.inputs[name] or "as each system's description says"
-    notes = [] if order.results.is_dir() else [f"there are no results in {order.results} yet"]
+    notes = [] if request.results.is_dir() else [f"there are no results in {request.results} yet"]
     return mlc.Plan(downloads=review.downloads, settings=settings, notes=notes)
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    order, review = _request(step, must_exist=True)
+    request, review = _request(step, must_exist=True)
     review = review.with_checker_fetched(step)  # so that the draft does not wait on a download
-    with generate(order, step.note) as draft:
-        if order.preprocessing:
+    with generate(request, step.note) as draft:
+        if request.preprocessing:
             changes = draft.changes or ["nothing to change"]
             step.print("\n  ".join(["Preprocessing:", *changes]) + "\n")
         if step.inputs["run_checker"]:
             return review.run(step, draft)
         draft.install()
         step.note("the tree has not been checked, by mlcrun or by MLCommons' checker")
-        step.print(f"Submission: {order.root}")
+        step.print(f"Submission: {request.root}")
         return review.pack(step)
 
 
-def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
+def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Review]:
     inputs = step.inputs
     refuse_upload(inputs["submitter_id"])
     for name, other in NEEDS.items():
@@ -67,7 +67,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
         infer_scenarios=not inputs["noinfer_scenario_results"],
         infer_low_accuracy=not inputs["noinfer_low_accuracy_results"],
     )
-    order = Order(
+    request = SubmissionRequest(
         results,
         review.root,
         round,
@@ -85,9 +85,9 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[Order, Review]:
             k: _file(step, name) for k, name in POWER_DOCUMENTS.items() if inputs[name]
         },
     )
-    check_folders(order)
+    check_folders(request)
     review.validate(*folders_read(results), reports=inputs["run_checker"])
-    return order, review
+    return request, review
 
 
 def _tree(step: mlc.Step, round: Round) -> Path:

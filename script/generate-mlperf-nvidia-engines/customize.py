@@ -5,24 +5,24 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.nvidia import engines
+from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.nvidia.workload import Workload
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     tree = Tree.of(
         step, step.inputs["build"], step.inputs["scratch_path"], step.inputs["nvidia_system_name"]
     )
-    workload = Workload.from_json(step.inputs["workload"])
-    if not (workload.batch_size or step.inputs["listed"]):
-        workload = engines.with_batch_size(workload)
+    config = HarnessConfig.from_json(step.inputs["workload"])
+    if not (config.batch_size or step.inputs["listed"]):
+        config = engines.with_batch_size(config)
         step.note(
-            f"NVIDIA has no batch size for this machine either, so it is {workload.batch_size}; "
+            f"NVIDIA has no batch size for this machine either, so it is {config.batch_size}; "
             "--batch_size changes it"
         )
     stamps: engines.Stamps = {}
     with tree.alone():
-        built = engines.halving(tree, workload, lambda w: stamps.update(engines.generate(tree, w)))
+        built = engines.halving(tree, config, lambda w: stamps.update(engines.generate(tree, w)))
     return {"MLC_NVIDIA_BUILT_WORKLOAD": built.to_json(), "MLC_NVIDIA_ENGINES": json.dumps(stamps)}
 
 

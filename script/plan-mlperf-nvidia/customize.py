@@ -7,7 +7,7 @@ from typing import Any
 
 import mlc
 from mlc_mlperf import rounds
-from mlc_mlperf.nvidia import batch, build, data, releases, workload
+from mlc_mlperf.nvidia import batch, build, config, data, releases
 from mlc_mlperf.nvidia.tree import check_path
 
 
@@ -31,15 +31,15 @@ def run(step: mlc.Step) -> dict[str, str]:
     size = batch.choose(
         asked["batch_size"], rows, scenario=scenario, code=code.version, gpu_name=gpu
     )
-    work = workload.Workload(
+    work = config.HarnessConfig(
         code=code.version,
         family=family,
         high_accuracy=model.endswith("99.9"),
         scenario=scenario,
         batch_size=size.size,
         batch_size_given=bool(asked["batch_size"]),
-        tuning=workload.tuning_from(asked, family, code.version),
-        extra=workload.extra_from(asked["extra_run_options"]),
+        tuning=config.tuning_from(asked, family, code.version),
+        extra=config.extra_from(asked["extra_run_options"]),
         gpu=gpu,
     )
     brings_loadgen = code.version < "v6.0"
@@ -64,7 +64,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _devices(step: mlc.Step, asked: dict[str, Any]) -> str:
-    devices = workload.devices_from(asked["devices"], asked["num_gpus"])
+    devices = config.devices_from(asked["devices"], asked["num_gpus"])
     count = step.inputs["num_gpus"]
     # With --num_gpus, or in a plan for another machine, the count is not this machine's.
     detected = not (asked["num_gpus"] or step.dry_run)

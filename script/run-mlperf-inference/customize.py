@@ -3,11 +3,11 @@ from pathlib import Path
 import mlc
 from mlc.units import format_size
 from mlc_mlperf.runner import layout, outline, table
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    chosen = Plan.from_json(step.env["MLC_MLPERF_PLAN"])
+    chosen = RunPlan.from_json(step.env["MLC_MLPERF_PLAN"])
     base = layout.base_folder(chosen, step.results_dir)
     layout.check_writable(base)
     settings = {**outline.settings(chosen), "results": f"{base}/{chosen.execution_mode}_results"}
@@ -15,7 +15,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    chosen = Plan.from_json(step.env["MLC_MLPERF_PLAN"])
+    chosen = RunPlan.from_json(step.env["MLC_MLPERF_PLAN"])
     folder = Path(step.env["MLC_MLPERF_MODEL_RESULTS_DIR"])
     results = table.read_results(chosen, folder)
     verdict = table.read_verdict(chosen, folder)

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.nvidia.config import TARGET_FLAGS
 from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.nvidia.workload import TARGET_FLAGS
 
 SUBMITTED = {"results", "compliance", "measurements"}
 SOURCE_SUFFIXES = {".py", ".sh", ".txt", ".cc", ".cpp", ".h", ".hpp", ".json", ".yml", ".yaml"}

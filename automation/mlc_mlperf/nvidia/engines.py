@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.nvidia.workload import Workload
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 
 # For a system that NVIDIA has no config for, in a scenario that has no row.
@@ -17,16 +17,16 @@ CAUTIOUS_BATCH = {"gptj": 4, "bert": 64, "resnet50": 64}
 Stamps = dict[str, int]
 
 
-def with_batch_size(workload: Workload) -> Workload:
-    if workload.scenario == "MultiStream":
-        return replace(workload, batch_size=SAMPLES_PER_QUERY["MultiStream"])
-    return replace(workload, batch_size=CAUTIOUS_BATCH[workload.family])
+def with_batch_size(config: HarnessConfig) -> HarnessConfig:
+    if config.scenario == "MultiStream":
+        return replace(config, batch_size=SAMPLES_PER_QUERY["MultiStream"])
+    return replace(config, batch_size=CAUTIOUS_BATCH[config.family])
 
 
-def generate(tree: Tree, workload: Workload) -> Stamps:
+def generate(tree: Tree, config: HarnessConfig) -> Stamps:
     """Build the engines, and return the files that this made or replaced."""
     before = _stamps(tree.path)
-    tree.make("generate_engines", run_args=workload.arguments())
+    tree.make("generate_engines", run_args=config.arguments())
     after = _stamps(tree.path)
     if not after:
         raise MlperfError(
@@ -45,19 +45,21 @@ def changed(stamps: Stamps) -> list[str]:
     ]
 
 
-def halving(tree: Tree, workload: Workload, attempt: Callable[[Workload], object]) -> Workload:
+def halving(
+    tree: Tree, config: HarnessConfig, attempt: Callable[[HarnessConfig], object]
+) -> HarnessConfig:
     """Try until it fits, and return what did. A batch size that the user gave stays as it is."""
     while True:
         try:
-            attempt(workload)
+            attempt(config)
         except Exception:
-            if workload.batch_size_given or workload.batch_size < 2 or not tree.ran_out_of_memory:
+            if config.batch_size_given or config.batch_size < 2 or not tree.ran_out_of_memory:
                 raise
-            half = workload.batch_size // 2
-            tree.step.warn(f"batch size {workload.batch_size} ran out of GPU memory; trying {half}")
-            workload = replace(workload, batch_size=half)
+            half = config.batch_size // 2
+            tree.step.warn(f"batch size {config.batch_size} ran out of GPU memory; trying {half}")
+            config = replace(config, batch_size=half)
         else:
-            return workload
+            return config
 
 
 def _stamps(tree: Path) -> Stamps:

@@ -10,9 +10,9 @@ from typing import Any
 from mlc_mlperf import logs
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia import engines
+from mlc_mlperf.nvidia.config import HarnessConfig, as_flags
 from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.nvidia.workload import Workload, as_flags
-from mlc_mlperf.runner.system import System, Test
+from mlc_mlperf.runner.system import SystemUnderTest, Test
 from mlc_mlperf.submission.names import SCORES
 
 MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
@@ -21,34 +21,34 @@ COUNTS = ("min_duration", "min_query_count", "max_query_count", "performance_sam
 COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 
 
-class NvidiaSystem(System):
-    def __init__(self, tree: Tree, workload: Workload, devices: str, **identity: str) -> None:
+class NvidiaSystem(SystemUnderTest):
+    def __init__(self, tree: Tree, config: HarnessConfig, devices: str, **identity: str) -> None:
         self._tree = tree
-        self._workload = workload
+        self._config = config
         self._devices = devices
         self._exchange = tree.path / "build" / "mlc-run"
         self._audit_logs = tree.path / "build" / "compliance_logs"
-        self.batch_size = workload.batch_size
+        self.batch_size = config.batch_size
         self.settings = {
-            "NVIDIA code": workload.code,
+            "NVIDIA code": config.code,
             "NVIDIA system": tree.system,
-            "RUN_ARGS": " ".join(workload.arguments()),
+            "RUN_ARGS": " ".join(config.arguments()),
             "devices": devices or "all",
             **identity,
         }
 
     def run(self, test: Test) -> None:
-        def attempt(workload: Workload) -> None:
-            if workload != self._workload:
-                engines.generate(self._tree, workload)
-            self._run_harness(test, workload)
+        def attempt(config: HarnessConfig) -> None:
+            if config != self._config:
+                engines.generate(self._tree, config)
+            self._run_harness(test, config)
 
         with self._tree.alone(), self._tree.step.progress(f"{test.scenario} {test.name}"):
-            self._workload = engines.halving(self._tree, self._workload, attempt)
+            self._config = engines.halving(self._tree, self._config, attempt)
             self._collect(test)
-        self.batch_size = self._workload.batch_size
+        self.batch_size = self._config.batch_size
 
-    def _run_harness(self, test: Test, workload: Workload) -> None:
+    def _run_harness(self, test: Test, config: HarnessConfig) -> None:
         for folder in (self._exchange, self._audit_logs):
             shutil.rmtree(folder, ignore_errors=True)
         self._exchange.mkdir(parents=True)
@@ -57,22 +57,22 @@ class NvidiaSystem(System):
         audit = test.name.lower() if test.audit_config else ""
         self._tree.make(
             f"run_audit_{audit}_once" if audit else "run_harness",
-            run_args=workload.arguments() + as_flags(self._test_flags(test, workload)),
+            run_args=config.arguments() + as_flags(self._test_flags(test, config)),
             LOG_DIR=str(self._exchange),
             IGNORE_ACCURACY_FAILURE="1",  # a low score is a result, and its logs are kept
         )
 
-    def _test_flags(self, test: Test, workload: Workload) -> dict[str, Any]:
+    def _test_flags(self, test: Test, config: HarnessConfig) -> dict[str, Any]:
         flags: dict[str, Any] = {} if test.audit_config else {"test_mode": MODES[test.mode]}
         flags.update(
-            workload.target_flag(test.target),
+            config.target_flag(test.target),
             user_conf_path=self._exchange / "user.conf",
             mlperf_conf_path=self._exchange / "mlperf.conf",
             no_audit_verify=True,
         )
         if self._devices:
-            flags["devices" if workload.code < "v5.1" else "gpu_indices"] = self._devices
-        if workload.code >= "v5.1":
+            flags["devices" if config.code < "v5.1" else "gpu_indices"] = self._devices
+        if config.code >= "v5.1":
             settings = re.findall(r"\.(\w+) = (\d+)$", test.user_conf.read_text(), re.MULTILINE)
             flags.update({name: value for name, value in settings if name in COUNTS})
         return flags
@@ -105,14 +105,14 @@ class NvidiaSystem(System):
             shutil.move(console, test.output_dir / "console.out")
 
 
-def measurements(workload: Workload) -> dict[str, str]:
+def measurements(config: HarnessConfig) -> dict[str, str]:
     """The fields of measurements.json: NVIDIA's code picks its own precision."""
-    bert = "fp16" if workload.high_accuracy else "int8"
+    bert = "fp16" if config.high_accuracy else "int8"
     inputs, weights, start = {
         "gptj": ("int32", "fp8", "checkpoint-final"),
         "bert": ("int32", bert, "bert_large_v1_1_fake_quant.onnx"),
         "resnet50": ("int8", "int8", "resnet50_v1.onnx"),
-    }[workload.family]
+    }[config.family]
     return {
         "input_data_types": inputs,
         "weight_data_types": weights,

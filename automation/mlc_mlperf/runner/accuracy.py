@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import logs, rounds
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 
 METRIC_NAMES = {
     "acc": "top1",
@@ -22,7 +22,7 @@ METRIC_NAMES = {
 }
 
 
-def read_scores(plan: Plan, accuracy_txt: Path) -> dict[str, float]:
+def read_scores(plan: RunPlan, accuracy_txt: Path) -> dict[str, float]:
     """The scores that the round judges, by the checker's names and read as it reads them."""
     text = accuracy_txt.read_text(encoding="utf-8-sig")
     found = rounds.load_round(plan.round).metrics_in(text, plan.rules.accuracy_min)

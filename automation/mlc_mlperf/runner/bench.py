@@ -8,17 +8,17 @@ from pathlib import Path
 from mlc_mlperf.runner import conf
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
-from mlc_mlperf.runner.plan import PERFORMANCE, Plan
-from mlc_mlperf.runner.system import System, Test, Voice
+from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
+from mlc_mlperf.runner.system import Reporter, SystemUnderTest, Test
 
 
 @dataclass(frozen=True)
 class Bench:
-    plan: Plan
+    plan: RunPlan
     scenario: str
-    system: System
+    system: SystemUnderTest
     phases: Phases
-    voice: Voice
+    reporter: Reporter
     verdict: str  # marks each file of an unofficial run
 
     def run(
@@ -44,7 +44,7 @@ class Bench:
     ) -> Performance:
         self.run(name, PERFORMANCE, settings, folder, audit)
         if (run := Performance.read(folder)).clocks_differ:
-            self.voice.note("LoadGen's two clocks disagreed; measuring again")
+            self.reporter.note("LoadGen's two clocks disagreed; measuring again")
             self.run(name, PERFORMANCE, settings, folder, audit)
             run = Performance.read(folder)
         return run

@@ -11,10 +11,10 @@ from typing import Any, Protocol
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import job
-from mlc_mlperf.runner.system import Voice
+from mlc_mlperf.runner.system import Reporter
 
 
-class Step(Voice, Protocol):
+class Step(Reporter, Protocol):
     """What this package uses of a script's step."""
 
     @property

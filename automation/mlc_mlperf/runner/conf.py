@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 
 from mlc_mlperf.rounds import STREAMS
-from mlc_mlperf.runner.plan import RULED_DURATION, Plan
+from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
 
 Settings = dict[str, float]
 
@@ -16,7 +16,7 @@ AUDIT_SEED = 720381539243781796  # every submitter uses this one
 PERFORMANCE_ONLY = 2
 
 
-def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
+def performance_settings(plan: RunPlan, scenario: str, target: float) -> Settings:
     settings = target_settings(plan, scenario, target)
     if plan.execution_mode == "test":
         return {**counted(scenario, query_count(plan, scenario), plan.duration), **settings}
@@ -35,7 +35,7 @@ def performance_settings(plan: Plan, scenario: str, target: float) -> Settings:
     return settings
 
 
-def query_count(plan: Plan, scenario: str) -> int:
+def query_count(plan: RunPlan, scenario: str) -> int:
     """Of a run in test mode. With too few, a stream has no figure that a submission could hold."""
     if plan.query_count and plan.submission and scenario in STREAMS:
         return max(plan.query_count, LEAST_QUERIES[scenario])
@@ -57,7 +57,7 @@ def counted(scenario: str, queries: int, seconds: float = 0.0) -> Settings:
     return settings
 
 
-def target_settings(plan: Plan, scenario: str, target: float) -> Settings:
+def target_settings(plan: RunPlan, scenario: str, target: float) -> Settings:
     settings: Settings = {"target_latency" if scenario in STREAMS else "target_qps": target}
     loaded = plan.performance_sample_count
     if not loaded and 0 < plan.sample_limit < plan.rules.performance_samples:
@@ -67,7 +67,7 @@ def target_settings(plan: Plan, scenario: str, target: float) -> Settings:
     return settings
 
 
-def audit_settings(plan: Plan, test: str, loaded: int) -> Settings:
+def audit_settings(plan: RunPlan, test: str, loaded: int) -> Settings:
     """LoadGen does not check TEST04's sample against the `loaded` ones before it reads it."""
     sampled = {"accuracy_log_rng_seed": AUDIT_SEED}
     queries = max(plan.query_count, 2) if plan.execution_mode == "test" else 100

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.harness import job
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.request import Request
 
 COMMUNITY = "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
@@ -21,7 +21,7 @@ NVIDIA_FLAGS = (
 )
 
 
-def with_nvidia(plan: Plan, request: Request) -> Plan:
+def with_nvidia(plan: RunPlan, request: Request) -> RunPlan:
     hint = "use `--implementation=reference`"
     request.refuse((*REFERENCE_FLAGS, "beam_size", "precision"), "is not one of NVIDIA's", hint)
     for name, only in (("framework", "tensorrt"), ("device", "cuda")):
@@ -35,7 +35,7 @@ def with_nvidia(plan: Plan, request: Request) -> Plan:
     return replace(plan, framework="tensorrt", device="cuda", precision=precision, beams=beams)
 
 
-def with_reference(plan: Plan, request: Request) -> Plan:
+def with_reference(plan: RunPlan, request: Request) -> RunPlan:
     row, flags = plan.benchmark, request.flags
     request.refuse(NVIDIA_FLAGS, "tunes NVIDIA's harness", "add `--implementation=nvidia`")
     by_file = {".onnx": "onnxruntime", ".xml": "openvino", ".pb": "tf"}
@@ -60,7 +60,7 @@ def with_reference(plan: Plan, request: Request) -> Plan:
     return replace(plan, framework=framework, device=device, precision=precision, beams=beams)
 
 
-def _check_checkpoint(plan: Plan, framework: str) -> None:
+def _check_checkpoint(plan: RunPlan, framework: str) -> None:
     suffix = Path(plan.checkpoint).suffix.lower()
     if framework == "tf" and plan.trial and not plan.checkpoint:
         raise RequestError(

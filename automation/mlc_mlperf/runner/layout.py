@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 
 IMPLEMENTATION_NAMES = {"reference": "mlcrun", "nvidia": "nvidia_original"}
 SHORT = "-short"
 
 
-def base_folder(plan: Plan, home_results: Path) -> Path:
+def base_folder(plan: RunPlan, home_results: Path) -> Path:
     return Path(plan.results_dir) if plan.results_dir else home_results / plan.round
 
 
@@ -34,7 +34,7 @@ def check_writable(base: Path) -> None:
     )
 
 
-def system_fields(plan: Plan, framework_version: str) -> dict[str, str]:
+def system_fields(plan: RunPlan, framework_version: str) -> dict[str, str]:
     """The parts of the system's name, keyed as mlc-sut-info.json keys them."""
     fields = {
         "system_name": plan.hw_name,
@@ -47,7 +47,7 @@ def system_fields(plan: Plan, framework_version: str) -> dict[str, str]:
 
 
 def model_folder(
-    plan: Plan, home_results: Path, framework_version: str, parts: Sequence[str]
+    plan: RunPlan, home_results: Path, framework_version: str, parts: Sequence[str]
 ) -> Path:
     """`parts` names whatever is unofficial about the run."""
     system = "-".join(system_fields(plan, framework_version).values())
@@ -55,7 +55,7 @@ def model_folder(
     return base_folder(plan, home_results) / mode / system / _model_name(plan, parts)
 
 
-def submission_name(plan: Plan) -> str:
+def submission_name(plan: RunPlan) -> str:
     """Trials and rehearsals stay out of the tree that will be handed in."""
     kind = "trial" if plan.trial else "short" if plan.short else plan.execution_mode
     return "submission" if kind == "valid" else f"{kind}_submission"
@@ -74,7 +74,7 @@ def target_file(scenario_folder: Path) -> Path:
     return base / "targets" / system.name / name / f"{scenario_folder.name}.json"
 
 
-def _model_name(plan: Plan, parts: Sequence[str]) -> str:
+def _model_name(plan: RunPlan, parts: Sequence[str]) -> str:
     name = plan.model
     if parts:
         name += "-trial" if plan.trial else "-unofficial"

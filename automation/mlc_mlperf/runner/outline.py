@@ -8,13 +8,13 @@ from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import sources
 from mlc_mlperf.harness import job
 from mlc_mlperf.runner import provenance, targets
-from mlc_mlperf.runner.plan import PERFORMANCE, Plan
+from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
 
 # Flags that an official run of the same benchmark keeps.
 _CARRIED = ("framework", "device", "scenario", "category", "hw_name", "results_dir", "python")
 
 
-def exports(plan: Plan) -> dict[str, str]:
+def exports(plan: RunPlan) -> dict[str, str]:
     row = plan.benchmark
     # The checker then only warns of what is sure to be too small or too short.
     rehearsal = plan.short or plan.abridged or (plan.trial and not plan.dataset)
@@ -55,7 +55,7 @@ def package_sets(task: str, framework: str) -> str:
     return f"{framework},{'image' if task == 'imagenet' else 'text'}"
 
 
-def settings(plan: Plan) -> dict[str, str]:
+def settings(plan: RunPlan) -> dict[str, str]:
     row = plan.benchmark
     ours = plan.implementation == "reference"
     model = row.checkpoint(plan.framework, plan.precision).address if ours else "NVIDIA's download"
@@ -81,21 +81,21 @@ def settings(plan: Plan) -> dict[str, str]:
     return {name: value for name, value in lines.items() if value}
 
 
-def official_command(plan: Plan, given: dict[str, object]) -> str:
+def official_command(plan: RunPlan, given: dict[str, object]) -> str:
     flags = [f"--{name}={given[name]}" for name in _CARRIED if name in given]
     tags = f"run-mlperf,inference,_full,_r{plan.round[1:]}"
     tags += ",_all-scenarios" if len(plan.scenarios) > 1 else ""
     return shlex.join(["mlcr", tags, f"--model={plan.model}", *flags, "--execution_mode=valid"])
 
 
-def official_downloads(plan: Plan) -> list[tuple[str, int]]:
+def official_downloads(plan: RunPlan) -> list[tuple[str, int]]:
     row = plan.benchmark
     data = sum(source.size for source in sources.dataset_files(row.dataset, short=False))
     model = row.checkpoint(plan.framework, plan.precision).origin
     return [("the checkpoint", model.size), (row.dataset.name, data)]
 
 
-def _length(plan: Plan) -> str:
+def _length(plan: RunPlan) -> str:
     if PERFORMANCE not in plan.modes:
         return ""
     count = f", {plan.query_count} queries" if plan.query_count else ""

@@ -17,7 +17,7 @@ from typing import Any
 from mlc_mlperf import files, stored
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import layout
-from mlc_mlperf.runner.system import Voice
+from mlc_mlperf.runner.system import Reporter
 
 RECORD = "mlcrun-phase.json"
 
@@ -32,9 +32,11 @@ class Phases:
         self.work = layout.work_folder(folder)
 
     @contextmanager
-    def locked(self, voice: Voice) -> Iterator[None]:
+    def locked(self, reporter: Reporter) -> Iterator[None]:
         with ExitStack() as stack:
-            waiting = partial(voice.note, f"waiting for another run that writes to {self.folder}")
+            waiting = partial(
+                reporter.note, f"waiting for another run that writes to {self.folder}"
+            )
             try:
                 self.work.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(files.locked(self.work / "lock", waiting))

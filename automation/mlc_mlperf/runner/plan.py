@@ -14,7 +14,7 @@ FAST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """Zero and the empty string stand for "not given" throughout."""
 
     model: str
@@ -86,5 +86,5 @@ class Plan:
         return json.dumps(asdict(self), sort_keys=True)
 
     @classmethod
-    def from_json(cls, text: str) -> Plan:
+    def from_json(cls, text: str) -> RunPlan:
         return cls(**json.loads(text))

@@ -11,7 +11,7 @@ from mlc_mlperf import benchmarks, rounds, trial_data
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.runner.conf import query_count
 from mlc_mlperf.runner.implementations import COMMUNITY, with_nvidia, with_reference
-from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.runner.request import Request, locate
 
 TEST_QUERIES = 10
@@ -36,11 +36,11 @@ TARGET_FLAGS = {
 }
 
 
-def make_plan(request: Request) -> Plan:
+def make_plan(request: Request) -> RunPlan:
     flags = request.flags
     model = benchmarks.benchmark(flags.get("model", "resnet50")).name
     implementation = flags.get("implementation", "reference")
-    plan = Plan(
+    plan = RunPlan(
         model=model,
         implementation=implementation,
         round=_round(request, model, implementation),
@@ -106,7 +106,7 @@ def _with_gpu_count(flags: dict[str, Any]) -> dict[str, Any]:
     return {"num_gpus": len(flags["devices"].split(",")), **flags} if "devices" in flags else flags
 
 
-def _with_kind(plan: Plan, request: Request) -> Plan:
+def _with_kind(plan: RunPlan, request: Request) -> RunPlan:
     """Trial or official, on how much data, and for how long."""
     flags = request.flags
     brief = not plan.submission or request.has("short") or "test_query_count" in flags
@@ -136,7 +136,7 @@ def _with_kind(plan: Plan, request: Request) -> Plan:
     )
 
 
-def _with_scenarios(plan: Plan, request: Request) -> Plan:
+def _with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
     scenario = request.flags.get("scenario")
     if request.has("all-scenarios"):
         request.refuse(("scenario",), "contradicts `_all-scenarios`", "remove the variation")
@@ -189,7 +189,7 @@ def _scenarios_by_category(rules: rounds.Benchmark) -> dict[str, list[str]]:
     return found
 
 
-def _with_work(plan: Plan, request: Request) -> Plan:
+def _with_work(plan: RunPlan, request: Request) -> RunPlan:
     modes = [PERFORMANCE, ACCURACY]
     if plan.find_performance or request.has("performance-only"):
         modes = [PERFORMANCE]
@@ -210,7 +210,7 @@ def _with_work(plan: Plan, request: Request) -> Plan:
     return replace(plan, modes=modes, compliance=tests)
 
 
-def _with_counts(plan: Plan, request: Request) -> Plan:
+def _with_counts(plan: RunPlan, request: Request) -> RunPlan:
     subset = plan.benchmark.dataset.short_samples if plan.short else 0
     if PERFORMANCE not in plan.modes:
         timed = ("min_duration", "min_query_count", "performance_sample_count")
@@ -229,7 +229,7 @@ def _with_counts(plan: Plan, request: Request) -> Plan:
     return replace(plan, query_count=count, sample_limit=min(count, subset or count))
 
 
-def _with_targets(plan: Plan, request: Request) -> Plan:
+def _with_targets(plan: RunPlan, request: Request) -> RunPlan:
     every = tuple(name for names in TARGET_FLAGS.values() for name in names)
     if plan.find_performance:
         request.refuse(every, "gives what `_find-performance` finds", "remove the variation")
@@ -247,7 +247,7 @@ def _with_targets(plan: Plan, request: Request) -> Plan:
     return replace(plan, targets=targets)
 
 
-def _check_submission(plan: Plan, request: Request) -> None:
+def _check_submission(plan: RunPlan, request: Request) -> None:
     if not plan.submission:
         request.refuse(SUBMISSION_FLAGS, "is for a submission", "add `_submission`")
     if not plan.submission or plan.division != "closed":

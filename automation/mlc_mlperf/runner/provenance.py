@@ -5,23 +5,23 @@ from __future__ import annotations
 from pathlib import Path
 
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 
 NOT_MLPERF = "not an MLPerf result"
 
 
-def unofficial_parts(plan: Plan, model: Asset, dataset: Asset) -> list[str]:
+def unofficial_parts(plan: RunPlan, model: Asset, dataset: Asset) -> list[str]:
     assets = {"model": model, "data set": dataset}
     parts = [f"{a.origin} {kind} {a.name}" for kind, a in assets.items() if not a.official]
     return parts + _other_beams(plan) if model.official else parts
 
 
-def _other_beams(plan: Plan) -> list[str]:
+def _other_beams(plan: RunPlan) -> list[str]:
     ruled = plan.benchmark.beams
     return [] if ruled in (0, plan.beams) else [f"beam size {plan.beams} in place of {ruled}"]
 
 
-def verdict(plan: Plan, parts: list[str]) -> str:
+def verdict(plan: RunPlan, parts: list[str]) -> str:
     """The line that marks a run as unofficial; empty for one that is official and whole."""
     if parts:
         return f"{'Trial' if plan.trial else 'Unofficial'} run, {NOT_MLPERF}: {'; '.join(parts)}"
@@ -30,7 +30,7 @@ def verdict(plan: Plan, parts: list[str]) -> str:
     return ""
 
 
-def forecast(plan: Plan) -> str:
+def forecast(plan: RunPlan) -> str:
     """The verdict as far as it is known before any file has been looked at."""
     row = plan.benchmark
     parts, given = [], []

@@ -14,8 +14,8 @@ from mlc_mlperf.benchmarks.origins import DERIVED, Asset
 from mlc_mlperf.harness import job
 from mlc_mlperf.llmtools.sizing import BYTES_PER_VALUE
 from mlc_mlperf.runner.child import Child, OutOfGpuMemory
-from mlc_mlperf.runner.plan import ACCURACY, Plan
-from mlc_mlperf.runner.system import Estimate, System, Test
+from mlc_mlperf.runner.plan import ACCURACY, RunPlan
+from mlc_mlperf.runner.system import Estimate, SystemUnderTest, Test
 
 SCORING = "mlcrun-scoring.json"  # beside an accuracy log: what it takes to score it
 CALIBRATION_SECONDS = 8.0
@@ -27,10 +27,10 @@ FRAMEWORK_PACKAGES = {
 }
 
 
-class Harness(System):
+class Harness(SystemUnderTest):
     def __init__(
         self,
-        plan: Plan,
+        plan: RunPlan,
         workload: job.Workload,
         child: Child,
         identity: dict[str, Any],
@@ -111,7 +111,7 @@ class Harness(System):
                 self.batch_size = half
 
 
-def batch_size(plan: Plan, scenario: str, row: int) -> int:
+def batch_size(plan: RunPlan, scenario: str, row: int) -> int:
     """The flag beats the GPU's row, and that beats the harness's own default."""
     if scenario == "SingleStream" and not plan.batch_size:
         return 1
@@ -121,7 +121,7 @@ def batch_size(plan: Plan, scenario: str, row: int) -> int:
 
 
 def make_workload(
-    plan: Plan, model: Asset, converted: str, dataset: Asset, workers: int, batch: int
+    plan: RunPlan, model: Asset, converted: str, dataset: Asset, workers: int, batch: int
 ) -> job.Workload:
     return job.Workload(
         task=plan.benchmark.task,
@@ -146,7 +146,7 @@ def identity(model: Asset, dataset: Asset, users_python: str) -> dict[str, str]:
     return {**found, "python": users_python} if users_python else found
 
 
-def measurements(plan: Plan, model: Asset, converted: bool) -> dict[str, str]:
+def measurements(plan: RunPlan, model: Asset, converted: bool) -> dict[str, str]:
     changes = [f"converted for {plan.framework}"] if converted else []
     changes += [] if plan.precision in ("float32", "int8") else [f"cast to {plan.precision}"]
     changes += [DERIVED] if model.origin == DERIVED else []
@@ -155,7 +155,7 @@ def measurements(plan: Plan, model: Asset, converted: bool) -> dict[str, str]:
     return {**fields, "starting_weights_filename": official if model.official else model.name}
 
 
-def weight_bytes(plan: Plan) -> int:
+def weight_bytes(plan: RunPlan) -> int:
     """The least memory that one copy of the model takes; 0 for one that is not here yet."""
     row = plan.benchmark
     parameters = row.trial_model.parameters if plan.trial else row.parameters
@@ -167,7 +167,7 @@ def weight_bytes(plan: Plan) -> int:
     return parameters * BYTES_PER_VALUE.get(plan.precision, 4)  # an int8 graph stores floats
 
 
-def framework_version(plan: Plan, packages: dict[str, str]) -> str:
+def framework_version(plan: RunPlan, packages: dict[str, str]) -> str:
     names = FRAMEWORK_PACKAGES[plan.framework]
     return next((packages[name] for name in names if name in packages), "default")
 

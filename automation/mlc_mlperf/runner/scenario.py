@@ -11,33 +11,33 @@ from mlc_mlperf.runner import compliance, conf, provenance, records, targets
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
-from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RULED_DURATION, Plan
-from mlc_mlperf.runner.system import About, System, Voice
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RULED_DURATION, RunPlan
+from mlc_mlperf.runner.system import Reporter, ResultMetadata, SystemUnderTest
 
 RETRIES = 2
 Record = dict[str, Any]
 
 
 def run_scenario(
-    plan: Plan,
+    plan: RunPlan,
     scenario: str,
-    system: System,
+    system: SystemUnderTest,
     folder: Path,
-    voice: Voice,
-    about: About | None = None,
+    reporter: Reporter,
+    metadata: ResultMetadata | None = None,
 ) -> None:
     """`folder` is the scenario's: `layout.model_folder(...) / scenario.lower()`."""
-    about = about or About()
-    verdict = provenance.verdict(plan, about.unofficial_parts)
-    bench = Bench(plan, scenario, system, Phases(folder), voice, verdict)
-    with bench.phases.locked(voice):
-        _Run(bench, about).all_phases()
+    metadata = metadata or ResultMetadata()
+    verdict = provenance.verdict(plan, metadata.unofficial_parts)
+    bench = Bench(plan, scenario, system, Phases(folder), reporter, verdict)
+    with bench.phases.locked(reporter):
+        _Run(bench, metadata).all_phases()
 
 
 class _Run:
-    def __init__(self, bench: Bench, about: About) -> None:
+    def __init__(self, bench: Bench, metadata: ResultMetadata) -> None:
         self.bench = bench
-        self.about = about
+        self.metadata = metadata
         self.plan = bench.plan
         self.phases = bench.phases
         self.targets = targets.Targets(bench)
@@ -53,9 +53,9 @@ class _Run:
         if ACCURACY in plan.modes:
             self._phase(ACCURACY, {"sample_limit": plan.sample_limit}, self._accuracy)
         faults = [fault for test in plan.compliance for fault in self._compliance(test)]
-        records.write_result(self.bench, self.about)
+        records.write_result(self.bench, self.metadata)
         if self.reused:
-            self.bench.voice.note(
+            self.bench.reporter.note(
                 f"{self.bench.scenario} {', '.join(self.reused)}: finished earlier with the same "
                 "settings; add `--rerun` to measure again"
             )
@@ -67,7 +67,7 @@ class _Run:
                 "only the tests that failed",
             )
         for fault in faults:
-            self.bench.voice.warn(fault)
+            self.bench.reporter.warn(fault)
         if plan.clean:
             self.phases.clean()
 
@@ -87,7 +87,7 @@ class _Run:
         record.update(batch_size=self.bench.system.batch_size, unofficial=self.bench.verdict)
         self.phases.commit(phase, attempt, record)
         self._retire_stale()
-        records.write_result(self.bench, self.about)
+        records.write_result(self.bench, self.metadata)
         return record
 
     def _retire_stale(self) -> None:
@@ -118,9 +118,9 @@ class _Run:
         for _ in range(RETRIES if self.strict else 0):
             if run.valid or run.errors:
                 break
-            bench.voice.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
+            bench.reporter.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
             target = self.targets.corrected(target, run)
-            bench.voice.note(f"trying again at {targets.describe(scenario, target)}")
+            bench.reporter.note(f"trying again at {targets.describe(scenario, target)}")
             run = self._measure(target)
         if run.errors or (self.strict and not run.valid):
             raise MlperfError(
@@ -130,7 +130,7 @@ class _Run:
             )
         if run.valid and self.plan.duration and target != self.plan.targets.get(scenario):
             self.targets.store(target)
-        records.write_measurements(bench, self.about, attempt / "run_1")
+        records.write_measurements(bench, self.metadata, attempt / "run_1")
         cut = self.strict and self.plan.abridged
         return {"target": target, "limited": cut}
 
@@ -141,7 +141,7 @@ class _Run:
         settings = conf.performance_settings(self.plan, "Offline", target)
         samples = settings.get("min_query_count", self.plan.rules.offline_samples)
         if samples / target > max(2 * self.plan.duration, RULED_DURATION):
-            self.bench.voice.note(
+            self.bench.reporter.note(
                 f"Offline takes at least {samples:g} samples, about {samples / target / 60:.0f} "
                 "minutes here; a lower `--min_query_count` is quicker but cannot be submitted"
             )
@@ -153,7 +153,7 @@ class _Run:
     def _accuracy(self, attempt: Path) -> Record:
         settings = conf.target_settings(self.plan, self.bench.scenario, self.targets.for_accuracy())
         self.bench.run(ACCURACY, ACCURACY, settings, attempt)
-        records.write_measurements(self.bench, self.about, attempt)
+        records.write_measurements(self.bench, self.metadata, attempt)
         return {"limited": 0 < self.plan.sample_limit < self.plan.rules.dataset_size}
 
     def _audited(self, test: str) -> Record:

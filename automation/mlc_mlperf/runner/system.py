@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 
-class Voice(Protocol):
+class Reporter(Protocol):
     """The part of a script's step that tells the user something."""
 
     def note(self, text: str) -> None: ...
@@ -42,7 +42,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class About:
+class ResultMetadata:
     """What is written beside the logs."""
 
     unofficial_parts: list[str] = field(default_factory=list)
@@ -52,7 +52,7 @@ class About:
     versions: dict[str, str] = field(default_factory=dict)
 
 
-class System(ABC):
+class SystemUnderTest(ABC):
     """A system under test."""
 
     settings: dict[str, Any]  # a finished run is shown again for as long as these stay equal

@@ -9,7 +9,7 @@ from mlc_mlperf import stored
 from mlc_mlperf.runner import accuracy, provenance, targets
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
-from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, Plan
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.submission.names import PROVENANCE, RUN, SCORES
 
 Metrics = dict[str, float | int | str]
@@ -26,7 +26,7 @@ class Result:
     target: float
 
     @classmethod
-    def read(cls, plan: Plan, scenario: str, folder: Path) -> Result:
+    def read(cls, plan: RunPlan, scenario: str, folder: Path) -> Result:
         """Only what the plan asked for, whatever else the folder holds."""
         timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
         return cls(
@@ -71,11 +71,11 @@ class Result:
         return {**cells, **{test: _passed(passed) for test, passed in self.compliance.items()}}
 
 
-def read_results(plan: Plan, model_folder: Path) -> list[Result]:
+def read_results(plan: RunPlan, model_folder: Path) -> list[Result]:
     return [Result.read(plan, name, model_folder / name.lower()) for name in plan.scenarios]
 
 
-def read_verdict(plan: Plan, model_folder: Path) -> str:
+def read_verdict(plan: RunPlan, model_folder: Path) -> str:
     result = stored.load(model_folder / plan.scenarios[0].lower() / PROVENANCE)
     return provenance.verdict(plan, result["unofficial_parts"])
 
@@ -91,7 +91,7 @@ def metrics(results: list[Result]) -> Metrics:
     }
 
 
-def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
+def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
     from tabulate import tabulate
 
     rows = [result.cells() for result in results]
@@ -112,7 +112,7 @@ def render(plan: Plan, results: list[Result], official: bool) -> list[str]:
     return [f"{title}, {plan.execution_mode} mode", "", table, "", *remarks]
 
 
-def _remarks(plan: Plan, result: Result, official: bool) -> list[str]:
+def _remarks(plan: RunPlan, result: Result, official: bool) -> list[str]:
     lines = []
     if plan.find_performance:
         found = targets.describe(result.scenario, result.target)

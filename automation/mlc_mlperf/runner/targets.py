@@ -13,7 +13,7 @@ from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.conf import LEAST_QUERIES
 from mlc_mlperf.runner.performance import Performance
-from mlc_mlperf.runner.plan import RULED_DURATION, Plan
+from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
 from mlc_mlperf.runner.search import highest_valid_rate
 from mlc_mlperf.runner.system import Estimate
 
@@ -77,7 +77,7 @@ class Targets:
         else:
             target = self._with_margin(self._estimate.samples_per_second)
         self.store(target)
-        self.bench.voice.note(f"{self.scenario} target: {describe(self.scenario, target)}")
+        self.bench.reporter.note(f"{self.scenario} target: {describe(self.scenario, target)}")
         return target
 
     def corrected(self, target: float, run: Performance) -> float:
@@ -97,7 +97,7 @@ class Targets:
         capacity = self._estimate.samples_per_second
         if self.plan.duration * given / capacity <= max(3 * self.plan.duration, RULED_DURATION):
             return given
-        self.bench.voice.warn(
+        self.bench.reporter.warn(
             f"a Server run at {describe('Server', given)} would be INVALID, since this system "
             f"answers about {capacity:.4g}; searching for a target that fits"
         )
@@ -134,7 +134,7 @@ class Targets:
         seconds = (self.plan.duration or RULED_DURATION) * PROBE_SHARE
         run = self.bench.probe(f"search at {rate:g}/s", rate, LEAST_QUERIES["Server"], seconds)
         outcome = "VALID" if run.valid else f"INVALID, {run.why_invalid()}"
-        self.bench.voice.note(f"Server search at {describe('Server', rate)}: {outcome}")
+        self.bench.reporter.note(f"Server search at {describe('Server', rate)}: {outcome}")
         return run.valid
 
     def _check_one_query(self) -> None:
@@ -171,7 +171,7 @@ class Targets:
             queries = round(min(queries * min(32, 2 * enough / seconds), FLOOD))
 
 
-def server_bounds_ms(plan: Plan) -> dict[str, float]:
+def server_bounds_ms(plan: RunPlan) -> dict[str, float]:
     """LoadGen keeps a model's bound in rounds that no longer list its Server scenario."""
     earlier = [each.benchmark(plan.model) for each in rounds.all_rounds() if each.has(plan.model)]
     for rules in (plan.rules, *reversed(earlier)):

@@ -19,7 +19,7 @@ from mlc_mlperf.submission.files import read_mapping
 from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.names import MAPPING, RUN
 from mlc_mlperf.submission.options import CheckOptions
-from mlc_mlperf.submission.results import Result, System, Verdict
+from mlc_mlperf.submission.results import Result, SystemResults, Verdict
 from mlc_mlperf.submission.tree import Place, endpoint_config, submitters
 
 GIVE_THE_TREE = "give --submission_dir the folder that holds `closed` or `open`"
@@ -69,10 +69,10 @@ def _check_submitter(place: Place, verdict: Verdict) -> None:
     _expect_children(place, "a system", found)
     verdict.problems += found.problems
     for system in place.children():
-        _check_system(System(system), mapping, verdict)
+        _check_system(SystemResults(system), mapping, verdict)
 
 
-def _check_system(system: System, mapping: Mapping[str, str], verdict: Verdict) -> None:
+def _check_system(system: SystemResults, mapping: Mapping[str, str], verdict: Verdict) -> None:
     found = Findings(verdict.root, verdict.options)
     check_system(system, found)
     _expect_children(system.place, "a model", found)
@@ -93,7 +93,7 @@ def _expect_children(place: Place, what: str, found: Findings) -> None:
 
 
 def _check_scenario(
-    place: Place, system: System, benchmark: Benchmark, options: CheckOptions
+    place: Place, system: SystemResults, benchmark: Benchmark, options: CheckOptions
 ) -> Findings:
     found = Findings(place.root, options, short_run=options.short_run and place.is_open)
     if place.scenario.lower() in map(str.lower, options.skipped_scenarios):

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlc_mlperf.submission.backups import backup_folder, move_backups
+from mlc_mlperf.submission.staging import StagingArea
 from mlc_mlperf.submission.tree import scenario_folders_in
-from mlc_mlperf.submission.workshop import Workshop
 
 
 @dataclass
 class Draft:
-    workshop: Workshop
+    staging: StagingArea
     note: Callable[[str], None]
     changes: list[str]  # by preprocessing
     parts: list[str] = field(default_factory=list)  # each DIVISION/SUBMITTER that changes
@@ -22,22 +22,22 @@ class Draft:
 
     @property
     def root(self) -> Path:
-        return self.workshop.merged
+        return self.staging.merged
 
     def settle(self, accepted: bool) -> Path:
         """Give the tree a lasting place, and return it. A rejected tree displaces no result."""
-        if accepted or not any(scenario_folders_in(self.workshop.root)):
+        if accepted or not any(scenario_folders_in(self.staging.root)):
             self.install()
-            return self.workshop.root
-        aside = backup_folder(self.workshop.root) / f"rejected-{self.workshop.stamp}"
+            return self.staging.root
+        aside = backup_folder(self.staging.root) / f"rejected-{self.staging.stamp}"
         # A copy, since the draft shares files with the old tree and an edit would change both.
         shutil.copytree(self.root, aside, symlinks=True)
         return aside
 
     def install(self) -> None:
         # Before the backups move, or a refused tree's logs would take the names of the old one's.
-        self.workshop.expect_unchanged(self.parts)
-        move_backups(self.workshop.backups, backup_folder(self.workshop.root))
-        self.workshop.swap(self.parts)
+        self.staging.expect_unchanged(self.parts)
+        move_backups(self.staging.backups, backup_folder(self.staging.root))
+        self.staging.swap(self.parts)
         for line in self.consequences:
             self.note(line)

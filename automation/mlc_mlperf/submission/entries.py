@@ -11,8 +11,8 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import scenario_name
 from mlc_mlperf.submission.identity import UNNAMED, descriptions, system_name
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING
-from mlc_mlperf.submission.order import Order
 from mlc_mlperf.submission.provenance import why_unofficial
+from mlc_mlperf.submission.request import SubmissionRequest
 from mlc_mlperf.submission.sources import Run, SourceSystem, read_systems, unread_parts
 from mlc_mlperf.submission.tree import Place
 
@@ -29,30 +29,34 @@ class Entry:
     runs: list[Run]
 
 
-def choose_entries(order: Order, note: Callable[[str], None]) -> tuple[list[Entry], list[str]]:
+def choose_entries(
+    request: SubmissionRequest, note: Callable[[str], None]
+) -> tuple[list[Entry], list[str]]:
     """The systems to lay out, and a line for each run that is left out."""
-    sources = read_systems(order.results, order.round, order.systems)
+    sources = read_systems(request.results, request.round, request.systems)
     unusable = list(dict.fromkeys(line for source in sources for line in source.unusable))
-    if unusable and any(source.runs for source in sources) and not order.preprocessing:
+    if unusable and any(source.runs for source in sources) and not request.preprocessing:
         raise MlperfError(
-            f"some runs in `{order.results}` are incomplete or unreadable",
+            f"some runs in `{request.results}` are incomplete or unreadable",
             details=unusable,
             hint=f"finish or mend them, {LEAVE_OUT}",
         )
-    entries = [each for source in sources if source.runs for each in _entries(source, order, note)]
+    entries = [
+        each for source in sources if source.runs for each in _entries(source, request, note)
+    ]
     if not entries:
         raise MlperfError(
-            f"`{order.results}` holds no complete run",
+            f"`{request.results}` holds no complete run",
             details=unusable,
             hint="finish or mend the runs; --results_dir names the folder that a run was given, "
             "or the one with the systems",
         )
-    _expect_distinct(entries, order)
+    _expect_distinct(entries, request)
     _expect_one_meaning(entries)
-    for line in unread_parts(order.results, (run for source in sources for run in source.runs)):
+    for line in unread_parts(request.results, (run for source in sources for run in source.runs)):
         note(line)
     barred = _bar_unofficial(entries)
-    if barred and not order.preprocessing:
+    if barred and not request.preprocessing:
         raise MlperfError(
             "a trial or `_short` run cannot enter the closed division",
             details=barred,
@@ -61,9 +65,11 @@ def choose_entries(order: Order, note: Callable[[str], None]) -> tuple[list[Entr
     return entries, [f"left out {line}" for line in unusable + barred]
 
 
-def _entries(source: SourceSystem, order: Order, note: Callable[[str], None]) -> list[Entry]:
-    name = system_name(source, order.identity)
-    versions = descriptions(source, order.identity, order.round)
+def _entries(
+    source: SourceSystem, request: SubmissionRequest, note: Callable[[str], None]
+) -> list[Entry]:
+    name = system_name(source, request.identity)
+    versions = descriptions(source, request.identity, request.round)
     if not source.description:
         note(
             f"{source.folder.name} has no {DESCRIPTION}, so it is taken as "
@@ -74,7 +80,7 @@ def _entries(source: SourceSystem, order: Order, note: Callable[[str], None]) ->
         note(f"{source.folder.name} is filed under `{UNNAMED}`: give --submitter=NAME")
     return [
         Entry(
-            Place(order.root, order.round, each["division"], str(each["submitter"]), name),
+            Place(request.root, request.round, each["division"], str(each["submitter"]), name),
             source,
             each,
             list(source.runs),
@@ -83,9 +89,9 @@ def _entries(source: SourceSystem, order: Order, note: Callable[[str], None]) ->
     ]
 
 
-def _expect_distinct(entries: list[Entry], order: Order) -> None:
+def _expect_distinct(entries: list[Entry], request: SubmissionRequest) -> None:
     machines = {str(entry.source.description.get("system_name")) for entry in entries}
-    if order.identity.hw_name and len(machines) > 1:
+    if request.identity.hw_name and len(machines) > 1:
         raise MlperfError(
             "--hw_name would give several machines one name",
             details=sorted(machines),

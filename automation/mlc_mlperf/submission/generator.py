@@ -17,42 +17,46 @@ from mlc_mlperf.submission.draft import Draft
 from mlc_mlperf.submission.entries import Entry, choose_entries
 from mlc_mlperf.submission.files import first_few
 from mlc_mlperf.submission.merge import add_the_rest, lost_results, merge
-from mlc_mlperf.submission.order import Order, check_folders
 from mlc_mlperf.submission.ownership import Ownership, users_files
 from mlc_mlperf.submission.preprocess import preprocess
 from mlc_mlperf.submission.reports.text import system_table
+from mlc_mlperf.submission.request import SubmissionRequest, check_folders
+from mlc_mlperf.submission.staging import StagingArea, open_staging
 from mlc_mlperf.submission.tree import Place, scenarios, submitters, systems
 from mlc_mlperf.submission.truncation import truncate_tree
-from mlc_mlperf.submission.workshop import Workshop, open_workshop
 
 
 @contextmanager
-def generate(order: Order, note: Callable[[str], None]) -> Iterator[Draft]:
+def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterator[Draft]:
     """Build the whole tree aside. The submission changes only if the caller installs it."""
-    order = replace(order, root=order.root.resolve())
-    check_folders(order)
-    entries, changes = choose_entries(order, note)
-    with open_workshop(order.root, note) as workshop:
-        if order.clean:
-            _expect_only_generated(order.root)
-        draft = Draft(workshop, note, changes)
+    request = replace(request, root=request.root.resolve())
+    check_folders(request)
+    entries, changes = choose_entries(request, note)
+    with open_staging(request.root, note) as staging:
+        if request.clean:
+            _expect_only_generated(request.root)
+        draft = Draft(staging, note, changes)
         for entry in entries:
-            _build(entry, workshop.built, order)
-        if order.truncate and (logs := truncate_tree(workshop.built, workshop.backups, note)):
-            kept = f"the whole accuracy logs ({len(logs)}) are kept in {backup_folder(order.root)}"
+            _build(entry, staging.built, request)
+        if request.truncate and (logs := truncate_tree(staging.built, staging.backups, note)):
+            kept = (
+                f"the whole accuracy logs ({len(logs)}) are kept in {backup_folder(request.root)}"
+            )
             draft.consequences.append(kept)
-        if order.preprocessing:
-            changes += preprocess(workshop.built, order.round, order.options, order.preprocessing)
-        if not systems(workshop.built, order.round):
+        if request.preprocessing:
+            changes += preprocess(
+                staging.built, request.round, request.options, request.preprocessing
+            )
+        if not systems(staging.built, request.round):
             raise MlperfError(
-                f"no result in `{order.results}` is fit to submit to {order.round.name}",
+                f"no result in `{request.results}` is fit to submit to {request.round.name}",
                 details=changes,
                 hint="check --version and --category, or repeat those runs",
             )
-        for submitter in submitters(workshop.built, order.round):
-            for line in builder.add_documents(submitter, None if order.clean else order.root):
+        for submitter in submitters(staging.built, request.round):
+            for line in builder.add_documents(submitter, None if request.clean else request.root):
                 note(line)
-        _join(draft, [entry.place for entry in entries], order)
+        _join(draft, [entry.place for entry in entries], request)
         yield draft
 
 
@@ -65,52 +69,54 @@ def _expect_only_generated(root: Path) -> None:
         )
 
 
-def _build(entry: Entry, root: Path, order: Order) -> None:
+def _build(entry: Entry, root: Path, request: SubmissionRequest) -> None:
     place = replace(entry.place, root=root)
     write_json(place.description, entry.description)
     nameplates = sorted(entry.source.folder.glob("*power.yaml"))
-    if nameplates and order.round.rules.nameplate_power:
+    if nameplates and request.round.rules.nameplate_power:
         shutil.copyfile(nameplates[0], place.nameplate)
     for run in entry.runs:
         target = replace(place, model=run.model, scenario=run.scenario)
-        builder.copy_run(run, target, order.power_documents)
+        builder.copy_run(run, target, request.power_documents)
 
 
-def _join(draft: Draft, generated: list[Place], order: Order) -> None:
+def _join(draft: Draft, generated: list[Place], request: SubmissionRequest) -> None:
     """Add to what was built all that stays of the old submission."""
-    workshop = draft.workshop
-    built = systems(workshop.built, order.round)
-    for submitter, places in _replaced(built, generated, order).items():
-        draft.consequences += merge(submitter, workshop, places, keep_old=not order.clean)
-        draft.consequences += lost_results(submitter, workshop)
+    staging = draft.staging
+    built = systems(staging.built, request.round)
+    for submitter, places in _replaced(built, generated, request).items():
+        draft.consequences += merge(submitter, staging, places, keep_old=not request.clean)
+        draft.consequences += lost_results(submitter, staging)
         draft.parts.append(f"{submitter.division}/{submitter.submitter}")
-    _write_tables(workshop, built, order)
-    add_the_rest(workshop, draft.parts)
+    _write_tables(staging, built, request)
+    add_the_rest(staging, draft.parts)
 
 
-def _replaced(built: list[Place], generated: list[Place], order: Order) -> dict[Place, list[Place]]:
+def _replaced(
+    built: list[Place], generated: list[Place], request: SubmissionRequest
+) -> dict[Place, list[Place]]:
     """For each submitter's folder that changes, the systems or single results that make way."""
     # A result that preprocessing moved joins whatever that system has in the open division.
     moved = [
-        replace(result, root=order.root)
+        replace(result, root=request.root)
         for system in built
-        if replace(system, root=order.root) not in generated
+        if replace(system, root=request.root) not in generated
         for result in scenarios(system)
     ]
     by_submitter: dict[Place, list[Place]] = {
-        each: [] for each in (submitters(order.root, order.round) if order.clean else ())
+        each: [] for each in (submitters(request.root, request.round) if request.clean else ())
     }
     for place in generated + moved:
         by_submitter.setdefault(replace(place, system="", model="", scenario=""), []).append(place)
     return by_submitter
 
 
-def _write_tables(workshop: Workshop, built: list[Place], order: Order) -> None:
+def _write_tables(staging: StagingArea, built: list[Place], request: SubmissionRequest) -> None:
     """After the merge, since a system's table also lists the results that it had before."""
     owners: dict[Path, Ownership] = {}
-    for system in check_tree(workshop.merged, order.round, order.options).systems:
+    for system in check_tree(staging.merged, request.round, request.options).systems:
         place = system.place
-        if replace(place, root=workshop.built) in built:
+        if replace(place, root=staging.built) in built:
             write_text(place.table, system_table(system, "github") + "\n")
             if place.base not in owners:
                 owners[place.base] = Ownership(place.base)

@@ -16,24 +16,24 @@ from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.files import files_under, read_mapping
 from mlc_mlperf.submission.names import MAPPING
 from mlc_mlperf.submission.ownership import Ownership
+from mlc_mlperf.submission.staging import StagingArea
 from mlc_mlperf.submission.tree import Place, scenarios
-from mlc_mlperf.submission.workshop import Workshop
 
 
 def merge(
-    old: Place, workshop: Workshop, replaced: Sequence[Place], *, keep_old: bool
+    old: Place, staging: StagingArea, replaced: Sequence[Place], *, keep_old: bool
 ) -> Iterator[str]:
-    """Make the workshop's merged folder for the submitter `old`, and yield what else changes.
+    """Make the staging area's merged folder for the submitter `old`, and yield what else changes.
 
     `replaced` are the systems, or single results, that the new ones take the place of.
     """
-    built, merged = replace(old, root=workshop.built), replace(old, root=workshop.merged)
+    built, merged = replace(old, root=staging.built), replace(old, root=staging.merged)
     _expect_no_link(old.base, old.root)
     if keep_old and old.base.is_dir():
         shutil.copytree(old.base, merged.base, symlinks=True, copy_function=_link)
     owner = Ownership(merged.base)
     for place in replaced:
-        yield from _take_out(replace(place, root=merged.root), owner, workshop)
+        yield from _take_out(replace(place, root=merged.root), owner, staging)
     for name in files_under(built.base):
         _expect_no_link((merged.base / name).parent, merged.root)
         _bring_in(built.base / name, name, owner)
@@ -43,13 +43,13 @@ def merge(
         shutil.rmtree(merged.base, ignore_errors=True)
 
 
-def add_the_rest(workshop: Workshop, parts: Sequence[str]) -> None:
+def add_the_rest(staging: StagingArea, parts: Sequence[str]) -> None:
     """Complete the merged tree with all that the swap of `parts` leaves alone, for the check."""
-    root = workshop.root
-    left_out = {workshop.folder, workshop.merged, root / ".git", *map(root.joinpath, parts)}
+    root = staging.root
+    left_out = {staging.folder, staging.merged, root / ".git", *map(root.joinpath, parts)}
     shutil.copytree(
         root,
-        workshop.merged,
+        staging.merged,
         symlinks=True,
         ignore=lambda folder, names: [name for name in names if Path(folder, name) in left_out],
         copy_function=_link,
@@ -57,12 +57,12 @@ def add_the_rest(workshop: Workshop, parts: Sequence[str]) -> None:
     )
     for part in parts:
         with suppress(OSError):
-            (workshop.merged / part).parent.rmdir()
+            (staging.merged / part).parent.rmdir()
 
 
-def lost_results(old: Place, workshop: Workshop) -> Iterator[str]:
+def lost_results(old: Place, staging: StagingArea) -> Iterator[str]:
     for place in (each for system in old.children() for each in scenarios(system)):
-        if not replace(place, root=workshop.merged).results.exists():
+        if not replace(place, root=staging.merged).results.exists():
             yield f"{place.label} was in the submission and is not any more"
 
 
@@ -84,18 +84,18 @@ def _link(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _take_out(place: Place, owner: Ownership, workshop: Workshop) -> Iterator[str]:
+def _take_out(place: Place, owner: Ownership, staging: StagingArea) -> Iterator[str]:
     files = [place.table] if place.scenario else [place.table, place.description, place.nameplate]
     # The tree may have been laid out for another round.
     folders = {each for round in all_rounds() for each in replace(place, round=round).folders}
     for folder in (*folders, place.description.parent):
         _expect_no_link(folder, place.root)
     files += [folder / name for folder in folders for name in files_under(folder)]
-    keep = f"replaced-{workshop.stamp}"
+    keep = f"replaced-{staging.stamp}"
     saved = 0
     for path in dict.fromkeys(filter(os.path.lexists, files)):
         if not owner.is_generated(str(path.relative_to(owner.base))):
-            target = workshop.backups / keep / path.relative_to(place.root)
+            target = staging.backups / keep / path.relative_to(place.root)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, target, follow_symlinks=False)
             saved += 1
@@ -105,7 +105,7 @@ def _take_out(place: Place, owner: Ownership, workshop: Workshop) -> Iterator[st
         with suppress(OSError):
             folder.parent.rmdir()
     if saved:
-        kept = backup_folder(workshop.root) / keep
+        kept = backup_folder(staging.root) / keep
         yield f"{place.label} had files that you added or edited ({saved}); they are now in {kept}"
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from mlc_mlperf import stored
 from mlc_mlperf.files import digest
 from mlc_mlperf.logs import ACCURACY
-from mlc_mlperf.submission.endings import log_ends
 from mlc_mlperf.submission.files import BadFile, files_under, read_versioned
+from mlc_mlperf.submission.log_completeness import log_ends
 from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.tree import DIVISIONS
 

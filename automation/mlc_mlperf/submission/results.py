@@ -16,7 +16,7 @@ SECONDS = "Latency (s)"
 
 
 @dataclass
-class System:
+class SystemResults:
     place: Place
     description: dict[str, Any] = field(default_factory=dict)
     design_watts: float | None = None
@@ -40,7 +40,7 @@ class Result:
     """One scenario of one model on one system. The checks fill it in as they read."""
 
     place: Place
-    system: System = field(repr=False)
+    system: SystemResults = field(repr=False)
     benchmark: Benchmark
     scenario: str
     logged_scenario: str = ""
@@ -88,7 +88,7 @@ class Verdict:
     root: Path
     round: Round
     options: CheckOptions
-    systems: list[System] = field(default_factory=list)
+    systems: list[SystemResults] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     official: OfficialVerdict | None = None
 

@@ -13,7 +13,6 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, LogError, read_detail
 from mlc_mlperf.rounds import SCENARIOS, Round, scenario_name
 from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, PERFORMANCE_REPORT
-from mlc_mlperf.submission.endings import expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.files import (
     BadFile,
     broken_links_in,
@@ -24,6 +23,7 @@ from mlc_mlperf.submission.files import (
     read_text,
     read_yaml,
 )
+from mlc_mlperf.submission.log_completeness import expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, RUN, SCORES, SUT_INFO
 from mlc_mlperf.submission.provenance import read_provenance
 from mlc_mlperf.submission.tree import endpoint_config

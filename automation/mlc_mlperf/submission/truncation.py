@@ -11,8 +11,8 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import digest, replacing, write_text
 from mlc_mlperf.logs import ACCURACY, LogError
 from mlc_mlperf.submission.backups import back_up
-from mlc_mlperf.submission.endings import END_BYTES, expect_whole_responses, log_ends
 from mlc_mlperf.submission.files import is_within, read_text
+from mlc_mlperf.submission.log_completeness import END_BYTES, expect_whole_responses, log_ends
 from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.tree import DIVISIONS
 

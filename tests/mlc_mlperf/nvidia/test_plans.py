@@ -7,7 +7,7 @@ import pytest
 
 from mlc.run.requests import prepare_request
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.nvidia import batch, data, releases, workload
+from mlc_mlperf.nvidia import batch, config, data, releases
 from tests.nvidia_smi import B300, GH200, H200, L4, plug_in, unplug
 from tests.site import ROOT
 
@@ -180,7 +180,8 @@ def test_the_default_round_is_the_newest_that_has_the_model():
 
 def test_new_code_spells_high_accuracy_its_own_way():
     assert (
-        "--accuracy_target=0.999" in workload.Workload("v6.0", "bert", True, "Offline").arguments()
+        "--accuracy_target=0.999"
+        in config.HarnessConfig("v6.0", "bert", True, "Offline").arguments()
     )
 
 
@@ -188,10 +189,10 @@ def test_new_code_spells_high_accuracy_its_own_way():
     ("call", "said"),
     [
         (lambda: releases.release_for("r5.1", "gptj"), "has no `gptj`"),
-        (lambda: workload.tuning_from({"use_deque_limit": True}, "bert", "v5.0"), "no effect"),
-        (lambda: workload.tuning_from({"use_graphs": False}, "bert", "v5.0"), "switch"),
-        (lambda: workload.devices_from("0;1", None), "not a list"),
-        (lambda: workload.extra_from("--a='b"), "no closing quotation"),
+        (lambda: config.tuning_from({"use_deque_limit": True}, "bert", "v5.0"), "no effect"),
+        (lambda: config.tuning_from({"use_graphs": False}, "bert", "v5.0"), "switch"),
+        (lambda: config.devices_from("0;1", None), "not a list"),
+        (lambda: config.extra_from("--a='b"), "no closing quotation"),
         (
             lambda: batch.choose(None, batch.Rows("big"), scenario="", code="v5.0", gpu_name=""),
             "`big`",

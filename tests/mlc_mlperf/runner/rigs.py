@@ -17,7 +17,7 @@ from mlc_mlperf.runner.planner import make_plan
 from mlc_mlperf.runner.reference import Harness
 from mlc_mlperf.runner.request import Request
 from mlc_mlperf.runner.scenario import run_scenario
-from mlc_mlperf.runner.system import About, Estimate, System
+from mlc_mlperf.runner.system import Estimate, ResultMetadata, SystemUnderTest
 from mlc_mlperf.runner.targets import server_bounds_ms
 from tests.site import ROOT
 
@@ -58,7 +58,7 @@ class Step:
         """Run the plan's first scenario, and return its folder."""
         scenario = plan.scenarios[0]
         folder = layout.model_folder(plan, self.root, "1", parts) / scenario.lower()
-        run_scenario(plan, scenario, system, folder, self, About(list(parts)))
+        run_scenario(plan, scenario, system, folder, self, ResultMetadata(list(parts)))
         return folder
 
     def harness(self, plan, batch_size=1, **options):
@@ -71,7 +71,7 @@ def read_conf(path):
     return {key.rpartition(".")[2]: float(value) for key, value in lines}
 
 
-class Formula(System):
+class Formula(SystemUnderTest):
     """Answers `rate` samples a second, and keeps Server's bound up to `limit` queries a second."""
 
     def __init__(self, rate=100.0, limit=60.0, fails_at=None, estimates=True, name="a"):

@@ -4,7 +4,7 @@ from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import BENCHMARKS
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import outline, provenance
-from mlc_mlperf.runner.plan import Plan
+from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.planner import make_plan
 from mlc_mlperf.runner.request import Request
 from tests.mlc_mlperf.runner.rigs import plan_for
@@ -14,7 +14,7 @@ def test_the_main_command_is_a_greedy_trial_in_the_last_round_that_has_the_model
     plan = plan_for(model="gptj-99")
     assert (plan.trial, plan.round, plan.beams, plan.framework) == (True, "v5.0", 1, "pytorch")
     assert (plan.scenarios, plan.modes) == (["Offline"], ["performance", "accuracy"])
-    assert Plan.from_json(plan.to_json()) == plan
+    assert RunPlan.from_json(plan.to_json()) == plan
 
 
 @pytest.mark.parametrize(

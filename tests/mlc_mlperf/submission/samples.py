@@ -9,7 +9,7 @@ from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.options import parse_options
-from mlc_mlperf.submission.order import Order
+from mlc_mlperf.submission.request import SubmissionRequest
 
 DETAIL = "mlperf_log_detail.txt"
 SUMMARY = "mlperf_log_summary.txt"
@@ -213,8 +213,10 @@ class Desk:
 
     def generate(self, division="", identity=None, **options):
         identity = replace(identity or Identity(), division=division)
-        order = Order(self.results, self.root, load_round(self.version), identity, **options)
-        with generate(order, self.notes.append) as draft:
+        request = SubmissionRequest(
+            self.results, self.root, load_round(self.version), identity, **options
+        )
+        with generate(request, self.notes.append) as draft:
             draft.install()
         return draft.changes
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.submission import workshop
+from mlc_mlperf.submission import staging
 from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.reports.rows import summary_rows
@@ -245,7 +245,7 @@ def test_a_swap_that_stops_halfway_is_undone(desk, monkeypatch, renames, killed)
     desk.generate("open-closed")
     before = snapshot(desk.root)
     edit_log(system / "bert-99/Offline" / RUN_LOG, result_samples_per_second=7.0)
-    move, calls = workshop._move, iter(range(100))
+    move, calls = staging._move, iter(range(100))
 
     def failing(source, target):
         if next(calls) == renames:
@@ -253,12 +253,12 @@ def test_a_swap_that_stops_halfway_is_undone(desk, monkeypatch, renames, killed)
         move(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="no space"):
-        patch.setattr(workshop, "_move", failing)
+        patch.setattr(staging, "_move", failing)
         if killed:
-            patch.setattr(workshop.Workshop, "clear", lambda self: None)
+            patch.setattr(staging.StagingArea, "clear", lambda self: None)
         desk.generate("open-closed")
     if killed:
-        with workshop.open_workshop(desk.root, print):
+        with staging.open_staging(desk.root, print):
             pass
     assert snapshot(desk.root) == before
     assert sorted(os.listdir(desk.root.parent)) == ["results", "tree", "tree_logs"]

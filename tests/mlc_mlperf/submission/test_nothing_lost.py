@@ -8,11 +8,11 @@ import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import load_round
-from mlc_mlperf.submission import workshop
+from mlc_mlperf.submission import staging
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.identity import Identity
-from mlc_mlperf.submission.order import Order
+from mlc_mlperf.submission.request import SubmissionRequest
 from mlc_mlperf.submission.sources import systems_folder
 from mlc_mlperf.submission.truncation import truncate_tree
 from tests.mlc_mlperf.submission import samples
@@ -135,7 +135,9 @@ def test_a_draft_is_the_tree_as_it_will_be(desk, monkeypatch, beside):
     desk.generate()
     write(desk.root / "notes.txt", "a stray file")
     monkeypatch.setattr(os, "access", lambda *_: beside)
-    with generate(Order(desk.results, desk.root, load_round(desk.version)), print) as draft:
+    with generate(
+        SubmissionRequest(desk.results, desk.root, load_round(desk.version)), print
+    ) as draft:
         drafted = snapshot(draft.root)
         draft.install()
     assert drafted == snapshot(desk.root)
@@ -145,7 +147,9 @@ def test_a_relative_link_to_the_source_holds_in_the_draft(desk, tmp_path):
     desk.system()
     write(tmp_path / "source/main.py", "pass")
     link(desk.root / BASE / "code/bert-99", "../../../../source")
-    with generate(Order(desk.results, desk.root, load_round(desk.version)), print) as draft:
+    with generate(
+        SubmissionRequest(desk.results, desk.root, load_round(desk.version)), print
+    ) as draft:
         assert check_tree(draft.root, load_round(desk.version)).errors == []
 
 
@@ -167,8 +171,8 @@ def test_a_file_saved_during_the_check_is_not_swapped_away(desk, name, clean):
     for log in desk.results.glob(f"*/*/*/{ACCURACY_LOG}"):
         write(log, samples.responses(500))
     backups = snapshot(desk.root.with_name("tree_logs"))
-    order = Order(desk.results, desk.root, load_round(desk.version), clean=clean)
-    with generate(order, print) as draft:
+    request = SubmissionRequest(desk.results, desk.root, load_round(desk.version), clean=clean)
+    with generate(request, print) as draft:
         write(desk.root.parent / "saved", "mine").replace(desk.root / BASE / name)
         write(desk.root / "open/Other/notes.md", "no part of the swap")
         before = snapshot(desk.root)
@@ -184,7 +188,7 @@ def test_what_the_user_does_after_a_killed_swap_costs_nothing(desk, monkeypatch,
     desk.system()
     desk.generate("open-closed")
     before = snapshot(desk.root)
-    move, calls = workshop._move, itertools.count()
+    move, calls = staging._move, itertools.count()
 
     def killed(source, target):
         if next(calls) == renames:
@@ -192,13 +196,13 @@ def test_what_the_user_does_after_a_killed_swap_costs_nothing(desk, monkeypatch,
         move(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(workshop, "_move", killed)
-        patch.setattr(workshop.Workshop, "clear", lambda self: None)
+        patch.setattr(staging, "_move", killed)
+        patch.setattr(staging.StagingArea, "clear", lambda self: None)
         desk.generate("open-closed")
     shutil.rmtree(desk.root.with_name(".tree.mlcrun-draft"))
     for division in ("open", "closed"):
         write(desk.root / division / "Example/later.md", "mine")
-    with workshop.open_workshop(desk.root, desk.notes.append):
+    with staging.open_staging(desk.root, desk.notes.append):
         pass
     assert before.items() <= snapshot(desk.root).items()
     assert len(list(desk.root.parent.glob("tree*/**/later.md"))) == 2

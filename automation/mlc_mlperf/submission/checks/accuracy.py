@@ -7,9 +7,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mlc_mlperf.logs import ACCURACY, DETAIL, REPEAT, SUMMARY
-from mlc_mlperf.submission.endings import FINISHED, expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.files import BadFile, files_in
 from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.log_completeness import (
+    FINISHED,
+    expect_whole_responses,
+    expect_whole_summary,
+)
 from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.results import Result
 from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES

@@ -8,8 +8,8 @@ from pathlib import Path
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS, all_rounds
 from mlc_mlperf.submission.checks.system import is_true
-from mlc_mlperf.submission.endings import expect_whole_summary
 from mlc_mlperf.submission.findings import Findings, quoted
+from mlc_mlperf.submission.log_completeness import expect_whole_summary
 from mlc_mlperf.submission.results import Result
 
 # The scenarios whose run can stand in for another, best first.

@@ -9,7 +9,7 @@ from typing import Any
 from mlc_mlperf.submission.describe import NOT_DETECTED
 from mlc_mlperf.submission.files import BadFile, read_yaml
 from mlc_mlperf.submission.findings import Findings, quoted
-from mlc_mlperf.submission.results import System
+from mlc_mlperf.submission.results import SystemResults
 
 STATUSES = ("available", "preview", "rdi")
 CATEGORIES = ("datacenter", "edge", "datacenter,edge", "edge,datacenter")
@@ -22,7 +22,7 @@ TEXTS = (
 EDIT = "here, and in the system_meta.json beside the results so that it lasts"
 
 
-def check_system(system: System, found: Findings) -> None:
+def check_system(system: SystemResults, found: Findings) -> None:
     with found.reading("system/file"):
         system.description = found.object(system.place.description, "system")
         _check_fields(system, found)
@@ -49,7 +49,7 @@ def expect_filled(
             found.add(path, f"{kind}/empty-field", f"`{key}` = {value}", "a value", fix)
 
 
-def _check_fields(system: System, found: Findings) -> None:
+def _check_fields(system: SystemResults, found: Findings) -> None:
     data, path, round = system.description, system.place.description, system.place.round
     expect_filled(data, round.system_fields["filled"], path, "system", found)
     network = round.system_fields["network"] if is_true(data.get("is_network")) else []
@@ -69,7 +69,7 @@ def _check_fields(system: System, found: Findings) -> None:
         found.add(path, "system/placeholder", shown, "facts", f"fill them in {EDIT}", fatal=False)
 
 
-def _check_choices(system: System, found: Findings) -> None:
+def _check_choices(system: SystemResults, found: Findings) -> None:
     data, place = system.description, system.place
 
     def expect(key: str, good: bool, wanted: str) -> None:
@@ -89,7 +89,7 @@ def _check_choices(system: System, found: Findings) -> None:
         expect("is_network", is_true(data.get("is_network")) == networked, f'"{networked}"')
 
 
-def _design_watts(system: System) -> Any:
+def _design_watts(system: SystemResults) -> Any:
     if "system_power_capacity" in system.description:
         return system.description["system_power_capacity"]
     path = system.place.nameplate

@@ -10,7 +10,7 @@ from tabulate import tabulate
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
 from mlc_mlperf.submission.findings import Problem
-from mlc_mlperf.submission.results import Result, System, Verdict
+from mlc_mlperf.submission.results import Result, SystemResults, Verdict
 
 TESTS = ("TEST01", "TEST04")
 HEADERS = (
@@ -19,7 +19,7 @@ HEADERS = (
 )
 
 
-def system_table(system: System, style: str = "simple") -> str:
+def system_table(system: SystemResults, style: str = "simple") -> str:
     # In a terminal the units go below the names, or the table is wider than most windows.
     headers = [name.replace(" (", "\n(") for name in HEADERS] if style == "simple" else HEADERS
     rows = [table_row(result) for result in system.results]

@@ -17,7 +17,7 @@ from mlc_mlperf.submission.sources import folders_read
 
 
 @dataclass(frozen=True)
-class Order:
+class SubmissionRequest:
     """`results` is the folder that holds the systems."""
 
     results: Path
@@ -32,15 +32,15 @@ class Order:
     power_documents: Mapping[str, Path] = field(default_factory=dict)
 
 
-def check_folders(order: Order) -> None:
+def check_folders(request: SubmissionRequest) -> None:
     """Refuse folders that overlap, since the results must never be written to."""
-    root, backups = order.root, backup_folder(order.root)
+    root, backups = request.root, backup_folder(request.root)
     for folder, role in ((root, "the submission folder"), (backups, "the folder for backups")):
         if folder.exists() and not folder.is_dir():
             raise RequestError(
                 f"{role} `{folder}` is a file", hint="choose another --submission_dir"
             )
-        for results in folders_read(order.results):
+        for results in folders_read(request.results):
             if is_within(results, folder):
                 raise RequestError(
                     f"{role} `{folder}` holds the results `{results}`",

@@ -34,7 +34,7 @@ TARGET_FLAGS = {
 
 
 @dataclass(frozen=True)
-class Workload:
+class HarnessConfig:
     """All that decides an engine, and so the key of its cache entry."""
 
     code: str
@@ -51,7 +51,7 @@ class Workload:
         return json.dumps(asdict(self), sort_keys=True)
 
     @classmethod
-    def from_json(cls, text: str) -> Workload:
+    def from_json(cls, text: str) -> HarnessConfig:
         return cls(**json.loads(text))
 
     def arguments(self) -> list[str]:

@@ -17,7 +17,7 @@ from mlc_mlperf.submission.files import files_under, first_few, read_versioned
 from mlc_mlperf.submission.tree import DIVISIONS
 
 
-class Workshop:
+class StagingArea:
     def __init__(self, root: Path) -> None:
         self.root = root
         # A rename cannot leave a file system, as it would if the submission is a mounted folder.
@@ -93,16 +93,16 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(root: Path, note: Callable[[str], None]) -> Iterator[Workshop]:
+def open_staging(root: Path, note: Callable[[str], None]) -> Iterator[StagingArea]:
     """Holds the submission's lock, so that two generators take turns."""
     root.mkdir(parents=True, exist_ok=True)
     with locked(root, lambda: note(f"waiting for another run that is writing {root}")):
-        workshop = Workshop(root)
-        workshop.begin(note)
+        staging = StagingArea(root)
+        staging.begin(note)
         try:
-            yield workshop
+            yield staging
         finally:
-            workshop.clear()
+            staging.clear()
 
 
 def _statuses(root: Path) -> dict[str, tuple[int, int, int]]:
