@@ -7,10 +7,11 @@ import re
 import tarfile
 import tempfile
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import mlc
 from mlc.basics.remote import blob_store
-from mlc.git_rules import git_environment
+from mlc.git import Environment, Git, GitResult, Login
 from mlc_cache.archives import extract
 from mlc_cache.checksums import file_checksums
 from mlc_cache.files import remove_tree
@@ -34,13 +35,11 @@ class Checkout:
         self._depth = [f"--depth={depth}"] if depth else []
         self._submodules = submodules
         self._ready = False
-        self._env = git_environment(may_ask=False)
+        login = None
         if url != self._url:
-            # A password in the URL reaches git through its environment, and no file or argument.
-            count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-            self._env[f"GIT_CONFIG_KEY_{count}"] = f"url.{url}.insteadOf"
-            self._env[f"GIT_CONFIG_VALUE_{count}"] = self._url
-            self._env["GIT_CONFIG_COUNT"] = str(count + 1)
+            given = urlsplit(url)
+            login = Login(self._url, unquote(given.username or ""), unquote(given.password or ""))
+        self.git = Git(folder, login, launch=self._run_as_step)
 
     def clone(self, revision: str) -> dict[str, str]:
         """Fetch the revision and check it out. Returns its commit and the blob that keeps it."""
@@ -71,21 +70,21 @@ class Checkout:
         else:
             self.clone(answer["commit"])
 
-    def git(self, *arguments: str) -> str:
-        return self._step.run(["git", *arguments], cwd=self._folder, env=self._env).output
+    def _run_as_step(self, argv: list[str], env: Environment) -> GitResult:
+        done = self._step.run(argv, env=env, check=False)
+        return GitResult(done.status, done.output)
 
     def _fetch(self, revision: str) -> str:
         """The name under which the revision is now known here."""
-        argv = ["git", "fetch", "--quiet", *(self._depth or ["--tags"]), "origin", revision]
-        done = self._step.run(argv, cwd=self._folder, env=self._env, check=False)
+        depth = self._depth or ["--tags"]
+        done = self.git.attempt("fetch", "--quiet", *depth, "origin", revision)
         if not done.status:
             return "FETCH_HEAD"
         unknown = re.search("find remote ref|unadvertised object|not our ref", done.output)
         if unknown and re.fullmatch(r"[0-9a-f]{4,40}", revision):
             # A server resolves no short id, and some hand out only the tips of their branches.
             self.git("fetch", "--quiet", "--tags", "origin")
-            argv = ["git", "cat-file", "-e", f"{revision}^{{commit}}"]
-            if not self._step.run(argv, cwd=self._folder, env=self._env, check=False).status:
+            if not self.git.attempt("cat-file", "-e", f"{revision}^{{commit}}").status:
                 return revision
         if unknown:
             raise mlc.Error(

@@ -9,7 +9,7 @@ import mlc
 from mlc.basics import pinned
 from mlc.basics.files import also_named, stamp
 from mlc.basics.remote import blob_store, check_name, inside
-from mlc.git_rules import check_revision
+from mlc.git import check_revision
 from mlc_cache.urls import public_url
 
 DEFAULT_DEPTH = 5

@@ -2,6 +2,7 @@ import base64
 import functools
 import http.server
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -139,7 +140,9 @@ exec {shutil.which("git")} "$@"
 """
     )
     flaky.chmod(0o755)
-    site.mlc("pull", "repo", upstream, code=code, env={"GIT_PYTHON_GIT_EXECUTABLE": str(flaky)})
+    site.mlc(
+        "pull", "repo", upstream, code=code, env={"PATH": f"{flaky.parent}:{os.environ['PATH']}"}
+    )
     assert len(site.trace()) == 3
     folders = {path.name for path in site.home.iterdir()} - {"local", "repos.json"}
     assert folders == (set() if code else {"lib"})
@@ -158,7 +161,9 @@ def test_a_stopped_clone_leaves_no_git_running(site, upstream, tmp_path):
     hang = '[[ $* == *" clone "* ]] && { sleep 60 & echo $! > "$TRACE"; wait; }'
     slow.write_text(f'#!/bin/bash\n{hang}\nexec {shutil.which("git")} "$@"\n')
     slow.chmod(0o755)
-    with site.start("pull", "repo", upstream, env={"GIT_PYTHON_GIT_EXECUTABLE": str(slow)}) as pull:
+    with site.start(
+        "pull", "repo", upstream, env={"PATH": f"{slow.parent}:{os.environ['PATH']}"}
+    ) as pull:
         wait_until(lambda: (tmp_path / "trace").exists() and (tmp_path / "trace").read_text())
         transport = psutil.Process(int(site.trace()[0]))
         pull.terminate()
@@ -173,9 +178,8 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize("refresh", ["raise", "quiet"])
-def test_a_missing_git_is_named(site, upstream, refresh):
-    env = {"GIT_PYTHON_GIT_EXECUTABLE": "no-such-git", "GIT_PYTHON_REFRESH": refresh}
+def test_a_missing_git_is_named(site, upstream, tmp_path):
+    env = {"PATH": str(tmp_path)}
     assert "git is not installed" in site.mlc("pull", "repo", upstream, code=1, env=env).stderr
 
 

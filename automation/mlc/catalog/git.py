@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
-
-import psutil
+from urllib.parse import unquote
 
 from mlc.errors import Error, UsageError
-from mlc.git_rules import check_revision, git_environment
+from mlc.git import Git, GitFailed, Login, check_revision
 from mlc_cache.files import remove_tree
 from mlc_cache.urls import without_user
 
@@ -23,9 +19,6 @@ Say = Callable[[str], None]
 ATTEMPTS = 3
 ON_GITHUB = re.compile(r"(?:(?:https?|ssh)://(?:git@)?|git@)github\.com[:/]([\w.-]+)/([\w.-]+)")
 SHORT_NAME = re.compile(r"(\w[\w.-]*)@([\w.-]+)")
-CREDENTIAL_HELPER = (
-    r"""!f() { printf 'username=%s\npassword=%s\n' "$MLC_GIT_USER" "$MLC_GIT_TOKEN"; }; f"""
-)
 # What git says when trying again cannot help, and the next step for each.
 LASTING_FAILURES = {
     "remote branch .* not found": "check the name of the branch or tag",
@@ -93,27 +86,14 @@ def parse_source(text: str, *, token: str = "", ssh: bool = False) -> Source:
     return Source(url, folder, user, token)
 
 
-class GitFailed(Error):
-    """A git command ended badly; `details` holds what it said."""
-
-
 class Checkout:
-    """Runs git in one folder."""
+    """A folder that holds a git repository."""
 
     def __init__(self, path: Path, source: Source | None = None) -> None:
         self.path = path
         self.source = source
-
-    def git(self, *arguments: str) -> str:
-        status, output, said = _execute(self.path, self.source, arguments)
-        if status:
-            lines = [line for line in f"{output}\n{said}".splitlines() if line.strip()]
-            raise GitFailed(
-                f"`git {arguments[0]}` failed in {self.path}",
-                hint="mend what git names, and run this again",
-                details=lines[-6:],
-            )
-        return output.removesuffix("\n")
+        login = Login(source.url, source.user, source.token) if source and source.token else None
+        self.git = Git(path, login, may_ask=bool(source and source.may_ask))
 
     def ask(self, *arguments: str) -> str:
         """Git's answer, or nothing when it has none."""
@@ -165,57 +145,6 @@ def is_checkout(path: str | Path) -> bool:
 def origin_of(path: Path) -> str:
     """The URL that a folder pulls from, or nothing."""
     return Checkout(path).origin if is_checkout(path) else ""
-
-
-def _execute(path: Path, source: Source | None, arguments: tuple[str, ...]) -> tuple[int, str, str]:
-    """Git's exit status, stdout and stderr."""
-    changes = git_environment(may_ask=bool(source and source.may_ask))
-    # Faced with a damaged `.git`, git would go on to a repository that holds this folder.
-    changes["GIT_CEILING_DIRECTORIES"] = str(path.resolve().parent)
-    # With `-C`, a folder that cannot be entered fails; GitPython would run in ours instead.
-    options = ["-C", str(path)]
-    if source and source.token:
-        # The empty value drops the user's helpers, which might otherwise save the token.
-        site = "{0.scheme}://{0.netloc}".format(urlsplit(source.url))
-        options += [
-            "-c",
-            "credential.helper=",
-            "-c",
-            f"credential.{site}.helper={CREDENTIAL_HELPER}",
-        ]
-        changes |= {"MLC_GIT_USER": source.user, "MLC_GIT_TOKEN": source.token}
-    process = _start([*options, *arguments], changes)
-    try:
-        output, said = process.communicate()
-    except BaseException:
-        _stop(process.pid)
-        raise
-    return process.returncode, os.fsdecode(output), os.fsdecode(said)
-
-
-def _start(arguments: list[str], changes: dict[str, str | None]) -> subprocess.Popen[bytes]:
-    missing = Error("git is not installed", hint="install git and put it on PATH")
-    try:
-        import git
-    except ImportError as failure:
-        raise missing from failure
-    if not git.GIT_OK:  # GIT_PYTHON_REFRESH lets the import pass without it.
-        raise missing
-    # GitPython can add to the environment, but not take from it.
-    unset = [word for name, value in changes.items() if value is None for word in ("-u", name)]
-    command = ["env", *unset, git.Git.GIT_PYTHON_GIT_EXECUTABLE, *arguments]
-    added = {name: value for name, value in changes.items() if value is not None}
-    return git.Git().execute(command, as_process=True, env=added)
-
-
-def _stop(pid: int) -> None:
-    """End git and its transports, which would go on writing in a folder that is being removed."""
-    with suppress(psutil.NoSuchProcess):
-        family = [leader := psutil.Process(pid), *leader.children(recursive=True)]
-        for member in family:
-            with suppress(psutil.NoSuchProcess):
-                member.terminate()
-        psutil.wait_procs([leader], timeout=5)
 
 
 def _retried(what: str, attempt: Callable[[], object], say: Say) -> None:

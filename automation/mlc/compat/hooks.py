@@ -13,9 +13,10 @@ from mlc.compat.automation import Automation, os_info
 from mlc.compat.imports import script_imports
 from mlc.compat.streams import hook_streams
 from mlc.errors import Error, ScriptExecutionError
+from mlc.process_tree import mark_variable
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import copy_data, is_false
-from mlc.run.processes.process import MARK_VARIABLE, lock_variables
+from mlc.run.processes.process import lock_variables
 from mlc.run.reproduce.pins import OFFLINE_VARIABLES
 from mlc_cache.files import read_bytes
 
@@ -205,10 +206,9 @@ class Hooks:
     @contextlib.contextmanager
     def _environment(self) -> Iterator[None]:
         """What a hook starts is part of the run, and what it puts in `os.environ` reaches steps."""
-        mark = f"{os.environ.get(MARK_VARIABLE, '')} {self.frame.mark}"
         session = self.frame.session
         offline = OFFLINE_VARIABLES if session.offline else {}
-        ours = {**lock_variables(self.frame), **offline, MARK_VARIABLE: mark}
+        ours = {**lock_variables(self.frame), **offline, **mark_variable(self.frame.mark)}
         before = {key: os.environ.get(key) for key in ours}
         os.environ.update(ours)
         try:

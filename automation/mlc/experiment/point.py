@@ -18,12 +18,12 @@ from mlc import __version__
 from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
 from mlc.experiment.store import Trial
 from mlc.home import Home
-from mlc.run.processes.process import stop_processes
-from mlc.targets.processes import new_mark, stop
+from mlc.process_tree import mark_variable, new_mark, stop_processes
 from mlc.targets.shell_commands import module_command
 from mlc_cache.files import remove_tree
 
 _PR_SET_PDEATHSIG = 1
+_TIDY_SECONDS = 10  # for a point to stop its own steps
 
 Main = Callable[[list[str]], int]
 
@@ -70,20 +70,20 @@ class Runner:
 
     def _process(self, order: Order) -> tuple[int, int, bool]:
         """The process's id and status, and whether the time ran out."""
-        mark, marked = new_mark()
+        mark = new_mark()
         sys.stdout.flush()
         sys.stderr.flush()
         # A fork of a program that has other threads may inherit their locks, held for ever.
         main = self.main if threading.active_count() == 1 else None
         pid = os.fork()
         if pid == 0:
-            self._become_point(order, marked, main)
+            self._become_point(order, mark_variable(mark), main)
         status = None
         try:
             status = _wait(pid, self.timeout)
         finally:
             if late := status is None:
-                stop(pid, mark)
+                stop_processes(mark, pid, tidy_seconds=_TIDY_SECONDS)
                 status = _wait(pid, None)
         if status and not late:
             stop_processes(mark)

@@ -153,7 +153,7 @@ class Frame:
             yield
         except BaseException:
             if self._mark:
-                from mlc.run.processes.process import stop_processes
+                from mlc.process_tree import stop_processes
 
                 stop_processes(self._mark)
             raise

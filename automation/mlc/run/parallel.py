@@ -114,7 +114,7 @@ class Batch:
         import collections.abc  # noqa: F401  Python 3.13.0 fails if two threads import it first.
         import threading
 
-        from mlc.run.processes.process import STOP_GRACE_SECONDS
+        from mlc.process_tree import STOP_GRACE_SECONDS
 
         session = self.frame.session
         nodes = [self.walk.node_for(invocation) for invocation in waiting]

@@ -14,19 +14,15 @@ import time
 from _thread import get_ident
 
 from mlc.errors import Error, StepFailed
+from mlc.process_tree import mark_variable, stop_processes
 from mlc.run.session import HELD_VARIABLE, SLOT_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    import psutil
-
     from mlc.run.frame import Frame
 
-STOP_GRACE_SECONDS = 4
-# Every process of a step inherits its mark, also one that has left the step's family.
-MARK_VARIABLE = "MLCRUN_STEPS"
 _POLL_MILLISECONDS = 50
 _CHUNK_BYTES = 65536
 # Far above the descriptors that shell scripts pick for themselves.
@@ -46,7 +42,7 @@ def run_process(
 ) -> int:
     """Run a command to its end, and return its exit status or minus its signal's number."""
     mark = f"{frame.mark}-{os.urandom(4).hex()}"
-    env = {**env, **lock_variables(frame), MARK_VARIABLE: f"{env.get(MARK_VARIABLE, '')} {mark}"}
+    env = {**env, **lock_variables(frame), **mark_variable(mark, env)}
     relay = _Relay(frame, on_output)
     pid = 0
     try:
@@ -58,6 +54,9 @@ def run_process(
         return status
     except BaseException:
         stop_processes(mark, pid)
+        if pid:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
         raise
     finally:
         relay.close()
@@ -167,41 +166,3 @@ def _discard_for_ever(read_end: int) -> None:
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, read_end, 0)]
     actions += [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
     os.posix_spawnp("cat", ["cat"], {}, file_actions=actions, setsid=True)
-
-
-def stop_processes(mark: str, pid: int = 0) -> None:
-    """End the marked processes and their descendants: by SIGTERM, then by SIGKILL."""
-    import psutil
-
-    def alive(process: psutil.Process) -> bool:
-        with contextlib.suppress(psutil.Error):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        return False
-
-    deadline = time.monotonic() + STOP_GRACE_SECONDS
-    asked: set[psutil.Process] = set()
-    while family := {p for p in _family(mark, pid) | asked if alive(p)}:
-        late = time.monotonic() - deadline
-        for process in family if late > 0 else family - asked:
-            with contextlib.suppress(psutil.Error):
-                process.send_signal(signal.SIGKILL if late > 0 else signal.SIGTERM)
-        if late > 1:
-            break  # What survives SIGKILL is stuck in the kernel, or is another user's.
-        asked |= family
-        time.sleep(0.02)
-    if pid:
-        with contextlib.suppress(ChildProcessError):
-            os.waitpid(pid, os.WNOHANG)
-
-
-def _family(mark: str, pid: int) -> set[psutil.Process]:
-    import psutil
-
-    family = set()
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            ours = process.pid == pid and process.ppid() == os.getpid()
-            if ours or mark in process.environ().get(MARK_VARIABLE, ""):
-                family.add(process)
-                family.update(process.children(recursive=True))
-    return {process for process in family if process.pid != os.getpid()}

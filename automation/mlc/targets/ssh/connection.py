@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error, Interrupted
+from mlc.process_tree import mark_variable, new_mark
 from mlc.targets.output import less_stop_line
-from mlc.targets.processes import new_mark
 from mlc.targets.ssh import protocol, remote_agent
 from mlc.targets.ssh.options import NO_PYTHON, SshOptions, ssh_command
 from mlc.targets.ssh.protocol import Message
@@ -138,8 +138,9 @@ class Connection:
     ) -> int:
         """Run a command there. An interrupt ends it, and waits for `raise_if_interrupted`."""
         self._ended.clear()
-        mark, marked = new_mark()
-        arguments = {"argv": argv, "cwd": cwd, "env": env | marked, "mark": mark, "python": python}
+        mark = new_mark()
+        env = env | mark_variable(mark)
+        arguments = {"argv": argv, "cwd": cwd, "env": env, "mark": mark, "python": python}
 
         def relay(message: Message, data: bytes) -> None:
             output(message["kind"], less_stop_line(data) if self._interrupted_by else data)

@@ -182,7 +182,7 @@ class RemoteAgent:
         if not self._outlasts(process):
             _stop(process, mark, python)
         elif python and process.returncode:
-            _end_marked(python, mark)
+            _stop_marked(python, mark)
         # A daemon that the command left may hold the pipes open for ever.
         for relay in relays:
             relay.join(timeout=5)
@@ -211,16 +211,17 @@ class RemoteAgent:
 
 
 def _stop(process: subprocess.Popen[bytes], mark: str, python: str) -> None:
+    """Stop a command. Until mlcrun is installed here, only its process group can be reached."""
     if python:
-        _end_marked(python, mark, str(process.pid), str(GRACE_SECONDS))
+        _stop_marked(python, mark, process.pid, GRACE_SECONDS)
     with suppress(OSError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
 
 
-def _end_marked(python: str, *arguments: str) -> None:
+def _stop_marked(python: str, mark: str, pid: int = 0, tidy_seconds: int = 0) -> None:
     quiet = subprocess.DEVNULL
-    command = [python, "-m", "mlc.targets.processes", *arguments]
+    command = [python, "-m", "mlc.process_tree", mark, str(pid), str(tidy_seconds)]
     subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet)
 
 
