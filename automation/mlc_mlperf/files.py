@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
+import glob
 import hashlib
 import json
 import os
@@ -13,14 +15,49 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once it is whole."""
+    """A path to write to, which takes the place of `path` once it is whole and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned_drafts(path)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         yield draft
+        flush(draft)
         draft.replace(path)
+        flush(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """A draft's name ends in the id of its process, which a kill leaves no time to remove it."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*"):
+        if (pid := draft.suffix[1:]).isdecimal():
+            try:
+                os.kill(int(pid), 0)
+            except ProcessLookupError:
+                draft.unlink(missing_ok=True)
+            except (PermissionError, OverflowError):
+                pass
+
+
+def flush(path: Path) -> None:
+    """Make a file's content, or a folder's list of names, outlast a power cut."""
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot
+            raise
+    finally:
+        os.close(handle)
+
+
+def flush_tree(root: Path) -> None:
+    for folder, _, names in os.walk(root):
+        for path in (Path(folder, name) for name in names):
+            if path.is_file() and not path.is_symlink():
+                flush(path)
+        flush(Path(folder))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import json
+
 import mlc
 from mlc import gpus
 
@@ -8,9 +10,9 @@ ASSUMED_GIB = 80.0
 
 def run(step: mlc.Step) -> dict[str, str]:
     say = step.print if step.top_level else step.log
-    found, problem = gpus.survey()
+    found, problem = _listed(step) if step.inputs["listed_by"] else gpus.survey()
     if step.inputs["required"] and not step.dry_run:
-        _require(found, problem, step.inputs["num_gpus"] or 1)
+        _require(found, problem, step.inputs["num_gpus"] or 1, step.inputs["kind"])
     overridden = any(step.inputs[name] for name in ("gpu_memory", "gpu_name", "num_gpus"))
     if not (found or overridden or step.inputs["required"]):
         say(f"GPU: none ({problem})")
@@ -22,13 +24,13 @@ def run(step: mlc.Step) -> dict[str, str]:
     exports = {
         "MLC_GPU_COUNT": str(len(used)),
         "MLC_GPU_NAME": smallest.name,
-        "MLC_GPU_DRIVER": smallest.driver,
-        "MLC_GPU_COMPUTE_CAPABILITY": smallest.capability,
+        "MLC_GPU_DRIVER": str(smallest.driver),
+        "MLC_GPU_COMPUTE_CAPABILITY": str(smallest.capability),
     }
     if not smallest.memory_gib:
         if step.inputs["required"]:
             raise mlc.Error(
-                f"`nvidia-smi` does not tell how much memory the {smallest.name} has",
+                f"the driver does not tell how much memory the {smallest.name} has",
                 hint="give it in GiB, such as --gpu_memory=80",
             )
         say(f"GPU: {gpus.summary(used)}")
@@ -43,16 +45,33 @@ def run(step: mlc.Step) -> dict[str, str]:
     }
 
 
-def _require(found: list[gpus.Gpu], problem: str, wanted: int) -> None:
+def _listed(step: mlc.Step) -> gpus.Survey:
+    try:
+        cards = json.loads(step.inputs["cards"] or "null")
+        found = [gpus.Gpu(**{"card": n, "uuid": "", **card}) for n, card in enumerate(cards)]
+        usable = all(gpu.name.strip() and (gpu.memory_gib or 0) >= 0 for gpu in found)
+    except (ValueError, TypeError, AttributeError):
+        usable = False
+    if not usable:
+        raise mlc.Error(
+            f"the device in `{step.inputs['listed_by']}` did not list its cards",
+            details=[f"MLC_DEVICE_CARDS is {step.inputs['cards'] or 'not exported'}"],
+            hint="have its customize.py export MLC_DEVICE_CARDS as JSON, such as "
+            '[{"name": "X1", "memory_gib": 32}], and name that key in `new_env_keys`',
+        )
+    return gpus.Survey(found, step.inputs["problem"] or "its plug-in lists no card")
+
+
+def _require(found: list[gpus.Gpu], problem: str, wanted: int, kind: str) -> None:
     if not found:
         raise mlc.Error(
-            f"this run needs an NVIDIA GPU, and there is none: {problem}",
-            hint="run it where `nvidia-smi` shows one; --dry_run --gpu_memory=GIB plans it here",
+            f"this run needs {kind}, and there is none: {problem}",
+            hint="run it on a machine that has one; --dry_run --gpu_memory=GIB plans it here",
         )
     if wanted > len(found):
         raise mlc.Error(
             f"--num_gpus={wanted} is more than there are: {gpus.summary(found)}",
-            hint="lower it, or check CUDA_VISIBLE_DEVICES",
+            hint="lower it, or check a variable such as CUDA_VISIBLE_DEVICES, which hides cards",
         )
 
 

@@ -2,7 +2,7 @@ alias: detect-gpu
 uid: "6ab88d2b4f51d232"
 automation_alias: script
 automation_uid: 5b4e0237da074764
-name: Describe the NVIDIA GPUs that a run may use, and their memory tier
+name: Describe the GPUs that a run may use, and their memory tier
 tags: [detect, gpu, detect-gpu]
 sealed: true
 probe: true
@@ -23,4 +23,9 @@ inputs:
   required:
     type: bool
     description: Fail when there is no GPU, except in a dry run
+  cards:
+    description: "A device plug-in's list of cards as JSON, in place of those that `nvidia-smi` shows"
+  listed_by: {description: "The folder of that plug-in, which errors name"}
+  problem: {description: "Why that list is empty"}
+  kind: {default: an NVIDIA GPU, description: What messages call such a card}
 new_env_keys: [MLC_GPU_*]

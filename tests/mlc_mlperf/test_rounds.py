@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -83,3 +84,14 @@ def test_each_rounds_loadgen_has_its_seeds(model_site, round):
     seeds = json.loads(subprocess.check_output([python, "-c", READ_SEEDS], env=env))
     assert {name: seeds[name] for name in round.seeds} == round.seeds
     assert {name: seeds[f"test05_{name}"] for name in round.test05_seeds} == round.test05_seeds
+
+
+@pytest.mark.outside
+@pytest.mark.skipif(
+    "MLC_TEST_INFERENCE_REPO" not in os.environ, reason="set MLC_TEST_INFERENCE_REPO"
+)
+def test_loadgen_keys_are_those_of_mlperf_conf():
+    conf = Path(os.environ["MLC_TEST_INFERENCE_REPO"], "loadgen/mlperf.conf").read_text()
+    keys = {rules.loadgen_key for round in all_rounds() for rules in round.benchmarks.values()}
+    without_settings = {key for key in keys if f"\n{key}." not in conf}
+    assert without_settings == {"e2e-rag-db", "e2e-rag-qna", "qwen3.6-27b"}

@@ -44,6 +44,7 @@ class Benchmark(NamedTuple):
     endpoints: Mapping[str, Any] | None = None
     by_scenario: Mapping[str, Mapping[str, Any]] = {}
     warning: str = ""
+    loadgen_key: str = ""  # its name in mlperf.conf and user.conf
 
     def required_scenarios(self, category: str) -> list[str]:
         """Empty when the benchmark is not offered in that category."""
@@ -201,5 +202,8 @@ def _read(name: str) -> Round:
     parts = {"checker": Checker, "layout": Layout, "rules": Rules, "summary": Summary}
     for key, kind in parts.items():
         data[key] = kind(**data[key])
-    data["benchmarks"] = {key: Benchmark(key, **row) for key, row in data["benchmarks"].items()}
+    data["benchmarks"] = {
+        key: Benchmark(key, **{"loadgen_key": key, **row})
+        for key, row in data["benchmarks"].items()
+    }
     return Round(**data)

@@ -64,6 +64,7 @@ class Phases:
     def commit(self, phase: str, attempt: Path, record: dict[str, Any]) -> None:
         finished = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
         stored.save(attempt / RECORD, {**record, "finished": finished})
+        files.flush_tree(attempt)
         (self.work / "whole").mkdir(exist_ok=True)
         attempt.rename(self.work / "whole" / phase)
         self._finish_swaps()
@@ -86,3 +87,4 @@ class Phases:
             self.retire(whole.name)
             self.folder.mkdir(parents=True, exist_ok=True)
             shutil.move(whole, self.folder / whole.name)
+            files.flush(self.folder)

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import mlc_mlperf
 from mlc_mlperf.files import write_json, write_text
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY
 from mlc_mlperf.submission.checks import compliance, endpoints, power
 from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
-from mlc_mlperf.submission.files import files_in, files_under, folders_in, read_mapping, read_object
+from mlc_mlperf.submission.files import files_in, folders_in, read_mapping, read_object
 from mlc_mlperf.submission.names import MAPPING, PROVENANCE, RUN, SCORES
-from mlc_mlperf.submission.provenance import read_provenance, used_our_harness, why_unofficial
+from mlc_mlperf.submission.provenance import why_unofficial
+from mlc_mlperf.submission.source_code import add_source
 from mlc_mlperf.submission.sources import Run, beside
 from mlc_mlperf.submission.tree import CALIBRATION, ENDPOINT_CONFIGS, Place, scenarios
 
@@ -24,7 +24,6 @@ DOCUMENTS = (
     *("user.conf", "mlperf.conf", "README.md", "README-extra.md", "calibration_process.adoc"),
     *("system_info.txt", "mlc-version-info.json", "os_info.json", "cpu_info.json"),
 )
-HARNESS = Path(mlc_mlperf.__file__).parent
 TEMPLATES = {
     "analyzer_table": "# Power analyser\n\nThe submitter has not listed the analyser yet.\n",
     "power_settings": "# Power settings\n\nThe submitter has not described the settings yet.\n",
@@ -59,7 +58,7 @@ def add_mapping(path: Path, entries: Mapping[str, str]) -> None:
     write_json(path, {**read_mapping(path), **entries})
 
 
-def add_documents(place: Place, existing: Path | None) -> Iterator[str]:
+def add_documents(place: Place, existing: Path | None, plugins: dict[str, Path]) -> Iterator[str]:
     """Add a submitter's source and calibration file, unless the tree at `existing` has them.
 
     Yields what the submitter still has to write.
@@ -72,10 +71,7 @@ def add_documents(place: Place, existing: Path | None) -> Iterator[str]:
         if not place.is_open:
             yield f"{place.division}/{place.submitter}/{CALIBRATION[0]} is a template: fill it in"
     runs = [run for system in place.children() for run in scenarios(system)]
-    for model in dict.fromkeys(run.model for run in runs):
-        made = (read_provenance(run.measurements) for run in runs if run.model == model)
-        ours = any(map(used_our_harness, made))
-        _add_source(replace(place, model=model).source, replace(old, model=model).source, ours)
+    yield from add_source(place, old, plugins)
     for stem in POWER_DOCUMENTS:
         paths = (run.measurements / f"{stem}.md" for run in runs)
         if any(map(_is_template, paths)):
@@ -84,21 +80,6 @@ def add_documents(place: Place, existing: Path | None) -> Iterator[str]:
 
 def _is_template(path: Path) -> bool:
     return path.is_file() and path.read_bytes() == TEMPLATES[path.stem].encode()
-
-
-def _add_source(folder: Path, old: Path, ours: bool) -> None:
-    if old.is_file() or old.is_symlink() or old.parent.is_symlink():
-        return
-    if ours:
-        for name in files_under(HARNESS):
-            if name.endswith((".py", ".json")) and (HARNESS / name).is_file():
-                _copy(HARNESS / name, folder / "mlcrun" / HARNESS.name / name)
-        text = "`mlcrun/` holds the source of mlcrun's harness, which made these results."
-    elif not old.exists():
-        text = "The submitter has not added the source that made these results yet."
-    else:
-        return
-    write_text(folder / "README.md", f"# {folder.name}\n\n{text}\n")
 
 
 def _copy_logs(run: Run, place: Place) -> None:

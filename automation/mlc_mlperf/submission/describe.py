@@ -33,7 +33,7 @@ def describe_system(
     """
     stack = [f"Python {platform.python_version()}"]
     if driver := facts.get("MLC_GPU_DRIVER"):
-        stack.append(f"NVIDIA driver {driver}")
+        stack.append(f"{facts.get('MLC_GPU_NAME', 'GPU')} driver {driver}")
     fields = {
         "system_name": system_name or platform.node(),
         "system_type_detail": "",

@@ -21,6 +21,7 @@ from mlc_mlperf.submission.ownership import Ownership, users_files
 from mlc_mlperf.submission.preprocess import preprocess
 from mlc_mlperf.submission.reports.text import system_table
 from mlc_mlperf.submission.request import SubmissionRequest, check_folders
+from mlc_mlperf.submission.source_code import kept_plugins
 from mlc_mlperf.submission.staging import StagingArea, open_staging
 from mlc_mlperf.submission.tree import Place, scenarios, submitters, systems
 from mlc_mlperf.submission.truncation import truncate_tree
@@ -53,8 +54,10 @@ def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterato
                 details=changes,
                 hint="check --version and --category, or repeat those runs",
             )
+        plugins = kept_plugins(run for entry in entries for run in entry.runs)
+        existing = None if request.clean else request.root
         for submitter in submitters(staging.built, request.round):
-            for line in builder.add_documents(submitter, None if request.clean else request.root):
+            for line in builder.add_documents(submitter, existing, plugins):
                 note(line)
         _join(draft, [entry.place for entry in entries], request)
         yield draft

@@ -16,6 +16,7 @@ from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.files import files_under, read_mapping
 from mlc_mlperf.submission.names import MAPPING
 from mlc_mlperf.submission.ownership import Ownership
+from mlc_mlperf.submission.source_code import remove_unused_plugins
 from mlc_mlperf.submission.staging import StagingArea
 from mlc_mlperf.submission.tree import Place, scenarios
 
@@ -37,6 +38,7 @@ def merge(
     for name in files_under(built.base):
         _expect_no_link((merged.base / name).parent, merged.root)
         _bring_in(built.base / name, name, owner)
+    remove_unused_plugins(merged, owner)
     if merged.children() or owner.users_files():
         owner.save()
     else:

@@ -4,5 +4,6 @@ DESCRIPTION = "system_meta.json"
 SUT_INFO = "mlc-sut-info.json"
 MAPPING = "model_mapping.json"
 PROVENANCE = "mlcrun-result.json"
+PLUGIN_SOURCE = "plugins"  # in a scenario's folder, and in the tree's source folder
 RUN = "performance/run_1"
 SCORES = "accuracy.txt"

@@ -17,7 +17,9 @@ PUBLISHED = (
     "official",
     "short",
     "unofficial_parts",
+    "plugins",
 )
+OWN_HARNESS = "reference"
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
@@ -40,4 +42,11 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
 
 
 def used_our_harness(provenance: dict[str, Any]) -> bool:
-    return bool(provenance) and provenance.get("implementation") != "nvidia"
+    return bool(provenance) and provenance.get("implementation", OWN_HARNESS) == OWN_HARNESS
+
+
+def plugin_folders(provenance: dict[str, Any]) -> list[str]:
+    """The names under which the code of a run's outside plug-ins is kept."""
+    plugins = provenance.get("plugins")
+    records = plugins.values() if isinstance(plugins, dict) else ()
+    return [Path(str(each.get("source"))).name for each in records if isinstance(each, dict)]

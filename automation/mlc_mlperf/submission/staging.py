@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlc_mlperf import stored
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.files import locked
+from mlc_mlperf.files import flush, flush_tree, locked
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.files import files_under, first_few, read_versioned
 from mlc_mlperf.submission.tree import DIVISIONS
@@ -49,10 +49,14 @@ class StagingArea:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
         self.expect_unchanged(parts)
         outgoing = [part for part in parts if (self.root / part).exists()]
+        for part in parts:
+            flush_tree(self.merged / part)
         stored.save(self._journal, {"parts": parts, "outgoing": outgoing})
         for part in parts:
             _move(self.root / part, self._old / part)
             _move(self.merged / part, self.root / part)
+        for folder in filter(Path.is_dir, {self.root, *((self.root / p).parent for p in parts)}):
+            flush(folder)
         self._journal.unlink()
         self._remove_empty_divisions(parts)
 
