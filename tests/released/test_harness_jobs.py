@@ -17,8 +17,15 @@ from mlc_mlperf.harness import job
 # Every key that 0.1.0 wrote, and no other.
 WORKLOAD = {
     **dict.fromkeys(("model", "dataset", "tokenizer"), ""),
-    "sample_limit": 0, "device": "cpu", "workers": 1, "precision": "float32", "threads": 0,
-    "batch_size": 0, "beams": 1, "streams": 1, "options": {},
+    "sample_limit": 0,
+    "device": "cpu",
+    "workers": 1,
+    "precision": "float32",
+    "threads": 0,
+    "batch_size": 0,
+    "beams": 1,
+    "streams": 1,
+    "options": {},
 }
 DOCUMENTED = {
     "harness.job": "Measure Calibrate Score Convert CheckImages Workload PRECISIONS DEVICES",

@@ -16,8 +16,10 @@ class File:
 
     name: str
     urls: tuple[str, ...]
-    md5: str
-    size: int
+    md5: str = ""
+    size: int = 0
+    sha256: str = ""
+    extract: bool = False  # a data set's archive is unpacked
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,25 @@ class Store:
     """A folder in MLCommons' storage: `NAME.uri` holds its address and `NAME.md5` its files."""
 
     uri: str
-    size: int
+    size: int = 0
+    members_only: bool = False
+
+
+@dataclass(frozen=True)
+class FromScript:
+    """Data that a script makes. `export` is the variable that holds its path."""
+
+    script: str  # its tags
+    export: str = "MLC_DATASET_PATH"
+    size: int = 0
 
 
 @dataclass(frozen=True)
 class HubModel:
     source: str
-    revision: str
-    size: int
-    parameters: int
+    revision: str = ""
+    size: int = 0
+    parameters: int = 0
     gated: bool = False
 
 
@@ -43,6 +55,8 @@ class Checkpoint:
 
     origin: File | Store | HubModel
     weights: dict[str, str] = field(default_factory=dict)
+    precision: str = ""  # of a quantised file, which is taken only when that is asked for
+    file_type: str = ""  # by default a file's suffix, and otherwise `hub`
 
     @property
     def checksums(self) -> dict[str, str]:

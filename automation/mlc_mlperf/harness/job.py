@@ -13,42 +13,20 @@ import sys
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from mlc_mlperf import stored
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.released import DEVICES as DEVICES
+from mlc_mlperf.harness.released import PRECISIONS as PRECISIONS
+from mlc_mlperf.harness.released import TASKS
+from mlc_mlperf.harness.released import default_batch_size as default_batch_size
+from mlc_mlperf.harness.released import needs_conversion as needs_conversion
+from mlc_mlperf.harness.workload import Workload as Workload
 
 MODULE = "mlc_mlperf.harness"
 EVENT_PREFIX = "@mlc "
 SCENARIOS = ("Offline", "Server", "SingleStream", "MultiStream")
-
-
-@dataclass(frozen=True)
-class Workload:
-    """A model, its data and where it runs.
-
-    `model` is a folder in the hub's layout, or one file: a PyTorch state dict, `.onnx`, OpenVINO's
-    `.xml` or a frozen `.pb`. MLPerf's own files are known by their input names, and get their own
-    preprocessing. `tokenizer` is a folder or a `vocab.txt`; by default the model's folder.
-    """
-
-    task: str  # gptj, llama, squad, imagenet or synthetic
-    framework: str  # pytorch, onnxruntime, openvino, tf or synthetic
-    model: str = ""
-    dataset: str = ""
-    tokenizer: str = ""
-    sample_limit: int = 0  # only the first N samples exist; a SQuAD sample is a window
-    device: str = "cpu"  # or cuda
-    workers: int = 1  # processes; with cuda, worker N has GPU N
-    precision: str = "float32"  # see PRECISIONS
-    threads: int = 0  # for each worker; 0 shares out the cores
-    batch_size: int = 0  # the most samples in one call of the model; 0 is `default_batch_size`
-    beams: int = 1
-    streams: int = 1  # calls of the model that share `threads` at once; the harness sets it
-    # For the synthetic framework: `delay_ms` for each batch, `sample_delay_ms` for each sample,
-    # `cache_answers` (repeats cost nothing), `max_batch` (a larger one runs out of GPU memory).
-    # For the synthetic task: `samples` (default 1024), and `tokens` to generate for each answer.
-    options: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -58,7 +36,7 @@ class Measure:
     workload: Workload
     scenario: str  # Offline, Server, SingleStream or MultiStream
     mode: str  # performance or accuracy
-    loadgen_model: str  # the key in mlperf.conf: gptj, bert, resnet50, llama3_1-8b, ...
+    loadgen_model: str  # the key in mlperf.conf
     user_conf: str  # counts, durations and targets; a line that LoadGen would ignore is refused
     output_dir: str
     audit_config: str = ""
@@ -96,7 +74,7 @@ class Convert:
 
 @dataclass(frozen=True)
 class CheckImages:
-    """Decode every image of the data set, and fail with the names of those that cannot be."""
+    """Have the task's `check_data`, if it has one, read all of a user's data set."""
 
     workload: Workload
 
@@ -120,6 +98,9 @@ class Outcome:
     sample_count: int = 0  # in the data set, after `sample_limit`
     samples_per_worker: list[int] = field(default_factory=list)
     peak_memory_bytes: int = 0
+    notes: list[str] = field(default_factory=list)  # for the result's record
+    unofficial: list[str] = field(default_factory=list)  # why this is no MLPerf result
+    backend_facts: dict[str, Any] = field(default_factory=dict)
 
     # Calibrate. `fastest_seconds` is the least that one sample took alone.
     query_seconds: float = 0.0
@@ -128,7 +109,7 @@ class Outcome:
     first_token_seconds: float = 0.0
     per_token_seconds: float = 0.0
 
-    # Score: rouge1 rouge2 rougeL rougeLsum gen_len gen_num | exact_match f1 | accuracy good total
+    # Score
     scores: dict[str, float] = field(default_factory=dict)
 
     # Convert: the value for `Workload.model`
@@ -142,58 +123,6 @@ class Event:
     done: int = 0
     total: int = 0
     note: str = ""
-
-
-# What each framework can compute in. An ONNX file or a frozen graph keeps the types it has.
-PRECISIONS = {
-    "pytorch": ("float32", "float16", "bfloat16"),
-    "onnxruntime": ("float32",),
-    "openvino": ("float32", "bfloat16"),
-    "tf": ("float32",),
-    "synthetic": ("float32",),
-}
-DEVICES = {
-    "pytorch": ("cpu", "cuda"),
-    "onnxruntime": ("cpu", "cuda"),
-    "openvino": ("cpu",),
-    "tf": ("cpu", "cuda"),
-    "synthetic": ("cpu",),
-}
-_BATCH_SIZES = {
-    "gptj": {"cpu": 16, "cuda": 32},
-    "llama": {"cpu": 16, "cuda": 32},
-    "squad": {"cpu": 8, "cuda": 64},
-    "imagenet": {"cpu": 8, "cuda": 128},
-    "synthetic": {"cpu": 1024, "cuda": 1024},
-}
-
-
-def runs_side_by_side(task: str, framework: str, device: str, scenario: str) -> bool:
-    """Whether batches of one are shared out among the cores, a sample to each.
-
-    That beats any larger batch on a CPU: nothing is padded, activations stay in the cache, and no
-    core waits for another between layers.
-    """
-    # Called from two threads, OpenVINO 2026.5 now and then deadlocks or gives wrong answers.
-    if framework == "openvino":
-        return False
-    return (
-        device == "cpu" and task in ("squad", "imagenet") and scenario in ("Offline", "MultiStream")
-    )
-
-
-def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
-    if runs_side_by_side(task, framework, device, scenario):
-        return 1
-    if (task, framework) == ("squad", "openvino"):
-        return 1  # measured to be faster than batches of 8
-    return max(1, _BATCH_SIZES[task][device] // beams)
-
-
-def needs_conversion(framework: str, model: str) -> bool:
-    """Whether `model` must go through a `Convert` job before `framework` can run it."""
-    native = {"onnxruntime": ".onnx", "openvino": ".xml"}.get(framework)
-    return native is not None and Path(model).suffix.lower() != native
 
 
 def write_job(job: Job, path: Path) -> None:
@@ -216,7 +145,8 @@ def read_job(path: Path) -> Job:
             details=[str(error)],
             hint=f"the classes in `{__file__}` list them",
         ) from None
-    _check_choice(path, "task", workload.task, _BATCH_SIZES)
+    if workload.task_plugin is None:
+        _check_choice(path, "task", workload.task, TASKS)
     if isinstance(job, Measure):
         _check_choice(path, "scenario", job.scenario, SCENARIOS)
         _check_choice(path, "mode", job.mode, ("performance", "accuracy"))
@@ -244,6 +174,15 @@ def read_outcome(job_path: Path) -> Outcome | None:
 def emit(event: Event) -> None:
     sys.stdout.write(f"{EVENT_PREFIX}{json.dumps(asdict(event))}\n")  # one write: threads share it
     sys.stdout.flush()
+
+
+def note(text: str) -> None:
+    """Show a line to the user."""
+    emit(Event(note=text))
+
+
+def progress(done: int, total: int) -> None:
+    emit(Event(done, total))
 
 
 def parse_event(line: str) -> Event | None:

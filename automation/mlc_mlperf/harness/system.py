@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlc_mlperf.frameworks.base import framework_for
-from mlc_mlperf.harness.job import Event, Workload, default_batch_size, emit, runs_side_by_side
+from mlc_mlperf.harness.job import Event, Workload, emit
 from mlc_mlperf.harness.pool import Callback, WorkerPool
 from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
 from mlc_mlperf.tasks.base import Exchange, Traits, module_for
@@ -66,10 +66,10 @@ Workers = InProcess | WorkerPool
 
 
 def with_defaults(workload: Workload, scenario: str) -> Workload:
-    kind, workers = (workload.task, workload.framework, workload.device), workload.workers
-    batch_size = workload.batch_size or default_batch_size(*kind, workload.beams, scenario)
+    workers = workload.workers
+    batch_size = workload.batch_size or workload.default_batch_size(scenario)
     threads, streams = workload.threads or cores_for_each(workers), 1
-    if batch_size == workers == 1 and runs_side_by_side(*kind, scenario):
+    if batch_size == workers == 1 and workload.runs_side_by_side(scenario):
         streams = threads // math.ceil(threads / MAX_STREAMS)
     elif not workload.threads and threads == os.cpu_count():
         threads = 0  # with the whole machine, a framework knows its physical cores best

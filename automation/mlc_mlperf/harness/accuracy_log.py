@@ -1,0 +1,79 @@
+"""Reads LoadGen's accuracy log for a benchmark's `judge`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlc_mlperf.errors import MlperfError
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+_RUN_AGAIN = (
+    "run the accuracy test again with `--rerun`; for another harness's log, "
+    "give `--dataset` exactly the samples that it ran"
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    scores: dict[str, float]
+    text: str = ""  # accuracy.txt, as MLCommons' checker reads it; by default the scores as JSON
+
+
+class AccuracyLog:
+    def __init__(self, path: Path, partial: bool = False) -> None:
+        self._path = path
+        self._partial = partial
+        try:
+            logged = json.loads(path.read_text(encoding="utf-8-sig"))
+            # Each entry's sample and response, in the log's order and with its repeats.
+            self.entries = [(int(each["qsl_idx"]), bytes.fromhex(each["data"])) for each in logged]
+            counted = zip(logged, self.entries, strict=True)
+            self._widths = {
+                len(data) / each["token_count"]
+                for each, (_, data) in counted
+                if each.get("token_count")
+            }
+        except OSError as error:
+            raise self.unusable(error.strerror or str(error)) from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise self.unusable("it is cut short, or is not LoadGen's") from None
+
+    def raw(self, sample_count: int) -> dict[int, bytes]:
+        """Each sample's first response, in the data set's order: LoadGen repeats some samples."""
+        responses = dict(reversed(self.entries))
+        strays = [index for index in responses if not 0 <= index < sample_count]
+        if strays:
+            raise self.unusable(f"it names sample {strays[-1]} of a data set of {sample_count}")
+        if len(responses) < (1 if self._partial else sample_count):
+            raise self.unusable(f"it holds {len(responses)} of {sample_count} samples")
+        return dict(sorted(responses.items()))
+
+    def texts(self, sample_count: int) -> dict[int, str]:
+        return {at: data.decode(errors="replace") for at, data in self.raw(sample_count).items()}
+
+    def responses(
+        self, sample_count: int, dtype: DTypeLike, allow_empty: bool = False
+    ) -> dict[int, NDArray[Any]]:
+        import numpy as np
+
+        responses = {}
+        for index, response in self.raw(sample_count).items():
+            if not (response or allow_empty) or len(response) % np.dtype(dtype).itemsize:
+                raise self.unusable(f"sample {index} has no answer in {np.dtype(dtype).name}")
+            responses[index] = np.frombuffer(response, dtype)
+        return responses
+
+    def token_ids(self, sample_count: int, usual_type: str) -> dict[int, list[int]]:
+        """Generated answers. Harnesses log int32 or int64; the log's token counts tell which."""
+        by_width = {4.0: "int32", 8.0: "int64"}
+        types = [by_width.get(width, usual_type) for width in self._widths]
+        answers = self.responses(sample_count, types[0] if len(types) == 1 else usual_type, True)
+        return {index: ids.tolist() for index, ids in answers.items()}
+
+    def unusable(self, problem: str) -> MlperfError:
+        return MlperfError(f"cannot score `{self._path}`: {problem}", hint=_RUN_AGAIN)

@@ -1,0 +1,118 @@
+"""Loads a plug-in's code, and names its file when it lacks something or returns the wrong thing."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import traceback
+import zlib
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from mlc_mlperf.errors import MlperfError
+
+if TYPE_CHECKING:
+    from mlc_mlperf.api import Network
+    from mlc_mlperf.harness.workload import Workload
+
+SEE_REFERENCE = "mlcrun's docs/plugins.md says what a plug-in's code has"
+# The function that a backend's code has for each ability.
+LOADERS = {
+    "network": "load_network(workload)",
+    "generate": "load_language_model(workload)",
+    "transcribe": "load_transcriber(workload)",
+    "lock-step": "load_lock_step(workload)",
+}
+CONNECT = "connect(workload)"  # an asynchronous backend's, for every ability
+_PACKAGE_PREFIX = "mlc_plugin_"
+
+
+def load_code(code: str) -> Any:
+    """A module by its name or path. A file's folder is a package, so `from . import x` works."""
+    if not os.path.isabs(code):
+        return importlib.import_module(code)
+    if not os.path.isfile(code):
+        raise MlperfError(f"the plug-in's `{code}` is gone", hint="restore it, and run again")
+    folder, name = os.path.split(code)
+    package = f"{_PACKAGE_PREFIX}{zlib.crc32(os.fsencode(folder)):08x}"
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [folder]
+    # Bytecode is stamped in whole seconds, so it could hide an edit. It would litter the repo too.
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        return importlib.import_module(f"{package}.{name.removesuffix('.py')}")
+    finally:
+        sys.dont_write_bytecode = before
+
+
+def call(code: str, signature: str, *arguments: Any, members: tuple[str, ...] = ()) -> Any:
+    """Call a plug-in's function, whose result must have each of `members`."""
+    function = getattr(load_code(code), signature.partition("(")[0], None)
+    if not callable(function):
+        raise lacks_function(code, signature)
+    result = function(*arguments)
+    if missing := [name for name in members if not hasattr(result, name)]:
+        expected = f"an object with {', '.join(f'`{name}`' for name in members)}"
+        raise wrong_result(code, signature, result, f"{expected}; it lacks `{missing[0]}`")
+    return result
+
+
+def lacks_function(code: str, signature: str) -> MlperfError:
+    return MlperfError(f"`{code}` has no function `{signature}`", hint=SEE_REFERENCE)
+
+
+def wrong_result(code: str, what: str, result: object, expected: str) -> MlperfError:
+    return MlperfError(
+        f"`{what}` in `{code}` gave {type(result).__name__}, and must give {expected}",
+        hint=SEE_REFERENCE,
+    )
+
+
+def place_in_plugin(error: BaseException) -> str:
+    """The innermost line of a plug-in's folder that an exception passed through, or nothing."""
+    places = [
+        f"`{frame.f_code.co_filename}`, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith(_PACKAGE_PREFIX)
+    ]
+    return places[-1] if places else ""
+
+
+def open_model(workload: Workload, ability: str, *members: str) -> Any:
+    workload.check_backend()
+    backend = workload.backend_code
+    signature = CONNECT if backend.asynchronous else LOADERS[ability]
+    if not hasattr(load_code(backend.code), signature.partition("(")[0]):
+        raise MlperfError(
+            f"`{workload.framework}` cannot run the task `{workload.task}`",
+            details=[f"`{backend.code}` has no function `{signature}`"],
+            hint="choose another `--framework`",
+        )
+    return call(backend.code, signature, workload, members=members)
+
+
+def open_network(workload: Workload) -> Network:
+    """The workload's model, loaded by its backend."""
+    network: Network = open_model(workload, "network", "inputs", "run")
+    inputs = network.inputs
+    if not isinstance(inputs, dict) or not all(hasattr(each, "dtype") for each in inputs.values()):
+        expected = "a dict of names and `Input(shape, dtype)`"
+        raise wrong_result(workload.backend_code.code, "inputs", inputs, expected)
+    return network if not os.path.isabs(workload.backend_code.code) else _Checked(network, workload)
+
+
+def backend_version(workload: Workload) -> str:
+    return str(call(workload.backend_code.code, "version()"))
+
+
+class _Checked:
+    """Blames a wrong result on the backend's file, where the task would fail on it obscurely."""
+
+    def __init__(self, network: Network, workload: Workload) -> None:
+        self.inputs, self._run, self._code = network.inputs, network.run, workload.backend_code.code
+
+    def run(self, feeds: dict[str, Any]) -> dict[str, Any]:
+        outputs = self._run(feeds)
+        if not isinstance(outputs, dict) or not outputs:
+            raise wrong_result(self._code, "run(feeds)", outputs, "a dict of NumPy arrays by name")
+        return outputs

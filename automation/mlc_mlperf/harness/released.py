@@ -1,0 +1,74 @@
+"""The tasks and frameworks that a job may name with no plug-in, as 0.1.0's jobs do.
+
+Nothing is added here: a job from a plug-in carries these facts itself.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TypeVar
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.workload import BackendCode, TaskCode, Workload
+
+Code = TypeVar("Code")
+
+
+def _code(module: str) -> tuple[str, str]:
+    return f"mlc_mlperf.tasks.{module}", f"mlc_mlperf.scoring.{module}"
+
+
+def _summaries(response: str, *features: str) -> TaskCode:
+    sizes, model_class = {"cpu": 16, "default": 32}, "AutoModelForCausalLM"
+    code, scorer = _code("summarization")
+    return TaskCode(code, scorer, "generate", response, [*features], sizes, False, model_class)
+
+
+def _network(module: str, on_cards: int, model_class: str) -> TaskCode:
+    sizes = {"cpu": 8, "default": on_cards}
+    return TaskCode(*_code(module), batch_sizes=sizes, side_by_side=True, model_class=model_class)
+
+
+TASKS = {
+    "gptj": _summaries("int64", "min-tokens"),
+    "llama": _summaries("int32"),
+    "squad": _network("squad", 64, "AutoModelForQuestionAnswering"),
+    "imagenet": _network("imagenet", 128, "AutoModelForImageClassification"),
+    "synthetic": TaskCode(*_code("synthetic"), batch_sizes={"default": 1024}),
+}
+_IN = "mlc_mlperf.frameworks."
+BACKENDS = {
+    "pytorch": BackendCode(
+        _IN + "pytorch", "", ["cpu", "cuda"], ["float32", "float16", "bfloat16"], thread_safe=True
+    ),
+    "onnxruntime": BackendCode(
+        _IN + "onnxruntime", _IN + "onnxruntime", ["cpu", "cuda"], thread_safe=True
+    ),
+    "openvino": BackendCode(
+        _IN + "openvino",
+        _IN + "openvino",
+        precisions=["float32", "bfloat16"],
+        batch_sizes={"squad": 1},
+    ),
+    "tf": BackendCode(_IN + "tf", "", ["cpu", "cuda"], thread_safe=True),
+    "synthetic": BackendCode(_IN + "synthetic", thread_safe=True),
+}
+DEVICE_VARIABLES = {"cuda": "CUDA_VISIBLE_DEVICES"}
+PRECISIONS = {name: tuple(backend.precisions) for name, backend in BACKENDS.items()}
+DEVICES = {name: tuple(backend.devices) for name, backend in BACKENDS.items()}
+
+
+def named(what: str, name: str, known: dict[str, Code]) -> Code:
+    if name not in known:
+        raise MlperfError(f"the harness has no {what} `{name}`", hint=f"it has {', '.join(known)}")
+    return known[name]
+
+
+def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
+    return Workload(task, framework, device=device, beams=beams).default_batch_size(scenario)
+
+
+def needs_conversion(framework: str, model: str) -> bool:
+    """Whether `model` must go through a `Convert` job before `framework` can run it."""
+    native = {"onnxruntime": ".onnx", "openvino": ".xml"}.get(framework)
+    return native is not None and Path(model).suffix.lower() != native

@@ -1,0 +1,76 @@
+"""A language model's tokenizer, which loads without PyTorch or the weights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from mlc_mlperf.errors import MlperfError
+
+if TYPE_CHECKING:
+    from mlc_mlperf.harness.workload import Workload
+
+_HINT = "keep the tokenizer's files (tokenizer.json) in the model's folder"
+
+
+class Tokenizer(Protocol):
+    def encode(self, text: str, special_tokens: bool = True) -> list[int]: ...
+
+    def decode(self, ids: Sequence[int], special_tokens: bool = False) -> str: ...
+
+
+def open_tokenizer(workload: Workload) -> Tokenizer:
+    """Loaded once in a process. transformers reads more layouts, so it is used where it is."""
+    return _open(workload.tokenizer or workload.model)
+
+
+@cache
+def _open(folder: str) -> Tokenizer:
+    return _FromTransformers(folder) if find_spec("transformers") else _FromJson(folder)
+
+
+class _FromTransformers:
+    def __init__(self, folder: str) -> None:
+        from transformers import AutoTokenizer
+
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
+        except (OSError, ValueError, TypeError) as error:
+            raise _no_tokenizer(folder, error) from None
+        # Given only a config, transformers makes up a tokenizer that knows no words.
+        if len(self._tokenizer) <= len(self._tokenizer.all_special_ids):
+            raise _no_tokenizer(folder, "")
+
+    def encode(self, text: str, special_tokens: bool = True) -> list[int]:
+        encoded = self._tokenizer(text, add_special_tokens=special_tokens, verbose=False)
+        return list(encoded["input_ids"])
+
+    def decode(self, ids: Sequence[int], special_tokens: bool = False) -> str:
+        return str(self._tokenizer.decode(list(ids), skip_special_tokens=not special_tokens))
+
+
+class _FromJson:
+    def __init__(self, folder: str) -> None:
+        import tokenizers
+
+        path = Path(folder, "tokenizer.json") if Path(folder).is_dir() else folder
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(path))
+        except Exception as error:  # the library raises nothing narrower
+            raise _no_tokenizer(folder, error) from None
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def encode(self, text: str, special_tokens: bool = True) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=special_tokens).ids)
+
+    def decode(self, ids: Sequence[int], special_tokens: bool = False) -> str:
+        return str(self._tokenizer.decode(list(ids), skip_special_tokens=not special_tokens))
+
+
+def _no_tokenizer(folder: str, cause: object) -> MlperfError:
+    details = str(cause).strip().splitlines()[:1]
+    return MlperfError(f"`{folder}` has no tokenizer", details=details, hint=_HINT)

@@ -1,0 +1,120 @@
+"""What a job runs: a model, its data, and the code of a benchmark and of a backend.
+
+Code is named by a module of this package or by the absolute path of a file.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlc_mlperf.errors import MlperfError
+
+CPU = "cpu"  # the host's own cores; every other device is a card
+SECRET_PREFIX = "MLC_SECRET_"
+TEXT = "text"
+
+
+@dataclass(frozen=True)
+class TaskCode:
+    """The part of a benchmark's facts that the harness reads."""
+
+    code: str
+    scorer: str
+    ability: str = "network"
+    response: str = "int32"  # of a generated answer: its ids in this type, or `text`
+    features: list[str] = field(default_factory=list)
+    batch_sizes: dict[str, int] = field(default_factory=dict)  # by device, or under `default`
+    side_by_side: bool = False
+    model_class: str = ""  # one of transformers', or code with `load_model(workload)`
+
+
+@dataclass(frozen=True)
+class BackendCode:
+    """The part of a backend's facts that the harness reads."""
+
+    code: str
+    converter: str = ""
+    devices: list[str] = field(default_factory=lambda: [CPU])
+    precisions: list[str] = field(default_factory=lambda: ["float32"])
+    thread_safe: bool = False
+    asynchronous: bool = False
+    batch_sizes: dict[str, int] = field(default_factory=dict)  # by task; beats the task's own
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A model, its data and where it runs.
+
+    `model` is a folder in the hub's layout, or one file. `tokenizer` is a folder or a `vocab.txt`;
+    by default the model's folder.
+    """
+
+    task: str
+    framework: str
+    model: str = ""
+    dataset: str = ""
+    tokenizer: str = ""
+    sample_limit: int = 0  # only the first N samples exist
+    device: str = CPU
+    workers: int = 1  # processes; on cards, worker N has card N
+    precision: str = "float32"
+    threads: int = 0  # for each worker; 0 shares out the cores
+    batch_size: int = 0  # the most samples in one call of the model; 0 is the default
+    beams: int = 1
+    streams: int = 1  # calls of the model that share `threads` at once; the harness sets it
+    options: dict[str, Any] = field(default_factory=dict)  # the plug-ins' options and flags
+    trial: bool = False  # a feature that the backend lacks is then named, and not refused
+    phase: str = ""  # performance, accuracy or a compliance test; by default the job's mode
+    device_variable: str = ""  # selects a worker's card
+    # Without these, `task` and `framework` are names that `released` knows.
+    task_plugin: TaskCode | None = None
+    backend_plugin: BackendCode | None = None
+
+    def __post_init__(self) -> None:
+        for name, kind in (("task_plugin", TaskCode), ("backend_plugin", BackendCode)):
+            if isinstance(fields := getattr(self, name), dict):  # as read from JSON
+                object.__setattr__(self, name, kind(**fields))
+
+    @property
+    def task_code(self) -> TaskCode:
+        from mlc_mlperf.harness import released
+
+        return self.task_plugin or released.named("task", self.task, released.TASKS)
+
+    @property
+    def backend_code(self) -> BackendCode:
+        from mlc_mlperf.harness import released
+
+        return self.backend_plugin or released.named("framework", self.framework, released.BACKENDS)
+
+    def secret(self, flag: str) -> str:
+        """The value of a plug-in's secret flag, which is in no file. Empty if it was not given."""
+        return os.environ.get(SECRET_PREFIX + flag.upper(), "")
+
+    def runs_side_by_side(self, scenario: str) -> bool:
+        """Whether batches of one are shared out among the cores, a sample to each.
+
+        That beats any larger batch on a CPU: nothing is padded, activations stay in the cache, and
+        no core waits for another between layers.
+        """
+        able = self.task_code.side_by_side and self.backend_code.thread_safe
+        return able and self.device == CPU and scenario in ("Offline", "MultiStream")
+
+    def default_batch_size(self, scenario: str) -> int:
+        if self.runs_side_by_side(scenario):
+            return 1
+        sizes = self.task_code.batch_sizes
+        usual = sizes.get(self.device) or sizes.get("default", 1)
+        return max(1, self.backend_code.batch_sizes.get(self.task, usual) // self.beams)
+
+    def check_backend(self) -> None:
+        backend = self.backend_code
+        offered = {"precision": backend.precisions, "device": backend.devices}
+        for what, choices in offered.items():
+            if getattr(self, what) not in choices:
+                raise MlperfError(
+                    f"`{self.framework}` has no {what} `{getattr(self, what)}`",
+                    hint=f"`--{what}` takes {', '.join(choices)}",
+                )

@@ -1,0 +1,119 @@
+"""A backend's facts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mlc_mlperf.harness.code import CONNECT, LOADERS
+from mlc_mlperf.harness.workload import CPU, BackendCode
+from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins.facts import bad_fact, check_facts
+from mlc_mlperf.plugins.packages import Packages
+from mlc_mlperf.plugins.source import check_code, locate_code
+
+Ability = Literal["network", "generate", "transcribe", "lock-step"]
+Feature = Literal["beams", "min-tokens", "sampling", "ids-in", "ids-out", "chat", "pictures"]
+
+HUB = "hub"  # a folder in the hub's layout
+STATE_DICT = "state-dict"  # a file of PyTorch's weights, which people give any suffix
+# Files that hold a graph or an engine, and so are no state dict.
+_COMPILED = (".onnx", ".xml", ".pb", ".gguf", ".tflite", ".engine", ".plan")
+
+
+@dataclass(frozen=True)
+class Backend:
+    plugin: Plugin
+    abilities: list[Ability]
+    code: str = "backend.py"
+    features: list[Feature] = field(default_factory=list)
+    devices: list[str] = field(default_factory=lambda: [CPU])
+    precisions: list[str] = field(default_factory=lambda: ["float32"])
+    reads: list[str] = field(default_factory=lambda: [HUB])
+    # The file types that `convert` takes, the preferred first, with what converting each needs.
+    converts: dict[str, Packages] = field(default_factory=dict)
+    converter: str = ""  # by default `code`
+    requirements: Packages = field(default_factory=Packages)
+    device_requirements: dict[str, Packages] = field(default_factory=dict)
+    version_of: list[str] = field(default_factory=list)  # the first that is installed counts
+    thread_safe: bool = False
+    batch_sizes: dict[str, int] = field(default_factory=dict)  # by a benchmark's `task`
+    options: dict[str, Any] = field(default_factory=dict)
+    asynchronous: bool = False
+    needs_weights: bool = True  # otherwise only the tokenizer is fetched
+    remote: bool = False  # the model runs on a machine that mlcrun cannot see
+    service: str = ""  # the tags of a server to start
+    lock_step_converter: str = ""  # the tags of a script that converts for `benchmark,llm`
+
+    @classmethod
+    def from_offer(cls, offer: Mapping[str, Any]) -> Backend:
+        return cls.of(Plugin.from_offer(offer))
+
+    @classmethod
+    def of(cls, plugin: Plugin) -> Backend:
+        backend = check_facts(cls, plugin)
+        backend._check_values()
+        if not plugin.builtin:
+            backend.check_code()
+        return backend
+
+    @property
+    def name(self) -> str:
+        return self.plugin.name
+
+    @property
+    def for_job(self) -> BackendCode:
+        converter = locate_code(self.plugin, self.converter or self.code) if self.converts else ""
+        return BackendCode(
+            locate_code(self.plugin, self.code),
+            converter,
+            self.devices,
+            self.precisions,
+            self.thread_safe,
+            self.asynchronous,
+            self.batch_sizes,
+        )
+
+    def packages(self, device: str) -> Packages:
+        return self.requirements + self.device_requirements.get(device, Packages())
+
+    def version(self, installed: Mapping[str, str]) -> str:
+        """For the name of a result's folder. `installed` is the environment's packages."""
+        names = (name.lower().replace("_", "-") for name in self.version_of)
+        return next((installed[name] for name in names if name in installed), "default")
+
+    def can_read(self, file_type: str) -> bool:
+        return not self.needs_weights or self._as(file_type) in self.reads
+
+    def conversion(self, file_type: str) -> Packages | None:
+        """What converting a file of this type needs; None if the backend cannot."""
+        return self.converts.get(self._as(file_type))
+
+    def check_code(self) -> None:
+        loaders = [CONNECT] if self.asynchronous else [LOADERS[name] for name in self.abilities]
+        check_code(self.plugin, "code", self.code, ["version()", *loaders])
+        if self.converts:
+            key = "converter" if self.converter else "code"
+            check_code(self.plugin, key, self.converter or self.code, ["convert(workload, folder)"])
+
+    def _as(self, file_type: str) -> str:
+        named = (HUB, *_COMPILED, *self.reads, *self.converts)
+        return file_type if file_type in named else STATE_DICT
+
+    def _check_values(self) -> None:
+        for key in ("abilities", "devices", "precisions"):
+            if not getattr(self, key):
+                raise bad_fact(self.plugin, key, "is empty")
+        for key in ("reads", "converts"):
+            for name in getattr(self, key):
+                if name not in (HUB, STATE_DICT) and not (name[:1] == "." and name.islower()):
+                    problem = f"holds `{name}`, which is no file type"
+                    hint = f"write `{HUB}`, `{STATE_DICT}` or a suffix in lower case, as `.onnx`"
+                    raise bad_fact(self.plugin, key, problem, hint)
+        if self.asynchronous and not {"generate", "transcribe"}.issuperset(self.abilities):
+            raise bad_fact(self.plugin, "asynchronous", "is only for `generate` and `transcribe`")
+        self.requirements.check(self.plugin, "requirements")
+        for key in ("converts", "device_requirements"):
+            for name, packages in getattr(self, key).items():
+                packages.check(self.plugin, f"{key}.{name}")

@@ -1,0 +1,172 @@
+"""A benchmark's facts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from mlc_mlperf.benchmarks.assets import Checkpoint, Dataset, File, FromScript, HubModel
+from mlc_mlperf.harness.workload import TaskCode
+from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins.backend import Feature
+from mlc_mlperf.plugins.facts import bad_fact, check_facts
+from mlc_mlperf.plugins.packages import Packages
+from mlc_mlperf.plugins.source import PACKAGE, check_code, locate_code
+
+Scenario = Literal["Offline", "Server", "Interactive", "SingleStream", "MultiStream"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The small stand-ins that a trial runs."""
+
+    model: HubModel  # its `source` may also be a file or a folder of the plug-in
+    dataset: str | FromScript  # a file or a folder of the plug-in, or `mlc_mlperf/trial_data/…`
+    description: str = "samples"  # completes "stand-in data set of …"
+    listing: str = ""  # the file in a folder whose checksum stands for the whole
+    samples: int = 0  # how many are used by default; 0 is all
+    note: str = ""  # said with the scores, as when they are expected to be near zero
+
+
+@dataclass(frozen=True)
+class OwnRules:
+    """What a round would say, for a benchmark that is in none. Latencies are Server's limits."""
+
+    scenarios: list[Scenario] = field(
+        default_factory=lambda: ["Offline", "Server", "SingleStream", "MultiStream"]
+    )
+    latency_ms: float = 0  # 0 leaves it to mlcrun
+    first_token_ms: float = 0
+    per_token_ms: float = 0
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    plugin: Plugin
+    # Without an ability it has no code here, and only another implementation runs it.
+    ability: Literal["", "network", "generate", "transcribe"] = ""
+    features: list[Feature] = field(default_factory=list)
+    default_backend: str = "pytorch"
+    # These four are the offered name, or follow from it, unless they are given.
+    family: str = ""  # names that share rows of batch sizes
+    task: str = ""  # its name in a job
+    checker_name: str = ""
+    loadgen_name: str = ""  # the key in mlperf.conf
+
+    code: str = "task.py"
+    scorer: str = ""  # by default `code`
+    data_code: str = ""  # runs in mlcrun's own Python; by default data.py, if there is one
+    requirements: Packages = field(default_factory=Packages)
+    # Where to score another harness's log; by default `requirements`.
+    scoring_requirements: Packages | None = None
+    # By a file's suffix: data of that kind goes through `prepare` in a Python with these.
+    data_requirements: dict[str, Packages] = field(default_factory=dict)
+    checks_data: bool = False  # `code` has `check_data`, which reads all of a user's data set
+    options: dict[str, Any] = field(default_factory=dict)
+
+    response: Literal["int32", "int64", "text"] = "int32"
+    uses_tokenizer: bool = False  # a benchmark that generates always does
+    model_class: str = ""
+    input_data_types: str = "float32"
+    beams: int = 0  # what the rules ask for; 0 where there is no beam search
+    gpu_precision: str = "float32"
+    batch_sizes: dict[str, int] = field(default_factory=dict)  # by device, or under `default`
+    side_by_side: bool = False
+
+    parameters: int = 0
+    checkpoints: list[Checkpoint] = field(default_factory=list)
+    vocabulary: File | None = None  # for checkpoints that are one file
+    dataset: Dataset | None = None
+    trial: Trial | None = None
+    rules: OwnRules = field(default_factory=OwnRules)
+
+    @classmethod
+    def from_offer(cls, offer: Mapping[str, Any]) -> Benchmark:
+        return cls.of(Plugin.from_offer(offer))
+
+    @classmethod
+    def of(cls, plugin: Plugin) -> Benchmark:
+        read = check_facts(cls, plugin)
+        family = read.family or plugin.name
+        has_data_file = Path(plugin.folder, "data.py").is_file()
+        benchmark = replace(
+            read,
+            family=family,
+            task=read.task or family,
+            checker_name=read.checker_name or plugin.name,
+            loadgen_name=read.loadgen_name or family,
+            data_code=read.data_code or ("data.py" if has_data_file else ""),
+            uses_tokenizer=read.uses_tokenizer or read.ability == "generate",
+            model_class=read.model_class or ("AutoModelForCausalLM" if read.generates else ""),
+        )
+        benchmark._check_values()
+        if not plugin.builtin:
+            benchmark.check_code()
+        return benchmark
+
+    @property
+    def name(self) -> str:
+        return self.plugin.name
+
+    @property
+    def own(self) -> bool:
+        """Whether it is a user's own. Only a built-in one can give an MLPerf result."""
+        return not self.plugin.builtin
+
+    @property
+    def generates(self) -> bool:
+        """Whether answers are generated text. LoadGen then issues whole passes over the samples."""
+        return self.ability in ("generate", "transcribe")
+
+    @property
+    def all_options(self) -> dict[str, Any]:
+        """`options`, and over them the plug-in's own flags that have a value."""
+        return self.options | {k: v for k, v in self.plugin.inputs.items() if v is not None}
+
+    @property
+    def for_job(self) -> TaskCode:
+        return TaskCode(
+            locate_code(self.plugin, self.code),
+            locate_code(self.plugin, self.scorer or self.code),
+            self.ability,
+            self.response,
+            list(self.features),
+            self.batch_sizes,
+            self.side_by_side,
+            locate_code(self.plugin, self.model_class),
+        )
+
+    def file(self, name: str) -> Path:
+        """A file or folder that the facts name: the plug-in's own, or one that mlcrun ships."""
+        shipped = name.startswith(f"{PACKAGE.name}/")
+        return Path(PACKAGE.parent if shipped else self.plugin.folder, name)
+
+    def check_code(self) -> None:
+        if not self.ability:
+            return
+        checker = ["check_data(workload)"] if self.checks_data else []
+        check_code(self.plugin, "code", self.code, ["open_task(workload)", *checker])
+        key = "scorer" if self.scorer else "code"
+        check_code(self.plugin, key, self.scorer or self.code, ["judge(workload, log)"])
+        if self.data_code:
+            preparer = ["prepare(source)"] if self.data_requirements else []
+            check_code(self.plugin, "data_code", self.data_code, ["count_records(path)", *preparer])
+        if self.model_class.endswith(".py"):
+            check_code(self.plugin, "model_class", self.model_class, ["load_model(workload)"])
+
+    def _check_values(self) -> None:
+        plugin = self.plugin
+        if not self.ability and (self.trial or Path(plugin.folder, self.code).is_file()):
+            hint = "write `ability: network`, `generate` or `transcribe`"
+            raise bad_fact(plugin, "", "lacks the key `ability`", hint)
+        data = self.trial.dataset if self.trial else None
+        if isinstance(data, str) and not self.file(data).exists():
+            raise bad_fact(plugin, "trial.dataset", f"names `{self.file(data)}`, which is missing")
+        if self.data_requirements and not self.data_code:
+            raise bad_fact(plugin, "data_requirements", "needs a data.py with `prepare(source)`")
+        self.requirements.check(plugin, "requirements")
+        (self.scoring_requirements or Packages()).check(plugin, "scoring_requirements")
+        for suffix, packages in self.data_requirements.items():
+            packages.check(plugin, f"data_requirements.{suffix}")

@@ -1,0 +1,121 @@
+"""Checks a plug-in's facts against the dataclass that describes them."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import MISSING, Field, fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.plugins import Plugin
+
+Facts = TypeVar("Facts")
+SEE_REFERENCE = "mlcrun's docs/plugins.md lists a plug-in's facts"
+_WORDS = {
+    str: "text",
+    int: "a whole number, 0 or more",
+    float: "a number, 0 or more",
+    bool: "true or false",
+}
+
+
+class _Fault(Exception):
+    def __init__(self, key: str, problem: str, hint: str = "") -> None:
+        self.key, self.problem, self.hint = key, problem, hint
+
+
+def check_facts(kind: type[Facts], plugin: Plugin) -> Facts:
+    """Build the dataclass `kind` from the facts. A field called `plugin` gets the plug-in.
+
+    Fields may be text, numbers, booleans, `Literal`s, lists, tuples, dicts, other dataclasses,
+    unions of these, or `Any`.
+    """
+    try:
+        checked: Facts = _record(kind, plugin.facts, "", plugin=plugin)
+    except _Fault as fault:
+        raise bad_fact(plugin, fault.key, fault.problem, fault.hint) from None
+    return checked
+
+
+def bad_fact(plugin: Plugin, key: str, problem: str, hint: str = "") -> MlperfError:
+    where = f"facts.{key}" if key else "facts"
+    return MlperfError(f"{plugin.meta_path}: `{where}` {problem}", hint=hint or SEE_REFERENCE)
+
+
+def _read(kind: Any, value: Any, key: str) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Any:
+        return value
+    if origin in (Union, UnionType):
+        return _read(_likeliest(arguments, value), value, key)
+    if origin is Literal:
+        if value not in arguments:
+            choices = [str(each) for each in arguments if each != ""]
+            raise _Fault(key, f"must be one of {', '.join(choices)}, not {_shown(value)}")
+        return value
+    if isinstance(kind, type) and is_dataclass(kind):
+        return _record(kind, value, key)
+    if origin in (list, tuple):
+        _expect(isinstance(value, list), key, "a list, such as `[a, b]`", value)
+        return origin(_read(arguments[0], each, f"{key}[{at}]") for at, each in enumerate(value))
+    if origin is dict:
+        _expect(isinstance(value, dict), key, "a table of keys and values", value)
+        return {
+            _read(arguments[0], name, key): _read(arguments[1], each, f"{key}.{name}")
+            for name, each in value.items()
+        }
+    fits = type(value) is kind or (kind is float and type(value) is int)
+    fits = fits and (kind not in (int, float) or value >= 0)
+    quotable = kind is str and isinstance(value, int | float)
+    _expect(fits, key, _WORDS.get(kind, "left out"), value, "put it in quotes" if quotable else "")
+    return value
+
+
+def _record(kind: Any, value: Any, key: str, **supplied: Any) -> Any:
+    _expect(isinstance(value, dict), key, "a table of keys and values", value)
+    types, prefix = _types(kind), f"{key}." if key else ""
+    keys = [name for name in types if name not in supplied]
+    for name in value:
+        if name not in keys:
+            near = difflib.get_close_matches(str(name), keys, 1)
+            hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(keys)}"
+            raise _Fault(key, f"has no key `{name}`", hint)
+    given = {name: each for name, each in value.items() if each is not None}
+    for each in fields(kind):
+        if each.name in keys and each.name not in given and _is_required(each):
+            raise _Fault(key, f"lacks the key `{each.name}`")
+    read = {name: _read(types[name], each, prefix + name) for name, each in given.items()}
+    return kind(**read, **{name: each for name, each in supplied.items() if name in types})
+
+
+def _likeliest(kinds: tuple[Any, ...], value: Any) -> Any:
+    """The member of a union that a value was meant as, so that an error can be about that one."""
+
+    def likeness(kind: Any) -> int:
+        if isinstance(value, dict) and hasattr(kind, "__dataclass_fields__"):
+            return 1 + len(value.keys() & _types(kind))
+        return int(type(value) is (get_origin(kind) or kind))
+
+    return max(kinds, key=likeness)
+
+
+@cache
+def _types(kind: Any) -> dict[str, Any]:
+    return get_type_hints(kind)
+
+
+def _is_required(each: Field[Any]) -> bool:
+    return each.default is MISSING and each.default_factory is MISSING
+
+
+def _expect(holds: bool, key: str, expected: str, value: object, hint: str = "") -> None:
+    if not holds:
+        raise _Fault(key, f"must be {expected}, not {_shown(value)}", hint)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a table" if isinstance(value, dict) else "a list"
+    return f"`{str(value)[:60]}`"

@@ -1,0 +1,173 @@
+"""Which backends can run a benchmark, from which of its files, and what that needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from mlc_mlperf.benchmarks.assets import Checkpoint, File
+from mlc_mlperf.errors import MlperfError, RequestError
+from mlc_mlperf.harness.workload import Workload
+from mlc_mlperf.plugins.backend import HUB, Backend
+from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.packages import Packages
+
+Kind = TypeVar("Kind")
+
+
+def file_type(source: str) -> str:
+    """Of a model given as an absolute path, a URL or a hub id: `hub`, or the file's suffix."""
+    if "://" in source:
+        suffix = Path(urlsplit(source).path).suffix.lower()
+        return HUB if suffix == ".uri" else suffix
+    return Path(source).suffix.lower() if Path(source).is_file() else HUB
+
+
+def type_of(checkpoint: Checkpoint) -> str:
+    origin = checkpoint.origin
+    usual = Path(origin.name).suffix.lower() if isinstance(origin, File) else HUB
+    return checkpoint.file_type or usual
+
+
+def working(read: Callable[[Any], Kind], offers: Iterable[Mapping[str, Any]]) -> list[Kind]:
+    """Those of `step.offers(…)` that `read` accepts. A broken one only fails its own requests."""
+    found = []
+    for offer in offers:
+        try:
+            found.append(read(offer))
+        except MlperfError:
+            continue
+    return found
+
+
+def default_backend(benchmark: Benchmark, backends: list[Backend], checkpoint: str = "") -> str:
+    """The first backend that names the given file's type, or else the benchmark's own choice."""
+    given = file_type(checkpoint)
+    readers = [
+        each.plugin.value or each.name
+        for each in backends
+        if given != HUB and given in each.reads and benchmark.ability in each.abilities
+    ]
+    usual = benchmark.default_backend
+    return readers[0] if readers and usual not in readers else usual
+
+
+def backends_for(benchmark: Benchmark, backends: list[Backend]) -> list[Backend]:
+    """Those that can run the official model or the stand-in; the default comes first."""
+    able = [
+        each
+        for each in backends
+        if not all(Pair(benchmark, each, trial).obstacle() for trial in (False, True))
+    ]
+    return sorted(able, key=lambda each: each.name != benchmark.default_backend)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A benchmark on a backend, with the official model, the stand-in or the user's."""
+
+    benchmark: Benchmark
+    backend: Backend
+    trial: bool = False
+    checkpoint: str = ""
+    precision: str = ""
+
+    def check(self, backends: Iterable[Backend] = ()) -> None:
+        """Refuse a pair that cannot run. The hint names those of `backends` that can."""
+        if obstacle := self.obstacle():
+            problem, hint = obstacle
+            others = (Pair(self.benchmark, each, self.trial, self.checkpoint) for each in backends)
+            able = [pair.backend for pair in others if not pair.obstacle()]
+            able.sort(key=lambda each: self.source_type not in each.reads)
+            names = ", ".join(each.plugin.value or each.name for each in able)
+            hints = [hint, f"`--framework` can be {names}" if able else ""]
+            raise RequestError(problem, hint="; ".join(filter(None, hints)))
+
+    def obstacle(self) -> tuple[str, str] | None:
+        """Why the pair cannot run, and what to do about it."""
+        benchmark, backend = self.benchmark, self.backend
+        if not benchmark.ability:
+            return f"{benchmark.name} has no task for mlcrun's harness", "add `--implementation`"
+        if benchmark.ability not in backend.abilities:
+            lack = f"it lacks the ability `{benchmark.ability}`"
+            return f"{backend.name} cannot run {benchmark.name}: {lack}", ""
+        types = f"it takes {', '.join([*backend.reads, *backend.converts])}"
+        if self.checkpoint:
+            problem = f"{backend.name} cannot run `{self.checkpoint}`: {types}"
+            return None if self._takes(self.source_type) else (problem, "")
+        if self.trial and not benchmark.trial:
+            return f"{benchmark.name} has no trial", "add `_official`"
+        if self.trial and not self._takes(self.source_type):
+            problem = f"{backend.name} has no trial model for {benchmark.name}: {types}"
+            return problem, "add `_official`, or `--checkpoint`"
+        if not self.trial and not self.official:
+            problem = f"{benchmark.name} has no official model that {backend.name} can run"
+            return problem, "add `_trial`, or `--checkpoint`"
+        return None
+
+    @property
+    def official(self) -> Checkpoint | None:
+        """One that the backend reads, or else converts; in `precision` if there is such a file."""
+        files = self.benchmark.checkpoints
+        stored = [each for each in files if each.precision and each.precision == self.precision]
+        files = stored + [each for each in files if not each.precision]
+        read = [each for each in files if self.backend.can_read(type_of(each))]
+        converted = [each for each in files if self.backend.conversion(type_of(each))]
+        order = {name: rank for rank, name in enumerate(self.backend.converts)}
+        converted.sort(key=lambda each: order.get(type_of(each), len(order)))
+        return next(iter(read + converted), None)
+
+    @property
+    def source_type(self) -> str:
+        """The file type of the model as it is fetched."""
+        if self.checkpoint:
+            return file_type(self.checkpoint)
+        if self.trial and self.benchmark.trial:
+            return file_type(str(self.benchmark.file(self.benchmark.trial.model.source)))
+        return type_of(self.official) if self.official else HUB
+
+    @property
+    def precisions(self) -> list[str]:
+        """The backend's own, and those that are built into an official file which it reads."""
+        files = self.benchmark.checkpoints if self.checkpoint or not self.trial else []
+        stored = [c.precision for c in files if c.precision and type_of(c) in self.backend.reads]
+        return list(dict.fromkeys([*self.backend.precisions, *stored]))
+
+    @property
+    def conversion(self) -> Packages | None:
+        """What converting the model needs; None if the backend runs it as it is."""
+        if self.backend.can_read(self.source_type):
+            return None
+        return self.backend.conversion(self.source_type)
+
+    def packages(self, device: str) -> Packages:
+        return self.backend.packages(device) + self.benchmark.requirements
+
+    def lacking_features(self, beams: int = 1) -> list[str]:
+        """These refuse an official run, and are named in a trial."""
+        needed = [*self.benchmark.features, *(["beams"] if beams > 1 else [])]
+        return [name for name in dict.fromkeys(needed) if name not in self.backend.features]
+
+    def workload(self, **fields: Any) -> Workload:
+        """`fields` are those of `Workload`; any `options` go over the plug-ins' own."""
+        backend = self.backend
+        flags = {name: value for name, value in backend.plugin.inputs.items() if value is not None}
+        options = self.benchmark.all_options | backend.options | flags | fields.pop("options", {})
+        # A quantised file has its types built in.
+        computed = self.precision in backend.precisions
+        return Workload(
+            self.benchmark.task,
+            backend.name,
+            precision=self.precision if computed else backend.precisions[0],
+            options=options,
+            trial=self.trial,
+            task_plugin=self.benchmark.for_job,
+            backend_plugin=backend.for_job,
+            **{"device": backend.devices[0], **fields},
+        )
+
+    def _takes(self, kind: str) -> bool:
+        return self.backend.can_read(kind) or self.backend.conversion(kind) is not None
