@@ -11,6 +11,8 @@ class Home:
         self.local = f"{self.root}/local"
         self.cache = f"{self.local}/cache"
         self.blobs = f"{self.local}/blobs"
+        self.drafts = f"{self.local}/drafts"
+        self.imported = f"{self.local}/imported"
         self.index = f"{self.local}/index"
         self.locks = f"{self.local}/locks"
         self.pins = f"{self.local}/pins"

@@ -7,41 +7,24 @@ link until the last of them is in place, and are moved to their destination once
 
 from __future__ import annotations
 
-import bz2
-import gzip
-import lzma
 import os
 import shutil
 import stat
-import tarfile
-import tempfile
 import time
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
+from mlc_cache.drafts import Draft
 from mlc_cache.errors import CacheError
-from mlc_cache.files import remove_tree
+from mlc_cache.files import flush, flush_tree, is_group_folder, share_with_group
+from mlc_cache.tar_files import DAMAGE, decompressed, is_tar, tar_members
+from mlc_cache.zip_names import member_name
 
 MAX_MEMBERS = 5_000_000
 MAX_DEPTH = 200
 CHUNK = 1 << 20
-COMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
-DAMAGE = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    gzip.BadGzipFile,
-    lzma.LZMAError,
-    EOFError,
-    UnicodeError,
-)
 
 
 def extract(
@@ -51,28 +34,31 @@ def extract(
     name: str = "",
     strip: int = 0,
     on_progress: Callable[[int], None] | None = None,
+    registry: str = "",
 ) -> list[str]:
     """Unpack `archive` into `folder` and return the names at its top level.
 
     The format is told from the content. A compressed single file is written as `name`, by default
     the archive's name less its suffix. `strip` drops that many leading folders from each member, as
     tar's `--strip-components` does. `on_progress` is given how much of the archive is read.
+    `registry` is as for a `Draft`. The files are on the disk when this returns.
     """
     archive, folder = Path(archive), Path(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix=".extracting-", dir=folder))
-        try:
-            with archive.open("rb") as file:
-                tree = _Tree(archive, draft, lambda: on_progress and on_progress(file.tell()))
-                _unpack(file, tree, name or archive.stem, strip)
+        with Draft(folder, registry) as draft, archive.open("rb") as file:
+            os.mkdir(draft)
+            tree = _Tree(archive, Path(draft), lambda: on_progress and on_progress(file.tell()))
+            _unpack(file, tree, name or archive.stem, strip)
             tree.make_links()
+            share_with_group(draft)
             names = sorted(os.listdir(draft))
-            for source, target in _moves(draft, folder):
+            flush_tree(draft)
+            moves = _moves(Path(draft), folder)
+            for source, target in moves:
                 os.replace(source, target)
+            for changed in {folder.parent, *(target.parent for _, target in moves)}:
+                flush(changed)
             return names
-        finally:
-            remove_tree(str(draft))
     except (*DAMAGE, OSError) as failure:
         if isinstance(failure, OSError) and failure.errno:
             raise CacheError(
@@ -99,7 +85,9 @@ class _Tree:
     def add_folder(self, name: str, mode: int) -> None:
         path = self._place(name)
         path.mkdir(exist_ok=True)
-        path.chmod(mode & 0o755 | 0o700)
+        # A group's folder stays open to it, so that any member can clear what a kill leaves.
+        if not is_group_folder(path):
+            path.chmod(mode & 0o755 | 0o700)
 
     def add_file(self, name: str, content: IO[bytes], mode: int, mtime: float, size: int) -> None:
         self._room -= size
@@ -152,7 +140,7 @@ class _Tree:
     def _place(self, name: str) -> Path:
         self._members += 1
         relative = PurePosixPath(name)
-        if relative.is_absolute() or ".." in relative.parts or "\0" in name:
+        if relative.is_absolute() or ".." in name.replace("\\", "/").split("/") or "\0" in name:
             raise self.refuse(name, "would land outside the folder")
         if len(relative.parts) > MAX_DEPTH:
             raise self.refuse(name, f"is more than {MAX_DEPTH} folders deep")
@@ -164,15 +152,10 @@ class _Tree:
 
 
 def _unpack(file: IO[bytes], tree: _Tree, name: str, strip: int) -> None:
-    head = file.read(8)
-    file.seek(0)
-    opener = next((open_ for magic, open_ in COMPRESSORS.items() if head.startswith(magic)), None)
-    stream = opener(file) if opener else file
-    is_tar = _is_tar_header(stream.read(tarfile.BLOCKSIZE))
-    stream.seek(0)
-    if is_tar:
-        _unpack_tar(stream, tree, strip)
-    elif opener:
+    head, stream = os.pread(file.fileno(), 8, 0), decompressed(file)
+    if is_tar(stream):
+        _unpack_tar(stream, tree, strip, check_first=stream is file)
+    elif stream is not file:
         tree.add_file(name, stream, 0o644, 0, size=0)
     elif head.startswith(b"PK"):
         _unpack_zip(file, tree, strip)
@@ -183,41 +166,26 @@ def _unpack(file: IO[bytes], tree: _Tree, name: str, strip: int) -> None:
         )
 
 
-def _is_tar_header(block: bytes) -> bool:
-    try:
-        tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
-    except tarfile.HeaderError:
-        return False
-    return True
-
-
-def _unpack_tar(stream: IO[bytes], tree: _Tree, strip: int) -> None:
-    with tarfile.open(fileobj=stream, mode="r:") as tar:
-        for member in tar:
-            if (name := _stripped(member.name, strip)) is None:
-                continue
-            if member.isdir():
-                tree.add_folder(name, member.mode)
-            elif member.issym():
-                tree.add_symbolic_link(name, member.linkname)
-            elif member.islnk():
-                tree.add_hard_link(name, _stripped(member.linkname, strip) or ".")
-            elif content := tar.extractfile(member):
-                tree.add_file(name, content, member.mode, member.mtime, member.size)
-            else:
-                raise tree.refuse(member.name, "is a device or a pipe")
-        # tarfile takes a missing or broken header for the end. The true end is a block of zeros.
-        if stream.tell() != tar.offset + tarfile.BLOCKSIZE:
-            raise EOFError("its end marker is missing")
-    while rest := stream.read(CHUNK):  # reading to the end also checks a compressed stream's CRC
-        if rest.strip(b"\0"):
-            raise EOFError("it holds data that is not part of any member")
+def _unpack_tar(stream: IO[bytes], tree: _Tree, strip: int, *, check_first: bool) -> None:
+    for member, content in tar_members(stream, check_first=check_first):
+        if (name := _stripped(member.name, strip)) is None:
+            continue
+        if member.isdir():
+            tree.add_folder(name, member.mode)
+        elif member.issym():
+            tree.add_symbolic_link(name, member.linkname)
+        elif member.islnk():
+            tree.add_hard_link(name, _stripped(member.linkname, strip) or ".")
+        elif content:
+            tree.add_file(name, content, member.mode, member.mtime, member.size)
+        else:
+            raise tree.refuse(member.name, "is a device or a pipe")
 
 
 def _unpack_zip(file: IO[bytes], tree: _Tree, strip: int) -> None:
     with zipfile.ZipFile(file) as zipped:
         for member in zipped.infolist():
-            whole_name, mode = member.filename.replace("\\", "/"), member.external_attr >> 16
+            whole_name, mode = member_name(member), member.external_attr >> 16
             if (name := _stripped(whole_name, strip)) is None:
                 continue
             if whole_name.endswith("/"):
@@ -236,7 +204,7 @@ def _unpack_zip(file: IO[bytes], tree: _Tree, strip: int) -> None:
 
 
 def _stripped(name: str, strip: int) -> str | None:
-    """None for a member that lies above the folders that are kept."""
+    """The name less `strip` leading folders, or None if nothing is left of it."""
     if not strip:
         return name
     return "/".join(PurePosixPath(name).parts[strip:]) or None

@@ -7,6 +7,7 @@ partial/DIGEST   a download in progress, with its `.source` and `.lock` beside i
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import hashlib
 import json
@@ -14,13 +15,14 @@ import os
 import time
 
 from mlc_cache.checksums import file_checksums, parse_checksum
+from mlc_cache.drafts import Draft
 from mlc_cache.errors import CacheError
-from mlc_cache.files import read_bytes, remove_file, write_atomic
+from mlc_cache.files import flush, list_folder, read_bytes, remove_file, write_atomic
 from mlc_cache.urls import check_url, local_path, public_url, without_user
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Collection, Mapping
     from io import FileIO
 
 FORMAT = 1
@@ -36,6 +38,7 @@ class Blob:
 class BlobStore:
     def __init__(self, root: str) -> None:
         self.root = os.fspath(root)
+        self.draft_registry = f"{os.path.dirname(self.root)}/drafts"
 
     def find(self, urls: list[str], checksum: str = "") -> Blob | None:
         """The stored content with this checksum or, when none is stated, from one of these URLs."""
@@ -54,6 +57,7 @@ class BlobStore:
         urls: list[str],
         checksum: str = "",
         *,
+        name: str = "",
         size: int | None = None,
         headers: Mapping[str, str] | None = None,
         on_progress: Callable[[int, int | None], None] | None = None,
@@ -63,9 +67,10 @@ class BlobStore:
     ) -> Blob:
         """The content of the first of these mirrors that has it, downloaded unless it is stored.
 
-        `size` is an estimate. `headers` go to the first mirror's host alone. `network` takes pip's
-        `cert`, `client-cert`, `proxy`, `trusted-host` and `timeout`. `refresh` asks again for a URL
-        that has no checksum. `on_progress` is also called during waits, so raising from it cancels.
+        `name` is what the file will be called, and `size` is an estimate. `headers` go to the first
+        mirror's host alone. `network` takes pip's `cert`, `client-cert`, `proxy`, `trusted-host`
+        and `timeout`. `refresh` asks again for a URL that has no checksum. `on_progress` is also
+        called during waits, so raising from it cancels.
         """
         from mlc_cache.download import Download
 
@@ -78,12 +83,12 @@ class BlobStore:
         if reuse and (blob := self.find(urls, checksum)):
             return blob
         partial = f"{self.root}/partial/{_digest(checksum or without_user(urls[0]))}"
-        download = Download(partial, checksum, size, on_progress, on_wait, network)
+        download = Download(partial, name, checksum, size, on_progress, on_wait, network)
         with _wait_for_lock(partial, public_url(urls[0]), download.pause):
             if reuse and (blob := self.find(urls, checksum)):
                 return blob
             sha256 = download.run(urls, headers or {})
-            names = [name for mirror in urls for name in _url_names(mirror)]
+            names = [alias for mirror in urls for alias in _url_names(mirror)]
             return self.adopt(partial, sha256, [*names, _digest(checksum)] if checksum else names)
 
     def adopt(self, file: str, sha256: str, names: list[str]) -> Blob:
@@ -94,10 +99,13 @@ class BlobStore:
         else:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             _seal(file, sha256)
+            flush(file)
             os.replace(file, path)
+            flush(os.path.dirname(path))
+            flush(self.root)
         record = json.dumps({"format": FORMAT, "sha256": sha256})
         for name in names:
-            write_atomic(f"{self.root}/names/{name}", record)
+            write_atomic(f"{self.root}/names/{name}", record, durable=True)
         return Blob(path)
 
     def link(self, blob: Blob, destination: str) -> None:
@@ -105,23 +113,27 @@ class BlobStore:
         if os.path.exists(destination) and os.path.samefile(blob.path, destination):
             return
         folder = os.path.dirname(os.path.abspath(destination))
-        draft = f"{folder}/.link-{os.urandom(4).hex()}"
         try:
-            os.makedirs(folder, exist_ok=True)
-            try:
-                os.link(blob.path, draft)
-            except OSError:
-                import shutil
+            with Draft(folder, self.draft_registry) as draft:
+                try:
+                    os.link(blob.path, draft)
+                except OSError:
+                    import shutil
 
-                shutil.copy2(blob.path, draft)
-            os.replace(draft, destination)
+                    shutil.copy2(blob.path, draft)
+                    flush(draft)
+                os.replace(draft, destination)
         except OSError as failure:
             raise CacheError(
                 f"cannot write `{destination}`: {failure.strerror}",
                 hint="free some space there, or choose another place",
             ) from failure
-        finally:
-            remove_file(draft)
+
+    def restore_link(self, sha256: str, path: str) -> None:
+        """Make `path` a link to the blob again, if it is a copy of it, as `cp -r` leaves."""
+        blob = self.find([], f"sha256:{sha256}")
+        if blob and not os.path.samefile(blob.path, path) and _has_content(path, sha256):
+            self.link(blob, path)
 
     def names(self) -> dict[str, list[str]]:
         """For each SHA-256, the opaque names by which `find` reaches it."""
@@ -132,11 +144,28 @@ class BlobStore:
         return names
 
     def blobs(self) -> list[Blob]:
-        return [Blob(self._path(name)) for name in self._list("sha256")]
+        return [blob for blob, _ in self._with_statuses()]
 
-    def unreferenced(self) -> list[Blob]:
-        """The blobs that nothing links to."""
-        return [blob for blob in self.blobs() if os.stat(blob.path).st_nlink == 1]
+    def unreferenced(
+        self, named: Collection[str] = (), doomed_links: Mapping[int, int] | None = None
+    ) -> list[Blob]:
+        """The blobs that nothing links to, and whose SHA-256 is not among those `named`.
+
+        `doomed_links` counts, by inode, links that are about to be deleted.
+        """
+        return [
+            blob
+            for blob, status in self._with_statuses()
+            if status.st_nlink - (doomed_links or {}).get(status.st_ino, 0) == 1
+            and blob.sha256 not in named
+        ]
+
+    def _with_statuses(self) -> list[tuple[Blob, os.stat_result]]:
+        found = []
+        for path in map(self._path, self._list("sha256")):
+            with contextlib.suppress(FileNotFoundError):  # Another `prune` has just dropped it.
+                found.append((Blob(path), os.stat(path)))
+        return found
 
     def drop(self, blobs: list[Blob]) -> int:
         """Delete these blobs and their names. Returns the sum of their sizes."""
@@ -150,27 +179,23 @@ class BlobStore:
     def drop_partials(self, *, dry_run: bool = False) -> int:
         """Delete the unfinished downloads that nobody is working on. Returns their bytes."""
         freed = 0
-        for name in self._list("partial"):
+        for name in {name.partition(".")[0] for name in list_folder(f"{self.root}/partial")} - {""}:
             partial = f"{self.root}/partial/{name}"
             with _open_lock(partial) as lock:
-                if _try_lock(lock) and os.path.exists(partial):
-                    freed += os.path.getsize(partial)
-                    if not dry_run:
-                        remove_file(partial)
-                        remove_file(f"{partial}.source")
+                if _try_lock(lock) and _is_current(lock):
+                    freed += os.path.getsize(partial) if os.path.exists(partial) else 0
+                    for suffix in () if dry_run else ("", ".source", ".lock"):
+                        remove_file(partial + suffix)
         return freed
 
     def _path(self, sha256: str) -> str:
         return f"{self.root}/sha256/{sha256}"
 
     def _list(self, area: str) -> list[str]:
-        folder = f"{self.root}/{area}"
-        return (
-            sorted(n for n in os.listdir(folder) if "." not in n) if os.path.isdir(folder) else []
-        )
+        return sorted(name for name in list_folder(f"{self.root}/{area}") if "." not in name)
 
     def _look_up(self, name: str) -> str | None:
-        """A damaged record only costs a download, which writes it again."""
+        """The SHA-256 that a name stands for. None if its record is missing or damaged."""
         try:
             record = json.loads(read_bytes(f"{self.root}/names/{name}"))
             if record["format"] <= FORMAT:
@@ -183,7 +208,7 @@ class BlobStore:
         )
 
     def _is_intact(self, sha256: str) -> bool:
-        """Root can write through a read-only link, so a blob that was touched is hashed again."""
+        """Whether the blob is there and unchanged. One whose date has changed is hashed again."""
         path = self._path(sha256)
         try:
             if os.stat(path).st_mtime == _sealed_time(sha256):
@@ -201,6 +226,11 @@ class BlobStore:
 def _sealed_time(sha256: str) -> int:
     """A date in the past that follows from the content, so that any later write shows."""
     return 1_000_000_000 + int(sha256[:7], 16)
+
+
+def _has_content(path: str, sha256: str) -> bool:
+    is_sealed = os.stat(path).st_mtime == _sealed_time(sha256)
+    return is_sealed or file_checksums(path, "sha256")["sha256"] == sha256
 
 
 def _seal(path: str, sha256: str) -> None:
@@ -234,15 +264,23 @@ def _try_lock(lock: FileIO) -> bool:
     return True
 
 
+def _is_current(lock: FileIO) -> bool:
+    """False if `prune` has deleted the lock's file since it was opened."""
+    return os.fstat(lock.fileno()).st_nlink > 0
+
+
 def _wait_for_lock(partial: str, url: str, pause: Callable[[float, str], None]) -> FileIO:
     """The open lock of one download; closing it lets the next process in."""
     lock = _open_lock(partial)
     try:
         if not _try_lock(lock):
-            holder = read_bytes(f"{partial}.lock").decode() or "another process"
+            holder = os.pread(lock.fileno(), 1000, 0).decode() or "another process"
             pause(0, f"waiting for {holder}, which is downloading {url}")
             while not _try_lock(lock):
                 pause(0.1, "")
+        if not _is_current(lock):
+            lock.close()
+            return _wait_for_lock(partial, url, pause)
         lock.truncate(0)
         lock.write(f"process {os.getpid()} on {os.uname().nodename}".encode())
     except BaseException:

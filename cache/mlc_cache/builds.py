@@ -7,7 +7,7 @@ import sys
 import time
 
 from mlc_cache.entries import EXPORTS, RECORD, Entry, write_entry
-from mlc_cache.files import remove_file
+from mlc_cache.files import flush_tree, remove_file, share_with_group, walk
 from mlc_cache.locks import FileLock
 from mlc_cache.store import ASIDE
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
     from mlc_cache.store import Store
 
+# An entry that passes any of these is flushed to disk before it counts.
+COSTLY_SECONDS = 1.0
+COSTLY_BYTES = 1 << 20
+COSTLY_FILES = 100
 _FICLONE = 0x40049409
 
 
@@ -87,9 +91,16 @@ class Build:
         return self.path
 
     def finish(self, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
+        """Write the record, from which on the entry counts."""
         meta["uid"] = self._uid
         meta["mlcrun"]["seconds"] = round(time.monotonic() - self._started, 3)
-        entry = write_entry(self.path, meta, stored)
+        share_with_group(self.path)
+        details = meta["mlcrun"]
+        # A renewal goes on to delete the old entry, so the new one must be safe first.
+        costly = self._renewal or details["seconds"] >= COSTLY_SECONDS or details.get("downloads")
+        if durable := bool(costly or _is_large(self.path)):
+            flush_tree(self.path)
+        entry = write_entry(self.path, meta, stored, durable=durable)
         self.store.remember(entry)
         return entry
 
@@ -108,12 +119,22 @@ class Build:
                 self._renewal.release(delete=True)
             elif not finished and os.path.isdir(self.path):
                 remove_file(f"{self.path}/{EXPORTS}")
+                share_with_group(self.path)
                 if not self._resumable or not os.listdir(self.path):
                     self.store.discard(self.path)
         finally:
             if self._request:
                 # While a failed attempt's folder remains, the lock's note leads the next one to it.
                 self._request.release(delete=finished or not self._request.note)
+
+
+def _is_large(folder: str) -> bool:
+    size = 0
+    for count, (_, status) in enumerate(walk(folder)):
+        size += status.st_size
+        if size >= COSTLY_BYTES or count >= COSTLY_FILES:
+            return True
+    return False
 
 
 def _copy_payload(source: str, destination: str) -> None:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import errno
-import html
 import json
 import os
-import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -15,28 +13,30 @@ from pathlib import Path
 import requests
 
 from mlc_cache import web
+from mlc_cache.bodies import Origin, decode_body, refuse_stand_in
 from mlc_cache.checksums import file_checksums
 from mlc_cache.errors import CacheError
 from mlc_cache.files import write_atomic
 from mlc_cache.urls import file_name, local_path, public_url
 
 CHUNK = 1 << 18
-WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)[\s>]", re.I)
-LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 class NoRoom(CacheError):
     """The disk is full, which no other mirror would mend."""
 
 
-class WrongBytes(CacheError):
-    pass
+class ChecksumMismatch(CacheError):
+    """The file arrived whole, but is not the one that the checksum describes."""
 
 
 class Download:
+    """Fills the file `partial`. Beside it, a `.source` says how a later run can resume it."""
+
     def __init__(
         self,
         partial: str,
+        name: str,
         checksum: str,
         size: int | None,
         on_progress: Callable[[int, int | None], None] | None,
@@ -50,7 +50,8 @@ class Download:
         self._on_progress = on_progress or (lambda done, total: None)
         self._on_wait = on_wait or (lambda reason: None)
         self._network = network
-        self._final_url = ""
+        self._name = name
+        self._origin = Origin("")
 
     def run(self, urls: list[str], headers: Mapping[str, str]) -> str:
         """Complete the partial file. Returns its SHA-256."""
@@ -82,17 +83,18 @@ class Download:
     def _from_mirror(self, client: web.Client, url: str) -> str:
         try:
             return self._fetch_and_verify(client, url)
-        except WrongBytes as failure:
+        except ChecksumMismatch as failure:
             self._on_wait(f"{failure}; fetching it once more")
             return self._fetch_and_verify(client, url)
 
     def _fetch_and_verify(self, client: web.Client, url: str) -> str:
-        self._final_url = url
+        self._origin = Origin(url, self._name)
         try:
             if (path := local_path(url)) is not None:
                 self._copy(path)
             else:
                 web.with_retries(lambda: self._transfer(client, url), self.pause, self._done)
+            return self._finish()
         except OSError as failure:
             if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise self._no_room(url, failure.strerror) from None
@@ -100,13 +102,15 @@ class Download:
                 f"cannot fetch {public_url(url)}: {failure.strerror or failure}",
                 hint="check the path and its permissions",
             ) from None
+
+    def _finish(self) -> str:
+        """Make the body into the file, and return its SHA-256. A wrong body is deleted."""
+        self._source.unlink(missing_ok=True)
         try:
-            return self._verify(url)
+            return self._verify()
         except CacheError:
             self._partial.unlink()
             raise
-        finally:
-            self._source.unlink(missing_ok=True)
 
     def _copy(self, path: str) -> None:
         if os.path.exists(path) and not os.path.isfile(path):
@@ -120,11 +124,11 @@ class Download:
         # Ranges and checksums count the file's own bytes, so it must not be compressed on the way.
         with client.open(url, {"Accept-Encoding": "identity", **resume}) as response:
             start = self._done() if resume and response.status_code == 206 else 0
+            self._origin = Origin.of(url, self._name, response)
             if resume and not self._continues(response, resume):
                 self._partial.unlink()
                 return self._transfer(client, url)
             web.check_status(response, url)
-            self._final_url = response.url
             length = _whole_length(response)
             self._total = self._total if length is None else length
             if length and length - start > shutil.disk_usage(self._partial.parent).free:
@@ -132,13 +136,13 @@ class Download:
             if not start:
                 self._partial.unlink(missing_ok=True)
             source = {"url": public_url(url), "validator": _validator(response)}
-            write_atomic(self._source, json.dumps(source))
+            write_atomic(self._source, json.dumps({**source, "encodings": self._origin.encodings}))
             try:
                 self._write(response.raw.stream(CHUNK, decode_content=False), start)
             except web.TRANSPORT_ERRORS as failure:
                 raise web.explain(failure, url) from None
         if length is not None and self._done() < length:
-            raise web.Passing(f"{public_url(url)} sent {self._done()} of {length} bytes")
+            raise web.TransientFailure(f"{public_url(url)} sent {self._done()} of {length} bytes")
         return None
 
     def _resume_headers(self, url: str) -> dict[str, str]:
@@ -146,13 +150,16 @@ class Download:
         if not self._done():
             return {}
         headers = {"Range": f"bytes={self._done()}-"}
-        try:
-            source = json.loads(self._source.read_bytes())
-        except (FileNotFoundError, ValueError):
-            source = {}
+        source = self._read_source()
         if source.get("url") == public_url(url) and source["validator"]:
             return {**headers, "If-Range": source["validator"]}
         return headers if self._checksum else {}
+
+    def _read_source(self) -> dict[str, str]:
+        try:
+            return dict(json.loads(self._source.read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return {}
 
     def _continues(self, response: requests.Response, asked: Mapping[str, str]) -> bool:
         """False for an answer that is a part, but not the rest, of the file that was begun."""
@@ -161,6 +168,7 @@ class Download:
         offered = response.headers.get("Content-Range", "")
         validator = _validator(response)
         same = not validator or asked.get("If-Range", validator) == validator
+        same = same and tuple(self._read_source().get("encodings", ())) == self._origin.encodings
         return same and offered.startswith(f"bytes {self._done()}-")
 
     def _write(self, chunks: Iterable[bytes], start: int) -> None:
@@ -169,43 +177,26 @@ class Download:
             for chunk in chunks:
                 file.write(chunk)
                 self._on_progress(file.tell(), self._total)
-            file.flush()
-            os.fsync(file.fileno())
 
-    def _verify(self, url: str) -> str:
+    def _verify(self) -> str:
         algorithm, _, expected = self._checksum.partition(":")
-        sums = file_checksums(self._partial, "sha256", algorithm or "sha256")
+        origin = self._origin
+        # A checksum says whether the file is the body as it came, or the body decoded.
+        sums = file_checksums(self._partial, "sha256", algorithm) if expected else {}
+        if origin.encodings and not (expected and sums[algorithm] == expected):
+            decode_body(self._partial, origin, wholly=bool(expected))
+            sums = {}
+        sums = sums or file_checksums(self._partial, "sha256", algorithm or "sha256")
         if expected and sums[algorithm] == expected:
             return sums["sha256"]
-        self._refuse_stand_in(url)
+        refuse_stand_in(self._partial, origin)
         if expected:
-            raise WrongBytes(
-                f"checksum mismatch for {public_url(url)}: expected {self._checksum}, "
+            raise ChecksumMismatch(
+                f"checksum mismatch for {public_url(origin.url)}: expected {self._checksum}, "
                 f"got {algorithm}:{sums[algorithm]} ({self._done()} bytes)",
                 hint="the file has changed upstream or the checksum is wrong; nothing was kept",
             )
         return sums["sha256"]
-
-    def _refuse_stand_in(self, url: str) -> None:
-        """Login pages, quota pages and Git LFS pointers all arrive with status 200."""
-        with self._partial.open("rb") as file:
-            head = file.read(1 << 16)
-        if head.startswith(LFS_POINTER):
-            raise CacheError(
-                f"{public_url(url)} is a Git LFS pointer, not the file that it stands for",
-                hint="use the host's download link, or fetch the repo with `get,git,repo,_lfs`",
-            )
-        if WEB_PAGE.match(head) and not file_name(url).lower().endswith(
-            (".html", ".htm", ".xhtml")
-        ):
-            found = re.search(r"<title[^>]*>([^<]*)", head.decode(errors="replace"), re.I)
-            title = " ".join(html.unescape(found[1]).split())[:120] if found else ""
-            raise CacheError(
-                f"{public_url(self._final_url)} sent a web page instead of a file"
-                + (f": {title!r}" if title else ""),
-                hint="it may want a login or be over its quota: download the file in a browser "
-                "and give its path",
-            )
 
     def _no_room(self, url: str, reason: str | None) -> NoRoom:
         folder = self._partial.parent

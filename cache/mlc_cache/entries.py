@@ -10,7 +10,7 @@ import json
 import os
 import time
 
-from mlc_cache.files import read_bytes, tree_size, write_atomic
+from mlc_cache.files import flush, read_bytes, tree_size, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,11 +60,19 @@ class Entry:
 
     @property
     def finished(self) -> float:
-        return float(self.details.get("finished") or os.path.getmtime(f"{self.path}/{EXPORTS}"))
+        return float(self.details.get("finished") or _modified(f"{self.path}/{EXPORTS}"))
 
     @property
     def last_used(self) -> float:
-        return os.path.getmtime(f"{self.path}/{RECORD}")
+        return _modified(f"{self.path}/{RECORD}")
+
+    @property
+    def blobs(self) -> set[str]:
+        """The SHA-256 of each download that the entry was built from."""
+        # A pin names under `blob` what its step put in the store itself, as git's history.
+        pins = (self.details.get("pins") or {}).values()
+        pinned = {str(pin["blob"]) for pin in pins if isinstance(pin, dict) and "blob" in pin}
+        return pinned | {download["sha256"] for download in self.details.get("downloads") or ()}
 
     def is_unchanged(self) -> bool:
         """Whether the folder still holds the record that was read."""
@@ -89,7 +97,22 @@ class Entry:
         """Tag the entry `tmp`: lookups pass it over, and its files stay."""
         if "tmp" not in self.tags:
             self.tags.append("tmp")
-            write_atomic(f"{self.path}/{RECORD}", json.dumps(self.meta))
+            self.save_record()
+
+    def save_record(self) -> None:
+        """Store changes to `meta`. The entry keeps its time of last use."""
+        record, last_used = json.dumps(self.meta).encode(), self.last_used
+        write_atomic(f"{self.path}/{RECORD}", record, durable=True)
+        os.utime(f"{self.path}/{RECORD}", (last_used, last_used))
+        self._record = record
+
+
+def _modified(path: str) -> float:
+    """0 for a file that another run has just removed."""
+    try:
+        return os.path.getmtime(path)
+    except FileNotFoundError:
+        return 0.0
 
 
 def read_entry(path: str) -> Entry | None:
@@ -103,11 +126,13 @@ def read_entry(path: str) -> Entry | None:
     return entry if kinds == (list, dict, dict) else None
 
 
-def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
+def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any], *, durable: bool) -> Entry:
     """Finish an entry. It counts from the moment that its record is renamed into place."""
     meta["mlcrun"].update(format=FORMAT, finished=time.time())
     with open(f"{path}/{EXPORTS}", "wb") as file:
         file.write(json.dumps(stored, default=str).encode())
+    if durable:
+        flush(f"{path}/{EXPORTS}")
     record = json.dumps(meta, default=str).encode()
-    write_atomic(f"{path}/{RECORD}", record)
+    write_atomic(f"{path}/{RECORD}", record, durable=durable)
     return Entry(path, record, stored)

@@ -54,6 +54,18 @@ class FileLock:
                 raise
             os.close(self.fd)
 
+    def try_acquire(self) -> bool:
+        """Take the lock if nobody holds it."""
+
+        def give_up(holder: str) -> None:
+            raise BlockingIOError(holder)
+
+        try:
+            self.acquire(give_up)
+        except BlockingIOError:
+            return False
+        return True
+
     @property
     def note(self) -> str:
         return self._read()[1]

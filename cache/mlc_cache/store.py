@@ -19,9 +19,10 @@ END_OF_RUN = "run-"
 
 
 class Store:
-    """`on_wait(what, holder)` is called throughout a wait, with a slot or a description.
+    """The entries of one home.
 
-    So is `watch(what, lock)`, with the name of the lock that is wanted. Either may raise.
+    Throughout a wait, `on_wait(what, holder)` is called with the holder's slot or description, and
+    `watch(what, lock)` with the name of the lock that is wanted. Either may raise to end the wait.
     """
 
     def __init__(
@@ -42,22 +43,25 @@ class Store:
         self._by_alias: dict[str, list[Entry]] = {}
         self._in_use: set[Entry] = set()
 
-    def entries(self) -> list[Entry]:
-        """Every finished entry, hidden and expired ones too."""
-        self._await_renewals("")
+    def entries(self, *, wait: bool = True) -> list[Entry]:
+        """Every finished entry, hidden and expired ones too.
+
+        Without `wait`, those that other runs are renewing are left out.
+        """
+        self._await_renewals("", lambda entry: wait)
         return self._read(self._names(""))
 
-    def unfinished(self) -> list[str]:
+    def being_renewed(self) -> list[Entry]:
+        """The old entries that running renewals have put aside."""
+        return self._read(self._starting(ASIDE))
+
+    def unfinished(self, *, wait: bool = True) -> list[str]:
         """The folders that a failed, killed or running build has left, and half-deleted ones."""
-        self._await_renewals("")
-        names = self._names("") + [n for n in self._list() if n.startswith(TRASH)]
-        paths = (f"{self.root}/{name}" for name in names)
-        return [
-            path
-            for path in paths
-            if path.startswith(f"{self.root}/{TRASH}")
-            or (os.path.isdir(path) and not read_entry(path))
-        ]
+        self._await_renewals("", lambda entry: wait)
+        renewed = {name.removeprefix(ASIDE) for name in self._starting(ASIDE)}
+        paths = (f"{self.root}/{name}" for name in self._names("") if name not in renewed)
+        unfinished = [path for path in paths if os.path.isdir(path) and not read_entry(path)]
+        return unfinished + [f"{self.root}/{name}" for name in self._starting(TRASH)]
 
     def entries_of(self, alias: str, uid: str, wanted: Callable[[Entry], bool]) -> list[Entry]:
         """One script's entries, as they were when first asked for or last refreshed.
@@ -102,7 +106,7 @@ class Store:
         if not entry.is_unchanged():
             return False
         self._in_use.add(entry)
-        if os.access(entry.path, os.W_OK):
+        if os.access(f"{entry.path}/{RECORD}", os.W_OK):
             os.utime(f"{entry.path}/{RECORD}")
         return True
 
@@ -131,11 +135,17 @@ class Store:
         self.refresh()
 
     def discard(self, path: str) -> None:
-        """Rename before deleting, so that an interruption leaves no half of an entry."""
-        if os.path.lexists(path):
-            trash = f"{self.root}/{TRASH}{os.urandom(4).hex()}"
+        """Delete a folder. It is renamed first, so that an interruption leaves no half entry."""
+        name = os.path.basename(path)
+        trash = path if name.startswith(TRASH) else f"{self.root}/{TRASH}{os.urandom(4).hex()}"
+        try:
             os.rename(path, trash)
+        except FileNotFoundError:
+            return
+        try:
             remove_tree(trash)
+        except PermissionError:
+            return  # It holds another user's private folders, so that user's `prune` deletes it.
 
     def renewal_lock(self, name: str) -> FileLock:
         lock = FileLock(f"{self.locks}/renew-{name}")
@@ -152,14 +162,21 @@ class Store:
             self.discard(path)
             os.rename(aside, path)
 
-    def _await_renewals(self, prefix: str, wanted: Callable[[Entry], bool] | None = None) -> bool:
-        """Let other runs' renewals end, or undo those of killed runs. False if any was left."""
+    def _await_renewals(self, prefix: str, wanted: Callable[[Entry], bool]) -> bool:
+        """Undo the renewals of killed runs, and wait for running ones whose entry is `wanted`.
+
+        Returns False if any is still running.
+        """
         complete = True
         for aside in self._starting(ASIDE + prefix):
             name = aside.removeprefix(ASIDE)
             if name in self.renewing:
                 continue
-            if wanted and (old := read_entry(f"{self.root}/{aside}")) and not wanted(old):
+            lock = FileLock(f"{self.locks}/renew-{name}")
+            if lock.try_acquire():
+                with lock:
+                    self.end_renewal(name)
+            elif (old := read_entry(f"{self.root}/{aside}")) and not wanted(old):
                 complete = False
             else:
                 with self.renewal_lock(name):

@@ -45,7 +45,7 @@ class Refused(CacheError):
         self.status = status
 
 
-class Passing(CacheError):
+class TransientFailure(CacheError):
     """A failure that may be gone in a moment."""
 
     retries = len(BACKOFF)
@@ -55,7 +55,7 @@ class Passing(CacheError):
         self.wait = wait
 
 
-class Unreachable(Passing):
+class Unreachable(TransientFailure):
     """No connection could be made at all, as on a machine with no network."""
 
     retries = 2
@@ -174,7 +174,7 @@ def check_status(response: requests.Response, url: str) -> None:
         wait = max(wait, float(limit[1]))
     if wait > LONGEST_RETRY_AFTER:
         raise Refused(f"{message} and asks for a wait of {wait:.0f} s", status, hint=hint)
-    raise Passing(message, hint=hint, wait=wait)
+    raise TransientFailure(message, hint=hint, wait=wait)
 
 
 def _retry_after(response: requests.Response) -> float:
@@ -219,7 +219,7 @@ def explain(failure: Exception, url: str) -> CacheError:
             hint="check the network and HTTPS_PROXY; for a machine with no network, "
             "see `mlc export cache --help`",
         )
-    return Passing(f"the connection to {shown} broke: {cause}")
+    return TransientFailure(f"the connection to {shown} broke: {cause}")
 
 
 def root_cause(failure: BaseException) -> str:
@@ -239,7 +239,7 @@ def with_retries(
     while True:
         try:
             return attempt()
-        except Passing as failure:
+        except TransientFailure as failure:
             if progress() > furthest:
                 failures, furthest = 0, progress()
             if failures >= failure.retries:

@@ -14,6 +14,7 @@ from mlc.compat import utils
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLC_REPOS", f"{tmp_path}-home")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 

@@ -110,7 +110,8 @@ def extract_with_progress(step: mlc.Step, archive: Path, folder: Path, name: str
     from mlc_cache.archives import extract
 
     with step.progress(f"extract {archive.name}", archive.stat().st_size, unit="bytes") as bar:
-        return extract(archive, folder, name=name, on_progress=bar.update)
+        registry = blob_store(step).draft_registry
+        return extract(archive, folder, name=name, on_progress=bar.update, registry=registry)
 
 
 def stamp(*paths: str | Path) -> str:

@@ -6,7 +6,6 @@ import dataclasses
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +17,7 @@ from mlc.basics import pythons, uv
 from mlc.basics.pinned import are_texts
 from mlc.basics.pip_settings import PipSettings
 from mlc.errors import Error, StepFailed
+from mlc_cache.drafts import scratch_folder
 from mlc_cache.urls import file_name, public_url, without_user
 
 if sys.version_info >= (3, 11):
@@ -88,7 +88,7 @@ class Resolver:
         self, requirements: list[str], pins: Sequence[str] = (), options: Sequence[str] = ()
     ) -> list[Package]:
         """For each package, the one file that suits the interpreter best."""
-        with tempfile.TemporaryDirectory() as name:
+        with scratch_folder() as name:
             folder = Path(name).resolve()
             (folder / "wanted.in").write_text("\n".join(requirements), encoding="utf-8")
             (folder / "pins.txt").write_text("\n".join(pins), encoding="utf-8")

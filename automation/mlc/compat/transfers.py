@@ -3,51 +3,55 @@
 from __future__ import annotations
 
 import os
-from email.message import Message
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
+from mlc.home import Home
 from mlc.resolve.values import is_false
 from mlc_cache.archives import extract
+from mlc_cache.drafts import Draft
 from mlc_cache.errors import CacheError
+from mlc_cache.files import flush
 from mlc_cache.urls import file_name
-
-if TYPE_CHECKING:
-    from requests import Response
 
 
 def download(i: dict[str, Any]) -> dict[str, Any]:
-    """Certificates are checked unless the caller says otherwise; a TLS failure is a failure."""
+    """Download one file. Certificates are checked unless the caller says otherwise."""
     import requests
+    import urllib3
+
+    from mlc_cache.bodies import Origin, decode_body, refuse_stand_in
 
     verify = not is_false(os.environ.get("MLC_VERIFY_SSL") or i.get("verify_ssl"))
     authority = os.environ.get("MLC_SSL_CA_FILE") or i.get("ssl_ca_file")
     with requests.get(
-        i["url"], stream=True, timeout=60, verify=verify and (authority or True)
+        i["url"],
+        headers={"Accept-Encoding": "identity"},
+        stream=True,
+        timeout=60,
+        verify=verify and (authority or True),
     ) as response:
         response.raise_for_status()
-        name = i.get("filename") or _offered_name(response)
+        origin = Origin.of(i["url"], i.get("filename") or "", response)
+        name = origin.name or origin.offered_name or file_name(response.url)
         target = Path(i.get("path") or ".", name).absolute()
-        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
-        target.parent.mkdir(parents=True, exist_ok=True)
+        chunks = response.raw.stream(int(i.get("chunk_size") or 1 << 20), decode_content=False)
         try:
-            with draft.open("wb") as file:
-                file.writelines(response.iter_content(int(i.get("chunk_size") or 1 << 20)))
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+            with Draft(target.parent, Home.current().drafts) as draft:
+                with open(draft, "wb") as file:
+                    file.writelines(chunks)
+                decode_body(Path(draft), origin)
+                refuse_stand_in(Path(draft), origin)
+                flush(draft)
+                os.replace(draft, target)
+        except (CacheError, urllib3.exceptions.HTTPError) as failure:
+            raise ValueError(str(failure)) from failure
+    flush(target.parent)
     return {"filename": name, "path": str(target), "size": target.stat().st_size}
-
-
-def _offered_name(response: Response) -> str:
-    header = Message()
-    header["Content-Disposition"] = response.headers.get("Content-Disposition", "")
-    name = PurePosixPath(header.get_filename() or "").name
-    return name if name.strip(".") else file_name(response.url)
 
 
 def unzip(filename: str, folder: str, strip_folders: int | str) -> None:
     try:
-        extract(filename, folder, strip=int(strip_folders))
+        extract(filename, folder, strip=int(strip_folders), registry=Home.current().drafts)
     except CacheError as failure:
         raise ValueError(str(failure)) from failure

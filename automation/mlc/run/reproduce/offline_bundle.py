@@ -29,11 +29,11 @@ from mlc.run.reproduce.lock_file import (
 )
 from mlc.run.reproduce.pins import read_pin, write_pin
 from mlc.units import format_size
-from mlc_cache.archives import DAMAGE
 from mlc_cache.blobs import Blob, BlobStore
 from mlc_cache.checksums import CHUNK, file_checksums
 from mlc_cache.errors import CacheError
 from mlc_cache.files import write_atomic
+from mlc_cache.tar_files import DAMAGE
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
