@@ -1,39 +1,12 @@
-"""What may be shown of a URL, and what it names."""
+"""Checking a URL, and reading what it names."""
 
 from __future__ import annotations
 
-import hashlib
-import re
 from urllib.parse import unquote, urlsplit
 
+from mlc_cache.credentials import public_url as public_url
+from mlc_cache.credentials import without_user as without_user
 from mlc_cache.errors import Malformed
-
-_USER = re.compile(r"^([A-Za-z][\w+.-]*://)[^/?#]*@")
-_PASSWORD = re.compile(r"://[^/?#:\s]*:([^/?#\s]+)@([^/?#:\s]*)")
-_SECRET_PARAMETER = re.compile(
-    r"([?&](?:[\w-]*(?:token|password|secret|signature|credential|api_?key)|sig)=)([^&#\s]*)", re.I
-)
-
-
-def without_user(url: str) -> str:
-    return _USER.sub(r"\1", url)
-
-
-def public_url(url: str) -> str:
-    """The URL without its password or tokens: the only form that is stored or shown."""
-    return _SECRET_PARAMETER.sub(r"\1***", without_user(url))
-
-
-def secrets_in(text: str) -> dict[str, str]:
-    """The passwords and tokens of the URLs in `text`, each under a name that stands for it.
-
-    A token may also say which file is meant, so its name differs wherever it does.
-    """
-    found = {f"the password for {host}": password for password, host in _PASSWORD.findall(text)}
-    for _, token in _SECRET_PARAMETER.findall(text):
-        digest = hashlib.sha256(token.encode(errors="replace")).hexdigest()[:8]
-        found[f"the URL token {digest}"] = token
-    return found
 
 
 def check_url(url: str) -> None:

@@ -107,15 +107,15 @@ def test_which_keys_are_secret():
     assert not any(map(is_secret_key, ["COMPAT", "MAX_TOKENS", "PATH", "KEY"]))
 
 
-@given(st.lists(st.sampled_from(["ab", "cd", "abcd", "a", "x", "bcd"]), max_size=8))
+@given(st.lists(st.sampled_from(["ab", "3d", "ab3d", "a", "x", "b3d"]), max_size=8))
 def test_a_secret_split_across_reads_is_still_masked(chunks):
     secrets = Secrets()
-    secrets.add("TOKEN", "abcd")
+    secrets.add("TOKEN", "ab3d")
     shown = held = ""
     for chunk in chunks:
         text, held = secrets.split_unfinished(held + chunk)
         shown += text
-    assert shown + held == "".join(chunks).replace("abcd", "***")
+    assert shown + held == "".join(chunks).replace("ab3d", "***")
 
 
 @pytest.mark.parametrize("sign", ["$", "\\", "$$", "<<<"])

@@ -1,4 +1,8 @@
-"""Secrets reach steps, and nothing that we store or print."""
+"""Secrets reach steps, and nothing that we store or print.
+
+`Secrets.mask` hides them in what is shown. `Secrets.to_references` hides the same ones in what is
+read back later, behind a name such as `<<<secret:HF_TOKEN>>>` by which a later run fills them in.
+"""
 
 from __future__ import annotations
 
@@ -12,15 +16,55 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-_ENDINGS = ("TOKEN", "PASSWORD", "SECRET", "_PAT", "API_KEY", "LICENSE_KEY")
-_REFERENCE = r"<<<secret:([^<>]+)>>>"
+    # Given a secret, and whether its place shows it to be one, the text to put there.
+    Replace = Callable[[str, bool], str]
+
 MASK = "***"
 # Anything shorter is a switch or a number, and masking it would garble unrelated text.
 MIN_LENGTH = 4
+_REFERENCE = r"<<<secret:([^<>]+)>>>"
+_LONGEST_URL = 8192
+_UNCOMMON_LENGTH = 8
+_UNMISTAKABLE_LENGTH = 12
+
+# fmt: off
+_CREDENTIAL_ENDINGS = (
+    "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "AUTHORIZATION", "CONNECTIONSTRING", "MYSQLPWD",
+    "APIKEY", "ACCESSKEY", "ACCESSKEYID", "SECRETKEY", "SECRETKEYBASE", "PRIVATEKEY", "LICENSEKEY",
+    "ACCOUNTKEY", "AUTHKEY", "APPLICATIONKEY", "ENCRYPTIONKEY", "SIGNINGKEY", "STORAGEKEY",
+    "SUBSCRIPTIONKEY", "DBPASS", "SSHPASS", "SMTPPASS", "FTPPASS", "PROXYPASS",
+)
+# The word before TOKEN tells a credential from a piece of a language model's text.
+_CREDENTIAL_TOKENS = frozenset({
+    "", "ACCESS", "API", "AUTH", "BEARER", "GH", "GIT", "GITHUB", "GITLAB", "HF", "HUB", "JOB",
+    "OAUTH", "PRIVATE", "REFRESH", "RUNNER", "SAS", "SECRET", "SECURITY", "SESSION",
+})
+_MODEL_TOKENS = frozenset({
+    "BOS", "CLS", "END", "EOD", "EOM", "EOS", "EOT", "FIRST", "LAST", "MASK", "PAD", "PADDING",
+    "PER", "SEP", "SEPARATOR", "SOS", "SPECIAL", "START", "STOP", "UNK",
+})
+# fmt: on
+_COUNTING_WORDS = frozenset({"MAX", "MIN", "N", "NUM"})
+
+CREDENTIAL, UNCLEAR, MODEL_TOKEN = "credential", "unclear", "model token"
+
+
+def kind_of_name(name: str) -> str:
+    """CREDENTIAL for `HF_TOKEN`, MODEL_TOKEN for `eos_token`, UNCLEAR for `split_token`, or ""."""
+    name = name.upper().replace("-", "_").rstrip("0123456789_")
+    if name.replace("_", "").endswith(_CREDENTIAL_ENDINGS) or f"_{name}".endswith("_PAT"):
+        return CREDENTIAL
+    if not name.endswith("TOKEN"):
+        return ""
+    words = name.removesuffix("TOKEN").rstrip("_").split("_")
+    if words[-1] in _CREDENTIAL_TOKENS:
+        return CREDENTIAL
+    is_text = words[-1] in _MODEL_TOKENS or not _COUNTING_WORDS.isdisjoint(words)
+    return MODEL_TOKEN if is_text else UNCLEAR
 
 
 def is_secret_key(name: str) -> bool:
-    return f"_{name}".upper().endswith(_ENDINGS)
+    return kind_of_name(name) in (CREDENTIAL, UNCLEAR)
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -31,82 +75,245 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
+def referenced_keys(value: Any) -> list[str]:
+    text = repr(value)
+    return sorted(set(re.findall(_REFERENCE, text))) if "<<<secret:" in text else []
+
+
 class Secrets:
-    def __init__(self) -> None:
+    """The secrets that a command has met. `is_read` tells if a script of its names a variable."""
+
+    def __init__(self, is_read: Callable[[str], bool] = lambda _: False) -> None:
         self.by_key: dict[str, str] = {}
+        self._is_read = is_read
         self._key_of: dict[str, str] = {}
-        self._ordinary: set[str] = set()
+        self._kinds: dict[str, str] = {}
+        self._credentials: set[str] = set()  # the secrets that are more than an UNCLEAR name
+        self._declared: set[str] = set()  # the names of inputs declared `secret`
+        self._ambient: set[str] = set()  # the secrets that only the process's environment has
+        self._model_tokens: dict[str, str] = {}  # entries of mlcrun 0.1.0 refer to these too
+        self._checks: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
 
-    def add(self, key: str, value: object) -> None:
+    @classmethod
+    def of_command(cls, flags: Mapping[str, Any]) -> Secrets:
+        secrets = cls()
+        secrets.learn_environment(os.environ)
+        secrets.learn(flags)
+        return secrets
+
+    def add(self, key: str, value: object, kind: str = CREDENTIAL) -> None:
         text = str(value)
-        if len(text) < MIN_LENGTH or text.lower() in TRUE_WORDS | FALSE_WORDS or "<<<" in text:
+        is_switch = text.lower() in TRUE_WORDS or text.lower() in FALSE_WORDS
+        if len(text) < MIN_LENGTH or is_switch or "<<<" in text:
             return
-        self.by_key[key] = text
-        if text not in self._key_of:
-            self._key_of[text] = key
-            longest_first = sorted(self._key_of, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+        for name, spelling in _spellings(key, text).items():
+            self.by_key[name] = spelling
+            self._ambient.discard(spelling)
+            if kind == CREDENTIAL:
+                self._credentials.add(spelling)
+            if spelling not in self._key_of:
+                self._key_of[spelling], self._pattern = name, None
 
     def learn(self, values: Mapping[str, Any]) -> None:
-        """Note every value, at any depth, whose key marks it as a secret."""
+        """Note every value, at any depth, that its key or its place in a URL marks as a secret."""
         for key, value in values.items():
             if isinstance(value, dict):
                 self.learn(value)
                 continue
+            if (kind := self._kinds.get(key)) is None:
+                kind = self._kinds[key] = kind_of_name(str(key))
             for text in (value,) if type(value) is str else strings_in(value):
-                if "://" in text and ("@" in text or "?" in text):
-                    self._learn_from_url(text)
-            if key not in self._ordinary:
-                if not is_secret_key(key):
-                    self._ordinary.add(key)
-                elif isinstance(value, str | int):
-                    self.add(key, value)
+                if "@" in text and "://" not in text and str(key).lower().endswith("proxy"):
+                    text = f"http://{text}"
+                self._hide_in_urls(text, lambda secret, _: secret)
+            if kind == MODEL_TOKEN:
+                self._model_tokens[key] = str(value)
+            elif kind and isinstance(value, str | int):
+                self.add(key, value, kind)
+            elif kind:
+                for number, text in enumerate(strings_in(value), 1):
+                    self.add(f"{key} ({number})", text, kind)
 
-    def _learn_from_url(self, url: str) -> None:
-        from mlc_cache.urls import secrets_in
+    def learn_environment(self, environ: Mapping[str, Any]) -> None:
+        """Like `learn`, for values that are at hand whether or not the run has any use for them."""
+        known = set(self._key_of)
+        self.learn(environ)
+        self._ambient |= self._key_of.keys() - known
 
-        for key, secret in secrets_in(url).items():
-            self.add(key, secret)
+    def learn_input(self, flag: str, variable: str, value: Any, *, declared: bool = False) -> None:
+        """Note the value of a script's flag, which sets `variable`."""
+        if declared:
+            self._declared.add(flag)
+            self._kinds[flag] = self._kinds[variable] = CREDENTIAL
+        self.learn({variable: value})
+        if self._kinds.get(variable) in (CREDENTIAL, UNCLEAR) and not self._kinds.get(flag):
+            self._kinds[flag] = self._kinds[variable]
 
-    def mask(self, value: Any) -> Any:
-        pattern = self._pattern
-        return map_text(value, lambda text: pattern.sub(MASK, text)) if pattern else value
+    def mask(self, value: Any, *, is_data: bool = False) -> Any:
+        """`value`, which is text or any JSON, with `***` in each secret's place.
+
+        In data, as a mapping's values always are, a short password that is there by chance stays.
+        """
+        if not self._may_hold(value):
+            return value
+        return self._hide(value, lambda _secret, _placed: MASK, "" if is_data else None)
 
     def to_references(self, value: Any) -> Any:
-        """Put in each secret's place the name under which a later run can find it again."""
-        pattern = self._pattern
-        if not pattern:
-            return value
+        """`value` with a name in each secret's place.
 
-        def refer(match: re.Match[str]) -> str:
-            return f"<<<secret:{self._key_of[match[0]]}>>>"
+        Where the text may be no credential, or only happen to equal one, the name ends in a check
+        of it. Cache keys then tell its values apart, and no other value is filled in for it.
+        """
 
-        def with_references(text: str) -> str:
-            changed = pattern.sub(refer, text)
-            # A password such as `postgres` may be part of a real path, which must stay as it is.
-            return text if changed != text and text[0] == "/" and os.path.exists(text) else changed
+        def refer(secret: str, placed: bool) -> str:
+            name = self._key_of[secret]
+            if not (placed and secret in self._credentials):
+                name += f"#{self._check(secret)}"
+                self.by_key[name] = secret
+            return f"<<<secret:{name}>>>"
 
-        return map_text(value, with_references)
+        return self._hide(value, refer, "") if self._may_hold(value) else value
+
+    def value_of(self, reference: str) -> str | None:
+        """The present value for a reference's name, unless it fails the name's check."""
+        key, _, check = reference.partition("#")
+        value = self.by_key.get(key, self._model_tokens.get(key))
+        return None if value is None or (check and check != self._check(value)) else value
+
+    def lacking(self, value: Any) -> list[str]:
+        """The secrets that `value` refers to, and that are absent now or fail their check."""
+        keys = [key for key in referenced_keys(value) if self.value_of(key) is None]
+        return list(dict.fromkeys(key.partition("#")[0] for key in keys))
 
     def from_references(self, value: Any) -> Any:
-        def fill(match: re.Match[str]) -> str:
-            return self.by_key.get(match[1], "")
+        """Fill in the present secrets. A URL whose credential is lacking loses its whole login."""
 
-        return map_text(value, lambda text: re.sub(_REFERENCE, fill, text))
+        def fill(match: re.Match[str]) -> str:
+            return self.value_of(match[1].partition("#")[0]) or ""
+
+        def filled(text: str) -> str:
+            if "<<<secret:" not in text:
+                return text
+            for login in re.findall(rf"://([^/@<\s]*{_REFERENCE}[^/@]*@)", text):
+                if any(self.value_of(key) is None for key in referenced_keys(login)):
+                    text = text.replace(login[0], "")
+            return re.sub(_REFERENCE, fill, text)
+
+        return map_text(value, filled)
+
+    def left_out_by_name(self, inputs: Mapping[str, Any]) -> list[str]:
+        """The inputs that are in no cache key only because their names look like credentials."""
+        return [
+            name
+            for name, value in inputs.items()
+            if self._kinds.get(name) in (CREDENTIAL, UNCLEAR)
+            and name not in self._declared
+            and not self._credentials.isdisjoint([str(value), *strings_in(value)])
+        ]
 
     def split_unfinished(self, text: str) -> tuple[str, str]:
-        """Mask streamed text, holding back an end that may be the first part of a secret."""
-        text = self.mask(text)
+        """Mask streamed text, holding back an end that may be the first part of a secret or URL."""
+        end = len(text)
+        if ":" in (tail := text[-_LONGEST_URL:]) and not text[-1].isspace():
+            word = tail.rsplit(None, 1)[-1]
+            if "://" in word or word.endswith(("http:", "https:", ":/")):
+                end -= len(word)
+        text, url = self.mask(text[:end]), text[end:]
         held = 0
-        for secret in self._key_of:
+        for secret in () if url else list(self._key_of):
             start = text.find(secret[0], max(0, len(text) - len(secret) + 1))
             while start >= 0 and not secret.startswith(text[start:]):
                 start = text.find(secret[0], start + 1)
             held = max(held, len(text) - start if start >= 0 else 0)
-        return text[: len(text) - held], text[len(text) - held :]
+        return text[: len(text) - held], text[len(text) - held :] + url
+
+    def _may_hold(self, value: Any) -> bool:
+        return bool(self._key_of) or "://" in repr(value)
+
+    def _hide(self, value: Any, replace: Replace, name: str | None = None) -> Any:
+        """The one search for secrets. `name` is the key that `value` is under; prose has none."""
+        if isinstance(value, dict):
+            return {
+                self._hide_in_urls(key, replace) if type(key) is str else key: self._hide(
+                    item, replace, key
+                )
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._hide(item, replace, name) for item in value]
+        if self._kinds.get(name or "") in (CREDENTIAL, UNCLEAR) and str(value) in self._key_of:
+            return replace(str(value), True)
+        if not isinstance(value, str):
+            return value
+        text = self._hide_in_urls(value, replace)
+        return self._hide_known(text, replace, name is not None) if self._key_of else text
+
+    def _hide_in_urls(self, text: str, replace: Replace) -> str:
+        if "://" not in text or not ("@" in text or "=" in text):
+            return text
+        from mlc_cache.credentials import replace_credentials
+
+        def found(name: str, secret: str) -> str:
+            if secret not in self._key_of:
+                # One host may have two logins.
+                others = sum(key == name or key.startswith(f"{name} (") for key in self.by_key)
+                name += f" ({others + 1})" if others else ""
+                self.add(name, secret)
+                self.by_key[name], self._key_of[secret] = secret, name  # also if it is short
+            self.by_key.setdefault(name, secret)
+            self._credentials.add(secret)
+            return replace(secret, True)
+
+        return replace_credentials(text, found)
+
+    def _hide_known(self, text: str, replace: Replace, is_data: bool) -> str:
+        def found(match: re.Match[str]) -> str:
+            is_secret = match[0] in self._key_of and not self._is_coincidence(match, is_data)
+            return replace(match[0], False) if is_secret else match[0]
+
+        if (pattern := self._pattern) is None:
+            secrets = [secret for secret in list(self._key_of) if len(secret) >= MIN_LENGTH]
+            longest_first = map(re.escape, sorted(secrets, key=len, reverse=True))
+            pattern = self._pattern = re.compile("|".join([_REFERENCE, *longest_first]))
+        return pattern.sub(found, text)
+
+    def _is_coincidence(self, match: re.Match[str], is_data: bool) -> bool:
+        """Whether a short password is there by chance, as `1234` is in `batch-1234`."""
+        secret, text = match[0], match.string
+        if len(secret) >= _UNMISTAKABLE_LENGTH:
+            return False
+        if is_data and text[0] == "/" and os.path.exists(text):
+            return True
+        is_word = secret.isdigit() or (secret.isalpha() and secret[1:].islower())
+        if not (is_word or (is_data and len(secret) < _UNCOMMON_LENGTH)):
+            return False
+        before, after = (
+            text[max(match.start() - 1, 0) : match.start()],
+            text[match.end() : match.end() + 2],
+        )
+        if re.match(r"[\w./-]", before) or re.match(r"[\w/-]|\.\w", after):
+            return True
+        keys = [key for key, value in list(self.by_key.items()) if value == secret]
+        return is_data and secret in self._ambient and not any(map(self._is_read, keys))
+
+    def _check(self, secret: str) -> str:
+        """A short, slow hash: enough to tell two values apart, and costly to guess from."""
+        if secret not in self._checks:
+            from hashlib import pbkdf2_hmac
+
+            self._checks[secret] = pbkdf2_hmac(
+                "sha256", os.fsencode(secret), b"mlcrun", 50_000, 4
+            ).hex()
+        return self._checks[secret]
 
 
-def referenced_keys(value: Any) -> list[str]:
-    text = repr(value)
-    return sorted(set(re.findall(_REFERENCE, text))) if "<<<secret:" in text else []
+def _spellings(key: str, text: str) -> dict[str, str]:
+    """A secret as it is, and as it reads inside and outside a URL."""
+    if text.replace("_", "").replace("-", "").isalnum():
+        return {key: text}
+    from urllib.parse import quote, unquote
+
+    encoded = quote(text, safe="", errors="surrogateescape")
+    others = {f"{key}, decoded": unquote(text), f"{key}, encoded": encoded}
+    return {key: text} | {name: other for name, other in others.items() if other != text}

@@ -46,17 +46,20 @@ class Pins:
 
     def known(self, name: str, basis: str, renew: bool) -> Any:
         """The answer that needs no asking, or None."""
+        secrets, offline = self.session.secrets, self.session.offline
+        name, basis = secrets.to_references([name, basis])
         if name in self.locked:
-            return self.locked[name]
-        if self.session.offline or (basis and not renew):
-            stored = read_pin(self.session.home, name)
-            if stored and (self.session.offline or stored.get("basis") == basis):
-                return stored["value"]
+            return secrets.from_references(self.locked[name])
+        if (offline or (basis and not renew)) and (stored := read_pin(self.session.home, name)):
+            is_current = stored.get("basis") == basis and not secrets.lacking(stored["value"])
+            if offline or is_current:
+                return secrets.from_references(stored["value"])
         return None
 
     def answer(self, name: str, resolve: Callable[[], Any], basis: str) -> Any:
         """Ask, and keep the answer. Where no connection can be made, the last answer serves."""
-        session = self.session
+        session, secrets = self.session, self.session.secrets
+        name, basis = secrets.to_references([name, basis])
         try:
             value = resolve()
         except Exception as failure:
@@ -65,9 +68,8 @@ class Pins:
             ):
                 raise
             session.say("warning", f"{failure}; using the last answer for the {name}")
-            return last["value"]
-        session.secrets.learn({"pin": value})
-        write_pin(session.home, name, session.secrets.mask(value), basis)
+            return secrets.from_references(last["value"])
+        write_pin(session.home, name, secrets.to_references(value), basis)
         return value
 
     def conflict(self, details: Data) -> str:

@@ -49,6 +49,11 @@ class RunRecord(Listener):
         """How a lock names this run to one that waits."""
         return f"run {self.id} (process {os.getpid()})"
 
+    def names_variable(self, key: str) -> bool:
+        """Whether the code of any script that the run has met names the variable `key`."""
+        scripts = {node.script for node in list(self._steps) if node.script}
+        return any(self.session.contents.mentions(script, key) for script in scripts)
+
     def scratch_folder(self, node: Node) -> str:
         """A private folder that lasts as long as the run."""
         folder = f"{self.path}/scratch/{node.alias}-{os.urandom(4).hex()}"
