@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from mlc.cli.dispatch import SHORT_COMMANDS, split_command
+from mlc.cli.dispatch import split_command
+from mlc.cli.parse.command_table import SHORT_COMMANDS
 from mlc.resolve.flags import parse_flags
 from tests.site import ROOT
 

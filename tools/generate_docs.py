@@ -12,10 +12,11 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import markdown, markdown_table
 from mlc.catalog.shapes import Section, Shape
 from mlc.cli.commands.help import Command, grouped, short_forms, spelled
-from mlc.cli.parse.target_usage import EVERY_USAGE, FAMILIES
+from mlc.cli.parse.target_usage import EVERY_USAGE, LAYER_FLAGS
 from mlc.cli.parse.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.home import Home
 
+FAMILIES = {layer.name.capitalize(): flags for layer, flags in LAYER_FLAGS.items()}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 MARKER = "<!-- The rest of this page is written by tools/generate_docs.py. -->"
 

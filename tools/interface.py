@@ -13,7 +13,7 @@ from mlc.catalog import schema
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import flags_of, variations_of
 from mlc.cli.commands.help import spelled
-from mlc.cli.dispatch import SHORT_COMMANDS
+from mlc.cli.parse.command_table import SHORT_COMMANDS
 from mlc.cli.parse.target_usage import EVERY_USAGE
 from mlc.home import Home
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS, SPELLINGS

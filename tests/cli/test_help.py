@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mlc.catalog.schema import DOCKER
 from mlc.cli.commands.completion import candidates
-from mlc.cli.dispatch import COMMANDS
+from mlc.cli.parse.command_table import COMMANDS
 from mlc.cli.parse.target_usage import EVERY_USAGE
 from mlc.home import Home
 from mlc.targets.docker.keys import KEYS

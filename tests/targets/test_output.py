@@ -1,10 +1,10 @@
 import pytest
 
-from mlc.targets.output import Answer
+from mlc.targets.output import OutputRelay
 
 
 def test_output_passes_byte_for_byte(capsysbinary):
-    answer = Answer(as_data=False)
+    answer = OutputRelay(as_data=False)
     for stream, data in (("stdout", b"\xff\xc3"), ("stderr", b"e"), ("stdout", b"\xa9")):
         answer(stream, data)
     assert answer.result(0) == {"return": 0}
@@ -21,7 +21,7 @@ def test_output_passes_byte_for_byte(capsysbinary):
     ],
 )
 def test_a_failure_is_never_read_as_a_success(capsys, printed, status, code, shown):
-    answer = Answer(as_data=True)
+    answer = OutputRelay(as_data=True)
     answer("stdout", printed)
     result = answer.result(status)
     assert result["return"] == code and result["error"]

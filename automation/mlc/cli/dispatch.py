@@ -1,109 +1,55 @@
-"""Every command, and the function that carries it out. A module loads only when it is called."""
+"""From arguments to the function that carries out the command.
+
+A command's module is imported only when it is called, and `mlc run script` loads no table.
+"""
 
 from __future__ import annotations
 
+import os
+import sys
+
+from mlc.cli.parse.call import Call
+from mlc.errors import UsageError
+from mlc.resolve.flags import parse_flags
+from mlc.resolve.values import is_on
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mlc.cli.parse.call import Call
+    from mlc.cli.render.listing import Result
     from mlc.resolve.values import Data
 
-# (action, target): "module:function" under mlc.cli.commands. The target may be empty.
-COMMANDS = {
-    ("run", "script"): "run:run_script",
-    ("find", "script"): "find_script:find_script",
-    ("list", "script"): "scripts:list_scripts",
-    ("show", "script"): "scripts:show",
-    ("add", "script"): "scripts:add",
-    ("cp", "script"): "scripts:copy",
-    ("mv", "script"): "scripts:move",
-    ("rm", "script"): "scripts:remove",
-    ("doc", "script"): "scripts:document",
-    ("lint", "script"): "lint:lint",
-    ("lint", ""): "lint:lint",
-    ("help", "script"): "help:script_help",
-    ("help", ""): "help:overview",
-    ("docker", "script"): "docker:docker_script",
-    ("apptainer", "script"): "apptainer:apptainer_script",
-    ("experiment", "script"): "sweep:here",
-    ("slurm-experiment", "script"): "sweep:on_slurm",
-    ("slurm-run", "script"): "slurm:on_slurm",
-    ("slurm-docker", "script"): "slurm:on_slurm",
-    ("slurm-apptainer", "script"): "slurm:on_slurm",
-    ("remote-run", "script"): "remote:over_ssh",
-    ("remote-experiment", "script"): "remote:over_ssh",
-    ("remote-docker", "script"): "remote:over_ssh",
-    ("remote-slurm", "script"): "remote:over_ssh",
-    ("remote-slurm-experiment", "script"): "remote:over_ssh",
-    ("list", "experiment"): "experiments:list_experiments",
-    ("find", "experiment"): "experiments:find",
-    ("show", "experiment"): "experiments:show",
-    ("rm", "experiment"): "experiments:remove",
-    ("add", "repo"): "repos:add",
-    ("pull", "repo"): "repos:pull",
-    ("list", "repo"): "repos:list_repos",
-    ("find", "repo"): "repos:find",
-    ("show", "repo"): "repos:show",
-    ("rm", "repo"): "repos:remove",
-    ("test", "script"): "testing:test_script",
-    ("test", "core"): "testing:test_core",
-    ("graph", "script"): "graph:graph",
-    ("list", "cache"): "cache:list_entries",
-    ("find", "cache"): "cache:find",
-    ("show", "cache"): "cache:show",
-    ("rm", "cache"): "cache:remove",
-    ("mark-tmp", "cache"): "cache:mark_tmp",
-    ("prune", "cache"): "prune:prune",
-    ("list", "run"): "run_records:list_runs",
-    ("show", "run"): "run_records:show",
-    ("rm", "run"): "run_records:remove",
-    ("completion", ""): "completion:completion",
-    ("reindex", ""): "repos:reindex",
-    ("replay", ""): "replay:replay",
-    ("export", "cache"): "offline_bundle:export_cache",
-    ("import", "cache"): "offline_bundle:import_cache",
-    ("doctor", ""): "doctor:doctor",
-}
-
-_ACTION_SPELLINGS = {"search": "find", "docker-run": "docker", "apptainer-run": "apptainer"}
-_TARGET_SPELLINGS = {
-    "repos": "repo",
-    "scripts": "script",
-    "runs": "run",
-    "experiments": "experiment",
-}
-
-SHORT_COMMANDS = {
-    "cmr": ("run", "script"),
-    "mlca": ("apptainer", "script"),
-    "mlcd": ("docker", "script"),
-    "mlce": ("experiment", "script"),
-    "mlcp": ("pull", "repo"),
-    "mlcr": ("run", "script"),
-    "mlcrd": ("remote-docker", "script"),
-    "mlcre": ("remote-experiment", "script"),
-    "mlcres": ("remote-slurm-experiment", "script"),
-    "mlcrr": ("remote-run", "script"),
-    "mlcrs": ("remote-slurm", "script"),
-    "mlcrse": ("remote-slurm-experiment", "script"),
-    "mlcsa": ("slurm-apptainer", "script"),
-    "mlcsd": ("slurm-docker", "script"),
-    "mlcse": ("slurm-experiment", "script"),
-    "mlcsr": ("slurm-run", "script"),
-    "mlct": ("test", "script"),
-}
+_DASHES = "-\u2013\u2014"
+_RUN = ("run", "script")
 
 
-def action_named(word: str) -> str:
-    word = word.replace("_", "-")
-    return _ACTION_SPELLINGS.get(word, word)
+class CommandLine:
+    """The arguments of one process. `json` and `verbose` say how a failure is to be shown."""
 
+    def __init__(self, arguments: list[str] | None) -> None:
+        self._arguments = arguments
+        self.json = not {"-j", "--json"}.isdisjoint(sys.argv if arguments is None else arguments)
+        self.verbose = False
 
-def target_named(word: str) -> str:
-    return _TARGET_SPELLINGS.get(word, word)
+    def run(self) -> int:
+        arguments = _own_arguments() if self._arguments is None else self._arguments
+        if any(word[:1] in _DASHES and word[2:] and word[1] != "-" for word in arguments):
+            from mlc.cli.parse.mistakes import check_dashes
+
+            check_dashes(arguments)
+        words, flags = parse_flags(arguments)
+        try:
+            return int(_carry_out(words, flags, arguments).get("return", 0))
+        finally:  # An input file may have added these.
+            self.json = is_on(flags.get("j") or flags.get("json"))
+            self.verbose = is_on(flags.get("v") or flags.get("verbose"))
 
 
 def split_command(words: list[str]) -> tuple[str, str, list[str]]:
-    """The action, the target, and the words after them."""
+    """Return the action, the target, and the words after them."""
+    if tuple(words[:2]) == _RUN:
+        return *_RUN, words[2:]
+    from mlc.cli.parse.command_table import COMMANDS, action_named, target_named
+
     action, target = action_named(words[0]), target_named(words[1]) if words[1:] else ""
     if target and (action, target) in COMMANDS:
         return action, target, words[2:]
@@ -114,8 +60,73 @@ def split_command(words: list[str]) -> tuple[str, str, list[str]]:
     raise unknown_command(words)
 
 
-def dispatch(call: Call, handler: str = "") -> Data:
-    module, _, function = (handler or COMMANDS[call.action, call.target]).partition(":")
+def dispatch(call: Call) -> Result:
+    if (call.action, call.target) == _RUN:
+        return _call_handler("run:run_script", call)
+    from mlc.cli.parse.command_table import COMMANDS
+
+    return _call_handler(COMMANDS[call.action, call.target], call)
+
+
+def _call_handler(handler: str, call: Call) -> Result:
+    module, _, function = handler.partition(":")
     carry_out = getattr(__import__(f"mlc.cli.commands.{module}", fromlist=[function]), function)
-    result: Data = carry_out(call)
+    result: Result = carry_out(call)
     return result
+
+
+def _own_arguments() -> list[str]:
+    """Return this process's arguments, after the words that its name stands for."""
+    program, arguments = os.path.basename(sys.argv[0]), sys.argv[1:]
+    if program == "mlc" or arguments == ["--version"]:
+        return arguments
+    if program == "mlcr":
+        return [*_RUN, *arguments]
+    from mlc.cli.parse.command_table import SHORT_COMMANDS
+
+    if program in ("cm", "cmr"):
+        from mlc.compat.cm import as_mlc_arguments
+
+        arguments = as_mlc_arguments(arguments, program)
+    return [*SHORT_COMMANDS.get(program, ()), *arguments]
+
+
+def _carry_out(words: list[str], flags: Data, typed: list[str]) -> Result:
+    wants_help = is_on(flags.pop("help", flags.pop("h", None)))
+    if not words:
+        call = Call("", "", [], flags)
+        call.accept("help", "version")
+        return _call_handler("version:version" if "version" in flags else "help:overview", call)
+    if wants_help:
+        return dispatch(_help_call(words, flags))
+    call = Call(*split_command(words), flags, typed=typed)
+    if "mlc_input_file" in flags:
+        from mlc.cli.parse.input_file import add_input_file
+
+        add_input_file(call)
+    if call.action != "run":
+        from mlc.cli.parse.usage import check_typed
+
+        check_typed(call)
+    try:
+        return dispatch(call)
+    except UsageError as refusal:
+        if call.target == "script":
+            from mlc.cli.parse.target_usage import point_to_target_flag
+
+            point_to_target_flag(refusal, call)
+        raise
+
+
+def _help_call(words: list[str], flags: Data) -> Call:
+    """`--help` after a script's tags is about the script, and otherwise about the command."""
+    from mlc.cli.parse.command_table import target_named
+    from mlc.cli.parse.usage import USAGE
+
+    about: Data = {name: flags[name] for name in ("j", "json") if name in flags}
+    if words[1:] and target_named(words[1]) == "script" and (words[2:] or "tags" in flags):
+        action, target, rest = split_command(words)
+        if action == "help" or (action, target) not in USAGE or USAGE[action, target].runs:
+            about.update((name, flags[name]) for name in ("tags", "repo") if name in flags)
+            return Call("help", "script", rest[:1], about)
+    return Call("help", "", words[:2], about)

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from mlc import target_table
 from mlc.errors import UsageError, did_you_mean
 from mlc.experiment.axes import Axes, Config, check_exclusion, expand, flatten, parse_axes
 from mlc.resolve.flags import parse_flags, to_flags
@@ -21,7 +22,7 @@ AXIS = {
     "--exp.KEY=A:B[:STEP]": "An axis: the flag KEY from A to B, or a list with `--exp.KEY,=A,B`"
 }
 SWEEP = Family(
-    "exp_",
+    target_table.SWEEP.prefix,
     {
         "file=PATH": "Read the request and its axes from a file",
         "repeat=N": "Run each point this often",
@@ -35,6 +36,7 @@ SWEEP = Family(
     },
     hint="`mlce --help` lists them, and an axis has a dot: `--exp.NAME`",
 )
+USAGE = AXIS | SWEEP.usage
 _FILE_KEYS = ("format", "tags", "inputs", "axes", "exclude", "repeat", "timeout")
 _FILE_ENDINGS = (".yaml", ".yml", ".json")
 

@@ -116,6 +116,9 @@ SPELLINGS = {
     "v": "verbose",
 }
 
+# Every command takes these.
+COMMON_FLAGS = ("json", "j", "quiet", "verbose", "v", "silent", "s")
+
 # What the command line and `mlc.access` add to a request, which is no flag of the user's.
 CARRIED = frozenset({"action", "automation", "details", "mlc_run_cmd", "target"})
 

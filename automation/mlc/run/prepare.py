@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _PROXIES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "socks", "no")]
 _FROM_PROCESS = ("USER", "HOME", "GH_TOKEN", *_PROXIES, *map(str.upper, _PROXIES))
 _PATH_FLAGS = {"path": "MLC_TMP_PATH", "folder": "MLC_TMP_FOLDER"}
-_COMMAND_BY_PREFIX = {"docker": "mlcd", "exp": "mlce", "remote": "mlcrr", "slurm": "mlcsr"}
 _TABLES = ("env", "state", "const", "const_state")
 
 
@@ -184,8 +183,10 @@ def _read_by_hooks(frame: Frame, flag: str) -> bool:
 def _warn_of_unknown_flags(frame: Frame) -> None:
     alias = frame.script.alias
     for flag, near in unknown_flags(frame).items():
+        from mlc.target_table import command_for_flag
+
         hint = did_you_mean(flag, near, "--") or f"`mlc help script {alias}` lists its flags"
-        if command := _COMMAND_BY_PREFIX.get(flag.partition("_")[0]):
+        if command := command_for_flag(flag):
             hint = f"flags of that kind are for `{command}`"
         frame.session.say_once("warning", f"`{alias}` has no flag `--{flag}`; {hint}")
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     Output = Callable[[str, bytes], object]  # given "stdout" or "stderr", and some of it
     Say = Callable[[str], None]  # given a line of progress
 
+MAX_RESULT_BYTES = 64 << 20
+
 
 def show(stream: str, data: bytes) -> None:
     target = getattr(sys, stream)
@@ -26,29 +28,32 @@ def show(stream: str, data: bytes) -> None:
     target.flush()
 
 
-def less_stop_line(data: bytes) -> bytes:
-    """After an interrupt here, it is this `mlc` that says so, and with the user's own signal."""
+def without_stop_line(data: bytes) -> bytes:
+    """Drop the other `mlc`'s "stopped by" line, since this one reports the interrupt itself."""
     return re.sub(rb"stopped by SIG[A-Z]+; .*\n", b"", data)
 
 
-class Answer:
+class OutputRelay:
     """An `Output` that shows all as it comes, but with `as_data` holds back the result."""
 
     def __init__(self, *, as_data: bool) -> None:
         self.flags = ["--json"] if as_data else []  # for the other `mlc`
-        self._held = b""
+        self._held = bytearray()
 
     def __call__(self, stream: str, data: bytes) -> None:
         if stream == "stdout" and self.flags:
             self._held += data
+            if len(self._held) > MAX_RESULT_BYTES:  # It is no result, but some command's output.
+                show("stderr", bytes(self._held))
+                self._held.clear()
         else:
             show(stream, data)
 
     def result(self, status: int) -> Data:
-        """What it printed under `-j`. A failure counts even where it printed none, or a success."""
-        result = read_result(self._held)
+        """Return what it printed under `-j`. A failing exit status overrides that."""
+        result = read_result(bytes(self._held))
         if not result:
-            show("stderr", self._held)
+            show("stderr", bytes(self._held))
         if status and not result.get("return"):
             return {**result, "return": status, "error": f"the run ended with exit status {status}"}
         return {"return": 0, **result}

@@ -176,3 +176,20 @@ def test_a_bad_image_name_and_an_export_from_a_container_are_refused(site):
     assert "cannot name an image" in named.stderr
     export = site.mlc("export", "cache", "a.tar", "--tags=detect,os", "--docker", code=2)
     assert "--from_lock" in export.stderr
+
+
+@pytest.mark.parametrize(
+    ("meta", "flags", "granted", "warned"),
+    [
+        ({}, [], False, True),
+        ({}, ["--docker_privileged"], True, False),
+        ({}, ["--docker_privileged=no"], False, False),
+        ({}, ["--docker_extra_run_args=--privileged"], True, False),
+        ({}, ["--env.MLC_DOCKER_PRIVILEGED_MODE=no"], False, False),
+        ({"privileged": True}, [], True, False),
+    ],
+)
+def test_privileges_that_are_asked_for_and_left_out_are_named(site, meta, flags, granted, warned):
+    site.script("a", run="true", default_env={"MLC_DOCKER_PRIVILEGED_MODE": True}, docker=meta)
+    _, words, said = shown(site, "t,a", *flags)
+    assert ("--privileged" in words, "`--docker_privileged` grants it" in said) == (granted, warned)

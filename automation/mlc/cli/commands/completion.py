@@ -10,8 +10,9 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import flags_of, variations_of
 from mlc.catalog.repos import load_repos
 from mlc.catalog.script import Script
-from mlc.cli.dispatch import SHORT_COMMANDS, split_command
+from mlc.cli.dispatch import split_command
 from mlc.cli.parse.call import Call
+from mlc.cli.parse.command_table import SHORT_COMMANDS
 from mlc.cli.parse.target_usage import EVERY_USAGE
 from mlc.cli.parse.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.cli.render.listing import Result, answer, report, subject

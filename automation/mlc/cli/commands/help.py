@@ -12,8 +12,9 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import flags_of, variation_rows, variations_of
 from mlc.catalog.script import Script
 from mlc.cli.commands.scripts import script_item
-from mlc.cli.dispatch import SHORT_COMMANDS, action_named, split_command, target_named
+from mlc.cli.dispatch import split_command
 from mlc.cli.parse.call import Call
+from mlc.cli.parse.command_table import SHORT_COMMANDS, action_named, target_named
 from mlc.cli.parse.target_usage import EVERY_USAGE
 from mlc.cli.parse.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.cli.render.listing import Result, answer
@@ -61,7 +62,7 @@ def spelled(command: Command) -> str:
 
 
 def short_forms(command: Command) -> list[str]:
-    return [name for name, meaning in SHORT_COMMANDS.items() if meaning == command]
+    return sorted(name for name, meaning in SHORT_COMMANDS.items() if meaning == command)
 
 
 def grouped(commands: Iterable[Command]) -> dict[str, list[Command]]:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from mlc import __version__
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.contents import Contents
-from mlc.cli.commands.run import run_script, stdout_kept_for_json
+from mlc.cli.commands.run import run_script
 from mlc.cli.commands.run_records import one_run
 from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import count, report
+from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import Error, NotFound, UsageError
 from mlc.resolve.flags import to_flags
 from mlc.resolve.values import merge
@@ -79,7 +80,7 @@ def _run(call: Call, request: Data) -> tuple[Data, Data | None]:
         request.setdefault("lock", scratch)
     try:
         # The JSON is printed once the differences are known.
-        with stdout_kept_for_json(call.json and not call.from_api):
+        with StdoutKeptForJson(call.json and not call.from_api):
             inner = Call("run", "script", [], request, from_api=call.from_api or call.json)
             result = run_script(inner, masked=not call.from_api)
         source = result.get("run") or request.get("lock", "")

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
-import sys
 import time
 
-from mlc.cli.dispatch import COMMANDS, dispatch
 from mlc.cli.render.terminal import Terminal, export_rows
+from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import ContainerRequired, UsageError
 from mlc.resolve.values import is_on
 from mlc.run.requests import Request, result_of
@@ -43,13 +41,21 @@ def run_script(call: Call, *, masked: bool = False) -> Data:
         try:
             return _run_here(call, masked)
         except ContainerRequired:
-            return dispatch(call, COMMANDS["docker", "script"])
+            return run_on_target(call, "docker")
+
+
+def run_on_target(call: Call, action: str = "") -> Data:
+    """Hand the request to the targets that `action` names, by default the call's own action."""
+    from mlc.cli.commands.on_target import hand_over
+    from mlc.target_table import NESTINGS
+
+    return hand_over(call, NESTINGS[action or call.action], run_script)
 
 
 def _run_here(call: Call, masked: bool) -> Data:
     terminal = Terminal.of(call)
     flags = call.request
-    with stdout_kept_for_json(call.json and not call.from_api):
+    with StdoutKeptForJson(call.json and not call.from_api):
         request = Request(flags, [terminal])
         if request.wants_container:
             raise ContainerRequired("`--docker` is given")
@@ -57,6 +63,8 @@ def _run_here(call: Call, masked: bool) -> Data:
         result, text = _plan(request) if is_on(flags.get("dry_run")) else _run(request, terminal)
     mask = request.session.secrets.mask
     if call.json:
+        import json
+
         print(json.dumps(mask(result), indent=2, default=str))
     elif text and not call.from_api:
         print(mask(text))
@@ -99,22 +107,6 @@ def _plan(request: Request) -> tuple[Data, str]:
     for shortfall in shortfalls(request.session, frame.node):
         request.session.say("warning", str(shortfall))
     return {"return": 0, "plan": plan_data(frame.node)}, plan_text(frame.node)
-
-
-@contextlib.contextmanager
-def stdout_kept_for_json(wanted: bool) -> Iterator[None]:
-    """Under `-j`, whatever steps, hooks and their children print goes to stderr."""
-    if not wanted:
-        yield
-        return
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(kept, 1)
-        os.close(kept)
 
 
 @contextlib.contextmanager

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import sys
 import time
-from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from mlc.cli.render.listing import (
 )
 from mlc.errors import NotFound, UsageError
 from mlc.home import Home
+from mlc.logs import read_text, tail_offset
 from mlc.run.events import RUNNING
 from mlc.run.reproduce.record import FORMAT
 from mlc.units import format_duration, parse_duration, with_unit
@@ -115,16 +116,40 @@ def show(call: Call) -> Result:
     if step and not (logs := [log for log in logs if log.stem.partition("-")[2] == step]):
         raise NotFound(f"`{step}` left no log in that run", hint="`mlc show run` lists its logs")
     whole = bool(step) or call.switch("logs")
-    run["logs"] = {str(log): _log_text(log, None if whole else TAIL_LINES) for log in logs}
-    part = "" if whole else f" (up to its last {TAIL_LINES} lines; `--logs` shows all)"
-    texts = [f"==> {path}{part}\n{text.rstrip()}" for path, text in run["logs"].items()]
-    sections = texts if step else [_summary(run), _steps(run), *texts]
-    return answer(call, [run], "\n\n".join(filter(None, sections)))
+    starts = {str(log): 0 if whole else tail_offset(log, TAIL_LINES) for log in logs}
+    if call.from_api:
+        run["logs"] = {path: "".join(read_text(path, start)) for path, start in starts.items()}
+    if call.json:
+        _print_json(run, starts)
+    else:
+        note = "" if whole else f" (up to its last {TAIL_LINES} lines; `--logs` shows all)"
+        _print_text([] if step else [_summary(run), _steps(run)], starts, note)
+    return {"return": 0, "list": [run]}
 
 
-def _log_text(log: Path, lines: int | None) -> str:
-    with log.open(encoding="utf-8", errors="replace") as file:
-        return "".join(deque(file, lines))
+def _print_text(sections: list[str], starts: dict[str, int], note: str) -> None:
+    """Print the sections, then each log from its offset in `starts`."""
+    if heading := "\n\n".join(filter(None, sections)):
+        print(heading)
+    for number, (path, start) in enumerate(starts.items()):
+        gap = "\n" if heading or number else ""
+        print(f"{gap}==> {path}{note}")
+        text = "\n"
+        for text in read_text(path, start):
+            sys.stdout.write(text)
+        if not text.endswith("\n"):
+            print()
+
+
+def _print_json(run: Item, starts: dict[str, int]) -> None:
+    """Print the result with a stand-in for each log's text, which is then written in pieces."""
+    stand_in = os.urandom(16).hex()
+    result = {"return": 0, "list": [{**run, "logs": dict.fromkeys(starts, stand_in)}]}
+    *parts, end = json.dumps(result, indent=2, default=str).split(stand_in)
+    for part, (path, start) in zip(parts, starts.items(), strict=True):
+        sys.stdout.write(part)
+        sys.stdout.writelines(json.dumps(text)[1:-1] for text in read_text(path, start))
+    print(end)
 
 
 def _summary(run: Item) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from mlc.cli.commands.experiments import Exports
-from mlc.cli.commands.slurm import describe_job, get_ready
-from mlc.cli.commands.target_common import own_request
+from mlc.cli.commands.on_target import LocalHost, flags_to_pass_on
+from mlc.cli.commands.run import run_script
 from mlc.cli.main import main
 from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import Result, report, table
@@ -18,18 +18,20 @@ from mlc.experiment.rows import load_rows
 from mlc.experiment.sweep import read_sweep
 from mlc.experiment.table import printable
 from mlc.resolve.values import is_on
+from mlc.target_table import NESTINGS
 from mlc.targets.slurm.options import SlurmOptions, take_slurm_options
+from mlc.targets.slurm.target import describe_job, prepare_to_submit
 
 
 def here(call: Call) -> Result:
-    return _sweep(call, own_request(call), None)
+    return _sweep(call, flags_to_pass_on(call, NESTINGS[call.action]), None)
 
 
 def on_slurm(call: Call) -> Result:
-    request = own_request(call)
+    request = flags_to_pass_on(call, NESTINGS[call.action])
     options = take_slurm_options(request)
     if not call.switch("dry_run"):
-        get_ready(options)
+        prepare_to_submit(options, LocalHost(call, run_script))
     return _sweep(call, request, options)
 
 
@@ -80,6 +82,6 @@ def _preview(call: Call, plan: Plan, conductor: Conductor) -> Result:
 
 def _load_what_points_use() -> None:
     """A point is a fork of this process, so what is imported here is imported once."""
-    import mlc.cli.commands.run
+    import mlc.cli.dispatch
     import mlc.run.open.exchange
     import mlc.run.sealed.script  # noqa: F401

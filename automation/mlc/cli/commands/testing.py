@@ -14,10 +14,11 @@ from typing import Any
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.schema import SCRIPT_AUTOMATION, TEST
 from mlc.catalog.script import Script
-from mlc.cli.commands.run import run_script, stdout_kept_for_json
+from mlc.cli.commands.run import run_script
 from mlc.cli.parse.call import Call
 from mlc.cli.parse.usage import USAGE
 from mlc.cli.render.listing import Result, answer, count, report, text_flag
+from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import Error, UsageError, did_you_mean
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_on, merge, split_commas
@@ -37,7 +38,7 @@ def test_script(call: Call) -> Result:
         for variations in _variation_sets(item, script)
     ]
     rows = []
-    with stdout_kept_for_json(call.json and not call.from_api):
+    with StdoutKeptForJson(call.json and not call.from_api):
         for number, (item, variations) in enumerate(runs, 1):
             label = " ".join([script.alias, *variations])
             call.say(f"test {number} of {len(runs)}: {label}")

@@ -6,6 +6,7 @@ import sys
 
 from mlc.errors import UsageError, did_you_mean
 from mlc.home import Home
+from mlc.resolve.engine_flags import COMMON_FLAGS
 from mlc.resolve.values import is_on
 
 TYPE_CHECKING = False
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from mlc.resolve.values import Data
-
-COMMON_FLAGS = ("json", "j", "quiet", "verbose", "v", "silent", "s")
 
 
 class Call:
@@ -53,7 +52,7 @@ class Call:
         if strays:
             from mlc.cli.parse.mistakes import stray_word
 
-            raise stray_word(self, strays[0])
+            raise stray_word(strays[0], (self.action, self.target), self.words, self.typed)
         if tags is True or isinstance(tags, dict):
             raise UsageError("`--tags` needs a value", hint="write `--tags=detect,os`")
         return {"tags": self.words[0], **self.flags} if self.words else dict(self.flags)

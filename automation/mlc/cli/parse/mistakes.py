@@ -7,10 +7,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from mlc.cli.dispatch import COMMANDS, SHORT_COMMANDS, action_named, target_named
-from mlc.cli.parse.call import COMMON_FLAGS, Call
+from mlc.cli.parse.command_table import COMMANDS, action_named, target_named
 from mlc.errors import UsageError, did_you_mean, nearest
-from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS, PLACEHOLDERS
+from mlc.resolve.engine_flags import COMMON_FLAGS, FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS, PLACEHOLDERS
 from mlc.run.secrets import is_secret_key
 
 # What other tools call it.
@@ -71,14 +70,16 @@ def check_dashes(arguments: Sequence[str]) -> None:
             raise UsageError(f"`{dash}{name}` is not a flag", hint=hint)
 
 
-def stray_word(call: Call, stray: str) -> UsageError:
+def stray_word(
+    stray: str, command: Sequence[str], words: list[str], typed: Sequence[str]
+) -> UsageError:
     """Why a request has a word beside its tags."""
-    loose = [pair for pair in _parted(call.typed) if _name(pair[0]) not in _SWITCHES]
+    loose = [pair for pair in _parted(typed) if _name(pair[0]) not in _SWITCHES]
     # The first word is the tags, unless no other has a flag before it.
-    for flag, word in sorted(loose, key=lambda pair: pair[1] == call.words[0]):
+    for flag, word in sorted(loose, key=lambda pair: pair[1] == words[0]):
         return _not_joined(flag, word, "VALUE")
-    if call.words[0] in (call.action, call.target):
-        extra = " ".join(word for word in call.words if word in (call.action, call.target))
+    if words[0] in command:
+        extra = " ".join(word for word in words if word in command)
         return UsageError(f"the command says `{extra}` already", hint="leave that out")
     if "=" in stray:
         name = stray.partition("=")[0]
@@ -89,8 +90,8 @@ def stray_word(call: Call, stray: str) -> UsageError:
     return UsageError(f"`{stray}` belongs to no flag", hint=hint)
 
 
-def missing_value(call: Call, name: str, placeholder: str) -> UsageError:
-    word = next((word for flag, word in _parted(call.typed) if _name(flag) == name), "")
+def missing_value(typed: Sequence[str], name: str, placeholder: str) -> UsageError:
+    word = next((word for flag, word in _parted(typed) if _name(flag) == name), "")
     return _not_joined(name, word, placeholder)
 
 
@@ -112,21 +113,3 @@ def _not_joined(flag: str, word: str, placeholder: str) -> UsageError:
     if not value or is_secret_key(_name(name).rpartition(".")[2]):
         value = placeholder
     return UsageError(f"`--{flag}` needs a value", hint=f"write `--{name}={value}`, with no space")
-
-
-def point_to_target_flag(refusal: UsageError, call: Call) -> None:
-    """A flag that the script lacks may be a target's, less its prefix or its command."""
-    name = next((n for n in call.flags if str(refusal).endswith(f"has no flag `--{n}`")), "")
-    if not name or call.target != "script":
-        return
-    from mlc.cli.parse.target_usage import EVERY_USAGE
-
-    def flags_of(command: tuple[str, str]) -> list[str]:
-        return [flag.partition(".")[0] for flag in EVERY_USAGE[command].placeholders]
-
-    own = [f for f in flags_of((call.action, "script")) if f.partition("_")[2] == name]
-    others = [short for short in ("mlcd", "mlce", "mlcsr", "mlcrr") if call.action == "run"]
-    if own and EVERY_USAGE[call.action, "script"].runs:
-        refusal.hint = f"did you mean `--{own[0]}`?"
-    elif short := next((s for s in others if name in flags_of(SHORT_COMMANDS[s])), ""):
-        refusal.hint = f"that flag is for `{short}` (`mlc {' '.join(SHORT_COMMANDS[short])}`)"

@@ -1,36 +1,41 @@
-"""The usage of the commands that carry a request elsewhere, or sweep it."""
+"""The usage of the commands that hand a request to a target, or sweep it."""
 
 from __future__ import annotations
 
+from importlib import import_module
+
+from mlc.cli.parse.call import Call
 from mlc.cli.parse.usage import USAGE, Usage
-from mlc.experiment import sweep
-from mlc.targets.docker import keys as docker
-from mlc.targets.slurm import options as slurm
-from mlc.targets.ssh import options as ssh
+from mlc.errors import UsageError
+from mlc.target_table import LAYERS, NESTINGS, Layer, Nesting, action_of, short_command, summary_of
 
-DOCKER = docker.DOCKER.usage
-APPTAINER = {"--apptainer_KEY=VALUE": "An input of the community library's Apptainer scripts"}
-SWEEP = sweep.AXIS | sweep.SWEEP.usage
-SLURM = slurm.SLURM.usage
-REMOTE = ssh.REMOTE.usage | ssh.COPY_BACK.usage
-FAMILIES = {"Docker": DOCKER, "Sweep": SWEEP, "Slurm": SLURM, "Remote": REMOTE}
-
-_ELSEWHERE = {
-    "docker": ("Run a script in a Docker container", DOCKER),
-    "apptainer": ("Run a community script in an Apptainer container", APPTAINER),
-    "experiment": ("Run a script over every combination of some flags' values", SWEEP),
-    "slurm-run": ("Run a script as a Slurm job", SLURM),
-    "slurm-docker": ("Run a script in Docker, as a Slurm job", SLURM | DOCKER),
-    "slurm-apptainer": ("Run a script in Apptainer, as a Slurm job", SLURM | APPTAINER),
-    "slurm-experiment": ("Run a sweep as a Slurm job array", SLURM | SWEEP),
-    "remote-run": ("Run a script on another machine, over SSH", REMOTE),
-    "remote-docker": ("Run a script in Docker on another machine", REMOTE | DOCKER),
-    "remote-experiment": ("Run a sweep on another machine", REMOTE | SWEEP),
-    "remote-slurm": ("Submit a Slurm job on another machine", REMOTE | SLURM),
-    "remote-slurm-experiment": ("Submit a sweep on another machine", REMOTE | SLURM | SWEEP),
+LAYER_FLAGS: dict[Layer, dict[str, str]] = {
+    layer: import_module(layer.usage).USAGE for layer in reversed(LAYERS)
 }
 
-EVERY_USAGE = {
-    **USAGE,
-    **{(action, "script"): Usage("TAGS", *row, runs=True) for action, row in _ELSEWHERE.items()},
-}
+
+def _usage(nesting: Nesting) -> Usage:
+    flags = {typed: text for layer in nesting for typed, text in LAYER_FLAGS[layer].items()}
+    return Usage("TAGS", summary_of(nesting), flags, runs=True)
+
+
+EVERY_USAGE = USAGE | {(action, "script"): _usage(nesting) for action, nesting in NESTINGS.items()}
+
+
+def point_to_target_flag(refusal: UsageError, call: Call) -> None:
+    """Improve the hint when a flag that the script lacks is a target's, less prefix or command."""
+    name = next((n for n in call.flags if str(refusal).endswith(f"has no flag `--{n}`")), "")
+    if not name or not EVERY_USAGE[call.action, "script"].runs:
+        return
+    if own := [flag for flag in _flag_names(call.action) if flag.partition("_")[2] == name]:
+        refusal.hint = f"did you mean `--{own[0]}`?"
+    elif call.action == "run":
+        for layer in LAYERS:
+            if name in _flag_names(action := action_of((layer,))):
+                refusal.hint = (
+                    f"that flag is for `{short_command((layer,))}` (`mlc {action} script`)"
+                )
+
+
+def _flag_names(action: str) -> list[str]:
+    return [flag.partition(".")[0] for flag in EVERY_USAGE[action, "script"].placeholders]

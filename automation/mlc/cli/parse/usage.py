@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mlc.cli.parse.call import COMMON_FLAGS, as_typed
+from mlc.cli.parse.call import as_typed
 from mlc.errors import UsageError
 from mlc.resolve import engine_flags
 from mlc.resolve.values import is_false, is_true
@@ -66,7 +66,7 @@ _LINT = Usage(
     {**_SCRIPTS, "--all": "Every script, as with no word"},
 )
 
-# The commands that carry a run elsewhere are in `target_usage.py`, which takes longer to load.
+# The commands that hand a run to a target are in `target_usage.py`, which takes longer to load.
 USAGE = {
     ("run", "script"): Usage("TAGS", "Run a script and its dependencies", runs=True),
     ("help", "script"): Usage("TAGS", "Describe a script's flags and variations", _SCRIPTS),
@@ -240,13 +240,13 @@ def check_typed(call: Call) -> None:
     usage = USAGE.get((call.action, call.target))
     if not usage or usage.runs:
         return
-    placeholders = {**dict.fromkeys(COMMON_FLAGS, ""), **usage.placeholders}
+    placeholders = {**dict.fromkeys(engine_flags.COMMON_FLAGS, ""), **usage.placeholders}
     call.accept(*placeholders)
     for name, value in call.flags.items():
         if placeholders[name] and value is True:
             from mlc.cli.parse.mistakes import missing_value
 
-            raise missing_value(call, name, placeholders[name])
+            raise missing_value(call.typed, name, placeholders[name])
         if not (placeholders[name] or is_true(value) or is_false(value)):
             flag = as_typed(name)
             raise UsageError(

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import json
 import os
 import signal
 import sys
 
+from mlc.cli import streams
 from mlc.errors import Error, StepFailed
 from mlc.home import Home
+from mlc.logs import last_lines
 from mlc.run.failures import as_error
 
 _TAIL_LINES = 6
-_TAIL_BYTES = 8192
 _LINE_LENGTH = 200
 _CHAIN_ENDS = 4
 _UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
 def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
-    if not isinstance(failure, Exception):
-        return _report_signal(getattr(failure, "signal_number", signal.SIGINT), as_json)
+    """Print a failure, and return the exit code."""
+    # Python wraps an interrupt that arrives while a class is being made.
+    interrupt = failure.__cause__ if isinstance(failure.__cause__, KeyboardInterrupt) else failure
+    if interrupt is not failure or not isinstance(failure, Exception):
+        return _report_signal(getattr(interrupt, "signal_number", signal.SIGINT), as_json)
+    _print_data("")
     error = as_error(failure)
     if isinstance(cause := failure.__cause__ or failure, OSError):
         _blame_surroundings(error, cause)
@@ -30,7 +36,8 @@ def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
 
         traceback.print_exception(failure)
     if isinstance(error, StepFailed):
-        _diagnose(error)
+        with contextlib.suppress(OSError):  # The log may have gone.
+            _diagnose(error)
     _write(error_text(error))
     if as_json:
         _print_json(error, error.api_code, getattr(error, "status", None))
@@ -54,6 +61,7 @@ def _blame_surroundings(error: Error, cause: OSError) -> None:
 def _report_signal(number: int, as_json: bool) -> int:
     advice = "what had finished is kept, so the same command goes on from there"
     error = Error(f"stopped by {signal.Signals(number).name}", hint=advice)
+    _print_data("")
     _write(f"{error}; {advice}")
     if as_json:
         _print_json(error, 128 + number, -number)
@@ -70,16 +78,23 @@ def _print_json(error: Error, code: int, exit_status: int | None) -> None:
         "log": error.log,
         "run": error.run,
     }
-    print(json.dumps(result, indent=2))
+    _print_data(json.dumps(result, indent=2) + "\n")
+
+
+def _print_data(text: str) -> None:
+    """Add to stdout and flush it. If it cannot be written, that is one more error to show."""
+    try:
+        print(text, end="", flush=True)
+    except Error as lost:
+        _write(error_text(lost))
 
 
 def _write(text: str) -> None:
     try:
         # In one write, so that an `mlc` which relays this one gets the line whole.
         print(f"{text}\n", end="", file=sys.stderr, flush=True)
-    except OSError:
-        # The terminal has gone; the exit code remains.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    except BrokenPipeError:
+        streams.discard(2)  # The exit code remains.
 
 
 def error_text(error: Error) -> str:
@@ -104,17 +119,10 @@ def _diagnose(error: StepFailed) -> None:
         evidence = [f"line {finding.line_number}: {finding.line}"] if finding.line else []
         error.details += [f"cause: {finding.cause}", *evidence, *finding.details(home)]
     if error.log and error.output_hidden and not (finding and finding.line):
-        error.details += [f"| {line[:_LINE_LENGTH]}" for line in _tail(error.log)]
+        error.details += [f"| {line[:_LINE_LENGTH]}" for line in last_lines(error.log, _TAIL_LINES)]
     fallback = (
         "the log has all of its output"
         if error.log
         else "it printed nothing; add `--debug_script` to see how it was started"
     )
     error.hint = error.hint or (finding.hint if finding else fallback)
-
-
-def _tail(path: str) -> list[str]:
-    with open(path, "rb") as file:
-        file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()
-    return [line for line in lines if line.strip()][-_TAIL_LINES:]

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+from mlc.cli.streams import write_all
 from mlc.errors import Error
 from mlc.resolve.values import as_list
 from mlc.run.events import CACHED, DONE, FAILED, Listener
@@ -68,8 +69,7 @@ class Terminal(Listener):
             stream = 2
         elif node.folded or not stream:
             return
-        while data:
-            data = data[os.write(stream, data) :]
+        write_all(stream, data)
 
     def message(self, level: str, text: str) -> None:
         if level == "data":

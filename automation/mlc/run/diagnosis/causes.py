@@ -103,7 +103,13 @@ def _last_command(log_path: str) -> int:
     with open(log_path, "rb") as file:
         if not file.peek().startswith(_COMMAND):
             return 0
-        return max(number for number, line in enumerate(file, 1) if line.startswith(_COMMAND))
+        last, number, at_start = 0, 1, True
+        while piece := file.readline(BLOCK_BYTES):
+            if at_start and piece.startswith(_COMMAND):
+                last = number
+            at_start = piece.endswith(b"\n")
+            number += at_start
+        return last
 
 
 def _first_clues(log_path: str, rules: list[Rule], after_line: int) -> dict[Weight, Finding]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin
 
 from mlc.errors import Error
+from mlc.logs import Tail
 from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.environment import CA_FILES, PROXIES, for_build, local_path
 from mlc.targets.docker.recipe import CERTIFICATES, Recipe
@@ -97,7 +98,7 @@ class Build:
         say: Say,
         mask: Callable[[str], str],
     ) -> None:
-        step, output = "", ""
+        step, output = "", Tail()
         with engine.errors(), open(self.log, "w", encoding="utf-8", buffering=1) as log:
             events = engine.sdk.build(
                 fileobj=_archive(self.files),
@@ -118,10 +119,10 @@ class Build:
                 if "error" in event:
                     raise self._failure(step, output, text)
                 if text.lower().startswith("step "):
-                    step, output = _short(text), ""
+                    step, output = _short(text), Tail()
                     say(f"  {step}")
                 elif not text.startswith((" --->", "Removing intermediate")):
-                    output += text
+                    output.add(text.encode(errors="replace"))
                     if verbose and text.strip():
                         say(text.rstrip())
         self._check_history(engine, tag, mask)
@@ -131,9 +132,9 @@ class Build:
         proxies = {name: self.env[name] for name in PROXIES[:2] if name in self.env}
         return {**proxies, _CARRIER: "\n".join(exports)}
 
-    def _failure(self, step: str, output: str, reason: str) -> Error:
-        lines = [line for line in output.splitlines() if line.strip()][-SHOWN_LINES:]
-        hints = [hint for clue, hint in _BUILD_HINTS.items() if clue in output + reason]
+    def _failure(self, step: str, output: Tail, reason: str) -> Error:
+        lines = output.last_lines(SHOWN_LINES)
+        hints = [hint for clue, hint in _BUILD_HINTS.items() if clue in output.text + reason]
         failure = Error(
             f"building the image failed at {step or 'its start'}",
             details=[*lines, re.sub(r"^The command '.*' returned", "it returned", reason.strip())],

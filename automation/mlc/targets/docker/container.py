@@ -10,7 +10,7 @@ from mlc.errors import Error, UsageError
 from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.options import Option, to_config
 from mlc.targets.docker.streams import Relay
-from mlc.targets.output import less_stop_line
+from mlc.targets.output import without_stop_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Container:
             except KeyboardInterrupt as interrupt:
                 # The engine inside gets time to record the run and leave the cache whole.
                 number = getattr(interrupt, "signal_number", _SIGINT)
-                relay.output = lambda stream, data: output(stream, less_stop_line(data))
+                relay.output = lambda stream, data: output(stream, without_stop_line(data))
                 with suppress(Error, OSError):
                     self.engine.call("POST", f"{self._path}/kill?signal={number}")
                     relay.run(GRACE_SECONDS)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error
 from mlc.resolve.tags import parse_tags
-from mlc.resolve.values import copy_data, is_false, is_on, merge, strings_in
+from mlc.resolve.values import copy_data, is_false, is_on, is_true, merge, strings_in
 from mlc.run.events import CACHED, DONE, FAILED, Listener
 from mlc.run.requests import Request
 from mlc.run.secrets import is_secret_key
@@ -17,6 +17,7 @@ from mlc.targets.docker.environment import passwords_in, user_settings
 from mlc.targets.docker.keys import PREFIX
 from mlc.targets.docker.layout import PULLS_REPOS
 from mlc.targets.docker.mounts import is_within
+from mlc.targets.docker.options import parse_run_arguments
 from mlc.targets.docker.settings import Settings, check_flags, no_effect
 from mlc.targets.flags import take_prefixed
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.run.events import Node
 
+_PRIVILEGED_VARIABLE = "MLC_DOCKER_PRIVILEGED_MODE"
 _GPU_WORDS = ("cuda", "gpu")
 # These mean something only in the container, so the host plans without them.
 _NOT_PLANNED = ("python", "offline")
@@ -105,6 +107,18 @@ class Job:
         hidden = self.settings.variables("build_env").items()
         self.secret_env |= {name: value for name, value in hidden if is_secret_key(name)}
         self._learn_secrets(self.secret_env)
+        if self._asks_for_privileges_in_vain():
+            self.warnings.append(
+                f"`{self.alias}` asks for a privileged container ({_PRIVILEGED_VARIABLE}), but "
+                f"`--privileged` is left out; `--{PREFIX}privileged` grants it"
+            )
+
+    def _asks_for_privileges_in_vain(self) -> bool:
+        """Privileges are not granted by a variable, which any caller's defaults can set."""
+        extra = dict(parse_run_arguments(" ".join(self.settings.texts("extra_run_args"))))
+        decided = "privileged" in extra or "privileged" in self.settings.given
+        granted = self.settings.switch("privileged")
+        return is_true(self.env.get(_PRIVILEGED_VARIABLE)) and not (decided or granted)
 
     def notes(self) -> list[str]:
         settings = self.settings

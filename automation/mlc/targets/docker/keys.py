@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from mlc import target_table
 from mlc.targets.flags import Family, flag_name
 
-PREFIX = "docker_"
+PREFIX = target_table.DOCKER.prefix
 
 _BUILD = {
     "base_image=IMAGE": "The image to build on",
@@ -55,6 +56,7 @@ _RUN = {
     "run_override": "Run a script that has `docker.run: false`",
 }
 DOCKER = Family(PREFIX, _BUILD | _RUN, hint="`mlcd --help` lists them")
+USAGE = DOCKER.usage
 KEYS = DOCKER.meanings
 BUILD_KEYS = {flag_name(typed) for typed in _BUILD}  # these matter only while an image is made
 SWITCHES = {flag_name(t) for t in _BUILD | _RUN if t.partition("=")[2] in ("", "yes|no")}

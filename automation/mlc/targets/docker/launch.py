@@ -24,7 +24,7 @@ from mlc.targets.docker.layout import Layout
 from mlc.targets.docker.options import Option, command_line
 from mlc.targets.docker.setup import set_up, setup_command, setup_tag
 from mlc.targets.docker.streams import at_terminal
-from mlc.targets.output import Answer
+from mlc.targets.output import OutputRelay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,16 +117,16 @@ class Launch:
             container = Container(engine, options)
             container.start_detached(image.id, self.command)
             return 0, {"return": 0, "image": image.tag, "container": container.name}
-        answer = Answer(as_data=self.capture)
+        relay = OutputRelay(as_data=self.capture)
         facts: Data = {"image": image.tag}
         if self.kept:
-            status, facts["container"] = self._run_kept(engine, image, options, answer)
+            status, facts["container"] = self._run_kept(engine, image, options, relay)
         else:
             with Container(engine, options) as container:
                 status = container.run(
-                    image.id, self.command, answer, tty=self.tty, stdin=self._stdin
+                    image.id, self.command, relay, tty=self.tty, stdin=self._stdin
                 )
-        return status, {**self.layout.mounts.to_host(answer.result(status)), **facts}
+        return status, {**self.layout.mounts.to_host(relay.result(status)), **facts}
 
     @property
     def _stdin(self) -> bool:

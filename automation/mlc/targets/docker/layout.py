@@ -54,8 +54,7 @@ class Layout:
         self.request = Paths(job.meta, mounts).rewrite(job.request)
         if job.exports:
             self.request["env"] = {**job.exports, **self.request.get("env", {})}
-        for flag in ("dry_run", "j", "json"):  # these are about what the host prints
-            self.request.pop(flag, None)
+        self.request.pop("dry_run", None)
         for key, path in fill_mounts(
             settings.texts("mounts", commas=True), job.env, mounts
         ).items():

@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+from mlc import target_table
 from mlc.errors import UsageError
 from mlc.targets.flags import Family, Flags, flag_name
 
@@ -31,7 +32,7 @@ _RESOURCES = {
 }
 _SHARED_HOME = "jobs use the home that you submit from; set MLC_REPOS to use another"
 SLURM = Family(
-    "slurm_",
+    target_table.SLURM.prefix,
     {
         **_RESOURCES,
         "exclusive=yes|no": "Whether the job has whole nodes; by default, only a measurement does",
@@ -56,6 +57,7 @@ SLURM = Family(
         "copy_back_mlc_cache_path": _SHARED_HOME,
     },
 )
+USAGE = SLURM.usage
 
 
 @dataclass(frozen=True)

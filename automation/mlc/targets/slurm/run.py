@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mlc.errors import Error
 from mlc.home import Home
+from mlc.logs import read_blocks
 from mlc.run.diagnosis.causes import describe_status, diagnose
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.queue import Watch, submit
@@ -27,9 +28,10 @@ def run_job(job: Job, home: Home, output: Output, say: Say) -> int:
     with Watch(submit(job), 1, job.folder, say) as watch:
         for _ in watch.ticks():
             for stream in shown:
-                data = _read_from(job.folder / f"0.{stream[3:]}", shown[stream])
-                shown[stream] += len(data)
-                output(stream, data)
+                # Opened anew each time, since only then does NFS show what a node has added.
+                for data in read_blocks(job.folder / f"0.{stream[3:]}", shown[stream]):
+                    shown[stream] += len(data)
+                    output(stream, data)
     status = watch.exit_status(0)
     if not watch.tasks[0].verdict and status in (0, 1, 2):
         return status
@@ -58,13 +60,3 @@ def explain(watch: Watch, index: int, home: Home) -> tuple[str, str]:
 def task_log(watch: Watch, index: int) -> str:
     path = watch.folder / f"{index}.err"
     return str(path) if path.exists() else ""
-
-
-def _read_from(path: Path, offset: int) -> bytes:
-    """Opened anew each time, since only then does NFS show what another machine has added."""
-    try:
-        with path.open("rb") as file:
-            file.seek(offset)
-            return file.read()
-    except FileNotFoundError:
-        return b""

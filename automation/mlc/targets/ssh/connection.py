@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlc.errors import Error, Interrupted
 from mlc.process_tree import mark_variable, new_mark
-from mlc.targets.output import less_stop_line
+from mlc.targets.output import without_stop_line
 from mlc.targets.ssh import protocol, remote_agent
 from mlc.targets.ssh.options import NO_PYTHON, SshOptions, ssh_command
 from mlc.targets.ssh.protocol import Message
@@ -83,7 +83,7 @@ class Connection:
             self._sink.write(json.dumps(modules).encode() + b"\n")
             self._sink.flush()
         # Whatever comes before the greeting was printed by the user's shell start-up files.
-        if protocol.GREETING in iter(self._source.readline, b""):
+        if protocol.GREETING in iter(lambda: self._source.readline(protocol.CHUNK), b""):
             return
         if self._ssh.wait() == NO_PYTHON:
             raise Error(
@@ -143,7 +143,7 @@ class Connection:
         arguments = {"argv": argv, "cwd": cwd, "env": env, "mark": mark, "python": python}
 
         def relay(message: Message, data: bytes) -> None:
-            output(message["kind"], less_stop_line(data) if self._interrupted_by else data)
+            output(message["kind"], without_stop_line(data) if self._interrupted_by else data)
 
         with self._interrupts_forwarded():
             status = int(self._exchange("run", arguments, on_other=relay))

@@ -20,6 +20,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from mlc.errors import Error
+from mlc.logs import Tail
 from mlc.targets.bundle import NAME, Bundle, digest_of, libraries
 from mlc.targets.ssh.connection import Connection
 from mlc.targets.ssh.options import SshOptions
@@ -127,12 +128,12 @@ def _write_commands(connection: Connection, python: str) -> None:
 
 
 def _run(connection: Connection, machine: Machine, options: SshOptions, argv: list[str]) -> None:
-    output = bytearray()
-    status = connection.run(argv, machine.work, lambda _, data: output.extend(data), options.env)
+    output = Tail()
+    status = connection.run(argv, machine.work, lambda _, data: output.add(data), options.env)
     connection.raise_if_interrupted()
     if status:
         raise Error(
             f"`{shlex.join(argv)}` failed on `{connection.host}`",
-            details=output.decode(errors="replace").strip().splitlines()[-8:],
+            details=output.last_lines(8),
             hint="fix that there, or choose another Python with `--remote_python=PATH`",
         )

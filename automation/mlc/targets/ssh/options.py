@@ -7,6 +7,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
+from mlc import target_table
 from mlc.errors import UsageError
 from mlc.targets.flags import Family, Flags
 from mlc.targets.shell_commands import surrounded
@@ -15,7 +16,7 @@ DEFAULT_FOLDER = "mlc-remote-artifacts"
 
 _CACHE_STAYS = "cache entries hold their own paths; carry downloads with `mlc export cache`"
 REMOTE = Family(
-    "remote_",
+    target_table.REMOTE.prefix,
     {
         "host=HOST": "The machine, as `ssh` names it. Required",
         "port=N": "ssh's `-p`",
@@ -53,6 +54,7 @@ COPY_BACK = Family(
         "path_to_copy_back_files=PATH": "Where to put them (default `.`)",
     },
 )
+USAGE = REMOTE.usage | COPY_BACK.usage
 _PYTHONS = ("python3", "python3.13", "python3.12", "python3.11", "python3.10", "python")
 NO_PYTHON = 97
 
@@ -139,7 +141,7 @@ def _ssh_args(flags: Flags) -> list[str]:
 
 def ssh_command(options: SshOptions) -> list[str]:
     """The command that starts the remote agent. No text of the request passes through a shell."""
-    pythons = _far_path(options.python) if options.python else shlex.join(_PYTHONS)
+    pythons = _remote_path(options.python) if options.python else shlex.join(_PYTHONS)
     recent = shlex.quote("import sys;sys.exit(sys.version_info<(3,10))")
     start = (
         f'for p in {pythons}; do "$p" -c {recent} </dev/null 2>/dev/null'
@@ -150,7 +152,7 @@ def ssh_command(options: SshOptions) -> list[str]:
     return ["ssh", *plain, *options.ssh_args, "--", options.host, f"sh -c {shlex.quote(start)}"]
 
 
-def _far_path(path: str) -> str:
+def _remote_path(path: str) -> str:
     """Quoted for the shell there, which is left to expand a leading `~/`."""
     return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 

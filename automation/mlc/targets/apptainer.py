@@ -1,4 +1,4 @@
-"""`mlc apptainer script` and `mlca`: a hand-over to the community library's Apptainer scripts."""
+"""The Apptainer target, which hands the request to the community library's Apptainer scripts."""
 
 from __future__ import annotations
 
@@ -7,59 +7,60 @@ from typing import TYPE_CHECKING
 
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.script import Script
-from mlc.cli.commands.run import run_script
-from mlc.cli.parse.call import Call
-from mlc.cli.render.listing import report
 from mlc.errors import Error
 from mlc.resolve.flags import to_flags
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import as_list, is_false, is_on
 from mlc.run.requests import prepare_request
+from mlc.target_table import APPTAINER
 from mlc.targets.docker.paths import filled_mounts
 from mlc.targets.flags import take_prefixed, unknown_flag
+from mlc.targets.interface import Handoff, Outcome
 
 if TYPE_CHECKING:
+    from mlc.home import Home
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
 
-PREFIX = "apptainer_"
+PREFIX = APPTAINER.prefix
+USAGE = {f"--{PREFIX}KEY=VALUE": "An input of the community library's Apptainer scripts"}
 DEFINE, RUN = "build,apptainerfile", "run,apptainer,container"
-_FOR_THE_HOST = ("dry_run", "j", "json")
+_FOR_THE_HOST = ("dry_run", "repo")
 _LISTS = ("bind", "pre_run_cmds", "post_run_cmds", "env_vars")
 _OWN_KEYS = ("mounts", "run_override")
 
 
-def apptainer_script(call: Call) -> Data:
-    define, run = (_community_script(call, tags) for tags in (DEFINE, RUN))
-    request = call.request
+def run(handoff: Handoff) -> Outcome:
+    host = handoff.host
+    define, start = (_community_script(host.home, tags) for tags in (DEFINE, RUN))
+    request = dict(handoff.flags)
     flags = take_prefixed(request, PREFIX)
     frame = prepare_request(request)
     if frame.script.repo.builtin:
         raise Error(
             f"`{frame.script.alias}` is built into mlcrun, and Apptainer's image holds only the "
             "community library",
-            hint=f"add `--repo={run.repo.alias}` for that library's script, or use `mlcd`",
+            hint=f"add `--repo={start.repo.alias}` for that library's script, or use `mlcd`",
         )
-    settings = _settings(flags, frame, [*_inputs(define), *_inputs(run), *_OWN_KEYS])
+    settings = _settings(flags, frame, [*_inputs(define), *_inputs(start), *_OWN_KEYS])
     if is_false(settings.get("run")) and not is_on(settings.get("run_override")):
         raise Error(
             f"`{frame.script.alias}` has `docker.run: false`",
             hint=f"`--{PREFIX}run_override` runs it all the same",
         )
-    first, second = _requests(call, frame, settings, request)
-    steps = [_request_for(define, settings, first), _request_for(run, settings, second)]
-    if call.switch("dry_run"):
+    first, second = _requests(host.home, frame, settings, request)
+    steps = [_request_for(define, settings, first), _request_for(start, settings, second)]
+    if handoff.dry_run:
         shown = frame.session.secrets.mask(steps)
         text = "\n".join(shlex.join(["mlcr", *to_flags(step)]) for step in shown)
-        return report(call, {"return": 0, "apptainer": {"requests": shown}}, text)
-    run_script(Call("run", "script", [], steps[0], from_api=call.from_api))
-    last = {**steps[1], "json": call.json}
-    return run_script(Call("run", "script", [], last, from_api=call.from_api))
+        return Outcome({"return": 0, "apptainer": {"requests": shown}}, text=text)
+    host.run((), steps[0], as_data=handoff.as_data)
+    return Outcome(host.run((), steps[1], as_data=handoff.as_data))
 
 
-def _community_script(call: Call, tags: str) -> Script:
+def _community_script(home: Home, tags: str) -> Script:
     wanted = set(parse_tags(tags).tags)
-    for script in Catalog(call.home).scripts:
+    for script in Catalog(home).scripts:
         if wanted <= set(script.tags):
             return script
     raise Error(
@@ -83,15 +84,13 @@ def _settings(flags: Data, frame: Frame, known: list[str]) -> Data:
     return {**settings, "bind": binds} if binds else settings
 
 
-def _requests(call: Call, frame: Frame, settings: Data, request: Data) -> tuple[Data, Data]:
+def _requests(home: Home, frame: Frame, settings: Data, request: Data) -> tuple[Data, Data]:
     """The inputs that tie the two scripts to this request."""
     script = frame.script
-    inner = {k: v for k, v in request.items() if k not in (*_FOR_THE_HOST, "repo")} | {
-        "quiet": True
-    }
+    inner = {k: v for k, v in request.items() if k not in _FOR_THE_HOST} | {"quiet": True}
     # The definition file is kept, so it gets no flag that holds a secret.
     public = [flag for flag in to_flags(inner) if frame.session.secrets.mask(flag) == flag]
-    folder = f"{call.home.local}/apptainer/{script.alias}_{script.uid[:5]}/definitions"
+    folder = f"{home.local}/apptainer/{script.alias}_{script.uid[:5]}/definitions"
     base = (
         settings.get("base_image")
         or f"{settings.get('os', 'ubuntu')}_{settings.get('os_version', '')}"

@@ -27,68 +27,72 @@ _FROM_LOCAL_REPO = ("script", "extends", "failures.yaml")
 
 
 @dataclass(frozen=True)
-class Returned:
+class _CopyBack:
     """A file or folder there whose content belongs in a place here."""
 
     there: str
     here: Path
 
 
-class Visit:
-    """Use `relocate` on each path of the request, then `run`, then `fetch_results`."""
+class Workspace:
+    """A run's folders on the other machine.
+
+    Call `relocate` on each path of the request, then `run`, then `fetch_results`.
+    """
 
     def __init__(self, connection: Connection, options: SshOptions, home: Home) -> None:
         self.connection = connection
+        self.name = options.host
         self.options = options
         self.home = home
         self.machine = Machine(
             **connection.call("open", folder=options.folder, isolated=options.isolated)
         )
-        self.far_home = Home(f"{self.machine.root}/home")
+        self.remote_home = Home(f"{self.machine.root}/home")
         self.results = Path(
             home.results, "remote", options.host.rpartition("@")[2].replace("/", "_")
         )
-        self._brought: dict[str, str] = {}
-        self._outputs: list[Returned] = []
+        self._relocated: dict[str, str] = {}
+        self._outputs: list[_CopyBack] = []
         self._python = install(connection, self.machine, options)
         self._send_repos()
 
     def _send_repos(self) -> None:
-        paths = [self.far_home.local]
+        paths = [self.remote_home.local]
         for repo in load_repos(self.home) if self.options.copy_repos else []:
             if repo.path == self.home.local:
                 files = files_under(Path(repo.path), _FROM_LOCAL_REPO, _NOT_SENT)
-                self.connection.push("scripts", files, self.far_home.local)
+                self.connection.push("scripts", files, self.remote_home.local)
             elif not repo.builtin:
-                paths.append(f"{self.machine.root}/repos/{_far_name(repo.path)}")
+                paths.append(f"{self.machine.root}/repos/{_remote_name(repo.path)}")
                 self.connection.push(
                     f"the repo {repo.alias}", _repo_files(repo, self.home), paths[-1]
                 )
         self.connection.call(
-            "write", path=f"{self.far_home.root}/repos.json", text=json.dumps(paths)
+            "write", path=f"{self.remote_home.root}/repos.json", text=json.dumps(paths)
         )
 
     def relocate(self, text: str, written: bool) -> str:
-        if text not in self._brought:
-            self._brought[text] = self._bring(text, written)
-        return self._brought[text]
+        if text not in self._relocated:
+            self._relocated[text] = self._send_path(text, written)
+        return self._relocated[text]
 
-    def _bring(self, text: str, written: bool) -> str:
-        """A relative path is one of ours. An absolute one is theirs, if it is of use there."""
+    def _send_path(self, text: str, written: bool) -> str:
+        """Return the path to use there. Only an absolute path can mean one of that machine's."""
         here = Path(os.path.abspath(os.path.expanduser(text)))
-        if text.startswith(("/", "~")) and self._is_theirs(text, here, written):
+        if text.startswith(("/", "~")) and self._is_remote_path(text, here, written):
             return text
-        folder = f"{self.machine.root}/files/{_far_name(str(here))}"
+        folder = f"{self.machine.root}/files/{_remote_name(str(here))}"
         # Earlier results let a run carry on, but `--outdirname=.` is no reason to send everything.
         names = [] if written and Path.cwd().is_relative_to(here) else [here.name]
         self.connection.push(text, files_under(here.parent, names), folder)
         if here.is_dir():
             self.connection.call("make_folder", path=f"{folder}/{here.name}")
         if written:
-            self._outputs.append(Returned(f"{folder}/{here.name}", here))
+            self._outputs.append(_CopyBack(f"{folder}/{here.name}", here))
         return f"{folder}/{here.name}"
 
-    def _is_theirs(self, text: str, here: Path, written: bool) -> bool:
+    def _is_remote_path(self, text: str, here: Path, written: bool) -> bool:
         if written:
             return text.startswith(("/dev/", "/proc/")) or not here.parent.is_dir()
         return bool(self.connection.call("exists", path=text))
@@ -105,7 +109,7 @@ class Visit:
 
     def run(self, arguments: list[str], output: Output) -> int:
         argv = with_own_commands(self.options, [self._python, "-m", "mlc", *arguments])
-        env = {**self.options.env, "MLC_REPOS": self.far_home.root}
+        env = {**self.options.env, "MLC_REPOS": self.remote_home.root}
         self.connection.call("make_folder", path=self._cwd)
         return self.connection.run(argv, self._cwd, output, env, self._python)
 
@@ -113,7 +117,7 @@ class Visit:
         """Run records, experiments, measurements, and what the run wrote as a local one would."""
         connection, since = self.connection, self.machine.opened
         for kind in ("runs", "experiment"):
-            there, here = f"{self.far_home.local}/{kind}", Path(self.home.local, kind)
+            there, here = f"{self.remote_home.local}/{kind}", Path(self.home.local, kind)
             fetched = connection.pull(
                 there, connection.call("changed", folder=there, since=since), here
             )
@@ -121,11 +125,13 @@ class Visit:
                 if os.path.basename(name) == "run.json":
                     record = self.localised(json.loads((here / name).read_bytes()))
                     write_atomic(here / name, json.dumps(record))
-        self._tell(connection.pull(self.far_home.results, ["."], self.results), self.results)
-        self._tell(connection.pull(self._cwd, ["."], Path.cwd()), Path.cwd())
+        self._report_copied(
+            connection.pull(self.remote_home.results, ["."], self.results), self.results
+        )
+        self._report_copied(connection.pull(self._cwd, ["."], Path.cwd()), Path.cwd())
         for output in self._outputs:
             there, name = os.path.split(output.there)
-            self._tell(connection.pull(there, [name], output.here.parent), output.here)
+            self._report_copied(connection.pull(there, [name], output.here.parent), output.here)
         for path in self.options.copy_back:
             self._fetch_named(path)
 
@@ -138,9 +144,9 @@ class Visit:
                 hint="check `--files_to_copy_back`; the run's other results are here",
             )
         into = Path(self.options.copy_back_to).expanduser().absolute()
-        self._tell(self.connection.pull(there, [name], into), into)
+        self._report_copied(self.connection.pull(there, [name], into), into)
 
-    def _tell(self, names: list[str], place: Path) -> None:
+    def _report_copied(self, names: list[str], place: Path) -> None:
         if names:
             count = "1 file" if len(names) == 1 else f"{len(names):,} files"
             self.connection.say(f"copied {count} from {self.connection.host} to {place}")
@@ -151,10 +157,10 @@ class Visit:
 
     def _localised_path(self, text: str) -> str:
         places = [
-            Returned(self.far_home.results, self.results),
-            Returned(self.far_home.runs, Path(self.home.runs)),
-            Returned(f"{self.far_home.local}/experiment", Path(self.home.local, "experiment")),
-            Returned(self._cwd, Path.cwd()),
+            _CopyBack(self.remote_home.results, self.results),
+            _CopyBack(self.remote_home.runs, Path(self.home.runs)),
+            _CopyBack(f"{self.remote_home.local}/experiment", Path(self.home.local, "experiment")),
+            _CopyBack(self._cwd, Path.cwd()),
             *self._outputs,
         ]
         for place in places:
@@ -171,7 +177,7 @@ def _repo_files(repo: Repo, home: Home) -> dict[str, Path]:
     return files | files_under(root, [".git/HEAD", ".git/packed-refs", ".git/refs/heads"])
 
 
-def _far_name(path: str) -> str:
-    """The same for every run, so that unchanged files stay and their cache entries hold."""
+def _remote_name(path: str) -> str:
+    """Name a local path there. Every run gets the same name, so cache entries stay valid."""
     key = hashlib.sha256(os.fsencode(f"{os.uname().nodename}:{path}")).hexdigest()[:8]
     return f"{os.path.basename(path)}-{key}"
