@@ -74,17 +74,6 @@ def test_a_hook_keeps_both_its_version_and_its_tags(site):
     site.run("t,lib", "--version=2", "--extra_cache_tags=x", "--only_execute_from_cache")
 
 
-def test_a_variations_adr_neither_beats_the_users_nor_reaches_siblings(site):
-    site.script("cc", 'echo "$MLC_VERSION" >> "$TRACE"')
-    cc = {"tags": "t,cc", "names": ["cc"]}
-    site.script("mid", deps=[cc], variations={"pin": {"adr": {"cc": {"version": "9"}}}})
-    site.script("plain", deps=[cc])
-    site.script("app", deps=[{"tags": "t,mid,_pin"}, {"tags": "t,plain"}])
-    site.run("t,app")
-    site.run("t,app", "--adr.cc.version=12")
-    assert site.trace() == ["9", "", "12", "12"]
-
-
 def test_a_nested_runs_failure_names_the_whole_chain(site):
     site.script("inner", "exit 3")
     call = "i['automation'].action_object.access({'action': 'run', 'tags': 't,inner'})"

@@ -16,7 +16,8 @@ from mlc.catalog.schema import DEPENDENCY
 from mlc.catalog.script import Script
 from mlc.errors import Error, did_you_mean
 from mlc.resolve import engine_flags
-from mlc.resolve.deps import DEP_LISTS, keys_that_choose
+from mlc.resolve.dependency import Dependency
+from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.recipe import Recipe, Scope
 from mlc.resolve.tags import Selector, parse_tags
@@ -143,7 +144,7 @@ def _certain_children(catalog: Catalog, visit: Visit) -> Iterator[tuple[Visit, D
     except Error:
         return
     for entry in (entry for key in DEP_LISTS for entry in recipe.meta[key]):
-        if keys_that_choose(entry):
+        if Dependency(entry).choosing_keys():
             continue
         wanted = parse_tags(entry.get("tags"))
         if is_on(entry.get("inherit_variation_tags")):

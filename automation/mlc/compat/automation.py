@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import sys
@@ -10,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import mlc
 from mlc.compat import artifacts
+from mlc.compat.streams import logger
 from mlc.errors import NotFound
 from mlc.resolve.deps import apply_patches
 from mlc.resolve.values import copy_data
 from mlc.resolve.versions import VERSION_KEYS, Wanted
-from mlc.run.open.exchange import STATE_SNAPSHOT, VERSION_FILE
-from mlc.run.processes.process import step_failed
-from mlc.run.processes.shell import find_run_file
-from mlc_cache.files import read_bytes, remove_file
 
 if TYPE_CHECKING:
-    from mlc.compat.hooks import Hooks
+    from collections.abc import Callable
+
     from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+    from mlc.run.open.hook_engine import HookEngine
 
 NOT_FOUND = NotFound.api_code
 
@@ -47,30 +46,6 @@ def os_info() -> Data:
     }
 
 
-class _ToListeners(logging.Handler):
-    """A hook's log lines go where its script's output goes."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        from mlc.compat.hooks import running_hooks
-
-        hooks, text = running_hooks(), self.format(record)
-        if hooks is None:
-            return
-        session, node = hooks.frame.session, hooks.frame.node
-        session.secrets.learn(hooks.frame.env)
-        session.log(node, text)
-        if record.levelno >= logging.WARNING:
-            session.say("warning", text)
-        elif record.levelno >= logging.INFO and not node.folded:
-            session.say("info", text)
-
-
-logger = logging.getLogger("mlc")
-logger.addHandler(_ToListeners())
-logger.setLevel(logging.DEBUG)
-logger.propagate = False
-
-
 class ActionObject:
     """`mlc.access` with a default target."""
 
@@ -91,10 +66,18 @@ class Automation:
 
     logger = logger
 
-    def __init__(self, hooks: Hooks) -> None:
-        self._hooks = hooks
-        self._frame = hooks.frame
-        home = hooks.frame.session.home.root
+    def __init__(
+        self,
+        frame: Frame,
+        engine: HookEngine,
+        call_hook: Callable[..., Data],
+        run_script_input: Data,
+    ) -> None:
+        self._frame = frame
+        self._engine = engine
+        self._call_hook = call_hook
+        self._run_script_input = run_script_input
+        home = frame.session.home.root
         self.action_object = ActionObject(home, "script")
         self.cache_action = ActionObject(home, "cache")
         self.os_info = os_info()
@@ -103,15 +86,13 @@ class Automation:
         frame, env = self._frame, i["env"]
         frame.cwd = os.getcwd()
         folder = (i.get("run_script_input") or {}).get("path") or frame.script.path
-        name = i.get("script_name") or self._hooks.run_script_input.get("script_name") or "run"
+        name = i.get("script_name") or self._run_script_input.get("script_name") or "run"
         env.update(frame.scope.const, MLC_TMP_CURRENT_SCRIPT_WORK_PATH=frame.cwd)
         frame.session.environ = dict(os.environ)
-        path = find_run_file(folder, name, env)
-        if path and (status := self._hooks.exchange.run_file(path, env)):
-            failure = step_failed(frame, path, status)
+        if failure := self._engine.run_file(folder, name, env):
             return {"return": failure.api_code, "error": str(failure)}
         result = (
-            self._hooks.call("detect_version", strict=False, env=env)
+            self._call_hook("detect_version", strict=False, env=env)
             if i.get("detect_version")
             else {}
         )
@@ -131,11 +112,10 @@ class Automation:
         return {"return": 0, "detected_version": version}
 
     def parse_version(self, i: Data) -> Data:
-        name = i.get("file_name") or VERSION_FILE
-        with self._hooks.exchange.turn():
-            if not os.path.isfile(name):
-                return {"return": 1, "error": f"{name} was not written"}
-            text = read_bytes(name).decode(errors="replace").strip()
+        name = i.get("file_name") or "tmp-ver.out"
+        if (text := self._engine.exchange.read_text(name)) is None:
+            return {"return": 1, "error": f"{name} was not written"}
+        text = text.strip()
         match = re.search(i["match_text"], text)
         if match is None:
             return {"return": 1, "error": f"no version was found in {name}: {text[:200]}"}
@@ -175,9 +155,8 @@ class Automation:
         return {"return": 0}
 
     def clean_some_tmp_files(self, i: Data) -> Data:
-        folder = i["env"].get("MLC_TMP_CURRENT_SCRIPT_WORK_PATH")
-        if folder and folder == self._hooks.exchange.private_folder:
-            remove_file(os.path.join(folder, STATE_SNAPSHOT))
+        if folder := i["env"].get("MLC_TMP_CURRENT_SCRIPT_WORK_PATH"):
+            self._engine.exchange.remove_state_snapshot(folder)
         return {"return": 0}
 
     def _available_variations(self, i: Data) -> Data:

@@ -16,8 +16,6 @@ from mlc.errors import Error, ScriptExecutionError
 from mlc.process_tree import mark_variable
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.values import copy_data, is_false
-from mlc.run.processes.process import lock_variables
-from mlc.run.reproduce.pins import OFFLINE_VARIABLES
 from mlc_cache.files import read_bytes
 
 TYPE_CHECKING = False
@@ -27,8 +25,7 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
-    from mlc.run.open.exchange import Exchange
-    from mlc.run.walk import Walk
+    from mlc.run.open.hook_engine import HookEngine
 
 _PROCESS = threading.RLock()
 _thread = threading.local()
@@ -40,10 +37,10 @@ def running_hooks() -> Hooks | None:
 
 
 class Hooks:
-    def __init__(self, walk: Walk, frame: Frame, exchange: Exchange) -> None:
-        self.walk = walk
+    def __init__(self, frame: Frame, engine: HookEngine) -> None:
         self.frame = frame
-        self.exchange = exchange
+        self.engine = engine
+        self.exchange = engine.exchange
         self.path = f"{frame.script.path}/customize.py"
         self.run_script_input: Data = {}
         self._meta: Data | None = None
@@ -87,12 +84,10 @@ class Hooks:
 
     def nested(self, request: Data) -> Data:
         """Run a script for the hook. Meanwhile other hooks may run, and other runs take turns."""
-        from mlc.run.requests import run_nested
-
         with self.exchange.turn_given_up():
             self._release_process()
             try:
-                return run_nested(self.walk, self.frame, request, self.frame.cwd)
+                return self.engine.run_script(request)
             finally:
                 self._take_process()
 
@@ -153,19 +148,23 @@ class Hooks:
             "recursion_spaces": "  " * frame.node.depth,
         }
         self.run_script_input.update(
-            common, path=script.path, add_deps_recursive=copy_data(frame.adr)
+            common, path=script.path, add_deps_recursive=copy_data(frame.adr.merged)
         )
         return {
             **common,
             "env": env,
-            "state": frame.state,
+            "state": frame.scope.state,
             "const": frame.scope.const,
             "const_state": frame.scope.const_state,
-            "input": {"run_state": run_state, "mlc_run_cmd": command, **copy_data(frame.request)},
-            "automation": Automation(self),
+            "input": {
+                "run_state": run_state,
+                "mlc_run_cmd": command,
+                **copy_data(frame.request.flags),
+            },
+            "automation": Automation(frame, self.engine, self.call, self.run_script_input),
             "artifact": script,
             "customize": self._meta.get("customize") or {},
-            "script_tags": frame.selector.tags,
+            "script_tags": frame.request.selector.tags,
             "variation_tags": frame.variations.names,
             "run_script_input": self.run_script_input,
         }
@@ -207,8 +206,8 @@ class Hooks:
     def _environment(self) -> Iterator[None]:
         """What a hook starts is part of the run, and what it puts in `os.environ` reaches steps."""
         session = self.frame.session
-        offline = OFFLINE_VARIABLES if session.offline else {}
-        ours = {**lock_variables(self.frame), **offline, **mark_variable(self.frame.mark)}
+        offline = self.engine.offline_variables
+        ours = {**self.frame.locks.variables(), **offline, **mark_variable(self.frame.mark)}
         before = {key: os.environ.get(key) for key in ours}
         os.environ.update(ours)
         try:

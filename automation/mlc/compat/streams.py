@@ -1,9 +1,10 @@
-"""A hook's standard input and output, while it owns the process."""
+"""A hook's standard input, output and logger, while it owns the process."""
 
 from __future__ import annotations
 
 import contextlib
 import io
+import logging
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -34,13 +35,41 @@ class _StepOutput(io.RawIOBase):
         return len(data)
 
 
+class _ToListeners(logging.Handler):
+    """A hook's log lines go where its script's output goes."""
+
+    frame: Frame | None = None  # that of the hook which owns the process
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (frame := self.frame) is None:
+            return
+        session, text = frame.session, self.format(record)
+        session.secrets.learn(frame.env)
+        session.log(frame.node, text)
+        if record.levelno >= logging.WARNING:
+            session.say("warning", text)
+        elif record.levelno >= logging.INFO and not frame.node.folded:
+            session.say("info", text)
+
+
+_handler = _ToListeners()
+logger = logging.getLogger("mlc")
+logger.addHandler(_handler)
+logger.setLevel(logging.DEBUG)
+logger.propagate = False
+
+
 @contextlib.contextmanager
 def hook_streams(frame: Frame) -> Iterator[None]:
     # Not closed afterwards, since a hook may have given it to a logger of its own.
     output = io.TextIOWrapper(_StepOutput(frame), "utf-8", "surrogateescape", write_through=True)
     can_ask = os.isatty(0) and not frame.node.folded
     with contextlib.redirect_stdout(output), contextlib.nullcontext() if can_ask else _no_input():
-        yield
+        outer, _handler.frame = _handler.frame, frame
+        try:
+            yield
+        finally:
+            _handler.frame = outer
 
 
 @contextlib.contextmanager

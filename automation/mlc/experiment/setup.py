@@ -14,7 +14,7 @@ from mlc.experiment.point import Runner
 from mlc.experiment.store import Trial, digest
 from mlc.run.events import UNDECIDED, WOULD_RUN
 from mlc.run.frame import Frame
-from mlc.run.requests import Request
+from mlc.run.requests import RequestRunner
 from mlc_cache.files import remove_tree
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class SetUp:
 
     def _steps_due(self, point: Config) -> list[Frame]:
         try:
-            top = Request(self._plan.sweep.request_for(point)).plan()
+            top = RequestRunner(self._plan.sweep.request_for(point)).plan()
         except Error:
             return []  # The point itself will say what is wrong, perhaps only on this machine.
         steps = list(takewhile(lambda step: not step.meta.get("measures"), _steps_below(top)))

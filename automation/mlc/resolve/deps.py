@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from mlc.errors import UsageError
-from mlc.resolve.conditions import CONDITIONS, allows, condition_keys
-from mlc.resolve.templates import fill, template_keys
+from mlc.resolve.conditions import CONDITIONS, allows
+from mlc.resolve.templates import fill
 from mlc.resolve.values import as_list, copy_data, merge, split_commas
 
 TYPE_CHECKING = False
@@ -47,6 +47,25 @@ _TABLE_KEYS = (
     *("env", "const", "state", "const_state", "exports", "for_each"),
     *("update_tags_from_env_with_prefix", "update_tags_if_env"),
 )
+
+
+class DeepPatches:
+    """The `adr` patches in force at one point of a run. Those that the user gave beat the rest."""
+
+    __slots__ = ("merged", "users")
+
+    def __init__(self, merged: Data, users: Data) -> None:
+        self.merged = merged
+        self.users = users
+
+    def with_users(self, patches: Data) -> DeepPatches:
+        return DeepPatches(self.merged, merge_patches(dict(self.users), patches)).extended(patches)
+
+    def extended(self, patches: Data) -> DeepPatches:
+        if not patches:
+            return self
+        merged = merge_patches(merge_patches(dict(self.merged), patches), self.users)
+        return DeepPatches(merged, self.users)
 
 
 def _identity(entry: Data) -> frozenset[str]:
@@ -126,19 +145,3 @@ def _changes(patch: Data, env: Data) -> Data:
     if "tags" in changes:
         changes["tags"] = [tag for tag in split_commas(changes["tags"]) if "<<<" not in tag]
     return changes
-
-
-def keys_that_choose(entry: Data) -> list[str]:
-    """The variables that decide whether an entry runs, and which script it means."""
-    keys = condition_keys(entry) + template_keys(entry.get("tags"))
-    keys += as_list(entry.get("update_tags_from_env"))
-    for names in (entry.get("update_tags_from_env_with_prefix") or {}).values():
-        keys += as_list(names)
-    for conditions in (entry.get("update_tags_if_env") or {}).values():
-        keys += condition_keys(conditions or {})
-    return keys + list((entry.get("for_each") or {}).values())
-
-
-def keys_read(entry: Data) -> list[str]:
-    """Every variable that an entry itself refers to."""
-    return keys_that_choose(entry) + template_keys(entry)

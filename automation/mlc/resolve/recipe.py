@@ -25,11 +25,19 @@ _CONCATENATED = ("new_env_keys", "new_state_keys", "file_path_env_keys", "folder
 class Scope:
     """The variables that a script works on. The constants are shared with its caller."""
 
+    __slots__ = ("const", "const_state", "env", "state")
+
     def __init__(self, env: Data, state: Data, const: Data, const_state: Data) -> None:
         self.env, self.state, self.const, self.const_state = env, state, const, const_state
 
     def copy(self) -> Scope:
         return Scope(copy_data(self.env), copy_data(self.state), self.const, self.const_state)
+
+    def merge(self, other: Scope) -> None:
+        merge(self.env, other.env)
+        merge(self.state, other.state)
+        merge(self.const, other.const)
+        merge(self.const_state, other.const_state)
 
     def impose_constants(self) -> None:
         self.env.update(self.const)
@@ -59,7 +67,7 @@ class Recipe:
         merge_values(self.scope, self.meta)
         self._conclude(self.meta)
         self._read_versions(request)
-        version_block = self._version_block(self.wanted.exact)
+        version_block = self.version_block(self.wanted.exact)
         if version_block:
             self.apply(version_block)
         variations = Variations(
@@ -96,7 +104,7 @@ class Recipe:
         if self.wanted.exact or not default:
             return False
         self.wanted.exact = self.scope.env["MLC_VERSION"] = self.wanted.move_default(default)
-        self.apply(self._version_block(self.wanted.exact))
+        self.apply(self.version_block(self.wanted.exact))
         return True
 
     def patch(self, patches: Data) -> set[str]:
@@ -124,7 +132,7 @@ class Recipe:
         if "ad" in block or "add_deps" in block:
             self.patch_strictly(patches_in(block, "ad", "add_deps"), Error)
 
-    def _version_block(self, version: str) -> Data:
+    def version_block(self, version: str) -> Data:
         versions = self.meta.get("versions")
         return (versions.get(version) if isinstance(versions, dict) else None) or {}
 

@@ -5,20 +5,19 @@ from __future__ import annotations
 import json
 from functools import cache
 
-from mlc.resolve.conditions import allows
-from mlc.resolve.deps import ENTRY_KEYS
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.recipe import Scope
-from mlc.resolve.tags import parse_tags
+from mlc.resolve.request import Request
 from mlc.resolve.templates import fill, holds_template, template_keys
 from mlc.resolve.values import as_list, is_on, matching_keys, split_commas
-from mlc.run.frame import Invocation
+from mlc.run.invocation import Invocation
 from mlc.run.routing import choose_dependency
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from mlc.resolve.dependency import Dependency
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
 
@@ -65,66 +64,64 @@ def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     return hidden
 
 
-def from_open_script(frame: Frame, entry: Data, hidden: Data) -> Invocation:
+def from_open_script(frame: Frame, dependency: Dependency, hidden: Data) -> Invocation:
+    """An open script's dependency sees all of its env but the `hidden` values."""
     env, scope = frame.env, frame.scope
     visible = dict(env)
     for key in hidden:
         del visible[key]
-    revealed = as_list(entry.get("force_env_keys")) + ["MLC_VERSION*"] * is_on(
-        entry.get("reuse_version")
-    )
-    for pattern in revealed:
-        visible.update((key, hidden[key]) for key in matching_keys(hidden, str(pattern)))
+    for pattern in dependency.revealed_keys():
+        visible.update((key, hidden[key]) for key in matching_keys(hidden, pattern))
 
-    request = _inputs_of(entry)
-    if own_env := entry.get("env"):
-        request["env"] = fill(
-            fill(own_env, {k: v for k, v in own_env.items() if not holds_template(v)}), env
-        )
-    if "extra_cache_tags" in request:
-        request["extra_cache_tags"] = fill(request["extra_cache_tags"], env, unknown="")
-    if is_on(entry.get("force_cache")) and frame.switch("new"):
-        request["new"] = True
-    tags = split_commas(fill(entry["tags"], env))
-    tags += _computed_tags(frame, entry, {**env, **request["env"]} if own_env else env, visible)
-    inherited = Scope(visible, scope.state, scope.const, scope.const_state)
-    invocation = _invocation(frame, entry, tags, request, inherited)
+    flags = dict(dependency.flags)
+    if own_env := flags.get("env"):
+        settled = {key: value for key, value in own_env.items() if not holds_template(value)}
+        flags["env"] = fill(fill(own_env, settled), env)
+    if "extra_cache_tags" in flags:
+        flags["extra_cache_tags"] = fill(flags["extra_cache_tags"], env, unknown="")
+    if is_on(flags.get("force_cache")) and frame.request.switch("new"):
+        flags["new"] = True
+    readable = {**env, **flags["env"]} if own_env else env
+    tags = split_commas(fill(str(dependency), env))
+    tags += dependency.computed_tags(readable, visible, frame.variations)
+    invocation = _invocation(frame, dependency, tags, flags)
+    invocation.inherited = Scope(visible, scope.state, scope.const, scope.const_state)
     if not invocation.script.sealed:
-        invocation.unknown = frame.unknown
+        invocation.pending.keys = frame.pending.keys
         return invocation
     # A sealed script sees none of env, so it cannot fill the templates in its inputs itself.
     declared = declared_inputs(invocation.script.meta)
-    inputs = {name: value for name, value in request.items() if name in declared}
-    request.update({name: _passed(value, env) for name, value in inputs.items()})
+    inputs = {name: value for name, value in flags.items() if name in declared}
+    flags.update({name: _passed(value, env) for name, value in inputs.items()})
     keys = [*template_keys(inputs), *(item.env for item in declared.values() if item.env)]
-    invocation.waits_for = frame.waits_for if frame.unknown_among(keys) else []
+    if frame.pending.among(keys, env):
+        invocation.pending.steps = list(frame.pending.steps)
     return invocation
 
 
-def from_sealed_script(frame: Frame, entry: Data, env: Data) -> Invocation:
+def from_sealed_script(frame: Frame, dependency: Dependency, env: Data) -> Invocation:
     """A sealed script's dependency gets only what its entry passes; `env` is what that can read."""
-    tags = [tag for word in split_commas(entry["tags"]) for tag in split_commas(_passed(word, env))]
-    tags += _computed_tags(frame, entry, env, env)
-    request = _passed(_inputs_of(entry), env)
-    invocation = _invocation(frame, entry, tags, request, Scope({}, {}, {}, {}))
-    invocation.looks = frame.invocation.looks
-    child = declared_inputs(invocation.script.meta)
-    if wanted := entry.get("pass_inputs"):
-        names = frame.given if wanted is True else frame.given.intersection(as_list(wanted))
-        for name in sorted(names.intersection(child)):
-            request.setdefault(name, frame.inputs[name])
-    if receiver := entry.get("pass_request"):
-        request[receiver] = _described(frame)
-    own_keys = {item.env for item in declared_inputs(frame.meta).values()}
-    if set(frame.unknown_among(template_keys(entry))) - own_keys:
-        invocation.waits_for = list(frame.waits_for)
-    elif entry.get("pass_inputs") or entry.get("pass_request") or template_keys(entry):
-        invocation.waits_for = frame.invocation.waits_for
+    tags = [tag for word in dependency.tags for tag in split_commas(_passed(word, env))]
+    tags += dependency.computed_tags(env, env, frame.variations)
+    flags = _passed(dependency.flags, env)
+    invocation = _invocation(frame, dependency, tags, flags)
+    if names := dependency.passed_inputs(frame.given):
+        for name in sorted(names.intersection(declared_inputs(invocation.script.meta))):
+            flags.setdefault(name, frame.inputs[name])
+    if dependency.request_input:
+        flags[dependency.request_input] = _request_as_json(frame)
+    if frame.pending.steps:
+        invocation.pending.steps = _steps_awaited(frame, dependency)
     return invocation
 
 
-def _inputs_of(entry: Data) -> Data:
-    return {key: value for key, value in entry.items() if key not in ENTRY_KEYS}
+def _steps_awaited(frame: Frame, dependency: Dependency) -> list[str]:
+    """In a plan, the steps that have not run and whose results the entry would pass on."""
+    keys = dependency.template_keys()
+    own_keys = {item.env for item in declared_inputs(frame.meta).values()}
+    if set(frame.pending.among(keys, frame.env)) - own_keys:
+        return list(frame.pending.steps)
+    return frame.invocation.pending.steps if keys or dependency.passes_inputs else []
 
 
 def _passed(value: Any, env: Data) -> Any:
@@ -140,7 +137,7 @@ def _passed(value: Any, env: Data) -> Any:
     return env[keys[0]] if keys and value == f"<<<{keys[0]}>>>" else fill(value, env)
 
 
-def _described(frame: Frame) -> str:
+def _request_as_json(frame: Frame) -> str:
     declared = declared_inputs(frame.meta)
     request = {
         "inputs": {
@@ -148,40 +145,19 @@ def _described(frame: Frame) -> str:
         },
         "given": sorted(frame.given),
         "variations": frame.variations.names,
-        "typed_variations": frame.selector.variations,
+        "typed_variations": frame.request.selector.variations,
     }
     return json.dumps(request, sort_keys=True)
 
 
-def _computed_tags(frame: Frame, entry: Data, env: Data, visible: Data) -> list[str]:
-    tags = []
-    for prefix, keys in (entry.get("update_tags_from_env_with_prefix") or {}).items():
-        values = (value for key in as_list(keys) for value in as_list(env.get(key)))
-        tags += [f"{prefix}{value}" for value in values if str(value).strip()]
-    for key in as_list(entry.get("update_tags_from_env")):
-        tags += split_commas(visible.get(key))
-    for tag, conditions in (entry.get("update_tags_if_env") or {}).items():
-        tags += [tag] * allows(conditions or {}, env)
-    if is_on(entry.get("inherit_variation_tags")):
-        skipped = as_list(entry.get("skip_inherit_variation_groups"))
-        negated = parse_tags(entry["tags"]).excluded
-        variations = frame.variations
-        inherited = (name for name in variations.names if variations.group_of(name) not in skipped)
-        tags += [f"_{name}" for name in inherited if name not in negated]
-    return tags
-
-
-def _invocation(
-    frame: Frame, entry: Data, tags: list[str], request: Data, inherited: Scope
-) -> Invocation:
-    request["tags"] = ",".join(tags)
-    if is_on(entry.get("inherit_cache_expiration")) and "cache_expiration" not in request:
-        expiry = frame.meta.get("cache_expiration") or frame.request.get("cache_expiration")
-        request.update({"cache_expiration": expiry} if expiry else {})
-    selector = parse_tags(request["tags"])
-    script = choose_dependency(frame, selector)
-    invocation = Invocation(script, selector, request, inherited, frame.cwd)
-    invocation.parent, invocation.entry = frame, entry
-    invocation.dry, invocation.folded = frame.dry, frame.invocation.folded
-    invocation.sealed_only = frame.invocation.sealed_only
+def _invocation(frame: Frame, dependency: Dependency, tags: list[str], flags: Data) -> Invocation:
+    """The invocation's request keeps `flags` itself, so inputs may still be added to them."""
+    flags["tags"] = ",".join(tags)
+    if dependency.inherits_expiry and (
+        expiry := frame.meta.get("cache_expiration") or frame.request.cache_expiration
+    ):
+        flags.setdefault("cache_expiration", expiry)
+    request = Request(flags)
+    invocation = Invocation(choose_dependency(frame, request.selector), request, frame.cwd, frame)
+    invocation.dependency = dependency
     return invocation

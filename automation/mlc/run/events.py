@@ -26,13 +26,14 @@ class Node:
     reason = ""
     version = ""
     entry = ""
+    build_id = ""  # tells apart two builds of its cache entry
     log = ""
     item = ""  # which turn of a `for_each` it is
     started = 0.0
     seconds = 0.0
     folded = False  # its output goes to the log alone
     after = False  # it runs after its parent's own step
-    repeated = False  # a plan has shown its dependencies already
+    repeated = False  # its dependencies are under an earlier node for the same request
     plan: Plan | None = None
 
     def __init__(self, alias: str, script: Script | None, parent: Node | None) -> None:
@@ -40,6 +41,7 @@ class Node:
         self.script = script
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
+        self.root: Node = parent.root if parent else self
         self.variations: list[str] = []
         self.children: list[Node] = []
         self.notes: list[str] = []
@@ -53,6 +55,13 @@ class Node:
     @property
     def label(self) -> str:
         return " ".join([self.alias, *(f"_{name}" for name in self.variations)])
+
+    def repeat(self, first: Node) -> None:
+        """Take the results of an earlier node for the same request, but not its children."""
+        self.reason, self.version, self.entry = first.reason, first.version, first.entry
+        self.notes, self.exports, self.docker = first.notes, first.exports, first.docker
+        self.pins, self.downloads, self.plan = first.pins, first.downloads, first.plan
+        self.repeated = bool(first.children)
 
     def version_info(self) -> list[Data]:
         """The scripts below this one and their versions, in the shape that mlcflow gives them."""

@@ -5,38 +5,47 @@ from __future__ import annotations
 from collections import deque
 
 from mlc.errors import Error
-from mlc.resolve.deps import keys_read
 from mlc.resolve.values import as_list, copy_data, is_glob, is_on, matching_keys, merge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from mlc.resolve.dependency import Dependency
     from mlc.resolve.values import Data
     from mlc.run.events import Node
-    from mlc.run.frame import Frame, Invocation
+    from mlc.run.frame import Frame
+    from mlc.run.invocation import Invocation
     from mlc.run.walk import Walk
 
 
 class Batch:
     """The dependencies that are waiting to run together. Any other runs as soon as it is added."""
 
-    def __init__(self, walk: Walk, frame: Frame, absorb: Callable[[Frame], None]) -> None:
+    def __init__(
+        self, walk: Walk, frame: Frame, absorb: Callable[[Invocation, Frame], None]
+    ) -> None:
         self.walk = walk
         self.frame = frame
         self.absorb = absorb
         self.waiting: list[Invocation] = []
 
-    def finish_if_read_by(self, entry: Data) -> None:
+    def finish_if_read_by(self, dependency: Dependency) -> None:
         """An entry whose conditions or templates read what is still to come waits for it."""
-        if not self.waiting or not (keys := keys_read(entry)):
+        if not self.waiting or not (
+            keys := dependency.choosing_keys() + dependency.template_keys()
+        ):
             return
         patterns = (pattern for waiting in self.waiting for pattern in _exports(waiting))
         if any("<<<" in pattern or matching_keys(keys, pattern) for pattern in patterns):
             self.finish()
 
     def must_precede(self, invocation: Invocation) -> bool:
-        return bool(self.waiting) and (not self._can_join(invocation) or self._feeds(invocation))
+        return bool(self.waiting) and (
+            not self._can_join(invocation)
+            or self._feeds(invocation)
+            or _may_patch_siblings(self.waiting[-1].script.meta)
+        )
 
     def add(self, invocation: Invocation) -> None:
         if self._can_join(invocation):
@@ -65,7 +74,7 @@ class Batch:
         return (
             is_on(meta.get("parallel_safe"))
             and not meta.get("measures")
-            and not invocation.dry
+            and not self.frame.dry
             and self.frame.session.jobs > 1
         )
 
@@ -91,11 +100,11 @@ class Batch:
 
     def _take(self, invocation: Invocation, outcome: Frame | BaseException) -> None:
         if not isinstance(outcome, BaseException):
-            self.absorb(outcome)
+            self.absorb(invocation, outcome)
             return
         # An exception in a hook is a bug, which `continue_on_error` does not cover.
         reported = isinstance(outcome, Error) and outcome.__cause__ is None
-        if not (reported and is_on(invocation.entry.get("continue_on_error"))):
+        if not (reported and invocation.may_fail):
             raise outcome
         self.frame.session.say(
             "warning", f"going on without `{invocation.script.alias}`: {outcome}"
@@ -132,7 +141,7 @@ class Batch:
                     outcomes[place] = self.walk.invoke(invocation, nodes[place])
                 except BaseException as failure:
                     outcomes[place] = failure
-                    if not is_on(invocation.entry.get("continue_on_error")):
+                    if not invocation.may_fail:
                         queue.clear()
 
         running = 0
@@ -151,10 +160,20 @@ class Batch:
         return outcomes
 
 
+def _may_patch_siblings(meta: Data) -> bool:
+    """Whether an open script has an `adr`, which reaches the scripts that follow it."""
+    blocks = (meta.get("variations"), meta.get("versions"))
+    bodies = (body for table in blocks if isinstance(table, dict) for body in table.values())
+    return not meta.get("sealed") and any(
+        body and ("adr" in body or "add_deps_recursive" in body) for body in bodies
+    )
+
+
 def _exports(invocation: Invocation) -> list[str]:
     """Every pattern that an invocation might export, whatever its variations."""
-    meta, entry = invocation.script.meta, invocation.entry
+    meta = invocation.script.meta
     blocks = [meta, *(body for body in (meta.get("variations") or {}).values() if body)]
     patterns = [pattern for block in blocks for pattern in as_list(block.get("new_env_keys"))]
-    patterns += [*as_list(entry.get("force_new_env_keys")), *(entry.get("exports") or ())]
+    if dependency := invocation.dependency:
+        patterns += [*dependency.forced_exports("env"), *dependency.renamed_exports]
     return [str(pattern) for pattern in patterns]

@@ -6,11 +6,12 @@ import os
 import sys
 
 from mlc import MLCFLOW_VERSION
-from mlc.errors import Error, UsageError, did_you_mean, nearest
+from mlc.errors import Error, did_you_mean, nearest
 from mlc.resolve import engine_flags
-from mlc.resolve.deps import merge_patches, patches_in
+from mlc.resolve.deps import patches_in
 from mlc.resolve.recipe import Recipe, Scope
-from mlc.resolve.values import copy_data, is_on, is_true, merge
+from mlc.resolve.request import Request
+from mlc.resolve.values import copy_data, is_on, is_true
 from mlc.resolve.versions import compare
 from mlc.run.secrets import is_secret_key
 
@@ -24,15 +25,12 @@ if TYPE_CHECKING:
 _PROXIES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "socks", "no")]
 _FROM_PROCESS = ("USER", "HOME", "GH_TOKEN", *_PROXIES, *map(str.upper, _PROXIES))
 _PATH_FLAGS = {"path": "MLC_TMP_PATH", "folder": "MLC_TMP_FOLDER"}
-_TABLES = ("env", "state", "const", "const_state")
 
 
 def prepare(frame: Frame) -> None:
+    """Turn the request's flags into variables, and merge the script's blocks and patches."""
     frame.script.check_usable()
     _check_engine_version(frame)
-    for name in _TABLES:
-        if not isinstance(frame.request.get(name) or {}, dict):
-            raise UsageError(f"`--{name}` needs a key", hint=f"write `--{name}.KEY=VALUE`")
     if frame.script.sealed:
         _prepare_sealed(frame)
     else:
@@ -44,6 +42,10 @@ def prepare(frame: Frame) -> None:
     if not frame.dry:
         for note in frame.variations.notes:
             frame.session.say_once("note", note)
+
+
+def use_scope(frame: Frame, scope: Scope) -> None:
+    frame.scope, frame.env = scope, scope.env
 
 
 def _check_engine_version(frame: Frame) -> None:
@@ -60,9 +62,9 @@ def _prepare_sealed(frame: Frame) -> None:
     from mlc.run.sealed.inputs import Binding
 
     binding = Binding(frame)
-    frame.request = binding.engine_flags
+    frame.request = Request(binding.engine_flags)
     # As constants, the given values outlast every block: a flag beats a variation.
-    frame.work_on(Scope(binding.starting_env(), {}, binding.given_env(), {}))
+    use_scope(frame, Scope(binding.starting_env(), {}, binding.given_env(), {}))
     _merge_blocks(frame, lambda _: None)
     frame.scope.const = {}
     frame.inputs, frame.given = binding.final_inputs(frame.env), set(binding.given)
@@ -70,11 +72,9 @@ def _prepare_sealed(frame: Frame) -> None:
 
 
 def _prepare_open(frame: Frame) -> None:
-    inherited, request, session = frame.invocation.inherited, frame.request, frame.session
-    frame.work_on(inherited.copy())
-    for name in _TABLES:
-        if request.get(name):
-            merge(getattr(frame.scope, name), request[name])
+    request, session = frame.request, frame.session
+    use_scope(frame, frame.invocation.inherited.copy())
+    frame.scope.merge(request.variables)
     _set_engine_variables(frame)
     _convert_flags(frame)
     _merge_blocks(frame, lambda mapping: _map_inputs(frame, mapping))
@@ -82,14 +82,16 @@ def _prepare_open(frame: Frame) -> None:
     frame.node.folded = frame.invocation.folded
     if frame.parent is None:
         mapped = frame.meta.get("input_mapping") or {}
-        engine_flags.check_values(request, engine_flags.FOR_OPEN_SCRIPTS.keys() - mapped.keys())
+        engine_flags.check_values(
+            request.flags, engine_flags.FOR_OPEN_SCRIPTS.keys() - mapped.keys()
+        )
         _warn_of_unknown_flags(frame)
 
 
 def _merge_blocks(frame: Frame, map_inputs: Callable[[Data], None]) -> None:
     frame.recipe = Recipe(frame.script.meta, frame.scope, map_inputs, frame.session.verbatim)
     frame.meta = frame.recipe.meta
-    frame.variations = frame.recipe.resolve(frame.selector, frame.request)
+    frame.variations = frame.recipe.resolve(frame.request.selector, frame.request.flags)
 
 
 def _set_engine_variables(frame: Frame) -> None:
@@ -108,13 +110,13 @@ def _set_engine_variables(frame: Frame) -> None:
     env["MLC_TMP_CURRENT_SCRIPT_REPO_PATH_WITH_PREFIX"] = (
         f"{repo.path}/{prefix}" if prefix else repo.path
     )
-    if session.quiet or frame.switch("quiet"):
+    if session.quiet or frame.request.switch("quiet"):
         env["MLC_QUIET"] = "yes"
 
 
 def _convert_flags(frame: Frame) -> None:
     env = frame.env
-    for flag, value in frame.request.items():
+    for flag, value in frame.request.flags.items():
         if not value or isinstance(value, dict):
             continue
         if flag == "outdirname":
@@ -133,11 +135,11 @@ def _convert_flags(frame: Frame) -> None:
 
 def _map_inputs(frame: Frame, mapping: Data) -> None:
     # A hook's nested run may pass on its own inputs as a dict under `input`.
-    outer = frame.request.get("input")
+    outer = frame.request.flags.get("input")
     flags = (
-        {**outer, **frame.request, "input": outer.get("input")}
+        {**outer, **frame.request.flags, "input": outer.get("input")}
         if isinstance(outer, dict)
-        else frame.request
+        else frame.request.flags
     )
     descriptions = frame.script.meta.get("input_description") or {}
     for flag, key in mapping.items():
@@ -170,7 +172,7 @@ def unknown_flags(frame: Frame) -> dict[str, list[str]]:
     # A script that takes `--docker` hands every `--docker_*` on to the container that it starts.
     return {
         flag: nearest(flag, known)
-        for flag in frame.request
+        for flag in frame.request.flags
         if not (is_taken(flag) or (flag.startswith("docker_") and is_taken("docker")))
     }
 
@@ -192,21 +194,29 @@ def _warn_of_unknown_flags(frame: Frame) -> None:
 
 
 def use_default_version(frame: Frame) -> None:
-    if frame.recipe.use_default_version():
-        frame.node.version = frame.recipe.wanted.exact
-        _apply_patches(frame)
+    """With no version asked for, merge the block of the default one."""
+    recipe = frame.recipe
+    if not recipe.use_default_version():
+        return
+    frame.node.version = recipe.wanted.exact
+    if frame.script.sealed:
+        return _apply_patches(frame)
+    # As in mlcflow, the `adr` of other scripts leaves alone the dependencies that this block adds.
+    block = recipe.version_block(recipe.wanted.exact)
+    own = patches_in(block, "adr", "add_deps_recursive")
+    frame.adr = frame.adr.extended(own)
+    for patches in (frame.request.ad, own, frame.adr.users):
+        recipe.patch(patches)
 
 
 def _apply_patches(frame: Frame) -> None:
-    """The caller's `ad`, then `adr`: the user's beats a script's, which reaches only down."""
+    """Apply the caller's `ad`, and then every `adr` that is in force."""
     request, recipe = frame.request, frame.recipe
-    if own := patches_in(request, "ad", "add_deps"):
-        recipe.patch_strictly(own)
-    asked = patches_in(request, "adr", "add_deps_recursive")
-    if asked and not frame.invocation.entry:
-        frame.user_adr = merge_patches(dict(frame.user_adr), asked)
-    if asked or recipe.adr:
-        frame.adr = merge_patches(merge_patches(dict(frame.adr), asked), recipe.adr)
-        merge_patches(frame.adr, frame.user_adr)
-    if frame.adr:
-        recipe.patch(frame.adr)
+    if request.ad:
+        recipe.patch_strictly(request.ad)
+    if request.adr:
+        is_users = frame.invocation.dependency is None
+        frame.adr = (frame.adr.with_users if is_users else frame.adr.extended)(request.adr)
+    frame.adr = frame.adr.extended(recipe.adr)
+    if frame.adr.merged:
+        recipe.patch(frame.adr.merged)

@@ -7,16 +7,16 @@ import json
 import os
 import sys
 
-from mlc.errors import Error, Unsupported, UsageError
+from mlc.errors import ContainerRequired, Error, Unsupported, UsageError
 from mlc.home import Home
-from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, SPELLINGS, check_values
-from mlc.resolve.recipe import Scope
-from mlc.resolve.tags import parse_tags
-from mlc.resolve.values import copy_data, is_on, merge
+from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, check_values
+from mlc.resolve.request import Request
 from mlc.run.events import DONE, FAILED, Listener, Node
 from mlc.run.failures import as_error
-from mlc.run.frame import Frame, Invocation
+from mlc.run.frame import Frame
+from mlc.run.invocation import PLAN, PLAN_SEALED, Invocation
 from mlc.run.prepare import prepare
+from mlc.run.result import result_of
 from mlc.run.routing import choose_typed, explain_lack
 from mlc.run.session import Session
 from mlc.run.walk import Walk
@@ -25,7 +25,6 @@ from mlc_cache.files import write_atomic
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
-    from typing import Any
 
     from mlc.catalog.script import Script
     from mlc.resolve.values import Data
@@ -34,40 +33,18 @@ if TYPE_CHECKING:
 _RECURSION_LIMIT = 5000
 
 
-def run_request(request: Data, listeners: Iterable[Listener] = ()) -> Data:
+def run_request(flags: Data, listeners: Iterable[Listener] = ()) -> Data:
     """Run a request, and return what `-j` prints, with secrets still in it."""
-    return result_of(Request(request, listeners).run())
+    return result_of(RequestRunner(flags, listeners).run())
 
 
-def plan_request(request: Data, listeners: Iterable[Listener] = ()) -> Node:
-    return Request(request, listeners).plan().node
+def plan_request(flags: Data, listeners: Iterable[Listener] = ()) -> Node:
+    return RequestRunner(flags, listeners).plan().node
 
 
-def prepare_request(request: Data, listeners: Iterable[Listener] = ()) -> Frame:
+def prepare_request(flags: Data, listeners: Iterable[Listener] = ()) -> Frame:
     """Choose the script, check the flags and apply the variations; run nothing."""
-    return Request(request, listeners).prepare()
-
-
-def result_of(frame: Frame) -> Data:
-    request, session = frame.invocation.request, frame.session
-    return {
-        "return": 0,
-        "env": merge(copy_data(request.get("env") or {}), frame.new_env),
-        "new_env": frame.new_env,
-        "state": merge(copy_data(request.get("state") or {}), frame.new_state),
-        "new_state": frame.new_state,
-        "deps": frame.meta["deps"],
-        "metrics": session.metrics,
-        "run": session.record.path,
-    }
-
-
-def normalised(request: Data) -> Data:
-    """A request with each engine flag under its one name."""
-    flags: Data = {}
-    for name, value in request.items():
-        merge(flags, {SPELLINGS.get(name, name): value})
-    return flags
+    return RequestRunner(flags, listeners).prepare()
 
 
 class _Messages(Listener):
@@ -78,22 +55,21 @@ class _Messages(Listener):
         self.lines.append((level, text))
 
 
-class Request:
-    """One top-level request, with the session that it runs in."""
+class RequestRunner:
+    """Chooses the script for a user's request, and then prepares, plans or runs it."""
 
-    def __init__(self, request: Data, listeners: Iterable[Listener] = ()) -> None:
+    def __init__(self, flags: Data, listeners: Iterable[Listener] = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-        self.flags = normalised(request)
+        self.request = Request.parse(flags)
+        self.flags = self.request.flags
         check_values(self.flags, FOR_EVERY_SCRIPT)
         self.session = Session(Home.current(), self.flags, listeners)
         self.walk = Walk(self.session)
-        self.selector = parse_tags(self.flags.get("tags"))
         for warning in self.session.catalog.warnings:
             self.session.say_once("warning", warning)
-        self._looks: dict[object, list[Any]] = {}
         self._held_back: dict[Script, _Messages] = {}
         with self._masked_failures():
-            self.script = choose_typed(self.session, self.selector, self.flags, self._try_out)
+            self.script = choose_typed(self.session, self.request, self._try_out)
         for level, text in self._held_back.get(self.script, _Messages()).lines:
             self.session.say_once(level, text)
 
@@ -102,7 +78,7 @@ class Request:
         """`--docker` moves a sealed script; an open one may map it to an input of its own."""
         meta = self.script.meta
         return (
-            is_on(self.flags.get("docker"))
+            self.request.switch("docker")
             and self.script.sealed
             and "docker" not in (meta.get("inputs") or ())
         )
@@ -113,7 +89,7 @@ class Request:
 
     def plan(self) -> Frame:
         invocation = self._invocation(self.script)
-        invocation.dry = True
+        invocation.mode = PLAN
         try:
             with self._masked_failures(self.script):
                 frame = self.walk.invoke(invocation)
@@ -122,6 +98,13 @@ class Request:
             self.session.release()
             self.session.record.discard()
         return frame
+
+    def run_unless_in_need_of_container(self) -> Frame | None:
+        """Run the request, or return None if its plan shows a step that needs its container."""
+        try:
+            return self.run()
+        except ContainerRequired:
+            return None
 
     def run(self) -> Frame:
         session, invocation = self.session, self._invocation(self.script)
@@ -174,10 +157,7 @@ class Request:
             from mlc.compat.cm import with_mlc_names
 
             flags = with_mlc_names(flags, keep_old=not script.sealed)
-        scope = Scope({}, {}, {}, {})
-        invocation = Invocation(script, self.selector, flags, scope, self.session.cwd)
-        invocation.looks = self._looks
-        return invocation
+        return Invocation(script, Request(flags), self.session.cwd)
 
     def _prepared(self, script: Script) -> Frame:
         invocation = self._invocation(script)
@@ -195,7 +175,7 @@ class Request:
         listeners, session.listeners = session.listeners, [self._held_back[script]]
         try:
             invocation = self._invocation(script)
-            invocation.dry = invocation.sealed_only = True
+            invocation.mode = PLAN_SEALED
             inputs = self._prepared(script).inputs
             try:
                 self.walk.invoke(invocation)
@@ -219,14 +199,3 @@ class Request:
             error.args = (mask(str(error)),)
             error.hint, error.details, error.chain = mask([error.hint, error.details, error.chain])
             raise
-
-
-def run_nested(walk: Walk, caller: Frame, request: Data, cwd: str) -> Data:
-    """A run that a hook starts. It is part of the caller's, and inherits only what it is given."""
-    flags = normalised(request)
-    selector = parse_tags(flags.get("tags"))
-    script = walk.session.catalog.select(selector, str(flags.get("repo") or ""))
-    invocation = Invocation(script, selector, flags, Scope({}, {}, {}, {}), cwd)
-    invocation.parent, invocation.folded = caller, caller.invocation.folded
-    invocation.dry = is_on(flags.get("dry_run"))
-    return result_of(walk.invoke(invocation))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from mlc.catalog.script import Script
+    from mlc.resolve.request import Request
     from mlc.resolve.tags import Selector
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
@@ -28,11 +29,9 @@ def choose_dependency(frame: Frame, selector: Selector) -> Script:
     return _ask(frame.session, selector, candidates)
 
 
-def choose_typed(
-    session: Session, selector: Selector, request: Data, try_out: Callable[[Script], Data]
-) -> Script:
+def choose_typed(session: Session, request: Request, try_out: Callable[[Script], Data]) -> Script:
     """The script for the user's own request. `try_out` gives a script's inputs, or refuses."""
-    repo = str(request.get("repo") or "")
+    selector, repo = request.selector, request.repo
     try:
         candidates = session.catalog.candidates(selector, repo)
     except Unsupported as lack:

@@ -12,6 +12,8 @@ from mlc.catalog.contents import Contents
 from mlc.errors import Error, Interrupted, UsageError
 from mlc.resolve.templates import holds_template
 from mlc.resolve.values import is_on, strings_in
+from mlc.run.held_locks import HELD_VARIABLE, SLOT_VARIABLE, HeldLocks
+from mlc.run.lookups import Lookups
 from mlc.run.reproduce.pins import OFFLINE_VARIABLES, Pins
 from mlc.run.reproduce.record import RunRecord, describe_run
 from mlc.run.secrets import Secrets
@@ -31,9 +33,6 @@ if TYPE_CHECKING:
     from mlc.run.frame import Frame
 
 DEFAULT_JOBS = 8
-# How a child `mlc` learns which run it is part of, and which locks that run holds for it.
-SLOT_VARIABLE = "MLCRUN_SLOT"
-HELD_VARIABLE = "MLCRUN_HELD"
 _ANNOUNCE_WAIT_AFTER_SECONDS = 0.2
 
 
@@ -62,14 +61,16 @@ class Session:
         self.pins = Pins(self, request)
         slot = new_slot()
         self.slot = int(os.environ.get(SLOT_VARIABLE) or slot)
-        self.held_above = tuple(os.environ.get(HELD_VARIABLE, "").split())
+        held = tuple(os.environ.get(HELD_VARIABLE, "").split())
+        self.inherited_locks = HeldLocks(self.slot, held)
         self.store = Store(home.cache, home.locks, self._announce_wait, self.slot, self._watch_wait)
-        self.store.renewing.update(self.held_above)
+        self.store.renewing.update(held)
         self.record = RunRecord(self, request, slot)
         self.listeners = [self.record, *listeners]
 
         self.metrics: Data = {}
-        self.memo: dict[Any, Any] = {}
+        self.memo: dict[Any, Any] = {}  # answers that hold for the whole run
+        self.lookups = Lookups()
         self.open_scripts: dict[str, Script] = {}  # those met so far, by folder
         self.frames: dict[int, Frame | None] = {}  # where each thread is in the walk
         self.skipped_measurement = False
@@ -128,7 +129,7 @@ class Session:
         from mlc.run.caching.deadlocks import Wait
 
         frame = self.frames.get(get_ident())
-        holds = (f"{END_OF_RUN}{self.slot}", *(frame.held if frame else ()))
+        holds = (f"{END_OF_RUN}{self.slot}", *(frame.locks.names if frame else ()))
         wait = self._waits.setdefault((lock, *holds), Wait(f"{self.home.locks}/waits", lock, holds))
         if wait.must_give_way():
             raise Error(

@@ -6,16 +6,18 @@ from _thread import get_ident
 
 from mlc.errors import Error, did_you_mean
 from mlc.resolve.conditions import allows, condition_keys
-from mlc.resolve.deps import keys_that_choose
+from mlc.resolve.dependency import Dependency
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.recipe import merge_values
+from mlc.resolve.request import Request
 from mlc.resolve.templates import fill, fill_env
-from mlc.resolve.values import as_list, is_on, merge, split_commas
+from mlc.resolve.values import is_on, merge, split_commas
 from mlc.run import dependencies
+from mlc.run.cycles import refuse_cycle
 from mlc.run.events import FAILED, RUNNING, SKIPPED, UNDECIDED, Node
 from mlc.run.failures import as_error
 from mlc.run.frame import Frame
-from mlc.run.open.script import OpenRun
+from mlc.run.invocation import PLAN, RUN, Invocation
 from mlc.run.parallel import Batch
 from mlc.run.prepare import prepare
 
@@ -24,10 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from mlc.resolve.values import Data
-    from mlc.run.frame import Invocation
     from mlc.run.session import Session
-
-MAX_DEPTH = 100
 
 
 class Walk:
@@ -43,19 +42,15 @@ class Walk:
         return node
 
     def invoke(self, invocation: Invocation, node: Node | None = None) -> Frame:
+        """Run or plan one script with its dependencies, and return the frame with its exports."""
         self.session.check_stopping()
         frame = Frame(self.session, invocation, node or self.node_for(invocation))
         frames, thread = self.session.frames, get_ident()
         outer, frames[thread] = frames.get(thread), frame
         try:
             prepare(frame)
-            _refuse_cycle(frame)
-            if frame.script.sealed:
-                from mlc.run.sealed.script import SealedRun
-
-                SealedRun(self, frame).run()
-            else:
-                OpenRun(self, frame).run()
+            refuse_cycle(frame)
+            return self._run_sealed_once(frame) if frame.script.sealed else self._run(frame)
         except Exception as failure:
             error = as_error(failure, frame.chain, frame.node.log)
             if frame.node.status == RUNNING:
@@ -65,14 +60,46 @@ class Walk:
             raise error from failure
         finally:
             frames[thread] = outer
+
+    def invoke_from_hook(self, caller: Frame, flags: Data) -> Frame:
+        """Run a script for a hook. It is part of the caller's run, but inherits no variables."""
+        request = Request.parse(flags)
+        script = self.session.catalog.select(request.selector, request.repo)
+        invocation = Invocation(script, request, caller.cwd, caller)
+        invocation.mode = PLAN if request.switch("dry_run") else RUN
+        return self.invoke(invocation)
+
+    def _run(self, frame: Frame) -> Frame:
+        if frame.script.sealed:
+            from mlc.run.sealed.script import SealedRun
+
+            SealedRun(self, frame).run()
+        else:
+            from mlc.run.open.script import OpenRun
+
+            OpenRun(self, frame).run()
         if frame.meta.get("docker"):
             frame.node.docker = fill(frame.meta["docker"], frame.env, unknown="")
         return frame
 
+    def _run_sealed_once(self, frame: Frame) -> Frame:
+        """Answer an equal request with the same frame, unless a step has run in it or since.
+
+        This keeps the cost of a graph to its scripts and edges, however many paths it has.
+        """
+        if frame.parent is None:
+            return self._run(frame)
+        key = (frame.node.root, _identity(frame))
+        first = self.session.lookups.memoize(key, lambda: self._run(frame))
+        if first is not frame:
+            frame.node.repeat(first.node)
+            frame.end(first.node.status)
+        return first
+
     def note_unused_patches(self, invocation: Invocation) -> None:
         """A sealed request's tree is complete, so an `--adr` name that it lacks does nothing."""
         if invocation.script.sealed:
-            for name in sorted(set(invocation.request.get("adr") or ()) - self.names_reached):
+            for name in sorted(invocation.request.adr.keys() - self.names_reached):
                 note = f"`--adr.{name}` has no effect: no dependency of this run has that name"
                 self.session.say_once("note", note)
 
@@ -88,69 +115,61 @@ class Walk:
         self, frame: Frame, entries: list[Data], name: str = "deps", hit: bool = False
     ) -> None:
         hidden: Data = {}
-        batch = Batch(self, frame, lambda child: _absorb(frame, child, hidden))
-        for entry in entries:
-            if not entry.get("tags"):
+        batch = Batch(self, frame, lambda asked, child: _absorb(frame, asked, child, hidden))
+        for dependency in map(Dependency, entries):
+            if not dependency.tags:
                 continue
-            batch.finish_if_read_by(entry)
-            for item in self._items(frame, entry, name):
-                invocation = self._invocation(frame, entry, item, name, hit, hidden)
+            batch.finish_if_read_by(dependency)
+            for item in _enabled_items(frame, dependency, name):
+                invocation = _invocation(frame, dependency, item, name, hit, hidden)
                 if batch.must_precede(invocation):
                     batch.finish()
-                    invocation = self._invocation(frame, entry, item, name, hit, hidden)
-                self.names_reached.update(map(str, as_list(entry.get("names"))))
+                    invocation = _invocation(frame, dependency, item, name, hit, hidden)
+                self.names_reached.update(dependency.names)
                 batch.add(invocation)
         batch.finish()
 
-    def _items(self, frame: Frame, entry: Data, name: str) -> Iterator[Data]:
-        """Once for each time that an entry runs: the variables that `for_each` sets."""
-        if frame.unknown and (keys := frame.unknown_among(keys_that_choose(entry))):
-            _leave_out(
-                frame, entry, name, UNDECIDED, f"depends on {', '.join(dict.fromkeys(keys))}"
-            )
-            return
-        if is_on(entry.get("skip_if_fake_run")) and is_on(frame.env.get("MLC_TMP_FAKE_RUN")):
-            return
-        for item in _repetitions(frame, entry) if entry.get("for_each") else [{}]:
-            if not allows(entry, {**frame.env, **item} if item else frame.env):
-                continue
-            if frame.switch("fake_deps"):
-                _leave_out(frame, entry, name, SKIPPED, "`--fake_deps`")
-                continue
-            for block in entry.get("update_meta_if_env") or ():
-                if allows(block, frame.env):
-                    merge_values(frame.scope, block)
-            yield item
 
-    def _invocation(
-        self, frame: Frame, entry: Data, item: Data, name: str, hit: bool, hidden: Data
-    ) -> Invocation:
-        try:
-            if frame.script.sealed:
-                invocation = dependencies.from_sealed_script(frame, entry, {**frame.env, **item})
-            else:
-                hiding = dependencies.hidden_values(frame, name, hit)
-                hidden.update(hiding)
-                filled = fill(entry, item) if item else entry
-                invocation = dependencies.from_open_script(frame, filled, hiding)
-        except Error as error:
-            error.chain = error.chain or [*frame.chain, str(entry["tags"])]
-            raise
-        invocation.after, invocation.item = name.startswith("post"), item
-        return invocation
+def _identity(frame: Frame) -> str:
+    """All that decides what a prepared sealed script does."""
+    invocation = frame.invocation
+    asked = (frame.script.meta_path, invocation.request.flags, frame.inputs, frame.env)
+    exported = (frame.export_patterns(), frame.export_patterns("state"))
+    how = (invocation.mode, bool(frame.pending.steps), frame.session.skipped_measurement)
+    return repr((asked, exported, frame.adr.merged, frame.adr.users, frame.cwd, how))
 
 
-def _repetitions(frame: Frame, entry: Data) -> list[Data]:
+def _enabled_items(frame: Frame, dependency: Dependency, list_name: str) -> Iterator[Data]:
+    """Yield the variables that `for_each` sets, once for each time that an entry runs."""
+    env = frame.env
+    if frame.pending.keys and (keys := frame.pending.among(dependency.choosing_keys(), env)):
+        reason = f"depends on {', '.join(dict.fromkeys(keys))}"
+        _leave_out(frame, dependency, list_name, UNDECIDED, reason)
+        return
+    for item in _repetitions(frame, dependency) if dependency.for_each else [{}]:
+        if not dependency.is_enabled({**env, **item} if item else env):
+            continue
+        if frame.request.switch("fake_deps"):
+            _leave_out(frame, dependency, list_name, SKIPPED, "`--fake_deps`")
+            continue
+        for block in dependency.blocks_for_caller():
+            if allows(block, env):
+                merge_values(frame.scope, block)
+        yield item
+
+
+def _repetitions(frame: Frame, dependency: Dependency) -> list[Data]:
     """A list may be empty, or an input that was left out; any other absent key is a mistake."""
-    lists = entry["for_each"]
-    if lists.keys().isdisjoint(condition_keys(entry)) and not allows(entry, frame.env):
+    lists = dependency.for_each
+    is_same_for_all = lists.keys().isdisjoint(condition_keys(dependency.conditions))
+    if is_same_for_all and not dependency.is_enabled(frame.env):
         return []
     known = {*frame.env, *(item.env for item in declared_inputs(frame.meta).values())}
     items: list[Data] = [{}]
     for variable, source in lists.items():
         if source not in known:
             raise Error(
-                f"`{frame.script.alias}` repeats `{entry['tags']}` for each of {source}, "
+                f"`{frame.script.alias}` repeats `{dependency}` for each of {source}, "
                 "which nothing has set",
                 hint=did_you_mean(str(source), known)
                 or f"if the list may be absent, add `default_env: {{{source}: []}}`",
@@ -160,61 +179,52 @@ def _repetitions(frame: Frame, entry: Data) -> list[Data]:
     return items
 
 
-def _absorb(frame: Frame, child: Frame, hidden: Data) -> None:
+def _invocation(
+    frame: Frame, dependency: Dependency, item: Data, list_name: str, hit: bool, hidden: Data
+) -> Invocation:
+    try:
+        if frame.script.sealed:
+            invocation = dependencies.from_sealed_script(frame, dependency, {**frame.env, **item})
+        else:
+            hiding = dependencies.hidden_values(frame, list_name, hit)
+            hidden.update(hiding)
+            invocation = dependencies.from_open_script(frame, dependency.for_item(item), hiding)
+    except Error as error:
+        error.chain = error.chain or [*frame.chain, str(dependency)]
+        raise
+    invocation.after, invocation.item = list_name.startswith("post"), item
+    return invocation
+
+
+def _absorb(frame: Frame, asked: Invocation, child: Frame, hidden: Data) -> None:
     """Merge a dependency's exports into its caller, under the values that were hidden from it."""
-    env = frame.env
+    env, pending = frame.env, frame.pending
     merge(env, child.new_env)
-    for own_key, key in (child.invocation.entry.get("exports") or {}).items():
+    for own_key, key in asked.dependency.renamed_exports.items() if asked.dependency else ():
         if key in child.new_env:
             env[own_key] = child.new_env[key]
-        elif child.pending_exports is not None:
-            frame.unknown.append(own_key)
+        elif child.pending.exports is not None:
+            pending.keys.append(own_key)
     frame.dep_results.append(child)
     if not frame.script.sealed:
-        merge(frame.state, child.new_state)
+        merge(frame.scope.state, child.new_state)
         env.update(hidden)
         frame.scope.impose_constants()
-    if child.pending_exports is not None:
-        frame.unknown = [*frame.unknown, *(key for key in child.pending_exports if key not in env)]
-        frame.waits_for = [*frame.waits_for, child.script.alias]
+        # As in mlcflow, an open script's `adr` stays in force for the scripts that follow it.
+        if child.adr is not frame.adr and not child.script.sealed:
+            frame.adr = frame.adr.extended(child.adr.merged)
+    if child.pending.exports is not None:
+        pending.keys += [key for key in child.pending.exports if key not in env]
+        pending.steps.append(child.script.alias)
     fill_env(env, frame.session.verbatim)
 
 
-def _leave_out(frame: Frame, entry: Data, list_name: str, status: str, reason: str) -> None:
-    node = Node(frame.session.secrets.mask(str(entry["tags"])), None, frame.node)
+def _leave_out(
+    frame: Frame, dependency: Dependency, list_name: str, status: str, reason: str
+) -> None:
+    node = Node(frame.session.secrets.mask(str(dependency)), None, frame.node)
     node.status, node.reason, node.after = status, reason, list_name.startswith("post")
     if status == UNDECIDED:
-        frame.waits_for = [*frame.waits_for, node.alias]
+        frame.pending.steps.append(node.alias)
     if not frame.dry:
         frame.session.emit("finished", node)
-
-
-def _refuse_cycle(frame: Frame) -> None:
-    """A script may depend on itself, but not with nothing changed."""
-    ancestor = frame.parent
-    while ancestor:
-        if ancestor.script is frame.script and _situation(ancestor) == _situation(frame):
-            raise Error(
-                f"dependency cycle: {' > '.join(_first_loop(frame.chain, len(ancestor.chain)))}",
-                hint="remove one of these dependencies, or give it a condition",
-            )
-        ancestor = ancestor.parent
-    if frame.node.depth > MAX_DEPTH:
-        raise Error(
-            f"dependencies are nested more than {MAX_DEPTH} deep: {' > '.join(frame.chain[-4:])}",
-            hint="look for a cycle that changes a variable on each turn",
-        )
-
-
-def _first_loop(chain: list[str], repeated_from: int) -> list[str]:
-    """The cycle as it was first entered, which may be a turn before it was certain."""
-    members = chain[repeated_from:]
-    start = next(n for n, alias in enumerate(chain) if alias in members and alias in chain[n + 1 :])
-    return chain[start : chain.index(chain[start], start + 1) + 1]
-
-
-def _situation(frame: Frame) -> tuple[object, ...]:
-    inherited = frame.invocation.inherited.env
-    env = {key: value for key, value in inherited.items() if not key.startswith("MLC_TMP_")}
-    request = {key: value for key, value in frame.invocation.request.items() if key != "tags"}
-    return frame.variations.names, request, env

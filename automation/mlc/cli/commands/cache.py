@@ -26,9 +26,9 @@ from mlc.cli.render.terminal import export_rows
 from mlc.errors import UsageError
 from mlc.home import Home
 from mlc.resolve.tags import parse_tags
+from mlc.run.held_locks import HELD_VARIABLE, SLOT_VARIABLE
 from mlc.run.reproduce.record import describe_run
 from mlc.run.secrets import Secrets
-from mlc.run.session import HELD_VARIABLE, SLOT_VARIABLE
 from mlc.units import format_size
 from mlc_cache.blobs import BlobStore
 from mlc_cache.entries import Entry

@@ -11,7 +11,7 @@ from mlc.cli.render.listing import Result, answer, text_flag
 from mlc.cli.render.terminal import Terminal
 from mlc.errors import UsageError
 from mlc.run.events import CACHED, SKIPPED, UNDECIDED, Node
-from mlc.run.requests import Request
+from mlc.run.requests import RequestRunner
 
 
 class Vertex(NamedTuple):
@@ -34,7 +34,7 @@ def graph(call: Call) -> Result:
         raise UsageError(f"`{name}` is not a format of graphs", hint="choose `mermaid` or `dot`")
     flags = {flag: value for flag, value in call.request.items() if flag != "format"}
     with home_for(call):
-        request = Request(flags, [Terminal(silent=True)])
+        request = RequestRunner(flags, [Terminal(silent=True)])
         vertices, edges = collect(request.plan().node)
     vertices = [v._replace(label=request.session.secrets.mask(v.label)) for v in vertices]
     text = draw(vertices, edges)

@@ -10,7 +10,8 @@ from mlc.cli.render.terminal import Terminal, export_rows
 from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import ContainerRequired, UsageError
 from mlc.resolve.values import is_on
-from mlc.run.requests import Request, result_of
+from mlc.run.requests import RequestRunner
+from mlc.run.result import result_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def _run_here(call: Call, masked: bool) -> Data:
     terminal = Terminal.of(call)
     flags = call.request
     with StdoutKeptForJson(call.json and not call.from_api):
-        request = Request(flags, [terminal])
+        request = RequestRunner(flags, [terminal])
         if request.wants_container:
             raise ContainerRequired("`--docker` is given")
         _check_docker_flags(request)
@@ -71,7 +72,7 @@ def _run_here(call: Call, masked: bool) -> Data:
     return mask(result) if masked else result
 
 
-def _check_docker_flags(request: Request) -> None:
+def _check_docker_flags(request: RequestRunner) -> None:
     """Without `--docker`, its options suit only a sealed request that implies a container."""
     options = [flag for flag in request.flags if flag.startswith("docker_")]
     if not options or not request.script.sealed or "docker" in request.flags:
@@ -83,7 +84,7 @@ def _check_docker_flags(request: Request) -> None:
     raise UsageError(f"`--{options[0]}` has no effect without `--docker`", hint="add `--docker`")
 
 
-def _run(request: Request, terminal: Terminal) -> tuple[Data, str]:
+def _run(request: RequestRunner, terminal: Terminal) -> tuple[Data, str]:
     reporting = not _REPORT_FLAGS.isdisjoint(request.flags)
     if reporting:
         from mlc.cli.render.reports import Reports
@@ -97,7 +98,7 @@ def _run(request: Request, terminal: Terminal) -> tuple[Data, str]:
     return result_of(frame), "\n".join(export_rows(frame.new_env)) if is_shown else ""
 
 
-def _plan(request: Request) -> tuple[Data, str]:
+def _plan(request: RequestRunner) -> tuple[Data, str]:
     from mlc.cli.render.plan import plan_data, plan_text
     from mlc.run.sealed.needs import requires_container, shortfalls
 

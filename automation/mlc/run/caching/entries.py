@@ -32,25 +32,27 @@ def building(frame: Frame, digest: str) -> Iterator[Build]:
     """Hold the lock on a request. A script that depends on itself is already holding it."""
     from mlc_cache.builds import Build
 
-    if frame.switch("only_execute_from_cache"):
+    if frame.request.switch("only_execute_from_cache"):
         raise Error(
             f"`{frame.script.alias}` would have to run: {frame.node.reason}",
             hint="run it once without `--only_execute_from_cache`",
         )
     _expiry(frame)
     session = frame.session
-    with Build(session.store, session.record.holder) as build, frame.restoring_locks():
-        if digest not in frame.held and _RENEWING + digest not in frame.held:
+    with Build(session.store, session.record.holder) as build, frame.locks:
+        if digest not in frame.locks.names and _RENEWING + digest not in frame.locks.names:
             build.lock(digest, f"`{frame.script.alias}`")
             session.store.refresh(frame.script.alias)
-            frame.held += (digest,)
+            frame.locks.add(digest)
         yield build
 
 
 def renew(frame: Frame, build: Build, entry: Entry, *, keep_files: bool) -> None:
     """A renewal gives up the lock on its request, which its dependencies still need not take."""
     frame.node.reason = "`--renew`"
-    frame.held = tuple(_RENEWING + name if name == build.digest else name for name in frame.held)
+    frame.locks.names = tuple(
+        _RENEWING + name if name == build.digest else name for name in frame.locks.names
+    )
     build.renew(entry, keep_files=keep_files)
 
 
@@ -58,8 +60,7 @@ def enter(frame: Frame, build: Build) -> None:
     """From here on, the frame's steps inherit the build's locks."""
     frame.node.entry = build.path
     frame.session.contents.digests(frame.script)  # The files are read before the step runs.
-    frame.held += (os.path.basename(build.path),)
-    frame.descriptors += tuple(build.descriptors)
+    frame.locks.add(os.path.basename(build.path), build.descriptors)
 
 
 def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> None:
@@ -102,7 +103,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
         and not os.path.samefile(path, build.path)
     ):
         meta["dependent_cached_path"] = path
-    frame.stamp = str(build.finish(meta, stored).finished)
+    frame.node.build_id = str(build.finish(meta, stored).finished)
 
 
 def obstacle(frame: Frame, entry: Entry) -> str:
@@ -144,13 +145,13 @@ def stored_exports(frame: Frame, entry: Entry) -> tuple[Data, Data]:
 
 def adopt(frame: Frame, entry: Entry) -> None:
     """Make the frame's node stand for an entry."""
-    node, frame.stamp = frame.node, str(entry.finished)
-    node.entry, node.version = entry.path, entry.version
+    node = frame.node
+    node.entry, node.version, node.build_id = entry.path, entry.version, str(entry.finished)
     node.pins, node.downloads = entry.details.get("pins", {}), entry.details.get("downloads", [])
 
 
 def _expiry(frame: Frame) -> float | None:
-    text = frame.meta.get("cache_expiration") or frame.request.get("cache_expiration")
+    text = frame.meta.get("cache_expiration") or frame.request.cache_expiration
     return parse_duration(text) if text else None
 
 

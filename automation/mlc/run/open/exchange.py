@@ -13,7 +13,7 @@ import re
 
 from mlc.errors import Error
 from mlc.resolve.values import as_list, merge
-from mlc.run.processes.shell import parse_exports, run_shell_file
+from mlc.run.processes.shell import ENV_FILE, parse_exports, run_shell_file
 from mlc_cache.files import read_bytes, remove_file
 from mlc_cache.locks import FolderLock
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
 
-ENV_FILE = "tmp-run-env.out"
 STATE_FILE = "tmp-run-state.json"
 STATE_SNAPSHOT = "tmp-state.json"
 VERSION_FILE = "tmp-ver.out"
@@ -87,13 +86,22 @@ class Exchange:
                 self._remove(ENV_FILE, STATE_FILE)
             if STATE_SNAPSHOT in self.names():
                 with open(f"{frame.cwd}/{STATE_SNAPSHOT}", "w", encoding="utf-8") as file:
-                    json.dump(frame.state, file, indent=2, default=str)
+                    json.dump(frame.scope.state, file, indent=2, default=str)
             status = run_shell_file(frame, path, env, frame.cwd)
             if ours:
                 self._read_results(env)
             if status:
                 self._show_error_files()
         return status
+
+    def read_text(self, path: str) -> str | None:
+        """Return the text of a file that the run file wrote, or None if it wrote none."""
+        with self.turn():
+            return read_bytes(path).decode(errors="replace") if os.path.isfile(path) else None
+
+    def remove_state_snapshot(self, folder: str) -> None:
+        if folder == self.private_folder:
+            remove_file(f"{folder}/{STATE_SNAPSHOT}")
 
     def clear(self) -> None:
         """Nothing that is left of an earlier attempt may be taken for a result."""
@@ -105,7 +113,7 @@ class Exchange:
 
     def close(self) -> None:
         """Leave nothing behind, since these files may hold secrets, unless `--dirty` asks."""
-        if self.frame.switch("dirty"):
+        if self.frame.request.switch("dirty"):
             self._put_back(self.frame.cwd)
         elif self.private_folder:
             for name in (ENV_FILE, STATE_FILE, STATE_SNAPSHOT):
@@ -116,16 +124,19 @@ class Exchange:
         status = os.stat(folder)
         name = f"turn-{status.st_dev}-{status.st_ino}"
         with contextlib.ExitStack() as stack:
-            stack.enter_context(frame.restoring_locks())
-            if name not in frame.held:
+            stack.enter_context(frame.locks)
+            descriptors = []
+            if name not in frame.locks.names:
                 lock = FolderLock(folder).acquire(
                     lambda holder: frame.session.store.waiting(folder, holder, name)
                 )
                 stack.callback(lock.release)
-                frame.descriptors += (lock.fd,)
+                descriptors = [lock.fd]
             # A child `mlc` shares the turn, and has a place of its own to put files aside.
-            stack.enter_context(self._swapped(folder, f".mlcrun-aside-{frame.held.count(name)}-"))
-            frame.held += (name,)
+            stack.enter_context(
+                self._swapped(folder, f".mlcrun-aside-{frame.locks.names.count(name)}-")
+            )
+            frame.locks.add(name, descriptors)
             self._turn = stack.pop_all()
 
     def _end_turn(self) -> None:
@@ -170,7 +181,7 @@ class Exchange:
             env.update(parse_exports(read_bytes(f"{folder}/{ENV_FILE}")))
         if os.path.isfile(f"{folder}/{STATE_FILE}"):
             try:
-                merge(self.frame.state, json.loads(read_bytes(f"{folder}/{STATE_FILE}")))
+                merge(self.frame.scope.state, json.loads(read_bytes(f"{folder}/{STATE_FILE}")))
             except (ValueError, AttributeError) as failure:
                 raise Error(
                     f"`{self.frame.script.alias}` wrote a {STATE_FILE} that is no JSON object",

@@ -41,7 +41,7 @@ class Lookup:
         required += [*self.extra_tags, *tags_from_env(frame)]
         required += [f"version-{version}"] * bool(version)
         self.required = {*frame.script.tags, *frame.session.secrets.to_references(required)}
-        selector = frame.selector
+        selector = frame.request.selector
         self.forbidden = {*selector.without, *(f"_{name}" for name in selector.excluded)}
         self._invalid: set[str] = set()
 
@@ -97,7 +97,7 @@ class Lookup:
         self.outdated = next((e for e in matches if e.details.get("files", files) != files), None)
         if self.outdated:
             change = frame.node.reason = changed_files(self.outdated.details["files"], files)
-            if frame.switch("renew") or (
+            if frame.request.switch("renew") or (
                 self._kept(self.outdated, change) and self._validated(self.outdated)
             ):
                 return self.outdated
@@ -173,7 +173,7 @@ class Lookup:
             session.say_once(
                 "warning",
                 f"`{self.frame.script.alias}`: {change}, but its entry {why}, so it is reused; "
-                f"`mlcr {self.frame.selector} --renew` builds it again",
+                f"`mlcr {self.frame.request.selector} --renew` builds it again",
             )
         return bool(why)
 
@@ -190,7 +190,7 @@ def _inputs(frame: Frame) -> Data:
     """The mapped flags, `path` and `input`. A relative path depends on the folder."""
     inputs = dict(frame.inputs)
     for flag in ("path", "input"):
-        value = frame.request.get(flag)
+        value = frame.request.flags.get(flag)
         if value and isinstance(value, str):
             path = os.path.join(frame.cwd, value)
             inputs[flag] = os.path.abspath(path) if os.path.exists(path) else value
@@ -200,7 +200,7 @@ def _inputs(frame: Frame) -> Data:
 def extra_tags(frame: Frame) -> list[str]:
     env = frame.env
     tags = split_commas(fill(env.get("MLC_EXTRA_CACHE_TAGS"), env, unknown=""))
-    tags += split_commas(frame.request.get("extra_cache_tags"))
+    tags += frame.request.extra_cache_tags
     if name := str(env.get("MLC_NAME") or "").strip():
         tags.append(f"name-{name.lower()}")
     return list(dict.fromkeys(tags))

@@ -41,8 +41,10 @@ class Phases:
         frame = self.frame
         frame.begin_step()
         try:
-            with frame.leaving_no_process_on_failure():
-                return self._all_phases()
+            return self._all_phases()
+        except BaseException:
+            frame.stop_processes()
+            raise
         finally:
             self.exchange.close()
 
@@ -83,8 +85,9 @@ class Phases:
     def hooks(self) -> Hooks | None:
         if self._hooks is None and os.path.exists(f"{self.frame.script.path}/customize.py"):
             from mlc.compat.hooks import Hooks
+            from mlc.run.open.hook_engine import HookEngine
 
-            self._hooks = Hooks(self.walk, self.frame, self.exchange)
+            self._hooks = Hooks(self.frame, HookEngine(self.walk, self.frame, self.exchange))
         return self._hooks
 
     def _hook(self, name: str) -> Data:
@@ -92,6 +95,7 @@ class Phases:
             return {}
         self.frame.scope.impose_constants()
         result = self.hooks.call(name)
+        self.session.lookups.clear()
         self.hook_version = str(result.get("version") or self.hook_version)
         self.hook_tags += [str(tag) for tag in as_list(result.get("add_extra_cache_tags"))]
         self._settle_env()
@@ -117,14 +121,16 @@ class Phases:
         env["MLC_TMP_CURRENT_SCRIPT_WORK_PATH"] = frame.cwd
         frame.scope.impose_constants()
         self._settle_env()
-        if frame.switch("print_env"):
+        if frame.request.switch("print_env"):
             self.session.secrets.learn(env)
             self.session.say("note", "\n".join(f"{key}={env[key]}" for key in sorted(env)))
         chosen = self.hooks.run_script_input.get("script_name") if self.hooks else None
         path = find_run_file(frame.script.path, chosen, env) if chosen else run_file_of(frame)
-        if path and (status := self.exchange.run_file(path, env)):
+        status = self.exchange.run_file(path, env) if path else 0
+        self.session.lookups.clear()
+        if path and status:
             failure = step_failed(frame, path, status)
-            if not frame.switch("ignore_script_error"):
+            if not frame.request.switch("ignore_script_error"):
                 raise failure
             self.session.say("warning", f"{failure}; going on, as `ignore_script_error` asks")
 

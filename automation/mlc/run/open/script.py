@@ -6,12 +6,14 @@ import os
 import re
 
 from mlc.resolve.deps import DEP_LISTS
+from mlc.resolve.request import Request
 from mlc.resolve.values import as_list, is_false, is_true, merge
 from mlc.run.caching import entries as stored
 from mlc.run.events import CACHED, DONE, SKIPPED, WOULD_RUN
+from mlc.run.invocation import PLAN_SEALED
 from mlc.run.open.lookup import Lookup, tags_from_env
 from mlc.run.open.phases import Phases
-from mlc.run.prepare import prepare, use_default_version
+from mlc.run.prepare import prepare, use_default_version, use_scope
 from mlc_cache.files import remove_file
 
 TYPE_CHECKING = False
@@ -38,9 +40,9 @@ class OpenRun:
         if is_false(docker.get("run")):
             frame.node.reason = "`docker.run` is false"
             frame.end(SKIPPED)
-        elif frame.switch("fake_run") or is_false(docker.get("real_run")):
+        elif frame.request.switch("fake_run") or is_false(docker.get("real_run")):
             self._dependencies_only("a fake run")
-        elif frame.cached and not frame.switch("fake_deps"):
+        elif frame.cached and not frame.request.switch("fake_deps"):
             self._through_cache()
         elif self.session.prefetch and frame.parent is None:
             self._dependencies_only("`--prefetch`")
@@ -59,7 +61,7 @@ class OpenRun:
     def _through_cache(self) -> None:
         frame = self.frame
         lookup = Lookup(frame, self._is_valid)
-        new, renew = frame.switch("new"), frame.switch("renew")
+        new, renew = frame.request.switch("new"), frame.request.switch("renew")
         if not new and lookup.search() and not renew:
             return self._hit(lookup)
         if new or lookup.entry:
@@ -86,7 +88,7 @@ class OpenRun:
         self.walk.run_list(frame, "prehook_deps", hit=True)
         env, state = stored.stored_exports(frame, entry)
         merge(frame.env, self._sparing_typed_values(env) if frame.parent is None else env)
-        merge(frame.state, state)
+        merge(frame.scope.state, state)
         frame.scope.impose_constants()
         self.walk.run_list(frame, "posthook_deps", hit=True)
         self.walk.run_list(frame, "post_deps", hit=True)
@@ -94,7 +96,7 @@ class OpenRun:
     def _sparing_typed_values(self, exports: Data) -> Data:
         """A stored export does not overwrite the `--env.KEY` given now."""
         frame = self.frame
-        typed = frame.request.get("env") or {}
+        typed = frame.request.variables.env
         spared = [k for k in typed if k in exports and exports[k] != typed[k] == frame.env.get(k)]
         for key in spared:
             self.session.say_once(
@@ -134,8 +136,7 @@ class OpenRun:
         if recorded.keys() - inputs.keys():
             restored = self.session.secrets.from_references(recorded)
             self.session.keep_verbatim(restored)
-            frame.request = {**restored, **frame.request}
-            frame.adr = frame.parent.adr if frame.parent else {}
+            frame.request = Request({**restored, **frame.request.flags})
             prepare(frame)
         return {**recorded, **inputs}
 
@@ -147,7 +148,7 @@ class OpenRun:
         from copy import copy
 
         frame = copy(self.frame)
-        frame.work_on(frame.scope.copy())
+        use_scope(frame, frame.scope.copy())
         merge(frame.env, stored.stored_exports(frame, entry)[0])
         self.walk.run_list(frame, "deps", hit=True)
         frame.env["MLC_TMP_CURRENT_SCRIPT_PATH"] = frame.script.path
@@ -177,7 +178,7 @@ class OpenRun:
         frame = self.frame
         use_default_version(frame)
         planned = self.session.memo.setdefault("planned", set())
-        if digest in planned or frame.invocation.sealed_only:
+        if digest in planned or frame.invocation.mode == PLAN_SEALED:
             frame.node.repeated = digest in planned
         else:
             planned.update(filter(None, [digest]))
@@ -187,8 +188,7 @@ class OpenRun:
             )
             for name in DEP_LISTS:
                 if name == first_hook_before:
-                    frame.unknown = [*frame.unknown, *contents.keys_assigned(frame.script)]
+                    frame.pending.keys += contents.keys_assigned(frame.script)
                 self.walk.run_list(frame, name)
-        frame.compute_exports()
-        frame.expect_exports()
+        frame.compute_exports(complete=False)
         frame.end(WOULD_RUN)

@@ -15,7 +15,6 @@ from _thread import get_ident
 
 from mlc.errors import Error, StepFailed
 from mlc.process_tree import mark_variable, stop_processes
-from mlc.run.session import HELD_VARIABLE, SLOT_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +28,6 @@ _CHUNK_BYTES = 65536
 _FIRST_LOCK_DESCRIPTOR = 100
 
 
-def lock_variables(frame: Frame) -> dict[str, str]:
-    """What a child `mlc` needs in order to re-enter this run's locks."""
-    return {SLOT_VARIABLE: str(frame.session.slot), HELD_VARIABLE: " ".join(frame.held)}
-
-
 def run_process(
     frame: Frame,
     argv: list[str],
@@ -42,7 +36,7 @@ def run_process(
 ) -> int:
     """Run a command to its end, and return its exit status or minus its signal's number."""
     mark = f"{frame.mark}-{os.urandom(4).hex()}"
-    env = {**env, **lock_variables(frame), **mark_variable(mark, env)}
+    env = {**env, **frame.locks.variables(), **mark_variable(mark, env)}
     relay = _Relay(frame, on_output)
     pid = 0
     try:
@@ -78,8 +72,10 @@ def _spawn(frame: Frame, argv: list[str], env: dict[str, str], outputs: list[int
     ]
     if frame.node.folded or not os.isatty(0):
         actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0))
-    first = max([_FIRST_LOCK_DESCRIPTOR - 1, *frame.descriptors]) + 1
-    actions += [(os.POSIX_SPAWN_DUP2, fd, first + n) for n, fd in enumerate(frame.descriptors)]
+    first = max([_FIRST_LOCK_DESCRIPTOR - 1, *frame.locks.descriptors]) + 1
+    actions += [
+        (os.POSIX_SPAWN_DUP2, fd, first + n) for n, fd in enumerate(frame.locks.descriptors)
+    ]
     try:
         # posix_spawn spares every run the import of `subprocess`, a third of its start-up.
         return os.posix_spawnp(

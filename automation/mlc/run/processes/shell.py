@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
 
+ENV_FILE = "tmp-run-env.out"  # where a run file writes its exports
 # The wrapper travels in variables, which are neither stored nor shown by `ps`. Linux allows
 # each 128 kB, and a character may take four bytes.
 _PIECE_LENGTH = 30_000
@@ -98,8 +99,8 @@ def run_shell_file(frame: Frame, path: str, env: Data, cwd: str) -> int:
     session = frame.session
     session.secrets.learn(env)
     session.keep_verbatim(frame.script.path)
-    prefix = [str(line) for line in as_list(frame.state.get("script_prefix"))]
-    debugged = frame.switch("debug_script") or _has_debug_tags(frame)
+    prefix = [str(line) for line in as_list(frame.scope.state.get("script_prefix"))]
+    debugged = frame.request.switch("debug_script") or _has_debug_tags(frame)
     direct = {} if prefix or debugged else _needing_no_shell(env, frame.script.sealed)
     lines = [
         f"cd -- {quoted(cwd)} || exit",

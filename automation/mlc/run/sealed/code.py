@@ -28,6 +28,7 @@ class SealedCode:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.customize = f"{frame.script.path}/customize.py"
+        self.asked_if_dry = False  # if so, `run` may act otherwise in a plan than in a run
 
     @property
     def exists(self) -> bool:
@@ -37,10 +38,11 @@ class SealedCode:
         """Run the step in `folder`, or in a scratch one. run.sh sees what `run` returned."""
         step = self._step(folder)
         exports: Data = {}
-        if self.frame.switch("print_env"):
+        if self.frame.request.switch("print_env"):
             step.note("\n".join(f"{key}={value}" for key, value in sorted(step.env.items())))
         if run := self._function("run"):
             exports = self._as_exports(run(step))
+            self.asked_if_dry = step._asked_if_dry
         if path := self._run_file():
             exports.update(self._run_shell(path, {**self.frame.env, **exports}, str(step.work_dir)))
         self.frame.session.secrets.learn(exports)
@@ -54,14 +56,14 @@ class SealedCode:
             plan = function(self._step(None)) if function else Plan()
             return plan.include(frame.meta.get("needs") or {}, frame.script.alias)
 
-        return frame.look(("plan", self._situation()), ask)
+        return frame.session.lookups.memoize(("plan", self._situation()), ask)
 
     def check(self, entry: Entry) -> str:
         """The script's reason not to reuse an entry, if it has one."""
         if (function := self._function("check")) is None:
             return ""
         exports = stored_exports(self.frame, entry)[0]
-        return self.frame.look(
+        return self.frame.session.lookups.memoize(
             ("check", entry.name, entry.finished, self._situation()),
             lambda: str(function(self._step(entry.path), exports) or ""),
         )
@@ -69,8 +71,8 @@ class SealedCode:
     def _situation(self) -> str:
         """All that tells one `Step` of this script from another."""
         frame = self.frame
-        asked = (str(frame.selector), frame.request, frame.inputs, sorted(frame.given))
-        return repr((asked, frame.env, bool(frame.waits_for), frame.parent is None))
+        asked = (frame.script.meta_path, frame.request.flags, frame.inputs, sorted(frame.given))
+        return repr((asked, frame.env, bool(frame.pending.steps), frame.parent is None))
 
     def _step(self, folder: str | None) -> Step:
         from mlc.run.sealed.step import Step
@@ -87,9 +89,8 @@ class SealedCode:
         return run_file_of(frame)
 
     def _run_shell(self, path: str, env: Data, folder: str) -> Data:
-        from mlc.run.open.exchange import ENV_FILE
         from mlc.run.processes.process import step_failed
-        from mlc.run.processes.shell import parse_exports, run_shell_file
+        from mlc.run.processes.shell import ENV_FILE, parse_exports, run_shell_file
 
         frame, results = self.frame, f"{folder}/{ENV_FILE}"
         env.update(MLC_EXPORTS=results, MLC_TMP_CURRENT_SCRIPT_PATH=frame.script.path)

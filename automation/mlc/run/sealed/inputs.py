@@ -54,7 +54,7 @@ class Binding:
             if value is None:
                 text = env.get(item.env) if item.env else item.default
                 value = None if text in (None, "") else self._parse(item, text)
-            if value is None and item.required and not self.frame.waits_for:
+            if value is None and item.required and not self.frame.pending.steps:
                 raise UsageError(f"`{self.meta['alias']}` needs `--{name}`", hint=item.description)
             if item.env and value is not None:
                 env[item.env] = to_env(value)
@@ -62,7 +62,7 @@ class Binding:
         return inputs
 
     def _bind(self) -> None:
-        request = self.frame.request
+        request = self.frame.request.flags
         strays = [f"env.{key}" for key in self._bind_all(request.get("env"), self._by_env)]
         for flag in self._bind_all(request, self._by_flag):
             if SPELLINGS.get(flag, flag) in FOR_EVERY_SCRIPT or flag in CARRIED:

@@ -7,7 +7,7 @@ import os
 
 from mlc.catalog.contents import short_digest
 from mlc.resolve.inputs import declared_inputs
-from mlc.resolve.values import split_commas, strings_in
+from mlc.resolve.values import strings_in
 from mlc.run.caching.misses import NO_ENTRY, a_few, changed_files, changed_value
 
 TYPE_CHECKING = False
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mlc_cache.entries import Entry
 
 _CHOICES = ("variations", "version", "tags")
+# Build ids are joined along every path through a graph, so a longer text is replaced by its digest.
+_LONGEST_BUILD_IDS = 8192
 
 
 def key_of(frame: Frame) -> Data:
@@ -25,7 +27,7 @@ def key_of(frame: Frame) -> Data:
     key = {
         "variations": frame.variations.names,
         "version": str(frame.recipe.wanted),
-        "tags": sorted(split_commas(frame.request.get("extra_cache_tags"))),
+        "tags": sorted(frame.request.extra_cache_tags),
         # A secret only opens a door, so neither it nor its absence tells entries apart.
         "inputs": {name: value for name, value in inputs.items() if not declared[name].secret},
         "paths": {
@@ -34,7 +36,9 @@ def key_of(frame: Frame) -> Data:
         "deps": [
             [
                 child.script.alias,
-                digest_of(session.secrets.to_references(child.new_env), _builds_behind(child)),
+                digest_of(
+                    session.secrets.to_references(child.new_env), _dependency_build_ids(child)
+                ),
             ]
             for child in frame.dep_results
         ],
@@ -43,13 +47,22 @@ def key_of(frame: Frame) -> Data:
     return plain
 
 
-def _builds_behind(frame: Frame) -> str:
-    """Exports that point into the cache may be equal, and mean other contents after a `--renew`."""
-    if not any(frame.session.home.cache in text for text in strings_in(frame.new_env)):
-        return ""
-    # An open script's dependencies run only on a miss, so its entry stands for them.
-    children = frame.dep_results if frame.script.sealed or not frame.stamp else []
-    return "".join(dict.fromkeys([frame.stamp, *map(_builds_behind, children)]))
+def _dependency_build_ids(frame: Frame) -> str:
+    """Identify the cache builds that a dependency's exports point to.
+
+    `--renew` changes an entry's files but not its path.
+    """
+
+    def join() -> str:
+        if not any(frame.session.home.cache in text for text in strings_in(frame.new_env)):
+            return ""
+        # An open script's dependencies run only on a miss, so its entry stands for them.
+        own = frame.node.build_id
+        children = frame.dep_results if frame.script.sealed or not own else []
+        ids = "".join(dict.fromkeys([own, *map(_dependency_build_ids, children)]))
+        return ids if len(ids) <= _LONGEST_BUILD_IDS else short_digest(ids)
+
+    return frame.session.lookups.memoize(("build ids", frame), join)
 
 
 def digest_of(*parts: object) -> str:
@@ -57,7 +70,7 @@ def digest_of(*parts: object) -> str:
 
 
 def _fingerprint(frame: Frame, path: str) -> str:
-    return frame.look(("path", path), lambda: _sizes_and_times(path))
+    return frame.session.lookups.memoize(("path", path), lambda: _sizes_and_times(path))
 
 
 def _sizes_and_times(path: str) -> str:

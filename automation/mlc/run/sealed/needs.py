@@ -10,6 +10,7 @@ from mlc.errors import ContainerRequired, Error
 from mlc.memory import available
 from mlc.resolve.values import is_on, split_commas
 from mlc.run.events import WOULD_RUN, Node
+from mlc.run.invocation import PLAN_SEALED, Invocation
 from mlc.run.reproduce.pins import not_available_offline
 from mlc.run.sealed.plan import Plan
 from mlc.units import format_size
@@ -18,7 +19,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from mlc.run.frame import Invocation
     from mlc.run.session import Session
     from mlc.run.walk import Walk
 
@@ -28,7 +28,7 @@ WAIVER_VARIABLE = "MLC_IGNORE_NEEDS"
 
 def check_request(walk: Walk, invocation: Invocation) -> None:
     rehearsal = copy(invocation)
-    rehearsal.dry = rehearsal.sealed_only = True
+    rehearsal.mode = PLAN_SEALED
     root = Node(invocation.script.alias, invocation.script, None)
     walk.invoke(rehearsal, root)
     if invocation.parent is None:

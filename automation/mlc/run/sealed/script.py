@@ -40,15 +40,13 @@ class SealedRun:
         self._own_step()
         self.walk.run_list(frame, "posthook_deps")
         self.walk.run_list(frame, "post_deps")
-        frame.compute_exports()
+        frame.compute_exports(complete=not frame.pending.steps)
         self.session.keep_verbatim(frame.new_env)
-        if frame.waits_for:
-            frame.expect_exports()
 
     def _own_step(self) -> None:
         frame = self.frame
-        if frame.waits_for:
-            self._plan(f"after {a_few(frame.waits_for)}")
+        if frame.pending.steps:
+            self._plan(f"after {a_few(frame.pending.steps)}")
         elif frame.meta.get("probe"):
             self._probe()
         elif frame.cached:
@@ -76,7 +74,7 @@ class SealedRun:
         with memo.setdefault((*key, "lock"), threading.Lock()):
             if (found := memo.get(key) or memo.get((*key, frame.dry))) is None:
                 found = self._execute(None), frame.node.pins
-                memo[(*key, frame.dry) if frame.asked_if_dry else key] = found
+                memo[(*key, frame.dry) if self.code.asked_if_dry else key] = found
         exports, frame.node.pins = found
         self._take(exports)
         if frame.dry:
@@ -86,7 +84,7 @@ class SealedRun:
 
     def _through_cache(self, key: Data) -> None:
         frame = self.frame
-        new, renew = frame.switch("new"), frame.switch("renew")
+        new, renew = frame.request.switch("new"), frame.request.switch("renew")
         entry = None if new else self._search(key)
         if entry and not renew:
             return self._hit(entry)
@@ -152,11 +150,8 @@ class SealedRun:
         frame.node.reason = reason
         frame.node.plan = self.code.plan()
         self._take(frame.node.plan.exports)
-        frame.unknown = [
-            *frame.unknown,
-            *(p for p in frame.export_patterns() if p not in frame.env),
-        ]
-        frame.waits_for = [*frame.waits_for, frame.script.alias]
+        frame.pending.keys += [key for key in frame.export_patterns() if key not in frame.env]
+        frame.pending.steps.append(frame.script.alias)
         if frame.meta.get("measures"):
             self._held_back()
         frame.end(WOULD_RUN)
@@ -180,21 +175,25 @@ class SealedRun:
                 raise self.session.memo[key]
 
     def _execute(self, folder: str | None) -> Data:
-        with self._alone_if_measuring(), self.frame.leaving_no_process_on_failure():
+        with self._alone_if_measuring():
             self.frame.begin_step()
-            return self.code.run(folder)
+            try:
+                return self.code.run(folder)
+            except BaseException:
+                self.frame.stop_processes()
+                raise
 
     @contextlib.contextmanager
     def _alone_if_measuring(self) -> Iterator[None]:
         """Two measurements on one machine would each spoil the other."""
         frame, session = self.frame, self.session
         name = f"measure-{session.environ.get('MLC_HOST_NAME') or os.uname().nodename}"
-        if not frame.meta.get("measures") or name in frame.held:
+        if not frame.meta.get("measures") or name in frame.locks.names:
             yield
             return
         lock = FileLock(f"{session.home.locks}/{name}")
         lock.acquire(lambda holder: session.store.waiting("the turn to measure", holder, name))
-        with lock, frame.restoring_locks():
+        with lock, frame.locks:
             lock.describe(session.record.holder)
-            frame.held, frame.descriptors = (*frame.held, name), (*frame.descriptors, lock.fd)
+            frame.locks.add(name, [lock.fd])
             yield

@@ -48,6 +48,7 @@ class Step:
         self._frame = frame
         self._session = session = frame.session
         self._work_dir = work_dir
+        self._asked_if_dry = False
         self.inputs: dict[str, Any] = frame.inputs
         self.given: set[str] = frame.given
         self.env: dict[str, str] = {key: as_text(value) for key, value in frame.env.items()}
@@ -59,12 +60,12 @@ class Step:
         self.home = Path(session.home.root)
         self.results_dir = Path(session.home.results)
         self.offline: bool = session.offline
-        self.pending = bool(frame.waits_for)
+        self.pending = bool(frame.pending.steps)
         self.top_level = frame.parent is None  # asked for by the user, not by another script
 
     @property
     def dry_run(self) -> bool:
-        self._frame.asked_if_dry = True
+        self._asked_if_dry = True
         return self._frame.dry
 
     @property
@@ -134,7 +135,7 @@ class Step:
         url = session.secrets.to_references(without_user(mirrors[0]))
         name = name or file_name(mirrors[0])
         checksum = checksum or session.pins.checksums.get(url, "")
-        refresh = self._frame.switch("renew") and not checksum and not session.offline
+        refresh = self._frame.request.switch("renew") and not checksum and not session.offline
         blob = None if refresh else store.find(mirrors, checksum)
         if blob is None:
             if session.offline and not (mirrors := [m for m in mirrors if m.startswith("file:")]):
@@ -182,7 +183,7 @@ class Step:
 
     def known_pin(self, name: str, basis: str = "") -> Any:
         """What `pin` would answer without asking, or None. A plan may call this."""
-        return self._session.pins.known(name, basis, self._frame.switch("renew"))
+        return self._session.pins.known(name, basis, self._frame.request.switch("renew"))
 
     def observe(self, name: str, value: object) -> None:
         """Record in the lock a fact of this machine, which a replay compares but cannot impose."""

@@ -10,7 +10,7 @@ from mlc.errors import Error
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_false, is_on, is_true, merge, strings_in
 from mlc.run.events import CACHED, DONE, FAILED, Listener
-from mlc.run.requests import Request
+from mlc.run.requests import RequestRunner
 from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.environment import passwords_in, user_settings
@@ -53,7 +53,7 @@ class Job:
         self._flags = take_prefixed(self.request, PREFIX)
         self._terminal = terminal
         chooser = _Chooser(terminal)
-        self._on_host = Request(plannable(self.request), [chooser])
+        self._on_host = RequestRunner(plannable(self.request), [chooser])
         script, session = self._on_host.script, self._on_host.session
         if chooser.asked:
             variations = [tag for tag in str(self.request["tags"]).split(",") if "_" in tag[:2]]
