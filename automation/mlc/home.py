@@ -1,8 +1,14 @@
-"""The folders under `$MLC_REPOS`."""
+"""The folders under `$MLC_REPOS`, and the places where that home has been."""
 
 from __future__ import annotations
 
+import json
 import os
+from binascii import crc32
+
+from mlc_cache.files import read_bytes, write_atomic
+
+PLACES_FORMAT = 1
 
 
 class Home:
@@ -19,7 +25,70 @@ class Home:
         self.results = f"{self.local}/results"
         self.runs = f"{self.local}/runs"
         self.staged = f"{self.local}/staged"
+        self._places: tuple[list[str], list[int]] | None = None
 
     @classmethod
     def current(cls) -> Home:
         return cls(os.environ.get("MLC_REPOS") or "~/MLC/repos")
+
+    def is_settled(self) -> bool:
+        """False once the home was moved or copied, until `run.caching.moved_home` has mended it."""
+        roots, identity = self._read_places()
+        return self.root in roots and identity == self._identity()
+
+    @property
+    def former_roots(self) -> list[str]:
+        return [root for root in self._read_places()[0] if root != self.root]
+
+    def under_first_root(self, text: str) -> str:
+        """Spell the paths in `text` as at the home's first place, so that keys survive a move."""
+        if self.root not in text:
+            return text
+        roots = self._read_places()[0]
+        return text.replace(f"{self.root}/", f"{roots[0]}/") if roots else text
+
+    def to_present_root(self, text: str) -> str:
+        """Make the paths in `text` that lead into a former place of the home lead into this one."""
+        if not any(root in text for root in self.former_roots):
+            return text
+        import re
+
+        def move(found: re.Match[str]) -> str:
+            moved = f"{self.root}/{found[1]}"
+            return moved if os.path.lexists(moved) else found[0]
+
+        roots = sorted([self.root, *self.former_roots], key=len, reverse=True)
+        # A root may end a longer path, but it may also follow an option, as in `-I/home/…`.
+        start = r"(?:(?<![\w./-])|(?<=-[A-Za-z])|(?<=://))"
+        return re.sub(rf"{start}(?:{'|'.join(map(re.escape, roots))})/([\w.@+-]+)", move, text)
+
+    def add_places(self, roots: list[str]) -> None:
+        """Add these roots, and the present one, to those that are known."""
+        known, identity = self._read_places()
+        self._places = list(dict.fromkeys([*known, *roots, self.root])), identity
+
+    def save_places(self) -> None:
+        roots, identity = self._places = self._read_places()[0], self._identity()
+        content = {"format": PLACES_FORMAT, "roots": roots, "identity": identity}
+        write_atomic(f"{self.local}/places.json", json.dumps(content), durable=len(roots) > 1)
+
+    def forget_places(self) -> None:
+        self._places = None
+
+    def _read_places(self) -> tuple[list[str], list[int]]:
+        """The home's roots, oldest first, and its identity when it was last mended."""
+        if self._places is None:
+            try:
+                stored = json.loads(read_bytes(f"{self.local}/places.json"))
+                self._places = list(map(str, stored["roots"])), stored["identity"]
+            except (OSError, ValueError, LookupError, TypeError):
+                self._places = [], []
+        return self._places
+
+    def _identity(self) -> list[int]:
+        """Numbers that differ after a move or a copy, but not through a link to the home."""
+        try:
+            marker = os.stat(f"{self.local}/meta.yaml")
+        except OSError:
+            return []
+        return [marker.st_ino, marker.st_ctime_ns, crc32(os.fsencode(os.path.realpath(self.root)))]

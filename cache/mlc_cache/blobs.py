@@ -132,8 +132,16 @@ class BlobStore:
     def restore_link(self, sha256: str, path: str) -> None:
         """Make `path` a link to the blob again, if it is a copy of it, as `cp -r` leaves."""
         blob = self.find([], f"sha256:{sha256}")
-        if blob and not os.path.samefile(blob.path, path) and _has_content(path, sha256):
+        if not blob or os.path.samefile(blob.path, path):
+            return
+        ours, theirs = os.stat(blob.path), os.stat(path)
+        can_link = ours.st_dev == theirs.st_dev and os.geteuid() in (0, ours.st_uid)
+        if can_link and _has_content(path, sha256):
             self.link(blob, path)
+
+    def size_of(self, sha256: str) -> int | None:
+        path = self._path(sha256)
+        return os.path.getsize(path) if os.path.exists(path) else None
 
     def names(self) -> dict[str, list[str]]:
         """For each SHA-256, the opaque names by which `find` reaches it."""

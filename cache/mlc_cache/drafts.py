@@ -7,24 +7,20 @@ beside it as `.mlc-draft-HEX.new`. One that can be locked has been abandoned.
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
-import stat
 
 from mlc_cache.files import (
+    DRAFT_CONTENT,
+    clear_drafts,
     create_draft_file,
-    draft_names,
     list_folder,
     remove_file,
     remove_tree,
-    tree_size,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-
-_CONTENT = ".new"
 
 
 class Draft:
@@ -45,11 +41,11 @@ class Draft:
             with contextlib.suppress(OSError):  # Without the note, a rerun still clears the draft.
                 os.makedirs(self._registry, exist_ok=True)
                 os.symlink(self._lock, self._note)
-        return self._lock + _CONTENT
+        return self._lock + DRAFT_CONTENT
 
     def __exit__(self, *failure: object) -> None:
         try:
-            remove_tree(self._lock + _CONTENT)
+            remove_tree(self._lock + DRAFT_CONTENT)
             remove_file(self._lock)
             if os.path.islink(self._note):
                 remove_file(self._note)
@@ -67,16 +63,6 @@ def scratch_folder() -> Iterator[str]:
         yield path
 
 
-def clear_drafts(folder: str, *, dry_run: bool = False) -> dict[str, int]:
-    """Delete the abandoned drafts in a folder. Returns the size of each, by its path."""
-    cleared = {}
-    for name in draft_names(folder):
-        if not name.endswith(_CONTENT):
-            with contextlib.suppress(OSError):  # It is in use, gone, or not ours to delete.
-                cleared[f"{folder}/{name}"] = _clear(f"{folder}/{name}", dry_run)
-    return cleared
-
-
 def clear_registered_drafts(registry: str, *, dry_run: bool = False) -> dict[str, int]:
     """As `clear_drafts`, for the folders outside the home in which drafts were noted."""
     cleared = {}
@@ -87,19 +73,3 @@ def clear_registered_drafts(registry: str, *, dry_run: bool = False) -> dict[str
             if not dry_run and not os.path.lexists(lock):
                 remove_file(f"{registry}/{name}")
     return cleared
-
-
-def _clear(lock: str, dry_run: bool) -> int:
-    fd = os.open(lock, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        is_public = os.stat(os.path.dirname(lock)).st_mode & stat.S_ISVTX
-        if is_public and os.fstat(fd).st_uid != os.geteuid():
-            raise PermissionError(lock)
-        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        size = os.lstat(lock).st_size + tree_size(lock + _CONTENT)
-        if not dry_run:
-            remove_tree(lock + _CONTENT)
-            remove_file(lock)
-        return size
-    finally:
-        os.close(fd)

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
     StrPath = str | os.PathLike[str]
 
-DRAFT_PREFIX = ".mlc-draft-"
+DRAFT_PREFIX = ".mlc-draft-"  # See `drafts` for the form.
+DRAFT_CONTENT = ".new"
 # Beyond this many files, flushing their whole file system once is quicker than flushing each.
 MAX_SINGLE_FLUSHES = 200
 _CHUNK_BYTES = 65536
@@ -51,9 +52,7 @@ def create_draft_file(folder: str, mode: int = 0o666) -> tuple[str, int]:
     """
     if not os.path.isdir(folder):
         os.makedirs(folder, exist_ok=True)
-    elif folder not in _cleared_folders and draft_names(folder):
-        from mlc_cache.drafts import clear_drafts
-
+    elif folder not in _cleared_folders:
         clear_drafts(folder)
     _cleared_folders.add(folder)
     while True:
@@ -68,8 +67,32 @@ def create_draft_file(folder: str, mode: int = 0o666) -> tuple[str, int]:
         os.close(fd)
 
 
-def draft_names(folder: str) -> list[str]:
-    return [name for name in list_folder(folder) if name.startswith(DRAFT_PREFIX)]
+def clear_drafts(folder: str, *, dry_run: bool = False) -> dict[str, int]:
+    """Delete the abandoned drafts in a folder. Returns the size of each, by its path."""
+    cleared = {}
+    for name in list_folder(folder):
+        if name.startswith(DRAFT_PREFIX) and not name.endswith(DRAFT_CONTENT):
+            try:
+                cleared[f"{folder}/{name}"] = _clear_draft(f"{folder}/{name}", dry_run)
+            except OSError:
+                continue  # It is in use, gone, or not ours to delete.
+    return cleared
+
+
+def _clear_draft(lock: str, dry_run: bool) -> int:
+    fd = os.open(lock, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        is_public = os.stat(os.path.dirname(lock)).st_mode & stat.S_ISVTX
+        if is_public and os.fstat(fd).st_uid != os.geteuid():
+            raise PermissionError(lock)
+        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        size = os.lstat(lock).st_size + tree_size(lock + DRAFT_CONTENT)
+        if not dry_run:
+            remove_tree(lock + DRAFT_CONTENT)
+            remove_file(lock)
+        return size
+    finally:
+        os.close(fd)
 
 
 def list_folder(folder: StrPath) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from mlc_cache.entries import RECORD, Entry, read_entry
-from mlc_cache.files import remove_tree
+from mlc_cache.files import list_folder, remove_tree
 from mlc_cache.locks import FileLock, UseLocks, new_slot
 
 TYPE_CHECKING = False
@@ -60,8 +60,22 @@ class Store:
         self._await_renewals("", lambda entry: wait)
         renewed = {name.removeprefix(ASIDE) for name in self._starting(ASIDE)}
         paths = (f"{self.root}/{name}" for name in self._names("") if name not in renewed)
-        unfinished = [path for path in paths if os.path.isdir(path) and not read_entry(path)]
+        unfinished = list(filter(self.is_unfinished, paths))
         return unfinished + [f"{self.root}/{name}" for name in self._starting(TRASH)]
+
+    def is_unfinished(self, path: str) -> bool:
+        is_trash = path.startswith(f"{self.root}/{TRASH}")
+        return os.path.isdir(path) and (is_trash or not read_entry(path))
+
+    def is_building(self) -> bool:
+        """Whether any run is building or renewing an entry."""
+        for name in list_folder(self.locks):
+            if name.startswith(("build-", "renew-")):
+                lock = FileLock(f"{self.locks}/{name}")
+                if not lock.try_acquire():
+                    return True
+                lock.release(delete=not lock.note)
+        return False
 
     def entries_of(self, alias: str, uid: str, wanted: Callable[[Entry], bool]) -> list[Entry]:
         """One script's entries, as they were when first asked for or last refreshed.
@@ -124,15 +138,20 @@ class Store:
         self._on_wait(what, holder)
         self._watch(what, lock)
 
-    def remove(self, path: str) -> None:
-        """Delete an entry or an unfinished folder, once no other run uses it."""
+    def remove(self, path: str, only_if: Callable[[], bool] = lambda: True) -> bool:
+        """Delete an entry or an unfinished folder, once no other run uses it.
+
+        `only_if` is asked at that moment, and its answer is returned.
+        """
         name = os.path.basename(path)
         self.exclude_others(name)
         try:
-            self.discard(path)
+            if removed := only_if():
+                self.discard(path)
         finally:
             self.uses.admit_others(name)
         self.refresh()
+        return removed
 
     def discard(self, path: str) -> None:
         """Delete a folder. It is renamed first, so that an interruption leaves no half entry."""

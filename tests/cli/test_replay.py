@@ -104,14 +104,14 @@ def test_an_export_runs_elsewhere_with_no_network(here, there, server):
     assert all(name in missing for name in ("numpy", "extra", "org/tiny", "data.txt"))
     assert not server.requests
 
-    parcel = here.root / "bench.tar"
+    bundle = here.root / "bench.tar"
     here.run("t,bench", "--prefetch")
     shutil.rmtree(here.home / "local/blobs/sha256")
-    here.mlc("export", "cache", parcel, "--tags=t,bench")
+    here.mlc("export", "cache", bundle, "--tags=t,bench")
     assert here.trace() == []
     shutil.rmtree(here.home)
     server.requests.clear()
-    lock = json.loads(there.mlc("import", "cache", parcel, "-j").stdout)["lock"]
+    lock = json.loads(there.mlc("import", "cache", bundle, "-j").stdout)["lock"]
     there.mlc("prune", "cache", "--force")
     there.run("t,bench", "--offline")
     assert there.trace() == FIRST
@@ -298,14 +298,14 @@ def test_a_lock_is_refused_or_usable(key, value):
 @pytest.mark.model
 def test_the_main_command_exported_and_replayed(model_site, tmp_path):
     request = ["run-mlperf,inference,_accuracy-only", "--model=gptj-99", "--test_query_count=2"]
-    lock, parcel = tmp_path / "lock.json", tmp_path / "main.tar"
+    lock, bundle = tmp_path / "lock.json", tmp_path / "main.tar"
     flags = ["--threads=1", "--results_dir=results", "-j"]
     first = json.loads(model_site.run(*request, *flags, f"--lock={lock}").stdout)["metrics"]
-    model_site.mlc("export", "cache", parcel, *request)
+    model_site.mlc("export", "cache", bundle, *request)
     there = Site(tmp_path / "there")
     there.env.update(PIP_FIND_LINKS="", MLC_PYTORCH_CPU_INDEX="")
-    there.mlc("import", "cache", parcel)
-    parcel.unlink()
+    there.mlc("import", "cache", bundle)
+    bundle.unlink()
     again = json.loads(there.mlc("replay", lock, "--offline", "--strict", "-j").stdout)["metrics"]
     shutil.rmtree(there.home)
     scores = [name for name in first if "rouge" in name.lower()]

@@ -17,6 +17,7 @@ from mlc.basics.remote import (
     planned_downloads,
 )
 from mlc.catalog.contents import short_digest
+from mlc.home import Home
 from mlc.units import parse_size
 from mlc_cache.checksums import parse_checksum
 from mlc_cache.urls import check_url, file_name, local_path, public_url
@@ -117,7 +118,8 @@ def extract_with_progress(step: mlc.Step, archive: Path, folder: Path, name: str
 def stamp(*paths: str | Path) -> str:
     """A short text that changes when a file at or under these paths does."""
     statuses = ((file, file.stat()) for path in paths for file in visible_files(Path(path)))
-    return short_digest("".join(f"{file} {s.st_size} {s.st_mtime_ns}\n" for file, s in statuses))
+    listing = "".join(f"{file} {s.st_size} {s.st_mtime_ns}\n" for file, s in statuses)
+    return short_digest(Home.current().under_first_root(listing))
 
 
 def visible_files(path: Path) -> list[Path]:

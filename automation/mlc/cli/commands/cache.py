@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 
 from mlc.catalog.catalog import Catalog
@@ -32,12 +32,12 @@ from mlc.run.secrets import Secrets
 from mlc.units import format_size
 from mlc_cache.blobs import BlobStore
 from mlc_cache.entries import Entry
-from mlc_cache.files import tree_size
-from mlc_cache.store import Store
+from mlc_cache.files import list_folder, tree_size
+from mlc_cache.store import ASIDE, Store
 
 
 def open_store(call: Call, on_wait: Callable[[str, int | str], None] | None = None) -> Store:
-    """Inside a run's step, the store shares that run's locks, and so never waits for it."""
+    """The home's entries. Inside a run's step, they are under that run's locks."""
     home = call.home
 
     @cache
@@ -69,6 +69,18 @@ def matching(entries: list[Entry], text: str) -> list[Entry]:
     return [entry for entry in entries if matches(entry)]
 
 
+def blobs_in_use(home: Home, store: Store, doomed: Collection[str] = ()) -> set[str]:
+    """The SHA-256s that imports and entries name, but for the entries at the `doomed` paths.
+
+    Counting hard links is not enough: a copied home has none, nor has another user's download.
+    """
+    store.refresh()
+    entries = [*store.entries(wait=False), *store.being_renewed()]
+    named = {sha256 for entry in entries if entry.path not in doomed for sha256 in entry.blobs}
+    folders = (f"{home.imported}/{name}" for name in list_folder(home.imported))
+    return named.union(*map(list_folder, folders))
+
+
 def entry_item(home: Home, entry: Entry, **more: object) -> Item:
     state = "expired" if entry.expired else "hidden" if entry.hidden else "ready"
     return Item(
@@ -87,18 +99,15 @@ def entry_item(home: Home, entry: Entry, **more: object) -> Item:
 
 
 def unfinished_item(path: str) -> Item:
-    try:
-        size = tree_size(path)
-    except FileNotFoundError:  # A running build has just moved a file.
-        size = 0
+    size = tree_size(path)
     script = os.path.basename(path).rpartition("_")[0]
     unknown: Result = {"uid": "", "tags": [], "version": "", "created": None, "last_used": None}
     return Item(path, {"tags": ["tmp"]}, script=script, status="unfinished", size=size, **unknown)
 
 
-def _leftovers(home: Home, store: Store, text: str) -> list[str]:
+def _unfinished(home: Home, store: Store, text: str, wait: bool) -> list[str]:
     """What failed builds left. They have no tags, so they go by folder or by a whole script."""
-    paths = store.unfinished()
+    paths = store.unfinished(wait=wait)
     if not text or not paths:
         return paths
     selector = parse_tags(text)
@@ -112,14 +121,17 @@ def _leftovers(home: Home, store: Store, text: str) -> list[str]:
     ]
 
 
-def _with_leftovers(home: Home, store: Store, text: str) -> list[Item]:
-    items = [entry_item(home, e, size=e.size()) for e in matching(store.entries(), text)]
-    return [*items, *map(unfinished_item, _leftovers(home, store, text))]
+def _all_items(home: Home, store: Store, text: str, *, wait: bool) -> list[Item]:
+    items = [entry_item(home, e, size=e.size()) for e in matching(store.entries(wait=wait), text)]
+    items += map(unfinished_item, _unfinished(home, store, text, wait))
+    return [item for item in items if os.path.lexists(item.path)]
 
 
 def list_entries(call: Call) -> Result:
     text, store = subject(call, "tags"), open_store(call)
-    items = _with_leftovers(call.home, store, text)
+    items = _all_items(call.home, store, text, wait=False)
+    for entry in matching(store.being_renewed(), text):
+        call.say(f"note: {entry.name.removeprefix(ASIDE)} is being renewed, and is not listed")
     if not items:
         return nothing_found(call, "cache entry", text)
     header = ("ENTRY", "SIZE", "CREATED", "LAST USED", "STATUS", "VARIATIONS")
@@ -198,7 +210,7 @@ def mark_tmp(call: Call) -> Result:
 
 def remove(call: Call) -> Result:
     text, store = subject(call, "tags"), open_store(call)
-    items = _with_leftovers(call.home, store, text)
+    items = _all_items(call.home, store, text, wait=True)
     if not items:
         return nothing_found(call, "cache entry", text)
     what = count(len(items), "cache entry", "cache entries")
@@ -206,7 +218,8 @@ def remove(call: Call) -> Result:
     for item in items:
         store.remove(item.path)
     result = answer(call, items, "\n".join(f"removed {item.path}" for item in items))
-    if spare := sum(blob.size for blob in BlobStore(call.home.blobs).unreferenced()):
+    named = blobs_in_use(call.home, store)
+    if spare := sum(blob.size for blob in BlobStore(call.home.blobs).unreferenced(named)):
         call.say(
             f"{format_size(spare)} of downloads are kept for rebuilds; `mlc prune cache` frees them"
         )

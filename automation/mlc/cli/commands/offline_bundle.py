@@ -14,7 +14,7 @@ from mlc.cli.render.terminal import Terminal
 from mlc.errors import NotFound, UsageError
 from mlc.resolve.flags import to_flags
 from mlc.run.reproduce.lock_file import read_lock
-from mlc.run.reproduce.offline_bundle import read_parcel, write_parcel
+from mlc.run.reproduce.offline_bundle import import_bundle, write_bundle
 from mlc.run.requests import run_request
 from mlc.units import format_size
 from mlc_cache.blobs import Blob
@@ -40,7 +40,7 @@ def export_cache(call: Call) -> Data:
     if path.exists() and not call.switch("force", "f"):
         raise UsageError(f"`{path}` already exists", hint="choose another name, or add `--force`")
     lock = _lock_to_export(call)
-    blobs = write_parcel(
+    blobs = write_bundle(
         path, lock, call.home, lambda name: call.say(f"note: fetching {name} again")
     )
     call.say(f"note: on the other machine, run `mlc import cache {shlex.quote(path.name)}`")
@@ -58,7 +58,7 @@ def import_cache(call: Call) -> Data:
         raise NotFound(
             f"there is no file `{path}`", hint="give the one that `mlc export cache` wrote"
         )
-    lock, blobs, lock_path = read_parcel(path, call.home)
+    lock, blobs, lock_path = import_bundle(path, call.home)
     command = shlex.join(["mlcr", *to_flags(lock["request"]), "--offline"])
     call.say(f"note: run `{command}`, or `mlc replay {shlex.quote(lock_path)} --offline`")
     return _report(call, f"imported {_files(blobs)} into {call.home.root}", blobs, lock=lock_path)

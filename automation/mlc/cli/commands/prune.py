@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import stat
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from mlc.basics.uv import empty_cache, uv_folder
-from mlc.cli.commands.cache import entry_item, matching, open_store, unfinished_item
+from mlc.cli.commands.cache import blobs_in_use, entry_item, matching, open_store, unfinished_item
+from mlc.cli.commands.leftovers import clear_leftovers
 from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import Item, Result, ago, answer, count, subject, text_flag
 from mlc.errors import Error
+from mlc.run.caching.moved_home import settle
 from mlc.units import format_size, parse_duration, parse_size, with_unit
-from mlc_cache.blobs import Blob, BlobStore
-from mlc_cache.entries import Entry, read_entry
-from mlc_cache.store import Store
+from mlc_cache.blobs import BlobStore
+from mlc_cache.entries import Entry
+from mlc_cache.files import walk
+from mlc_cache.store import ASIDE, TRASH, Store
 
 
 class InUse(Error):
@@ -23,7 +28,7 @@ class InUse(Error):
 
 
 def _give_up(what: str, _holder: object) -> None:
-    raise InUse(f"a run is renewing {what}", hint="prune again when it has ended")
+    raise InUse(f"a run is using {what}", hint="prune again when it has ended")
 
 
 def prune(call: Call) -> Result:
@@ -31,30 +36,44 @@ def prune(call: Call) -> Result:
     age, size = text_flag(call, "older_than"), text_flag(call, "max_size")
     oldest = time.time() - parse_duration(with_unit(age, "d")) if age else 0
     budget = parse_size(with_unit(size, "GB")) if size else None
-    store, blobs = open_store(call, _give_up), BlobStore(call.home.blobs)
-    # With tags, downloads that were spare already are someone else's affair.
-    spared = {blob.sha256 for blob in blobs.unreferenced()} if text else set()
+    home, store, blobs = call.home, open_store(call, _give_up), BlobStore(call.home.blobs)
+    if not dry and not home.is_settled():
+        settle(home, lambda note: call.say(f"note: {note}"))
+    # With tags, only the downloads that those entries alone used are deleted.
+    spared = {b.sha256 for b in blobs.unreferenced(blobs_in_use(home, store))} if text else set()
     # Measured first: what uv shares with an environment counts in that entry's size.
-    uv = str(uv_folder(call.home))
+    uv = str(uv_folder(home))
     unpacked = 0 if text else sum(file.st_size for file in _files([uv]) if file.st_nlink == 1)
 
-    entries = sorted(matching(store.entries(), text), key=lambda entry: entry.last_used)
+    entries = sorted(matching(store.entries(wait=False), text), key=lambda entry: entry.last_used)
+    for entry in matching(store.being_renewed(), text):
+        call.say(f"kept {home.cache}/{entry.name.removeprefix(ASIDE)}, which a run is renewing")
     items = _prune_entries(call, store, entries, oldest, budget, dry)
-    doomed, downloads = [], 0
+    doomed, downloads, leftovers = [], 0, {}
     if not text:
         items += _prune_unfinished(call, store, dry)
+        leftovers = clear_leftovers(home, dry_run=dry)
         doomed, downloads = [uv], blobs.drop_partials(dry_run=dry)
-        if dry or not os.path.isdir(uv) or empty_cache(call.home):
+        if dry or not os.path.isdir(uv) or (not store.is_building() and empty_cache(home)):
             downloads += unpacked
         else:
             call.say(f"kept {uv}, which an install may be using")
-    unused = _unused(blobs, [*doomed, *(item.path for item in items)] if dry else [])
-    unused = [blob for blob in unused if blob.sha256 not in spared]
+    doomed = [*doomed, *(item.path for item in items)] if dry else []
+    links = Counter(status.st_ino for status in _files(doomed))
+    unused = blobs.unreferenced(spared | blobs_in_use(home, store, doomed), links)
     downloads += sum(blob.size for blob in unused) if dry else blobs.drop(unused)
+    return _report(call, items, downloads, leftovers)
 
-    verb = "would remove" if dry else "removed"
+
+def _report(call: Call, items: list[Item], downloads: int, leftovers: dict[str, int]) -> Result:
+    verb = "would remove" if call.switch("dry_run") else "removed"
     lines = [f"{verb} {i.path} ({format_size(i['size'])}, {i['reason']})" for i in items]
-    result = answer(call, items, "\n".join(lines), downloads=downloads)
+    lines += [
+        f"{verb} {path} ({format_size(size)}, left by a killed command)"
+        for path, size in leftovers.items()
+    ]
+    freed = {"downloads": downloads, "leftovers": sum(leftovers.values())}
+    result = answer(call, items, "\n".join(lines), **freed)
     total = format_size(sum(item["size"] for item in items))
     entries_gone = count(len(items), "entry", "entries")
     call.say(f"{verb} {entries_gone} ({total}) and {format_size(downloads)} of unused downloads")
@@ -72,37 +91,32 @@ def _prune_entries(
         if entry.expired or entry.last_used < oldest or too_much:
             reason = "expired" if entry.expired else f"last used {ago(entry.last_used)}"
             item = entry_item(call.home, entry, size=sizes[entry], reason=reason)
-            if dry or _removed(call, store, entry.path):
+            if dry or _remove(call, store, entry.path, entry.is_unchanged):
                 total -= sizes[entry]
                 items.append(item)
     return items
 
 
 def _prune_unfinished(call: Call, store: Store, dry: bool) -> Iterator[Item]:
-    for path in store.unfinished():
+    for path in store.unfinished(wait=False):
         item = unfinished_item(path)
-        if not read_entry(path) and (dry or _removed(call, store, path)):
+        if dry or _remove(call, store, path, functools.partial(store.is_unfinished, path)):
             item["reason"] = "unfinished"
             yield item
 
 
-def _removed(call: Call, store: Store, path: str) -> bool:
+def _remove(call: Call, store: Store, path: str, only_if: Callable[[], bool]) -> bool:
     try:
-        store.remove(path)
+        removed = store.remove(path, only_if)
     except InUse:
         call.say(f"kept {path}, which a run is using")
         return False
-    return True
+    if removed and os.path.basename(path).startswith(TRASH) and os.path.lexists(path):
+        call.say(f"kept {path}, which holds folders that only another user can delete")
+        return False
+    return removed
 
 
 def _files(folders: Iterable[str]) -> Iterator[os.stat_result]:
-    for top in folders:
-        for folder, _, names in os.walk(top):
-            yield from (os.lstat(f"{folder}/{name}") for name in names)
-
-
-def _unused(blobs: BlobStore, doomed_folders: list[str]) -> list[Blob]:
-    """The blobs that nothing links to, once these folders are gone."""
-    links = Counter(status.st_ino for status in _files(doomed_folders))
-    statuses = ((blob, os.stat(blob.path)) for blob in blobs.blobs())
-    return [blob for blob, status in statuses if status.st_nlink - links[status.st_ino] == 1]
+    statuses = (status for folder in folders for _, status in walk(folder))
+    return (status for status in statuses if not stat.S_ISDIR(status.st_mode))

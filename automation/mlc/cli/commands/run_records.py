@@ -57,6 +57,14 @@ def _read(folder: Path) -> dict[str, Any]:
     return {**record, "id": folder.name}
 
 
+def was_killed(folder: Path) -> bool:
+    """Whether the run with this folder has gone without finishing its record."""
+    try:
+        return bool(_read(folder)["status"] == "killed")
+    except FileNotFoundError:
+        return False
+
+
 def _is_alive(record: dict[str, Any]) -> bool:
     if record["host"] != os.uname().nodename:
         return True

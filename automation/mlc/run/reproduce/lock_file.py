@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 256_000_000
 MAX_DEPTH = 64
-PARCEL_MANIFEST = "manifest.json"  # a tar file starts with its first member's name
+BUNDLE_MANIFEST = "manifest.json"  # a tar file starts with its first member's name
 SHA256 = re.compile("[0-9a-f]{64}")
 HINT = "give a file that `--lock=FILE` wrote, or an id from `mlc list run`"
 SCRIPT_FIELDS = {"uid": str, "digest": str, "repo": str}
@@ -106,7 +106,7 @@ def _change(then: Any, now: Any) -> str:
 
 def _load(path: Path) -> Any:
     with path.open("rb") as file:
-        if file.read(len(PARCEL_MANIFEST)) == PARCEL_MANIFEST.encode():
+        if file.read(len(BUNDLE_MANIFEST)) == BUNDLE_MANIFEST.encode():
             raise Error(
                 f"`{path}` is an exported cache, not a lock",
                 hint="`mlc import cache` takes it, and prints the path of its lock",
