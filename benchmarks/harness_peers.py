@@ -21,11 +21,11 @@ from mlc_mlperf.harness.job import read_job
 def generate_loop(job):
     """One `generate` call for each article."""
     import torch
-    from transformers import AutoModelForCausalLM
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from mlc_mlperf.tasks.summarization import STYLES, articles_of, load_tokenizer
+    from mlc_mlperf.tasks.summarization import STYLES, articles_of
 
-    style, tokenizer = STYLES["gptj"], load_tokenizer(job.workload)
+    style, tokenizer = STYLES["gptj"], AutoTokenizer.from_pretrained(job.workload.model)
     model = AutoModelForCausalLM.from_pretrained(job.workload.model, dtype=torch.float32)
     texts = [style.template.format(**vars(article)) for article in articles_of(job.workload)]
     cut = {"truncation": True, "max_length": style.prompt_tokens, "return_tensors": "pt"}

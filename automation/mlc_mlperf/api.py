@@ -15,7 +15,7 @@ from mlc_mlperf.files import digest
 from mlc_mlperf.harness.accuracy_log import AccuracyLog, Verdict
 from mlc_mlperf.harness.code import load_code, open_network
 from mlc_mlperf.harness.job import note, progress
-from mlc_mlperf.harness.tokenizer import Tokenizer, open_tokenizer
+from mlc_mlperf.harness.tokenizer import Tokenizer, end_tokens, open_tokenizer
 from mlc_mlperf.harness.workload import Workload
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ __all__ = [
     "Verdict",
     "Workload",
     "digest",
+    "end_tokens",
     "load_code",
     "note",
     "open_network",

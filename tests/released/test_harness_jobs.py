@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tokenizers
 from PIL import Image
 
 from mlc_mlperf import stored, trial_data
@@ -35,8 +36,10 @@ DOCUMENTED = {
     "benchmarks": "",
     "tasks.base": "Traits",
     "trial_data": "ARTICLES QUESTIONS",
-    **{f"tasks.{name}": "open_task" for name in ("imagenet", "squad", "synthetic")},
-    **{f"scoring.{name}": "judge" for name in ("imagenet", "squad", "synthetic")},
+    **{
+        f"tasks.{name}": "open_task" for name in ("imagenet", "squad", "summarization", "synthetic")
+    },
+    **{f"scoring.{name}": "judge" for name in ("imagenet", "squad", "summarization", "synthetic")},
 }
 
 
@@ -84,6 +87,16 @@ def test_questions_are_scored(tmp_path):
     logits[5] = 1
     workload = {"task": "squad", "dataset": "dev.json", "tokenizer": "vocab.txt"}
     assert scores(tmp_path, workload, [logits]) == {"exact_match": 100, "f1": 100}
+
+
+@pytest.mark.parametrize(("task", "id_type"), [("gptj", np.int64), ("llama", np.int32)])
+def test_summaries_are_scored(tmp_path, task, id_type):
+    (tmp_path / "articles.json").write_text('[{"input": "news", "output": "rain fell"}]')
+    words = tokenizers.models.WordLevel({"sun": 0, "rain": 1, "fell": 2}, "sun")
+    tokenizers.Tokenizer(words).save(str(tmp_path / "tokenizer.json"))
+    workload = {"task": task, "dataset": "articles.json", "model": str(tmp_path)}
+    found = scores(tmp_path, workload, [np.array([1, 2], id_type)])
+    assert (found["rouge2"], found["gen_len"]) == (100, len("rain fell"))
 
 
 def test_a_record_of_scoring_still_gives_a_workload():

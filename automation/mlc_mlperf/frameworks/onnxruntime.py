@@ -6,8 +6,8 @@ from pathlib import Path
 
 import onnxruntime
 
-from mlc_mlperf.frameworks.base import Input, Tensors, no_gpu, tensor_name, unreadable_model
-from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.api import Input, Tensors, Workload
+from mlc_mlperf.frameworks.base import no_gpu, tensor_name, unreadable_model
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _NUMPY_NAMES = {"float": "float32", "double": "float64"}

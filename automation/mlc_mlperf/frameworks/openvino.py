@@ -7,9 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.base import Input, Tensors, tensor_name, unreadable_model
-from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.api import Input, MlperfError, Tensors, Workload
+from mlc_mlperf.frameworks.base import tensor_name, unreadable_model
 
 # OpenVINO reports usage through this package, and goes without when it cannot be imported.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

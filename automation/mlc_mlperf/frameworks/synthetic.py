@@ -1,4 +1,8 @@
-"""A model whose speed is known beforehand, for proving the harness and whatever drives it."""
+"""A model whose speed is known beforehand, for proving the harness and whatever drives it.
+
+The options are `delay_ms` for each batch, `sample_delay_ms` for each sample, `cache_answers`
+(repeats cost nothing) and `max_batch` (a larger one runs out of GPU memory).
+"""
 
 from __future__ import annotations
 
@@ -6,8 +10,7 @@ import time
 
 import numpy as np
 
-from mlc_mlperf.frameworks.base import Input, Tensors
-from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.api import Answer, Decoding, Input, Prompt, Tensors, TokenExchange, Workload
 
 
 def version() -> str:
@@ -18,8 +21,12 @@ def load_network(workload: Workload) -> Echo:
     return Echo(workload.options)
 
 
+def load_language_model(workload: Workload) -> Counter:
+    return Counter(workload)
+
+
 class Echo:
-    """Returns its input after a delay; `Workload.options` lists the settings."""
+    """Returns its input after a delay."""
 
     def __init__(self, options: dict[str, float]) -> None:
         self.inputs = {"sample": Input((None,), "int64")}
@@ -40,3 +47,30 @@ class Echo:
         if computed and (delay := self._batch_seconds + computed * self._sample_seconds):
             time.sleep(delay)
         return {"sample": samples}
+
+
+class Counter:
+    """Counts on from a prompt's first token. Each step is one call of an `Echo`."""
+
+    context_length, refills = 0, True
+
+    def __init__(self, workload: Workload) -> None:
+        self._echo, self._rows = Echo(workload.options), workload.batch_size
+
+    def reserve(self, tokens: int) -> None:
+        pass
+
+    def generate(
+        self, prompts: dict[int, Prompt], decoding: Decoding, exchange: TokenExchange
+    ) -> None:
+        starts: dict[int, int] = {}
+        steps: dict[int, int] = {}
+        while starts := starts | {key: prompt.ids[0] for key, prompt in prompts.items()}:
+            self._echo.run({"sample": np.array(list(starts.values()))})
+            steps = {key: steps.get(key, 0) + 1 for key in starts}
+            first = {key: starts[key] for key, step in steps.items() if step == 1}
+            ended = [key for key, step in steps.items() if step == decoding.max_new_tokens]
+            finished = {
+                key: Answer(range(starts[key], starts.pop(key) + steps.pop(key))) for key in ended
+            }
+            prompts = exchange(first, finished, self._rows - len(starts))

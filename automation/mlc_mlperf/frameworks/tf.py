@@ -7,8 +7,8 @@ from typing import Any
 
 import tensorflow
 
-from mlc_mlperf.frameworks.base import Input, Tensors, no_gpu, unreadable_model
-from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.api import Input, Tensors, Workload
+from mlc_mlperf.frameworks.base import no_gpu, unreadable_model
 
 # A frozen graph does not say which of its nodes are outputs. The first of these that it has is.
 OUTPUTS = ("ArgMax", "logits", "softmax_tensor")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from mlc_mlperf.harness import job as jobs
+from mlc_mlperf.harness import untimed
 from mlc_mlperf.harness.failures import record_failure
 
 if TYPE_CHECKING:
@@ -72,19 +73,11 @@ def carry_out(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
 
         calibrate(job, outcome, abort)
     elif isinstance(job, jobs.Score):
-        from mlc_mlperf.scoring.accuracy import score
-
-        outcome.scores = score(job)
+        outcome.scores = untimed.score(job)
     elif isinstance(job, jobs.CheckImages):
-        from mlc_mlperf.tasks.imagenet import check_images
-
-        check_images(job.workload)
+        untimed.check_data(job)
     else:
-        from mlc_mlperf.frameworks.base import framework_for
-
-        folder = Path(job.output_dir)
-        folder.mkdir(parents=True, exist_ok=True)
-        outcome.path = str(framework_for(job.workload, "convert").convert(job.workload, folder))
+        outcome.path = untimed.convert(job)
 
 
 if __name__ == "__main__":

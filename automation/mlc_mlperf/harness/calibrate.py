@@ -5,12 +5,13 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle, islice
 from statistics import fmean
 
-from mlc_mlperf.harness.dispatch import Abort, Dispatcher
+from mlc_mlperf.harness.asynchronous import AnyDispatcher, open_dispatcher
+from mlc_mlperf.harness.dispatch import Abort
 from mlc_mlperf.harness.job import Calibrate, Outcome
-from mlc_mlperf.tasks.base import token_type
 
 LOADED_SAMPLES = 128
 MAX_QUERY_SAMPLES = 1 << 20
@@ -18,7 +19,8 @@ MAX_QUERY_SAMPLES = 1 << 20
 
 def calibrate(job: Calibrate, outcome: Outcome, abort: Abort) -> None:
     watch = Stopwatch()
-    dispatcher = Dispatcher(job.workload, job.scenario, watch, outcome, abort)
+    workload = replace(job.workload, phase=job.workload.phase or "performance")
+    dispatcher = open_dispatcher(workload, job.scenario, watch, outcome, abort)
     dispatcher.warm_up([1, dispatcher.batch_size] if job.batched else [1])
     count = dispatcher.traits.sample_count
     spread = list(range(0, count, max(1, count // LOADED_SAMPLES)))[:LOADED_SAMPLES]
@@ -26,11 +28,10 @@ def calibrate(job: Calibrate, outcome: Outcome, abort: Abort) -> None:
 
     def drive() -> None:
         seconds = job.seconds / 2 if job.batched else job.seconds
-        token_bytes = token_type(job.workload.task).itemsize
-        _time_singles(dispatcher, watch, cycle(spread), seconds, token_bytes, outcome)
+        _time_singles(dispatcher, watch, cycle(spread), seconds, outcome)
         outcome.samples_per_second = 1 / outcome.query_seconds
         if job.batched:
-            full = dispatcher.batch_size * len(dispatcher.lanes)
+            full = dispatcher.capacity
             outcome.samples_per_second = _time_batches(dispatcher, watch, spread, full, seconds)
 
     dispatcher.run(drive)
@@ -41,12 +42,12 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.first_token_seconds = 0.0
-        self.response_bytes = 0
+        self.tokens = 0
         self._started = 0.0
         self._answered = 0
         self._changed = threading.Condition()
 
-    def time(self, dispatcher: Dispatcher, indices: list[int]) -> float:
+    def time(self, dispatcher: AnyDispatcher, indices: list[int]) -> float:
         self._started, self._answered = time.perf_counter(), 0
         dispatcher.issue(list(range(len(indices))), indices)
         with self._changed:
@@ -56,19 +57,18 @@ class Stopwatch:
     def first_tokens(self, ids: list[int], responses: list[bytes]) -> None:
         self.first_token_seconds = time.perf_counter() - self._started
 
-    def complete(self, ids: list[int], responses: list[bytes]) -> None:
+    def complete(self, ids: list[int], responses: list[bytes], tokens: list[int]) -> None:
         with self._changed:
             self._answered += len(ids)
-            self.response_bytes = len(responses[-1])
+            self.tokens = tokens[-1] if tokens else 0
             self._changed.notify()
 
 
 def _time_singles(
-    dispatcher: Dispatcher,
+    dispatcher: AnyDispatcher,
     watch: Stopwatch,
     indices: Iterator[int],
     seconds: float,
-    token_bytes: int,
     outcome: Outcome,
 ) -> None:
     queries: list[float] = []
@@ -77,7 +77,7 @@ def _time_singles(
     while not queries or time.monotonic() < deadline:
         queries.append(watch.time(dispatcher, [next(indices)]))
         first_tokens.append(watch.first_token_seconds)
-        later_tokens = max(1, watch.response_bytes // token_bytes - 1)
+        later_tokens = max(1, watch.tokens - 1)
         per_token.append((queries[-1] - watch.first_token_seconds) / later_tokens)
     outcome.query_seconds, outcome.fastest_seconds = fmean(queries), min(queries)
     if dispatcher.traits.max_tokens:
@@ -86,7 +86,7 @@ def _time_singles(
 
 
 def _time_batches(
-    dispatcher: Dispatcher, watch: Stopwatch, loaded: list[int], count: int, seconds: float
+    dispatcher: AnyDispatcher, watch: Stopwatch, loaded: list[int], count: int, seconds: float
 ) -> float:
     """Samples a second, from one query that is large enough to be sorted as Offline's is."""
     while True:

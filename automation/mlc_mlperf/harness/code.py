@@ -24,7 +24,7 @@ LOADERS = {
     "transcribe": "load_transcriber(workload)",
     "lock-step": "load_lock_step(workload)",
 }
-CONNECT = "connect(workload)"  # an asynchronous backend's, for every ability
+CONNECT = "connect(workload, decoding)"  # an asynchronous backend's, for every ability
 _PACKAGE_PREFIX = "mlc_plugin_"
 
 
@@ -68,17 +68,23 @@ def wrong_result(code: str, what: str, result: object, expected: str) -> MlperfE
     )
 
 
-def place_in_plugin(error: BaseException) -> str:
-    """The innermost line of a plug-in's folder that an exception passed through, or nothing."""
+def blame_plugin(error: BaseException) -> MlperfError | None:
+    """An error that names the innermost line of a plug-in's folder which raised this one."""
     places = [
         f"`{frame.f_code.co_filename}`, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").startswith(_PACKAGE_PREFIX)
     ]
-    return places[-1] if places else ""
+    if not places:
+        return None
+    first, *rest = f"{type(error).__name__}: {error}".strip().splitlines()
+    hint = "the log has the whole traceback"
+    if isinstance(error, ModuleNotFoundError):
+        hint = "name its package under `requirements` in the plug-in's facts"
+    return MlperfError(f"{places[-1]} failed with {first}", details=rest[:3], hint=hint)
 
 
-def open_model(workload: Workload, ability: str, *members: str) -> Any:
+def open_model(workload: Workload, ability: str, members: tuple[str, ...], *more: Any) -> Any:
     workload.check_backend()
     backend = workload.backend_code
     signature = CONNECT if backend.asynchronous else LOADERS[ability]
@@ -88,12 +94,12 @@ def open_model(workload: Workload, ability: str, *members: str) -> Any:
             details=[f"`{backend.code}` has no function `{signature}`"],
             hint="choose another `--framework`",
         )
-    return call(backend.code, signature, workload, members=members)
+    return call(backend.code, signature, workload, *more, members=members)
 
 
 def open_network(workload: Workload) -> Network:
     """The workload's model, loaded by its backend."""
-    network: Network = open_model(workload, "network", "inputs", "run")
+    network: Network = open_model(workload, "network", ("inputs", "run"))
     inputs = network.inputs
     if not isinstance(inputs, dict) or not all(hasattr(each, "dtype") for each in inputs.values()):
         expected = "a dict of names and `Input(shape, dtype)`"

@@ -12,8 +12,10 @@ from typing import Any, NoReturn, Protocol
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.batching import CPU_PADDING, Backlog
-from mlc_mlperf.harness.job import Event, Outcome, Workload, emit
+from mlc_mlperf.harness.job import Outcome, Workload, note
 from mlc_mlperf.harness.system import start_workers, with_defaults
+from mlc_mlperf.harness.text import Response
+from mlc_mlperf.harness.workload import CPU
 
 # Ends the process: an exception must never leave one of LoadGen's callbacks.
 Abort = Callable[[BaseException], NoReturn]
@@ -22,7 +24,8 @@ Abort = Callable[[BaseException], NoReturn]
 class Responder(Protocol):
     def first_tokens(self, ids: list[int], responses: list[bytes]) -> None: ...
 
-    def complete(self, ids: list[int], responses: list[bytes]) -> None: ...
+    def complete(self, ids: list[int], responses: list[bytes], tokens: list[int]) -> None:
+        """`tokens` is empty where answers are not generated."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Dispatcher:
         outcome.batch_size = workload.batch_size
         self._workers = start_workers(workload)
         self.traits, version = self._workers.call(0, "describe")
+        check_sample_count(workload, self.traits.sample_count)
         self.batch_size = _usable_batch_size(workload, asked, self.traits.fixed_batch)
         outcome.batch_size = self.batch_size
         outcome.sample_count = self.traits.sample_count
@@ -58,13 +62,14 @@ class Dispatcher:
         self._responder, self._outcome, self._abort = responder, outcome, abort
         # A lane is a thread that feeds the worker of that number.
         self.lanes = list(range(workload.workers)) * workload.streams
+        self.capacity = self.batch_size * len(self.lanes)  # the samples that keep every lane busy
         self._inline = len(self.lanes) == 1 and bound is None
         self._counting = threading.Lock()
         self._step_bound = math.inf
         if bound and self.traits.refills:
             self._step_bound = bound.token or bound.query / self.traits.max_tokens
         # Generation costs by the step far more than by the padded token.
-        pads_dearly = workload.device == "cpu" and not self.traits.max_tokens
+        pads_dearly = workload.device == CPU and not self.traits.max_tokens
         self._backlog = Backlog(
             self.batch_size,
             len(self.lanes),
@@ -110,15 +115,6 @@ class Dispatcher:
         self._outcome.peak_memory_bytes = sum(self._workers.broadcast("peak_memory"))
         self._workers.close()
 
-    def guarded(self, function: Callable[..., None]) -> Callable[..., None]:
-        def call(*arguments: Any) -> None:
-            try:
-                function(*arguments)
-            except BaseException as error:
-                self._abort(error)
-
-        return call
-
     def _in_every_lane(self, work: Callable[[int], None]) -> None:
         """The first lane is always the calling thread.
 
@@ -130,7 +126,9 @@ class Dispatcher:
             thread.join()
 
     def _start(self, function: Callable[..., None], argument: object) -> threading.Thread:
-        thread = threading.Thread(target=self.guarded(function), args=[argument], daemon=True)
+        thread = threading.Thread(
+            target=guarded(function, self._abort), args=[argument], daemon=True
+        )
         thread.start()
         return thread
 
@@ -145,7 +143,7 @@ class Dispatcher:
             if self.traits.max_tokens:
                 self._generate(number, dict(zip(ids, indices, strict=True)))
             else:
-                self._complete(number, ids, self._workers.call(number, "predict", indices))
+                self._complete(number, ids, self._workers.call(number, "predict", indices), [])
             if not self.traits.refills:
                 self._backlog.observe(indices, time.perf_counter() - started)
 
@@ -154,7 +152,9 @@ class Dispatcher:
         begun: set[int] = set()
         last_step, too_slow = time.perf_counter(), False
 
-        def exchange(first: dict[int, bytes], done: dict[int, bytes], room: int) -> dict[int, int]:
+        def exchange(
+            first: dict[int, bytes], done: dict[int, Response], room: int
+        ) -> dict[int, int]:
             nonlocal last_step, too_slow
             if new := [key for key in first if key not in begun]:
                 self._responder.first_tokens(new, [first[key] for key in new])
@@ -163,7 +163,8 @@ class Dispatcher:
                 del unanswered[key]
                 begun.discard(key)
             if done:
-                self._complete(number, list(done), list(done.values()))
+                responses, tokens = map(list, zip(*done.values(), strict=True))
+                self._complete(number, list(done), responses, tokens)
             now = time.perf_counter()
             if not first:  # reading a prompt says nothing of the pace of generation
                 too_slow = now - last_step > self._step_bound
@@ -176,7 +177,9 @@ class Dispatcher:
 
         self._workers.call(number, "generate", unanswered, callback=exchange)
 
-    def _complete(self, number: int, ids: list[int], responses: list[bytes]) -> None:
+    def _complete(
+        self, number: int, ids: list[int], responses: list[bytes], tokens: list[int]
+    ) -> None:
         if len(responses) != len(ids):  # LoadGen would wait for the rest for ever
             raise MlperfError(
                 f"the model gave {len(responses)} answers to {len(ids)} samples",
@@ -184,7 +187,25 @@ class Dispatcher:
             )
         with self._counting:
             self._outcome.samples_per_worker[number] += len(ids)
-        self._responder.complete(ids, responses)
+        self._responder.complete(ids, responses, tokens)
+
+
+def guarded(function: Callable[..., None], abort: Abort) -> Callable[..., None]:
+    def call(*arguments: Any) -> None:
+        try:
+            function(*arguments)
+        except BaseException as error:
+            abort(error)
+
+    return call
+
+
+def check_sample_count(workload: Workload, count: object) -> None:
+    if not isinstance(count, int) or count < 1:
+        raise MlperfError(
+            f"the task in `{workload.task_code.code}` has {count!r} samples",
+            hint="`sample_count` must be a whole number above 0; check `--dataset`",
+        )
 
 
 def _usable_batch_size(workload: Workload, asked: int, fixed: int) -> int:
@@ -194,6 +215,6 @@ def _usable_batch_size(workload: Workload, asked: int, fixed: int) -> int:
             hint="leave `--batch_size` out, or export the model with a dynamic batch axis",
         )
     if fixed and not asked:
-        emit(Event(note=f"the model's file sets the batch size to {fixed}"))
+        note(f"the model's file sets the batch size to {fixed}")
         return fixed
     return workload.batch_size

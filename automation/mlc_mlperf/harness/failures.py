@@ -6,11 +6,11 @@ import re
 import traceback
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.code import blame_plugin
 from mlc_mlperf.harness.job import Outcome
 
 _OUT_OF_GPU_MEMORY = re.compile(
-    r"CUDA out of memory|CUDA error: out of memory|CUDA failure 2: out of memory"
-    r"|CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_ALLOC_FAILED"
+    r"\b[A-Z]{3,4}( error:| failure \d+:)? out of memory|_STATUS_ALLOC_FAILED"
     r"|BFCArena.*Failed to allocate memory|OOM when allocating.*GPU",
     re.DOTALL,
 )
@@ -26,6 +26,9 @@ _PACKAGES = {
 def record_failure(error: BaseException, outcome: Outcome) -> None:
     text = "\n".join([str(error), *getattr(error, "details", [])])
     outcome.out_of_gpu_memory = bool(_OUT_OF_GPU_MEMORY.search(text))
+    if not isinstance(error, MlperfError) and (blamed := blame_plugin(error)):
+        traceback.print_exception(error)
+        error = blamed
     if isinstance(error, MlperfError):
         outcome.error, outcome.hint, outcome.details = str(error), error.hint, error.details
     elif missing := _MISSING_MODULE.search(text):

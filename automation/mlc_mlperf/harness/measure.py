@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import time
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ from typing import Any
 import mlperf_loadgen as loadgen
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.dispatch import Abort, Dispatcher, LatencyBound
+from mlc_mlperf.harness.asynchronous import open_dispatcher
+from mlc_mlperf.harness.dispatch import Abort, LatencyBound, guarded
 from mlc_mlperf.harness.job import Event, Measure, Outcome, emit
 from mlc_mlperf.harness.settings import loadgen_version, log_settings_for, settings_for
-from mlc_mlperf.tasks.base import token_type
 
 LOADED_SAMPLES = 1024  # for a model that LoadGen's rules do not list
 PROGRESS_SECONDS = 0.5
@@ -23,11 +24,11 @@ PROGRESS_SECONDS = 0.5
 def measure(job: Measure, outcome: Outcome, abort: Abort) -> None:
     outcome.versions["loadgen"] = loadgen_version()
     settings, logs = settings_for(job), log_settings_for(job)
-    token_bytes = token_type(job.workload.task).itemsize if settings.use_token_latencies else 0
-    responder = LoadGenResponder(token_bytes, outcome)
+    workload = replace(job.workload, phase=job.workload.phase or job.mode)
+    responder = LoadGenResponder(settings.use_token_latencies, outcome)
     bound = _latency_bound(job, settings)
-    dispatcher = Dispatcher(job.workload, job.scenario, responder, outcome, abort, bound)
-    if token_bytes and not dispatcher.traits.max_tokens:
+    dispatcher = open_dispatcher(workload, job.scenario, responder, outcome, abort, bound)
+    if settings.use_token_latencies and not dispatcher.traits.max_tokens:
         raise MlperfError(
             f"LoadGen times the tokens of `{job.loadgen_model}`, but this model generates none",
             hint="remove `use_token_latencies` from user.conf",
@@ -44,10 +45,10 @@ def measure(job: Measure, outcome: Outcome, abort: Abort) -> None:
         dispatcher.issue(ids, indices)
 
     one_query = (job.scenario, job.mode) == ("Offline", "performance")
-    issue = dispatcher.guarded(issue_whole_test if one_query else dispatcher.issue)
+    issue = guarded(issue_whole_test if one_query else dispatcher.issue, abort)
     sut = loadgen.ConstructFastSUT(issue, lambda: None)
     # The next load replaces these samples, so unloading has nothing to do.
-    qsl = loadgen.ConstructQSL(total, loaded, dispatcher.guarded(dispatcher.load), lambda _: None)
+    qsl = loadgen.ConstructQSL(total, loaded, guarded(dispatcher.load, abort), lambda _: None)
     # An empty name stops LoadGen from obeying a stray audit.config in the working folder.
     dispatcher.run(
         lambda: loadgen.StartTestWithLogSettings(sut, qsl, settings, logs, job.audit_config)
@@ -59,8 +60,8 @@ def measure(job: Measure, outcome: Outcome, abort: Abort) -> None:
 
 
 class LoadGenResponder:
-    def __init__(self, token_bytes: int, outcome: Outcome) -> None:
-        self._token_bytes = token_bytes
+    def __init__(self, times_tokens: bool, outcome: Outcome) -> None:
+        self._times_tokens = times_tokens
         self._outcome = outcome
         self._total = 0
         self._next_report = 0.0
@@ -75,22 +76,24 @@ class LoadGenResponder:
         emit(Event(done, max(self._total, done) if self._total else 0))
 
     def first_tokens(self, ids: list[int], responses: list[bytes]) -> None:
-        if self._token_bytes:
-            self._send(loadgen.FirstTokenComplete, ids, responses)
+        if self._times_tokens:
+            self._send(loadgen.FirstTokenComplete, ids, responses, [1] * len(ids))
 
-    def complete(self, ids: list[int], responses: list[bytes]) -> None:
-        self._send(loadgen.QuerySamplesComplete, ids, responses)
+    def complete(self, ids: list[int], responses: list[bytes], tokens: list[int]) -> None:
+        self._send(loadgen.QuerySamplesComplete, ids, responses, tokens)
         if time.monotonic() >= self._next_report:
             self.report()
 
-    def _send(self, receiver: Any, ids: list[int], responses: list[bytes]) -> None:
+    def _send(
+        self, receiver: Any, ids: list[int], responses: list[bytes], tokens: list[int]
+    ) -> None:
         # LoadGen takes addresses. One buffer holds every response, and outlives the call.
         buffer = bytearray(b"".join(responses) or b"\0")
         sizes = list(map(len, responses))
         start = ctypes.addressof(ctypes.c_char.from_buffer(buffer))
         columns = [ids, accumulate(sizes, initial=start), sizes]
-        if self._token_bytes:
-            columns.append([size // self._token_bytes for size in sizes])
+        if self._times_tokens:
+            columns.append(tokens)
         receiver(list(map(loadgen.QuerySampleResponse, *columns)))
 
 

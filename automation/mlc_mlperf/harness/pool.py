@@ -1,4 +1,4 @@
-"""A pool of worker processes that each hold a model: one for each GPU, or several on the CPU."""
+"""A pool of worker processes that each hold a model: one for each card, or several on the CPU."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ class WorkerPool:
     `factory` must be importable by name, so not from `__main__`; arguments and results must pickle.
     An exception in a method reaches the caller. A worker that dies is replaced and its call is made
     again. Workers never see Ctrl-C, and end with the pool's process however that ends.
+    `device_variable` is the environment variable that gives each worker a card of its own.
     """
 
     def __init__(
@@ -39,12 +40,12 @@ class WorkerPool:
         arguments: tuple[Any, ...] = (),
         *,
         workers: int,
-        device: str = "cpu",
+        device_variable: str = "",
         on_note: Callable[[str], None] = lambda note: None,
     ) -> None:
         self._recipe = (factory, arguments)
         self._on_note = on_note
-        self._environments = [_environment(number, device) for number in range(workers)]
+        self._environments = [_environment(number, device_variable) for number in range(workers)]
         self._state: tuple[str, tuple[Any, ...]] | None = None
         self._closed = False
         self._closing = threading.Lock()
@@ -168,22 +169,22 @@ def _ending(status: int) -> str:
     return f"exited with status {status}"
 
 
-def _environment(number: int, device: str) -> dict[str, str]:
+def _environment(number: int, device_variable: str) -> dict[str, str]:
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    if device == "cuda":
-        environment["CUDA_VISIBLE_DEVICES"] = _gpu_for(number)
+    if device_variable:
+        environment[device_variable] = _card_for(number, device_variable)
     return environment
 
 
-def _gpu_for(number: int) -> str:
-    """Stay within the GPUs that the user or a scheduler has granted."""
-    granted = os.environ.get("CUDA_VISIBLE_DEVICES")
+def _card_for(number: int, variable: str) -> str:
+    """Stay within the cards that the user or a scheduler has granted."""
+    granted = os.environ.get(variable)
     if granted is None:
         return str(number)
-    gpus = [name.strip() for name in granted.split(",") if name.strip()]
-    if number >= len(gpus):
+    cards = [name.strip() for name in granted.split(",") if name.strip()]
+    if number >= len(cards):
         raise MlperfError(
-            f"worker {number} has no GPU: CUDA_VISIBLE_DEVICES is `{granted}`",
+            f"worker {number} has no GPU: {variable} is `{granted}`",
             hint="list a GPU for each worker there, or ask for fewer workers",
         )
-    return gpus[number]
+    return cards[number]

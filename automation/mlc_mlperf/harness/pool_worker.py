@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.code import blame_plugin
 
 
 def serve(connection: Connection) -> None:
@@ -37,7 +38,9 @@ def serve(connection: Connection) -> None:
         except Exception as error:
             # A framework's own exception may not unpickle in a parent that never imported it.
             traceback.print_exc()
-            connection.send(("error", RuntimeError(f"{type(error).__name__}: {error}")))
+            connection.send(
+                ("error", blame_plugin(error) or RuntimeError(f"{type(error).__name__}: {error}"))
+            )
         if held is None:
             return
 

@@ -5,6 +5,7 @@ Nothing is added here: a job from a plug-in carries these facts itself.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -62,6 +63,12 @@ def named(what: str, name: str, known: dict[str, Code]) -> Code:
     if name not in known:
         raise MlperfError(f"the harness has no {what} `{name}`", hint=f"it has {', '.join(known)}")
     return known[name]
+
+
+def task_code(workload: Workload) -> TaskCode:
+    code = named("task", workload.task, TASKS)
+    counts = workload.task == "synthetic" and workload.options.get("tokens")
+    return replace(code, ability="generate") if counts else code
 
 
 def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:

@@ -7,32 +7,45 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from mlc_mlperf.frameworks.base import framework_for
-from mlc_mlperf.harness.job import Event, Workload, emit
+from mlc_mlperf.api import Traits
+from mlc_mlperf.harness.code import backend_version, call, wrong_result
+from mlc_mlperf.harness.job import Workload, note
 from mlc_mlperf.harness.pool import Callback, WorkerPool
+from mlc_mlperf.harness.released import DEVICE_VARIABLES
+from mlc_mlperf.harness.text import Exchange, Generation
 from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
-from mlc_mlperf.tasks.base import Exchange, Traits, module_for
 
 MAX_STREAMS = 8  # one MultiStream query; with more cores, each stream gets several
 
 
 class System:
     def __init__(self, workload: Workload) -> None:
-        self._workload = workload
-        self._task = module_for("tasks", workload.task).open_task(workload)
+        self._workload, self._code = workload, workload.task_code.code
+        self._task: Any
+        if workload.task_code.ability == "network":
+            members = ("traits", "load", "predict")
+            self._task = call(self._code, "open_task(workload)", workload, members=members)
+        else:
+            self._task = Generation(workload)
 
     def describe(self) -> tuple[Traits, str]:
-        return self._task.traits, framework_for(self._workload).version()
+        if not isinstance(traits := self._task.traits, Traits):
+            raise wrong_result(self._code, "traits", traits, "a `Traits`")
+        return traits, backend_version(self._workload)
 
     def load(self, indices: list[int]) -> dict[int, int]:
-        lengths: dict[int, int] = self._task.load(indices)
+        lengths = self._task.load(indices) or {}
+        if not isinstance(lengths, dict):
+            raise wrong_result(self._code, "load(indices)", lengths, "lengths by sample, or None")
         return lengths
 
     def warm_up(self) -> None:
         self._task.warm_up()
 
     def predict(self, indices: list[int]) -> list[bytes]:
-        responses: list[bytes] = self._task.predict(indices)
+        responses = self._task.predict(indices)
+        if not isinstance(responses, list) or not {bytes}.issuperset(map(type, responses[:1])):
+            raise wrong_result(self._code, "predict(indices)", responses, "a list of bytes")
         return responses
 
     def generate(self, requests: dict[int, int], exchange: Exchange) -> None:
@@ -83,6 +96,6 @@ def start_workers(workload: Workload) -> Workers:
         System,
         (workload,),
         workers=workload.workers,
-        device=workload.device,
-        on_note=lambda note: emit(Event(note=note)),
+        device_variable=workload.device_variable or DEVICE_VARIABLES.get(workload.device, ""),
+        on_note=note,
     )

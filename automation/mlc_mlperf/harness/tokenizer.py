@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -25,6 +26,17 @@ class Tokenizer(Protocol):
 def open_tokenizer(workload: Workload) -> Tokenizer:
     """Loaded once in a process. transformers reads more layouts, so it is used where it is."""
     return _open(workload.tokenizer or workload.model)
+
+
+def end_tokens(workload: Workload) -> list[int]:
+    """The ids that end an answer, by the settings beside the model or the tokenizer."""
+    tokens: list[int] = []
+    for folder in filter(None, (workload.model, workload.tokenizer)):
+        for path in (Path(folder, "generation_config.json"), Path(folder, "config.json")):
+            if path.is_file():
+                ids = json.loads(path.read_text(encoding="utf-8-sig")).get("eos_token_id")
+                tokens += [ids] if isinstance(ids, int) else ids or []
+    return list(dict.fromkeys(tokens))
 
 
 @cache

@@ -29,6 +29,9 @@ class TaskCode:
     side_by_side: bool = False
     model_class: str = ""  # one of transformers', or code with `load_model(workload)`
 
+    def needed_features(self, beams: int) -> list[str]:
+        return list(dict.fromkeys([*self.features, *(["beams"] if beams > 1 else [])]))
+
 
 @dataclass(frozen=True)
 class BackendCode:
@@ -81,7 +84,7 @@ class Workload:
     def task_code(self) -> TaskCode:
         from mlc_mlperf.harness import released
 
-        return self.task_plugin or released.named("task", self.task, released.TASKS)
+        return self.task_plugin or released.task_code(self)
 
     @property
     def backend_code(self) -> BackendCode:

@@ -43,7 +43,10 @@ def start_workers(
         return WorkerPool(Rouge, workers=workers, on_note=note)
     threads = threads or (cores_for_each(workers) if workers > 1 else None)
     arguments = (model, device, threads, max_length)
-    return WorkerPool(_regressor, arguments, workers=workers, device=device, on_note=note)
+    variable = "CUDA_VISIBLE_DEVICES" if device == "cuda" else ""
+    return WorkerPool(
+        _regressor, arguments, workers=workers, device_variable=variable, on_note=note
+    )
 
 
 def score_pairs(

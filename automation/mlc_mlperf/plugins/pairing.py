@@ -148,8 +148,8 @@ class Pair:
 
     def lacking_features(self, beams: int = 1) -> list[str]:
         """These refuse an official run, and are named in a trial."""
-        needed = [*self.benchmark.features, *(["beams"] if beams > 1 else [])]
-        return [name for name in dict.fromkeys(needed) if name not in self.backend.features]
+        needed = self.benchmark.for_job.needed_features(beams)
+        return [name for name in needed if name not in self.backend.features]
 
     def workload(self, **fields: Any) -> Workload:
         """`fields` are those of `Workload`; any `options` go over the plug-ins' own."""

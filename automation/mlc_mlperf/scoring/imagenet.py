@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.scoring.accuracy import AccuracyLog, Verdict, top1
+from mlc_mlperf.api import AccuracyLog, Verdict, Workload
+from mlc_mlperf.scoring.accuracy import top1
 from mlc_mlperf.tasks.imagenet import pictures_of
 
 

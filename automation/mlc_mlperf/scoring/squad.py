@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.scoring.accuracy import AccuracyLog, Verdict
+from mlc_mlperf.api import AccuracyLog, Verdict, Workload
 from mlc_mlperf.tasks.windows import WINDOW_TOKENS, Window, Windows, spans
 
 CANDIDATES = 20

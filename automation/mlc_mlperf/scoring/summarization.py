@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.scoring.accuracy import AccuracyLog, Verdict
+from mlc_mlperf.api import AccuracyLog, Verdict, Workload, open_tokenizer
 from mlc_mlperf.scoring.rouge import rouge
-from mlc_mlperf.tasks.base import token_type
-from mlc_mlperf.tasks.summarization import articles_of, load_tokenizer
+from mlc_mlperf.tasks.summarization import articles_of
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
-    articles, tokenizer = articles_of(workload), load_tokenizer(workload)
-    answers = log.responses(len(articles), token_type(workload.task))
-    summaries = [
-        tokenizer.decode(tokens.tolist(), skip_special_tokens=True) for tokens in answers.values()
-    ]
+    articles, tokenizer = articles_of(workload), open_tokenizer(workload)
+    answers = log.token_ids(len(articles), workload.task_code.response)
+    summaries = [tokenizer.decode(ids) for ids in answers.values()]
     scores = rouge(summaries, [articles[index].summary for index in answers])
     shown = {name: str(value) if "rouge" in name else value for name, value in scores.items()}
     return Verdict(scores, f"\nResults\n\n{shown}")

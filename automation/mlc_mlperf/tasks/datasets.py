@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.api import MlperfError
 
 MAX_FILE_BYTES = 2 * 1024**3  # the largest official file is under a tenth of this
 IMAGE_LIST = "val_map.txt"

@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.frameworks.base import framework_for
-from mlc_mlperf.harness.job import Event, Workload, emit
-from mlc_mlperf.tasks.base import Traits, class_responses, fill_batch, fixed_batch, wrong_model
+from mlc_mlperf.api import MlperfError, Traits, Workload, open_network, progress
+from mlc_mlperf.tasks.base import class_responses, fill_batch, fixed_batch, wrong_model
 from mlc_mlperf.tasks.datasets import IMAGE_CLASSES, Picture, read_pictures
 
 SHORT_SIDE = 256
@@ -28,7 +26,7 @@ def pictures_of(workload: Workload) -> list[Picture]:
     return read_pictures(Path(workload.dataset))[: workload.sample_limit or None]
 
 
-def check_images(workload: Workload) -> None:
+def check_data(workload: Workload) -> None:
     """LoadGen loads an image only when its turn comes, which may be an hour into a run."""
     paths = list(dict.fromkeys(picture.path for picture in pictures_of(workload)))
     faults = []
@@ -36,7 +34,7 @@ def check_images(workload: Workload) -> None:
         for done, fault in enumerate(threads.map(_fault_of, paths), 1):
             faults += [fault] if fault else []
             if done % 500 == 0:
-                emit(Event(done, len(paths)))
+                progress(done, len(paths))
     if faults:
         raise MlperfError(
             f"cannot read {len(faults)} of the {len(paths)} images in `{workload.dataset}`",
@@ -64,7 +62,7 @@ def open_task(workload: Workload) -> Classification:
 class Classification:
     def __init__(self, workload: Workload) -> None:
         self._pictures = pictures_of(workload)
-        self._network = framework_for(workload).load_network(workload)
+        self._network = open_network(workload)
         (self._input, tensor), *others = self._network.inputs.items()
         if others or len(tensor.shape) != 4:
             raise wrong_model(workload, self._network, "an image classifier")

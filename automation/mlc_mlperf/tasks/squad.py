@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlc_mlperf.frameworks.base import Tensors, framework_for
-from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.tasks.base import Traits, fill_batch, fixed_batch, wrong_model
+from mlc_mlperf.api import Tensors, Traits, Workload, open_network
+from mlc_mlperf.tasks.base import fill_batch, fixed_batch, wrong_model
 from mlc_mlperf.tasks.windows import WINDOW_TOKENS, Windows
 
 # What each input holds, by the hub's names and by those in MLPerf's files.
@@ -29,7 +28,7 @@ def open_task(workload: Workload) -> QuestionAnswering:
 class QuestionAnswering:
     def __init__(self, workload: Workload) -> None:
         self._windows = Windows(workload)
-        self._network = framework_for(workload).load_network(workload)
+        self._network = open_network(workload)
         inputs = self._network.inputs
         if "input_ids" not in inputs or not inputs.keys() <= _ROLES.keys():
             raise wrong_model(workload, self._network, "a BERT model")

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 
-from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.api import MlperfError, Workload
 from mlc_mlperf.tasks.datasets import read_questions
 
 WINDOW_TOKENS = 384

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.api import MlperfError
 from mlc_mlperf.tasks.datasets import IMAGE_LIST
 from mlc_mlperf.trial_data import IMAGE_WHEEL
 

@@ -18,7 +18,7 @@ from torch import nn
 from torch.nn import functional
 
 from mlc_mlperf import trial_data
-from mlc_mlperf.frameworks.base import Decoding
+from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy
 from mlc_mlperf.tasks.summarization import STYLES
 
@@ -58,9 +58,11 @@ def answers_behind_a_mask(model, prompts):
     loop = ContinuousGreedy(model, len(prompts), padded=True)
     loop.reserve(1024)
     loop.generate(
-        dict(enumerate(prompts)), Decoding(1, 128), lambda _, done, __: answers.update(done) or {}
+        {at: Prompt(ids=ids) for at, ids in enumerate(prompts)},
+        Decoding(1, 128),
+        lambda _, done, __: answers.update(done) or {},
     )
-    return [answers[index] for index in range(len(prompts))]
+    return [answers[index].ids for index in range(len(prompts))]
 
 
 class OfficialBert(nn.Module):

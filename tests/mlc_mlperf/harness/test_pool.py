@@ -45,10 +45,10 @@ def test_a_model_that_cannot_load_keeps_its_hint():
 
 def test_each_worker_sees_one_of_the_granted_gpus(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3, 5")
-    with WorkerPool(Subject, workers=2, device="cuda") as pool:
+    with WorkerPool(Subject, workers=2, device_variable="CUDA_VISIBLE_DEVICES") as pool:
         assert pool.broadcast("gpu") == ["3", "5"]
     with pytest.raises(MlperfError, match="worker 2 has no GPU"):
-        WorkerPool(Subject, workers=3, device="cuda")
+        WorkerPool(Subject, workers=3, device_variable="CUDA_VISIBLE_DEVICES")
 
 
 def test_a_busy_worker_ends_when_its_parent_is_killed(tmp_path):

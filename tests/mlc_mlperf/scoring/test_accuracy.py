@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from mlc_mlperf.api import AccuracyLog
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.scoring.accuracy import AccuracyLog, top1
+from mlc_mlperf.scoring.accuracy import top1
 
 
 def log_text(*answers):

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mlc_mlperf.api import AccuracyLog
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.scoring.accuracy import AccuracyLog
 from mlc_mlperf.scoring.squad import f1, judge, words_of
 from mlc_mlperf.tasks.windows import Window, Windows
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import torch
 
-from mlc_mlperf.frameworks.base import LanguageModel
+from mlc_mlperf.api import LanguageModel, Workload
 from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
 from mlc_mlperf.frameworks.pytorch.device import select_device
 from mlc_mlperf.frameworks.pytorch.generate import WholeBatches
 from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy, suits_continuous_greedy
 from mlc_mlperf.frameworks.pytorch.network import TorchNetwork
-from mlc_mlperf.harness.job import Workload
 
 __all__ = ["load_language_model", "load_network", "select_device", "version"]
 
@@ -27,6 +26,7 @@ def load_network(workload: Workload) -> TorchNetwork:
 def load_language_model(workload: Workload) -> LanguageModel:
     device = select_device(workload.device, workload.threads)
     model = load_model(workload).to(device)
-    if workload.beams == 1 and suits_continuous_greedy(model):
+    samples = "sampling" in workload.task_code.features
+    if workload.beams == 1 and not samples and suits_continuous_greedy(model):
         return ContinuousGreedy(model, workload.batch_size)
     return WholeBatches(model)

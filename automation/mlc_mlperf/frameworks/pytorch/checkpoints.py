@@ -11,17 +11,11 @@ import safetensors.torch
 import torch
 import transformers
 
-from mlc_mlperf.benchmarks.assets import RESNET_PYTORCH
-from mlc_mlperf.files import digest
+from mlc_mlperf.api import Workload, digest, load_code
 from mlc_mlperf.frameworks.base import unreadable_model
-from mlc_mlperf.harness.job import Workload
 
-_AUTO_CLASSES = {
-    "gptj": "AutoModelForCausalLM",
-    "llama": "AutoModelForCausalLM",
-    "squad": "AutoModelForQuestionAnswering",
-    "imagenet": "AutoModelForImageClassification",
-}
+# MLPerf's resnet50-19c8e357.pth is in torch's oldest format, which its safe reader refuses.
+_TRUSTED_MD5 = "9e9c86b324d80e65229fab49b8d9a8e8"
 _BERT_HEAD_SIZE = 64
 
 # torchvision's names for ResNet v1.5, and transformers' for the same layers.
@@ -41,11 +35,14 @@ Weights = dict[str, Any]
 
 def load_model(workload: Workload) -> Any:
     path, dtype = Path(workload.model), getattr(torch, workload.precision)
+    model_class = workload.task_code.model_class or "AutoModel"
+    if "." in model_class:
+        return load_code(model_class).load_model(workload).to(dtype).eval().requires_grad_(False)
     try:
         if path.is_dir():
-            model = _from_folder(path, workload.task, dtype)
+            model = _from_folder(path, model_class, dtype)
         else:
-            model = _from_weights(_read_weights(path), workload.task).to(dtype)
+            model = _from_weights(_read_weights(path), model_class).to(dtype)
     except ImportError:
         raise
     except Exception as error:  # each format fails in its own way
@@ -53,9 +50,9 @@ def load_model(workload: Workload) -> Any:
     return model.eval().requires_grad_(False)
 
 
-def _from_folder(folder: Path, task: str, dtype: Any) -> Any:
+def _from_folder(folder: Path, model_class: str, dtype: Any) -> Any:
     keyword = "torch_dtype" if transformers.__version__.startswith("4.") else "dtype"
-    model, report = getattr(transformers, _AUTO_CLASSES[task]).from_pretrained(
+    model, report = getattr(transformers, model_class).from_pretrained(
         folder, local_files_only=True, output_loading_info=True, **{keyword: dtype}
     )
     _refuse_missing(report["missing_keys"])
@@ -65,15 +62,14 @@ def _from_folder(folder: Path, task: str, dtype: Any) -> Any:
 def _read_weights(path: Path) -> Weights:
     if path.suffix.lower() == ".safetensors":
         return dict(safetensors.torch.load_file(path))
-    # torch's safe reader refuses its oldest format, so only MLPerf's own file may be in that one.
-    trusted = tarfile.is_tarfile(path) and digest(path, "md5") in RESNET_PYTORCH.checksums.values()
+    trusted = tarfile.is_tarfile(path) and digest(path, "md5") == _TRUSTED_MD5
     return dict(torch.load(path, map_location="cpu", weights_only=not trusted))
 
 
-def _from_weights(weights: Weights, task: str) -> Any:
-    if task == "squad" and "bert.embeddings.word_embeddings.weight" in weights:
+def _from_weights(weights: Weights, model_class: str) -> Any:
+    if "QuestionAnswering" in model_class and "bert.embeddings.word_embeddings.weight" in weights:
         model = transformers.BertForQuestionAnswering(_bert_config(weights))
-    elif task == "imagenet" and "layer1.0.conv3.weight" in weights:
+    elif "ImageClassification" in model_class and "layer1.0.conv3.weight" in weights:
         model = transformers.ResNetForImageClassification(_resnet_config(weights))
         weights = {_resnet_name(name): tensor for name, tensor in weights.items()}
     else:

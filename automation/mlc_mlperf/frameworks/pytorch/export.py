@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
+from mlc_mlperf.api import Workload
 from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
 from mlc_mlperf.frameworks.pytorch.network import inputs_of
-from mlc_mlperf.harness.job import Workload
 
 OPSET = 17  # the first with LayerNormalization as one node
 

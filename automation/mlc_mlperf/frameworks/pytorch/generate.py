@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from mlc_mlperf.frameworks.base import Decoding, TokenExchange
+from mlc_mlperf.api import Answer, Decoding, Prompt, TokenExchange
 
 _DEFAULT_CONTEXT = 2048
 
@@ -26,38 +26,48 @@ class WholeBatches:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._ends = end_tokens(model)
+        self._pad = self._ends[0] if self._ends else 0
         self.context_length = context_length(model)
 
     def reserve(self, tokens: int) -> None:
         pass
 
     def generate(
-        self, prompts: dict[int, list[int]], decoding: Decoding, exchange: TokenExchange
+        self, prompts: dict[int, Prompt], decoding: Decoding, exchange: TokenExchange
     ) -> None:
-        keys, width = list(prompts), max(map(len, prompts.values()))
-        pad = self._ends[0] if self._ends else 0
-        ids = [[pad] * (width - len(prompt)) + prompt for prompt in prompts.values()]
-        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts.values()]
+        keys, inputs = list(prompts), self.inputs_for(list(prompts.values()))
         # With beams, no token is certain before the search ends.
         if decoding.beams > 1:
             search: dict[str, Any] = {"early_stopping": True}
         else:
             search = {"streamer": _FirstTokens(keys, exchange)}
+        if decoding.temperature:
+            search |= {name: getattr(decoding, name) for name in ("temperature", "top_p", "top_k")}
         with torch.inference_mode():
             sequences = self._model.generate(
-                input_ids=torch.tensor(ids, device=self._model.device),
-                attention_mask=torch.tensor(mask, device=self._model.device),
-                do_sample=False,
+                **inputs,
+                do_sample=bool(decoding.temperature),
                 use_cache=True,
                 num_beams=decoding.beams,
                 min_new_tokens=decoding.min_new_tokens,
                 max_new_tokens=decoding.max_new_tokens,
-                pad_token_id=pad,
+                pad_token_id=self._pad,
                 **search,
             )
+        width = inputs["input_ids"].shape[1]
         answers = dict(zip(keys, map(self._unpadded, sequences[:, width:].tolist()), strict=True))
         first = {key: tokens[0] for key, tokens in answers.items()} if decoding.beams > 1 else {}
-        exchange(first, answers, 0)
+        exchange(first, {key: Answer(tokens) for key, tokens in answers.items()}, 0)
+
+    def inputs_for(self, prompts: list[Prompt]) -> dict[str, Any]:
+        rows = [list(prompt.ids) for prompt in prompts]
+        width, device = max(map(len, rows)), self._model.device
+        ids = [[self._pad] * (width - len(row)) + row for row in rows]
+        mask = [[0] * (width - len(row)) + [1] * len(row) for row in rows]
+        return {
+            "input_ids": torch.tensor(ids, device=device),
+            "attention_mask": torch.tensor(mask, device=device),
+        }
 
     def _unpadded(self, tokens: list[int]) -> list[int]:
         end = next((at for at, token in enumerate(tokens) if token in self._ends), len(tokens))

@@ -14,7 +14,7 @@ import torch
 import transformers
 from torch.nn.functional import scaled_dot_product_attention
 
-from mlc_mlperf.frameworks.base import Decoding, TokenExchange
+from mlc_mlperf.api import Answer, Decoding, Prompt, TokenExchange
 from mlc_mlperf.frameworks.pytorch.generate import context_length, end_tokens
 from mlc_mlperf.frameworks.pytorch.packing import pack_linear_layers
 
@@ -67,7 +67,7 @@ class ContinuousGreedy:
         self._cache.reserve(tokens)
 
     def generate(
-        self, prompts: dict[int, list[int]], decoding: Decoding, exchange: TokenExchange
+        self, prompts: dict[int, Prompt], decoding: Decoding, exchange: TokenExchange
     ) -> None:
         waiting = list(prompts.items())
         rows: list[_Row] = []
@@ -76,8 +76,8 @@ class ContinuousGreedy:
             with torch.inference_mode():
                 if waiting:
                     key, prompt = waiting.pop(0)
-                    rows.append(_Row(key, len(prompt)))
-                    self._choose(rows[-1:], self._read(prompt, len(rows) - 1), decoding)
+                    rows.append(_Row(key, len(prompt.ids)))
+                    self._choose(rows[-1:], self._read(list(prompt.ids), len(rows) - 1), decoding)
                     first[key] = rows[-1].tokens[0]
                 else:
                     self._choose(rows, self._step(rows), decoding)
@@ -113,13 +113,13 @@ class ContinuousGreedy:
         for row, token in zip(rows, logits.argmax(dim=-1).tolist(), strict=True):
             row.tokens.append(token)
 
-    def _retire(self, rows: list[_Row], decoding: Decoding) -> dict[int, list[int]]:
+    def _retire(self, rows: list[_Row], decoding: Decoding) -> dict[int, Answer]:
         """Take out the finished rows. The last row fills each gap, so the batch stays a prefix."""
         finished = {}
         for at in reversed(range(len(rows))):
             tokens = rows[at].tokens
             if tokens[-1] in self._ends or len(tokens) == decoding.max_new_tokens:
-                finished[rows[at].key] = tokens
+                finished[rows[at].key] = Answer(tokens)
                 last = rows.pop()
                 if at < len(rows):
                     self._cache.move(len(rows), at, last.cached)

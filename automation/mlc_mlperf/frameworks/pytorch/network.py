@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from mlc_mlperf.frameworks.base import Input, Tensors
+from mlc_mlperf.api import Input, Tensors
 from mlc_mlperf.frameworks.pytorch.packing import fold_batch_norms, pack_linear_layers
 
 _TOKENS = Input((None, None), "int64")

@@ -1,0 +1,128 @@
+"""Joins a task that generates or transcribes to a backend: prompts go in, responses come out."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from mlc_mlperf.api import Answer, Decoding, LanguageModel, Prompt, TextTask, Traits
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.code import call, open_model, wrong_result
+from mlc_mlperf.harness.tokenizer import open_tokenizer
+from mlc_mlperf.harness.workload import TEXT, Workload
+
+Response = tuple[bytes, int]  # what LoadGen logs, and how many tokens it took
+# As `TokenExchange`, in LoadGen's terms: responses go out, and sample indices come in.
+Exchange = Callable[[dict[int, bytes], dict[int, Response], int], dict[int, int]]
+
+_ARRAY_TYPES = {"int32": "i", "int64": "q"}
+_WARM_UP_TOKENS = 16
+
+
+class Texts:
+    """A `TextTask`, with the tokenizer's part done for it."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._workload, self._code = workload, workload.task_code.code
+        members = ("sample_count", "decoding", "prompt")
+        self._task: TextTask = call(self._code, "open_task(workload)", workload, members=members)
+        self.sample_count, self.decoding = self._task.sample_count, self._task.decoding
+        if not isinstance(self.decoding, Decoding):
+            raise wrong_result(self._code, "decoding", self.decoding, "a `Decoding`")
+        self.traits = Traits(self.sample_count, max_tokens=self.decoding.max_new_tokens)
+        self.encoded_again = False  # whether any answer's ids were made from its text
+        self._wants_text = workload.task_code.response == TEXT
+        self._array_type = _ARRAY_TYPES.get(workload.task_code.response, "i")
+        self._own_response = getattr(self._task, "response", None)
+        if workload.task_code.ability == "generate" and (workload.tokenizer or workload.model):
+            open_tokenizer(workload)  # before the clock starts, and before a large model loads
+
+    def prompt(self, index: int) -> Prompt:
+        prompt = self._task.prompt(index)
+        if not isinstance(prompt, Prompt):
+            raise wrong_result(self._code, "prompt(index)", prompt, "a `Prompt`")
+        if prompt.messages or prompt.audio:
+            return prompt
+        ids = prompt.ids if len(prompt.ids) else open_tokenizer(self._workload).encode(prompt.text)
+        return replace(prompt, ids=array("i", ids))  # a list takes nine times the memory
+
+    def first_token(self, token: int | None) -> bytes:
+        return b"" if token is None or self._wants_text else self._packed([token])
+
+    def response(self, index: int, answer: Answer) -> Response:
+        ids, text, tokens = answer
+        if ids is None and not (self._wants_text and tokens):
+            ids = open_tokenizer(self._workload).encode(text or "", special_tokens=False)
+            self.encoded_again = True
+        if text is None and self._wants_text:
+            text = open_tokenizer(self._workload).decode(ids or ())
+        tokens = tokens or len(ids or ())
+        if self._own_response:
+            data = self._own_response(index, Answer(ids, text, tokens))
+            if not isinstance(data, bytes):
+                raise wrong_result(self._code, "response(index, answer)", data, "bytes")
+            return data, tokens
+        return (text or "").encode() if self._wants_text else self._packed(ids or ()), tokens
+
+    def _packed(self, ids: Sequence[int]) -> bytes:
+        return array(self._array_type, ids).tobytes()
+
+
+class Generation:
+    """A text task on a model in this process."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._workload, self._texts = workload, Texts(workload)
+        members = ("context_length", "refills", "reserve", "generate")
+        self._model: LanguageModel = open_model(workload, workload.task_code.ability, members)
+        self._decoding = self._texts.decoding
+        context, longest = self._model.context_length, self._decoding.max_new_tokens
+        if 0 < context <= longest:
+            raise MlperfError(
+                f"`{workload.model}` holds {context} tokens, and an answer may take {longest}",
+                hint="give `--checkpoint` a model with a longer context",
+            )
+        self._room = context - longest if context else None
+        self._prompts: dict[int, Prompt] = {}
+        self.traits = replace(self._texts.traits, refills=self._model.refills)
+
+    def load(self, indices: list[int]) -> dict[int, int]:
+        prompts = zip(indices, map(self._texts.prompt, indices), strict=True)
+        self._prompts = {at: replace(each, ids=each.ids[: self._room]) for at, each in prompts}
+        lengths = {index: len(prompt.ids) or 1 for index, prompt in self._prompts.items()}
+        self._model.reserve(max(lengths.values()) + self._decoding.max_new_tokens)
+        return lengths
+
+    def warm_up(self) -> None:
+        prompt = next(iter(self._prompts.values()))
+        brief = replace(self._decoding, min_new_tokens=2, max_new_tokens=2)
+        opening = replace(prompt, ids=prompt.ids[:_WARM_UP_TOKENS])
+        self._model.generate({0: opening}, brief, lambda *_: {})
+
+    def generate(self, requests: dict[int, int], exchange: Exchange) -> None:
+        """Answer `requests`, which are sample indices by key, through `exchange`."""
+        texts, open_requests = self._texts, dict(requests)
+
+        def exchange_tokens(
+            first: dict[int, int], finished: dict[int, Answer], room: int
+        ) -> dict[int, Prompt]:
+            if wrong := [each for each in finished.values() if not isinstance(each, Answer)]:
+                code = self._workload.backend_code.code
+                raise wrong_result(code, "generate", wrong[0], "each answer as an `Answer`")
+            admitted = exchange(
+                {key: texts.first_token(token) for key, token in first.items()},
+                {k: texts.response(open_requests.pop(k), each) for k, each in finished.items()},
+                room,
+            )
+            open_requests.update(admitted)
+            return {key: self._prompts[index] for key, index in admitted.items()}
+
+        prompts = {key: self._prompts[index] for key, index in requests.items()}
+        self._model.generate(prompts, self._decoding, exchange_tokens)
+        if open_requests:  # LoadGen would wait for them for ever
+            raise MlperfError(
+                f"`generate` in `{self._workload.backend_code.code}` returned with "
+                f"{len(open_requests)} of its prompts unanswered",
+                hint="hand every answer to `exchange` before returning",
+            )
