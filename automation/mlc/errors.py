@@ -54,7 +54,7 @@ class StepFailed(Error):
 
 
 class ContainerRequired(Error):
-    """The request has to run in a container, where the command line then moves it."""
+    """The request has a step that must run in its container."""
 
 
 class ScriptExecutionError(Error):

@@ -89,7 +89,9 @@ class Git:
     def attempt(self, *arguments: str) -> GitResult:
         _require_git()
         options, variables = _credentials(self.login) if self.login else ([], {})
-        argv = ["git", "-C", str(self.folder), *options, *arguments]
+        # In a group's home another member may own the folder. Its scripts are trusted anyway.
+        trusted = ["-c", f"safe.directory={self.folder.resolve()}"]
+        argv = ["git", "-C", str(self.folder), *trusted, *options, *arguments]
         return self.launch(argv, {**self._environment(), **variables})
 
     def _environment(self) -> Environment:

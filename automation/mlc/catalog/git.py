@@ -12,7 +12,8 @@ from urllib.parse import unquote
 
 from mlc.errors import Error, UsageError
 from mlc.git import Git, GitFailed, Login, check_revision
-from mlc_cache.files import remove_tree
+from mlc_cache.drafts import Draft
+from mlc_cache.files import remove_tree, share_with_group
 from mlc_cache.urls import without_user
 
 Say = Callable[[str], None]
@@ -164,24 +165,22 @@ def _retried(what: str, attempt: Callable[[], object], say: Say) -> None:
 
 def clone(source: Source, revision: Revision, target: Path, say: Say) -> None:
     """The clone appears at `target` whole or not at all. The caller holds that name's lock."""
-    draft = target.with_name(f".{target.name}.cloning")
     options = [*revision.clone_arguments]
     if revision.branch or revision.tag:
         options.append(f"--branch={revision.tag or revision.branch}")
     if revision.depth:
         options += [f"--depth={revision.depth}", "--no-local"]
 
-    def attempt() -> None:
-        remove_tree(str(draft))
-        Checkout(target.parent, source).git("clone", "-q", *options, "--", source.url, str(draft))
+    def attempt(draft: str) -> None:
+        remove_tree(draft)
+        Checkout(target.parent, source).git("clone", "-q", *options, "--", source.url, draft)
 
-    try:
-        _retried(f"clone {source.url}", attempt, say)
+    with Draft(target.parent) as draft:
+        _retried(f"clone {source.url}", lambda: attempt(draft), say)
         if revision.checkout:
-            _switch(Checkout(draft, source), revision)
-        draft.rename(target)
-    finally:
-        remove_tree(str(draft))
+            _switch(Checkout(Path(draft), source), revision)
+        share_with_group(draft)
+        os.rename(draft, target)
 
 
 def update(checkout: Checkout, revision: Revision, say: Say) -> None:

@@ -85,7 +85,7 @@ def _settings(flags: Data, frame: Frame, known: list[str]) -> Data:
 
 
 def _requests(home: Home, frame: Frame, settings: Data, request: Data) -> tuple[Data, Data]:
-    """The inputs that tie the two scripts to this request."""
+    """Return the inputs of the script that defines the image, and of the one that runs it."""
     script = frame.script
     inner = {k: v for k, v in request.items() if k not in _FOR_THE_HOST} | {"quiet": True}
     # The definition file is kept, so it gets no flag that holds a secret.

@@ -26,7 +26,10 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: mlcrun\nRoot-Is-Purelib: true\nTag: py3
 
 
 class Bundle:
-    """Install it with `pip install -r REQUIREMENTS`, then `pip install --no-deps WHEEL`."""
+    """The running mlcrun as a wheel and a requirements file.
+
+    Install it with `pip install -r REQUIREMENTS`, then `pip install --no-deps WHEEL`.
+    """
 
     wheel_name = f"{NAME}-{mlc.__version__}-py3-none-any.whl"
 
@@ -55,7 +58,7 @@ class Bundle:
 
     @cached_property
     def digest(self) -> str:
-        """Changes when a file's name or content does. It leaves out the requirements."""
+        """A hash of the files' names and contents. It leaves out the requirements."""
         return digest_of(self.files)
 
     @cached_property
@@ -69,7 +72,7 @@ class Bundle:
         return "".join(f"{line}\n" for line in lines)
 
     def wheel(self) -> bytes:
-        """The same bytes for the same files, whenever and wherever it is made."""
+        """Build the wheel. The same files always give the same bytes."""
         import base64
         import zipfile
 

@@ -125,6 +125,6 @@ class Flags:
         return {key: str(value) for key, value in values.items()}
 
     def wrong(self, name: str, problem: str, example: str) -> UsageError:
-        """`example` is what follows the flag's name when it is typed rightly."""
+        """Make the error for a bad value. `example` follows the flag's name in the hint."""
         hint = f"write `--{self.prefix}{name}{example}`"
         return UsageError(f"{self.name_of(name)} {problem}", hint=hint)

@@ -20,7 +20,7 @@ _WRITTEN = ("output", "outdirname", "results_dir", "submission_dir", "lock", "ex
 
 
 class Inputs:
-    """Judges flags by a script's declarations, or by their names and values where it has none."""
+    """Tells secrets, paths and text apart: by declaration, or else by name and value."""
 
     def __init__(self, meta: dict[str, Any]) -> None:
         declared = declared_inputs(meta).values()
@@ -35,13 +35,13 @@ class Inputs:
         return name in self._declared or name in self._mapped
 
     def meaning(self, name: str) -> str:
-        """The same for every flag that sets one input: its name, an alias, or its `env.` key."""
+        """Return the same name for an input's flag, its aliases and its `env.` key."""
         if name in self._declared:
             return self._declared[name].name
         return f"env.{self._mapped[name]}" if name in self._mapped else name
 
     def kind(self, name: str) -> str:
-        """The declared type; `word` for a choice or a secret; nothing for an undeclared flag."""
+        """Return the declared type: `word` for a choice or a secret, nothing if undeclared."""
         if name not in self._declared:
             return ""
         item = self._declared[name]
@@ -54,7 +54,7 @@ class Inputs:
         return any(is_secret_key(key) for key in keys)
 
     def split_secrets(self, flags: list[str]) -> tuple[list[str], list[str]]:
-        """The flags that may be written down, and those that may not."""
+        """Split flags into those that may be written down and those that hold a secret."""
         secret = [flag for flag in flags if self.is_secret(flag[2:].partition("=")[0].rstrip(","))]
         return [flag for flag in flags if flag not in secret], secret
 
@@ -80,7 +80,7 @@ class Inputs:
         return relocate(value, False) if self._names_a_file(name, kind, value) else value
 
     def _names_a_file(self, name: str, kind: str, value: str) -> bool:
-        """`--framework=pytorch` is no path, even beside a folder of that name."""
+        """Whether a value is a path. `--framework=pytorch` is none, even beside such a folder."""
         if not os.path.exists(os.path.expanduser(value)):
             return False
         if kind == "path" or name in _READ:

@@ -60,6 +60,8 @@ class Work(Protocol):
 
 @dataclass
 class OneRequest:
+    """The `Work` of a plain run."""
+
     first_request: Data
 
     def relocated(self, inputs: Inputs, destination: Destination) -> Data:
@@ -68,6 +70,8 @@ class OneRequest:
 
 @dataclass(frozen=True)
 class Handoff:
+    """A request on its way to a target."""
+
     flags: Data  # the target's own, those of the layers inside it, and the script's
     inner: Nesting  # the layers inside the target
     host: Host
@@ -87,6 +91,8 @@ class Handoff:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a request ended on a target."""
+
     result: Data  # for `-j` and `mlc.access`
     status: int = 0  # for the shell
     text: str = ""  # to print instead of the result

@@ -37,7 +37,7 @@ class _Warnings(Listener):
 
 
 def is_measurement(request: dict[str, Any]) -> bool:
-    """Open scripts cannot declare `measures`, but those that measure are tagged as benchmarks."""
+    """Whether a request measures something. An open script shows that by a benchmark tag."""
     try:
         scripts = [node.script for node in plan_request(request).walk() if node.script]
     except Error:

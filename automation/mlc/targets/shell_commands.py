@@ -6,13 +6,13 @@ import shlex
 
 
 def module_command(python: str, module: str) -> list[str]:
-    """`python -m`, but a `random.py` or `mlc/` in the folder shadows nothing. 3.10 has no `-P`."""
+    """Return a `python -m` that ignores modules in the working folder, as 3.11's `-P` does."""
     own_path = "import sys;sys.path[:]=filter(None,sys.path)"
     run = f"import runpy;runpy.run_module('{module}',run_name='__main__')"
     return [python, "-c", f"{own_path};{run}"]
 
 
-def in_turn(commands: list[str]) -> str:
+def pre_run_script(commands: list[str]) -> str:
     """Shell text that runs `pre_run_cmds` until one fails.
 
     They run in the shell itself, so that `module load` takes effect. Standard output is kept for
@@ -22,11 +22,11 @@ def in_turn(commands: list[str]) -> str:
     return " && ".join(steps) or "true"
 
 
-def surrounded(before: list[str], run: list[str], after: list[str]) -> str:
-    """A shell script around the lines `run`. The first failure is its exit status."""
+def with_pre_and_post_commands(before: list[str], run: list[str], after: list[str]) -> str:
+    """Return a shell script that runs `before`, `run` and `after`, and keeps the first failure."""
     keep_first = "mlc_status=$((mlc_status ? mlc_status : $?))"
     lines = [
-        *([f"{in_turn(before)} || exit"] if before else []),
+        *([f"{pre_run_script(before)} || exit"] if before else []),
         *run,
         "mlc_status=$?",
         *(f"{_evaluated(command, 'post_run_cmds')} || {keep_first}" for command in after),

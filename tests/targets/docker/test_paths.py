@@ -6,7 +6,7 @@ from mlc.errors import UsageError
 from mlc.targets.docker.environment import for_container
 from mlc.targets.docker.mounts import Mounts
 from mlc.targets.docker.options import bind_option, to_config
-from mlc.targets.docker.paths import Paths, fill_mounts
+from mlc.targets.docker.paths import PathRewriter, fill_mounts
 
 
 @pytest.fixture
@@ -24,26 +24,28 @@ def mounted(mounts):
 def test_paths_are_mounted_and_text_is_not(mounts, tmp_path):
     (tmp_path / "data").mkdir()
     request = {"dataset": "../data", "model": "org/name", "sep": "/", "url": "https://a/b"}
-    assert Paths({}, mounts).rewrite(request) == {**request, "dataset": f"{tmp_path}/data"}
+    assert PathRewriter({}, mounts).rewrite(request) == {**request, "dataset": f"{tmp_path}/data"}
     assert list(mounted(mounts)) == [f"{tmp_path}/data"]
 
 
 def test_the_hosts_programs_and_pythons_stay_outside(mounts, tmp_path):
     (tmp_path / "python").touch()
     request = {"python": f"{tmp_path}/python", "adr": {"cc": {"path": "/usr/bin"}}}
-    assert Paths({}, mounts).rewrite(request) == request
+    assert PathRewriter({}, mounts).rewrite(request) == request
     assert not mounted(mounts)
 
 
 def test_a_path_that_would_hide_the_images_files_is_moved_aside_and_back(mounts):
-    request = Paths({}, mounts).rewrite({"env": {"DATA": "/etc/passwd"}})
+    request = PathRewriter({}, mounts).rewrite({"env": {"DATA": "/etc/passwd"}})
     assert request == {"env": {"DATA": "/mlc-mount/etc/passwd"}}
     assert mounts.to_host({"A": ["/mlc-mount/etc/passwd"]}) == {"A": ["/etc/passwd"]}
 
 
 def test_outputs_are_mounted_before_they_exist(mounts, tmp_path):
     meta = {"inputs": {"results_dir": {"type": "output"}, "report": {"type": "output"}}}
-    Paths(meta, mounts).rewrite({"results_dir": "../a/b", "report": f"{tmp_path}/c/report.html"})
+    PathRewriter(meta, mounts).rewrite(
+        {"results_dir": "../a/b", "report": f"{tmp_path}/c/report.html"}
+    )
     assert list(mounted(mounts)) == [f"{tmp_path}/a/b", f"{tmp_path}/c"]
     assert not (tmp_path / "a").exists()
     mounts.make_folders()
@@ -55,7 +57,7 @@ def test_what_a_folder_links_to_comes_along(mounts, tmp_path):
         (tmp_path / name).mkdir()
     (tmp_path / "blobs/1").touch()
     (tmp_path / "snapshot/weights").symlink_to("../blobs/1")
-    Paths({}, mounts).rewrite({"checkpoint": f"{tmp_path}/snapshot"})
+    PathRewriter({}, mounts).rewrite({"checkpoint": f"{tmp_path}/snapshot"})
     assert set(mounted(mounts)) == {f"{tmp_path}/snapshot", f"{tmp_path}/blobs/1"}
 
 
@@ -90,7 +92,7 @@ def test_a_bad_mount_is_refused(mounts, text):
 def test_a_new_file_in_a_folder_of_the_users_is_kept_whatever_the_flag_is_called(mounts, tmp_path):
     (tmp_path / "my results").mkdir()
     request = {"out": f"{tmp_path}/my results/a.txt", "route": "/v1/chat", "prefix": "/opt/absent"}
-    assert Paths({}, mounts).rewrite(request) == request
+    assert PathRewriter({}, mounts).rewrite(request) == request
     assert list(mounted(mounts)) == [f"{tmp_path}/my results"]
 
 
@@ -100,9 +102,9 @@ def test_paths_in_urls_variations_and_lists_are_mounted(mounts, tmp_path):
         path.touch()
     request = {"url": paths[0].as_uri(), "tags": f"x,_path.{paths[1]},_n.1"}
     request["both"] = f"{paths[2]},{paths[3]}"
-    assert Paths({}, mounts).rewrite(request) == request
+    assert PathRewriter({}, mounts).rewrite(request) == request
     assert list(mounted(mounts)) == list(map(str, paths))
-    moved = Paths({}, mounts).rewrite({"adr": {"x": {"tags": "_url.file:///etc/passwd"}}})
+    moved = PathRewriter({}, mounts).rewrite({"adr": {"x": {"tags": "_url.file:///etc/passwd"}}})
     assert moved["adr"]["x"]["tags"] == "_url.file:///mlc-mount/etc/passwd"
 
 

@@ -1,6 +1,8 @@
 import io
 import os
 import subprocess
+import sys
+import zlib
 
 import pytest
 from hypothesis import given
@@ -104,3 +106,15 @@ def test_a_python_under_the_home_there_is_found(tmp_path):
     start = ssh_command(options_of("--remote_host=box", "--remote_python=~/my python"))[-1]
     env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
     assert "found" in subprocess.check_output(start, shell=True, env=env, text=True)
+
+
+def test_a_piece_that_a_killed_copy_left_is_cleared_by_the_next(tmp_path):
+    message = {"name": "a", "first": True, "last": False}
+    write = (
+        "import pathlib, sys, zlib; from mlc.targets.ssh.protocol import write_chunk;"
+        f"write_chunk(pathlib.Path(sys.argv[1]), {message}, zlib.compress(b'dead'))"
+    )
+    subprocess.run([sys.executable, "-c", write, tmp_path], check=True)
+    protocol.write_chunk(tmp_path, message, zlib.compress(b"live"))
+    assert protocol.differing(tmp_path, {"a": [9, 0, 0o644]}) == ["a"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"live"]

@@ -75,7 +75,7 @@ def completion(call: Call) -> Result:
 
 
 def candidates(home: Home, line: str) -> list[str]:
-    """Whole words that could replace the line's last one, which may be empty."""
+    """Return the words that could replace the line's last one, which may be empty."""
     *before, current = line.lstrip().split(" ")
     program, *arguments = [word.strip("'\"") for word in before if word] or [""]
     arguments = [*SHORT_COMMANDS.get(os.path.basename(program), ()), *arguments]
@@ -94,6 +94,8 @@ def candidates(home: Home, line: str) -> list[str]:
 
 
 class _Line:
+    """A command line that is being typed."""
+
     def __init__(self, home: Home, arguments: list[str]) -> None:
         self.home = home
         self.words = [word for word in arguments if not word.startswith("-")]
@@ -146,7 +148,7 @@ class _Line:
         return [f"{done}{comma}{name}" for name in names]
 
     def _scripts(self) -> list[Script]:
-        """The scripts whose own flags the command would take."""
+        """Return the scripts whose own flags the command would take."""
         if not self.tags or not EVERY_USAGE[self.action, self.target].runs:
             return []
         scripts = Catalog(self.home).candidates(parse_tags(self.tags), self.flags.get("repo", ""))
@@ -180,7 +182,7 @@ class _Line:
 
 
 def _next_tags(current: str, tag_lists: list[list[str]]) -> list[str]:
-    """The tags that can follow those typed, each after them."""
+    """Return the typed tags followed by each tag that can come next."""
     done, comma, _ = current.rpartition(",")
     typed = set(filter(None, done.split(",")))
     fitting = (tags for tags in tag_lists if typed.issubset(tags))

@@ -26,6 +26,8 @@ LOW_MEMORY_BYTES = 2 * 10**9
 
 
 class Check(NamedTuple):
+    """What one check of this machine found."""
+
     status: str  # ok, note (only some runs need it) or problem
     fact: str
     hint: str = ""

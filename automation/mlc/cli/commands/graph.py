@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from mlc.cli.commands.run import home_for
+from mlc.cli.commands.isolated_home import home_for
 from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import Result, answer, text_flag
 from mlc.cli.render.terminal import Terminal
@@ -43,7 +43,7 @@ def graph(call: Call) -> Result:
 
 
 def collect(root: Node) -> tuple[list[Vertex], list[Edge]]:
-    """A script that several others need with the same variations and version is drawn once."""
+    """Return a plan's vertices and edges. A script that several others need is drawn once."""
     vertices: dict[str, Vertex] = {}
     edges: dict[Edge, None] = {}
     for node in root.walk():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from pathlib import Path
 
 from mlc.catalog.lint import Finding, Linter
@@ -14,6 +13,7 @@ from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import Result, answer, count, subject, text_flag
 from mlc.errors import Error
 from mlc.home import Home
+from mlc_cache.drafts import scratch_folder
 
 
 def lint(call: Call) -> Result:
@@ -50,7 +50,7 @@ def _lint_path(call: Call, given: Path) -> tuple[int, list[Finding]]:
     folders = [path, *path.parents[:3]]
     root = next((f for f in folders if (f / "script").is_dir() or (f / "extends").is_dir()), None)
     known = [repo for repo in load_repos(call.home) if not repo.builtin]
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         home = call.home
         if root and not _is_known(root, known):
             home, uid = Home(scratch), Repo(str(root)).uid

@@ -52,7 +52,7 @@ def replay(call: Call) -> Data:
 
 
 def find_lock(call: Call, given: str) -> str:
-    """The path of a lock that is named by its file, or by its run as `mlc show run` takes it."""
+    """Return the path of a lock, given its file or its run's id."""
     path = os.path.abspath(os.path.expanduser(given))
     if os.path.isfile(path) or os.path.isfile(f"{path}/run.json"):
         return path
@@ -73,7 +73,7 @@ def _give_verdict(call: Call, foreseen: list[str], found: list[str]) -> None:
 
 
 def _run(call: Call, request: Data) -> tuple[Data, Data | None]:
-    """The result, and the new lock of a run that came to its end."""
+    """Run the request. Return its result and, if it ran to its end, its new lock."""
     # A container gives back only its exit status, so it leaves its lock in the home.
     scratch = f"{call.home.local}/docker/inputs/replay-{os.urandom(6).hex()}.json"
     if call.switch("docker"):
@@ -116,7 +116,7 @@ def _foreseen_differences(call: Call, lock: Data) -> list[str]:
 
 
 def _request(call: Call, lock: Data) -> Data:
-    """The lock's request, under any flags given now."""
+    """Return the lock's request, overridden by the flags given now."""
     request = map_text(lock["request"], lambda text: _from_here(text, str(lock.get("cwd") or "")))
     merge(request, {name: value for name, value in call.flags.items() if name not in OWN_FLAGS})
     secrets = Secrets()
@@ -137,7 +137,7 @@ def _request(call: Call, lock: Data) -> Data:
 
 
 def _from_here(text: str, old_folder: str) -> str:
-    """A relative path that leads nowhere from here is taken from where the run was started."""
+    """Resolve a relative path that does not exist here against the original run's folder."""
     there = os.path.normpath(os.path.join(old_folder, text))
     looks_like_path = "/" in text or os.path.isfile(there)
     return there if looks_like_path and os.path.exists(there) and not os.path.exists(text) else text

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import time
 
 from mlc.cli.render.terminal import Terminal, export_rows
 from mlc.cli.streams import StdoutKeptForJson
-from mlc.errors import ContainerRequired, UsageError
-from mlc.resolve.values import is_on
+from mlc.errors import UsageError
 from mlc.run.requests import RequestRunner
 from mlc.run.result import result_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from mlc.cli.parse.call import Call
-    from mlc.resolve.values import Data
+    from mlc.cli.render.listing import Result
 
 _REPORT_FLAGS = frozenset(
     {
@@ -36,16 +31,20 @@ _REPORT_FLAGS = frozenset(
 )
 
 
-def run_script(call: Call, *, masked: bool = False) -> Data:
-    """With `masked`, the result holds no secret, so the caller may print it."""
-    with home_for(call):
-        try:
-            return _run_here(call, masked)
-        except ContainerRequired:
-            return run_on_target(call, "docker")
+def run_script(call: Call, *, masked: bool = False) -> Result:
+    """Run or plan a request, here or in the container that it needs.
+
+    With `masked`, the result holds no secret, so the caller may print it.
+    """
+    if call.switch("mlc_isolate"):
+        from mlc.cli.commands.isolated_home import home_for
+
+        with home_for(call):
+            return _run_here(call, masked) or run_on_target(call, "docker")
+    return _run_here(call, masked) or run_on_target(call, "docker")
 
 
-def run_on_target(call: Call, action: str = "") -> Data:
+def run_on_target(call: Call, action: str = "") -> Result:
     """Hand the request to the targets that `action` names, by default the call's own action."""
     from mlc.cli.commands.on_target import hand_over
     from mlc.target_table import NESTINGS
@@ -53,16 +52,18 @@ def run_on_target(call: Call, action: str = "") -> Data:
     return hand_over(call, NESTINGS[action or call.action], run_script)
 
 
-def _run_here(call: Call, masked: bool) -> Data:
+def _run_here(call: Call, masked: bool) -> Result | None:
+    """Run or plan the request, or return None if it belongs in a container."""
     terminal = Terminal.of(call)
-    flags = call.request
     with StdoutKeptForJson(call.json and not call.from_api):
-        request = RequestRunner(flags, [terminal])
-        if request.wants_container:
-            raise ContainerRequired("`--docker` is given")
-        _check_docker_flags(request)
-        result, text = _plan(request) if is_on(flags.get("dry_run")) else _run(request, terminal)
-    mask = request.session.secrets.mask
+        runner = RequestRunner(call.request, [terminal])
+        if runner.wants_container or _has_options_for_its_container(runner):
+            return None
+        outcome = _plan(runner) if runner.request.switch("dry_run") else _run(runner, terminal)
+    if outcome is None:
+        return None
+    result, text = outcome
+    mask = runner.session.secrets.mask
     if call.json:
         import json
 
@@ -72,25 +73,26 @@ def _run_here(call: Call, masked: bool) -> Data:
     return mask(result) if masked else result
 
 
-def _check_docker_flags(request: RequestRunner) -> None:
-    """Without `--docker`, its options suit only a sealed request that implies a container."""
-    options = [flag for flag in request.flags if flag.startswith("docker_")]
-    if not options or not request.script.sealed or "docker" in request.flags:
-        return
+def _has_options_for_its_container(runner: RequestRunner) -> bool:
+    """Check `--docker_*` flags without `--docker`, which need a step that requires a container."""
+    options = [flag for flag in runner.flags if flag.startswith("docker_")]
+    if not options or not runner.script.sealed or "docker" in runner.flags:
+        return False
     from mlc.run.sealed.needs import requires_container
 
-    if requires_container(request.plan().node):
-        raise ContainerRequired("a step needs its container")
+    if requires_container(runner.plan().node):
+        return True
     raise UsageError(f"`--{options[0]}` has no effect without `--docker`", hint="add `--docker`")
 
 
-def _run(request: RequestRunner, terminal: Terminal) -> tuple[Data, str]:
-    reporting = not _REPORT_FLAGS.isdisjoint(request.flags)
+def _run(runner: RequestRunner, terminal: Terminal) -> tuple[Result, str] | None:
+    reporting = not _REPORT_FLAGS.isdisjoint(runner.flags)
     if reporting:
         from mlc.cli.render.reports import Reports
 
-        reports = Reports(request.session, time.monotonic())
-    frame = request.run()
+        reports = Reports(runner.session, time.monotonic())
+    if (frame := runner.run_unless_in_need_of_container()) is None:
+        return None
     if reporting:
         reports.give(frame)
     # A sealed step's output is folded away, so its exports are what there is to show.
@@ -98,34 +100,13 @@ def _run(request: RequestRunner, terminal: Terminal) -> tuple[Data, str]:
     return result_of(frame), "\n".join(export_rows(frame.new_env)) if is_shown else ""
 
 
-def _plan(request: RequestRunner) -> tuple[Data, str]:
+def _plan(runner: RequestRunner) -> tuple[Result, str] | None:
     from mlc.cli.render.plan import plan_data, plan_text
     from mlc.run.sealed.needs import requires_container, shortfalls
 
-    frame = request.plan()
+    frame = runner.plan()
     if frame.script.sealed and requires_container(frame.node):
-        raise ContainerRequired("a step needs its container")
-    for shortfall in shortfalls(request.session, frame.node):
-        request.session.say("warning", str(shortfall))
+        return None
+    for shortfall in shortfalls(runner.session, frame.node):
+        runner.session.say("warning", str(shortfall))
     return {"return": 0, "plan": plan_data(frame.node)}, plan_text(frame.node)
-
-
-@contextlib.contextmanager
-def home_for(call: Call) -> Iterator[None]:
-    """Under `--mlc_isolate`, an empty home that knows the user's repos."""
-    if not call.switch("mlc_isolate"):
-        yield
-        return
-    import tempfile
-
-    from mlc.catalog.repos import load_repos, register
-    from mlc.home import Home
-
-    with tempfile.TemporaryDirectory(prefix="mlc-") as folder:
-        for repo in load_repos(call.home)[:-1]:
-            register(Home(folder), repo.path)
-        os.environ["MLC_REPOS"] = folder
-        try:
-            yield
-        finally:
-            os.environ["MLC_REPOS"] = call.home.root

@@ -40,7 +40,7 @@ _SHOWN = ("cwd", "host", "steps", "messages")
 
 
 def _read(folder: Path) -> dict[str, Any]:
-    """A run's record. One that is cut short or too new still has an id, a time and logs."""
+    """Read a run's record. One that is cut short or too new still has an id, a time and logs."""
     record: dict[str, Any] = {"started": folder.stat().st_mtime, "ended": None}
     record.update(status="unreadable", command=[], metrics={}, steps=[], messages=[])
     record.update(error="", cwd="", host="")
@@ -78,7 +78,7 @@ def _is_alive(record: dict[str, Any]) -> bool:
 
 
 def _runs(home: Home, name: str) -> list[Item]:
-    """Records, oldest first. A name is `last`, a folder, or any part of an id."""
+    """Find records, oldest first. `name` is `last`, a folder, or any part of an id."""
     part = "" if name == "last" else Path(name).name or name
     folders = [f for f in Path(home.runs).glob("*") if part in f.name and f.is_dir()]
     records = sorted(map(_read, folders), key=lambda record: record["started"])

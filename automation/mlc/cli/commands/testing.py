@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import Error, UsageError, did_you_mean
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_on, merge, split_commas
+from mlc_cache.drafts import scratch_folder
 
 
 def test_script(call: Call) -> Result:
@@ -93,7 +93,7 @@ def _run(script: Script, item: dict[str, Any], variations: list[str], flags: dic
 
 def test_core(call: Call) -> Result:
     """Build a small script's entry in a scratch home, and see it reused."""
-    with tempfile.TemporaryDirectory(prefix="mlc-") as home:
+    with scratch_folder() as home:
         folder = Path(home, "local/script/self-test")
         folder.mkdir(parents=True)
         meta = {"alias": "self-test", "uid": "5e1f7e575e1f7e57", **SCRIPT_AUTOMATION}

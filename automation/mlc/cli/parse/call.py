@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Call:
+    """A command with its bare words and flags."""
+
     def __init__(
         self,
         action: str,
@@ -61,7 +63,7 @@ class Call:
         return any(is_on(self.flags.get(name)) for name in names)
 
     def say(self, text: str) -> None:
-        """Tell the user on stderr; under `--silent`, only a warning."""
+        """Print a line on stderr. Under `--silent`, print only warnings."""
         if text.startswith("warning") or not self.switch("silent", "s"):
             print(text, file=sys.stderr)
 

@@ -27,7 +27,7 @@ _ONE_DASH = re.compile(r"(?P<dash>-|-?[\u2013\u2014]-?)(?P<name>\w[\w.-]*)(?P<va
 
 
 def unknown_command(words: list[str]) -> UsageError:
-    """Why `words` start with no action and target."""
+    """Explain why `words` do not start with an action and a target."""
     first, second = words[0], "".join(words[1:2])
     action, target = action_named(first), target_named(first)
     targets = [known for verb, known in COMMANDS if verb == action]
@@ -62,7 +62,7 @@ def _unknown_target(action: str, targets: list[str], rest: list[str]) -> UsageEr
 
 
 def check_dashes(arguments: Sequence[str]) -> None:
-    """`-json` would be four switches, and `-model=x` a tag to leave out."""
+    """Refuse a long flag with one dash: `-json` would be read as four switches."""
     for match in filter(None, map(_ONE_DASH.fullmatch, arguments)):
         dash, name, value = match["dash"], match["name"], match["value"]
         if dash != "-" or value or name.replace("-", "_") in _LONG_FLAGS:
@@ -73,8 +73,8 @@ def check_dashes(arguments: Sequence[str]) -> None:
 def stray_word(
     stray: str, command: Sequence[str], words: list[str], typed: Sequence[str]
 ) -> UsageError:
-    """Why a request has a word beside its tags."""
-    loose = [pair for pair in _parted(typed) if _name(pair[0]) not in _SWITCHES]
+    """Explain a bare word that is neither the tags nor a flag's value."""
+    loose = [pair for pair in _flags_before_words(typed) if _name(pair[0]) not in _SWITCHES]
     # The first word is the tags, unless no other has a flag before it.
     for flag, word in sorted(loose, key=lambda pair: pair[1] == words[0]):
         return _not_joined(flag, word, "VALUE")
@@ -91,12 +91,12 @@ def stray_word(
 
 
 def missing_value(typed: Sequence[str], name: str, placeholder: str) -> UsageError:
-    word = next((word for flag, word in _parted(typed) if _name(flag) == name), "")
+    word = next((word for flag, word in _flags_before_words(typed) if _name(flag) == name), "")
     return _not_joined(name, word, placeholder)
 
 
-def _parted(typed: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each flag that a space parts from the next word, with that word."""
+def _flags_before_words(typed: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield each flag that is followed by a space and a word, with that word."""
     words = [word for word in typed if word != "="]
     for flag, word in pairwise(words):
         if re.fullmatch(r"--[^=]+=?", flag) and not re.match(r"--|-[A-Za-z]+$", word):

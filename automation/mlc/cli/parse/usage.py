@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Usage:
+    """What one command takes, and its line of help."""
+
     def __init__(
         self, words: str, summary: str, flags: dict[str, str] | None = None, runs: bool = False
     ) -> None:
@@ -25,7 +27,7 @@ class Usage:
 
     @property
     def placeholders(self) -> dict[str, str]:
-        """By each flag's name, what stands for its value. A switch has nothing."""
+        """Map each flag's name to the placeholder of its value, which is empty for a switch."""
         spellings = (spelling for typed in self.flags for spelling in typed.split(", "))
         return dict(spelling.lstrip("-").partition("=")[::2] for spelling in spellings)
 

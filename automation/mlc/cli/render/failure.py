@@ -30,7 +30,7 @@ def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
     _print_data("")
     error = as_error(failure)
     if isinstance(cause := failure.__cause__ or failure, OSError):
-        _blame_surroundings(error, cause)
+        _explain_os_error(error, cause)
     if verbose and (error is not failure or error.__cause__):
         import traceback
 
@@ -44,8 +44,8 @@ def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
     return error.exit_code
 
 
-def _blame_surroundings(error: Error, cause: OSError) -> None:
-    """A deleted folder or a home that is not ours makes any of a hundred calls fail."""
+def _explain_os_error(error: Error, cause: OSError) -> None:
+    """Name the real cause if it is a deleted working folder or a home that is not writable."""
     if cause.errno == errno.ENOENT and not cause.filename:
         try:
             os.getcwd()

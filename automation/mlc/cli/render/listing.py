@@ -63,7 +63,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def facts(title: str, values: dict[str, object]) -> str:
-    """A heading, and under it each value that is not empty. A list takes a line an item."""
+    """Format a heading and the values that are not empty. A list takes one line for each item."""
     lines = [title]
     for label, value in values.items():
         items = value if isinstance(value, list) else [value] if value else []
@@ -80,7 +80,7 @@ def ago(seconds: float) -> str:
 
 
 def text_flag(call: Call, *names: str) -> str:
-    """The value of the first of these flags that is given."""
+    """Return the value of the first of these flags that is given."""
     for name in names:
         value = call.flags.get(name)
         if value is True or value == "" or isinstance(value, dict):
@@ -91,7 +91,7 @@ def text_flag(call: Call, *names: str) -> str:
 
 
 def subject(call: Call, *flags: str, needed: str = "") -> str:
-    """What the command acts on: its one bare word, or else one of these flags."""
+    """Return what the command acts on: its one bare word, or else one of these flags."""
     given = [*call.words, *filter(None, [text_flag(call, *flags, *NAME_KEYS)])]
     command = call.command
     if given and call.switch("all") and not call.from_api:
@@ -112,7 +112,7 @@ def may_ask(call: Call) -> bool:
 
 
 def confirm(call: Call, question: str, details: Iterable[str]) -> None:
-    """Go on only with `-f`, or a yes typed at a terminal."""
+    """Raise unless `-f` is given or the user types yes at a terminal."""
     if call.switch("force", "f"):
         return
     lines = list(details)

@@ -57,7 +57,7 @@ def plan_data(node: Node) -> Data:
 
 
 def _tree(node: Node, lead: str, indent: str, seen: set[str]) -> Iterator[str]:
-    """A step that is needed again is named, but not unfolded again."""
+    """Format a plan as a tree. A step that is needed again is shown without its dependencies."""
     identity = repr(plan_data(node)) if node.children or node.plan else ""
     repeated = node.repeated or identity in seen
     seen.update(filter(None, [identity]))

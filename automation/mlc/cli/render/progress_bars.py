@@ -9,7 +9,9 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemaining
 from rich.text import Text
 
 
-class Bars:
+class ProgressBars:
+    """The progress bars that are on the screen."""
+
     def __init__(self) -> None:
         self._tasks: dict[Hashable, TaskID] = {}
         self._progress = Progress(

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Reports:
+    """The extra output that flags such as `--time` and `--print_deps` ask for."""
+
     def __init__(self, session: Session, started: float) -> None:
         self.session = session
         self.started = started

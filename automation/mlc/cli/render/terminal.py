@@ -15,7 +15,7 @@ from mlc.units import format_duration, format_size
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.cli.parse.call import Call
-    from mlc.cli.render.progress_bars import Bars
+    from mlc.cli.render.progress_bars import ProgressBars
     from mlc.resolve.values import Data
     from mlc.run.events import Node
 
@@ -26,6 +26,8 @@ _COLOURS = {"run": "1;36", DONE: "32", CACHED: "2", FAILED: "31", "warning:": "3
 
 
 class Terminal(Listener):
+    """Prints a run's events for a person."""
+
     def __init__(self, *, verbose: bool = False, silent: bool = False) -> None:
         self.verbose = verbose
         self.silent = silent and not verbose
@@ -34,7 +36,7 @@ class Terminal(Listener):
         self._coloured = self._interactive and not os.environ.get("NO_COLOR")
         self._shown: set[str] = set()
         self._warned: set[str] = set()
-        self._bars: Bars | None = None
+        self._bars: ProgressBars | None = None
         self._last_progress: dict[tuple[Node, str], float] = {}
 
     @classmethod
@@ -88,9 +90,9 @@ class Terminal(Listener):
             return
         if self._interactive:
             if self._bars is None:
-                from mlc.cli.render.progress_bars import Bars
+                from mlc.cli.render.progress_bars import ProgressBars
 
-                self._bars = Bars()
+                self._bars = ProgressBars()
             self._bars.update((node, label), label, done, total, amounts(done, total, unit))
             return
         now = time.monotonic()
@@ -147,7 +149,7 @@ class Terminal(Listener):
 
 
 def export_rows(env: Data) -> list[str]:
-    """`KEY=VALUE` for each export, with a list joined as PATH is."""
+    """Format each export as `KEY=VALUE`, with a list joined as PATH is."""
     return [f"{key}={':'.join(map(str, as_list(value)))}" for key, value in env.items()]
 
 

@@ -16,7 +16,7 @@ from mlc.errors import Error
 from mlc.logs import Tail
 from mlc.targets.docker.engine import Engine, Refused
 from mlc.targets.docker.environment import CA_FILES, PROXIES, for_build, local_path
-from mlc.targets.docker.recipe import CERTIFICATES, Recipe
+from mlc.targets.docker.recipe import CERTIFICATES, ImageRecipe
 from mlc_cache.files import read_bytes, write_atomic
 
 if TYPE_CHECKING:
@@ -75,10 +75,10 @@ def _follow(events: Iterable[dict[str, Any]], say: Say) -> None:
             say(f"  layer {event.get('id', '')}: {event['status'].lower()}")
 
 
-class Build:
+class ImageBuild:
     """One build, whose context and log are kept in `folder`."""
 
-    def __init__(self, recipe: Recipe, settings: dict[str, str], folder: str) -> None:
+    def __init__(self, recipe: ImageRecipe, settings: dict[str, str], folder: str) -> None:
         self.files = {**recipe.context(), **dict(_local_wheels(settings, recipe.requirements))}
         self.log = f"{folder}/build.log"
         self.env = for_build(settings)
@@ -144,7 +144,7 @@ class Build:
         return failure
 
     def _check_history(self, engine: Engine, tag: str, mask: Callable[[str], str]) -> None:
-        """Old versions of Podman record even the proxy arguments."""
+        """Refuse an image whose history holds a secret, as old versions of Podman can cause."""
         layers = engine.call("GET", f"/images/{tag}/history")
         history = "\n".join(
             layer["CreatedBy"] for layer in layers if _CARRIER in layer["CreatedBy"]
@@ -178,7 +178,7 @@ def _archive(files: dict[str, bytes]) -> io.BytesIO:
 
 
 def _local_wheels(settings: dict[str, str], requirements: str) -> Iterator[tuple[str, bytes]]:
-    """Wheels of mlcrun's libraries from the user's own folders, which a build cannot mount."""
+    """Read mlcrun's libraries from the user's wheel folders, since a build cannot mount them."""
     from packaging.requirements import Requirement
     from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 

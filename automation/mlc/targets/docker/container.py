@@ -29,12 +29,14 @@ TOOLKIT_HINT = (
 
 
 class OutOfMemory(Error):
+    """The kernel killed a process in the container for lack of memory."""
+
     exit_code = 137
     api_code = 2
 
 
 class Container:
-    """Used in `with`, it is removed at the end, however that comes."""
+    """One container. Used in `with`, it is removed at the end of the block."""
 
     def __init__(self, engine: Engine, options: list[Option], name: str = "") -> None:
         self.engine = engine
@@ -160,7 +162,7 @@ class Container:
 
 
 def explain_refusal(reason: str) -> Error:
-    """Why the engine would not create or start a container, with the next step."""
+    """Turn the engine's reason for not starting a container into an error with a hint."""
     text = reason.lower()
     if any(words in text for words in _NO_GPU_SUPPORT) or ("runtime" in text and "nvidia" in text):
         message, hint = "the container engine has no NVIDIA runtime that works", TOOLKIT_HINT

@@ -66,6 +66,8 @@ def find_host() -> tuple[str, str]:
 
 
 class Engine:
+    """A client of the Docker or Podman engine."""
+
     def __init__(self) -> None:
         self.host, self.source = find_host()
         if self.host.startswith("ssh://"):
@@ -93,7 +95,7 @@ class Engine:
 
         class Client(APIClient):
             def _set_auth_headers(self, headers: object) -> None:
-                """A build's base is here already, so no credential helper need run, or fail."""
+                """Send no credentials: the base is pulled already, and a helper might fail."""
 
         try:
             return Client(self.host, version, TIMEOUT_SECONDS, kwargs_from_env().get("tls", False))
@@ -130,7 +132,7 @@ class Engine:
         return self.find(f"/images/{name}/json")
 
     def attach(self, container: str, *, stdin: bool) -> socket.socket:
-        """The container's standard streams. Attach before starting it, so that nothing is lost."""
+        """Connect to the container's streams. Do so before it starts, or output is lost."""
         streams = {"stream": 1, "stdout": 1, "stderr": 1, "stdin": int(stdin)}
         if not self.socket_path:
             with self.errors():
@@ -146,7 +148,10 @@ class Engine:
         return self._upgrade(f"/exec/{process}/start", json.dumps({"Tty": tty}).encode())
 
     def _upgrade(self, path: str, body: bytes) -> socket.socket:
-        """The SDK reads the headers through a buffer, and loses output that arrives with them."""
+        """Open a raw stream to the engine.
+
+        The SDK reads the headers through a buffer, and loses output that arrives with them.
+        """
         request = (
             f"POST /v{self.api_version}{path} HTTP/1.1\r\nHost: docker\r\n"
             "Connection: Upgrade\r\nUpgrade: tcp\r\nContent-Type: application/json\r\n"

@@ -36,7 +36,7 @@ _USER_IN_URL = re.compile(r"://([^/\s]+)@")
 
 
 def user_settings() -> dict[str, str]:
-    """The settings that travel, as environment variables with the host's paths."""
+    """Return the user's settings that a container gets, as variables with the host's paths."""
     pip = {f"PIP_{name.upper().replace('-', '_')}": name for name in _PIP_OPTIONS}
     configured = pip_configuration(os.environ)
     found = {k: " ".join(configured[name].split()) for k, name in pip.items() if name in configured}
@@ -56,7 +56,7 @@ def user_settings() -> dict[str, str]:
 
 
 def for_container(settings: dict[str, str], mounts: Mounts) -> dict[str, str]:
-    """The settings with their files mounted read-only, clear of the image's own."""
+    """Mount the settings' files read-only, and return the settings with those paths."""
 
     def share(path: str) -> str:
         return mounts.share(path, read_only=True, aside=True)
@@ -87,7 +87,7 @@ def for_container(settings: dict[str, str], mounts: Mounts) -> dict[str, str]:
 
 
 def for_build(settings: dict[str, str]) -> dict[str, str]:
-    """The settings that name no file, since a build can mount nothing."""
+    """Return the settings that name no file, since a build can mount nothing."""
     inside = {}
     for name, value in settings.items():
         if name in SOURCES:
@@ -113,6 +113,6 @@ def file_url(path: str) -> str:
 
 
 def passwords_in(text: str) -> set[str]:
-    """What each URL in `text` logs in with: its password, or a token in place of the user."""
+    """Find the password, or the token in place of a user, of each URL in `text`."""
     logins = (login.partition(":") for login in _USER_IN_URL.findall(text))
     return {password or user for user, _, password in logins if password or len(user) > 15}

@@ -9,11 +9,14 @@ from mlc.errors import Error
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.targets.docker.options import Option
-    from mlc.targets.docker.settings import Settings
+    from mlc.targets.docker.settings import DockerSettings
 
 
-def gpu_options(settings: Settings, *, cuda: bool, podman: bool) -> list[Option]:
-    """`cuda` says that the request's device is a GPU. `--docker_all_gpus` overrides it."""
+def gpu_options(settings: DockerSettings, *, cuda: bool, podman: bool) -> list[Option]:
+    """Return the options that give a container its GPUs.
+
+    `cuda` says that the request's device is a GPU. `--docker_all_gpus` overrides it.
+    """
     count = settings.count("num_gpus")
     if not count and not settings.switch("all_gpus", cuda):
         return []
@@ -32,7 +35,7 @@ def gpu_options(settings: Settings, *, cuda: bool, podman: bool) -> list[Option]
 
 
 def _visible() -> list[str]:
-    """The GPUs of CUDA_VISIBLE_DEVICES. The variable stays outside: inside they count from 0."""
+    """Return the GPUs of CUDA_VISIBLE_DEVICES. In the container they are numbered from 0."""
     selection = os.environ.get("CUDA_VISIBLE_DEVICES")
     if selection is None:
         return []

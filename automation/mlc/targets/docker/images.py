@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from mlc.errors import Error, UsageError
-from mlc.targets.docker.recipe import Recipe
+from mlc.targets.docker.recipe import ImageRecipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from mlc.targets.docker.engine import Engine
-    from mlc.targets.docker.job import Job
-    from mlc.targets.docker.layout import Layout
+    from mlc.targets.docker.job import DockerJob
+    from mlc.targets.docker.layout import ContainerLayout
     from mlc.targets.output import Say
     from mlc_cache.locks import FileLock
 
@@ -19,6 +19,8 @@ PLACE_LABEL = "mlcrun.place"
 
 
 class Image:
+    """An image that the engine has."""
+
     def __init__(self, tag: str, facts: dict[str, Any]) -> None:
         self.tag = tag
         self.id: str = facts["Id"]
@@ -31,11 +33,11 @@ def find_image(engine: Engine, name: str) -> Image | None:
     return Image(name, facts) if facts else None
 
 
-def recipe_for(job: Job) -> Recipe:
-    return Recipe(job.settings, job.home, job.user_settings, is_open=job.is_open)
+def recipe_for(job: DockerJob) -> ImageRecipe:
+    return ImageRecipe(job.settings, job.home, job.user_settings, is_open=job.is_open)
 
 
-def tag_for(job: Job, digest: str) -> str:
+def tag_for(job: DockerJob, digest: str) -> str:
     extra = job.settings.text("image_tag_extra")
     if not all(character.isalnum() or character in "_.-" for character in extra):
         raise job.settings.wrong("image_tag_extra", f"cannot be `{extra}`", "=-v1.0")
@@ -54,7 +56,7 @@ def named_image(engine: Engine, name: str) -> Image:
     return image
 
 
-def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
+def built_image(engine: Engine, layout: ContainerLayout, say: Say) -> Image:
     job = layout.job
     recipe = recipe_for(job)
     base = find_image(engine, recipe.base_image) or _pulled(engine, job, recipe.base_image, say)
@@ -62,7 +64,7 @@ def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
     if not job.rebuild and (image := find_image(engine, tag)):
         return image
 
-    from mlc.targets.docker.build import Build
+    from mlc.targets.docker.build import ImageBuild
 
     folder = job.settings.build_folder(f"{job.folder}/dockerfiles")
     with turn_to_build(job, say):
@@ -75,7 +77,7 @@ def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
                 hint="give it as `--docker_build_env.MY_TOKEN=…`, and write `$MY_TOKEN` instead",
             )
         say(f"building {tag}")
-        Build(recipe, {**job.user_settings, **job.secret_env}, folder).run(
+        ImageBuild(recipe, {**job.user_settings, **job.secret_env}, folder).run(
             engine,
             tag,
             labels={PLACE_LABEL: recipe.place(base.id)},
@@ -88,7 +90,7 @@ def built_image(engine: Engine, layout: Layout, say: Say) -> Image:
     return named_image(engine, tag)
 
 
-def turn_to_build(job: Job, say: Say) -> FileLock:
+def turn_to_build(job: DockerJob, say: Say) -> FileLock:
     from functools import cache
 
     from mlc_cache.locks import FileLock
@@ -97,7 +99,7 @@ def turn_to_build(job: Job, say: Say) -> FileLock:
     return FileLock(f"{job.home.locks}/docker-{job.uid}").acquire(lambda _: say_once(text))
 
 
-def _pulled(engine: Engine, job: Job, name: str, say: Say) -> Image:
+def _pulled(engine: Engine, job: DockerJob, name: str, say: Say) -> Image:
     from mlc.targets.docker.build import pull
 
     _check_online(job, f"the image `{name}` is not on this machine")
@@ -105,6 +107,6 @@ def _pulled(engine: Engine, job: Job, name: str, say: Say) -> Image:
     return Image(name, engine.call("GET", f"/images/{name}/json"))
 
 
-def _check_online(job: Job, problem: str) -> None:
+def _check_online(job: DockerJob, problem: str) -> None:
     if job.offline:
         raise Error(f"{problem}, and `--offline` is set", hint="run once with a network")

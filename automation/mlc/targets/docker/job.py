@@ -14,15 +14,15 @@ from mlc.run.requests import RequestRunner
 from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.environment import passwords_in, user_settings
-from mlc.targets.docker.keys import PREFIX
-from mlc.targets.docker.layout import PULLS_REPOS
+from mlc.targets.docker.keys import PREFIX, PULLS_REPOS
 from mlc.targets.docker.mounts import is_within
 from mlc.targets.docker.options import parse_run_arguments
-from mlc.targets.docker.settings import Settings, check_flags, no_effect
+from mlc.targets.docker.settings import DockerSettings, check_flags, no_effect
 from mlc.targets.flags import take_prefixed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from mlc.resolve.request import Request
     from mlc.resolve.values import Data
     from mlc.run.events import Node
 
@@ -35,7 +35,7 @@ _HOST_KEYS = ("+", "MLC_TMP_", "MLC_HOST_", "MLC_PYTHON_")
 
 
 class _Chooser(Listener):
-    """Asks which script is meant. Every other message will come from the container."""
+    """Passes on only the question of which script is meant. The container shows all else."""
 
     def __init__(self, terminal: Listener) -> None:
         self._terminal = terminal
@@ -46,35 +46,37 @@ class _Chooser(Listener):
         return self._terminal.choose(question, options)
 
 
-class Job:
-    def __init__(self, request: Data, terminal: Listener, *, from_hook: bool = False) -> None:
-        self.request = _without_host_env(request, from_hook)
-        self.request.pop("docker", None)
-        self._flags = take_prefixed(self.request, PREFIX)
+class DockerJob:
+    """A request with the container settings, secrets and paths that the host finds for it."""
+
+    def __init__(self, request: Request, terminal: Listener, *, from_hook: bool = False) -> None:
+        self.flags = _without_host_env(request.flags, from_hook)
+        self.flags.pop("docker", None)
+        self._docker_flags = take_prefixed(self.flags, PREFIX)
         self._terminal = terminal
         chooser = _Chooser(terminal)
-        self._on_host = RequestRunner(plannable(self.request), [chooser])
+        self._on_host = RequestRunner(plannable(self.flags), [chooser])
         script, session = self._on_host.script, self._on_host.session
         if chooser.asked:
-            variations = [tag for tag in str(self.request["tags"]).split(",") if "_" in tag[:2]]
-            self.request["tags"] = ",".join([script.uid, *variations])
+            variations = [tag for tag in str(self.flags["tags"]).split(",") if "_" in tag[:2]]
+            self.flags["tags"] = ",".join([script.uid, *variations])
         self.alias, self.uid, self.is_open = script.alias, script.uid, not script.sealed
-        self.warnings = check_flags(self._flags, strict=script.sealed)
+        self.warnings = check_flags(self._docker_flags, strict=script.sealed)
         self.home = session.home
         self.folder = f"{self.home.local}/docker/{self.alias}_{self.uid[:5]}"
-        self.offline = is_on(request.get("offline"))
-        self.dry_run = is_on(request.get("dry_run"))
-        self.verbose = is_on(self._on_host.flags.get("verbose"))
+        self.offline = request.switch("offline")
+        self.dry_run = request.switch("dry_run")
+        self.verbose = self._on_host.request.switch("verbose")
         self.user_settings = user_settings()
         self._frame = self._on_host.prepare()
         self.meta, self.env = self._frame.meta, self._frame.env
-        self.settings = Settings(self.meta.get("docker") or {}, self._flags)
+        self.settings = DockerSettings(self.meta.get("docker") or {}, self._docker_flags)
         self.secret_env: dict[str, str] = {}
         self.exports: Data = {}  # of `docker.deps`, for the container
         self.reused_paths: list[str] = []  # exported by the host's entries that it will reuse
         self.needs_setup = self.has_system_script = self.cuda = False
         self.scripts_digest = ""
-        self._learn_secrets(request)
+        self._learn_secrets(request.flags)
 
     @property
     def declines(self) -> bool:
@@ -90,31 +92,31 @@ class Job:
         return str(self._on_host.session.secrets.mask(text))
 
     def holds_secret(self, text: str) -> bool:
-        """Only a whole word counts: a password `postgres` is not given away by `postgresql`."""
+        """Whether a secret is a whole word of `text`: `postgresql` does not reveal `postgres`."""
         secrets = self._on_host.session.secrets.by_key.values()
         return any(re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", text) for secret in secrets)
 
     def resolve(self) -> None:
-        """Settle the settings that hang on other scripts."""
+        """Add the settings that come from the script's dependencies."""
         if self.is_open:
             self._resolve_open()
         else:
             self._resolve_sealed()
         devices = [value for key, value in self.env.items() if key.endswith("_DEVICE")]
-        devices += [self._frame.inputs.get("device"), self.request.get("device")]
+        devices += [self._frame.inputs.get("device"), self.flags.get("device")]
         devices += self._frame.variations.names
         self.cuda |= any(str(name).lower().partition(":")[0] in _GPU_WORDS for name in devices)
         hidden = self.settings.variables("build_env").items()
         self.secret_env |= {name: value for name, value in hidden if is_secret_key(name)}
         self._learn_secrets(self.secret_env)
-        if self._asks_for_privileges_in_vain():
+        if self._is_denied_privileges():
             self.warnings.append(
                 f"`{self.alias}` asks for a privileged container ({_PRIVILEGED_VARIABLE}), but "
                 f"`--privileged` is left out; `--{PREFIX}privileged` grants it"
             )
 
-    def _asks_for_privileges_in_vain(self) -> bool:
-        """Privileges are not granted by a variable, which any caller's defaults can set."""
+    def _is_denied_privileges(self) -> bool:
+        """Whether only a variable asks for privileges. That grants none: any caller can set it."""
         extra = dict(parse_run_arguments(" ".join(self.settings.texts("extra_run_args"))))
         decided = "privileged" in extra or "privileged" in self.settings.given
         granted = self.settings.switch("privileged")
@@ -146,7 +148,7 @@ class Job:
         keys: Data = {}
         for node in reversed(list(root.walk())):
             merge(keys, {key: value for key, value in node.docker.items() if value != ""})
-        self.settings = Settings(keys, self._flags)
+        self.settings = DockerSettings(keys, self._docker_flags)
         plans = [node.plan for node in root.walk() if node.plan]
         self.cuda = any(plan.gpus for plan in plans)
         wanted = {key for plan in plans for key in plan.credentials} & session.environ.keys()
@@ -162,7 +164,7 @@ class Job:
         for key, value in keys.get("default_env", {}).items():
             self.env.setdefault(key, value)
         for flag, key in keys.get("input_mapping", {}).items():
-            self.env.update({key: self.request[flag]} if flag in self.request else {})
+            self.env.update({key: self.flags[flag]} if flag in self.flags else {})
         if keys.get("deps") or keys.get("build_deps"):
             if not self.dry_run:
                 Engine()  # they may download for hours, so a missing daemon is reported first
@@ -206,10 +208,10 @@ class Job:
             else:
                 session.record.discard()  # the run in the container makes the record
         frame.recipe.apply({})  # `update_meta_if_env` may hang on what they exported
-        self.settings = Settings(frame.meta.get("docker") or {}, self._flags)
+        self.settings = DockerSettings(frame.meta.get("docker") or {}, self._docker_flags)
 
     def _keep_exports(self, before: Data) -> None:
-        """The container gets what a dependency exported, but not the host's programs or secrets."""
+        """Keep a dependency's exports for the container, less the host's programs and secrets."""
         for key, value in self._frame.env.items():
             outside = str(value).startswith("/") and not is_within(str(value), self.home.root)
             of_the_host = outside or key.startswith(_HOST_KEYS) or "PYTHON" in key
@@ -224,15 +226,15 @@ class Job:
                 secrets.add(f"PASSWORD_{len(secrets.by_key)}", password)
 
 
-def plannable(request: Data) -> Data:
-    return {key: value for key, value in request.items() if key not in _NOT_PLANNED}
+def plannable(flags: Data) -> Data:
+    return {key: value for key, value in flags.items() if key not in _NOT_PLANNED}
 
 
-def _without_host_env(request: Data, from_hook: bool) -> Data:
-    request = dict(copy_data(request))
-    if from_hook and isinstance(env := request.get("env"), dict):
+def _without_host_env(flags: Data, from_hook: bool) -> Data:
+    flags = dict(copy_data(flags))
+    if from_hook and isinstance(env := flags.get("env"), dict):
         kept = (
             key for key in env if key not in ("HOME", "USER") and not key.startswith(_HOST_KEYS)
         )
-        request["env"] = {key: env[key] for key in kept}
-    return request
+        flags["env"] = {key: env[key] for key in kept}
+    return flags

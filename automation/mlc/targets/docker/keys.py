@@ -6,6 +6,8 @@ from mlc import target_table
 from mlc.targets.flags import Family, flag_name
 
 PREFIX = target_table.DOCKER.prefix
+# It is left out of `pre_run_cmds`: in the container it would update the host's own checkouts.
+PULLS_REPOS = "mlc pull repo"
 
 _BUILD = {
     "base_image=IMAGE": "The image to build on",

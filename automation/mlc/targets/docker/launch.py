@@ -20,7 +20,7 @@ from mlc.targets.docker.images import (
     recipe_for,
     tag_for,
 )
-from mlc.targets.docker.layout import Layout
+from mlc.targets.docker.layout import ContainerLayout
 from mlc.targets.docker.options import Option, command_line
 from mlc.targets.docker.setup import set_up, setup_command, setup_tag
 from mlc.targets.docker.streams import at_terminal
@@ -29,20 +29,20 @@ from mlc.targets.output import OutputRelay
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
-    from mlc.targets.docker.job import Job
+    from mlc.targets.docker.job import DockerJob
     from mlc.targets.output import Output, Say
 
 UNKNOWN = "DIGEST"  # in a dry run, until the base image is there to be digested
 
 
-class Launch:
-    """With `capture`, the result comes back as data and all other output goes to stderr."""
+class Launcher:
+    """Describes or runs a job. With `capture`, the result comes back as data."""
 
-    def __init__(self, job: Job, say: Say, *, capture: bool) -> None:
+    def __init__(self, job: DockerJob, say: Say, *, capture: bool) -> None:
         self.job, self.say = job, say
         settings = job.settings
         settings.validate()
-        self.layout = Layout(job)
+        self.layout = ContainerLayout(job)
         if settings.switch("push_image") and not (
             settings.text("image_repo") or settings.text("image")
         ):
@@ -71,7 +71,7 @@ class Launch:
         )
 
     def describe(self) -> Data:
-        """What `run` would do. It asks the engine what exists, but works without one."""
+        """Describe what `run` would do. It asks the engine what exists, but works without one."""
         job, layout = self.job, self.layout
         engine, base, built = None, None, None
         recipe = recipe_for(job)
@@ -104,7 +104,7 @@ class Launch:
         }
 
     def run(self) -> tuple[int, Data]:
-        """The container's exit status, and the result."""
+        """Run the container, and return its exit status and the result."""
         engine = Engine()
         if not engine.has_bridge and not self.job.settings.text("network"):
             self.say("this engine has no bridge network, so the container shares the host's")

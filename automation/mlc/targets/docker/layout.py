@@ -11,27 +11,26 @@ from mlc.errors import UsageError
 from mlc.resolve.flags import parse_flags, to_flags
 from mlc.targets.docker import environment
 from mlc.targets.docker.gpus import gpu_options
+from mlc.targets.docker.keys import PULLS_REPOS
 from mlc.targets.docker.mounts import Mounts
 from mlc.targets.docker.options import Option, parse_run_arguments, size_in_bytes, to_config
-from mlc.targets.docker.paths import Paths, fill_mounts
-from mlc.targets.shell_commands import in_turn
+from mlc.targets.docker.paths import PathRewriter, fill_mounts
+from mlc.targets.shell_commands import pre_run_script
 from mlc_cache.files import write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.targets.docker.engine import Engine
-    from mlc.targets.docker.job import Job
+    from mlc.targets.docker.job import DockerJob
 
 MLCR = "/opt/mlcrun/bin/mlcr"
-# In the container it would update the host's own checkouts, unasked.
-PULLS_REPOS = "mlc pull repo"
 
 
-class Layout:
-    """Making one changes nothing on disk, so a dry run can show it."""
+class ContainerLayout:
+    """A container's mounts, variables, options and command. Only `prepare` writes to disk."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: DockerJob) -> None:
         self.job = job
         self.settings = settings = job.settings
         self.mounts = mounts = Mounts()
@@ -51,7 +50,7 @@ class Layout:
         if settings.switch("mount_current_dir", True) and os.getcwd() != "/":
             self.workdir = mounts.share(os.getcwd())
         mounts.same_cwd = self.workdir == os.getcwd()
-        self.request = Paths(job.meta, mounts).rewrite(job.request)
+        self.request = PathRewriter(job.meta, mounts).rewrite(job.flags)
         if job.exports:
             self.request["env"] = {**job.exports, **self.request.get("env", {})}
         self.request.pop("dry_run", None)
@@ -102,7 +101,7 @@ class Layout:
         return key in ("shm_size", "memlock", "memory", "network") and key in self.settings.given
 
     def network(self, engine: Engine | None) -> str:
-        """The engine's default, unless that is no network at all: then nothing could install."""
+        """Return the network to name. An engine with no bridge has to use the host's."""
         named = self.settings.text("network") or dict(self._extra).get("network", "")
         return named or ("host" if engine and not engine.has_bridge else "")
 
@@ -126,7 +125,7 @@ class Layout:
         }
 
     def user_home(self, place: str) -> str:
-        """$HOME in the container. It lasts, so that what tools cache there is fetched once."""
+        """Return $HOME in the container. It is kept, so that what tools cache there is reused."""
         return f"{self.home}/local/docker/homes/{place}"
 
     def _limits(self) -> list[Option]:
@@ -150,13 +149,13 @@ class Layout:
         if run and not before and not shell:
             return run
         # The request stays in the arguments, where the shell does not read it.
-        script = " && ".join([in_turn(before), '"$@"' if shell else 'exec "$@"'])
+        script = " && ".join([pre_run_script(before), '"$@"' if shell else 'exec "$@"'])
         if shell:  # a trap keeps Ctrl-C during the request from ending the shell that follows
             script = f"trap : INT; {script}; command -v bash >/dev/null && exec bash -i; exec sh -i"
         return ["sh", "-c", script, "sh", *run]
 
     def arguments(self, request: Data) -> list[str]:
-        """`mlcr` and its flags. What a flag cannot hold, such as nested state, goes in a file."""
+        """Return `mlcr` and its flags. Values that no flag can hold go in an input file."""
         flags, rest = _split_by_form(request)
         if rest:
             text = json.dumps(rest, default=str)

@@ -28,7 +28,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def belongs_to_image(path: str) -> bool:
-    """A system program or a device: in a flag, it means the container's own."""
+    """Whether this is a system program or a device, and so means the container's own."""
     in_kernel = any(is_within(path, tree) for tree in _KERNEL_TREES)
     in_system = any(is_within(path, tree) for tree in _IMAGE_TREES)
     if in_kernel:
@@ -42,6 +42,8 @@ def would_hide(path: str) -> bool:
 
 
 class Mounts:
+    """The host's paths that a container sees."""
+
     def __init__(self) -> None:
         self._by_target: dict[str, tuple[str, bool]] = {}
         self.folders_to_make: list[str] = []
@@ -106,7 +108,7 @@ class Mounts:
         return source, os.path.normpath(parts[1])
 
     def make_folders(self) -> None:
-        """The engine would make a missing one as root, or refuse."""
+        """Make the missing folders, which the engine would refuse or make as root."""
         for folder in self.folders_to_make:
             try:
                 os.makedirs(folder, exist_ok=True)
@@ -117,7 +119,7 @@ class Mounts:
                 ) from None
 
     def options(self) -> list[Option]:
-        """One option for each mount that an outer one does not already cover."""
+        """Return an option for each mount that an outer one does not already cover."""
         kept: dict[str, tuple[str, bool]] = {}
         for target, (source, read_only) in sorted(self._by_target.items()):
             outer = max((other for other in kept if is_within(target, other)), key=len, default="")
@@ -130,7 +132,7 @@ class Mounts:
         return [bind_option(source, to, read_only=ro) for to, (source, ro) in kept.items()]
 
     def to_host(self, value: Any) -> Any:
-        """A result with the container's paths turned back into the host's."""
+        """Return a result with the container's paths turned back into the host's."""
         if isinstance(value, dict):
             return {key: self.to_host(item) for key, item in value.items()}
         if isinstance(value, list):

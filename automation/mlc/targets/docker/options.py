@@ -184,7 +184,7 @@ def to_config(options: list[Option]) -> dict[str, Any]:
 
 
 def bind_option(source: str, target: str, *, read_only: bool) -> Option:
-    """`--mount`, since `--volume` cannot name a path that holds a colon."""
+    """Return a `--mount` option. `--volume` cannot name a path that holds a colon."""
     fields = ["type=bind", f"source={source}", f"target={target}", *["readonly"] * read_only]
     quoted = (
         '"' + field.replace('"', '""') + '"' if set(field) & set(',"\r\n') else field

@@ -24,7 +24,9 @@ _PATH_IN_VARIATION = re.compile(r"((?:^|,)_[\w-]+\.)((?:/|file:)[^,]*)")
 _PLACEHOLDER = re.compile(r"\$\{\{\s*([^\s}]+)\s*\}\}?")  # a community script lacks one brace
 
 
-class Paths:
+class PathRewriter:
+    """Mounts each path in a request, and gives its name in the container."""
+
     def __init__(self, meta: Data, mounts: Mounts) -> None:
         self._mounts = mounts
         docker = meta.get("docker") or {}

@@ -18,7 +18,7 @@ from mlc_cache.files import read_bytes, write_atomic
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.home import Home
-    from mlc.targets.docker.settings import Settings
+    from mlc.targets.docker.settings import DockerSettings
 
 IMAGE_FILES = os.path.join(os.path.dirname(__file__), "image")
 CERTIFICATES = "/opt/mlcrun/build/certificates.pem"
@@ -26,9 +26,11 @@ MAX_COPIED_BYTES = 1 << 30
 _BUILD_SCRIPTS = ("step.sh", "packages.sh", "python.sh", "user.sh")
 
 
-class Recipe:
+class ImageRecipe:
+    """The Dockerfile and the files from which an image is built."""
+
     def __init__(
-        self, settings: Settings, home: Home, user_settings: dict[str, str], *, is_open: bool
+        self, settings: DockerSettings, home: Home, user_settings: dict[str, str], *, is_open: bool
     ) -> None:
         self.home = home
         self.bundle = Bundle()
@@ -53,12 +55,12 @@ class Recipe:
         return list(strings_in([self.software[key] for key in keys]))
 
     def place(self, base_id: str) -> str:
-        """Names the image's software. A new mlcrun keeps it, and so keeps Python environments."""
+        """Identify the image's software apart from mlcrun, so upgrades keep environments."""
         values = json.dumps([base_id, self.software]).encode()
         return digest_of({"values": values, **self.copied})[:12]
 
     def digest(self, base_id: str) -> str:
-        """Names all that goes into the image. The template and build scripts are in the bundle."""
+        """Hash all that goes into the image. The template and build scripts are in the bundle."""
         values = [self.place(base_id), self.user, self._mlcrun]
         return short_digest(json.dumps(values).encode() + self.certificates)[:16]
 
@@ -109,18 +111,18 @@ class Recipe:
 
 
 def _with_package_lists(command: str) -> str:
-    """Scripts write `apt-get install` alone, but the lists in an image are old or absent."""
+    """Make a command update apt's lists first, since those in an image are old or absent."""
     installs = re.match(r"\s*(sudo )?apt(-get)? (-y )?install ", command)
     return f"apt-get update && {command}" if installs else command
 
 
 def _literal(value: str) -> str:
-    """A value for ENV in which nothing is expanded."""
+    """Quote a value for ENV so that nothing in it is expanded."""
     return '"' + re.sub(r'([\\"$])', r"\\\1", value) + '"'
 
 
 def _certificates(settings: dict[str, str]) -> bytes:
-    """The authorities that the user trusts. A private key in the same file stays behind."""
+    """Read the certificates that the user trusts, leaving out any private key beside them."""
     begin, end = b"-----BEGIN CERTIFICATE-----", b"-----END CERTIFICATE-----"
     paths = {os.path.expanduser(settings[name]) for name in CA_FILES if name in settings}
     blocks = [

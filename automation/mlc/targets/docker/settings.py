@@ -39,7 +39,7 @@ _NAME_PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
 
 def check_flags(flags: Data, *, strict: bool) -> list[str]:
-    """An unknown flag is an error for a sealed script, and a warning for an open one."""
+    """Check the names of `--docker_*` flags. An unknown one is a warning, unless `strict`."""
     warnings = []
     for name in sorted(flags.keys() - {*KEYS, *SPELLINGS, *NO_EFFECT}):
         problem = unknown_flag(PREFIX, name, [*KEYS, *SPELLINGS], DOCKER.hint)
@@ -49,7 +49,9 @@ def check_flags(flags: Data, *, strict: bool) -> list[str]:
     return warnings
 
 
-class Settings(Flags):
+class DockerSettings(Flags):
+    """The `--docker_*` flags over a script's `docker:` keys."""
+
     def __init__(self, meta: Data, flags: Data) -> None:
         super().__init__(PREFIX, _respelled(flags), _respelled(meta), "`docker.{}` in meta.yaml")
         # Choosing a distribution by flag overrides what the script says about its base.
@@ -115,7 +117,7 @@ class Settings(Flags):
         return values
 
     def notes(self, *, is_open: bool) -> list[str]:
-        """A line for each reason that some given setting has no effect."""
+        """Return a line for each reason why some given setting has no effect."""
         reasons = {key: NO_EFFECT[key] for key in self.values if key in NO_EFFECT}
         for key in self.written.keys() - {*KEYS, *NO_EFFECT, *META_ONLY}:
             reasons[key] = "mlcrun knows no such key"

@@ -31,7 +31,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.targets.docker.engine import Engine
-    from mlc.targets.docker.layout import Layout
+    from mlc.targets.docker.layout import ContainerLayout
     from mlc.targets.output import Say
 
 FORMAT = 1
@@ -42,7 +42,7 @@ _ONLY_FOR_THE_RUN = (
 )
 
 
-def setup_command(layout: Layout) -> list[str]:
+def setup_command(layout: ContainerLayout) -> list[str]:
     job, settings = layout.job, layout.settings
     skipped = {*_ONLY_FOR_THE_RUN, *settings.written.get("skip_input_for_fake_run", ())}
     request: Data = {key: value for key, value in layout.request.items() if key not in skipped}
@@ -57,7 +57,7 @@ def setup_command(layout: Layout) -> list[str]:
     return ["sh", "-c", script, "sh", *command]
 
 
-def setup_tag(layout: Layout, built: Image) -> str:
+def setup_tag(layout: ContainerLayout, built: Image) -> str:
     job = layout.job
     parts = [
         built.id,
@@ -68,7 +68,7 @@ def setup_tag(layout: Layout, built: Image) -> str:
     return tag_for(job, short_digest(json.dumps(parts))[:16])
 
 
-def set_up(engine: Engine, layout: Layout, built: Image, say: Say) -> Image:
+def set_up(engine: Engine, layout: ContainerLayout, built: Image, say: Say) -> Image:
     job, tag = layout.job, setup_tag(layout, built)
     if not job.rebuild and (image := find_image(engine, tag)):
         return image
@@ -92,7 +92,7 @@ def set_up(engine: Engine, layout: Layout, built: Image, say: Say) -> Image:
 
 
 def _latest(engine: Engine, record: str) -> Image | None:
-    """The image that agrees with the script's entries. Without it, they all start afresh."""
+    """Find the image in which the script's cache entries were built, if it can be built on."""
     try:
         facts = json.loads(read_bytes(record))
     except (OSError, ValueError):
@@ -103,7 +103,9 @@ def _latest(engine: Engine, record: str) -> Image | None:
     return image if image and image.layers < MAX_LAYERS else None
 
 
-def _run_and_commit(engine: Engine, layout: Layout, start: Image, place: str, record: str) -> int:
+def _run_and_commit(
+    engine: Engine, layout: ContainerLayout, start: Image, place: str, record: str
+) -> int:
     command = setup_command(layout)
     if layout.job.offline:
         command.append("--offline")

@@ -27,6 +27,8 @@ def at_terminal() -> bool:
 
 
 class Relay:
+    """Copies a container's output to us, and our input to it."""
+
     def __init__(
         self,
         connection: socket.socket,
@@ -83,7 +85,7 @@ class Relay:
             self._stdin, self._typed = False, b""
 
     def feed(self, data: bytes) -> None:
-        """Without a terminal, the engine sends both streams in frames."""
+        """Show received bytes. Without a terminal, the engine sends both streams in frames."""
         if self._tty:
             self.output("stdout", data)
             return
@@ -98,7 +100,7 @@ class Relay:
 
 @contextmanager
 def _raw_terminal(wanted: bool) -> Iterator[None]:
-    """Keys, Ctrl-C among them, go to the container's terminal as they are typed."""
+    """Pass keys, Ctrl-C among them, to the container's terminal as they are typed."""
     if not wanted:
         yield
         return

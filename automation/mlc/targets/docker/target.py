@@ -9,10 +9,11 @@ import sys
 from contextlib import contextmanager
 
 from mlc.resolve.flags import to_flags
+from mlc.resolve.request import Request
 from mlc.resolve.values import is_true, merge
-from mlc.targets.docker.job import Job, plannable
+from mlc.targets.docker.job import DockerJob, plannable
 from mlc.targets.docker.keys import BUILD_KEYS, PREFIX
-from mlc.targets.docker.launch import Launch
+from mlc.targets.docker.launch import Launcher
 from mlc.targets.interface import Handoff, Outcome
 
 TYPE_CHECKING = False
@@ -28,7 +29,8 @@ _NOT_REPEATED = ("detached", "interactive", "keep_detached", "reuse_existing", "
 def run(handoff: Handoff) -> Outcome:
     host = handoff.host
     hooks = sys.modules.get("mlc.compat.hooks")
-    job = Job(handoff.flags, host.listener, from_hook=bool(hooks and hooks.running_hooks()))
+    request = Request(handoff.flags)
+    job = DockerJob(request, host.listener, from_hook=bool(hooks and hooks.running_hooks()))
     if job.declines:
         reason = f"`{job.alias}` has `docker.run: false`, so nothing ran"
         host.listener.message("warning", f"{reason}; `--docker_run_override` runs it all the same")
@@ -40,15 +42,15 @@ def run(handoff: Handoff) -> Outcome:
         host.listener.message("warning", warning)
     for note in job.notes():
         host.listener.message("note", note)
-    launch = Launch(
+    launch = Launcher(
         job, lambda text: host.listener.message("info", job.mask(text)), capture=handoff.as_data
     )
     return _preview(handoff, job, launch) if job.dry_run else _start(handoff, job, launch)
 
 
-def _preview(handoff: Handoff, job: Job, launch: Launch) -> Outcome:
+def _preview(handoff: Handoff, job: DockerJob, launch: Launcher) -> Outcome:
     facts = launch.describe()
-    flags = plannable(job.request) | ({"silent": True} if handoff.was_planned else {})
+    flags = plannable(job.flags) | ({"silent": True} if handoff.was_planned else {})
     with _in_place(facts["place"]):
         plan = handoff.host.run((), flags, as_data=handoff.as_data)
     if not handoff.from_api:
@@ -61,7 +63,7 @@ def _preview(handoff: Handoff, job: Job, launch: Launch) -> Outcome:
     return Outcome({**plan, "docker": facts}, text="" if handoff.as_data else text)
 
 
-def _start(handoff: Handoff, job: Job, launch: Launch) -> Outcome:
+def _start(handoff: Handoff, job: DockerJob, launch: Launcher) -> Outcome:
     status, result = launch.run()
     say = handoff.host.listener.message
     if name := result.get("container", ""):
@@ -86,9 +88,9 @@ def _update_callers_tables(flags: Data, result: Data) -> None:
         merge(state, result.get("new_state", {}))
 
 
-def _continuation(job: Job, result: Data) -> str:
+def _continuation(job: DockerJob, result: Data) -> str:
     """Return the command that opens a shell in the same image, with the same mounts."""
-    flags = dict(job.request)
+    flags = dict(job.flags)
     for key, value in job.settings.given.items():
         flags.update({} if key in (*BUILD_KEYS, *_NOT_REPEATED) else {PREFIX + key: value})
     flags |= {"docker_image": result["image"], "docker_it": True, "docker_skip_run_cmd": True}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from mlc.targets.shell_commands import surrounded
+from mlc.targets.shell_commands import with_pre_and_post_commands
 from mlc.targets.slurm.options import SlurmOptions
 
 _SCRIPT = """\
@@ -28,6 +28,8 @@ export MLC_REPOS={{ job.home | quote }}
 
 @dataclass(frozen=True)
 class Job:
+    """One `mlc` command, or an array of them, to submit."""
+
     options: SlurmOptions
     name: str
     argv: list[str]
@@ -40,7 +42,7 @@ class Job:
 
     @property
     def secret_env(self) -> dict[str, str]:
-        """Secret arguments travel in the environment, so that the script holds none."""
+        """Return the variables that carry the secret arguments, so that the script holds none."""
         return {f"MLCRUN_ARG_{n}_SECRET": text for n, text in enumerate(self.secret_args)}
 
 
@@ -48,7 +50,9 @@ def batch_script(job: Job) -> str:
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     templates.filters["quote"] = lambda value: shlex.quote(str(value))
     run = " ".join([shlex.join(job.argv), *(f'"${name}"' for name in job.secret_env)])
-    commands = surrounded(job.options.pre_run_cmds, [run], job.options.post_run_cmds)
+    commands = with_pre_and_post_commands(
+        job.options.pre_run_cmds, [run], job.options.post_run_cmds
+    )
     return templates.from_string(_SCRIPT).render(job=job, options=job.options, commands=commands)
 
 

@@ -62,6 +62,8 @@ USAGE = SLURM.usage
 
 @dataclass(frozen=True)
 class SlurmOptions:
+    """The `--slurm_*` flags, checked."""
+
     resources: list[str] = field(default_factory=list)
     extra_args: list[str] = field(default_factory=list)
     job_name: str = ""
@@ -107,7 +109,10 @@ def _resources(flags: Flags) -> list[str]:
 
 
 def _log_path(flags: Flags, name: str) -> str:
-    """Slurm expands no `~`, and a job whose log has no folder fails without a word."""
+    """Expand and check a log's path. Slurm expands no `
+
+    `, and fails silently without a folder.
+    """
     path = os.path.expanduser(flags.text(name))
     folder = os.path.dirname(path)
     if folder and "%" not in folder and not os.path.isdir(folder):

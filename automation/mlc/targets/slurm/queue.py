@@ -44,6 +44,8 @@ _NO_REASON = ("", "None")
 
 @dataclass(frozen=True)
 class Task:
+    """What Slurm last said of a job, or of one task of an array."""
+
     state: str
     node: str = ""
     reason: str = ""
@@ -80,7 +82,7 @@ def submit(job: Job) -> str:
         try:
             answer, complaint = sbatch.communicate(script)
         except KeyboardInterrupt:
-            _withdraw(sbatch)
+            _cancel_submission(sbatch)
             raise
     job_id = _JOB_ID.search(answer)
     if sbatch.returncode or not job_id:
@@ -99,8 +101,8 @@ def _about(job_id: str, number_option: str = "") -> list[str]:
     return [*([f"--clusters={cluster}"] if cluster else []), number_option + number]
 
 
-def _withdraw(sbatch: subprocess.Popen[str]) -> None:
-    """The job may be queued by now, and only sbatch can say under which id."""
+def _cancel_submission(sbatch: subprocess.Popen[str]) -> None:
+    """Cancel a submission that was interrupted. Only sbatch can tell the job's id."""
     try:
         if job_id := _JOB_ID.search(sbatch.communicate(timeout=LONGEST_POLL_SECONDS)[0]):
             _ask(["scancel", *_about(job_id[0])])
@@ -125,7 +127,7 @@ def parse_tasks(listing: str) -> dict[int, Task]:
 
 
 def summary(tasks: list[Task]) -> str:
-    """Such as `2 running on n1, n2; 4 pending (Resources)`."""
+    """Describe tasks, as in `2 running on n1, n2; 4 pending (Resources)`."""
     parts = []
     for state, count in sorted(Counter(task.state for task in tasks).items(), reverse=True):
         alike = [task for task in tasks if task.state == state]
@@ -195,7 +197,7 @@ class Watch:
         return summary(list(self.tasks.values()))
 
     def _accounted(self) -> dict[int, Task]:
-        """Tasks that the queue has forgotten. A cluster without accounting answers nothing."""
+        """Ask sacct for tasks that have left the queue. Without accounting there is no answer."""
         if not shutil.which("sacct"):
             return {}
         history = ["sacct", "-nPX", "--format=JobID,State,NodeList"]
@@ -224,7 +226,7 @@ class Watch:
 
 
 def look_again(folder: Path) -> None:
-    """NFS remembers that a file was absent until its folder is opened again."""
+    """Open a folder, which makes NFS forget that a file in it was absent."""
     with suppress(OSError):
         os.scandir(folder).close()
 

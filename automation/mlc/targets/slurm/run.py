@@ -23,7 +23,7 @@ def new_job_folder(home: Home) -> Path:
 
 
 def run_job(job: Job, home: Home, output: Output, say: Say) -> int:
-    """The exit status of the job's `mlc`. If something else ended the job, that is an error."""
+    """Run a job, and return the exit status of its `mlc`. Raise if something else ended it."""
     shown = {"stdout": 0, "stderr": 0}
     with Watch(submit(job), 1, job.folder, say) as watch:
         for _ in watch.ticks():
@@ -42,7 +42,7 @@ def run_job(job: Job, home: Home, output: Output, say: Say) -> int:
 
 
 def explain(watch: Watch, index: int, home: Home) -> tuple[str, str]:
-    """Why a task ended before it was done, and what to do about it."""
+    """Return why a task ended early, and a hint."""
     task, status, log = watch.tasks[index], watch.exit_status(index), task_log(watch, index)
     if task.verdict:
         return task.verdict

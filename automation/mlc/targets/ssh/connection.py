@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 HEARTBEAT_SECONDS = 10
 SLOW_STOP_SECONDS = 3
-WORTH_MENTIONING = 1 << 20
+LARGE_COPY_BYTES = 1 << 20
 _HINTS = {  # by the call that failed
     "open": "choose a folder with `--remote_copy_directory` or `--remote_isolated_base_dir`",
     "store": "free some space there, or choose another folder with `--remote_copy_directory`",
@@ -36,6 +36,8 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Connection:
+    """One `ssh` process, with the remote agent at its other end."""
+
     def __init__(self, options: SshOptions, say: Say) -> None:
         self.host = options.host
         self.say = say
@@ -61,7 +63,7 @@ class Connection:
             self._ssh.kill()
             self.__exit__()
             raise
-        threading.Thread(target=self._keep_in_touch, daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -95,7 +97,7 @@ class Connection:
             hint=f"check that `ssh {self.host} true` works; ssh's own message is above",
         )
 
-    def _keep_in_touch(self) -> None:
+    def _send_heartbeats(self) -> None:
         with suppress(OSError, ValueError):
             while not self._closed.is_set():
                 stop = self._stop_wanted.wait(HEARTBEAT_SECONDS)
@@ -136,7 +138,7 @@ class Connection:
     def run(
         self, argv: list[str], cwd: str, output: Output, env: dict[str, str], python: str = ""
     ) -> int:
-        """Run a command there. An interrupt ends it, and waits for `raise_if_interrupted`."""
+        """Run a command there. An interrupt stops it, and is raised by `raise_if_interrupted`."""
         self._ended.clear()
         mark = new_mark()
         env = env | mark_variable(mark)
@@ -156,7 +158,7 @@ class Connection:
 
     @contextmanager
     def _interrupts_forwarded(self) -> Iterator[None]:
-        """An exception could tear a message in two, so the first interrupt only asks for a stop."""
+        """Turn the first interrupt into a request to stop. An exception could cut a message."""
 
         def forward(number: int, _: object) -> None:
             if self._interrupted_by:
@@ -178,7 +180,7 @@ class Connection:
         """Make `folder` there hold `files`, sending only those that changed."""
         listing = {name: protocol.facts_of(path) for name, path in files.items()}
         wanted = self.call("compare", folder=folder, listing=listing)
-        self._mention(f"{what} to", sum(listing[name][0] for name in wanted))
+        self._say_if_large(f"{what} to", sum(listing[name][0] for name in wanted))
 
         def send_files() -> None:
             for name in wanted:
@@ -190,7 +192,7 @@ class Connection:
         """Fetch the files under `names` in `folder` that `into` lacks, and return their names."""
         listing = self.call("list", folder=folder, names=names)
         wanted = protocol.differing(into, listing)
-        self._mention("results from", sum(listing[name][0] for name in wanted))
+        self._say_if_large("results from", sum(listing[name][0] for name in wanted))
         problems: list[OSError] = []
 
         def store(message: Message, data: bytes) -> None:
@@ -210,12 +212,12 @@ class Connection:
             )
         return wanted
 
-    def _mention(self, what: str, size: int) -> None:
-        if size >= WORTH_MENTIONING:
+    def _say_if_large(self, what: str, size: int) -> None:
+        if size >= LARGE_COPY_BYTES:
             self.say(f"copying {what} {self.host} ({format_size(size)})")
 
 
 def _ignore_interrupts() -> None:
-    """ssh stays in the foreground to ask for passwords, but must outlive Ctrl-C to relay it."""
+    """Keep ssh alive through Ctrl-C, so that it can relay the request to stop."""
     for number in _INTERRUPTS:
         signal.signal(number, signal.SIG_IGN)

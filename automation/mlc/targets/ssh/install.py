@@ -11,7 +11,6 @@ import os
 import platform
 import shlex
 import sys
-import tempfile
 import zipfile
 from dataclasses import dataclass
 from importlib import metadata
@@ -24,6 +23,7 @@ from mlc.logs import Tail
 from mlc.targets.bundle import NAME, Bundle, digest_of, libraries
 from mlc.targets.ssh.connection import Connection
 from mlc.targets.ssh.options import SshOptions
+from mlc_cache.drafts import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def install(connection: Connection, machine: Machine, options: SshOptions) -> st
         connection.call("write", path=f"{venv}/requirements.txt", text=bundle.requirements)
         pip = [python, "-m", "pip", "install", "-r", f"{venv}/requirements.txt"]
         _run(connection, machine, options, pip)
-    with tempfile.TemporaryDirectory() as unpacked:
+    with scratch_folder() as unpacked:
         site = f"lib/python{version}/site-packages"
         files = {f"{site}/{name}": path for name, path in _unpack(bundle, Path(unpacked)).items()}
         for name, path in (copied or {}).items():
@@ -117,7 +117,7 @@ def _unpack(bundle: Bundle, folder: Path) -> dict[str, Path]:
 
 
 def _write_commands(connection: Connection, python: str) -> None:
-    """For steps that call `mlc` or `mlcr`. The folder goes on their PATH without our Python."""
+    """Write `mlc` and its short commands to a folder for the steps' PATH."""
     for point in metadata.distribution(NAME).entry_points:
         start = f"import sys,{point.module};sys.argv[0]='{point.name}'"
         code = f"{start};sys.exit({point.module}.{point.attr}())"

@@ -10,7 +10,7 @@ from typing import Any
 from mlc import target_table
 from mlc.errors import UsageError
 from mlc.targets.flags import Family, Flags
-from mlc.targets.shell_commands import surrounded
+from mlc.targets.shell_commands import with_pre_and_post_commands
 
 DEFAULT_FOLDER = "mlc-remote-artifacts"
 
@@ -69,6 +69,8 @@ _LOADER = (
 
 @dataclass(frozen=True)
 class SshOptions:
+    """The `--remote_*` flags, checked."""
+
     host: str
     ssh_args: list[str] = field(default_factory=list)
     python: str = ""
@@ -121,7 +123,7 @@ def _host(host: str) -> str:
 
 
 def _ssh_args(flags: Flags) -> list[str]:
-    """Only what the user asked for, so that their ssh configuration decides the rest."""
+    """Return only the options that the user gave, and leave the rest to ssh's configuration."""
     args = []
     for name, option in (("ssh_config", "-F"), ("ssh_key_file", "-i")):
         if path := os.path.expanduser(flags.text(name)):
@@ -153,7 +155,10 @@ def ssh_command(options: SshOptions) -> list[str]:
 
 
 def _remote_path(path: str) -> str:
-    """Quoted for the shell there, which is left to expand a leading `~/`."""
+    """Quote a path for the remote shell, which is left to expand a leading `
+
+    /`.
+    """
     return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 
 
@@ -166,5 +171,5 @@ def with_own_commands(options: SshOptions, argv: list[str]) -> list[str]:
         "trap 'kill $mlc_pid; wait $mlc_pid; exit 143' TERM",
         "wait $mlc_pid",
     ]
-    script = surrounded(options.pre_run_cmds, run, options.post_run_cmds)
+    script = with_pre_and_post_commands(options.pre_run_cmds, run, options.post_run_cmds)
     return [options.shell, "-c", script, "mlcrun", *argv]

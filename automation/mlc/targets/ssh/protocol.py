@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
+_PART_PREFIX = f".mlcrun-{zlib.crc32(os.fsencode(os.uname().nodename)):x}-"
 GREETING = b"mlcrun-wire-1\n"
 CHUNK = 1 << 20
 NEVER_COPIED = ("__pycache__",)
@@ -24,6 +25,8 @@ Listing = dict[str, list[int]]
 
 
 class Channel:
+    """Sends and receives messages, each a line of JSON with bytes after it."""
+
     def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
         self._source = source
         self._sink = sink
@@ -62,7 +65,7 @@ class Channel:
 def write_chunk(folder: Path, message: Message, packed: bytes) -> None:
     """Add a piece to its file, which takes its real name only once it is whole."""
     path = inside(folder, message["name"])
-    draft = path.with_name(f".mlcrun-{os.getpid()}.part")
+    draft = path.with_name(f"{_PART_PREFIX}{os.getpid()}.part")
     path.parent.mkdir(parents=True, exist_ok=True)
     with draft.open("wb" if message["first"] else "ab") as file:
         file.write(zlib.decompress(packed))
@@ -99,6 +102,22 @@ def files_under(folder: Path, names: Iterable[str], skip: Iterable[str] = ()) ->
 
 
 def differing(folder: Path, listing: Listing) -> list[str]:
-    """The names in `listing` that `folder` lacks, or holds in another state."""
+    """Return the names in `listing` that `folder` lacks, or holds in another state.
+
+    What a killed copy of them left half-written is deleted.
+    """
     paths = {name: inside(folder, name) for name in listing}
-    return [n for n, path in paths.items() if not path.is_file() or facts_of(path) != listing[n]]
+    names = [n for n, path in paths.items() if not path.is_file() or facts_of(path) != listing[n]]
+    for parent in {paths[name].parent for name in names}:
+        for part in parent.glob(f"{_PART_PREFIX}*.part"):
+            if not _is_running(int(part.stem.removeprefix(_PART_PREFIX))):
+                part.unlink(missing_ok=True)
+    return names
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as refusal:
+        return isinstance(refusal, PermissionError)
+    return True

@@ -40,6 +40,8 @@ _SENT_BEFORE = ".mlcrun-sent.json"
 
 
 class RemoteAgent:
+    """Answers calls. The call NAME is the method `do_NAME`."""
+
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.inbox: queue.Queue[tuple[Message, bytes] | None] = queue.Queue(maxsize=16)
@@ -97,7 +99,7 @@ class RemoteAgent:
         }
 
     def do_keep(self, folder: str) -> None:
-        """Spare a scratch folder whose results could not be fetched."""
+        """Keep a scratch folder whose results could not be fetched."""
         self.scratch = [path for path in self.scratch if not Path(folder).is_relative_to(path)]
 
     def do_claim(self, folder: str) -> str:
@@ -179,7 +181,7 @@ class RemoteAgent:
         ]
         for relay in relays:
             relay.start()
-        if not self._outlasts(process):
+        if not self._wait_for(process):
             _stop(process, mark, python)
         elif python and process.returncode:
             _stop_marked(python, mark)
@@ -188,7 +190,7 @@ class RemoteAgent:
             relay.join(timeout=5)
         return process.returncode
 
-    def _outlasts(self, process: subprocess.Popen[bytes]) -> bool:
+    def _wait_for(self, process: subprocess.Popen[bytes]) -> bool:
         """Wait for `process`. False if the user interrupts or the connection goes first."""
         heard = time.monotonic()
         while self.connected and process.poll() is None:

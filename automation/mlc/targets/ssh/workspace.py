@@ -114,7 +114,7 @@ class Workspace:
         return self.connection.run(argv, self._cwd, output, env, self._python)
 
     def fetch_results(self) -> None:
-        """Run records, experiments, measurements, and what the run wrote as a local one would."""
+        """Copy back run records, experiments, measurements and the run's output files."""
         connection, since = self.connection, self.machine.opened
         for kind in ("runs", "experiment"):
             there, here = f"{self.remote_home.local}/{kind}", Path(self.home.local, kind)
@@ -152,7 +152,7 @@ class Workspace:
             self.connection.say(f"copied {count} from {self.connection.host} to {place}")
 
     def localised(self, value: Any) -> Any:
-        """`value`, with each path that was copied back as it reads here."""
+        """Return `value` with each path that was copied back replaced by its path here."""
         return map_text(value, self._localised_path)
 
     def _localised_path(self, text: str) -> str:
