@@ -68,12 +68,14 @@ class Home:
         self._places = list(dict.fromkeys([*known, *roots, self.root])), identity
 
     def save_places(self) -> None:
+        """Record that the home is settled here."""
+        self.add_places([])
         roots, identity = self._places = self._read_places()[0], self._identity()
         content = {"format": PLACES_FORMAT, "roots": roots, "identity": identity}
-        write_atomic(f"{self.local}/places.json", json.dumps(content), durable=len(roots) > 1)
-
-    def forget_places(self) -> None:
-        self._places = None
+        try:
+            write_atomic(f"{self.local}/places.json", json.dumps(content), durable=len(roots) > 1)
+        except OSError:
+            return  # A full or read-only home is only looked at again next time.
 
     def _read_places(self) -> tuple[list[str], list[int]]:
         """The home's roots, oldest first, and its identity when it was last mended."""

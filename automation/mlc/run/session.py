@@ -80,6 +80,16 @@ class Session:
         self._waiting_since: dict[str, float] = {}
         self._waits: dict[tuple[str, ...], Wait] = {}
         self._emitting = RLock()
+        if not home.is_settled():
+            self._settle_home()
+
+    def _settle_home(self) -> None:
+        if os.path.isdir(self.home.cache):
+            from mlc.run.caching.moved_home import settle
+
+            settle(self.home, lambda note: self.say("note", note))
+        else:
+            self.home.save_places()
 
     def keep_verbatim(self, value: Any) -> None:
         for text in strings_in(value):

@@ -29,19 +29,16 @@ _PATH_FILES = ("pyvenv.cfg", ".pth", ".egg-link")
 
 def settle(home: Home, say: Callable[[str], None]) -> None:
     """Mend the home for the place where it is, and record that place. A kill only delays this."""
-    if not os.access(home.local, os.W_OK):
-        return
+    paths = (f"{home.cache}/{name}" for name in list_folder(home.cache))
+    entries = sorted(filter(None, map(read_entry, paths)), key=lambda entry: -entry.finished)
+    real = Home(os.path.realpath(home.root))  # Files are not to depend on a link to the home.
+    # A home of 0.1.0 or mlcflow has no record of its places, but its exports name them.
+    home.add_places([*(root for e in entries for root in _roots_named(e)), home.root, real.root])
+    real.add_places([*home.former_roots, home.root])
+    # A full or read-only home stays as it is. Its exports are still made current.
     with contextlib.suppress(OSError), FileLock(f"{home.locks}/settle").acquire():
-        home.forget_places()
-        if home.is_settled():
+        if Home(home.root).is_settled():
             return
-        paths = (f"{home.cache}/{name}" for name in list_folder(home.cache))
-        entries = sorted(filter(None, map(read_entry, paths)), key=lambda e: e.finished)
-        # A home of 0.1.0 or mlcflow has no record of its places, but its exports name them.
-        named = [root for entry in entries for root in _roots_named(entry)]
-        real = Home(os.path.realpath(home.root))  # Files are not to depend on a link to the home.
-        home.add_places([*named[::-1], home.root, real.root])
-        real.add_places([*home.former_roots, home.root])
         if entries and any(os.path.realpath(root) != real.root for root in home.former_roots):
             say("this home was moved or copied; updating its entries, once")
         for entry in entries:

@@ -12,7 +12,7 @@ from mlc.catalog.contents import files_under, package_folder
 from mlc.resolve.templates import as_text
 from mlc.run.processes.process import run_process, step_failed
 from mlc.run.reproduce.pins import not_available_offline
-from mlc_cache.files import remove_tree
+from mlc_cache.files import flush_tree
 
 if TYPE_CHECKING:
     from mlc.run.frame import Frame
@@ -144,6 +144,7 @@ class Step:
                 blob = store.fetch(
                     mirrors,
                     checksum,
+                    name=name,
                     size=size,
                     headers=headers,
                     network=network,
@@ -223,12 +224,16 @@ class Step:
         if not staged.is_dir():
             import shutil
 
-            draft = staged.with_name(f".{staged.name}-{os.urandom(4).hex()}")
-            for name, path in files_under(package_folder(package)):
-                (draft / package / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, draft / package / name)
-            try:
-                draft.rename(staged)
-            except OSError:
-                remove_tree(str(draft))  # Another run staged the same files first.
+            from mlc_cache.drafts import Draft
+
+            with Draft(staged.parent) as draft:
+                for name, path in files_under(package_folder(package)):
+                    Path(draft, package, name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, Path(draft, package, name))
+                flush_tree(draft)
+                try:
+                    os.rename(draft, staged)
+                except OSError:
+                    if not staged.is_dir():  # Otherwise another run staged the same files first.
+                        raise
         return staged
