@@ -108,6 +108,7 @@ def _key_tables() -> list[str]:
     }
     nested: dict[str, Section] = {
         "An input": schema.INPUT,
+        "A name under `offers`": schema.OFFER,
         "`needs`": schema.NEEDS,
         "`docker`": schema.DOCKER,
         "`tests`": schema.TESTS,

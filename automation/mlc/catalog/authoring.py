@@ -26,6 +26,15 @@ def check_name(name: str) -> None:
         )
 
 
+def renamed_offers(written: object, name: str) -> dict[str, object]:
+    """The change that makes a copy offer its own name, with the facts of the original's first."""
+    if not written or written is True:
+        return {}
+    first = next(iter(written.values())) if isinstance(written, dict) else None
+    facts = (first or {}).get("facts")
+    return {"offers": {name: {"facts": facts}} if facts else [name]}
+
+
 def copy_script(meta_path: Path, target: Path, changes: dict[str, object]) -> None:
     """Copy a script's folder to `target`, which appears whole, with `changes` in its meta."""
     if os.path.lexists(target):
@@ -46,7 +55,7 @@ def copy_script(meta_path: Path, target: Path, changes: dict[str, object]) -> No
 def edited(meta_path: Path, changes: dict[str, object]) -> str:
     """The file's text with top-level keys set to new values."""
     text = meta_path.read_text(encoding="utf-8-sig")
-    if meta_path.suffix == ".json":
+    if meta_path.suffix.lower() == ".json":
         return json.dumps({**json.loads(text), **changes}, indent=2, ensure_ascii=False) + "\n"
     wanted = {**yaml.safe_load(text), **changes}
     try:
@@ -65,7 +74,9 @@ def _with_value(text: str, key: str, value: object) -> str:
     pair = pair.strip()[1:-1]
     for name, node in getattr(yaml.compose(text), "value", ()):
         if name.value == key:
-            # A block list's own end lies past the comments that follow it.
-            last = node.value[-1] if node.id == "sequence" and not node.flow_style else node
+            # A block's own end lies past the comments that follow it.
+            last = node
+            while last.id != "scalar" and not last.flow_style:
+                last = last.value[-1] if last.id == "sequence" else last.value[-1][1]
             return text[: name.start_mark.index] + pair + text[last.end_mark.index :]
     return f"{text.rstrip()}\n{pair}\n"

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import marshal
 
+from mlc.catalog.extensions import Extension, unknown_part, with_rows
 from mlc.catalog.index import index_repo
 from mlc.catalog.repos import COMMUNITY, load_repos
 from mlc.catalog.script import Script
 from mlc.errors import Error, NotFound, UsageError, did_you_mean, nearest
+from mlc.resolve.choices import with_choice_variations
 from mlc.resolve.tags import is_uid, parse_tags
-from mlc.resolve.values import split_commas
 from mlc.resolve.variations import defines, unknown_variation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mlc.catalog.index import Row
+    from collections.abc import Iterable
+
+    from mlc.catalog.offered_inputs import OfferedInputs
+    from mlc.catalog.offers import Offer
     from mlc.home import Home
     from mlc.resolve.tags import Selector
     from mlc.resolve.values import Data
@@ -23,28 +27,98 @@ if TYPE_CHECKING:
 class Catalog:
     def __init__(self, home: Home) -> None:
         self.repos = load_repos(home)
-        self.warnings: list[str] = []
+        self.extensions: list[Extension] = []
+        self.hidden: list[Script] = []  # each by a later script with its uid
         self._by_tag: dict[str, list[Script]] = {}
         self._candidates: dict[tuple[str, str], list[Script]] = {}
+        self._offers: dict[str, list[Offer]] = {}
+        self._offered: dict[Script, OfferedInputs] = {}
+        self._faults: dict[str, str] = {}
         by_uid: dict[tuple[bool, str], Script] = {}
-        extends: list[tuple[str, Row]] = []
+        complete, check = self._complete, self._extension_problem
         for repo in self.repos:
-            own_meta, extensions = f"{repo.path}/meta.yaml", f"{repo.path}/extends/"
-            for path, row in index_repo(home, repo).items():
-                if path == own_meta:
-                    repo.meta = marshal.loads(row[3])
-                elif path.startswith(extensions):
-                    extends.append((path, row))
-                else:
-                    # Of two scripts with one uid the later counts, but a broken one hides none.
-                    uid = path if row[1] else row[2][0]
-                    by_uid[repo.builtin, uid] = Script(repo, path, row)
+            own, extensions, scripts = index_repo(home, repo)
+            for row in own.values():
+                repo.meta = marshal.loads(row[3])
+            self.extensions += (Extension(*file, repo.builtin) for file in extensions.items())
+            for path, row in scripts.items():
+                # Of two scripts with one uid the later counts, but a broken one hides none.
+                key = (repo.builtin, path if row[1] else row[2][0])
+                if key in by_uid:
+                    self.hidden.append(by_uid[key])
+                by_uid[key] = Script(repo, path, row, complete, check)
         self.scripts = list(by_uid.values())
         for script in self.scripts:
             for tag in script.tags:
                 self._by_tag.setdefault(tag, []).append(script)
-        for path, row in extends:
-            self._extend(path, row[1], marshal.loads(row[3]))
+
+    @property
+    def warnings(self) -> list[str]:
+        """The user's extends files whose script is absent, as its repo may be."""
+        found = []
+        for extension in self.extensions:
+            alias = extension.alias
+            if alias and not extension.builtin and all(s.alias != alias for s in self.scripts):
+                hint = did_you_mean(alias, (script.alias for script in self.scripts))
+                problem = f"{extension.path} extends `{alias}`, which no script is called; {hint}"
+                found.append(f"ignoring an extends file: {problem.strip('; ')}")
+        return found
+
+    def check_extensions(self) -> None:
+        """Refuse to run while an extends file cannot be read, since it may be meant for the run."""
+        for extension in self.extensions:
+            if not extension.alias:
+                raise Error(
+                    f"an extends file cannot be read: {extension.problem}",
+                    hint="mend it, or move it out of `extends/`; `mlc lint` lists every problem",
+                )
+
+    def targets(self, extension: Extension) -> list[Script]:
+        return [s for s in self.scripts if not s.own_problem and extension.applies_to(s)]
+
+    def offers(self, tags: str) -> list[Offer]:
+        """What the scripts with these tags offer, the built-in ones first."""
+        if tags not in self._offers:
+            from mlc.catalog.offers import offers_of
+
+            scripts = self.tagged_with(tags)
+            scripts.sort(key=lambda script: (not script.repo.builtin, script.sort))
+            self._offers[tags] = [offer for script in scripts for offer in offers_of(script)]
+        return self._offers[tags]
+
+    def tagged_with(self, tags: str) -> list[Script]:
+        return self._tagged(parse_tags(tags))
+
+    def drawn_tags(self) -> set[str]:
+        """Every `choices_from` of every script."""
+        metas = (s.own_meta for s in self.scripts if not s.own_problem and s.sealed)
+        bodies = (body for meta in metas for body in (meta.get("inputs") or {}).values() if body)
+        return {body["choices_from"] for body in bodies if body.get("choices_from")}
+
+    def tags_drawn_on(self, script: Script) -> list[str]:
+        """Those of a script's tags by which some input's `choices_from` finds it."""
+        wanted = (set(parse_tags(text).tags) for text in self.drawn_tags())
+        found = {tag for tags in wanted if tags.issubset(script.tags) for tag in tags}
+        return [tag for tag in script.tags if tag in found]
+
+    def offered_inputs(self, script: Script) -> OfferedInputs | None:
+        """What a script draws from offers, if one of its inputs has `choices_from`."""
+        return self._offered.get(script) if script.meta else None
+
+    def flag_that_chooses(self, script: Script) -> str:
+        """Such as `--size=small`, for the first input of any script that can choose this one."""
+        for caller in self.scripts if script.own_meta.get("offers") else ():
+            offered = self.offered_inputs(caller)
+            for name, choices in offered.choices.items() if offered else ():
+                for offer in choices.offers:
+                    if offer.script is script:
+                        return f"--{name}={choices.value_of(offer)}"
+        return ""
+
+    @property
+    def unreadable(self) -> list[Script]:
+        """The scripts whose tags are not known, since their meta file cannot be read."""
+        return [script for script in self.scripts if script.own_problem and not any(script.tags)]
 
     def search(self, text: str) -> list[Script]:
         """As `find` does: scripts by alias, uid or tags. No text is every script."""
@@ -109,7 +183,7 @@ class Catalog:
             (nearest(tag, self._by_tag, 1) or [tag])[0] if tag in unknown else tag
             for tag in selector.tags
         ]
-        unreadable = [s.problem for s in self.scripts if s.problem and not any(s.tags)]
+        unreadable = [script.own_problem for script in self.unreadable]
         if unknown and self._tagged(parse_tags(mended)):
             hint = f"did you mean `{','.join(mended)}`?"
         elif any(" " in tag for tag in unknown):
@@ -126,36 +200,35 @@ class Catalog:
             details=[f"not read: {problem}" for problem in unreadable[:3]],
         )
 
-    def _extend(self, path: str, problem: str, content: Data) -> None:
-        """Apply an extends file. A faulty one stops the scripts that it is meant for."""
-        alias, variations = content.get("extends"), content.get("variations") or {}
-        targets = [
-            script for script in self.scripts if script.alias == alias and not script.problem
-        ]
-        if path.startswith(f"{self.repos[-1].path}/extends/"):
-            # The library's own files adapt other repos' scripts, which may be absent or differ.
-            for script in targets:
-                if not script.repo.builtin:
-                    script.extend(path, variations)
-            return
-        if not any(script.alias == alias for script in self.scripts):
-            hint = did_you_mean(str(alias), (script.alias for script in self.scripts))
-            problem = problem or f"{path} extends `{alias}`, which no script is called; {hint}"
-            self.warnings.append(f"ignoring an extends file: {problem.strip('; ')}")
-        if targets and not problem:
-            for script in targets:
-                script.extend(path, variations)
-            problem = _unknown_part(path, variations, targets)
-        for script in targets:
-            script.problem = problem
+    def _complete(self, script: Script) -> tuple[Data, tuple[tuple[str, Data], ...]]:
+        """Add to a script's meta what other files say. A script that needs none pays nothing."""
+        meta, extensions = script.own_meta, self._extensions_of(script)
+        if extensions:
+            meta = with_rows(meta, extensions)
+        inputs = meta.get("inputs") if meta.get("sealed") else None
+        bodies = [body for body in inputs.values() if body] if inputs else []
+        outside: Iterable[tuple[str, str]] = ()
+        if any(body.get("choices_from") for body in bodies):
+            from mlc.catalog.offered_inputs import OfferedInputs
 
+            offered = self._offered[script] = OfferedInputs(meta, self.offers)
+            meta, outside = offered.completed_meta(), offered.outside_values()
+        if any(body.get("as_variation") for body in bodies):
+            meta = with_choice_variations(meta, script.own_meta.get("variations") or (), outside)
+        return meta, tuple((extension.path, extension.rows) for extension in extensions)
 
-def _unknown_part(path: str, variations: Data, targets: list[Script]) -> str:
-    for key in variations:
-        for part in split_commas(key):
-            if not any(script.has_variation(part) for script in targets):
-                known = (name for s in targets for name in s.meta["variations"] if "," not in name)
-                hint = did_you_mean(part, known)
-                problem = f"{path}: the row `{key}` names the unknown variation `{part}`"
-                return f"{problem}; {hint}" if hint else problem
-    return ""
+    def _extensions_of(self, script: Script) -> list[Extension]:
+        return [extension for extension in self.extensions if extension.applies_to(script)]
+
+    def _extension_problem(self, script: Script) -> str:
+        """A faulty extends file stops the scripts that it is meant for."""
+        for extension in self._extensions_of(script):
+            if extension.path not in self._faults and not extension.builtin:
+                self._faults[extension.path] = extension.problem or self._unknown_part(extension)
+            if self._faults.get(extension.path):
+                return self._faults[extension.path]
+        return ""
+
+    def _unknown_part(self, extension: Extension) -> str:
+        named = [s for s in self.scripts if s.alias == extension.alias and not s.own_problem]
+        return unknown_part(extension, named) and unknown_part(extension, self.targets(extension))

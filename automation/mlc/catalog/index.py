@@ -14,6 +14,7 @@ import time
 from binascii import crc32
 
 from mlc import __version__
+from mlc.catalog.repos import SCRIPT_NAMES, YAML_NAMES, meta_names, names_in
 from mlc.errors import Error
 from mlc_cache.files import read_bytes, write_atomic
 
@@ -27,28 +28,31 @@ if TYPE_CHECKING:
     # Stat signature, problem, (uid, alias, tags, sort), and the marshalled content.
     Row = tuple[Any, str, tuple[str, str, list[str], int], bytes | memoryview]
 
-FORMAT = 2
+FORMAT = 3
 # A file this fresh could be edited again within one tick of a coarse file system clock.
 SETTLED_AFTER_SECONDS = 2
 _NO_SUMMARY: tuple[str, str, list[str], int] = ("", "", [], 0)
+# The kinds of file, in the order in which `index_repo` returns them.
+REPO, EXTENSION, SCRIPT = range(3)
+_YAML_ENDINGS = (".yaml", ".yml")
+_UNREADABLE = (0, 0, 0, 0)
 
 
-def index_repo(home: Home, repo: Repo) -> dict[str, Row]:
-    """A row for the repo's meta.yaml, each extends file and each script, by path."""
+def index_repo(home: Home, repo: Repo) -> list[dict[str, Row]]:
+    """Rows by path: for the repo's own meta file, for its extends files and for its scripts."""
     name = f"v{FORMAT}-{sys.implementation.cache_tag}-{crc32(os.fsencode(repo.path)):08x}"
     known = _load(f"{home.index}/{name}")
-    rows: dict[str, Row] = {}
+    kinds: list[dict[str, Row]] = [{}, {}, {}]
     changed = False
-    for path, status, is_script in _meta_files(repo):
-        signature = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+    for path, signature, kind in _meta_files(repo):
         row = known.pop(path, None)
         if row is None or row[0] != signature:
-            old, row = row, _read(path, signature, is_script, row)
+            old, row = row, _read(path, signature, kind, row)
             changed = changed or row != old
-        rows[path] = row
+        kinds[kind][path] = row
     if changed or known:
-        _save(f"{home.index}/{name}", rows)
-    return rows
+        _save(f"{home.index}/{name}", {path: row for rows in kinds for path, row in rows.items()})
+    return kinds
 
 
 def _save(path: str, rows: dict[str, Row]) -> None:
@@ -79,66 +83,78 @@ def _load(path: str) -> dict[str, Row]:
     return rows if start == len(stored) else {}
 
 
-def _meta_files(repo: Repo) -> list[tuple[str, os.stat_result, bool]]:
-    extends = _names_in(f"{repo.path}/extends")
-    paths = [f"{repo.path}/meta.yaml"]
-    paths += [f"{repo.path}/extends/{n}" for n in extends if n.lower().endswith((".yaml", ".yml"))]
-    found = [(path, os.stat(path), False) for path in paths if os.path.isfile(path)]
-    for name in _names_in(repo.scripts_path):
-        for file in ("meta.yaml", "meta.json"):
-            path = f"{repo.scripts_path}/{name}/{file}"
-            try:
-                found.append((path, os.stat(path), True))
-                break
-            except OSError:
-                continue
-    return found
+def _meta_files(repo: Repo) -> list[tuple[str, tuple[int, ...], int]]:
+    """The path, stat signature and kind of each file. Names count in any letter case."""
+    names = names_in(repo.path)
+    found = [(f"{repo.path}/{name}", REPO) for name in meta_names(names, YAML_NAMES)[:1]]
+    for folder in (f"{repo.path}/{name}" for name in names if name.lower() == "extends"):
+        try:
+            files = sorted(name for name in os.listdir(folder) if name[0] != ".")
+        except NotADirectoryError:
+            continue
+        except OSError:
+            found.append((folder, EXTENSION))  # Reading it then says what is wrong.
+            continue
+        found += [(f"{folder}/{n}", EXTENSION) for n in files if n.lower().endswith(_YAML_ENDINGS)]
+    signed = [(path, _signature(path) or _UNREADABLE, kind) for path, kind in found]
+    for name in names if repo.builtin else names_in(repo.scripts_path):
+        folder = f"{repo.scripts_path}/{name}"
+        if signature := _signature(path := f"{folder}/meta.yaml"):
+            signed.append((path, signature, SCRIPT))
+        elif others := meta_names(names_in(folder), SCRIPT_NAMES):
+            path = f"{folder}/{others[0]}"
+            signed.append((path, _signature(path) or _UNREADABLE, SCRIPT))
+    return signed
 
 
-def _names_in(folder: str) -> list[str]:
+def _signature(path: str) -> tuple[int, ...] | None:
     try:
-        return sorted(name for name in os.listdir(folder) if name[0] != ".")
+        status = os.stat(path)
     except OSError:
-        return []
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
-def _read(path: str, signature: tuple[int, ...], is_script: bool, old: Row | None) -> Row:
+def _read(path: str, signature: tuple[int, ...], kind: int, old: Row | None) -> Row:
     """Parse a file. Until it has settled, its row is signed with its bytes instead of its stat."""
     try:
         text = read_bytes(path) if signature[2] < 1_000_000 else None
     except OSError:
         text = None
     settled = abs(time.time() - signature[0] / 1e9) > SETTLED_AFTER_SECONDS
-    seal = signature if settled else text
+    seal = signature if settled and signature != _UNREADABLE else text
     if old is not None and text is not None and old[0] == text:
         return (seal, *old[1:])
 
     from mlc.catalog.documents import load_meta
-    from mlc.catalog.schema import fatal_problem
 
     try:
         content = load_meta(path)
     except Error as failure:
         return seal, str(failure), _NO_SUMMARY, marshal.dumps({})
-    problem = fatal_problem(content) if is_script else None
-    if path.rpartition("/")[0].endswith("/extends") and not is_script:
-        problem = _problem_of_extension(path, content)
+    problem = _problem(path, content, kind)
     if not isinstance(content, dict):
         return seal, f"{path}: {problem or 'is not a mapping'}", _NO_SUMMARY, marshal.dumps({})
     tags, sort = content.get("tags"), content.get("sort")
+    alias = content.get("extends" if kind == EXTENSION else "alias")
     summary = (
         str(content.get("uid", "")),
-        str(content.get("alias", "")),
+        str(alias) if isinstance(alias, str | int | float) else "",
         [str(tag) for tag in tags] if isinstance(tags, list) else str(tags or "").split(","),
         sort if isinstance(sort, int) else 0,
     )
     return seal, f"{path}: {problem}" if problem else "", summary, marshal.dumps(content)
 
 
-def _problem_of_extension(path: str, content: object) -> str | None:
+def _problem(path: str, content: Any, kind: int) -> str | None:
+    from mlc.catalog import schema
     from mlc.catalog.documents import repeated_keys
     from mlc.catalog.lines import Lines
-    from mlc.catalog.schema import EXTENSION, fatal_problem
+    from mlc.catalog.offer_rules import offer_problem
 
-    repeats = map(str, repeated_keys(Lines(path).root))
-    return fatal_problem(content, EXTENSION) or next(repeats, None)
+    if kind == SCRIPT:
+        return schema.fatal_problem(content) or offer_problem(content)
+    if kind == EXTENSION:
+        repeats = map(str, repeated_keys(Lines(path).root))
+        return schema.fatal_problem(content, schema.EXTENSION) or next(repeats, None)
+    return None

@@ -11,11 +11,11 @@ from mlc.catalog import schema
 from mlc.catalog.authoring import new_uid
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.documents import load_meta, repeated_keys
-from mlc.catalog.index import index_repo
 from mlc.catalog.lines import Lines
 from mlc.catalog.lint_deps import cycles, dependency_mistakes
+from mlc.catalog.lint_offers import offer_mistakes, row_mistakes
 from mlc.catalog.lint_rules import Mistake, setting_mistakes, variation_mistakes
-from mlc.catalog.repos import library_path
+from mlc.catalog.repos import meta_names, names_in
 from mlc.catalog.script import Script
 from mlc.catalog.shapes import Section, place
 from mlc.errors import Error, did_you_mean
@@ -35,16 +35,8 @@ class Finding(NamedTuple):
 class Linter:
     def __init__(self, home: Home) -> None:
         self.catalog = Catalog(home)
-        self.scripts: dict[str, Script] = {}
-        self.extensions: list[str] = []
-        live = {script.meta_path: script for script in self.catalog.scripts}
-        for repo in self.catalog.repos:
-            for path, row in index_repo(home, repo).items():
-                if path.startswith(f"{repo.path}/extends/"):
-                    self.extensions.append(path)
-                elif path != f"{repo.path}/meta.yaml":
-                    self.scripts[path] = live.get(path) or Script(repo, path, row)
-        self._live = live
+        self.scripts = {s.meta_path: s for s in (*self.catalog.scripts, *self.catalog.hidden)}
+        self.extensions = {extension.path: extension for extension in self.catalog.extensions}
 
     @property
     def files(self) -> list[str]:
@@ -79,36 +71,39 @@ class Linter:
             yield from _syntax_errors(Path(script.path, "customize.py"))
 
     def _in_script(self, script: Script, own: Data) -> Iterator[Mistake]:
-        if script.meta_path not in self._live:
-            twin = next(other for other in self._live.values() if other.uid == script.uid)
+        if script in self.catalog.hidden:
+            twin = next(other for other in self.catalog.scripts if other.uid == script.uid)
             yield Mistake(
                 ("uid",),
                 f"{twin.path} has the same uid, and hides this script",
                 f"give one of them a new uid, such as `{new_uid()}`",
             )
-        # What a broken extends file has added is judged in that file, and not relied on here.
-        meta = own if schema.fatal_problem(script.meta) else script.meta
-        yield from setting_mistakes(own)
-        yield from variation_mistakes(own, meta)
+        file = Path(script.meta_path).name
+        for other in meta_names(names_in(script.path)):
+            # mlcflow keeps a meta.json beside a meta.yaml, and reads only the second.
+            if other not in (file, "meta.json"):
+                yield Mistake((), f"{other} is not read, since {file} is", "keep one of the two")
+        yield from setting_mistakes(own, script.meta)
+        yield from variation_mistakes(own, script.meta)
+        yield from offer_mistakes(own, script, self.catalog)
+        yield from row_mistakes(own, [script] if "reads_env" in own else [])
         yield from dependency_mistakes(own, script, self.catalog)
 
     def _in_extension(self, path: str, own: Data) -> Iterator[Mistake]:
-        alias = own["extends"]
-        targets = [script for script in self.catalog.scripts if script.alias == alias]
-        if path.startswith(f"{library_path()}/"):
-            # The library's own files adapt other repos' scripts, which may be absent.
-            targets = [script for script in targets if not script.repo.builtin]
-        elif not targets:
+        alias, extension = own["extends"], self.extensions[path]
+        targets = self.catalog.targets(extension)
+        # The library's own files adapt other repos' scripts, which may be absent.
+        if not extension.builtin and all(s.alias != alias for s in self.catalog.scripts):
             hint = did_you_mean(alias, (script.alias for script in self.catalog.scripts))
             yield Mistake(("extends",), f"no script has the alias `{alias}`", hint)
+        yield from row_mistakes(own, targets)
         judged = [
             [
-                *setting_mistakes(own),
+                *setting_mistakes(own, script.meta),
                 *variation_mistakes(own, _with_rows(script.meta, own["variations"])),
                 *dependency_mistakes(own, script, self.catalog),
             ]
             for script in targets
-            if not schema.fatal_problem(script.meta)
         ]
         # A row may be meant for only one of the scripts that share the alias.
         for mistake in judged[0] if judged else ():

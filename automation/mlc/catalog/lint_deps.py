@@ -46,6 +46,8 @@ def _candidates(catalog: Catalog, parent: Script, selector: Selector) -> list[Sc
 
 def dependency_mistakes(own: Data, script: Script, catalog: Catalog) -> Iterator[Mistake]:
     for trail, entry in entries_of(own):
+        if entry.get("offer") and script.sealed:
+            continue
         if not entry.get("tags"):
             yield Mistake(trail, "this dependency has no `tags`, so it never runs")
             continue
@@ -144,7 +146,7 @@ def _certain_children(catalog: Catalog, visit: Visit) -> Iterator[tuple[Visit, D
     except Error:
         return
     for entry in (entry for key in DEP_LISTS for entry in recipe.meta[key]):
-        if Dependency(entry).choosing_keys():
+        if entry.get("offer") or Dependency(entry).choosing_keys():
             continue
         wanted = parse_tags(entry.get("tags"))
         if is_on(entry.get("inherit_variation_tags")):

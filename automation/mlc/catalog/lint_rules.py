@@ -33,13 +33,15 @@ def blocks_of(own: Data) -> Iterator[tuple[Trail, Data]]:
             yield (family, name), body or {}
 
 
-def setting_mistakes(own: Data) -> Iterator[Mistake]:
+def setting_mistakes(own: Data, meta: Data) -> Iterator[Mistake]:
     if not own.get("sealed"):
         for key in SEALED_KEYS.keys() & own.keys() - {"sealed"}:
             yield Mistake((key,), f"`{key}` has no effect in an open script", "add `sealed: true`")
     for name, declared in declared_inputs(own).items():
         if declared.default is not None:
-            yield from refusal(("inputs", name, "default"), declared.parse, declared.default, "/")
+            # Only the whole script knows the choices that offers add.
+            parse = (declared_inputs(meta)[name] if declared.choices_from else declared).parse
+            yield from refusal(("inputs", name, "default"), parse, declared.default, "/")
     for trail, block in blocks_of(own):
         if expiry := block.get("cache_expiration"):
             yield from refusal((*trail, "cache_expiration"), parse_duration, expiry)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from mlc.catalog.offered_inputs import OFFER_INPUTS
 from mlc.catalog.script import Script
+from mlc.resolve.choices import CHOICE_VARIATIONS
 from mlc.resolve.inputs import declared_inputs, to_env
 from mlc.resolve.tiers import declared_tiers
 from mlc.resolve.values import as_list, is_false
@@ -24,6 +26,7 @@ class Flag(NamedTuple):
     aliases: tuple[str, ...] = ()
     required: bool = False
     env: str = ""
+    owners: tuple[str, ...] = ()  # how each offer that declares it is chosen
 
     @property
     def usage(self) -> str:
@@ -53,6 +56,14 @@ def flags_of(meta: Data) -> list[Flag]:
     return _declared_flags(meta) if meta.get("sealed") else _mapped_flags(meta)
 
 
+def flag_groups(meta: Data) -> dict[str, list[Flag]]:
+    """The script's own flags under no name, then each offer's, as that offer declares them."""
+    groups = {"": [flag for flag in flags_of(meta) if not flag.owners]}
+    for label, inputs in (meta.get(OFFER_INPUTS) or {}).items():
+        groups[label] = _declared_flags({"inputs": inputs})
+    return groups
+
+
 def _declared_flags(meta: Data) -> list[Flag]:
     return [
         Flag(
@@ -64,6 +75,7 @@ def _declared_flags(meta: Data) -> list[Flag]:
             tuple(declared.aliases),
             declared.required,
             declared.env or "",
+            tuple(declared.owners),
         )
         for name, declared in declared_inputs(meta).items()
     ]
@@ -110,7 +122,7 @@ def variations_of(meta: Data) -> list[Variation]:
     defaults = meta.get("default_variations") or {}
     found = {}
     for name, body in defined.items():
-        if "," not in name:
+        if "," not in name and name.lower() not in meta.get(CHOICE_VARIATIONS, ()):
             body = body or {}
             group = body.get("group") or ""
             default = str(defaults[group]) == name if group in defaults else is_default(body)
@@ -121,6 +133,10 @@ def variations_of(meta: Data) -> list[Variation]:
         name = f"{family}.#"
         about = f"Any number; the tiers are {tiers}" if tiers else "Any number"
         found[name] = found.get(name, Variation(name))._replace(description=about)
+    for flag, declared in declared_inputs(meta).items():
+        for value in map(str, declared.choices):
+            if meta.get(CHOICE_VARIATIONS, {}).get(value.lower(), {}).keys() == {flag}:
+                found[value] = Variation(value, f"--{flag}", value == str(declared.default))
     return list(found.values())
 
 
@@ -145,13 +161,20 @@ def markdown_table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 def markdown(script: Script, meta: Data | None = None) -> str:
     """The script's manual, without a heading. `meta` is described in place of its own."""
     meta = meta or script.meta
-    flags: list[tuple[str, ...]] = [(f"`{f.usage}`", f.explanation) for f in flags_of(meta)]
+    tables = [
+        markdown_table(
+            (f"Flag of `{owner}`" if owner else "Flag", "Meaning"),
+            [(f"`{flag.usage}`", flag.explanation) for flag in flags],
+        )
+        for owner, flags in flag_groups(meta).items()
+        if flags
+    ]
     variations: list[tuple[str, ...]] = [*variation_rows(meta)]
     facts = {"Versions": meta.get("versions"), "Exports": meta.get("new_env_keys")}
     parts = [
         meta.get("name") and f"{meta['name'].rstrip('.')}.",
         f"    mlcr {','.join(script.tags) or script.uid}",
-        flags and markdown_table(("Flag", "Meaning"), flags),
+        *tables,
         variations and markdown_table(("Group", "Variations"), variations),
         *(
             f"{k}: {', '.join(f'`{item}`' for item in items)}."

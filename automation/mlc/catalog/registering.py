@@ -13,7 +13,7 @@ import yaml
 from mlc.catalog import git
 from mlc.catalog.authoring import new_uid
 from mlc.catalog.documents import load_meta
-from mlc.catalog.repos import COMMUNITY, Repo, load_repos, register, unregister
+from mlc.catalog.repos import COMMUNITY, Repo, load_repos, register, repo_meta_path, unregister
 from mlc.errors import Error, NotFound, did_you_mean
 from mlc.home import Home
 from mlc.resolve.values import is_false, split_commas
@@ -92,7 +92,7 @@ class Registrar:
                 self.say(f"cloning {source.url}")
                 git.clone(source, revision, path, self.say)
                 self.outcomes[str(path)] = "cloned"
-                if not (path / "meta.yaml").exists():
+                if not os.path.exists(repo_meta_path(str(path))):
                     git.Checkout(path).ignore("meta.yaml")
             else:
                 self._check_origin(path, source)
@@ -190,7 +190,7 @@ def _identity(url: str) -> list[str]:
 
 def _meta_of(path: Path) -> dict[str, Any]:
     """The repo's meta.yaml, which is written first if there is none."""
-    file = path / "meta.yaml"
+    file = Path(repo_meta_path(str(path)))
     if not file.exists():
         write_atomic(file, yaml.safe_dump({"alias": path.name, "uid": new_uid()}))
     meta = load_meta(str(file))

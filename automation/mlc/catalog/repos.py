@@ -17,6 +17,27 @@ if TYPE_CHECKING:
 
 BUILTIN = "builtin"
 COMMUNITY = "mlcommons@mlperf-automations"
+# What a meta file may be called, in any letter case. Of several, the first in this order counts.
+YAML_NAMES = ("meta.yaml", "meta.yml")
+SCRIPT_NAMES = ("meta.yaml", "meta.json", "meta.yml")
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if name[0] != ".")
+    except OSError:
+        return []
+
+
+def meta_names(names: list[str], accepted: tuple[str, ...] = SCRIPT_NAMES) -> list[str]:
+    """The meta files among a folder's names, the one that counts first."""
+    found = [name for name in names if name.lower() in accepted]
+    return sorted(found, key=lambda name: (name not in accepted, accepted.index(name.lower())))
+
+
+def repo_meta_path(folder: str) -> str:
+    """A repo's meta file, or where a new one goes."""
+    return f"{folder}/{(meta_names(names_in(folder), YAML_NAMES) or YAML_NAMES)[0]}"
 
 
 class Repo:
@@ -33,7 +54,7 @@ class Repo:
             from mlc.catalog.documents import load_meta
 
             try:
-                self.meta = load_meta(f"{self.path}/meta.yaml")
+                self.meta = load_meta(repo_meta_path(self.path))
             except Error:
                 self.meta = {}
         return self._meta or {}
@@ -131,5 +152,5 @@ def _update(home: Home, change: Callable[[list[str]], list[str]]) -> list[str]:
 def _recover(home: Home, copy: str) -> list[str]:
     """Without a readable list: our copy of it, or else the repos that lie in the home."""
     folders = [f"{home.root}/{name}" for name in sorted(os.listdir(home.root))]
-    pulled = [folder for folder in folders if os.path.isfile(f"{folder}/meta.yaml")]
+    pulled = [folder for folder in folders if os.path.isfile(repo_meta_path(folder))]
     return _read_list(copy, home) or list(dict.fromkeys([home.local, *pulled]))

@@ -5,7 +5,7 @@ Loading, `mlc lint`, docs/meta.schema.json and the tables of docs/meta-yaml.md a
 
 from __future__ import annotations
 
-from mlc.catalog.shapes import ANYTHING, ListOf, MapOf, OneOf, Scalar, Section, Shape
+from mlc.catalog.shapes import ANYTHING, Either, ListOf, MapOf, OneOf, Scalar, Section, Shape
 
 SCRIPT_AUTOMATION = {"automation_alias": "script", "automation_uid": "5b4e0237da074764"}
 
@@ -23,6 +23,7 @@ VARIATION = Section("variation")
 VERSION = Section("version")
 DEPENDENCY = Section("dependency", open=True)
 INPUT = Section("input")
+OFFER = Section("offer")
 NEEDS = Section("needs")
 UPDATE = Section("update")
 DOCKER = Section("docker")
@@ -35,6 +36,8 @@ EXTENSION = Section("extension", required=("extends", "variations"))
 DEPENDENCIES = ListOf(DEPENDENCY, "a list of dependencies")
 COMBINATIONS = ListOf(VALUES, "a list of lists")
 VARIATIONS = MapOf(VARIATION, "a mapping of variations")
+_NAMES = "`true`, a name, or a list or mapping of names"
+OFFERS = Either(MapOf(OFFER), ListOf(TEXT, _NAMES, Scalar(_NAMES, str, bool)), _NAMES)
 
 CONDITION_KEYS: dict[str, tuple[Shape, str]] = {
     "enable_if_env": (MAPPING, "Applies only if every listed env key has one of its values."),
@@ -98,6 +101,10 @@ SEALED_KEYS: dict[str, tuple[Shape, str]] = {
     "preferred": (STRICT_SWITCH, "It beats a repo's script when it accepts the whole request."),
     "yields_to_repo": (MapOf(VALUES), "Input values for which `preferred` does not hold."),
     "packages": (TEXTS, "Python packages whose files count as part of the script."),
+    "offers": (OFFERS, "The names that it adds to other scripts' choices; `true` is its alias."),
+    "facts": (MAPPING, "What callers are told about its offers. The engine does not read it."),
+    "reads_env": (TEXTS, "The env keys that its code reads, so that a row's other keys are named."),
+    "rows_from": (TEXTS, "Aliases of other scripts whose `extends` files apply to this one too."),
     "no_effect_env": (TEXTS, "`--env` keys that are accepted with a note that they do nothing."),
     "no_effect_inputs": (TEXTS, "Flags that are accepted with a note that they do nothing."),
 }
@@ -197,6 +204,9 @@ DEPENDENCY.keys = {
         "Sealed: hands on the given inputs that the child also declares, or those listed.",
     ),
     "pass_request": (TEXT, "Sealed: the child's input that gets the parent's request, as JSON."),
+    "offer": (TEXT, "Sealed: in place of `tags`, the input whose chosen offer is to run."),
+    "as": (TEXT, "Sealed: with `offer`, the env key that gets the offer's description."),
+    "pass_offer_inputs": (TEXTS, "Sealed: hands on the given flags of these inputs' offers."),
     "exports": (MapOf(TEXT), "Sealed: `{NEW: KEY}` also keeps the child's export under a new key."),
 }
 
@@ -216,6 +226,18 @@ INPUT.keys = {
     "aliases": (TEXTS, "Other names for the flag."),
     "value_aliases": (MAPPING, "Other spellings of values, each with the value it stands for."),
     "secret": (STRICT_SWITCH, "The value is masked in all output and never stored."),
+    "choices_from": (TEXT, "Tags. What the scripts with these tags offer are choices too."),
+    "offer_flags": (STRICT_SWITCH, "With `false`, those scripts' flags are not added to this one."),
+    "as_variation": (STRICT_SWITCH, "`_VALUE` means `--NAME=VALUE`, and may stand in rows."),
+    "tuning": (STRICT_SWITCH, "In an offer: tells the caller that the flag tunes it."),
+    "chooses": (STRICT_SWITCH, "In an offer: giving the flag chooses the offer."),
+}
+
+OFFER.keys = {
+    "description": (TEXT, "One line for listings; by default the script's `name`."),
+    "aliases": (TEXTS, "Other spellings of the name."),
+    "facts": (MAPPING, "Facts of this name alone, which replace the script's key by key."),
+    "yields_to_repo": (STRICT_SWITCH, "A `preferred` caller gives way when this is chosen."),
 }
 
 NEEDS.keys = {
@@ -286,7 +308,7 @@ DOCKER.keys = {
 }
 
 SECTIONS = (
-    *(SCRIPT, VARIATION, VERSION, DEPENDENCY, INPUT, NEEDS),
+    *(SCRIPT, VARIATION, VERSION, DEPENDENCY, INPUT, OFFER, NEEDS),
     *(UPDATE, DOCKER, TESTS, TEST, CACHE_TAG, COMPAT),
 )
 

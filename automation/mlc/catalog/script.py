@@ -1,4 +1,4 @@
-"""One script: its meta, with what `extends` files add."""
+"""One script: its meta, with what `extends` files and other scripts' offers add."""
 
 from __future__ import annotations
 
@@ -6,37 +6,52 @@ import marshal
 import os
 
 from mlc.errors import Error
-from mlc.resolve.values import merge, split_commas
-from mlc.resolve.variations import defines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from mlc.catalog.index import Row
     from mlc.catalog.repos import Repo
     from mlc.resolve.values import Data
 
+    # Given a script, its complete meta and the (path, rows) of each extends file that applies.
+    Complete = Callable[["Script"], tuple[Data, tuple[tuple[str, Data], ...]]]
+
 
 class Script:
+    """`complete` and `check` are the catalog's. Each is called on first use, if at all."""
+
     __slots__ = (
+        "_check",
+        "_complete",
+        "_completed",
         "_content",
-        "_meta",
+        "_own_meta",
         "alias",
-        "extensions",
         "meta_path",
-        "problem",
+        "own_problem",
         "repo",
         "sort",
         "tags",
         "uid",
     )
 
-    def __init__(self, repo: Repo, meta_path: str, row: Row) -> None:
+    def __init__(
+        self,
+        repo: Repo,
+        meta_path: str,
+        row: Row,
+        complete: Complete,
+        check: Callable[[Script], str],
+    ) -> None:
         self.repo = repo
         self.meta_path = meta_path
-        _, self.problem, (self.uid, self.alias, self.tags, self.sort), self._content = row
+        _, self.own_problem, (self.uid, self.alias, self.tags, self.sort), self._content = row
         self.alias = self.alias or os.path.basename(self.path)
-        self.extensions: tuple[tuple[str, Data], ...] = ()
-        self._meta: Data | None = None
+        self._complete, self._check = complete, check
+        self._own_meta: Data | None = None
+        self._completed: tuple[Data, tuple[tuple[str, Data], ...]] | None = None
 
     @property
     def path(self) -> str:
@@ -44,31 +59,37 @@ class Script:
 
     @property
     def sealed(self) -> bool:
-        return bool(self.meta.get("sealed"))
+        return bool(self.own_meta.get("sealed"))
+
+    @property
+    def own_meta(self) -> Data:
+        """What the script's own file says. Shared between requests, so never to be changed."""
+        if self._own_meta is None:
+            self._own_meta = marshal.loads(self._content)
+        return self._own_meta
 
     @property
     def meta(self) -> Data:
-        """Shared between requests, so never to be changed."""
-        if self._meta is None:
-            self._meta = marshal.loads(self._content)
-        return self._meta
+        """`own_meta` with the rows of extends files, and the choices and flags of the offers."""
+        return (self._completed or self._completion())[0]
+
+    @property
+    def extensions(self) -> tuple[tuple[str, Data], ...]:
+        """The path and the rows of each extends file that applies."""
+        return (self._completed or self._completion())[1]
+
+    @property
+    def problem(self) -> str:
+        """Why the script cannot run: a mistake in its own file, or in one that extends it."""
+        return self.own_problem or self._check(self)
 
     def check_usable(self) -> None:
-        if self.problem:
+        if problem := self.problem:
             raise Error(
-                f"`{self.alias}` cannot run: {self.problem}",
+                f"`{self.alias}` cannot run: {problem}",
                 hint="mend that file; `mlc lint` lists every problem",
             )
 
-    def extend(self, path: str, variations: Data) -> None:
-        """Add an extends file's rows. A part `x` also means a base variation spelt `x_`."""
-        known = self.meta["variations"] = self.meta.get("variations") or {}
-        for key, body in variations.items():
-            parts = split_commas(key)
-            if len(parts) > 1:
-                key = ",".join(f"{p}_" if p not in known and f"{p}_" in known else p for p in parts)
-            merge(known, {key: body or {}})
-        self.extensions += ((path, variations),)
-
-    def has_variation(self, name: str) -> bool:
-        return defines(self.meta, name) or defines(self.meta, f"{name}_")
+    def _completion(self) -> tuple[Data, tuple[tuple[str, Data], ...]]:
+        self._completed = (self.own_meta, ()) if self.own_problem else self._complete(self)
+        return self._completed

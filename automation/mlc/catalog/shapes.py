@@ -123,6 +123,21 @@ class MapOf(Shape):
         return {"type": "object", "additionalProperties": _or_empty(self.value)}
 
 
+class Either(Shape):
+    """A mapping of one shape, or else a value of another."""
+
+    def __init__(self, mapping: MapOf, other: Shape, words: str) -> None:
+        self.mapping = mapping
+        self.other = other
+        self.words = words
+
+    def flaws(self, value: object, trail: Trail) -> Iterator[Flaw]:
+        return (self.mapping if isinstance(value, dict) else self.other).flaws(value, trail)
+
+    def json_schema(self) -> dict[str, object]:
+        return {"anyOf": [self.mapping.json_schema(), self.other.json_schema()]}
+
+
 class Section(Shape):
     """A mapping of known keys, each with a shape and a description.
 

@@ -24,6 +24,8 @@ class Dependency:
         "flags",
         "for_each",
         "names",
+        "offer",
+        "offer_key",
         "renamed_exports",
         "tags",
     )
@@ -33,6 +35,8 @@ class Dependency:
         self.tags = split_commas(entry.get("tags"))
         self.names = [str(name) for name in as_list(entry.get("names"))]
         self.flags = {key: value for key, value in entry.items() if key not in ENTRY_KEYS}
+        self.offer = str(entry.get("offer") or "")  # the input whose chosen offer is to run
+        self.offer_key = str(self.flags.pop("as", "") or "") if self.offer else ""
         self.conditions = {key: entry[key] for key in CONDITIONS if key in entry}
         self.for_each: dict[str, str] = entry.get("for_each") or {}
         self.renamed_exports: dict[str, str] = entry.get("exports") or {}
@@ -67,8 +71,14 @@ class Dependency:
         return given if wanted is True else given.intersection(as_list(wanted or None))
 
     @property
+    def passed_offers(self) -> list[str]:
+        """The caller's inputs whose offers' flags `pass_offer_inputs` hands on."""
+        return as_list(self._entry.get("pass_offer_inputs"))
+
+    @property
     def passes_inputs(self) -> bool:
-        return bool(self._entry.get("pass_inputs") or self.request_input)
+        offers = self.offer or self.passed_offers
+        return bool(self._entry.get("pass_inputs") or self.request_input or offers)
 
     @property
     def request_input(self) -> str:

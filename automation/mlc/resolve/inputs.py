@@ -13,13 +13,15 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
 
-MAX_CHOICES_SHOWN = 12
+MAX_CHOICES_SHOWN = 24
+# The type of a flag whose owners disagree. Its value stays as given, for the chosen one to read.
+ANY_TYPE = "any"
 
 
 class Input:
     def __init__(self, name: str, declaration: Data) -> None:
         self.name = name
-        self.type: str = declaration.get("type", "str")
+        self.type: str = declaration.get("type") or "str"
         self.default: Any = declaration.get("default")
         self.env: str = declaration.get("env", "")
         self.description: str = declaration.get("description", "")
@@ -30,11 +32,16 @@ class Input:
         self.secret = bool(declaration.get("secret"))
         self.min: float | None = declaration.get("min")
         self.max: float | None = declaration.get("max")
+        self.choices_from: str = declaration.get("choices_from") or ""
+        # For a flag that offers add, how each is chosen: `--framework=vllm`.
+        self.owners: list[str] = declaration.get("owners") or []
 
     def parse(self, value: Any, folder: str) -> Any:
         """The typed value. A relative path starts from `folder`."""
         if isinstance(value, dict):
             raise self._refusal("has no parts", f"write `--{self.name}=VALUE`")
+        if self.type == ANY_TYPE:
+            return value
         if self.type == "bool":
             if not is_true(value) and not is_false(value):
                 raise self._refusal(f"is yes or no, not `{value}`", f"write `--{self.name}=yes`")
@@ -73,14 +80,15 @@ class Input:
         spellings.update({str(old).lower(): new for old, new in self.value_aliases.items()})
         if str(value).lower() in spellings:
             return spellings[str(value).lower()]
-        if not self.choices:
+        if not (self.choices or self.choices_from):
             return value
         names = [str(choice) for choice in self.choices]
         listed = ", ".join(names[:MAX_CHOICES_SHOWN]) + (", …" * (len(names) > MAX_CHOICES_SHOWN))
         raise Unsupported(
             f"`--{self.name}` cannot be `{value}`",
             f"{self.name} `{value}`",
-            hint=did_you_mean(str(value), names) or f"choose from {listed}",
+            hint=did_you_mean(str(value), names)
+            or (f"choose from {listed}" if names else f"no `{self.choices_from}` offers a name"),
         )
 
     def _refusal(self, problem: str, hint: str) -> UsageError:

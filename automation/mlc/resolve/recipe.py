@@ -62,8 +62,11 @@ class Recipe:
         for name in DEP_LISTS:
             self.meta[name] = [entry for entry in meta.get(name) or () if entry]
 
-    def resolve(self, selector: Selector, request: Data) -> Variations:
-        """Merge the top level, the requested version's block and the variations, in that order."""
+    def resolve(self, selector: Selector, request: Data, choices: Data | None = None) -> Variations:
+        """Merge the top level, the requested version's block and the variations, in that order.
+
+        `choices` are the given values of the inputs that may stand in rows.
+        """
         merge_values(self.scope, self.meta)
         self._conclude(self.meta)
         self._read_versions(request)
@@ -71,7 +74,7 @@ class Recipe:
         if version_block:
             self.apply(version_block)
         variations = Variations(
-            self.meta, selector.variations, selector.excluded, self.wanted.exact
+            self.meta, selector.variations, selector.excluded, self.wanted.exact, choices
         )
         sources = [block for block in self._conditional if allows(block, self.scope.env)]
         sources += [self.meta, version_block]

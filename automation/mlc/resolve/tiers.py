@@ -37,7 +37,8 @@ def is_tiered(meta: Data, name: str) -> bool:
 def check_in_range(meta: Data, name: str) -> None:
     family, number = name.split(".", 1)
     tiers = declared_tiers(meta.get("variations") or (), family)
-    if tiers and float(number) < tiers[0]:
+    takes_any = meta.get("sealed") and f"{family}.#" in (meta.get("variations") or ())
+    if tiers and float(number) < tiers[0] and not takes_any:
         raise UsageError(
             f"`_{name}` is below the smallest tier of `{meta['alias']}`, `{family}.{tiers[0]:g}`",
             hint=f"add a row for `{name}` in a file under `local/extends/`",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from mlc.errors import Error, Unsupported, UsageError, did_you_mean
 from mlc.resolve import tiers
-from mlc.resolve.values import as_list, is_false, merge
+from mlc.resolve.choices import CHOICE_VARIATIONS, chosen_spellings
+from mlc.resolve.values import as_list, copy_data, is_false, merge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 _TEXT_SECTIONS = ("env", "default_env", "const", "state")
+_VALUE_SECTIONS = ("env", "const", "state", "const_state")
+# The key under which the catalog adds to a meta the rows of the user's extends files.
+USER_ROWS = "user_rows"
 
 
 def definition_of(meta: Data, name: str) -> str | None:
@@ -26,15 +30,22 @@ def definition_of(meta: Data, name: str) -> str | None:
 
 
 def defines(meta: Data, name: str) -> bool:
-    return definition_of(meta, name) is not None or tiers.is_tiered(meta, name)
+    if definition_of(meta, name) is not None or tiers.is_tiered(meta, name):
+        return True
+    return name.lower() in (meta.get(CHOICE_VARIATIONS) or ())
+
+
+def variation_names(meta: Data) -> list[str]:
+    """What a request can write after `_`."""
+    names = [key for key in meta.get("variations") or () if "," not in key]
+    return names + [name for name in meta.get(CHOICE_VARIATIONS) or () if ":" not in name]
 
 
 def unknown_variation(meta: Data, name: str) -> Unsupported:
-    known = [key for key in meta.get("variations") or () if "," not in key]
     return Unsupported(
         f"`{meta['alias']}` has no variation `_{name}`",
         f"variation `_{name}`",
-        hint=did_you_mean(name, known, "_")
+        hint=did_you_mean(name, variation_names(meta), "_")
         or f"`mlc help script {meta['alias']}` lists its variations",
     )
 
@@ -42,10 +53,21 @@ def unknown_variation(meta: Data, name: str) -> Unsupported:
 class Variations:
     """One script's variations, resolved for one request."""
 
-    def __init__(self, meta: Data, asked: list[str], excluded: list[str], version: str) -> None:
+    def __init__(
+        self,
+        meta: Data,
+        asked: list[str],
+        excluded: list[str],
+        version: str,
+        given: Data | None = None,
+    ) -> None:
+        """`given` holds the values of the inputs that have `as_variation`, where one was given."""
         self.meta = meta
         self.defined: Data = meta.get("variations") or {}
-        self._combined = [key for key in self.defined if "," in key]
+        self._given = given or {}
+        self._choices: Data = meta.get(CHOICE_VARIATIONS) or {}
+        # The rows that apply without being asked for by name.
+        self._combined = [key for key in self.defined if "," in key or key.lower() in self._choices]
         self.excluded = excluded
         self.explicit = list(asked)
         by_version = f"version.{version}"
@@ -53,6 +75,7 @@ class Variations:
             self.explicit.append(by_version)
         self.names = list(self.explicit)
         self.notes: list[str] = []
+        self.applied: list[str] = []  # the keys of the rows that `blocks` returned
         self._defaulted: set[str] = set()
 
     def resolve(self, default_tables: Iterable[Data]) -> None:
@@ -86,20 +109,46 @@ class Variations:
         return group
 
     def blocks(self) -> list[Data]:
-        """What to merge, in order: single variations, then combinations, fewest parts first."""
-        blocks = []
+        """What to merge, in order: single variations, then combinations, fewest parts first.
+
+        The values of the user's rows are merged once more at the end, so that they beat the rest.
+        """
+        blocks: list[Data] = []
+        applied: list[tuple[str, str | None]] = []
         for name in self.names:
             if tiers.is_tiered(self.meta, name):
                 tiers.check_in_range(self.meta, name)
                 blocks.append(self._tier_body(name))
+                singles = (key for key in self.defined if "," not in key)
+                applied += [(key, None) for key in tiers.rows_for(singles, name)]
             elif name in self.defined:
                 blocks.append(self.defined[name] or {})
+                applied.append((name, None))
             else:
-                blocks.append(_substitute(self.body(name), name.partition(".")[2]))
-        for key, value in sorted(self._combinations(), key=lambda row: row[0].count(",")):
-            body = self.defined[key] or {}
-            blocks.append(body if value is None else _substitute(body, value))
+                family, _, value = name.partition(".")
+                blocks.append(_substitute(self.body(name), value))
+                applied.append((f"{family}.#", value))
+        for key, wildcard in sorted(self._combinations(), key=lambda row: row[0].count(",")):
+            blocks.append(_substitute(self.defined[key] or {}, wildcard))
+            applied.append((key, wildcard))
         self._note_borrowed_rows()
+        self.applied = [key for key, _ in applied]
+        return blocks + self._users_values(applied) if USER_ROWS in self.meta else blocks
+
+    def _users_values(self, applied: list[tuple[str, str | None]]) -> list[Data]:
+        rows, blocks = self.meta[USER_ROWS], []
+        for key, wildcard in applied:
+            if key in rows:
+                values = {part: rows[key][part] for part in _VALUE_SECTIONS if rows[key].get(part)}
+                values = _substitute(copy_data(values), wildcard)
+                for name in self.names:
+                    if (
+                        tiers.is_tiered(self.meta, name)
+                        and tiers.rows_for([key], name)
+                        and "," not in key
+                    ):
+                        _put_number(values, key, name)
+                blocks.append(values)
         return blocks
 
     def _tier_body(self, name: str) -> Data:
@@ -108,9 +157,7 @@ class Variations:
         body: Data = {"env": {f"MLC_{family.upper()}": number}} if self.meta.get("sealed") else {}
         for key in tiers.rows_for((key for key in self.defined if "," not in key), name):
             merge(body, self.defined[key] or {})
-            for variable, value in (body.get("env") or {}).items():
-                if str(value) == key.partition(".")[2] and family.upper() in variable.upper():
-                    body["env"][variable] = number
+            _put_number(body, key, name)
         return merge(body, _substitute(self.defined.get(f"{family}.#") or {}, number))
 
     def _tier_rows(self) -> dict[str, tuple[str, str]]:
@@ -126,10 +173,14 @@ class Variations:
         """The combined keys whose parts are all chosen, each with its wildcard's value."""
         rows = self._tier_rows() if self._combined else {}
         found: list[tuple[str, str | None]] = []
+        chosen = self._chosen_values() if self._choices else ()
         for key in self._combined:
             parts = [part.strip() for part in key.split(",")]
             standing_in = rows[key][0] if key in rows else None
             missing = [part for part in parts if part not in self.names and part != standing_in]
+            missing = (
+                [part for part in missing if part.lower() not in chosen] if chosen else missing
+            )
             if not missing:
                 found.append((key, None))
             elif len(missing) == 1 and missing[0].endswith(".#"):
@@ -137,6 +188,10 @@ class Variations:
                 values = [name[len(prefix) :] for name in self.names if name.startswith(prefix)]
                 found += [(key, value) for value in values[:1]]
         return found
+
+    def _chosen_values(self) -> set[str]:
+        """Each spelling of the values that inputs with `as_variation` have for this request."""
+        return chosen_spellings(self.meta, self._given, map(self.body, self.names))
 
     def _note_borrowed_rows(self) -> None:
         if not (rows := self._tier_rows()):
@@ -254,8 +309,18 @@ def _spell(names: Iterable[str]) -> str:
     return ", ".join(f"`_{name}`" for name in names)
 
 
-def _substitute(block: Data, value: str) -> Data:
+def _put_number(block: Data, tier: str, name: str) -> None:
+    """Where a tier's row states its own number, put the one that was asked for."""
+    family, number = name.split(".", 1)
+    for variable, value in (block.get("env") or {}).items():
+        if str(value) == tier.partition(".")[2] and family.upper() in variable.upper():
+            block["env"][variable] = number
+
+
+def _substitute(block: Data, value: str | None) -> Data:
     """Put a wildcard's value in place of every `#` in the block's values."""
+    if value is None:
+        return block
 
     def replace(item: Any, as_text: bool = False) -> Any:
         if isinstance(item, dict):

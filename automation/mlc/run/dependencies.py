@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from mlc.catalog.script import Script
     from mlc.resolve.dependency import Dependency
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
@@ -104,11 +105,19 @@ def from_sealed_script(frame: Frame, dependency: Dependency, env: Data) -> Invoc
     tags = [tag for word in dependency.tags for tag in split_commas(_passed(word, env))]
     tags += dependency.computed_tags(env, env, frame.variations)
     flags = _passed(dependency.flags, env)
-    invocation = _invocation(frame, dependency, tags, flags)
-    if names := dependency.passed_inputs(frame.given):
+    names, script = dependency.passed_inputs(frame.given), None
+    if offers := frame.offers:
+        names = names | offers.given_flags(dependency.passed_offers)
+        if dependency.offer and (offer := offers.chosen(dependency.offer)):
+            variations = [tag for tag in tags if tag.startswith("_")]
+            script, tags = offer.script, offers.request_for(offer, variations, flags)
+    invocation = _invocation(frame, dependency, tags, flags, script)
+    if names:
         for name in sorted(names.intersection(declared_inputs(invocation.script.meta))):
             flags.setdefault(name, frame.inputs[name])
-    if dependency.request_input:
+    if dependency.request_input and (
+        not script or dependency.request_input in (script.meta.get("inputs") or ())
+    ):
         flags[dependency.request_input] = _request_as_json(frame)
     if frame.pending.steps:
         invocation.pending.steps = _steps_awaited(frame, dependency)
@@ -147,10 +156,14 @@ def _request_as_json(frame: Frame) -> str:
         "variations": frame.variations.names,
         "typed_variations": frame.request.selector.variations,
     }
+    if frame.offers:
+        request["offers"] = frame.offers.descriptions()
     return json.dumps(request, sort_keys=True)
 
 
-def _invocation(frame: Frame, dependency: Dependency, tags: list[str], flags: Data) -> Invocation:
+def _invocation(
+    frame: Frame, dependency: Dependency, tags: list[str], flags: Data, script: Script | None = None
+) -> Invocation:
     """The invocation's request keeps `flags` itself, so inputs may still be added to them."""
     flags["tags"] = ",".join(tags)
     if dependency.inherits_expiry and (
@@ -158,6 +171,8 @@ def _invocation(frame: Frame, dependency: Dependency, tags: list[str], flags: Da
     ):
         flags.setdefault("cache_expiration", expiry)
     request = Request(flags)
-    invocation = Invocation(choose_dependency(frame, request.selector), request, frame.cwd, frame)
+    invocation = Invocation(
+        script or choose_dependency(frame, request.selector), request, frame.cwd, frame
+    )
     invocation.dependency = dependency
     return invocation

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mlc.run.events import Node
     from mlc.run.held_locks import HeldLocks
     from mlc.run.invocation import Invocation
+    from mlc.run.sealed.offers import ChosenOffers
     from mlc.run.session import Session
 
 
@@ -45,6 +46,7 @@ class Frame:
         self.adr: DeepPatches = parent.adr if parent else DeepPatches({}, {})
         self.inputs: Data = {}
         self.given: set[str] = set()
+        self.offers: ChosenOffers | None = None  # if an input has `choices_from`
         self.dep_results: list[Frame] = []
         self.new_env: Data = {}
         self.new_state: Data = {}

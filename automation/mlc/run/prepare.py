@@ -19,8 +19,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from mlc.catalog.script import Script
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
+    from mlc.run.session import Session
 
 _PROXIES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "socks", "no")]
 _FROM_PROCESS = ("USER", "HOME", "GH_TOKEN", *_PROXIES, *map(str.upper, _PROXIES))
@@ -61,14 +63,27 @@ def _check_engine_version(frame: Frame) -> None:
 def _prepare_sealed(frame: Frame) -> None:
     from mlc.run.sealed.inputs import Binding
 
+    if offered := frame.session.catalog.offered_inputs(frame.script):
+        from mlc.run.sealed.offers import ChosenOffers
+
+        frame.offers = ChosenOffers(frame, offered)
     binding = Binding(frame)
     frame.request = Request(binding.engine_flags)
+    frame.request.selector = binding.selector
     # As constants, the given values outlast every block: a flag beats a variation.
     use_scope(frame, Scope(binding.starting_env(), {}, binding.given_env(), {}))
-    _merge_blocks(frame, lambda _: None)
+    _merge_blocks(frame, lambda _: None, binding.choices)
     frame.scope.const = {}
     frame.inputs, frame.given = binding.final_inputs(frame.env), set(binding.given)
+    frame.meta["inputs"] = binding.declarations
     frame.node.folded = True
+    if frame.offers:
+        frame.offers.refuse_strays(settled=())
+    if frame.variations.applied and ("reads_env" in frame.meta or frame.script.extensions):
+        from mlc.catalog.unread_keys import unread_in_rows
+
+        for text in unread_in_rows(frame.session.catalog, frame.script, frame.variations.applied):
+            frame.session.say_once("warning", text)
 
 
 def _prepare_open(frame: Frame) -> None:
@@ -88,10 +103,12 @@ def _prepare_open(frame: Frame) -> None:
         _warn_of_unknown_flags(frame)
 
 
-def _merge_blocks(frame: Frame, map_inputs: Callable[[Data], None]) -> None:
+def _merge_blocks(
+    frame: Frame, map_inputs: Callable[[Data], None], choices: Data | None = None
+) -> None:
     frame.recipe = Recipe(frame.script.meta, frame.scope, map_inputs, frame.session.verbatim)
     frame.meta = frame.recipe.meta
-    frame.variations = frame.recipe.resolve(frame.request.selector, frame.request.flags)
+    frame.variations = frame.recipe.resolve(frame.request.selector, frame.request.flags, choices)
 
 
 def _set_engine_variables(frame: Frame) -> None:
@@ -167,7 +184,11 @@ def unknown_flags(frame: Frame) -> dict[str, list[str]]:
     known.update(meta.get("input_mapping") or (), meta.get("input_description") or ())
 
     def is_taken(flag: str) -> bool:
-        return flag in known or flag in engine_flags.CARRIED or _read_by_hooks(frame, flag)
+        return (
+            flag in known
+            or flag in engine_flags.CARRIED
+            or read_by_hooks(frame.session, frame.script, flag)
+        )
 
     # A script that takes `--docker` hands every `--docker_*` on to the container that it starts.
     return {
@@ -177,9 +198,9 @@ def unknown_flags(frame: Frame) -> dict[str, list[str]]:
     }
 
 
-def _read_by_hooks(frame: Frame, flag: str) -> bool:
+def read_by_hooks(session: Session, script: Script, flag: str) -> bool:
     spellings = (f"'{flag}'", f'"{flag}"')
-    return any(frame.session.contents.mentions(frame.script, s, (".py",)) for s in spellings)
+    return any(session.contents.mentions(script, s, (".py",)) for s in spellings)
 
 
 def _warn_of_unknown_flags(frame: Frame) -> None:

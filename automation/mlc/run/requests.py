@@ -65,6 +65,7 @@ class RequestRunner:
         check_values(self.flags, FOR_EVERY_SCRIPT)
         self.session = Session(Home.current(), self.flags, listeners)
         self.walk = Walk(self.session)
+        self.session.catalog.check_extensions()
         for warning in self.session.catalog.warnings:
             self.session.say_once("warning", warning)
         self._held_back: dict[Script, _Messages] = {}

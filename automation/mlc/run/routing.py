@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from mlc.catalog.repos import BUILTIN
 from mlc.errors import Unsupported, UsageError
+from mlc.resolve.engine_flags import FOR_OPEN_SCRIPTS
+from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import as_list
+from mlc.run.prepare import read_by_hooks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +44,7 @@ def choose_typed(session: Session, request: Request, try_out: Callable[[Script],
     if not (theirs and ours):
         return _ask(session, selector, candidates, typed=True)
     preferred = next((script for script in ours if script.meta.get("preferred")), None)
-    objection = _objection(preferred, try_out) if preferred else ""
+    objection = _objection(session, preferred, theirs, request, try_out) if preferred else ""
     if preferred and not objection:
         other = theirs[0].repo.alias
         session.say(
@@ -85,15 +88,50 @@ def _first_refusal(
     return lack
 
 
-def _objection(script: Script, try_out: Callable[[Script], Data]) -> str:
+def _objection(
+    session: Session,
+    script: Script,
+    theirs: list[Script],
+    request: Request,
+    try_out: Callable[[Script], Data],
+) -> str:
+    """Why a `preferred` script leaves the request to another repo's, if it does."""
+    offered = session.catalog.offered_inputs(script)
+    if offered and offered.names_outside_offer(request.flags):
+        return ""  # Only this script can use that offer, so its refusals stand too.
     try:
         inputs = try_out(script)
     except UsageError as refusal:
         return f"for the built-in one, {refusal}"
-    for name, values in (script.meta.get("yields_to_repo") or {}).items():
-        if inputs.get(name) in as_list(values):
-            return f"preferred for `--{name}={inputs[name]}`"
+    yielding, choices = script.meta.get("yields_to_repo") or {}, offered.choices if offered else {}
+    for name, value in inputs.items():
+        offer = choices[name].find(value) if value and name in choices else None
+        if value in as_list(yielding.get(name)) or (offer and offer.body.get("yields_to_repo")):
+            # A flag that picks among choices says what to run, and any such script has its like.
+            picking = {
+                flag
+                for flag, item in declared_inputs(script.meta).items()
+                if item.choices and not item.owners
+            }
+            others = request.flags.keys() - {name, *picking}
+            if not _has_own_flag(session, script, theirs, others):
+                return f"preferred for `--{name}={value}`"
     return ""
+
+
+def _has_own_flag(session: Session, script: Script, theirs: list[Script], flags: set[str]) -> bool:
+    """Whether `script` takes one of `flags` that none of `theirs` maps or reads."""
+    from mlc.catalog.manual import flags_of
+
+    def names(one: Script) -> set[str]:
+        return {name for flag in flags_of(one.meta) for name in (flag.name, *flag.aliases)}
+
+    own = (names(script) & flags) - FOR_OPEN_SCRIPTS.keys()
+    for other in (other for other in theirs if not other.problem):
+        own -= names(other)
+        if not other.sealed:
+            own = {flag for flag in own if not read_by_hooks(session, other, flag)}
+    return bool(own)
 
 
 def _ask(

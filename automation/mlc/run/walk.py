@@ -117,6 +117,11 @@ class Walk:
         hidden: Data = {}
         batch = Batch(self, frame, lambda asked, child: _absorb(frame, asked, child, hidden))
         for dependency in map(Dependency, entries):
+            if dependency.offer and frame.script.sealed and not (frame.offers and dependency.tags):
+                raise Error(
+                    f"`offer: {dependency.offer}` names no input with `choices_from`",
+                    hint=f"mend {frame.script.meta_path}",
+                )
             if not dependency.tags:
                 continue
             batch.finish_if_read_by(dependency)
@@ -151,6 +156,8 @@ def _enabled_items(frame: Frame, dependency: Dependency, list_name: str) -> Iter
             continue
         if frame.request.switch("fake_deps"):
             _leave_out(frame, dependency, list_name, SKIPPED, "`--fake_deps`")
+            continue
+        if dependency.offer and frame.offers and not frame.offers.enter(dependency):
             continue
         for block in dependency.blocks_for_caller():
             if allows(block, env):

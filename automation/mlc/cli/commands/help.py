@@ -9,7 +9,7 @@ from typing import Any
 
 from mlc import __version__
 from mlc.catalog.catalog import Catalog
-from mlc.catalog.manual import flags_of, variation_rows, variations_of
+from mlc.catalog.manual import flag_groups, flags_of, variation_rows, variations_of
 from mlc.catalog.script import Script
 from mlc.cli.commands.scripts import script_item
 from mlc.cli.dispatch import split_command
@@ -143,7 +143,12 @@ def script_help(call: Call) -> Result:
     text = _page(
         f"{script.alias} ({script.repo.alias})" + (f": {meta['name']}" if meta.get("name") else ""),
         f"Usage: mlcr {parse_tags(call.request['tags'])}[,_VARIATION…] [--flag=value …]",
-        section("Flags", ((flag.usage, flag.explanation) for flag in flags)),
+        *(
+            section(
+                f"Flags of {owner}" if owner else "Flags", ((f.usage, f.explanation) for f in group)
+            )
+            for owner, group in flag_groups(meta).items()
+        ),
         section("Variations", ((a, b.replace("`", "")) for a, b in variation_rows(meta))),
         section("Versions", _version_rows(meta)),
         section(

@@ -48,14 +48,23 @@ def add(call: Call) -> Result:
     name = subject(call, "repo", "url", needed="PATH")
     path = Path(os.path.abspath(os.path.expanduser(name)))
     if not path.is_dir():
-        if "://" in name or path.exists() or os.sep in name or name.startswith("."):
+        is_path = os.sep in name or name.startswith((".", "~"))
+        # A missing parent is more likely a slip than a wish for several new folders.
+        if (
+            "://" in name
+            or name.startswith("git@")
+            or os.path.lexists(path)
+            or not path.parent.is_dir()
+        ):
             raise Error(
                 f"`{name}` is not a folder",
-                hint="give a folder, a plain name for a new repo, or a URL to `mlc pull repo`",
+                hint="give a folder, a name or a path for a new repo, or a URL to `mlc pull repo`",
             )
-        if name == BUILTIN:
+        if path.name == BUILTIN:
             raise UsageError(f"`{BUILTIN}` names mlcrun's own scripts", hint="choose another name")
-        path = Path(call.home.root, name)
+        path = path if is_path else Path(call.home.root, name)
+        if not path.exists():
+            call.say(f"made the folder {path}")
         (path / "script").mkdir(parents=True, exist_ok=True)
     registrar = Registrar(call.home, call.say, may_ask=may_ask(call))
     registrar.add(path, keep_rival=call.switch("ignore_on_conflict"))

@@ -141,8 +141,13 @@ def _copy(call: Call, script: Script, name: str, default_repo: Repo) -> Result:
     target = _destination(call, name, default_repo, script)
     # A copy with the original's tags would compete with it for every request.
     tags = _new_tags(call) or [target.name]
+    offers = script.own_meta.get("offers")
+    if offers:
+        # Callers find an offer by its tags, so it keeps those that they look for.
+        tags = list(dict.fromkeys([*tags, *Catalog(call.home).tags_drawn_on(script)]))
     changes = {"alias": target.name, "uid": authoring.new_uid(), "tags": tags}
-    authoring.copy_script(Path(script.meta_path), target, {**changes})
+    renamed = authoring.renamed_offers(offers, target.name)
+    authoring.copy_script(Path(script.meta_path), target, {**changes, **renamed})
     return _made(call, script, target, "copied")
 
 
@@ -187,8 +192,15 @@ def _destination(call: Call, text: str, default_repo: Repo, source: Script) -> P
 
 
 def _made(call: Call, source: Script, target: Path, verb: str) -> Result:
-    made = next(script for script in Catalog(call.home).scripts if script.path == str(target))
-    call.say(f"{verb} `{source.alias}`; run it with `mlcr {','.join(made.tags) or made.uid}`")
+    catalog = Catalog(call.home)
+    made = next(script for script in catalog.scripts if script.path == str(target))
+    flag = catalog.flag_that_chooses(made)
+    use = (
+        f"choose it with `{flag}`"
+        if flag
+        else f"run it with `mlcr {','.join(made.tags) or made.uid}`"
+    )
+    call.say(f"{verb} `{source.alias}`; {use}")
     item = script_item(made)
     return answer(call, [item], made.path, src=script_item(source), dest=item)
 

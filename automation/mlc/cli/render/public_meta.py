@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from mlc.catalog.offered_inputs import OFFER_INPUTS
 from mlc.run.secrets import MASK, is_secret_key
 
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ def public_meta(script: Script) -> Data:
     meta = {**script.meta}
     if meta.get("inputs") and meta.get("sealed") and not script.problem:
         meta["inputs"] = {name: _masked_input(name, i) for name, i in meta["inputs"].items()}
+    if OFFER_INPUTS in meta:
+        meta[OFFER_INPUTS] = {
+            owner: {name: _masked_input(name, body) for name, body in inputs.items()}
+            for owner, inputs in meta[OFFER_INPUTS].items()
+        }
     return dict(_masked_variables(meta))
 
 

@@ -14,6 +14,7 @@ from mlc_cache.files import read_bytes, remove_tree, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from mlc.catalog.script import Script
     from mlc.home import Home
     from mlc.resolve.values import Data
     from mlc.run.events import Node
@@ -34,6 +35,7 @@ class RunRecord(Listener):
         self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{slot:06x}"
         self.path = f"{session.home.runs}/{self.id}"
         self.messages: list[str] = []
+        self.offers_used: dict[str, Script] = {}  # chosen, though perhaps not run
         self._steps: dict[Node, None] = {}
         self._logs: dict[Node, int] = {}
         self._log_count = 0
@@ -110,8 +112,7 @@ class RunRecord(Listener):
         pins = dict(self.session.pins.observed)
         downloads: Data = {}
         commits: dict[str, str] = {}
-        for node in self._steps:
-            script = node.script
+        for script in (*(node.script for node in self._steps), *self.offers_used.values()):
             if script and script.alias not in scripts and os.path.isdir(script.path):
                 repo = script.repo
                 if repo.path not in commits:
@@ -122,6 +123,7 @@ class RunRecord(Listener):
                     "repo": repo.alias,
                     "commit": commits[repo.path],
                 }
+        for node in self._steps:
             pins.update(node.pins)
             downloads.update((download["url"], download) for download in node.downloads)
         lock = {

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from mlc.errors import Unsupported, UsageError, did_you_mean
+from mlc.resolve.choices import CHOICE_VARIATIONS, only_meaning, split_choices
 from mlc.resolve.engine_flags import CARRIED, FOR_EVERY_SCRIPT, SPELLINGS
 from mlc.resolve.inputs import declared_inputs, to_env
+from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import as_list, matching_keys
 
 TYPE_CHECKING = False
@@ -21,26 +23,41 @@ class Binding:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.meta = frame.script.meta
-        self.declared = declared_inputs(self.meta)
+        self.declarations: Data = self.meta.get("inputs") or {}
+        self.selector = frame.request.selector
         self.given: Data = {}
+        self.choices: Data = {}  # the values that may stand in rows
         self.engine_flags: Data = {}
         # A community script passes its dependencies keys that were meant for another library's.
         self._open_caller = frame.parent is not None and not frame.parent.script.sealed
-        self._by_env = {item.env: item for item in self.declared.values() if item.env}
-        self._by_flag = {name: item for item in self.declared.values() for name in item.aliases}
-        self._by_flag.update(self.declared)
         self._lacking: list[Unsupported] = []
+        self._read_declarations()
+        if frame.offers or CHOICE_VARIATIONS in self.meta:
+            self._bind_choices()
         self._bind()
+
+    def _read_declarations(self) -> None:
+        self.declared = declared_inputs({"inputs": self.declarations})
+        # Where offers' flags share a variable or an alias, the first has it: a chosen one's.
+        items = [item for item in reversed(self.declared.values()) if item.owners]
+        items += [item for item in self.declared.values() if not item.owners]
+        self._by_env = {item.env: item for item in items if item.env}
+        self._by_flag = {name: item for item in items for name in item.aliases}
+        self._by_flag.update(self.declared)
 
     def starting_env(self) -> Data:
         """Defaults, under what an open caller's env holds for the declared keys."""
-        inherited = self.frame.invocation.inherited
         env = {key: to_env(i.default) for key, i in self._by_env.items() if i.default is not None}
-        for source in (inherited.env, inherited.const):
-            env.update(
-                {key: source[key] for key in self._by_env if source.get(key) not in (None, "")}
-            )
-        return env
+        return {**env, **self._inherited_env()}
+
+    def _inherited_env(self) -> Data:
+        inherited = self.frame.invocation.inherited
+        return {
+            key: source[key]
+            for source in (inherited.env, inherited.const)
+            for key in self._by_env
+            if source.get(key) not in (None, "")
+        }
 
     def given_env(self) -> Data:
         items = ((self.declared[name], value) for name, value in self.given.items())
@@ -53,6 +70,8 @@ class Binding:
             value = self.given.get(name)
             if value is None:
                 text = env.get(item.env) if item.env else item.default
+                if item.owners and self._by_env.get(item.env) is not item:
+                    text = None  # The variable is another offer's.
                 value = None if text in (None, "") else self._parse(item, text)
             if value is None and item.required and not self.frame.pending.steps:
                 raise UsageError(f"`{self.meta['alias']}` needs `--{name}`", hint=item.description)
@@ -60,6 +79,40 @@ class Binding:
                 env[item.env] = to_env(value)
             inputs[name] = item.default if value is None and item.default == "" else value
         return inputs
+
+    def _bind_choices(self) -> None:
+        """Bind the inputs that choose first, since the choice decides how other flags are read."""
+        request, offers = self.frame.request, self.frame.offers
+        bodies = {name: body for name, body in self.declarations.items() if body}
+        names = {n for n, b in bodies.items() if b.get("choices_from") or b.get("as_variation")}
+        for values, inputs in (
+            (request.variables.env, self._by_env),
+            (request.flags, self._by_flag),
+            (request.variables.const, self._by_env),
+        ):
+            self._bind_all(values, {key: i for key, i in inputs.items() if i.name in names})
+        self._lacking.clear()  # `_bind` finds these again, beside the other flags' mistakes.
+        self._bind_variations()
+        if offers:
+            self.declarations = offers.settle(self.given, request.flags)
+            self._read_declarations()
+        inherited = self._inherited_env()
+        for name in names:
+            if value := self.given.get(name) or inherited.get(self.declared[name].env):
+                self.choices[name] = value
+
+    def _bind_variations(self) -> None:
+        """Turn each variation that names a choice into its flag."""
+        self.selector = parse_tags(str(self.selector))
+        self.selector.variations, choices = split_choices(self.meta, self.selector.variations)
+        for word, meanings in choices.items():
+            name, text = only_meaning(word, meanings)
+            value = self._parse(self.declared[name], text)
+            if self.given.setdefault(name, value) != value:
+                raise UsageError(
+                    f"`_{word}` and `--{name}={self.given[name]}` exclude each other",
+                    hint="keep one of them",
+                )
 
     def _bind(self) -> None:
         request = self.frame.request.flags
@@ -99,6 +152,8 @@ class Binding:
         # meta.yaml's bare `yes` is a boolean, where a bare flag is a missing value.
         if value is True and item.type == "str" and self.frame.parent is not None:
             value = "yes"
+        if item.choices_from and self.frame.offers:
+            return self.frame.offers.parse(item, value)
         return item.parse(value, self.frame.cwd)
 
     def _refuse(self, flag: str) -> None:

@@ -43,14 +43,21 @@ class SealedRun:
         frame.compute_exports(complete=not frame.pending.steps)
         self.session.keep_verbatim(frame.new_env)
 
+    def _key(self) -> Data:
+        """A chosen offer counts as a dependency, whether or not an entry runs it."""
+        key, offers = key_of(self.frame), self.frame.offers
+        return {**key, "deps": key["deps"] + offers.digests()} if offers else key
+
     def _own_step(self) -> None:
         frame = self.frame
+        if frame.offers:
+            frame.offers.refuse_strays()
         if frame.pending.steps:
             self._plan(f"after {a_few(frame.pending.steps)}")
         elif frame.meta.get("probe"):
             self._probe()
         elif frame.cached:
-            self._through_cache(key_of(frame))
+            self._through_cache(self._key())
         elif not self.code.exists:
             frame.end(DONE)
         elif frame.dry or self._held_back():
@@ -70,7 +77,7 @@ class SealedRun:
     def _probe(self) -> None:
         """Run once for each distinct request, so the plan and the run see the same machine."""
         frame, memo = self.frame, self.session.memo
-        key = ("probe", frame.script.uid, digest_of(key_of(frame), frame.inputs))
+        key = ("probe", frame.script.uid, digest_of(self._key(), frame.inputs))
         with memo.setdefault((*key, "lock"), threading.Lock()):
             if (found := memo.get(key) or memo.get((*key, frame.dry))) is None:
                 found = self._execute(None), frame.node.pins

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from mlc.catalog.contents import files_under, package_folder
+from mlc.errors import Error
 from mlc.resolve.templates import as_text
 from mlc.run.processes.process import run_process, step_failed
 from mlc.run.reproduce.pins import not_available_offline
@@ -53,6 +54,7 @@ class Step:
         self.given: set[str] = frame.given
         self.env: dict[str, str] = {key: as_text(value) for key, value in frame.env.items()}
         self.variations: list[str] = frame.variations.names
+        self.rows: list[str] = frame.variations.applied
         wanted = frame.recipe.wanted
         self.version, self.version_min, self.version_max = wanted.exact, wanted.low, wanted.high
         self.script_dir = Path(frame.script.path)
@@ -79,6 +81,18 @@ class Step:
         if self._work_dir is None:
             self._work_dir = self._session.record.scratch_folder(self._frame.node)
         return Path(self._work_dir)
+
+    def offer(self, name: str) -> dict[str, Any] | None:
+        """Describe the offer that an input with `choices_from` chooses, if it chooses one."""
+        if self._frame.offers is None:
+            raise Error(f"`{self._frame.script.alias}` has no input `{name}` with `choices_from`")
+        return self._frame.offers.description(name, secrets=True)
+
+    def offers(self, tags: str) -> list[dict[str, Any]]:
+        """Describe all that the scripts with these tags offer. It is part of no cache key."""
+        from mlc.run.sealed.offers import listing
+
+        return listing(self._frame, tags)
 
     def run(
         self,
