@@ -1,0 +1,1 @@
+"""The client of an OpenAI-compatible server, and the backend that measures one under LoadGen."""

@@ -1,0 +1,54 @@
+"""Where a server is. Only the standard library is imported, so that a plan can check a URL."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from mlc_mlperf.errors import RequestError
+
+_ROUTE = re.compile(r"/v1(/(chat/)?completions|/models)?$")
+_HINT = "write it as `--api_server=http://HOST:PORT`, with commas between several"
+
+
+@dataclass(frozen=True)
+class Address:
+    tls: bool
+    host: str
+    port: int
+    prefix: str = ""  # the path in front of /v1, as a gateway has
+
+    @property
+    def authority(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return host if self.port == (443 if self.tls else 80) else f"{host}:{self.port}"
+
+    def __str__(self) -> str:
+        return f"{'https' if self.tls else 'http'}://{self.authority}{self.prefix}"
+
+
+def parse_addresses(urls: str) -> list[Address]:
+    """The distinct servers of a list with commas. A URL may end in `/v1`, and may lack `http://`."""
+    addresses = [_parse(url.strip()) for url in urls.split(",") if url.strip()]
+    if not addresses:
+        raise RequestError("`--api_server` names no server", hint=_HINT)
+    return list(dict.fromkeys(addresses))
+
+
+def _parse(url: str) -> Address:
+    if any(mark in url for mark in "@?#"):  # not shown, since it may hold a password
+        raise RequestError(
+            "a URL in `--api_server` has a login or a query, which would be stored with the result",
+            hint="leave that part out, and give a key with `--api_key`",
+        )
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        port, host = parts.port, (parts.hostname or "").encode("idna").decode()
+    except ValueError as error:
+        raise RequestError(f"`{url}` is not a URL", details=[str(error)], hint=_HINT) from None
+    printable = re.fullmatch(r"[!-~]+", host + parts.path)
+    if parts.scheme not in ("http", "https") or not host or port == 0 or not printable:
+        raise RequestError(f"`{url}` is not an HTTP or HTTPS URL", hint=_HINT)
+    tls = parts.scheme == "https"
+    return Address(tls, host, port or (443 if tls else 80), _ROUTE.sub("", parts.path.rstrip("/")))

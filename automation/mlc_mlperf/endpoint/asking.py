@@ -1,0 +1,114 @@
+"""Single, blocking requests to a server, for the time before the clock starts."""
+
+from __future__ import annotations
+
+import http.client
+import ssl
+from typing import Any
+
+import msgspec
+
+from mlc_mlperf.endpoint.access import headers, refusal, tls_context, without_key
+from mlc_mlperf.endpoint.address import Address
+from mlc_mlperf.endpoint.messages import Access, Answer, Request
+from mlc_mlperf.endpoint.pool import SEE_THE_LOG
+from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, BadReply, Reply
+from mlc_mlperf.errors import MlperfError
+
+_CONNECT_SECONDS = 10.0
+
+
+class Refused(MlperfError):
+    """The server did not like the request's fields, so another form of it may do."""
+
+
+class Asker:
+    def __init__(self, address: Address, access: Access, patience: float) -> None:
+        self.address, self._access, self._patience = address, access, patience
+        self._tls = tls_context(access) if address.tls else None
+        self.ip = ""  # of the last connection
+
+    def get(self, route: str) -> dict[str, Any]:
+        """A route's JSON object, which is empty if the server has no such route."""
+        status, body = self._exchange("GET", Request(route, b""))
+        try:
+            return msgspec.json.decode(body, type=dict) if status == 200 else {}
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return {}
+
+    def models(self) -> list[dict[str, Any]]:
+        status, body = self._exchange("GET", Request("/v1/models", b""))
+        if status not in (200, 404, 405):
+            raise self._error(*refusal(status, body, self._access))
+        try:
+            listed = msgspec.json.decode(body, type=_Models).data if status == 200 else []
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            hint = "check the port and the path in `--api_server`"
+            raise self._error("does not answer /v1/models as OpenAI's API does", hint) from None
+        return [model for model in listed or [] if isinstance(model.get("id"), str)]
+
+    def generate(self, request: Request) -> Answer:
+        status, body = self._exchange("POST", request)
+        if status != 200:
+            kind = Refused if status in (400, 422) else MlperfError
+            raise self._error(*refusal(status, body, self._access), kind)
+        reply = Reply()
+        try:
+            reply.feed(body)
+            return reply.answer(0)
+        except BadReply as problem:
+            raise self._error(str(problem), SEE_THE_LOG) from None
+
+    def _exchange(self, method: str, request: Request) -> tuple[int, bytes]:
+        connection = self._connect()
+        fields = headers(self._access)
+        if request.body:
+            fields["Content-Type"] = request.content_type
+        try:
+            path = self.address.prefix + request.route
+            connection.request(method, path, request.body or None, fields)
+            response = connection.getresponse()
+            return response.status, response.read(MAX_EVENT_BYTES)
+        except TimeoutError:
+            what = f"stalled: it sent nothing for {self._patience:g} s"
+            raise self._error(what, "if it is only slow, raise `--stall_timeout`") from None
+        except http.client.IncompleteRead:
+            raise self._error("cut a stream short", SEE_THE_LOG) from None
+        except (OSError, http.client.HTTPException) as error:
+            hint = "it may want `--client_cert`" if self._tls else "it may want `https://`"
+            what = f"gave no HTTP reply to {request.route}: {str(error)[:80]!r}"
+            raise self._error(what, f"{hint}; otherwise {SEE_THE_LOG}") from None
+        finally:
+            connection.close()
+
+    def _connect(self) -> http.client.HTTPConnection:
+        where = (self.address.host, self.address.port)
+        connection = (
+            http.client.HTTPSConnection(*where, timeout=_CONNECT_SECONDS, context=self._tls)
+            if self._tls
+            else http.client.HTTPConnection(*where, timeout=_CONNECT_SECONDS)
+        )
+        try:
+            connection.connect()
+            self.ip = connection.sock.getpeername()[0]
+        except ssl.SSLCertVerificationError as error:
+            what = f"has a certificate that is not trusted: {error.verify_message}"
+            hint = (
+                "give its authority's certificate with `--ca_file`, and use the name that it holds"
+            )
+            raise self._error(what, hint) from None
+        except ssl.SSLError as error:
+            hint = "check whether it speaks `http://`, or wants `--client_cert`"
+            raise self._error(f"refused TLS: {error.reason}", hint) from None
+        except OSError as error:
+            hint = "start it, or check the host and port in `--api_server`"
+            raise self._error(f"cannot be reached: {error.strerror or error}", hint) from None
+        connection.sock.settimeout(self._patience)
+        return connection
+
+    def _error(self, what: str, hint: str, kind: type[MlperfError] = MlperfError) -> MlperfError:
+        return kind(without_key(f"the server at {self.address} {what}", self._access), hint=hint)
+
+
+class _Models(msgspec.Struct):
+    data: list[dict[str, Any]] | None = None

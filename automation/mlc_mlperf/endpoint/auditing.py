@@ -1,0 +1,65 @@
+"""Checks each answer against its request, and keeps what the result must say about them all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mlc_mlperf.api import Decoding
+from mlc_mlperf.endpoint.access import LONGER_CONTEXT
+from mlc_mlperf.endpoint.messages import Answer
+from mlc_mlperf.endpoint.probe import Findings
+from mlc_mlperf.errors import MlperfError
+
+# The share of a prompt's tokens that a server must count when it encodes the text itself. A GGUF
+# file's copy of a tokenizer differs by a token here and there; another tokenizer differs by more.
+_SAME_TOKENIZER_SHARE, _OTHER_TOKENIZER_SHARE = 0.99, 0.75
+_SLACK_TOKENS = 2
+
+
+def least_prompt_tokens(findings: Findings, ours: int) -> int:
+    """If the server counts fewer than this in a prompt of `ours` tokens, it has dropped some."""
+    if findings.form.ids_in:
+        return ours
+    share = _SAME_TOKENIZER_SHARE if findings.same_tokenizer else _OTHER_TOKENIZER_SHARE
+    return int(ours * findings.token_ratio * share) + findings.added_tokens - _SLACK_TOKENS
+
+
+@dataclass
+class Auditor:
+    findings: Findings
+    decoding: Decoding
+    answers: int = 0
+    empty: int = 0
+    too_short: int = 0
+    with_reuse: int = 0
+    reused_tokens: int = 0
+
+    def check(self, answer: Answer, index: int, least_prompt: int) -> int | None:
+        """The answer's length by the server's own count, if it gave one."""
+        count = len(answer.ids) or answer.completion_tokens
+        if count is None and answer.pieces and self.findings.counts_tokens:
+            raise MlperfError(
+                f"the server cut its stream for sample {index} short: no token count came",
+                hint="the server's log should say why",
+            )
+        if answer.prompt_tokens is not None and answer.prompt_tokens < least_prompt:
+            raise MlperfError(
+                f"the server shortened the prompt of sample {index}: it read "
+                f"{answer.prompt_tokens:,} tokens, and at least {least_prompt:,} were sent",
+                hint=LONGER_CONTEXT,
+            )
+        longest = max(count or 0, answer.completion_tokens or 0)
+        if answer.finish_reason == "length" and 0 < longest < self.decoding.max_new_tokens:
+            raise MlperfError(
+                f"the server stopped the answer to sample {index} for its length at {longest:,} "
+                f"tokens, below the limit of {self.decoding.max_new_tokens:,}",
+                hint=LONGER_CONTEXT,
+            )
+        self.answers += 1
+        stopped = answer.finish_reason != "length"
+        self.empty += not answer.pieces and len(answer.ids) <= stopped
+        self.too_short += count is not None and count < self.decoding.min_new_tokens
+        if answer.cached_tokens:
+            self.with_reuse += 1
+            self.reused_tokens += answer.cached_tokens
+        return count

@@ -1,0 +1,191 @@
+"""Sends requests to one or several servers, from a thread and processes of its own.
+
+It knows no model and no route. The first failure ends everything: no answer is passed on after it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Coroutine, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import uvloop
+
+from mlc_mlperf.endpoint import limits
+from mlc_mlperf.endpoint.access import without_key
+from mlc_mlperf.endpoint.lag import PULSE_SECONDS, LagMeter
+from mlc_mlperf.endpoint.messages import Answer, Assignment, Failure, Pulse, Report, Request, Setup
+from mlc_mlperf.endpoint.processes import SenderProcess, unexpected_failure
+from mlc_mlperf.endpoint.sender import Sender
+from mlc_mlperf.errors import MlperfError
+
+STALL_SECONDS = 120.0
+_REQUESTS_PER_TURN = 512  # so that replies are read while a large query is being sent
+_MAIN_LOOP = -1
+
+
+@dataclass(frozen=True)
+class Tuning:
+    processes: int = 0  # 0 is `limits.default_processes`
+    max_concurrency: int = 0  # over all servers; 0 is as many as the machine allows
+    stall_seconds: float = STALL_SECONDS
+
+
+class Listener(Protocol):
+    """Called on the client's thread. An `MlperfError` that these raise comes back to `fail`."""
+
+    def first(self, tokens: dict[int, int | str]) -> None:
+        """Once for each request and before its answer; see `Report.firsts`."""
+
+    def answered(self, answers: list[Answer]) -> None: ...
+
+    def fail(self, error: MlperfError) -> None: ...
+
+
+class Client:
+    def __init__(self, setup: Setup, tuning: Tuning, listener: Listener) -> None:
+        self._setup, self._tuning, self._listener = setup, tuning, listener
+        servers, processes = len(setup.servers), tuning.processes or limits.default_processes()
+        wanted = tuning.max_concurrency or limits.STREAMS_PER_SERVER * servers
+        share = -(-wanted // processes)
+        allowed = min(wanted, limits.streams_allowed_by_files(share) * processes)
+        self.load = limits.ClientLoad(processes, allowed, allowed < wanted, [0] * servers)
+
+        self._queued: deque[tuple[int, Request]] = deque()
+        self._woken = self._failed = False
+        self._open: dict[int, tuple[int, int]] = {}  # by key: its server and its sender
+        self._at_server, self._at_sender = _Tally(servers), _Tally(processes)
+        self._silent_pulses = [0] * servers
+        self._already_held = 0
+        self._senders: list[Sender | SenderProcess] = []
+
+        self._loop = uvloop.new_event_loop()
+        self._loop.set_exception_handler(lambda _, context: self._fail(unexpected_failure(context)))
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._wait_for(self._start())
+
+    def send(self, requests: Iterable[tuple[int, Request]]) -> None:
+        """Takes requests with their keys, from any thread, and returns at once."""
+        self._queued.extend(requests)
+        if not self._woken:
+            self._woken = True
+            self._loop.call_soon_threadsafe(self._dispatch)
+
+    def close(self) -> limits.ClientLoad:
+        """Closes every connection, so that a server can then stop."""
+        self._wait_for(self._stop())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+        return self.load
+
+    def _wait_for(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _start(self) -> None:
+        inboxes = [partial(self._receive, number) for number in range(self.load.processes)]
+        if len(inboxes) == 1:
+            self._senders += [Sender(self._setup, inboxes[0])]
+        else:
+            starts = [SenderProcess(inbox).start(self._setup) for inbox in inboxes]
+            self._senders += await asyncio.gather(*starts)
+        self._meter = LagMeter(lambda: self._open, self._watch)
+
+    async def _stop(self) -> None:
+        self._queued.clear()
+        self._open.clear()
+        self._meter.stop()
+        self._failed = True
+        await asyncio.gather(*(sender.close() for sender in self._senders))
+
+    def _dispatch(self) -> None:
+        self._woken = False
+        if self._failed:
+            return
+        load, queued, opened = self.load, self._queued, self._open
+        count = min(len(queued), load.stream_limit - len(opened), _REQUESTS_PER_TURN)
+        batches: dict[int, list[Assignment]] = {}
+        for _ in range(count):
+            key, request = queued.popleft()
+            server, sender = opened[key] = self._at_server.take(), self._at_sender.take()
+            batches.setdefault(sender, []).append((key, server, request))
+        for sender, batch in batches.items():
+            self._senders[sender].send(batch)
+        load.most_streams = max(load.most_streams, len(opened))
+        self._already_held = max(0, self._already_held - count)
+        if len(opened) == load.stream_limit:
+            waiting = len(queued)
+            load.held_back += waiting - self._already_held
+            self._already_held = waiting
+        elif queued and not self._woken:
+            self._woken = True
+            self._loop.call_soon(self._dispatch)
+
+    def _receive(self, sender: int, report: Report) -> None:
+        if report.pulse:
+            self.load.add(sender, report.pulse)
+            for server in report.pulse.progressed:
+                self._silent_pulses[server] = 0
+        if report.failure:
+            self._fail(report.failure)
+        if self._failed:
+            return
+        for answer in report.answers:
+            server, _ = self._open.pop(answer.key)
+            self._at_server.counts[server] -= 1
+            self._at_sender.counts[sender] -= 1
+            self.load.answers_per_server[server] += 1
+            self.load.first_token_seconds += answer.first_at - answer.sent_at
+        try:
+            if report.firsts:
+                self._listener.first(report.firsts)
+            if report.answers:
+                self._listener.answered(report.answers)
+        except MlperfError as error:
+            self._fail(Failure(str(error), error.hint, error.details))
+        if report.answers and self._queued:
+            self._dispatch()
+
+    def _watch(self, pulse: Pulse) -> None:
+        """A request may queue in a busy server for an hour, so only a silent server has stalled."""
+        self.load.add(_MAIN_LOOP, pulse)
+        seconds = self._tuning.stall_seconds
+        for number, waiting in enumerate(self._at_server.counts):
+            self._silent_pulses[number] = self._silent_pulses[number] + 1 if waiting else 0
+            # Pulses are counted, so that time in which this process was stopped is not. A sender's
+            # news may be one pulse old.
+            if (self._silent_pulses[number] - 1) * PULSE_SECONDS > seconds and self._open:
+                message = (
+                    f"the server at {self._setup.servers[number].address} stalled: it sent no "
+                    f"token for {seconds:g} s, with {waiting:,} of its requests unanswered"
+                )
+                self._fail(Failure(message, "if it is only slow, raise `--stall_timeout`"))
+
+    def _fail(self, failure: Failure) -> None:
+        if not self._failed:
+            self._failed = True
+            message = without_key(failure.message, self._setup.access)
+            self._listener.fail(MlperfError(message, hint=failure.hint, details=failure.details))
+
+
+class _Tally:
+    """Counts the open requests of each of several takers."""
+
+    def __init__(self, takers: int) -> None:
+        self.counts = [0] * takers
+        self._last = -1
+
+    def take(self) -> int:
+        """Give a request to the one with the fewest. Equals take turns."""
+        counts, taker = self.counts, 0
+        if len(counts) > 1:
+            fewest, after = min(counts), self._last + 1
+            taker = counts.index(fewest, after if fewest in counts[after:] else 0)
+            self._last = taker
+        counts[taker] += 1
+        return taker

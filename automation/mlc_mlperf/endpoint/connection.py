@@ -1,0 +1,145 @@
+"""One HTTP/1.1 connection, which carries one request at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from time import monotonic
+from typing import Any, Protocol
+
+import httptools
+
+from mlc_mlperf.endpoint.messages import Answer, Request
+from mlc_mlperf.endpoint.reply import BadReply, Reply
+
+_MAX_ERROR_BYTES = 1 << 16
+
+
+class Call:
+    """A request on its way, through every attempt to send it."""
+
+    __slots__ = ("attempts", "first_at", "key", "progress_seen", "request", "sent_at")
+
+    def __init__(self, key: int, request: Request) -> None:
+        self.key, self.request = key, request
+        self.sent_at = self.first_at = 0.0
+        self.attempts = self.progress_seen = 0
+
+
+class Owner(Protocol):
+    def first(self, key: int, token: int | str) -> None: ...
+
+    def answered(self, answer: Answer) -> None: ...
+
+    def refused(self, status: int, body: bytes) -> None: ...
+
+    def failed(self, what: str) -> None: ...
+
+    def free(self, connection: Connection) -> None: ...
+
+    def closed(self, connection: Connection, unanswered: Call | None, why: str) -> None:
+        """`unanswered` is a request of whose reply no byte came."""
+
+
+class Connection(asyncio.Protocol):
+    """The `on_` methods are httptools' callbacks."""
+
+    def __init__(self, owner: Owner, keep_alive: bool) -> None:
+        self._owner, self._keep_alive = owner, keep_alive
+        self._parser = httptools.HttpResponseParser(self)
+        self._transport: Any = None
+        self._call: Call | None = None
+        self._heard = False
+        self._status = 0
+        self._error_body = b""
+        self.reply = Reply()
+        self.reused = False
+
+    def send(self, call: Call, head: bytes) -> None:
+        self._call, self._heard, self._status = call, False, 0
+        self._transport.write(head + call.request.body)
+
+    @property
+    def usable(self) -> bool:
+        return not self._transport.is_closing()
+
+    def close(self) -> None:
+        self._call = None
+        self._transport.abort()
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserCallbackError as error:
+            cause = error.__context__ or error
+            if not isinstance(cause, BadReply):
+                raise cause from None
+            self._fail(str(cause))
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            self._fail(f"sent something that is not HTTP ({error})")
+
+    def connection_lost(self, error: Exception | None) -> None:
+        why = getattr(error, "strerror", None) or str(error or "") or "it closed the connection"
+        if self._call and self._heard:
+            try:
+                self._end()  # a body with no stated length ends this way
+            except BadReply as problem:
+                self._fail(f"{problem}; {why[0].lower()}{why[1:]}")
+        self._owner.closed(self, self._call, why)
+        self._parser = None  # type: ignore[assignment]  # it refers back to this object
+
+    def on_message_begin(self) -> None:
+        self._heard = True
+
+    def on_headers_complete(self) -> None:
+        self._status = self._parser.get_status_code()
+
+    def on_body(self, data: bytes) -> None:
+        if (call := self._call) is None:
+            return
+        if self._status != 200:
+            self._error_body += data
+            if len(self._error_body) > _MAX_ERROR_BYTES:
+                self._end()
+            return
+        reply = self.reply
+        reply.feed(data)
+        if not call.first_at and reply.first is not None:
+            call.first_at = monotonic()
+            self._owner.first(call.key, reply.first)
+        if reply.done:
+            self._end()
+
+    def on_message_complete(self) -> None:
+        if self._status < 200:
+            return
+        self._end()
+        if self._keep_alive and self._status == 200 and self._parser.should_keep_alive():
+            self.reused = True
+            self._owner.free(self)
+        else:
+            self.close()
+
+    def _end(self) -> None:
+        call, self._call = self._call, None
+        if call is None:
+            return
+        if not self._status:
+            raise BadReply("cut a reply short in its headers")
+        if self._status != 200:
+            self._owner.refused(self._status, self._error_body)
+            return
+        reply, self.reply = self.reply, Reply()
+        answer = reply.answer(call.key)
+        answer.ended_at = monotonic()
+        if not call.first_at:
+            call.first_at = answer.ended_at
+            self._owner.first(call.key, "" if reply.first is None else reply.first)
+        answer.sent_at, answer.first_at = call.sent_at, call.first_at
+        self._owner.answered(answer)
+
+    def _fail(self, what: str) -> None:
+        self.close()
+        self._owner.failed(what)

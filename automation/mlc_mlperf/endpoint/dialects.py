@@ -1,0 +1,109 @@
+"""How each kind of server wants to be asked for what OpenAI's API leaves out.
+
+A row says what to try. Whether the server then takes ids, or gives them, the probe finds out.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+def _cannot(_: int) -> Fields | None:
+    return None
+
+
+def _min_tokens(tokens: int) -> Fields:
+    return {"min_tokens": tokens}
+
+
+def _some_text(tokens: int) -> Fields | None:
+    """llama.cpp ignores `min_tokens`, but holds end-of-text back until a grammar is satisfied."""
+    return {"grammar": "root ::= .+"} if tokens == 1 else None
+
+
+def _top_k(count: int) -> Fields:
+    return {"top_k": count}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The functions give a request's fields for a setting, or None if the server cannot obey it."""
+
+    name: str
+    owned_by: str = ""  # in the reply to /v1/models
+    ids_in: bool = True
+    ids_out: Fields = field(default_factory=dict)
+    min_length: Callable[[int], Fields | None] = _min_tokens
+    top_k: Callable[[int], Fields | None] = _top_k
+    beams: Callable[[int], Fields | None] = _cannot  # such a request is not streamed
+    min_length_with_beams: bool = True
+    keep_alive: bool = True
+    version_route: str = ""
+    reuse_off: str = "turn its prefix cache off"
+
+
+OTHER = Dialect("openai", ids_out={"return_token_ids": True})
+TRANSFORMERS = Dialect(
+    "transformers",
+    ids_in=False,
+    min_length=lambda tokens: {"generation_config": {"min_new_tokens": tokens}},
+    top_k=lambda count: {"generation_config": {"top_k": count}},
+    beams=lambda count: {"generation_config": {"num_beams": count, "early_stopping": True}},
+    reuse_off="start it without `--continuous-batching`",
+)
+OLLAMA = Dialect(
+    "ollama", ids_in=False, min_length=_cannot, top_k=_cannot, version_route="/api/version"
+)
+_ALL = (
+    Dialect(
+        "llama-cpp",
+        "llamacpp",
+        min_length=_some_text,
+        keep_alive=False,  # it announces keep-alive, and then drops each streamed connection
+        version_route="/props",
+        reuse_off="start it with `--no-cache-prompt --cache-ram 0`",
+    ),
+    Dialect(
+        "vllm",
+        "vllm",
+        ids_out={"return_token_ids": True},
+        beams=lambda count: {"use_beam_search": True, "n": count},
+        min_length_with_beams=False,
+        version_route="/version",
+        reuse_off="start it with `--no-enable-prefix-caching --enable-prompt-tokens-details`",
+    ),
+    Dialect(
+        "sglang",
+        "sglang",
+        ids_out={"return_token_ids": True},
+        version_route="/get_server_info",
+        reuse_off="start it with `--disable-radix-cache --enable-cache-report`",
+    ),
+    Dialect(
+        "trtllm",
+        "tensorrt_llm",
+        ids_out={"detokenize": False},
+        beams=lambda count: {"use_beam_search": True, "best_of": count, "early_stopping": True},
+        version_route="/version",
+        reuse_off="set `kv_cache_config.enable_block_reuse` to false in its configuration",
+    ),
+    TRANSFORMERS,
+    OLLAMA,
+    OTHER,
+)
+DIALECTS = {dialect.name: dialect for dialect in _ALL}
+
+
+def merged(*parts: Fields) -> Fields:
+    """One request's fields. transformers takes its own settings as JSON inside one string."""
+    fields: Fields = {}
+    settings: Fields = {}
+    for part in parts:
+        fields |= part
+        settings |= part.get("generation_config", {})
+    return fields | ({"generation_config": json.dumps(settings)} if settings else {})

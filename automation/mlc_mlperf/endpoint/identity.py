@@ -1,0 +1,63 @@
+"""Finds out which engine is behind a URL, and which of its models to ask for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from mlc_mlperf.endpoint import dialects
+from mlc_mlperf.endpoint.asking import Asker
+from mlc_mlperf.endpoint.dialects import Dialect
+from mlc_mlperf.errors import MlperfError
+
+_SHOWN_MODELS = 8
+
+
+@dataclass(frozen=True)
+class Identity:
+    dialect: Dialect
+    model: str
+    version: str  # empty where the server does not say
+
+    @property
+    def engine(self) -> str:
+        known = self.dialect is not dialects.OTHER
+        return f"{self.dialect.name} {self.version}".strip() if known else "the server"
+
+
+def identify(asker: Asker, served_model: str = "", dialect_name: str = "") -> Identity:
+    models = asker.models()
+    dialect = dialects.DIALECTS[dialect_name] if dialect_name else _recognize(asker, models)
+    said = asker.get(dialect.version_route) if dialect.version_route else {}
+    version = str(said.get("version") or said.get("build_info") or "")
+    return Identity(dialect, _choose_model(asker, models, served_model), version[:80])
+
+
+def _recognize(asker: Asker, models: list[dict[str, Any]]) -> Dialect:
+    for dialect in dialects.DIALECTS.values():
+        if dialect.owned_by and any(model.get("owned_by") == dialect.owned_by for model in models):
+            return dialect
+    # These two name a model's publisher as its owner.
+    if any(isinstance(model.get("status"), dict) for model in models):
+        return dialects.TRANSFORMERS
+    is_ollama = "version" in asker.get(dialects.OLLAMA.version_route)
+    return dialects.OLLAMA if is_ollama else dialects.OTHER
+
+
+def _choose_model(asker: Asker, models: list[dict[str, Any]], wanted: str) -> str:
+    """llama.cpp answers to any name, so a name that is not listed is refused here."""
+    names: list[str] = [model["id"] for model in models]
+    aliases = [alias for model in models for alias in model.get("aliases") or []]
+    if wanted and (not names or wanted in names + aliases or f"{wanted}:latest" in names):
+        return wanted
+    if not wanted and len(names) == 1:
+        return names[0]
+    if wanted:
+        what = f"has no model `{wanted}`"
+    else:
+        what = f"has {len(names)} models" if names else "lists no model"
+    shown = ", ".join(names[:_SHOWN_MODELS]) + (", ..." if len(names) > _SHOWN_MODELS else "")
+    raise MlperfError(
+        f"the server at {asker.address} {what}",
+        hint=f"`--served_model` takes {shown}" if names else "name one with `--served_model`",
+    )

@@ -1,0 +1,48 @@
+"""Measures how far an event loop falls behind, so that its delay is not blamed on the server."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from time import monotonic, thread_time
+
+from mlc_mlperf.endpoint.messages import Pulse
+
+TICK_SECONDS = 0.05
+TICKS_PER_PULSE = 10
+PULSE_SECONDS = TICK_SECONDS * TICKS_PER_PULSE
+
+
+class LagMeter:
+    """Runs a timer on the current loop. Only ticks at which `has_work()` is true count."""
+
+    def __init__(self, has_work: Callable[[], object], on_pulse: Callable[[Pulse], None]) -> None:
+        self._has_work, self._on_pulse = has_work, on_pulse
+        self._loop = asyncio.get_running_loop()
+        self._pulse = Pulse([], [], 0.0, 0.0)
+        self._ticks = 0
+        self._wait()
+
+    def stop(self) -> None:
+        """Also gives the last pulse."""
+        self._timer.cancel()
+        self._beat()
+
+    def _wait(self) -> None:
+        self._started, self._cpu = monotonic(), thread_time()
+        self._timer = self._loop.call_later(TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        if self._has_work():
+            elapsed = monotonic() - self._started
+            self._pulse.lags.append(max(0.0, elapsed - TICK_SECONDS))
+            self._pulse.open_seconds += elapsed
+            self._pulse.cpu_seconds += thread_time() - self._cpu
+        self._wait()
+        self._ticks += 1
+        if self._ticks % TICKS_PER_PULSE == 0:
+            self._beat()
+
+    def _beat(self) -> None:
+        pulse, self._pulse = self._pulse, Pulse([], [], 0.0, 0.0)
+        self._on_pulse(pulse)

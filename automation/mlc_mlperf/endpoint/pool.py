@@ -1,0 +1,171 @@
+"""One process's connections to one server: opens them, reuses them, and sends a request again."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+import ssl
+from collections import deque
+from time import monotonic
+from typing import Protocol
+
+from mlc_mlperf.endpoint.access import headers, refusal
+from mlc_mlperf.endpoint.connection import Call, Connection
+from mlc_mlperf.endpoint.messages import Access, Answer, Failure, Request, Server
+
+# A burst of connections overflows a server's listen queue, and each one dropped costs a second.
+MAX_CONNECTING = 64
+# The pauses before each new attempt. They start again whenever the server sends a token.
+RETRY_SECONDS = (0.0, 0.05, 0.2, 0.5, 1.0)
+_OUR_OWN_LIMITS = {
+    errno.EMFILE: "raise `ulimit -n`, or lower `--max_concurrency`",
+    errno.ENFILE: "raise the system's limit on open files, or lower `--max_concurrency`",
+    errno.EADDRNOTAVAIL: "widen the range of local ports, or lower `--max_concurrency`",
+}
+SEE_THE_LOG = "the server's log should say why"
+
+
+class Outbox(Protocol):
+    def first(self, key: int, token: int | str) -> None: ...
+
+    def answered(self, answer: Answer) -> None: ...
+
+    def fail(self, failure: Failure) -> None: ...
+
+
+class Pool:
+    def __init__(
+        self, server: Server, access: Access, tls: ssl.SSLContext | None, outbox: Outbox
+    ) -> None:
+        self._server, self._access, self._outbox = server, access, outbox
+        self._tls = tls if server.address.tls else None
+        self._loop = asyncio.get_running_loop()
+        self._heads: dict[tuple[str, str], bytes] = {}
+        self._all: set[Connection] = set()
+        self._idle: dict[
+            Connection, None
+        ] = {}  # the last one is the least likely to have timed out
+        self._waiting: deque[Call] = deque()
+        self._connecting: set[asyncio.Task[None]] = set()
+        self._answers = 0
+        self._progress = (0, 0)
+        self._progress_count = 0
+        self.first = outbox.first
+        self.resent = 0
+
+    def send(self, key: int, request: Request) -> None:
+        call = Call(key, request)
+        call.sent_at = monotonic()
+        while self._idle:
+            connection, _ = self._idle.popitem()
+            if connection.usable:
+                connection.send(call, self._head(request))
+                return
+        self._queue(call)
+
+    def progressed(self) -> bool:
+        """Whether a token or an answer came since the last time that this was asked."""
+        answers, tokens = before = self._progress
+        if answers == self._answers:  # spares a busy pool the walk over its connections
+            tokens = sum(connection.reply.progress for connection in self._all)
+        self._progress = (self._answers, tokens)
+        self._progress_count += self._progress != before
+        return self._progress != before
+
+    def close(self) -> None:
+        self._waiting.clear()
+        for task in self._connecting:
+            task.cancel()
+        for connection in list(self._all):
+            connection.close()
+
+    def answered(self, answer: Answer) -> None:
+        self._answers += 1
+        self._outbox.answered(answer)
+
+    def refused(self, status: int, body: bytes) -> None:
+        self.failed(*refusal(status, body, self._access))
+
+    def failed(self, what: str, hint: str = SEE_THE_LOG) -> None:
+        self._outbox.fail(Failure(f"the server at {self._server.address} {what}", hint))
+
+    def free(self, connection: Connection) -> None:
+        if self._waiting:
+            call = self._waiting.popleft()
+            connection.send(call, self._head(call.request))
+        else:
+            self._idle[connection] = None
+
+    def closed(self, connection: Connection, unanswered: Call | None, why: str) -> None:
+        self._all.discard(connection)
+        self._idle.pop(connection, None)
+        if unanswered is None:
+            return
+        self.resent += 1
+        if connection.reused:  # it had timed out, which says nothing of the server's health
+            self._queue(unanswered)
+        else:
+            self._retry(unanswered, why)
+
+    def _queue(self, call: Call) -> None:
+        self._waiting.append(call)
+        self._connect_more()
+
+    def _connect_more(self) -> None:
+        while len(self._connecting) < min(MAX_CONNECTING, len(self._waiting)):
+            task = self._loop.create_task(self._connect())
+            self._connecting.add(task)
+            task.add_done_callback(self._connected)
+
+    def _connected(self, task: asyncio.Task[None]) -> None:
+        self._connecting.discard(task)
+        if not task.cancelled():
+            task.result()
+            self._connect_more()
+
+    async def _connect(self) -> None:
+        server, connection = self._server, Connection(self, self._server.keep_alive)
+        try:
+            await self._loop.create_connection(
+                lambda: connection,
+                server.ip,
+                server.address.port,
+                ssl=self._tls,
+                server_hostname=server.address.host if self._tls else None,
+            )
+        except OSError as error:
+            if self._waiting:
+                self._retry(self._waiting.popleft(), error.strerror or str(error), error.errno)
+            return
+        if connection.usable:
+            self._all.add(connection)
+            self.free(connection)
+        elif self._waiting:
+            self._retry(self._waiting.popleft(), "it closed the connection")
+
+    def _retry(self, call: Call, why: str, number: int | None = None) -> None:
+        """A server that is merely full goes on sending tokens, and a dead one does not."""
+        if call.progress_seen != self._progress_count:
+            call.attempts, call.progress_seen = min(call.attempts, 2), self._progress_count
+        if call.attempts < len(RETRY_SECONDS):
+            self._loop.call_later(RETRY_SECONDS[call.attempts], self._queue, call)
+            call.attempts += 1
+        elif number in _OUR_OWN_LIMITS:
+            message = f"this machine cannot open another connection: {why}"
+            self._outbox.fail(Failure(message, _OUR_OWN_LIMITS[number]))
+        else:
+            what = f"is down, or drops requests: {call.attempts + 1} attempts failed ({why})"
+            self.failed(what)
+
+    def _head(self, request: Request) -> bytes:
+        kind = (request.route, request.content_type)
+        if kind not in self._heads:
+            address = self._server.address
+            fields = {"Host": address.authority, "Content-Type": request.content_type}
+            fields |= headers(self._access)
+            if not self._server.keep_alive:
+                fields["Connection"] = "close"
+            lines = [f"POST {address.prefix}{request.route} HTTP/1.1"]
+            lines += [f"{name}: {value}" for name, value in fields.items()]
+            self._heads[kind] = "\r\n".join([*lines, "Content-Length: "]).encode()
+        return b"%b%d\r\n\r\n" % (self._heads[kind], len(request.body))

@@ -1,0 +1,130 @@
+"""A `Sender` in a process of its own. That process ends as soon as its socket closes.
+
+Run as a module, this is that process; its standard input is the socket.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import socket
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import uvloop
+
+from mlc_mlperf.endpoint.messages import Assignment, Failure, Report, Setup
+from mlc_mlperf.endpoint.sender import Sender
+
+_LENGTH_BYTES = 4
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class _Channel(asyncio.Protocol):
+    """Carries messages of one type, each behind its length."""
+
+    def __init__(self, kind: Any, receive: Callable[[Any], None]) -> None:
+        self._decode, self._receive = msgspec.msgpack.Decoder(kind).decode, receive
+        self._buffer = bytearray()
+        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.ended.set_result(None)
+
+    def send(self, message: object) -> None:
+        if not self._transport.is_closing():
+            data = _encode(message)
+            self._transport.write(len(data).to_bytes(_LENGTH_BYTES, "big") + data)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def data_received(self, data: bytes) -> None:
+        buffer = self._buffer
+        buffer += data
+        while len(buffer) >= (end := _LENGTH_BYTES + int.from_bytes(buffer[:_LENGTH_BYTES], "big")):
+            message = self._decode(buffer[_LENGTH_BYTES:end])
+            del buffer[:end]
+            self._receive(message)
+
+
+class SenderProcess:
+    def __init__(self, deliver: Callable[[Report], None]) -> None:
+        self._deliver = deliver
+        self._closing = False
+        self._ready = asyncio.Event()
+        self._channel = _Channel(Report, self._receive)
+        self._channel.ended.add_done_callback(self._ended)
+
+    async def start(self, setup: Setup) -> SenderProcess:
+        """Returns once the process can send, so that no request waits for its start."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-m", __name__]
+            self._process = subprocess.Popen(command, stdin=theirs.fileno())
+        await asyncio.get_running_loop().create_unix_connection(lambda: self._channel, sock=ours)
+        self._channel.send(setup)
+        await self._ready.wait()
+        return self
+
+    def send(self, assignments: list[Assignment]) -> None:
+        self._channel.send(assignments)
+
+    async def close(self) -> None:
+        self._closing = True
+        self._channel.send(None)
+        await self._channel.ended
+        self._process.wait()
+
+    def _receive(self, report: Report) -> None:
+        self._ready.set()
+        self._deliver(report)
+
+    def _ended(self, _: object) -> None:
+        if not self._closing:
+            message = f"a process of the client ended with status {self._process.wait()}"
+            hint = "if the system killed it for its memory, lower `--max_concurrency`"
+            self._receive(Report(failure=Failure(message, hint)))
+
+
+def unexpected_failure(context: dict[str, Any]) -> Failure:
+    """asyncio only logs an exception in a callback, which would leave its request unanswered."""
+    error = context.get("exception") or RuntimeError(context["message"])
+    traceback.print_exception(error)
+    return Failure(f"the client failed with {type(error).__name__}: {error}")
+
+
+async def _serve() -> None:
+    loop = asyncio.get_running_loop()
+    sender: Sender
+    closing: list[asyncio.Task[None]] = []
+
+    def receive(message: Setup | list[Assignment] | None) -> None:
+        nonlocal sender
+        if isinstance(message, list):
+            sender.send(message)
+        elif message is None:
+            closing.append(loop.create_task(sender.close()))
+            closing[0].add_done_callback(lambda _: channel.close())
+        else:
+            sender = Sender(message, channel.send)
+            channel.send(Report())
+
+    channel = _Channel(Setup | list[Assignment] | None, receive)
+    loop.set_exception_handler(
+        lambda _, context: channel.send(Report(failure=unexpected_failure(context)))
+    )
+    await loop.create_unix_connection(lambda: channel, sock=socket.socket(fileno=0))
+    await channel.ended
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    uvloop.run(_serve())

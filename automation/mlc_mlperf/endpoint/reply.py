@@ -1,0 +1,200 @@
+"""Reads the body of a reply: server-sent events, or one JSON object. Every token passes here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from mlc_mlperf.endpoint.messages import Answer
+
+MAX_EVENT_BYTES = 64 << 20
+_NORMAL_ENDS = frozenset({"stop", "length", "eos", "eos_token", "stop_sequence", "tool_calls"})
+_SHOWN_CHARACTERS = 400
+
+
+class BadReply(Exception):
+    """The message continues a sentence whose subject is the server."""
+
+
+class _Delta(Struct, gc=False):
+    content: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+
+class _Choice(Struct, gc=False):
+    text: str | None = None
+    token_ids: list[int] | None = None
+    finish_reason: str | None = None
+    delta: _Delta | None = None
+    message: _Delta | None = None
+
+
+class _PromptDetails(Struct, gc=False):
+    cached_tokens: int | None = None
+
+
+class _Usage(Struct, gc=False):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+
+
+class _Chunk(Struct, gc=False):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+_decode = msgspec.json.Decoder(_Chunk).decode
+
+
+class Reply:
+    """Takes a body's bytes, split anywhere. `first` is set by the first chunk with ids or text."""
+
+    __slots__ = (
+        "_after_cr",
+        "_finish_reason",
+        "_ids",
+        "_pending",
+        "_pieces",
+        "_reasoning_chunks",
+        "_usage",
+        "done",
+        "first",
+    )
+
+    def __init__(self) -> None:
+        self.first: int | str | None = None
+        self.done = False  # `[DONE]` came, which some servers never send
+        self._ids: list[int] = []
+        self._pieces: list[str] = []
+        self._reasoning_chunks = 0
+        self._finish_reason = ""
+        self._usage = _Usage()
+        self._pending = b""
+        self._after_cr = False
+
+    @property
+    def progress(self) -> int:
+        """Grows with each token, and not with comments or empty chunks."""
+        return len(self._ids) + len(self._pieces) + self._reasoning_chunks
+
+    def feed(self, data: bytes) -> None:
+        if self._after_cr and data:
+            self._after_cr = False
+            data = data.removeprefix(b"\n")
+        if 13 in data:  # CR: looking for a number is several times as fast as for bytes
+            self._after_cr = data.endswith(b"\r")
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if self._pending:
+            data = self._pending + data
+            if len(data) > MAX_EVENT_BYTES:
+                raise BadReply(f"sent an event of more than {MAX_EVENT_BYTES >> 20} MB")
+        events = data.split(b"\n\n")
+        self._pending = events.pop()
+        for event in events:
+            if event[:7] == b"data: {" and 10 not in event:
+                self._take(event[6:])
+            else:
+                self._take_lines(event)
+
+    def answer(self, key: int) -> Answer:
+        """Call this at the end of the body. It raises `BadReply` unless the answer is whole."""
+        if rest := self._pending.strip():
+            self._pending = b""
+            if rest.startswith(b"{"):
+                self._take(rest)
+            else:
+                self._take_lines(rest)
+        if not self._finish_reason:
+            raise BadReply(f"cut a stream short: {self.describe()}, and no `finish_reason`")
+        if self._finish_reason not in _NORMAL_ENDS:
+            raise BadReply(f"gave up on an answer, with the reason `{self._finish_reason}`")
+        usage, details = self._usage, self._usage.prompt_tokens_details
+        return Answer(
+            key,
+            self._ids,
+            self._pieces,
+            self._finish_reason,
+            usage.prompt_tokens or None,
+            usage.completion_tokens or None,
+            details.cached_tokens if details else None,
+        )
+
+    def describe(self) -> str:
+        return f"{self.progress} {'token' if self.progress == 1 else 'tokens'} came"
+
+    def _take_lines(self, event: bytes) -> None:
+        data, failed = [], False
+        for line in event.removeprefix(b"\xef\xbb\xbf").split(b"\n"):
+            name, _, value = line.partition(b":")
+            if name in (b"data", b"error"):  # older llama.cpp has a field called `error`
+                data.append(value)
+            failed |= name == b"error" or (name, value.strip()) == (b"event", b"error")
+        payload = b"\n".join(data).strip()
+        if failed:
+            raise _error_event(payload)
+        if payload == b"[DONE]":
+            self.done = True
+        elif payload:
+            self._take(payload)
+
+    def _take(self, payload: bytes) -> None:
+        try:
+            chunk = _decode(payload)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise BadReply(
+                f"sent a chunk that cannot be read ({error}): {_shown(payload)}"
+            ) from None
+        if chunk.error or (chunk.choices is None and chunk.usage is None and _is_error(payload)):
+            raise _error_event(payload)
+        if chunk.usage is not None:
+            self._usage = chunk.usage  # the last one counts: earlier ones are running totals or 0
+        if not chunk.choices:
+            return
+        choice = chunk.choices[0]
+        if ids := choice.token_ids:
+            self._ids += ids
+            if self.first is None:
+                self.first = ids[0]
+        else:
+            delta = choice.delta or choice.message
+            text = choice.text if delta is None else delta.content
+            if text:
+                self._pieces.append(text)
+            elif delta and (text := delta.reasoning or delta.reasoning_content):
+                self._reasoning_chunks += 1
+            if self.first is None and text:
+                self.first = text
+        if choice.finish_reason:
+            self._finish_reason = choice.finish_reason
+
+
+def error_text(body: bytes) -> str:
+    """The message in an error's body, wherever this kind of server puts it."""
+    try:
+        found = msgspec.json.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _shown(body)
+    for name in ("error", "detail", "message"):
+        if isinstance(found, dict):
+            found = found.get(name) or found
+    return _shown(found.encode() if isinstance(found, str) else msgspec.json.encode(found))
+
+
+def _is_error(payload: bytes) -> bool:
+    """Whether an event with no choices is an error that is not wrapped in `error`."""
+    fields = msgspec.json.decode(payload)
+    return "detail" in fields or "error" in (fields.get("object"), fields.get("type"))
+
+
+def _error_event(payload: bytes) -> BadReply:
+    return BadReply(f"sent an error after HTTP 200: {error_text(payload)}")
+
+
+def _shown(text: bytes) -> str:
+    line = " ".join(text.decode(errors="replace").split())
+    return "".join(filter(str.isprintable, line[:_SHOWN_CHARACTERS])) or "(no message)"

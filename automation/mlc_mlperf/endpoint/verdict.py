@@ -1,0 +1,94 @@
+"""What a result says about the server and about the client that measured it."""
+
+from __future__ import annotations
+
+from mlc_mlperf.api import Decoding, Report
+from mlc_mlperf.endpoint.auditing import Auditor
+from mlc_mlperf.endpoint.identity import Identity
+from mlc_mlperf.endpoint.limits import ClientLoad
+from mlc_mlperf.endpoint.probe import Findings
+
+_REENCODED = "its token ids were made by encoding the server's text again"
+
+
+def features(findings: Findings, decoding: Decoding) -> set[str]:
+    extras = findings.form.extras
+    found = {"chat", *({"beams", "min-tokens", "ids-out"} & set(extras))}
+    if findings.form.ids_in:
+        found.add("ids-in")
+    if not decoding.min_new_tokens:
+        found.add("min-tokens")
+    if not (decoding.temperature and decoding.top_k) or "top_k" in extras:
+        found.add("sampling")
+    return found
+
+
+def introduction(identity: Identity, findings: Findings) -> str:
+    form = findings.form
+    takes = "token ids" if form.ids_in else "text"
+    gives = "token ids" if "ids-out" in form.extras else "text"
+    return f"{identity.engine} serves `{identity.model}`; it takes {takes} and gives {gives}"
+
+
+def defects(findings: Findings) -> list[str]:
+    """What keeps any figure of this server from being the benchmark's."""
+    found = []
+    if not findings.counts_tokens:
+        found.append(
+            "the server does not count tokens (`usage`), so they are counted from its text"
+        )
+    if findings.added_tokens > 1:  # one is a token that begins every text
+        found.append(f"the server adds {findings.added_tokens} tokens of its own to each prompt")
+    return found
+
+
+def warnings(identity: Identity, findings: Findings, reused: str = "") -> list[str]:
+    """What makes a result unofficial, but lets it be measured."""
+    found = []
+    if findings.counts_tokens and not findings.same_tokenizer:
+        found.append("the server's tokenizer is not that of the model asked for")
+    if reused or findings.reuses_prefixes:
+        found.append(
+            f"the server has prefix reuse on{reused}, which MLPerf's rules forbid: "
+            f"{identity.dialect.reuse_off}"
+        )
+    return found
+
+
+def report(identity: Identity, auditor: Auditor, load: ClientLoad, reencoded: int) -> Report:
+    findings, answers = auditor.findings, auditor.answers
+    reused = (
+        f" ({auditor.reused_tokens:,} prompt tokens of {auditor.with_reuse:,} in {answers:,} "
+        "requests came from its cache)"
+    )
+    unofficial = defects(findings) + warnings(identity, findings, reused * bool(auditor.with_reuse))
+    if auditor.too_short and "min-tokens" in findings.form.extras:
+        unofficial.append(f"the server ignored the least length in {auditor.too_short:,} answers")
+    reuse = "none" if findings.reports_reuse else "not checked"
+    if auditor.with_reuse or findings.reuses_prefixes:
+        reuse = "found"
+    notes = {
+        "prefix reuse was not checked, because the server does not report it": reuse
+        == "not checked",
+        _REENCODED: reencoded,
+        f"{auditor.empty:,} of {answers:,} answers were empty": auditor.empty,
+        f"{load.resent:,} requests were sent again, with their clocks running, because their "
+        "connections closed before any reply": load.resent,
+    }
+    facts = {
+        "engine": identity.dialect.name,
+        "engine_version": identity.version,
+        "served_model": identity.model,
+        "ids_in": findings.form.ids_in,
+        "ids_reencoded": bool(reencoded),
+        "prefix_reuse": reuse,
+        "answers_per_server": load.answers_per_server,
+        "most_open_streams": load.most_streams,
+        "requests_resent": load.resent,
+        "client_processes": load.processes,
+        "client_busy_share": round(load.busy_share, 3),
+        "client_lag_ms": round(load.lag_seconds * 1e3, 2),
+    }
+    return Report(
+        [note for note, due in notes.items() if due] + load.bottlenecks(), unofficial, facts
+    )

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tokenizers import SentencePieceBPETokenizer
+
+from mlc_mlperf import api, trial_data
+from mlc_mlperf.endpoint.reencoding import Reencoder
+from tests.mlc_mlperf.endpoint.servers import END_TOKEN
+
+
+def opened(folder):
+    return api.open_tokenizer(api.Workload("llama", "endpoint", str(folder)))
+
+
+@pytest.fixture(scope="module")
+def tokenizer(tokenizer_file):
+    return opened(tokenizer_file.parent)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.text("the bridge\n.é🙂", min_size=1, max_size=8), min_size=1, max_size=8),
+    st.none() | st.integers(1, 40),
+    st.booleans(),
+)
+def test_the_ids_spell_the_text_and_begin_with_the_first_token(tokenizer, pieces, count, stopped):
+    reencoder = Reencoder(tokenizer, END_TOKEN)
+    ids = reencoder.ids(pieces, count, stopped)
+    assert tokenizer.decode(ids) == "".join(pieces)
+    assert ids[0] == reencoder.first(pieces[0])
+    assert END_TOKEN not in ids[:-1]
+
+
+def test_the_number_of_ids_is_the_server_s_count_where_the_text_allows(tokenizer):
+    reencoder, pieces = (
+        Reencoder(tokenizer, END_TOKEN),
+        ["The", " b", "r", "idge", " said", " that"],
+    )
+    assert len(tokenizer.encode("".join(pieces))) == 5
+    for count in (5, 6, 7, 8):
+        assert len(reencoder.ids(pieces, count, stopped=False)) == count
+    assert reencoder.ids(pieces, 7, stopped=True)[6:] == [END_TOKEN]
+    assert reencoder.ids([], 1, stopped=True) == [reencoder.first("")] == [END_TOKEN]
+
+
+def test_sentencepiece_gets_no_space_in_the_middle_of_a_word(tmp_path):
+    trained = SentencePieceBPETokenizer()
+    texts = [f"\n{each['input']}\n" for each in json.loads(trial_data.ARTICLES.read_bytes())]
+    trained.train_from_iterator(texts, 600, show_progress=False)
+    trained.save(str(tmp_path / "tokenizer.json"))
+    tokenizer = opened(tmp_path)
+    ids = Reencoder(tokenizer, END_TOKEN).ids([" The", " open", "ing", "s"], None, stopped=False)
+    assert tokenizer.decode(ids) == "The openings"
