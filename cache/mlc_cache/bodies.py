@@ -36,7 +36,7 @@ _PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 _SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|\bsso\b|\bo?auth(?!ors?\b)|\bsaml", re.I)
 
 
-class Origin(NamedTuple):
+class BodyInfo(NamedTuple):
     """What was asked for, and what the server said about the body that it sent."""
 
     url: str
@@ -47,7 +47,7 @@ class Origin(NamedTuple):
     encodings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, url: str, name: str, response: Response) -> Origin:
+    def of(cls, url: str, name: str, response: Response) -> BodyInfo:
         headers = Message()
         for header in ("Content-Disposition", "Content-Type"):
             headers[header] = response.headers.get(header, "")
@@ -68,69 +68,67 @@ class Origin(NamedTuple):
         return any(name.lower().endswith(suffixes) for name in names)
 
 
-def decode_body(path: Path, origin: Origin, *, wholly: bool = False) -> None:
+def decode_body(path: Path, info: BodyInfo, *, wholly: bool = False) -> None:
     """Undo the body's Content-Encoding, in place.
 
     Unless `wholly`, a `.gz` stays compressed when its only gzip layer is the declared one.
     """
-    for encoding in reversed(origin.encodings):
-        is_own = not wholly and _is_own_compression(encoding, origin)
+    for encoding in reversed(info.encodings):
+        is_own = not wholly and _is_own_compression(encoding, info)
         if is_own and (encoding != "gzip" or not _gzip_head(path).startswith(GZIP_MAGIC)):
             continue
         try:
             with Draft(path.parent) as draft:
                 with open(draft, "wb") as file:
-                    file.writelines(_decoded(path, encoding, origin))
+                    file.writelines(_decoded(path, encoding, info))
                 os.replace(draft, path)
         except (EOFError, zlib.error, gzip.BadGzipFile) as failure:
             raise CacheError(
-                f"{public_url(origin.url)} sent damaged {encoding} data: {failure}",
+                f"{public_url(info.url)} sent damaged {encoding} data: {failure}",
                 hint="run the command again, or give a mirror or a local copy",
             ) from None
 
 
-def refuse_stand_in(path: Path, origin: Origin) -> None:
+def refuse_stand_in(path: Path, info: BodyInfo) -> None:
     """Refuse an empty body, a web page or a Git LFS pointer. All arrive with status 200."""
     with path.open("rb") as file:
         head = file.read(CHUNK)
-    if origin.encodings and head.startswith(GZIP_MAGIC):
+    if info.encodings and head.startswith(GZIP_MAGIC):
         head = _gzip_head(path) or head
-    if not head and local_path(origin.url) is None:
+    if not head and local_path(info.url) is None:
         raise CacheError(
-            f"{public_url(origin.url)} sent nothing",
+            f"{public_url(info.url)} sent nothing",
             hint="try again later or give a mirror; if the file is empty, give its checksum",
         )
     if head.startswith(LFS_POINTER):
         raise CacheError(
-            f"{public_url(origin.url)} is a Git LFS pointer, not the file that it stands for",
+            f"{public_url(info.url)} is a Git LFS pointer, not the file that it stands for",
             hint="use the host's download link, or fetch the repo with `get,git,repo,_lfs`",
         )
-    is_html = origin.content_type in ("text/html", "application/xhtml+xml")
-    title = page_title(head, origin.name or file_name(origin.url), declared_html=is_html)
-    if title is not None and not _is_wanted_page(origin):
+    is_html = info.content_type in ("text/html", "application/xhtml+xml")
+    title = page_title(head, info.name or file_name(info.url), declared_html=is_html)
+    if title is not None and not _is_wanted_page(info):
         raise CacheError(
-            f"{public_url(origin.final_url or origin.url)} sent a web page instead of a file"
+            f"{public_url(info.final_url or info.url)} sent a web page instead of a file"
             + (f": {title!r}" if title else ""),
             hint="it may want a login or be over its quota: download the file in a browser and "
             "give its path; to keep a page, give it a name that ends in `.html`",
         )
 
 
-def _is_wanted_page(origin: Origin) -> bool:
-    asked, final = urlsplit(origin.url), urlsplit(origin.final_url or origin.url)
+def _is_wanted_page(info: BodyInfo) -> bool:
+    asked, final = urlsplit(info.url), urlsplit(info.final_url or info.url)
     if _SIGN_IN.search(f"{final.hostname}{final.path}") and not _SIGN_IN.search(
         f"{asked.hostname}{asked.path}"
     ):
         return False
     is_index = asked.path[-1:] in ("", "/") and not asked.query
-    return origin.has_suffix(_PAGE_SUFFIXES) or (
-        is_index and origin.name in ("", file_name(origin.url))
-    )
+    return info.has_suffix(_PAGE_SUFFIXES) or (is_index and info.name in ("", file_name(info.url)))
 
 
-def _is_own_compression(encoding: str, origin: Origin) -> bool:
+def _is_own_compression(encoding: str, info: BodyInfo) -> bool:
     types = (f"application/{encoding}", f"application/x-{encoding}")
-    return origin.content_type in types or origin.has_suffix(_OWN_SUFFIXES.get(encoding, ()))
+    return info.content_type in types or info.has_suffix(_OWN_SUFFIXES.get(encoding, ()))
 
 
 def _gzip_head(path: Path) -> bytes:
@@ -141,8 +139,8 @@ def _gzip_head(path: Path) -> bytes:
         return b""
 
 
-def _decoded(path: Path, encoding: str, origin: Origin) -> Iterator[bytes]:
-    """urllib3's decoders take a stream that is cut short for a whole one, so they are not used."""
+def _decoded(path: Path, encoding: str, info: BodyInfo) -> Iterator[bytes]:
+    """The decoded body. Unlike urllib3's decoders, this fails on a stream that is cut short."""
     if encoding == "gzip":
         with gzip.open(path) as unpacked:
             yield from iter(lambda: unpacked.read(CHUNK), b"")
@@ -150,7 +148,7 @@ def _decoded(path: Path, encoding: str, origin: Origin) -> Iterator[bytes]:
         yield from _inflated(path)
     else:
         raise CacheError(
-            f"{public_url(origin.url)} sent the file compressed as `{encoding}`, unasked",
+            f"{public_url(info.url)} sent the file compressed as `{encoding}`, unasked",
             hint="give a mirror, or download the file in a browser and give its path",
         )
 

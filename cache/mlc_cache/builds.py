@@ -25,7 +25,7 @@ _FICLONE = 0x40049409
 
 
 class Build:
-    """The right to build one request. Lock, look again, then `begin` or `renew`, then `finish`.
+    """One build of an entry. Call `lock`, search again, `begin` or `renew`, and then `finish`.
 
     Steps inherit `descriptors`, so after a kill the next builder waits for their orphans.
     """
@@ -91,7 +91,7 @@ class Build:
         return self.path
 
     def finish(self, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
-        """Write the record, from which on the entry counts."""
+        """Flush the entry if it was costly, and write the record that makes it count."""
         meta["uid"] = self._uid
         meta["mlcrun"]["seconds"] = round(time.monotonic() - self._started, 3)
         share_with_group(self.path)

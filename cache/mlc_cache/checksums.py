@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 
-from mlc_cache.errors import CacheError, Malformed
+from mlc_cache.errors import CacheError, MalformedInput
 
 # `git` is the id that git gives a file's content, which is all a model hub states for small files.
 DIGITS = {"md5": 32, "sha1": 40, "sha256": 64, "sha384": 96, "sha512": 128, "git": 40}
@@ -20,7 +20,7 @@ def parse_checksum(text: str) -> str:
     fitting = [name for name, length in DIGITS.items() if length == len(digits)]
     algorithm = algorithm.replace("-", "") or next(iter(fitting), "")
     if algorithm not in fitting or digits.strip("0123456789abcdef"):
-        raise Malformed(
+        raise MalformedInput(
             f"`{text}` is not a checksum",
             hint="give the hex digits of an MD5, SHA-1, SHA-256 or SHA-512 sum, as in `sha256:HEX`",
         )

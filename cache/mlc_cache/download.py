@@ -1,4 +1,4 @@
-"""Bringing one file from the first mirror that has it, across broken connections and runs."""
+"""Downloading one file from the first mirror that has it, across broken connections and runs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 
 from mlc_cache import web
-from mlc_cache.bodies import Origin, decode_body, refuse_stand_in
+from mlc_cache.bodies import BodyInfo, decode_body, refuse_stand_in
 from mlc_cache.checksums import file_checksums
 from mlc_cache.errors import CacheError
 from mlc_cache.files import write_atomic
@@ -51,7 +51,7 @@ class Download:
         self._on_wait = on_wait or (lambda reason: None)
         self._network = network
         self._name = name
-        self._origin = Origin("")
+        self._info = BodyInfo("")
 
     def run(self, urls: list[str], headers: Mapping[str, str]) -> str:
         """Complete the partial file. Returns its SHA-256."""
@@ -88,7 +88,7 @@ class Download:
             return self._fetch_and_verify(client, url)
 
     def _fetch_and_verify(self, client: web.Client, url: str) -> str:
-        self._origin = Origin(url, self._name)
+        self._info = BodyInfo(url, self._name)
         try:
             if (path := local_path(url)) is not None:
                 self._copy(path)
@@ -124,7 +124,7 @@ class Download:
         # Ranges and checksums count the file's own bytes, so it must not be compressed on the way.
         with client.open(url, {"Accept-Encoding": "identity", **resume}) as response:
             start = self._done() if resume and response.status_code == 206 else 0
-            self._origin = Origin.of(url, self._name, response)
+            self._info = BodyInfo.of(url, self._name, response)
             if resume and not self._continues(response, resume):
                 self._partial.unlink()
                 return self._transfer(client, url)
@@ -136,7 +136,7 @@ class Download:
             if not start:
                 self._partial.unlink(missing_ok=True)
             source = {"url": public_url(url), "validator": _validator(response)}
-            write_atomic(self._source, json.dumps({**source, "encodings": self._origin.encodings}))
+            write_atomic(self._source, json.dumps({**source, "encodings": self._info.encodings}))
             try:
                 self._write(response.raw.stream(CHUNK, decode_content=False), start)
             except web.TRANSPORT_ERRORS as failure:
@@ -146,7 +146,7 @@ class Download:
         return None
 
     def _resume_headers(self, url: str) -> dict[str, str]:
-        """Resume only where a change upstream would show: to the server, or in the checksum."""
+        """The headers that resume, if the server or the checksum would reveal a changed file."""
         if not self._done():
             return {}
         headers = {"Range": f"bytes={self._done()}-"}
@@ -162,13 +162,13 @@ class Download:
             return {}
 
     def _continues(self, response: requests.Response, asked: Mapping[str, str]) -> bool:
-        """False for an answer that is a part, but not the rest, of the file that was begun."""
+        """Whether the answer is usable: the whole file, or the rest of the one that was begun."""
         if response.status_code != 206:
             return response.status_code != 416
         offered = response.headers.get("Content-Range", "")
         validator = _validator(response)
         same = not validator or asked.get("If-Range", validator) == validator
-        same = same and tuple(self._read_source().get("encodings", ())) == self._origin.encodings
+        same = same and tuple(self._read_source().get("encodings", ())) == self._info.encodings
         return same and offered.startswith(f"bytes {self._done()}-")
 
     def _write(self, chunks: Iterable[bytes], start: int) -> None:
@@ -180,19 +180,19 @@ class Download:
 
     def _verify(self) -> str:
         algorithm, _, expected = self._checksum.partition(":")
-        origin = self._origin
+        info = self._info
         # A checksum says whether the file is the body as it came, or the body decoded.
         sums = file_checksums(self._partial, "sha256", algorithm) if expected else {}
-        if origin.encodings and not (expected and sums[algorithm] == expected):
-            decode_body(self._partial, origin, wholly=bool(expected))
+        if info.encodings and not (expected and sums[algorithm] == expected):
+            decode_body(self._partial, info, wholly=bool(expected))
             sums = {}
         sums = sums or file_checksums(self._partial, "sha256", algorithm or "sha256")
         if expected and sums[algorithm] == expected:
             return sums["sha256"]
-        refuse_stand_in(self._partial, origin)
+        refuse_stand_in(self._partial, info)
         if expected:
             raise ChecksumMismatch(
-                f"checksum mismatch for {public_url(origin.url)}: expected {self._checksum}, "
+                f"checksum mismatch for {public_url(info.url)}: expected {self._checksum}, "
                 f"got {algorithm}:{sums[algorithm]} ({self._done()} bytes)",
                 hint="the file has changed upstream or the checksum is wrong; nothing was kept",
             )

@@ -9,5 +9,7 @@ class CacheError(Exception):
         self.hint = hint
 
 
-class Malformed(CacheError):
+class MalformedInput(CacheError):
+    """A URL or a checksum is written wrongly."""
+
     exit_code = 2  # bad usage

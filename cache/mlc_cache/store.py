@@ -105,7 +105,7 @@ class Store:
             self._by_alias.pop(alias, None)
 
     def remember(self, entry: Entry) -> None:
-        """Count an entry that this run has just finished."""
+        """Add an entry that this run has just finished to those that lookups see."""
         if (known := self._by_alias.get(entry.owner_alias)) is None:
             self._listing = None
         else:

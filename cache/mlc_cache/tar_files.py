@@ -75,7 +75,7 @@ def tar_members(
 
 
 def _check_end(tar: tarfile.TarFile, stream: IO[bytes]) -> None:
-    """tarfile takes a missing or broken header for the end. The true end is a block of zeros."""
+    """Check for the closing block of zeros, since tarfile takes any broken header for the end."""
     if stream.tell() != tar.offset + tarfile.BLOCKSIZE:
         raise EOFError("its end marker is missing")
     rest = stream.read(2 * _LARGE_RECORDS[-1])  # Reaching the end checks a compressed stream's CRC.

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from mlc_cache.credentials import public_url as public_url
 from mlc_cache.credentials import without_user as without_user
-from mlc_cache.errors import Malformed
+from mlc_cache.errors import MalformedInput
 
 
 def check_url(url: str) -> None:
@@ -23,7 +23,7 @@ def check_url(url: str) -> None:
             usable = parts.netloc in ("", "localhost") and parts.path.startswith("/")
             hint = "give the whole path after three slashes, as in file:///data/set.tar"
     if not usable:
-        raise Malformed(f"`{public_url(url)}` is not a URL that can be downloaded", hint=hint)
+        raise MalformedInput(f"`{public_url(url)}` is not a URL that can be downloaded", hint=hint)
 
 
 def origin(url: str) -> tuple[str, str]:

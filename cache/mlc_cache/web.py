@@ -100,7 +100,7 @@ class Client(requests.Session):
             raise explain(failure, url) from None
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-        """Each redirect comes through here too, after requests has applied the user's .netrc."""
+        """Send a request or a redirect, adding the private headers for the trusted host only."""
         url = request.url or ""
         if origin(url) == self._trusted:
             request.headers.update(self._private)
@@ -112,7 +112,7 @@ class Client(requests.Session):
         super().rebuild_auth(request, response)  # type: ignore[no-untyped-call]
 
     def _verification(self, url: str) -> str | bool:
-        """A host in pip's `trusted-host` is not verified, as pip does not verify it."""
+        """The `verify` option for a URL: off for a host in pip's `trusted-host`, as in pip."""
         host = origin(url)[1]
         names = {host, f"{host}:443", urlsplit(url).hostname}
         if names.isdisjoint(self._network.get("trusted-host", "").lower().split()):
@@ -185,7 +185,7 @@ def _retry_after(response: requests.Response) -> float:
 
 
 def explain(failure: Exception, url: str) -> CacheError:
-    """The library's own messages quote whole URLs, tokens included, so none is passed on."""
+    """Turn a failure of `requests` into our own. Its message may hold tokens, so is not used."""
     shown, kinds, cause = public_url(url), requests.exceptions, root_cause(failure)
     if isinstance(failure, kinds.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(failure):
         return CacheError(

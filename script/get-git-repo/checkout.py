@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
 import tarfile
-import tempfile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -14,6 +12,7 @@ from mlc.basics.remote import blob_store
 from mlc.git import Environment, Git, GitResult, Login
 from mlc_cache.archives import extract
 from mlc_cache.checksums import file_checksums
+from mlc_cache.drafts import Draft
 from mlc_cache.files import remove_tree
 from mlc_cache.urls import without_user
 
@@ -115,9 +114,7 @@ class Checkout:
 
     def _keep(self) -> str:
         store = blob_store(self._step)
-        os.makedirs(store.root, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=store.root) as folder:
-            path = f"{folder}/history.tar"
+        with Draft(store.root) as path:
             with tarfile.open(path, "w") as tar:
                 tar.add(self._folder / ".git", ".git")
             blob = store.adopt(path, file_checksums(path, "sha256")["sha256"], [])

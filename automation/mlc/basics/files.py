@@ -80,17 +80,17 @@ def fetch(step: mlc.Step, file: RemoteFile) -> Path:
     return target
 
 
-def expect_folder(inputs: Mapping[str, Any], name: str) -> None:
+def expect_folder(inputs: Mapping[str, str | None], name: str) -> None:
     """Refuse, before any download, an input that should name a folder and leads to a file."""
-    if not inputs[name]:
+    if not (given := inputs[name]):
         return
-    path = Path(inputs[name])
+    path = Path(given)
     if file := next(filter(os.path.isfile, (path, *path.parents)), None):
         raise mlc.UsageError(f"`{file}` is a file", hint=f"give `--{name}` a folder")
 
 
 def place_for_user(step: mlc.Step, source: Path, target: Path) -> None:
-    """Link a download into a folder of the user's, where no other file may be lost to it."""
+    """Link a download into a folder of the user's, without replacing a different file."""
     import filecmp
 
     from mlc_cache.blobs import Blob
@@ -123,7 +123,7 @@ def stamp(*paths: str | Path) -> str:
 
 
 def visible_files(path: Path) -> list[Path]:
-    """Hidden files are left out: git and the hub's tools rewrite theirs at every visit."""
+    """The files at or under a path, less hidden ones, which git and the hub's tools rewrite."""
     if not path.is_dir():
         return [path] if path.is_file() else []
     found = []
@@ -138,7 +138,7 @@ def local_sources(urls: list[str]) -> list[str]:
 
 
 def also_named(exports: dict[str, str], key: object, path: str) -> dict[str, str]:
-    """Community scripts choose a key of their own for the path that they get."""
+    """Add `path` to the exports under `key` too, if the caller has chosen such a key."""
     return {**exports, str(key): path} if key else exports
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import quote
 
 from mlc.basics.pinned import are_texts
@@ -32,6 +32,13 @@ WEIGHTS = (
 )
 
 
+class Snapshot(TypedDict):
+    """A model's commit, with the checksum and size of each wanted file, as a pin stores it."""
+
+    commit: str
+    files: dict[str, tuple[str, int]]
+
+
 class Hub:
     def __init__(self, model: str, token: str | None) -> None:
         self.model = model
@@ -49,7 +56,7 @@ class Hub:
         trusted = self._token and origin(url) == origin(self._endpoint)
         return {"Authorization": f"Bearer {self._token}"} if trusted else {}
 
-    def resolve(self, revision: str, patterns: list[str], log: Callable[[str], None]) -> Any:
+    def resolve(self, revision: str, patterns: list[str], log: Callable[[str], None]) -> Snapshot:
         """The commit and its wanted files. No URL is in it, so it holds for any endpoint."""
         api = f"{self._endpoint}/api/models/{self.model}"
         try:
@@ -65,7 +72,7 @@ class Hub:
         wanted = choose_files(list(tree), patterns, self.model)
         return {"commit": commit, "files": {name: tree[name] for name in wanted}}
 
-    def files(self, answer: Any) -> list[RemoteFile]:
+    def files(self, answer: Snapshot) -> list[RemoteFile]:
         base = f"{self._endpoint}/{self.model}/resolve/{answer['commit']}"
         return [
             RemoteFile(name, [f"{base}/{quote(name)}"], checksum, size)
@@ -103,7 +110,7 @@ class Hub:
         return json.loads(text), next_page
 
 
-def is_answer(answer: Any) -> bool:
+def is_answer(answer: Snapshot) -> bool:
     """Whether this is as `Hub.resolve` gave it."""
     sound = (are_texts(text) and isinstance(size, int) for text, size in answer["files"].values())
     return are_texts(answer["commit"]) and bool(answer["files"]) and all(sound)

@@ -1,4 +1,4 @@
-"""Pins as a lock gives them, which someone may have edited."""
+"""Reading pins, and refusing one that was edited in its lock."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def known(step: mlc.Step, name: str, basis: str, is_sound: Callable[[Any], bool]) -> Any:
-    """As `step.known_pin`. `is_sound` may also trip over an answer of another shape."""
+    """Return `step.known_pin`, unless `is_sound` rejects the answer or raises an error for it."""
     answer = step.known_pin(name, basis)
     try:
         if answer is None or is_sound(answer):

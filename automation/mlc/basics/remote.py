@@ -54,7 +54,7 @@ def check_name(name: str | None) -> None:
 
 
 def inside(folder: Path, name: str, refusal: type[Error] = Error) -> Path:
-    """`name` under `folder`. It may come from a server, so it is not allowed to lead out."""
+    """Join `name` to `folder`, refusing a name that leads outside it."""
     relative = PurePosixPath(name)
     if relative.is_absolute() or ".." in relative.parts or not relative.parts or "\0" in name:
         raise refusal(
@@ -110,7 +110,7 @@ def download_all(
 def _run_together(
     jobs: Iterable[Callable[[], object]], stop: threading.Event, tick: Callable[[], None]
 ) -> None:
-    """Daemon threads, unlike an executor's, let Ctrl-C end the run while a server is silent."""
+    """Run the jobs in daemon threads, so that Ctrl-C ends the run while a server is silent."""
     pending = iter(jobs)
     failures: list[BaseException] = []
 

@@ -1,4 +1,4 @@
-"""Running uv, with only those of the user's own uv settings that the job at hand can bear."""
+"""Running uv, with only those of the user's own uv settings that are safe for the job."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def empty_cache(home: Home) -> bool:
 def _run(
     step: mlc.Step, arguments: Sequence[object], env: Mapping[str, str | None], cwd: Path
 ) -> None:
-    """If uv fails, its own explanation becomes the error's details."""
+    """Run uv. If it fails, its own explanation becomes the error's details."""
     argv = [*_command(Home(str(step.home))), *map(str, arguments)]
     done = step.run(argv, env=env, cwd=cwd, check=False)
     if done.status:

@@ -20,7 +20,7 @@ def download(i: dict[str, Any]) -> dict[str, Any]:
     import requests
     import urllib3
 
-    from mlc_cache.bodies import Origin, decode_body, refuse_stand_in
+    from mlc_cache.bodies import BodyInfo, decode_body, refuse_stand_in
 
     verify = not is_false(os.environ.get("MLC_VERIFY_SSL") or i.get("verify_ssl"))
     authority = os.environ.get("MLC_SSL_CA_FILE") or i.get("ssl_ca_file")
@@ -32,16 +32,16 @@ def download(i: dict[str, Any]) -> dict[str, Any]:
         verify=verify and (authority or True),
     ) as response:
         response.raise_for_status()
-        origin = Origin.of(i["url"], i.get("filename") or "", response)
-        name = origin.name or origin.offered_name or file_name(response.url)
+        info = BodyInfo.of(i["url"], i.get("filename") or "", response)
+        name = info.name or info.offered_name or file_name(response.url)
         target = Path(i.get("path") or ".", name).absolute()
         chunks = response.raw.stream(int(i.get("chunk_size") or 1 << 20), decode_content=False)
         try:
             with Draft(target.parent, Home.current().drafts) as draft:
                 with open(draft, "wb") as file:
                     file.writelines(chunks)
-                decode_body(Path(draft), origin)
-                refuse_stand_in(Path(draft), origin)
+                decode_body(Path(draft), info)
+                refuse_stand_in(Path(draft), info)
                 flush(draft)
                 os.replace(draft, target)
         except (CacheError, urllib3.exceptions.HTTPError) as failure:

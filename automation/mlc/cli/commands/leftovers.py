@@ -53,7 +53,7 @@ def clear_leftovers(home: Home, *, dry_run: bool) -> dict[str, int]:
 
 def _folders(home: Home) -> Iterator[str]:
     """Each folder in which a command may have made a temporary file, without a note of it."""
-    yield from (tempfile.gettempdir(), home.root, home.local)
+    yield from (tempfile.gettempdir(), os.getcwd(), home.root, home.local)
     yield from (f"{home.cache}/{name}" for name in list_folder(home.cache))
     for repo in load_repos(home):
         yield from () if repo.builtin else (repo.path, repo.scripts_path)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mlc.cli.commands.replay import find_lock
 from mlc.cli.parse.call import Call
-from mlc.cli.render.listing import count, report
+from mlc.cli.render.listing import Result, count, report
 from mlc.cli.render.terminal import Terminal
 from mlc.errors import NotFound, UsageError
 from mlc.resolve.flags import to_flags
@@ -27,7 +27,7 @@ EXPORT_HINT = (
 )
 
 
-def export_cache(call: Call) -> Data:
+def export_cache(call: Call) -> Result:
     """Write a request's downloads, wheels and pins to one file."""
     if not call.words or "," in Path(call.words[0]).name:
         raise UsageError("`mlc export cache` first needs the file to write", hint=EXPORT_HINT)
@@ -47,7 +47,7 @@ def export_cache(call: Call) -> Data:
     return _report(call, f"exported {_files(blobs)} to {path}", blobs, path=str(path))
 
 
-def import_cache(call: Call) -> Data:
+def import_cache(call: Call) -> Result:
     """Take an exported file's downloads, wheels and pins into this home."""
     if len(call.words) != 1:
         raise UsageError(
@@ -91,6 +91,6 @@ def _files(blobs: list[Blob]) -> str:
     return f"{count(len(blobs), 'file')} ({size})"
 
 
-def _report(call: Call, text: str, blobs: list[Blob], **paths: str) -> Data:
+def _report(call: Call, text: str, blobs: list[Blob], **paths: str) -> Result:
     result = {"return": 0, "files": len(blobs), "size": sum(blob.size for blob in blobs), **paths}
     return report(call, result, text)
