@@ -110,6 +110,7 @@ def _key_tables() -> list[str]:
         "An input": schema.INPUT,
         "A name under `offers`": schema.OFFER,
         "`needs`": schema.NEEDS,
+        "`service`": schema.SERVICE,
         "`docker`": schema.DOCKER,
         "`tests`": schema.TESTS,
         "An item of `tests.run_inputs`": schema.TEST,

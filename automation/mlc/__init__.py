@@ -4,7 +4,7 @@ from __future__ import annotations
 
 __version__ = "0.1.0"
 MLCFLOW_VERSION = "1.3.8"  # the release whose scripts and commands we run
-__all__ = ["Error", "Plan", "Step", "UsageError", "access"]
+__all__ = ["Error", "Plan", "Service", "Step", "UsageError", "access"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from mlc.errors import Error, UsageError
     from mlc.run.sealed.plan import Plan
     from mlc.run.sealed.step import Step
+    from mlc.run.services.service import Service
 else:
     _MODULE_OF = {
         "access": "mlc.cli.access",
         "Error": "mlc.errors",
         "UsageError": "mlc.errors",
         "Plan": "mlc.run.sealed.plan",
+        "Service": "mlc.run.services.service",
         "Step": "mlc.run.sealed.step",
     }
 

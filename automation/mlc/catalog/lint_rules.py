@@ -42,6 +42,8 @@ def setting_mistakes(own: Data, meta: Data) -> Iterator[Mistake]:
             # Only the whole script knows the choices that offers add.
             parse = (declared_inputs(meta)[name] if declared.choices_from else declared).parse
             yield from refusal(("inputs", name, "default"), parse, declared.default, "/")
+    if timeout := (own.get("service") or {}).get("timeout"):
+        yield from refusal(("service", "timeout"), parse_duration, timeout)
     for trail, block in blocks_of(own):
         if expiry := block.get("cache_expiration"):
             yield from refusal((*trail, "cache_expiration"), parse_duration, expiry)

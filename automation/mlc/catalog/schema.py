@@ -25,6 +25,7 @@ DEPENDENCY = Section("dependency", open=True)
 INPUT = Section("input")
 OFFER = Section("offer")
 NEEDS = Section("needs")
+SERVICE = Section("service")
 UPDATE = Section("update")
 DOCKER = Section("docker")
 TESTS = Section("tests")
@@ -98,6 +99,7 @@ SEALED_KEYS: dict[str, tuple[Shape, str]] = {
     "probe": (STRICT_SWITCH, "It only looks or computes, so it also runs in a dry run."),
     "portable": (STRICT_SWITCH, "Its cache entry is good on the host and in containers alike."),
     "measures": (STRICT_SWITCH, "Nothing runs beside it, and `--prefetch` stops short of it."),
+    "service": (SERVICE, "It is a program that a caller's step starts, and this says how."),
     "preferred": (STRICT_SWITCH, "It beats a repo's script when it accepts the whole request."),
     "yields_to_repo": (MapOf(VALUES), "Input values for which `preferred` does not hold."),
     "packages": (TEXTS, "Python packages whose files count as part of the script."),
@@ -248,6 +250,20 @@ NEEDS.keys = {
     "credentials": (TEXTS, "Environment variables that must be set, such as `HF_TOKEN`."),
 }
 
+SERVICE.keys = {
+    "command": (
+        VALUES,
+        "The program and its arguments. `<<<KEY>>>` stands for an env key, or for "
+        "`MLC_SERVICE_HOST`, `MLC_SERVICE_PORT` or `MLC_SERVICE_REPLICA`, which counts from 0.",
+    ),
+    "env": (MAPPING, "Environment variables to add to the user's and those three."),
+    "ready": (TEXT, "An HTTP path that answers 200 once it is ready; by default the port opens."),
+    "timeout": (VALUE, "How long it may take to be ready; `5m` by default."),
+    "replicas": (VALUE, "How many copies to start, up to 1,024; 1 by default."),
+    "gpus": (VALUE, "How many of the visible GPUs each replica gets to itself."),
+    "gpu_variable": (TEXT, "The variable that selects them; `CUDA_VISIBLE_DEVICES` by default."),
+}
+
 TESTS.keys = {
     "run_inputs": (ListOf(TEST, "a list of mappings"), "The runs; other keys are their flags."),
     "needs_pat": (ANYTHING, "Describes the tests; no effect on a run."),
@@ -308,7 +324,7 @@ DOCKER.keys = {
 }
 
 SECTIONS = (
-    *(SCRIPT, VARIATION, VERSION, DEPENDENCY, INPUT, OFFER, NEEDS),
+    *(SCRIPT, VARIATION, VERSION, DEPENDENCY, INPUT, OFFER, NEEDS, SERVICE),
     *(UPDATE, DOCKER, TESTS, TEST, CACHE_TAG, COMPAT),
 )
 

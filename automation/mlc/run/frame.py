@@ -48,6 +48,7 @@ class Frame:
         self.given: set[str] = set()
         self.offers: ChosenOffers | None = None  # if an input has `choices_from`
         self.dep_results: list[Frame] = []
+        self.services: dict[str, Frame] = {}  # those of `dep_results`, by name and by alias
         self.new_env: Data = {}
         self.new_state: Data = {}
         self._mark = ""
@@ -62,6 +63,10 @@ class Frame:
         if self.request.switch("force_cache") and is_on(self.meta.get("can_force_cache")):
             return True
         return is_on(self.meta.get("cache")) and not self.request.switch("skip_cache")
+
+    @property
+    def is_service(self) -> bool:
+        return self.meta.get("service") is not None and self.script.sealed
 
     def export_patterns(self, kind: str = "env") -> list[str]:
         dependency = self.invocation.dependency

@@ -213,6 +213,8 @@ def _absorb(frame: Frame, asked: Invocation, child: Frame, hidden: Data) -> None
         elif child.pending.exports is not None:
             pending.keys.append(own_key)
     frame.dep_results.append(child)
+    if child.is_service and asked.dependency:
+        frame.services.update(dict.fromkeys([child.script.alias, *asked.dependency.names], child))
     if not frame.script.sealed:
         merge(frame.scope.state, child.new_state)
         env.update(hidden)

@@ -1,4 +1,4 @@
-"""Calling a sealed script's own code: `run`, `plan` and `check` in customize.py, and run.sh."""
+"""Calling a sealed script's own code: the functions in customize.py, and run.sh."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from mlc_cache.files import read_bytes, remove_file
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from contextlib import AbstractContextManager
     from typing import Any
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
     from mlc.run.sealed.step import Step
+    from mlc.run.services.service import Address
     from mlc_cache.entries import Entry
 
 _IMPORTING = threading.RLock()
@@ -32,11 +34,15 @@ class SealedCode:
 
     @property
     def exists(self) -> bool:
+        if self.frame.is_service:  # Its customize.py may only build the command.
+            return bool(self._function("run") or self._run_file())
         return os.path.exists(self.customize) or self._run_file() is not None
 
     def run(self, folder: str | None) -> Data:
         """Run the step in `folder`, or in a scratch one. run.sh sees what `run` returned."""
         step = self._step(folder)
+        if not self.frame.meta.get("probe"):
+            step._start_service = self._start_service
         exports: Data = {}
         if self.frame.request.switch("print_env"):
             step.note("\n".join(f"{key}={value}" for key, value in sorted(step.env.items())))
@@ -67,6 +73,15 @@ class SealedCode:
             ("check", entry.name, entry.finished, self._situation()),
             lambda: str(function(self._step(entry.path), exports) or ""),
         )
+
+    def _start_service(self, name: str) -> AbstractContextManager[Address]:
+        from mlc.run.sealed.services import use_service
+
+        return use_service(self.frame, name, lambda frame: SealedCode(frame)._describe_service())
+
+    def _describe_service(self) -> object:
+        function = self._function("service")
+        return function(self._step(self.frame.node.entry or None)) if function else None
 
     def _situation(self) -> str:
         """All that tells one `Step` of this script from another."""
@@ -117,7 +132,8 @@ class SealedCode:
         if code is None or (name != "run" and name.encode() not in code):
             return None
         function: Callable[..., Any] | None = getattr(self._module(), name, None)
-        if name == "run" and function is None and self._run_file() is None:
+        needs_run = name == "run" and not self.frame.is_service
+        if needs_run and function is None and self._run_file() is None:
             raise Error(
                 f"{self.customize} has no `run(step)`",
                 hint="a sealed script's customize.py defines `run`, not `preprocess`",

@@ -24,7 +24,7 @@ _LONGEST_BUILD_IDS = 8192
 def key_of(frame: Frame) -> Data:
     session, declared = frame.session, declared_inputs(frame.meta)
     inputs = {name: value for name, value in frame.inputs.items() if value is not None}
-    key = {
+    key: Data = {
         "variations": frame.variations.names,
         "version": str(frame.recipe.wanted),
         "tags": sorted(frame.request.extra_cache_tags),
@@ -43,6 +43,12 @@ def key_of(frame: Frame) -> Data:
             for child in frame.dep_results
         ],
     }
+    if services := dict.fromkeys(frame.services.values()):
+        # A service answers the step, so all that decides its answers counts, exported or not.
+        key["deps"] += [
+            [each.script.alias, digest_of(key_of(each), session.contents.digests(each.script))]
+            for each in services
+        ]
     plain: Data = json.loads(json.dumps(session.secrets.to_references(key)))
     return plain
 

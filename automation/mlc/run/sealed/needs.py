@@ -61,10 +61,12 @@ def total_needs(root: Node) -> Plan:
         total.memory = max(total.memory, plan.memory)
         total.gpus = max(total.gpus, plan.gpus)
         total.credentials += plan.credentials
+        total.shortfalls += plan.shortfalls
     return total
 
 
-def shortfalls(session: Session, root: Node) -> Iterator[Error]:
+def shortfalls(session: Session, root: Node, *, for_container: bool = False) -> Iterator[Error]:
+    """What this machine lacks for a plan. A container has programs of its own."""
     needs = total_needs(root)
     measuring = not session.prefetch
     if session.offline and needs.downloads:
@@ -73,6 +75,8 @@ def shortfalls(session: Session, root: Node) -> Iterator[Error]:
         )
     if needs.gpus and measuring:
         yield from _gpu_shortfall(needs.gpus)
+    if measuring and not for_container:
+        yield from needs.shortfalls
     for key in dict.fromkeys(needs.credentials):
         if not (session.environ.get(key) or session.secrets.by_key.get(key) or session.offline):
             yield Error(

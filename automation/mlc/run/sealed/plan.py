@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
+    from mlc.errors import Error
     from mlc.resolve.values import Data
 
 
@@ -26,6 +27,7 @@ class Plan:
         exports: Mapping[str, str] | None = None,
         settings: Mapping[str, object] | None = None,
         notes: Iterable[str] = (),
+        shortfalls: Iterable[Error] = (),
     ) -> None:
         self.downloads = list(downloads)
         self.disk = disk
@@ -35,6 +37,7 @@ class Plan:
         self.exports = dict(exports or {})
         self.settings = dict(settings or {})
         self.notes = list(notes)
+        self.shortfalls = list(shortfalls)  # what must be installed first
 
     @property
     def download_size(self) -> int:

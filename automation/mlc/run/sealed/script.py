@@ -38,6 +38,8 @@ class SealedRun:
         self.walk.run_list(frame, "deps")
         self.walk.run_list(frame, "prehook_deps")
         self._own_step()
+        if frame.is_service:
+            self._announce_service()
         self.walk.run_list(frame, "posthook_deps")
         self.walk.run_list(frame, "post_deps")
         frame.compute_exports(complete=not frame.pending.steps)
@@ -67,10 +69,24 @@ class SealedRun:
             self._take(self._execute(None))
             frame.end(DONE)
 
+    def _announce_service(self) -> None:
+        frame = self.frame
+        if frame.dry:
+            frame.node.notes.append("a service, which only its caller's step starts")
+            frame.node.plan = frame.node.plan or self.code.plan()
+        elif frame.parent is None:
+            note = "is a service: it is set up, and a script that depends on it starts it"
+            self.session.say("note", f"`{frame.script.alias}` {note}")
+
+    @property
+    def _beyond_prefetch(self) -> bool:
+        """Whether the step measures or may start a service."""
+        return bool(self.frame.meta.get("measures") or self.frame.services)
+
     def _held_back(self) -> bool:
         """`--prefetch` stops short of the request's own step, a measurement, and what follows."""
         session = self.session
-        if session.prefetch and self.frame.meta.get("measures"):
+        if session.prefetch and self._beyond_prefetch:
             session.skipped_measurement = True
         return session.prefetch and (session.skipped_measurement or self.frame.parent is None)
 
@@ -97,9 +113,7 @@ class SealedRun:
             return self._hit(entry)
         if new or entry:
             frame.node.reason = "`--new`" if new else "`--renew`"
-        if frame.dry or (
-            self.session.prefetch and frame.meta.get("measures") and self._held_back()
-        ):
+        if frame.dry or (self._beyond_prefetch and self._held_back()):
             return self._plan(frame.node.reason)
         self._check_needs()
         place = "" if stored.is_portable(frame) else self.session.place
@@ -159,7 +173,7 @@ class SealedRun:
         self._take(frame.node.plan.exports)
         frame.pending.keys += [key for key in frame.export_patterns() if key not in frame.env]
         frame.pending.steps.append(frame.script.alias)
-        if frame.meta.get("measures"):
+        if self._beyond_prefetch:
             self._held_back()
         frame.end(WOULD_RUN)
 

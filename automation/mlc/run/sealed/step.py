@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -17,6 +18,7 @@ from mlc_cache.files import flush_tree
 
 if TYPE_CHECKING:
     from mlc.run.frame import Frame
+    from mlc.run.services.service import Address
 
 Answer = TypeVar("Answer")
 OnProgress = Callable[[int, "int | None"], None]
@@ -50,6 +52,7 @@ class Step:
         self._session = session = frame.session
         self._work_dir = work_dir
         self._asked_if_dry = False
+        self._start_service: Callable[[str], AbstractContextManager[Address]] | None = None
         self.inputs: dict[str, Any] = frame.inputs
         self.given: set[str] = frame.given
         self.env: dict[str, str] = {key: as_text(value) for key, value in frame.env.items()}
@@ -126,6 +129,15 @@ class Step:
         if check and status:
             raise step_failed(self._frame, words[0], status)
         return Completed(status, kept.decode(errors="replace"))
+
+    def service(self, name: str) -> AbstractContextManager[Address]:
+        """Start a dependency that is a service, for a `with` block that gets its address."""
+        if self._start_service is None:
+            raise Error(
+                f"only `run` of a script that is no probe can start the service `{name}`",
+                hint="a plan calls `plan`, `check` and probes, and must start nothing",
+            )
+        return self._start_service(name)
 
     def download(
         self,

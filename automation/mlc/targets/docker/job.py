@@ -156,7 +156,7 @@ class DockerJob:
         if self.cuda and not self.dry_run:  # before an image of many gigabytes is pulled
             from mlc.run.sealed.needs import shortfalls
 
-            for shortfall in shortfalls(session, root):
+            for shortfall in shortfalls(session, root, for_container=True):
                 raise shortfall
 
     def _resolve_open(self) -> None:

@@ -1,0 +1,1 @@
+"""Services: programs that run while their caller's step needs them."""
