@@ -1,0 +1,67 @@
+import os
+import re
+import shutil
+import subprocess
+from importlib.metadata import distributions
+from pathlib import Path
+
+import mlc
+
+VERSION_SECONDS = 60  # A build for a GPU starts the driver first.
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    name, given = step.inputs["program"], step.inputs["server_program"]
+    found = _given(name, given) if given else _on_path(name, step.inputs["python"])
+    if not found:
+        return {}
+    package = step.inputs["package"]
+    version = _package_version(found, package) if package else _printed_version(found)
+    step.observe(f"version of {name}", version)
+    return {"MLC_SERVER_PROGRAM": found, "MLC_SERVER_PROGRAM_VERSION": version}
+
+
+def _given(name: str, given: str) -> str:
+    for path in (Path(given), Path(given, name), Path(given, "bin", name)):
+        if path.is_file() and os.access(path, os.X_OK):
+            return str(path)
+    raise mlc.UsageError(
+        f"`--server_program={given}` is not a program that can be run",
+        hint=f"give the path of `{name}`, or of the folder that it is installed in",
+    )
+
+
+def _on_path(name: str, python: str | None) -> str | None:
+    beside = os.path.dirname(shutil.which(os.path.expanduser(python)) or "") if python else ""
+    found = (beside and shutil.which(name, path=beside)) or shutil.which(name)
+    return os.path.abspath(found) if found else None
+
+
+def _package_version(program: str, package: str) -> str:
+    """Read from the files beside it, because these programs load PyTorch to answer `--version`."""
+    prefix = Path(program).resolve().parent.parent
+    folders = [str(folder) for folder in prefix.glob("lib*/python3*/*-packages")]
+    return next((found.version for found in distributions(name=package, path=folders)), "")
+
+
+def _printed_version(program: str) -> str:
+    """llama.cpp prints `version: BUILD (COMMIT)`, and calls a build made outside git 0 or 1."""
+    answer = subprocess.run(
+        [program, "--version"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=VERSION_SECONDS,
+    )
+    output = answer.stdout + answer.stderr
+    if answer.returncode:
+        raise mlc.Error(
+            f"`{program} --version` failed",
+            details=output.splitlines()[-3:],
+            hint="mend that installation, or name another with `--server_program`",
+        )
+    found = re.search(r"version: ([\w.+-]+)(?: \((\w+)\))?", output)
+    if not found:
+        return ""
+    return found[2] if found[1] in ("0", "1") and found[2] else found[1]

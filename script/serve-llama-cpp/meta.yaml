@@ -1,0 +1,28 @@
+alias: serve-llama-cpp
+uid: "85afa2f1a54493d8"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: A service that serves a GGUF file with llama.cpp, without prefix reuse
+tags: [serve, llama-cpp, serve-llama-cpp]
+sealed: true
+probe: true
+inputs:
+  checkpoint: {type: path, required: true, description: "The GGUF file"}
+  device: {default: cpu, env: MLC_SERVER_DEVICE, description: "`cpu`, or the kind of GPU"}
+  precision: {choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4], description: The type of the weights}
+  tp_size: {type: int, min: 1, description: The GPUs that one replica spans (default 1)}
+  replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
+  max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
+  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
+  batch_size: {type: int, min: 1, description: "A replica's slots, each with a context of its own (default 4 on the CPU, else 16)"}
+  threads: {type: int, min: 1, description: CPU threads for each replica}
+  server_args: {description: "Further arguments, quoted as in a shell"}
+  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`llama-server`, or the folder that it is installed in"}
+  gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
+  python: {description: Look for the engine in this interpreter's environment}
+deps:
+  - tags: detect,llm-server
+    program: llama-server
+    pass_inputs: [server_program, python]
+service: {ready: /health, timeout: 20m}
+new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

@@ -1,0 +1,29 @@
+alias: serve-sglang
+uid: "e08d2cf02ca5aa40"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: A service that serves a language model with SGLang, without prefix reuse
+tags: [serve, sglang, serve-sglang]
+sealed: true
+probe: true
+inputs:
+  checkpoint: {type: path, required: true, description: "The model's folder"}
+  device: {default: cuda, env: MLC_SERVER_DEVICE, description: "`cpu`, or the kind of GPU"}
+  precision: {choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4], description: The type of the weights}
+  tp_size: {type: int, min: 1, description: The GPUs that one replica spans (default 1)}
+  replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
+  max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
+  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
+  batch_size: {type: int, min: 1, description: The most requests that a replica works on at once}
+  threads: {type: int, min: 1, description: CPU threads for each replica}
+  server_args: {description: "Further arguments, quoted as in a shell"}
+  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`sglang`, or the folder that it is installed in"}
+  gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
+  python: {description: Look for the engine in this interpreter's environment}
+deps:
+  - tags: detect,llm-server
+    program: sglang
+    package: sglang
+    pass_inputs: [server_program, python]
+service: {ready: /health, timeout: 1h}
+new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

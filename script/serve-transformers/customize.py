@@ -1,0 +1,30 @@
+import mlc
+from mlc.basics.llm_servers import Engine, Server
+
+ENGINE = Engine(
+    "transformers",
+    package="transformers",
+    installs_for=("cpu", "cuda"),
+    quantises={"int8": "bnb-8bit", "int4": "bnb-4bit"},
+)
+
+
+def plan(step: mlc.Step) -> mlc.Plan:
+    return Server(step, ENGINE).plan()
+
+
+def run(step: mlc.Step) -> dict[str, str]:
+    return Server(step, ENGINE).exports()
+
+
+def service(step: mlc.Step) -> mlc.Service:
+    server = Server(step, ENGINE)
+    if "--continuous-batching" in server.extra_args:
+        step.warn("with `--continuous-batching`, `transformers serve` reuses prefixes unreported")
+    options = {
+        "--device": "cuda:0" if server.on_gpu else "cpu",
+        "--max-model-len": server.context_length,
+        "--dtype": server.dtype,
+        "--quantization": server.quantisation,
+    }
+    return server.service(["serve", server.model], options)

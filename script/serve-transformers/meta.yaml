@@ -1,0 +1,39 @@
+alias: serve-transformers
+uid: "88da61e30f59f133"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: A service that serves a language model with `transformers serve`
+tags: [serve, transformers, serve-transformers]
+sealed: true
+probe: true
+inputs:
+  checkpoint: {type: path, required: true, description: "The model's folder"}
+  device: {default: cpu, env: MLC_SERVER_DEVICE, description: "`cpu`, or the kind of GPU"}
+  precision: {env: MLC_SERVER_PRECISION, choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4], description: The type of the weights}
+  replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
+  max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
+  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
+  batch_size: {type: int, min: 1, description: "It answers one request at a time, so this has no effect"}
+  threads: {type: int, min: 1, description: CPU threads for each replica}
+  server_args: {description: "Further arguments, quoted as in a shell"}
+  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`transformers`, or the folder that it is installed in"}
+  gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
+  python: {description: Look for the engine in this interpreter's environment}
+deps:
+  - tags: detect,llm-server
+    program: transformers
+    package: transformers
+    pass_inputs: [server_program]
+    enable_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
+  - tags: get,python-env
+    names: [server-env]
+    sets: [pytorch]
+    packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>]
+    device: <<<MLC_SERVER_DEVICE>>>
+    pass_inputs: [python]
+    skip_if_env: {MLC_SERVER_PROGRAM: ["on"]}
+update_meta_if_env:
+  - enable_if_env: {MLC_SERVER_PRECISION: [int8, int4]}
+    env: {MLC_QUANTISER: bitsandbytes}
+service: {ready: /health, timeout: 20m}
+new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]
