@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 from binascii import crc32
 
+from mlc_cache import quick_json as json
 from mlc_cache.files import read_bytes, write_atomic
 
 PLACES_FORMAT = 1

@@ -37,12 +37,11 @@ def tail_offset(path: Path, lines: int) -> int:
         return start + sum(map(len, file.read(TAIL_BYTES).splitlines(keepends=True)[:-lines]))
 
 
-def last_lines(path: Path, count: int) -> list[str]:
-    """Return a log's last lines that are not blank."""
+def read_tail(path: Path) -> Tail:
     tail = Tail()
     for block in read_blocks(path, max(0, os.path.getsize(path) - TAIL_BYTES)):
         tail.add(block)
-    return tail.last_lines(count)
+    return tail
 
 
 class Tail:
@@ -60,4 +59,5 @@ class Tail:
         return self._kept.decode(errors="replace")
 
     def last_lines(self, count: int) -> list[str]:
+        """Return the last lines that are not blank."""
         return [line for line in self.text.splitlines() if line.strip()][-count:]

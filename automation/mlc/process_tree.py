@@ -6,9 +6,7 @@ found even after they have left its process group or lost their parent.
 
 from __future__ import annotations
 
-import contextlib
 import os
-import signal
 import sys
 import time
 
@@ -46,6 +44,9 @@ def stop_processes(mark: str, pid: int = 0, *, tidy_seconds: float = 0) -> None:
     if tidy_seconds and (leader := next((p for p in tree if p.pid == pid), None)):
         ended = _terminate_and_wait(leader, tidy_seconds)
         kill_at = time.monotonic() + (STOP_GRACE_SECONDS if ended else 0)
+    import contextlib
+    import signal
+
     while tree := set(filter(_is_alive, tree | _find_tree(mark, pid))):
         overdue = time.monotonic() - kill_at
         for process in tree if overdue > 0 else tree - signalled:
@@ -61,6 +62,8 @@ def _find_tree(mark: str, pid: int) -> set[psutil.Process]:
     import psutil
 
     tree = set()
+    import contextlib
+
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
             # Once it has been reaped, `pid` may name a stranger.
@@ -73,6 +76,8 @@ def _find_tree(mark: str, pid: int) -> set[psutil.Process]:
 
 def _terminate_and_wait(process: psutil.Process, seconds: float) -> bool:
     """Send SIGTERM, and return whether the process ended in time."""
+    import contextlib
+
     import psutil
 
     with contextlib.suppress(psutil.Error):
@@ -84,6 +89,8 @@ def _terminate_and_wait(process: psutil.Process, seconds: float) -> bool:
 
 
 def _is_alive(process: psutil.Process) -> bool:
+    import contextlib
+
     import psutil
 
     with contextlib.suppress(psutil.Error):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from mlc.errors import UsageError
 
 _BYTES = {"": 1, "b": 1}
@@ -14,6 +12,8 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def _quantity(text: object, units: dict[str, int], kind: str, example: str) -> float:
+    import re
+
     match = re.fullmatch(r"\s*(\d{1,18}(?:\.\d+)?)\s*([a-z]*)\s*", str(text).lower())
     if not match or match[2] not in units:
         raise UsageError(f"`{text}` is not a {kind}", hint=f"write it like {example}")
@@ -30,6 +30,8 @@ def parse_duration(text: object) -> float:
 
 def with_unit(text: str, example: str) -> str:
     """For a limit that deletes: `30` for 30 days, read as seconds, would take nearly everything."""
+    import re
+
     if re.fullmatch(r"[\d.\s]*[1-9][\d.\s]*", text):
         raise UsageError(f"`{text}` has no unit", hint=f"write it like `{text.strip()}{example}`")
     return text

@@ -6,10 +6,10 @@ record lies under the key `mlcrun`.
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
+from mlc_cache import quick_json as json
 from mlc_cache.files import flush, read_bytes, tree_size, write_atomic
 
 TYPE_CHECKING = False

@@ -8,8 +8,6 @@ import sys
 
 import pytest
 
-from tests.site import BIN
-
 SHOW = 'echo "$MLC_X $Y" >> "$TRACE"; echo to-stdout; echo to-stderr >&2'
 
 
@@ -146,13 +144,19 @@ def test_access(app):
     assert app.trace() == ["$(text) 2"]
 
 
+# The `mlc` that some versions of pip write imports `re` itself.
+RUN_AS_JSON = "from mlc.cli.main import main; main(['run', 'script', 't,app', '-j'])"
+
+
 def test_a_cached_run_imports_no_library(site):
-    meta = site.script("lib", "true", cache=True) / "meta.yaml"
-    os.utime(meta, (1e9, 1e9))
-    site.run("t,lib")
-    command = [sys.executable, "-X", "importtime", BIN / "mlcr", "t,lib"]
+    library = site.script("lib", "true", cache=True, env={"A": "<<<B>>>", "B": "b"})
+    for folder in (library, site.script("app", "true", deps=[{"tags": "t,lib"}])):
+        os.utime(folder / "meta.yaml", (1e9, 1e9))
+    site.run("t,app")
+    command = [sys.executable, "-X", "importtime", "-c", RUN_AS_JSON]
     log = subprocess.run(command, env=site.env, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    libraries = {"docker", "git", "jinja2", "packaging", "requests", "rich", "tabulate", "yaml"}
+    libraries = {"docker", "jinja2", "packaging", "requests", "rich", "tabulate", "yaml"}
     assert "mlc.run.walk" in imported
     assert imported.isdisjoint({*libraries, "argparse", "dataclasses", "logging", "subprocess"})
+    assert imported.isdisjoint({"contextlib", "json", "signal"})

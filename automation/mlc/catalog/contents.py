@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from _blake2 import blake2b  # `hashlib` would load OpenSSL, a tenth of a cached run.
 
 from mlc.errors import Error
@@ -100,6 +99,8 @@ class Contents:
             ".py": rb"""\[\s*['"]([A-Z]\w+)['"]\s*\]\s*\+?=(?!=)""",
             ".sh": rb"\b([A-Z]\w+)=",
         }
+        import re
+
         found = (
             re.findall(patterns[name[-3:]], text) for name, text in texts if name[-3:] in patterns
         )
@@ -108,6 +109,11 @@ class Contents:
     def mentions(
         self, script: Script, word: str, endings: tuple[str, ...] = (".sh", ".py")
     ) -> bool:
-        pattern = rb"(?<!\w)" + re.escape(word.encode()) + rb"(?!\w)"
-        texts = self.texts(script).items()
-        return any(name.endswith(endings) and re.search(pattern, text) for name, text in texts)
+        wanted, files = word.encode(), self.texts(script).items()
+        texts = [text for name, text in files if name.endswith(endings) and wanted in text]
+        if not texts:
+            return False
+        import re
+
+        pattern = rb"(?<!\w)" + re.escape(wanted) + rb"(?!\w)"
+        return any(re.search(pattern, text) for text in texts)

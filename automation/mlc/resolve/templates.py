@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from mlc.errors import Error
 from mlc.resolve.values import strings_in
 
@@ -14,14 +12,27 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
 
-_TEMPLATE = r"<<<([^<>]*)>>>"
 MAX_FILLED_LENGTH = 10_000_000
 
 
+def _split_templates(text: str) -> list[str]:
+    """Cut text at each `<<<KEY>>>`: the odd pieces are the keys. `re` would be slow to import."""
+    pieces = [""]
+    *closed, rest = text.split(">>>")
+    for part in closed:
+        before, opened, key = part.rpartition("<<<")
+        if opened and "<" not in key and ">" not in key:
+            pieces[-1] += before
+            pieces += [key, ""]
+        else:
+            pieces[-1] += f"{part}>>>"
+    pieces[-1] += rest
+    return pieces
+
+
 def template_keys(value: Any) -> list[str]:
-    return [
-        key for text in strings_in(value) if "<<<" in text for key in re.findall(_TEMPLATE, text)
-    ]
+    texts = (text for text in strings_in(value) if "<<<" in text)
+    return [key for text in texts for key in _split_templates(text)[1::2]]
 
 
 def holds_template(value: Any, verbatim: Iterable[str] = ()) -> bool:
@@ -43,12 +54,14 @@ def fill(value: Any, env: Data, unknown: str | None = None) -> Any:
     if not isinstance(value, str) or "<<<" not in value:
         return value
 
-    def replacement(match: re.Match[str]) -> str:
-        if match[1] in env:
-            return as_text(env[match[1]])
-        return match[0] if unknown is None else unknown
+    def replacement(key: str) -> str:
+        if key in env:
+            return as_text(env[key])
+        return f"<<<{key}>>>" if unknown is None else unknown
 
-    filled = re.sub(_TEMPLATE, replacement, value)
+    pieces = _split_templates(value)
+    pieces[1::2] = map(replacement, pieces[1::2])
+    filled = "".join(pieces)
     if len(filled) > MAX_FILLED_LENGTH:
         raise Error(
             f"the template `{value[:60]}` grows past {MAX_FILLED_LENGTH:,} characters",
@@ -67,13 +80,18 @@ def split_verbatim(text: str, verbatim: Iterable[str], code: str = "") -> list[s
     A lone `$` or `\\` is in any command, so it is not the user's where `code` goes on the same way.
     """
 
+    inside = sorted((part for part in tuple(verbatim) if part in text), key=len, reverse=True)
+    if not inside:
+        return [text]
+
+    import re
+
     def pattern(part: str) -> str:
         escaped = re.escape(part)
         following = re.findall(f"(?={escaped}(.))", code) if is_lone_sign(part) else []
         return f"{escaped}(?![{re.escape(''.join(set(following)))}])" if following else escaped
 
-    inside = sorted((part for part in tuple(verbatim) if part in text), key=len, reverse=True)
-    return re.split(f"({'|'.join(map(pattern, inside))})", text) if inside else [text]
+    return re.split(f"({'|'.join(map(pattern, inside))})", text)
 
 
 def fill_env(env: Data, verbatim: Iterable[str] = ()) -> None:

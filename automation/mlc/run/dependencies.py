@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from functools import cache
-
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.recipe import Scope
 from mlc.resolve.request import Request
@@ -12,6 +9,7 @@ from mlc.resolve.templates import fill, holds_template, template_keys
 from mlc.resolve.values import as_list, is_on, matching_keys, split_commas
 from mlc.run.invocation import Invocation
 from mlc.run.routing import choose_dependency
+from mlc_cache import quick_json as json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,11 +40,6 @@ _LOCAL_KEYS = frozenset(
 )
 
 
-@cache
-def _is_local(key: str) -> bool:
-    return key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES)
-
-
 def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     """The part of an open script's env that the dependencies of one list do not see."""
     env, verbatim = frame.env, frame.session.verbatim
@@ -54,7 +47,7 @@ def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     hidden = {
         key: value
         for key, value in env.items()
-        if (hides_built_ins and _is_local(key))
+        if (hides_built_ins and (key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES)))
         or ((type(value) is not str or "<<<" in value) and holds_template(value, verbatim))
     }
     late = list_name == "post_deps" or (hit and list_name == "posthook_deps")

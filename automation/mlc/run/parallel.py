@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
-
 from mlc.errors import Error
 from mlc.resolve.values import as_list, copy_data, is_glob, is_on, matching_keys, merge
 
@@ -128,6 +126,8 @@ class Batch:
         session = self.frame.session
         nodes = [self.walk.node_for(invocation) for invocation in waiting]
         outcomes: list[Frame | BaseException] = [Error("not started") for _ in waiting]
+        from collections import deque
+
         queue = deque(enumerate(waiting))
         ended = threading.Semaphore(0)
 

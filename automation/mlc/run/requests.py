@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import sys
 
@@ -20,11 +18,12 @@ from mlc.run.result import result_of
 from mlc.run.routing import choose_typed, explain_lack
 from mlc.run.session import Session
 from mlc.run.walk import Walk
+from mlc_cache import quick_json as json
 from mlc_cache.files import write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
     from mlc.catalog.script import Script
     from mlc.resolve.values import Data
@@ -55,6 +54,25 @@ class _Messages(Listener):
         self.lines.append((level, text))
 
 
+class _MaskedFailures:
+    """Masks the secrets in an error that leaves the `with` block."""
+
+    def __init__(self, session: Session, script: Script | None = None) -> None:
+        self._session, self._script = session, script
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if not isinstance(error, Error):
+            return
+        if self._script and isinstance(error, Unsupported) and len(error.chain) <= 1:
+            explain_lack(self._script, error)
+        mask = self._session.secrets.mask
+        error.args = (mask(str(error)),)
+        error.hint, error.details, error.chain = mask([error.hint, error.details, error.chain])
+
+
 class RequestRunner:
     """Chooses the script for a user's request, and then prepares, plans or runs it."""
 
@@ -69,7 +87,7 @@ class RequestRunner:
         for warning in self.session.catalog.warnings:
             self.session.say_once("warning", warning)
         self._held_back: dict[Script, _Messages] = {}
-        with self._masked_failures():
+        with _MaskedFailures(self.session):
             self.script = choose_typed(self.session, self.request, self._try_out)
         for level, text in self._held_back.get(self.script, _Messages()).lines:
             self.session.say_once(level, text)
@@ -85,14 +103,14 @@ class RequestRunner:
         )
 
     def prepare(self) -> Frame:
-        with self._masked_failures(self.script):
+        with _MaskedFailures(self.session, self.script):
             return self._prepared(self.script)
 
     def plan(self) -> Frame:
         invocation = self._invocation(self.script)
         invocation.mode = PLAN
         try:
-            with self._masked_failures(self.script):
+            with _MaskedFailures(self.session, self.script):
                 frame = self.walk.invoke(invocation)
             self.walk.note_unused_patches(invocation)
         finally:
@@ -111,7 +129,7 @@ class RequestRunner:
         session, invocation = self.session, self._invocation(self.script)
         lock_file = self._lock_file()
         try:
-            with self._masked_failures(self.script):
+            with _MaskedFailures(self.session, self.script):
                 frame = self.walk.invoke(invocation)
                 self.walk.note_unused_patches(invocation)
                 session.secrets.learn(frame.new_env)
@@ -147,6 +165,8 @@ class RequestRunner:
     def _record_failure(self, failure: BaseException) -> None:
         record = self.session.record
         # A full disk must not hide the failure that it caused.
+        import contextlib
+
         with contextlib.suppress(OSError):
             record.close(FAILED if isinstance(failure, Exception) else "interrupted", str(failure))
             if isinstance(failure, Error):
@@ -188,15 +208,3 @@ class RequestRunner:
         finally:
             session.listeners = listeners
             session.forget_messages()
-
-    @contextlib.contextmanager
-    def _masked_failures(self, script: Script | None = None) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            if script and isinstance(error, Unsupported) and len(error.chain) <= 1:
-                explain_lack(script, error)
-            mask = self.session.secrets.mask
-            error.args = (mask(str(error)),)
-            error.hint, error.details, error.chain = mask([error.hint, error.details, error.chain])
-            raise

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import time
 from _thread import RLock, get_ident  # `threading` is left to the runs that start threads.
 
@@ -127,6 +126,8 @@ class Session:
     def check_stopping(self) -> None:
         """Signals reach only the main thread, so the others ask."""
         if self.stopping:
+            import signal
+
             raise Interrupted(signal.SIGTERM)
 
     def release(self) -> None:

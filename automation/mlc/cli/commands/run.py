@@ -9,6 +9,7 @@ from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import UsageError
 from mlc.run.requests import RequestRunner
 from mlc.run.result import result_of
+from mlc_cache import quick_json as json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,8 +66,6 @@ def _run_here(call: Call, masked: bool) -> Result | None:
     result, text = outcome
     mask = runner.session.secrets.mask
     if call.json:
-        import json
-
         print(json.dumps(mask(result), indent=2, default=str))
     elif text and not call.from_api:
         print(mask(text))

@@ -12,7 +12,7 @@ import sys
 from mlc.cli import streams
 from mlc.errors import Error, StepFailed
 from mlc.home import Home
-from mlc.logs import last_lines
+from mlc.logs import read_tail
 from mlc.run.failures import as_error
 
 _TAIL_LINES = 6
@@ -119,7 +119,9 @@ def _diagnose(error: StepFailed) -> None:
         evidence = [f"line {finding.line_number}: {finding.line}"] if finding.line else []
         error.details += [f"cause: {finding.cause}", *evidence, *finding.details(home)]
     if error.log and error.output_hidden and not (finding and finding.line):
-        error.details += [f"| {line[:_LINE_LENGTH]}" for line in last_lines(error.log, _TAIL_LINES)]
+        error.details += [
+            f"| {line[:_LINE_LENGTH]}" for line in read_tail(error.log).last_lines(_TAIL_LINES)
+        ]
     fallback = (
         "the log has all of its output"
         if error.log

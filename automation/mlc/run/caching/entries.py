@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
 
-from mlc.errors import Error
 from mlc.resolve.values import strings_in
 from mlc.run.secrets import map_text, referenced_keys
 from mlc.units import parse_duration
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
     from mlc.resolve.values import Data
@@ -22,36 +19,16 @@ if TYPE_CHECKING:
     from mlc_cache.entries import Entry
 
 _CACHE_FOLDER = "/local/cache/"
-_RENEWING = "renewing-"
+RENEWING = "renewing-"
 # An open script cannot say `portable`, but with one of these tags it makes data, not programs.
 _DATA_TAGS = frozenset({"dataset", "download", "download-and-extract", "extract", "ml-model"})
-
-
-@contextlib.contextmanager
-def building(frame: Frame, digest: str) -> Iterator[Build]:
-    """Hold the lock on a request. A script that depends on itself is already holding it."""
-    from mlc_cache.builds import Build
-
-    if frame.request.switch("only_execute_from_cache"):
-        raise Error(
-            f"`{frame.script.alias}` would have to run: {frame.node.reason}",
-            hint="run it once without `--only_execute_from_cache`",
-        )
-    _expiry(frame)
-    session = frame.session
-    with Build(session.store, session.record.holder) as build, frame.locks:
-        if digest not in frame.locks.names and _RENEWING + digest not in frame.locks.names:
-            build.lock(digest, f"`{frame.script.alias}`")
-            session.store.refresh(frame.script.alias)
-            frame.locks.add(digest)
-        yield build
 
 
 def renew(frame: Frame, build: Build, entry: Entry, *, keep_files: bool) -> None:
     """A renewal gives up the lock on its request, which its dependencies still need not take."""
     frame.node.reason = "`--renew`"
     frame.locks.names = tuple(
-        _RENEWING + name if name == build.digest else name for name in frame.locks.names
+        RENEWING + name if name == build.digest else name for name in frame.locks.names
     )
     build.renew(entry, keep_files=keep_files)
 
@@ -94,7 +71,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
     }
     if frame.node.version:
         meta["version"] = stored["version"]
-    if (expiry := _expiry(frame)) is not None:
+    if (expiry := expiry_of(frame)) is not None:
         meta["cache_expiration"] = time.time() + expiry
     path = str(frame.env.get("MLC_GET_DEPENDENT_CACHED_PATH") or "")
     if (
@@ -150,7 +127,7 @@ def adopt(frame: Frame, entry: Entry) -> None:
     node.pins, node.downloads = entry.details.get("pins", {}), entry.details.get("downloads", [])
 
 
-def _expiry(frame: Frame) -> float | None:
+def expiry_of(frame: Frame) -> float | None:
     text = frame.meta.get("cache_expiration") or frame.request.cache_expiration
     return parse_duration(text) if text else None
 

@@ -6,20 +6,19 @@ of those names, and takes its own away again afterwards.
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
-import re
 
 from mlc.errors import Error
 from mlc.resolve.values import as_list, merge
 from mlc.run.processes.shell import ENV_FILE, parse_exports, run_shell_file
+from mlc_cache import quick_json as json
 from mlc_cache.files import read_bytes, remove_file
 from mlc_cache.locks import FolderLock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable
+    from contextlib import ExitStack
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
@@ -30,22 +29,49 @@ VERSION_FILE = "tmp-ver.out"
 _STANDARD = (ENV_FILE, STATE_FILE, STATE_SNAPSHOT, VERSION_FILE)
 
 
+def _names_in(code: bytes) -> set[str]:
+    import re
+
+    return {os.fsdecode(name) for name in re.findall(rb"tmp-[\w-]+\.\w+", code)}
+
+
+def _put_aside(folder: str, names: set[str], aside: str) -> None:
+    for name in names:
+        # A file already aside is the user's, left there by a run that was killed.
+        if os.path.lexists(f"{folder}/{aside}{name}"):
+            remove_file(f"{folder}/{name}")
+        elif os.path.lexists(f"{folder}/{name}"):
+            os.rename(f"{folder}/{name}", f"{folder}/{aside}{name}")
+
+
+class _Around:
+    """Calls `before` and `after` around a `with` block, if it is `needed`."""
+
+    def __init__(self, needed: bool, before: Callable[[], None], after: Callable[[], None]) -> None:
+        self._needed, self._before, self._after = needed, before, after
+
+    def __enter__(self) -> None:
+        if self._needed:
+            self._before()
+
+    def __exit__(self, *_: object) -> None:
+        if self._needed:
+            self._after()
+
+
 class Exchange:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.private_folder = ""
         self.kept: dict[str, bytes] = {}
         self._names: dict[str, set[str]] | None = None
-        self._turn: contextlib.ExitStack | None = None
+        self._turn: ExitStack | None = None
 
     def names(self, *, in_hooks: bool = False) -> set[str]:
         """The exchange files that the script's code names, or that its Python code does."""
         if self._names is None:
-            self._names = {
-                file: {os.fsdecode(name) for name in re.findall(rb"tmp-[\w-]+\.\w+", text)}
-                for file, text in self.frame.session.contents.texts(self.frame.script).items()
-                if b"tmp-" in text
-            }
+            texts = self.frame.session.contents.texts(self.frame.script).items()
+            self._names = {file: _names_in(text) for file, text in texts if b"tmp-" in text}
         files = (
             names for file, names in self._names.items() if not in_hooks or file.endswith(".py")
         )
@@ -54,28 +80,14 @@ class Exchange:
             name for names in files for name in names if name in listed or name.endswith(".out")
         }
 
-    @contextlib.contextmanager
-    def turn(self, wanted: bool = True) -> Iterator[None]:
+    def turn(self, wanted: bool = True) -> _Around:
         """Have the script's exchange files, and no one else's, in its working folder."""
-        if self._turn or not wanted or self.frame.cwd == self.private_folder or not self.names():
-            yield
-            return
-        self._take_turn()
-        try:
-            yield
-        finally:
-            self._end_turn()
+        is_shared = not self._turn and self.frame.cwd != self.private_folder
+        return _Around(wanted and is_shared and bool(self.names()), self._take_turn, self._end_turn)
 
-    @contextlib.contextmanager
-    def turn_given_up(self) -> Iterator[None]:
+    def turn_given_up(self) -> _Around:
         """For a nested run, which may wait for a lock."""
-        had_turn = self._turn is not None
-        self._end_turn()
-        try:
-            yield
-        finally:
-            if had_turn:
-                self._take_turn()
+        return _Around(self._turn is not None, self._end_turn, self._take_turn)
 
     def run_file(self, path: str, env: Data) -> int:
         """Run a shell file, and merge what it hands back into `env` and the state."""
@@ -86,7 +98,7 @@ class Exchange:
                 self._remove(ENV_FILE, STATE_FILE)
             if STATE_SNAPSHOT in self.names():
                 with open(f"{frame.cwd}/{STATE_SNAPSHOT}", "w", encoding="utf-8") as file:
-                    json.dump(frame.scope.state, file, indent=2, default=str)
+                    file.write(json.dumps(frame.scope.state, indent=2, default=str))
             status = run_shell_file(frame, path, env, frame.cwd)
             if ours:
                 self._read_results(env)
@@ -120,10 +132,12 @@ class Exchange:
                 remove_file(f"{self.private_folder}/{name}")
 
     def _take_turn(self) -> None:
+        from contextlib import ExitStack
+
         frame, folder = self.frame, self.frame.cwd
         status = os.stat(folder)
         name = f"turn-{status.st_dev}-{status.st_ino}"
-        with contextlib.ExitStack() as stack:
+        with ExitStack() as stack:
             stack.enter_context(frame.locks)
             descriptors = []
             if name not in frame.locks.names:
@@ -133,9 +147,11 @@ class Exchange:
                 stack.callback(lock.release)
                 descriptors = [lock.fd]
             # A child `mlc` shares the turn, and has a place of its own to put files aside.
-            stack.enter_context(
-                self._swapped(folder, f".mlcrun-aside-{frame.locks.names.count(name)}-")
-            )
+            aside = f".mlcrun-aside-{frame.locks.names.count(name)}-"
+            names = self.names() | {ENV_FILE, STATE_FILE}
+            _put_aside(folder, names, aside)
+            stack.callback(self._take_away, folder, names, aside)
+            self._put_back(folder)
             frame.locks.add(name, descriptors)
             self._turn = stack.pop_all()
 
@@ -144,26 +160,15 @@ class Exchange:
         if turn:
             turn.close()
 
-    @contextlib.contextmanager
-    def _swapped(self, folder: str, aside: str) -> Iterator[None]:
-        names = self.names() | {ENV_FILE, STATE_FILE}
+    def _take_away(self, folder: str, names: set[str], aside: str) -> None:
+        """Keep the script's files in memory, and restore those that were put aside."""
+        self.kept = {}
         for name in names:
-            # A file already aside is the user's, left there by a run that was killed.
+            if os.path.isfile(f"{folder}/{name}"):
+                self.kept[name] = read_bytes(f"{folder}/{name}")
+                os.unlink(f"{folder}/{name}")
             if os.path.lexists(f"{folder}/{aside}{name}"):
-                remove_file(f"{folder}/{name}")
-            elif os.path.lexists(f"{folder}/{name}"):
-                os.rename(f"{folder}/{name}", f"{folder}/{aside}{name}")
-        try:
-            self._put_back(folder)
-            yield
-        finally:
-            self.kept = {}
-            for name in names:
-                if os.path.isfile(f"{folder}/{name}"):
-                    self.kept[name] = read_bytes(f"{folder}/{name}")
-                    os.unlink(f"{folder}/{name}")
-                if os.path.lexists(f"{folder}/{aside}{name}"):
-                    os.rename(f"{folder}/{aside}{name}", f"{folder}/{name}")
+                os.rename(f"{folder}/{aside}{name}", f"{folder}/{name}")
 
     def _put_back(self, folder: str) -> None:
         for name, content in self.kept.items():
@@ -190,6 +195,8 @@ class Exchange:
                 ) from None
 
     def _show_error_files(self) -> None:
+        from mlc.logs import read_tail
+
         for name in as_list(self.frame.meta.get("print_files_if_script_error")):
             if os.path.isfile(path := os.path.join(self.frame.cwd, name)):
-                self.frame.session.say("note", f"{name}:\n{os.fsdecode(read_bytes(path))}")
+                self.frame.session.say("note", f"{name}:\n{read_tail(path).text}")

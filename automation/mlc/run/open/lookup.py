@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from mlc.catalog.contents import short_digest
@@ -11,6 +10,7 @@ from mlc.resolve.values import split_commas
 from mlc.run.caching import entries as stored
 from mlc.run.caching.misses import NO_ENTRY, changed_files, changed_value
 from mlc.units import format_duration, format_size
+from mlc_cache import quick_json as json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

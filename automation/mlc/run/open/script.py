@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.request import Request
@@ -68,7 +67,9 @@ class OpenRun:
             frame.node.reason = "`--new`" if new else "`--renew`"
         if frame.dry:
             return self._plan(lookup.digest)
-        with stored.building(frame, lookup.digest) as build:
+        from mlc.run.caching.building import building
+
+        with building(frame, lookup.digest) as build:
             if new or not lookup.search() or renew:
                 return self._build(build, lookup)
         self._hit(lookup)
@@ -115,7 +116,7 @@ class OpenRun:
             stored.renew(frame, build, lookup.entry, keep_files=True)
         else:
             extra = "-".join(self.session.secrets.mask(lookup.extra_tags))
-            extra = re.sub(r"[^\w.-]", "-", extra)[:15] if extra else ""
+            extra = "".join(c if c.isalnum() or c in "_." else "-" for c in extra[:15])
             build.begin("_".join(filter(None, (frame.script.alias, extra))), resume=True)
         stored.enter(frame, build)
         frame.cwd = self.phases.exchange.private_folder = build.path

@@ -6,10 +6,8 @@ whatever stops or kills the group takes the step along.
 
 from __future__ import annotations
 
-import contextlib
 import os
 import select
-import signal
 import time
 from _thread import get_ident
 
@@ -19,8 +17,11 @@ from mlc.process_tree import mark_variable, stop_processes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from signal import SIGPIPE, SIGXFSZ
 
     from mlc.run.frame import Frame
+else:
+    from _signal import SIGPIPE, SIGXFSZ  # `signal` imports `enum`.
 
 _POLL_MILLISECONDS = 50
 _CHUNK_BYTES = 65536
@@ -49,6 +50,8 @@ def run_process(
     except BaseException:
         stop_processes(mark, pid)
         if pid:
+            import contextlib
+
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)
         raise
@@ -79,7 +82,7 @@ def _spawn(frame: Frame, argv: list[str], env: dict[str, str], outputs: list[int
     try:
         # posix_spawn spares every run the import of `subprocess`, a third of its start-up.
         return os.posix_spawnp(
-            argv[0], argv, env, file_actions=actions, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
+            argv[0], argv, env, file_actions=actions, setsigdef=(SIGPIPE, SIGXFSZ)
         )
     except (OSError, ValueError) as failure:
         raise Error(

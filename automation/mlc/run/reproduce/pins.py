@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error, UsageError
+from mlc_cache import quick_json as json
 from mlc_cache.files import read_bytes, write_atomic
 
 TYPE_CHECKING = False

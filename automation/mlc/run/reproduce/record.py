@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
@@ -10,6 +9,7 @@ from mlc import __version__
 from mlc.resolve.engine_flags import CARRIED
 from mlc.resolve.flags import to_flags
 from mlc.run.events import RUNNING, Listener
+from mlc_cache import quick_json as json
 from mlc_cache.files import read_bytes, remove_tree, write_atomic
 
 TYPE_CHECKING = False

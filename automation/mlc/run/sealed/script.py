@@ -117,7 +117,9 @@ class SealedRun:
             return self._plan(frame.node.reason)
         self._check_needs()
         place = "" if stored.is_portable(frame) else self.session.place
-        with stored.building(frame, digest_of(frame.script.uid, key, place)) as build:
+        from mlc.run.caching.building import building
+
+        with building(frame, digest_of(frame.script.uid, key, place)) as build:
             entry = None if new else self._search(key)
             if entry and not renew:
                 return self._hit(entry)
