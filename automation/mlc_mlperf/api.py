@@ -72,6 +72,7 @@ class DataSource:
     path: Path  # the download, the trial's data or `--dataset`
     labels: Path | None  # the data set's second download, where it was fetched
     folder: Path  # for whatever `prepare` writes
+    trusted: bool  # the trial's, or with an official checksum: only then is a pickle safe to load
     options: dict[str, Any]
 
 

@@ -1,10 +1,13 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 
 import mlc
+from mlc_mlperf import api
 from mlc_mlperf.llmtools import child
 from mlc_mlperf.llmtools.sizing import Shape, Workload
+from mlc_mlperf.plugins.backend import Backend
 
 LABELS = {
     "parameters": "Parameters",
@@ -20,24 +23,29 @@ LABELS = {
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    if step.inputs["framework"] == "openvino" and step.inputs["device"] == "cuda":
-        raise mlc.UsageError("OpenVINO does not run on `cuda`", hint="use `--framework=pytorch`")
     return mlc.Plan(settings={"benchmark": _title(step)})
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     inputs, shape = step.inputs, Shape(*json.loads(step.env["MLC_LLM_SHAPE"]))
-    options = {"precision": inputs["precision"], "threads": inputs["threads"]}
-    if inputs["framework"] == "pytorch":
-        options.update(device=inputs["device"], no_weights=bool(inputs["no_weights"]))
+    backend = Backend.from_offer(json.loads(step.env["MLC_BACKEND"]))
+    model = api.Workload(
+        "lock-step",
+        backend.name,
+        model=step.env.get("MLC_LLM_GRAPH") or step.env["MLC_ML_MODEL_PATH"],
+        device=inputs["device"],
+        precision=inputs["precision"],
+        threads=inputs["threads"] or 0,
+        batch_size=inputs["batch_size"],
+        options={**backend.all_options, "no_weights": bool(inputs["no_weights"])},
+        backend_plugin=backend.for_job,
+    )
     with step.progress("generating", inputs["warmup"] + inputs["iterations"], unit="runs") as bar:
         result = child.call(
             step,
             "timing.measure",
             bar.advance,
-            framework=inputs["framework"],
-            model=step.env.get("MLC_LLM_GRAPH") or step.env["MLC_ML_MODEL_PATH"],
-            options=options,
+            model=asdict(model),
             workload=[inputs[name] for name in Workload._fields],
             vocabulary=shape.vocabulary,
             warmup=inputs["warmup"],

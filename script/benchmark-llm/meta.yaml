@@ -18,11 +18,10 @@ inputs:
   framework:
     type: str
     default: pytorch
-    choices: [pytorch, openvino]
+    choices_from: mlperf-backend
     aliases: [backend]
-    value_aliases: {torch: pytorch}
     env: MLC_LLM_FRAMEWORK
-    description: What runs the model
+    description: What runs the model; a backend with the ability `lock-step`
   device:
     type: str
     default: cpu
@@ -52,6 +51,8 @@ inputs:
   python: {type: str, description: "Use this interpreter's environment, and install nothing"}
   hf_token: {type: str, secret: true, description: A token for gated models; by default HF_TOKEN}
 deps:
+  - {offer: framework, as: MLC_BACKEND}
+  - {tags: "plan,llm-benchmark", pass_request: request}
   - tags: detect,gpu
     required: true
     num_gpus: 1
@@ -63,7 +64,8 @@ deps:
     pass_inputs: [revision, hf_token]
   - tags: get,python-env
     names: [python-env]
-    sets: pytorch,text,<<<MLC_LLM_FRAMEWORK>>>
+    sets: <<<MLC_LLM_PACKAGE_SETS>>>
+    packages: <<<MLC_LLM_PACKAGE_PIP>>>
     pass_inputs: [device, python]
   - tags: describe,llm
     config: <<<MLC_ML_MODEL_PATH>>>/config.json
@@ -72,17 +74,18 @@ deps:
   - tags: check,llm,memory
     shape: <<<MLC_LLM_SHAPE>>>
     gpu_memory: <<<MLC_GPU_MEMORY_GIB>>>
+    converter: <<<MLC_LLM_CONVERTER>>>
     pass_request: request
   - tags: get,ml-model
     names: [model]
     source: <<<MLC_LLM_MODEL>>>
     pass_inputs: [revision, hf_token]
     skip_if_env: {MLC_LLM_NO_WEIGHTS: ["on"]}
-  - tags: convert,llm,openvino
+  - tags: <<<MLC_LLM_CONVERTER>>>
     model: <<<MLC_ML_MODEL_PATH>>>
     precision: <<<MLC_LLM_PRECISION>>>
     no_weights: <<<MLC_LLM_NO_WEIGHTS>>>
     python: <<<MLC_PYTHON_BIN_WITH_PATH>>>
     packages: <<<MLC_PYTHON_ENV_PACKAGES>>>
-    enable_if_env: {MLC_LLM_FRAMEWORK: [openvino]}
+    enable_if_env: {MLC_LLM_CONVERTER: ["on"]}
 new_env_keys: [MLC_LLM_RESULT_*, MLC_PYTHON_ENV_PACKAGES]

@@ -18,7 +18,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     on_gpu = step.inputs["gpu_memory"]
     # Weights pass through the host on their way to a GPU.
     loading = sizing.memory_needed(shape, sizing.Workload(0, 0, 0), inputs["precision"])
-    if inputs["framework"] == "openvino":
+    if step.inputs["converter"]:
         loading = sizing.memory_to_convert(shape)
     demands = [("memory", loading if on_gpu else max(loading, running), memory.available())]
     if on_gpu:

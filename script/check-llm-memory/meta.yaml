@@ -10,4 +10,5 @@ inputs:
   shape: {type: str, required: true, description: "What `describe,llm` exported"}
   request: {type: str, required: true, description: "The request of `benchmark,llm`, as JSON"}
   gpu_memory: {type: float, description: "The GPU's memory in GiB, if the model runs on one"}
+  converter: {type: str, description: "The script that converts the model first, if one does"}
 new_env_keys: []

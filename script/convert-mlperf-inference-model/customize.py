@@ -1,6 +1,7 @@
 import mlc
-from mlc_mlperf.benchmarks import benchmark
-from mlc_mlperf.harness.job import Convert, Workload
+from mlc_mlperf.harness.job import Convert
+from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
+from mlc_mlperf.plugins.pairing import Pair
 from mlc_mlperf.runner.child import Child
 
 
@@ -8,8 +9,9 @@ def run(step: mlc.Step) -> dict[str, str]:
     inputs = step.inputs
     if not inputs["checkpoint"]:
         raise mlc.UsageError("there is nothing to convert", hint="add `--checkpoint=PATH`")
-    task = benchmark(inputs["model"]).task
-    workload = Workload(task, inputs["framework"], model=str(inputs["checkpoint"]))
+    benchmark = benchmark_of(step)
+    pair = Pair(benchmark, backend_of(step, benchmark))
+    workload = pair.workload(model=str(inputs["checkpoint"]))
     child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
     outcome = child.run(Convert(workload, str(step.work_dir / "model")), "converting")
     return {"MLC_ML_MODEL_CONVERTED_PATH": outcome.path}

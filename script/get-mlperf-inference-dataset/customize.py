@@ -1,39 +1,40 @@
 from pathlib import Path
 
 import mlc
-from mlc_mlperf.benchmarks import benchmark, data, identify
+from mlc_mlperf.benchmarks import data_code
 from mlc_mlperf.benchmarks.origins import Asset
-from mlc_mlperf.runner.child import Child
-from mlc_mlperf.tasks.datasets import count_records
+from mlc_mlperf.plugins.chosen import benchmark_of
+
+# With any of these a user's data is prepared first, so it cannot be checked as it is.
+PREPARED_WITH = {"MLC_SOURCE_LABELS", "MLC_SOURCE_LABELS_ARCHIVE", "MLC_SOURCE_TOOLS"}
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    if step.inputs["dataset"] and "MLC_SOURCE_LABELS" not in step.env:
-        count_records(benchmark(step.inputs["model"]).task, Path(step.inputs["dataset"]))
+    if step.inputs["dataset"] and PREPARED_WITH.isdisjoint(step.env):
+        data_code.count_records(benchmark_of(step), Path(step.inputs["dataset"]))
     return mlc.Plan()
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    inputs, env, row = step.inputs, step.env, benchmark(step.inputs["model"])
-    child = Child(step, env.get("MLC_PYTHON_BIN_WITH_PATH", ""), "", bool(inputs["python"]))
-    if inputs["dataset"] and "MLC_LABELS" in env:
-        images, labels = Path(inputs["dataset"]), Path(env["MLC_LABELS"])
-        dataset = data.given_images(row, images, labels, step.work_dir)
-    elif inputs["dataset"]:
-        dataset = identify.given_dataset(row, Path(inputs["dataset"]))
+    from mlc_mlperf.benchmarks.data import Preparation
+    from mlc_mlperf.runner.child import Child
+
+    inputs, env = step.inputs, step.env
+    child = None
+    if "MLC_SOURCE_TOOLS" in env:
+        child = Child(step, env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
+    labels = Path(env["MLC_LABELS"]) if "MLC_LABELS" in env else None
+    preparation = Preparation(benchmark_of(step), step.work_dir, labels, child)
+    if inputs["dataset"]:
+        dataset = preparation.given(Path(inputs["dataset"]))
     elif inputs["trial"]:
-        dataset = data.stand_in(row, env.get("MLC_TRIAL_IMAGES", ""), step.work_dir)
+        dataset = preparation.stand_in(_from_script(step))
     else:
-        if "MLC_IMAGES" in env:
-            path = data.label_images(
-                Path(env["MLC_IMAGES"]), Path(env["MLC_LABELS"]), step.work_dir
-            )
-        else:
-            path = data.unpack(row, Path(env["MLC_DATA"]), child)
-        dataset = identify.downloaded_dataset(row, path, bool(inputs["short"]))
+        download = _from_script(step) or env.get("MLC_UNPACKED") or env["MLC_DATA"]
+        dataset = preparation.downloaded(Path(download), bool(inputs["short"]))
     return {
         "MLC_DATASET_PATH": dataset.path,
-        "MLC_DATASET_IMAGES": env.get("MLC_IMAGES", ""),
+        "MLC_DATASET_IMAGES": env.get("MLC_UNPACKED", ""),
         "MLC_DATASET_SIZE": str(dataset.records),
         "MLC_DATASET_INFO": dataset.to_json(),
     }
@@ -43,7 +44,19 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
     dataset = Asset.from_json(exports["MLC_DATASET_INFO"])
     if not Path(dataset.path).exists():
         return "the data set is gone"
-    given, row = step.inputs["dataset"], benchmark(step.inputs["model"])
-    if given and identify.dataset_stamp(row, Path(given)) != dataset.identity:
+    given = step.inputs["dataset"]
+    if given and data_code.stamp(benchmark_of(step), Path(given)) != dataset.identity:
         return "the data set changed"
     return None
+
+
+def _from_script(step: mlc.Step) -> str:
+    if not (export := step.env.get("MLC_SOURCE_SCRIPT_EXPORT")):
+        return ""
+    if export not in step.env:
+        raise mlc.Error(
+            f"the script `{step.env['MLC_SOURCE_SCRIPT']}` does not export {export}",
+            hint=f"list it in that script's `new_env_keys`, or correct `export` in "
+            f"{benchmark_of(step).plugin.meta_path}",
+        )
+    return step.env[export]

@@ -2,15 +2,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import mlc
-from mlc_mlperf.benchmarks import benchmark, identify, sources
+from mlc_mlperf.benchmarks import identify, sources
 from mlc_mlperf.benchmarks.origins import stamp
+from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
+from mlc_mlperf.plugins.pairing import Pair
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
     if step.inputs["checkpoint"]:
         source = Path(step.env["MLC_SOURCE_MODEL"])
         if source.is_absolute():
-            identify.check_layout(benchmark(step.inputs["model"]), source)
+            identify.check_layout(_pair(step), source)
     if step.inputs["tokenizer"] and not Path(step.inputs["tokenizer"]).exists():
         raise mlc.Error(
             f"there is no tokenizer at `{step.inputs['tokenizer']}`",
@@ -25,19 +27,19 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    inputs, row = step.inputs, benchmark(step.inputs["model"])
+    inputs, pair = step.inputs, _pair(step)
     path = identify.model_root(Path(step.env["MLC_ML_MODEL_PATH"]))
+    revision = step.env.get("MLC_ML_MODEL_REVISION")
     if inputs["checkpoint"]:
         source = step.env["MLC_SOURCE_MODEL"]
         local = Path(source).is_absolute()
-        identity = stamp(path) if local else f"{source}@{step.env.get('MLC_ML_MODEL_REVISION')}"
+        identity = stamp(path) if local else f"{source}@{revision}"
         name = Path(source).name if local else source
-        model = identify.given_model(row, path, name, identity, bool(inputs["derived"]))
+        model = identify.given_model(pair.benchmark, path, name, identity, bool(inputs["derived"]))
     elif inputs["trial"]:
-        model = identify.stand_in_model(row, path)
+        model = identify.stand_in_model(pair.benchmark, path, revision or "")
     else:
-        framework = inputs["framework"] or row.frameworks[0]
-        model = identify.downloaded_model(row.checkpoint(framework, inputs["precision"]), path)
+        model = identify.downloaded_model(sources.checkpoint_of(pair), path)
     if inputs["tokenizer"]:
         model = replace(model, identity=f"{model.identity} with {stamp(Path(inputs['tokenizer']))}")
     beside = str(path) if path.is_dir() else sources.tokenizer_beside(str(path))
@@ -47,3 +49,11 @@ def run(step: mlc.Step) -> dict[str, str]:
         "MLC_ML_MODEL_FILE_WITH_PATH": model.path,
         "MLC_ML_MODEL_INFO": replace(model, tokenizer=str(tokenizer)).to_json(),
     }
+
+
+def _pair(step: mlc.Step) -> Pair:
+    benchmark = benchmark_of(step)
+    checkpoint = step.env["MLC_SOURCE_MODEL"] if step.inputs["checkpoint"] else ""
+    backend = backend_of(step, benchmark, checkpoint)
+    trial, precision = bool(step.inputs["trial"]), step.inputs["precision"] or ""
+    return Pair(benchmark, backend, trial, checkpoint, precision)

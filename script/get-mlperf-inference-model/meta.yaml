@@ -10,9 +10,12 @@ portable: true
 parallel_safe: true
 packages: [mlc_mlperf.benchmarks]
 inputs:
-  model: {required: true, description: "The benchmark, such as `bert-99`"}
-  framework: {description: The framework whose official checkpoint is wanted; by default the model's first}
-  precision: {choices: [int8], description: Take the official quantised checkpoint}
+  model: {required: true, choices_from: mlperf-benchmark, offer_flags: false, description: The benchmark}
+  framework:
+    choices_from: mlperf-backend
+    offer_flags: false
+    description: The backend whose official checkpoint is wanted; by default the benchmark's own
+  precision: {description: "Take the official quantised checkpoint of this type, such as `int8`"}
   trial: {type: bool, description: Take the small stand-in}
   checkpoint: {description: "Take this folder, file or hub id instead"}
   tokenizer: {type: path, description: A folder or vocab.txt for a checkpoint that is one file}
@@ -30,6 +33,7 @@ deps:
     checksum: <<<MLC_SOURCE_MODEL_CHECKSUM>>>
     size: <<<MLC_SOURCE_MODEL_SIZE>>>
     output_file: <<<MLC_SOURCE_MODEL_FILE>>>
+    files: <<<MLC_SOURCE_MODEL_PATTERNS>>>
     pass_inputs: [hf_token]
   - tags: download,file
     url: <<<MLC_SOURCE_VOCABULARY>>>

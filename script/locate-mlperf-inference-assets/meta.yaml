@@ -2,14 +2,14 @@ alias: locate-mlperf-inference-assets
 uid: "a5ff10b3c9612667"
 automation_alias: script
 automation_uid: 5b4e0237da074764
-name: Say where a benchmark's model or data set is fetched from
+name: Say where a benchmark's model or data set is fetched from, or what converting or scoring needs
 tags: [locate, mlperf, inference-assets]
 sealed: true
 probe: true
 inputs:
-  model: {required: true, description: "The benchmark, such as `bert-99`"}
-  what: {required: true, choices: [model, dataset], description: Which of the two is wanted}
-  framework: {description: The framework whose official checkpoint is wanted}
+  model: {required: true, choices_from: mlperf-benchmark, offer_flags: false, description: The benchmark}
+  what: {required: true, choices: [model, dataset, converter, scorer], description: Which of these is wanted}
+  framework: {choices_from: mlperf-backend, offer_flags: false, description: The backend whose official checkpoint is wanted}
   precision: {description: "`int8` for the official quantised checkpoint"}
   trial: {type: bool, description: The stand-in is wanted}
   short: {type: bool, description: A subset of the data set is enough}

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import mlc
-from mlc_mlperf.benchmarks import benchmark
 from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.plugins.chosen import benchmark_of
 from mlc_mlperf.runner import accuracy, scoring
 from mlc_mlperf.runner.child import Child
 
@@ -36,10 +36,10 @@ def _given_workload(step: mlc.Step) -> Workload | None:
             f"`--{flags[0]}` needs {' and '.join(missing)}",
             hint="a log that mlcrun made needs only `--result_dir`",
         )
-    task, tokenizer = benchmark(given["model"]).task, given.get("tokenizer", "")
-    if task != "imagenet" and not tokenizer:
+    benchmark, tokenizer = benchmark_of(step), given.get("tokenizer", "")
+    if benchmark.uses_tokenizer and benchmark.response != "text" and not tokenizer:
         raise mlc.UsageError(
             f"a log of {given['model']} holds tokens, which only its tokenizer can read",
-            hint="give `--tokenizer` the model's folder, or for bert its vocab.txt",
+            hint="give `--tokenizer` the model's folder, or its vocab.txt",
         )
-    return Workload(task, "pytorch", dataset=given["dataset"], tokenizer=tokenizer)
+    return benchmark.workload(dataset=step.env.get("MLC_DATASET_PATH", ""), tokenizer=tokenizer)

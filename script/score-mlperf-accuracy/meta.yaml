@@ -15,20 +15,25 @@ inputs:
     description: The folder that holds mlperf_log_accuracy.json
   model:
     env: MLC_MLPERF_MODEL
-    choices: [resnet50, bert-99, bert-99.9, gptj-99, gptj-99.9, llama3_1-8b, llama3_1-8b-edge]
-    value_aliases: {resnet: resnet50, llama3.1-8b: llama3_1-8b, llama3.1-8b-edge: llama3_1-8b-edge}
+    choices_from: mlperf-benchmark
     description: The benchmark, for a log that mlcrun did not make
-  dataset: {type: path, description: The data set of such a log}
+  dataset: {type: path, env: MLC_SCORED_DATASET, description: The data set of such a log}
   tokenizer: {type: path, description: The model's folder or vocab.txt for such a log of a text task}
   python: {description: The interpreter to score such a log in; by default one is set up}
 deps:
+  - tags: locate,mlperf,inference-assets
+    what: scorer
+    model: <<<MLC_MLPERF_MODEL>>>
+    enable_if_env: &given {MLC_MLPERF_MODEL: ["on"]}
+  - {offer: model, as: MLC_BENCHMARK}
+  - tags: get,mlperf,inference-dataset
+    model: <<<MLC_MLPERF_MODEL>>>
+    pass_inputs: [dataset, python]
+    pass_offer_inputs: [model]
+    enable_if_env: {MLC_MLPERF_MODEL: ["on"], MLC_SCORED_DATASET: ["on"]}
   - tags: get,python-env
-    sets: pytorch,text
+    sets: <<<MLC_SOURCE_TOOLS_SETS>>>
+    packages: <<<MLC_SOURCE_TOOLS_PIP>>>
     pass_inputs: [python]
-    enable_if_env: {MLC_MLPERF_MODEL: ["on"]}
-    skip_if_env: {MLC_MLPERF_MODEL: [resnet50]}
-  - tags: get,python-env
-    sets: onnxruntime,image  # the environment of a default run
-    pass_inputs: [python]
-    enable_if_env: {MLC_MLPERF_MODEL: [resnet50]}
+    enable_if_env: *given
 new_env_keys: [MLC_MLPERF_SCORE_*]

@@ -21,6 +21,10 @@ class File:
     sha256: str = ""
     extract: bool = False  # a data set's archive is unpacked
 
+    @property
+    def checksum(self) -> str:
+        return f"sha256:{self.sha256}" if self.sha256 else self.md5
+
 
 @dataclass(frozen=True)
 class Store:
@@ -77,8 +81,8 @@ class Dataset:
 
     name: str
     records: int
-    origin: File | Store
-    short_samples: int  # how many `_short` uses
+    origin: File | Store | FromScript
+    short_samples: int = 100  # how many `_short` uses
     short_origin: File | None = None  # a smaller download that holds them
     labels: File | None = None
     checksums: dict[str, str] = field(default_factory=dict)  # of a store's files

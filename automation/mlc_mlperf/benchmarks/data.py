@@ -1,53 +1,87 @@
-"""Puts a stand-in or downloaded data set into the layout that the harness reads."""
+"""Puts a stand-in, downloaded or given data set into the layout that its task reads."""
 
 from __future__ import annotations
 
+import hashlib
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from mlc_mlperf import trial_data
-from mlc_mlperf.benchmarks import Benchmark, identify
+from mlc_mlperf.benchmarks import data_code, identify, sources
+from mlc_mlperf.benchmarks.assets import File
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
 from mlc_mlperf.files import digest
+from mlc_mlperf.harness import untimed
+from mlc_mlperf.harness.code import blaming_plugin
+from mlc_mlperf.harness.job import Prepare
+from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.runner.child import Child
-from mlc_mlperf.tasks import datasets
 
 
-def stand_in(row: Benchmark, images: str, folder: Path) -> Asset:
-    """Text is copied into `folder`, which a container sees at the same path."""
-    if row.task == "imagenet":
-        path = Path(images)
-        kind, content = "model-labelled photographs", path / datasets.IMAGE_LIST
-    else:
-        source = trial_data.QUESTIONS if row.task == "squad" else trial_data.ARTICLES
-        path = content = Path(shutil.copy(source, folder))
-        kind = f"model-written {'questions' if row.task == 'squad' else 'articles'}"
-    records = datasets.count_records(row.task, path)
-    return Asset(str(path), f"of {kind}", STAND_IN, digest(content, "md5"), records=records)
+@dataclass(frozen=True)
+class Preparation:
+    benchmark: Benchmark
+    folder: Path  # the cache entry, which a container sees at the same path
+    labels: Path | None = None  # where they were fetched
+    child: Child | None = None  # where `prepare` needs packages
+
+    def stand_in(self, made: str = "") -> Asset:
+        """`made` is the path that the trial's script exported, if it has one."""
+        trial = sources.trial_of(self.benchmark)
+        path = Path(made)
+        if isinstance(trial.dataset, str):
+            source = self.benchmark.file(trial.dataset)
+            path = self.folder / source.name
+            if source.is_dir():
+                shutil.copytree(source, path, dirs_exist_ok=True)
+            else:
+                shutil.copy(source, path)
+        identity = _checksum(path / trial.listing)
+        path = self._prepared(path, True) if self.child else path
+        records = data_code.count_records(self.benchmark, path)
+        return Asset(str(path), f"of {trial.description}", STAND_IN, identity, records=records)
+
+    def downloaded(self, download: Path, short: bool) -> Asset:
+        checksums = sources.dataset_of(self.benchmark).checksums
+        intact = not checksums or identify.matches(download, checksums)
+        path = download / next(iter(checksums)) if len(checksums) == 1 else download
+        return identify.downloaded_dataset(
+            self.benchmark, self._prepared(path, intact), short, intact
+        )
+
+    def given(self, path: Path) -> Asset:
+        if not (self.child or self.labels):
+            return identify.given_dataset(self.benchmark, path, path)
+        return identify.given_dataset(self.benchmark, path, self._prepared(path, self._known(path)))
+
+    def _known(self, path: Path) -> bool:
+        """Whether a user's file or folder is the official one, by its checksums."""
+        if not (official := self.benchmark.dataset):
+            return False
+        if path.is_dir():
+            return identify.matches(path, official.checksums)
+        origin = official.origin
+        if isinstance(origin, File) and origin.checksum:
+            return identify.is_copy_of(path, origin)
+        return digest(path, "md5") in official.checksums.values()
+
+    def _prepared(self, path: Path, trusted: bool) -> Path:
+        benchmark = self.benchmark
+        if not self.child and not data_code.has(benchmark, "prepare"):
+            return path
+        workload = benchmark.workload(dataset=str(path))
+        work = Prepare(
+            workload, benchmark.data_module, str(self.folder), str(self.labels or ""), trusted
+        )
+        if self.child:
+            return Path(self.child.run(work, "preparing the data").path)
+        with blaming_plugin():
+            return Path(untimed.prepare(work))
 
 
-def unpack(row: Benchmark, download: Path, child: Child) -> Path:
-    if download.suffix == ".parquet":
-        articles = child.step.work_dir / "cnn_eval.json"
-        child.module("mlc_mlperf.benchmarks.articles", [str(download), str(articles)], "articles")
-        return articles
-    return download / next(iter(row.dataset.checksums)) if download.is_dir() else download
-
-
-def given_images(row: Benchmark, images: Path, labels: Path, folder: Path) -> Asset:
-    """The user's copy of ImageNet, labelled in `folder` so that nothing is written beside it."""
-    labelled = identify.given_dataset(row, label_images(images, labels, folder))
-    name = labelled.name.replace(folder.name, images.name)
-    return replace(labelled, name=name, identity=identify.dataset_stamp(row, images))
-
-
-def label_images(images: Path, labels: Path, folder: Path) -> Path:
-    """Make `folder` a data set of the images that are there, from ImageNet's `val.txt`."""
-    (folder / "images").unlink(missing_ok=True)
-    (folder / "images").symlink_to(images)
-    present = {path.name for path in images.iterdir()}
-    lines = (labels / "val.txt").read_text(encoding="utf-8-sig").splitlines()
-    kept = [f"images/{line}\n" for line in lines if line.partition(" ")[0] in present]
-    (folder / datasets.IMAGE_LIST).write_text("".join(kept), encoding="utf-8")
-    return folder
+def _checksum(path: Path) -> str:
+    if path.is_file():
+        return digest(path, "md5")
+    files = sorted(each for each in path.rglob("*") if each.is_file())
+    listing = "".join(f"{digest(each, 'md5')} {each.relative_to(path)}\n" for each in files)
+    return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest()

@@ -1,36 +1,41 @@
-"""Tells MLPerf's own checkpoints and data sets from others."""
+"""Tells a benchmark's official checkpoints and data sets from others."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlc_mlperf.benchmarks import Benchmark, origins
+from mlc_mlperf.benchmarks import data_code, origins, sources
 from mlc_mlperf.benchmarks.assets import Checkpoint, File, Store
 from mlc_mlperf.benchmarks.origins import Asset
-from mlc_mlperf.benchmarks.sources import SINGLE_FILES
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import digest
-from mlc_mlperf.tasks import datasets
+from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.pairing import Pair
 
 
 def model_root(path: Path) -> Path:
-    """GPT-J's archive, and people's copies of it, keep the model one folder down."""
+    """A model that was fine-tuned with transformers' trainer may be kept one folder down."""
     inner = path / "checkpoint-final"
     return inner if inner.is_dir() else path
 
 
-def check_layout(row: Benchmark, path: Path) -> None:
-    """Refuses what no framework would load, before one is installed to find that out."""
-    if path.is_file() and row.generates:
+def check_layout(pair: Pair, path: Path) -> None:
+    """Refuses what the backend would not load, before it is installed to find that out."""
+    benchmark, backend = pair.benchmark, pair.backend
+    if not backend.needs_weights or not (benchmark.plugin.builtin and backend.plugin.builtin):
+        return
+    named = (*backend.reads, *backend.converts)
+    if path.is_file() and benchmark.generates and path.suffix.lower() not in named:
         raise MlperfError(
-            f"`{path}` is one file, and a checkpoint of {row.name} is a folder",
+            f"`{path}` is one file, and a checkpoint of {benchmark.name} is a folder",
             hint="give `--checkpoint` the folder with config.json, the weights and the tokenizer",
         )
     if path.is_dir() and not (model_root(path) / "config.json").is_file():
         inside = sorted([*path.glob("*/config.json"), *path.glob("snapshots/*/config.json")])
         meant = [file.parent for file in inside]
-        meant += sorted(file for file in path.iterdir() if file.suffix.lower() in SINGLE_FILES)
+        single = (*sources.SINGLE_FILES, *named)
+        meant += sorted(file for file in path.iterdir() if file.suffix.lower() in single)
         raise MlperfError(
             f"`{path}` is not a model's folder: it has no config.json",
             hint=f"did you mean `--checkpoint={meant[0]}`?"
@@ -39,62 +44,66 @@ def check_layout(row: Benchmark, path: Path) -> None:
         )
 
 
-def stand_in_model(row: Benchmark, path: Path) -> Asset:
-    hub = row.trial_model
-    return Asset(str(path), hub.source, origins.STAND_IN, f"{hub.source}@{hub.revision}")
+def stand_in_model(benchmark: Benchmark, path: Path, revision: str = "") -> Asset:
+    """`revision` is the commit that was fetched, for a trial that names none."""
+    hub = sources.trial_of(benchmark).model
+    state = hub.revision or revision or origins.stamp(path)
+    return Asset(str(path), hub.source, origins.STAND_IN, f"{hub.source}@{state}")
 
 
 def downloaded_model(checkpoint: Checkpoint, path: Path) -> Asset:
     """A store vouches for its files with its own list, so they are held against ours as well."""
-    if isinstance(checkpoint.origin, Store) and not matches(path, checkpoint.checksums):
+    checksums = checkpoint.checksums
+    if isinstance(checkpoint.origin, Store) and checksums and not matches(path, checksums):
         name = f"from {checkpoint.address}, whose checksums are not the published ones"
         return Asset(str(path), name, origins.UNOFFICIAL, name)
     return Asset(str(path), checkpoint.address, origins.DOWNLOADED, checkpoint.address)
 
 
-def given_model(row: Benchmark, path: Path, name: str, identity: str, derived: bool) -> Asset:
+def given_model(benchmark: Benchmark, path: Path, name: str, identity: str, derived: bool) -> Asset:
     origin = origins.DERIVED if derived else origins.UNOFFICIAL
-    checkpoints = [*row.checkpoints.values(), *([row.int8] if row.int8 else [])]
     if path.is_dir():
-        official = any(matches(path, each.weights) for each in checkpoints)
+        official = any(matches(path, each.weights) for each in benchmark.checkpoints)
     else:
-        # The name may have changed. The size spares hashing a file that cannot match.
-        size = path.stat().st_size
-        known = [each.origin for each in checkpoints if isinstance(each.origin, File)]
-        sums = {file.md5 for file in known if 0.8 < size / file.size < 1.25}
-        official = bool(sums) and digest(path, "md5") in sums
+        files = [each.origin for each in benchmark.checkpoints if isinstance(each.origin, File)]
+        official = is_copy_of(path, *files)
     return Asset(str(path), name, origins.CHECKSUM if official else origin, identity)
 
 
-def given_dataset(row: Benchmark, path: Path) -> Asset:
-    records = datasets.count_records(row.task, path)
-    whole = records == row.dataset.records
-    name = path.name if whole else f"{path.name} ({records} of {row.dataset.records} samples)"
+def is_copy_of(path: Path, *files: File) -> bool:
+    """The name may have changed. The size spares hashing a file that cannot match."""
+    size = path.stat().st_size
+    near = [file for file in files if not file.size or 0.8 < size / file.size < 1.25]
+    for algorithm in ("md5", "sha256"):
+        sums = {getattr(file, algorithm) for file in near} - {""}
+        if sums and digest(path, algorithm) in sums:
+            return True
+    return False
+
+
+def given_dataset(benchmark: Benchmark, given: Path, prepared: Path) -> Asset:
+    records, official = data_code.count_records(benchmark, prepared), benchmark.dataset
+    whole = official is not None and records == official.records
+    name = given.name
+    if official and records and not whole:
+        name += f" ({records} of {official.records} samples)"
     origin = origins.COUNT if whole else origins.UNOFFICIAL
-    return Asset(str(path), name, origin, dataset_stamp(row, path), records=records)
+    return Asset(str(prepared), name, origin, data_code.stamp(benchmark, given), records=records)
 
 
-def dataset_stamp(row: Benchmark, path: Path) -> str:
-    """Images are known by their list and the files that it names, wherever those are."""
-    if row.task == "imagenet" and (listing := datasets.file_in(path, datasets.IMAGE_LIST)).exists():
-        images = origins.stamp_of_all(picture.path for picture in datasets.read_pictures(listing))
-        return f"{listing.parent.name}/{origins.stamp(listing)} {images}"
-    return origins.stamp(path)
-
-
-def downloaded_dataset(row: Benchmark, path: Path, short: bool) -> Asset:
-    official = row.dataset
+def downloaded_dataset(benchmark: Benchmark, path: Path, short: bool, intact: bool = True) -> Asset:
+    """`intact` says that the download has the checksums that the benchmark names."""
+    official = sources.dataset_of(benchmark)
     wanted = official.short_samples if short and official.short_origin else official.records
-    records = datasets.count_records(row.task, path)
+    records = data_code.count_records(benchmark, path) if benchmark.data_code else wanted
     if records != wanted:
         raise MlperfError(
             f"the download of {official.name} holds {records} samples, not {wanted}",
             hint="give a whole copy with `--dataset`, or fetch it again after "
             "`mlc rm cache --tags=download`",
         )
-    origin = origins.DOWNLOADED
-    if official.checksums and not matches(path.parent, official.checksums):
-        origin = origins.COUNT
+    doubted = origins.COUNT if benchmark.data_code else origins.UNOFFICIAL
+    origin = origins.DOWNLOADED if intact else doubted
     return Asset(str(path), official.name, origin, f"{official.name} {records}", records=records)
 
 

@@ -4,59 +4,92 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from mlc_mlperf.benchmarks import Benchmark
-from mlc_mlperf.benchmarks.assets import Dataset, File, HubModel, Store
-from mlc_mlperf.tasks.datasets import IMAGE_LIST, file_in
+from mlc_mlperf.benchmarks import data_code
+from mlc_mlperf.benchmarks.assets import Checkpoint, Dataset, File, FromScript, HubModel, Store
+from mlc_mlperf.errors import MlperfError, RequestError
+from mlc_mlperf.plugins.benchmark import Benchmark, Trial
+from mlc_mlperf.plugins.pairing import Pair
 
 SINGLE_FILES = (".onnx", ".xml", ".pb", ".pytorch", ".pth", ".pt", ".bin", ".safetensors")
+TOKENIZER_FILES = "*.json,*.txt,*.model,*.jinja"
+
+Download = File | Store | FromScript
 
 
-def model_sources(
-    row: Benchmark,
-    framework: str = "",
-    precision: str = "",
-    trial: bool = False,
-    checkpoint: str = "",
-    tokenizer: str = "",
-    mirror: str = "",
-) -> dict[str, str]:
-    official = row.checkpoint(framework or row.frameworks[0], precision)
-    origin = row.trial_model if trial else official.origin
-    found = {"MLC_SOURCE_MODEL": checkpoint} if checkpoint else _inputs("MODEL", origin, mirror)
+def trial_of(benchmark: Benchmark) -> Trial:
+    if benchmark.trial is None:
+        raise RequestError(f"{benchmark.name} has no trial", hint="add `_official`")
+    return benchmark.trial
+
+
+def dataset_of(benchmark: Benchmark) -> Dataset:
+    if benchmark.dataset is None:
+        hint = "add `_trial`, or `--dataset`"
+        raise RequestError(f"{benchmark.name} has no official data set", hint=hint)
+    return benchmark.dataset
+
+
+def checkpoint_of(pair: Pair) -> Checkpoint:
+    if pair.official is None:
+        raise RequestError(
+            f"{pair.benchmark.name} has no official model that {pair.backend.name} can run",
+            hint="add `_trial`, or `--checkpoint`",
+        )
+    return pair.official
+
+
+def model_sources(pair: Pair, tokenizer: str = "", mirror: str = "") -> dict[str, str]:
+    benchmark, checkpoint = pair.benchmark, pair.checkpoint
     if checkpoint:
+        found = {"MLC_SOURCE_MODEL": checkpoint}
         bare = Path(checkpoint).suffix.lower() in SINGLE_FILES and not tokenizer_beside(checkpoint)
     else:
-        bare = isinstance(origin, File)
-    if bare and row.vocabulary and not tokenizer:
-        found.update(_inputs("VOCABULARY", row.vocabulary, mirror))
+        origin = trial_of(benchmark).model if pair.trial else checkpoint_of(pair).origin
+        found, bare = _inputs("MODEL", origin, mirror, "--checkpoint"), isinstance(origin, File)
+        if isinstance(origin, HubModel) and benchmark.file(origin.source).exists():
+            found = {"MLC_SOURCE_MODEL": str(benchmark.file(origin.source))}
+    if bare and benchmark.vocabulary and not tokenizer:
+        found.update(_inputs("VOCABULARY", benchmark.vocabulary, mirror, "--tokenizer"))
+    if not pair.backend.needs_weights:
+        found.pop("MLC_SOURCE_MODEL_SIZE", None)
+        found["MLC_SOURCE_MODEL_PATTERNS"] = TOKENIZER_FILES
     return found
 
 
 def dataset_sources(
-    row: Benchmark, trial: bool = False, short: bool = False, dataset: str = "", mirror: str = ""
+    benchmark: Benchmark,
+    trial: bool = False,
+    short: bool = False,
+    dataset: str = "",
+    mirror: str = "",
 ) -> dict[str, str]:
-    if row.dataset.labels and lacks_labels(row, dataset):
-        return _inputs("LABELS", row.dataset.labels, mirror)
-    if dataset or (trial and row.task != "imagenet"):
-        return {}
-    if trial:
-        return {"MLC_SOURCE_PHOTOGRAPHS": "yes"}
-    data, *labels = dataset_files(row.dataset, short)
-    if labels:
-        return {**_inputs("ARCHIVE", data, mirror), **_inputs("LABELS", labels[0], mirror)}
-    parquet = isinstance(data, File) and data.name.endswith(".parquet")
-    return {**_inputs("DATA", data, mirror), "MLC_SOURCE_TOOLS": "datasets" if parquet else ""}
+    downloads: dict[str, Download | None] = {}
+    if dataset:
+        names = _names_in(Path(dataset))
+        if data_code.lacks_labels(benchmark, Path(dataset)):
+            downloads["LABELS"] = dataset_of(benchmark).labels
+    elif trial:
+        data = trial_of(benchmark).dataset
+        names = _names_in(benchmark.file(data)) if isinstance(data, str) else []
+        downloads["DATA"] = None if isinstance(data, str) else data
+    else:
+        official = dataset_of(benchmark)
+        origin = dataset_files(official, short)[0]
+        names = [origin.name] if isinstance(origin, File) else list(official.checksums)
+        downloads = {"DATA": origin, "LABELS": official.labels}
+    found: dict[str, str] = {}
+    for name, each in downloads.items():
+        if isinstance(each, FromScript):
+            found |= {"MLC_SOURCE_SCRIPT": each.script, "MLC_SOURCE_SCRIPT_EXPORT": each.export}
+        elif each:
+            packed = isinstance(each, File) and each.extract
+            found |= _inputs(f"{name}_ARCHIVE" if packed else name, each, mirror, "--dataset")
+    if packages := benchmark.data_packages(names):
+        found |= {"MLC_SOURCE_TOOLS": "yes", **packages.exports("MLC_SOURCE_TOOLS")}
+    return found
 
 
-def lacks_labels(row: Benchmark, dataset: str) -> bool:
-    """ImageNet's own archive holds images alone, and that is how most people have it."""
-    folder = Path(dataset)
-    if row.task != "imagenet" or not dataset or file_in(folder, IMAGE_LIST).exists():
-        return False
-    return any(folder.glob("ILSVRC2012_val_*.JPEG"))
-
-
-def dataset_files(dataset: Dataset, short: bool) -> list[File | Store]:
+def dataset_files(dataset: Dataset, short: bool) -> list[Download]:
     data = dataset.short_origin if short and dataset.short_origin else dataset.origin
     return [data, dataset.labels] if dataset.labels else [data]
 
@@ -75,15 +108,25 @@ def mirrored(url: str, mirror: str) -> str:
     return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
 
 
-def _inputs(name: str, origin: File | Store | HubModel, mirror: str) -> dict[str, str]:
-    inputs = {"_SIZE": f"{origin.size} B"}
+def _names_in(path: Path) -> list[str]:
+    return [each.name for each in path.iterdir()] if path.is_dir() else [path.name]
+
+
+def _inputs(name: str, origin: File | Store | HubModel, mirror: str, flag: str) -> dict[str, str]:
+    """`flag` is the one that gives a copy instead."""
+    inputs = {"_SIZE": f"{origin.size} B" if origin.size else ""}
     if isinstance(origin, HubModel):
         inputs.update({"": origin.source, "_REVISION": origin.revision})
         inputs["_GATED"] = "yes" if origin.gated else ""
     elif isinstance(origin, Store):
+        if origin.members_only and not mirror:
+            raise MlperfError(
+                f"only members of MLCommons can download {origin.uri}",
+                hint=f"fetch it with a member's login, and give it as `{flag}=PATH`",
+            )
         inputs[""] = mirrored(origin.uri, mirror)
     else:
         inputs.update({"": mirrored(origin.urls[0], mirror), "_FILE": origin.name})
         inputs["_MIRRORS"] = "" if mirror else ",".join(origin.urls[1:])
-        inputs["_CHECKSUM"] = origin.md5
+        inputs["_CHECKSUM"] = origin.checksum
     return {f"MLC_SOURCE_{name}{key}": value for key, value in inputs.items() if value}

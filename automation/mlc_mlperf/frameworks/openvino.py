@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mlc_mlperf.api import Input, MlperfError, Tensors, Workload
 from mlc_mlperf.frameworks.base import tensor_name, unreadable_model
@@ -16,6 +19,7 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
+HIDDEN = np.finfo(np.float16).min  # hides a position in every precision
 
 
 def version() -> str:
@@ -24,6 +28,10 @@ def version() -> str:
 
 def load_network(workload: Workload) -> Compiled:
     return Compiled(workload)
+
+
+def load_lock_step(workload: Workload) -> LockStep:
+    return LockStep(workload)
 
 
 def convert(workload: Workload, folder: Path) -> Path:
@@ -56,6 +64,50 @@ class Compiled:
     def run(self, feeds: Tensors) -> Tensors:
         results = self._request.infer([feeds[name] for name in self.inputs], share_inputs=True)
         return dict(zip(self._outputs, results.to_tuple(), strict=True))
+
+
+class LockStep:
+    """Greedy decoding over the graph that `convert,llm,openvino` writes."""
+
+    def __init__(self, workload: Workload) -> None:
+        precision = workload.precision
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": TYPE_NAMES[precision],
+            "INFERENCE_NUM_THREADS": workload.threads,
+        }
+        compiled = openvino.Core().compile_model(workload.model, "CPU", settings)
+        if (
+            compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+            != TYPE_NAMES[precision]
+        ):
+            raise MlperfError(
+                f"OpenVINO cannot compute in {precision} on this CPU",
+                hint="use `--precision=float32`",
+            )
+        self._past_shapes = [port.partial_shape for port in compiled.inputs[3:]]
+        # Two requests take turns, so that each reads the other's cache where it lies.
+        self._requests = [compiled.create_infer_request() for _ in range(2)]
+
+    def tokens(self, prompts: Any) -> Iterator[list[int]]:
+        ids, batch, seen = prompts, len(prompts), 0
+        past = [
+            np.zeros((batch, shape[1].get_length(), 0, shape[3].get_length()), np.float32)
+            for shape in self._past_shapes
+        ]
+        while True:
+            positions = np.arange(seen, seen + ids.shape[1], dtype=np.int64)
+            seen += ids.shape[1]
+            mask = np.where(np.arange(seen) > positions[:, None], HIDDEN, 0).astype(np.float32)
+            inputs = [ids, np.tile(positions, (batch, 1)), np.tile(mask, (batch, 1, 1, 1)), *past]
+            self._requests.reverse()
+            outputs = self._requests[0].infer(inputs, share_inputs=True, share_outputs=True)
+            logits, *past = outputs.to_tuple()
+            ids = logits.argmax(-1)[:, None].astype(np.int64)
+            yield ids[:, 0].tolist()
+
+    def peak_gpu_bytes(self) -> int:
+        return 0
 
 
 def _require_bfloat16(core: Any) -> None:

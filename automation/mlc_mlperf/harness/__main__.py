@@ -76,6 +76,8 @@ def carry_out(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
         outcome.scores = untimed.score(job)
     elif isinstance(job, jobs.CheckImages):
         untimed.check_data(job)
+    elif isinstance(job, jobs.Prepare):
+        outcome.path = untimed.prepare(job)
     else:
         outcome.path = untimed.convert(job)
 

@@ -7,6 +7,8 @@ import os
 import sys
 import traceback
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -78,10 +80,22 @@ def blame_plugin(error: BaseException) -> MlperfError | None:
     if not places:
         return None
     first, *rest = f"{type(error).__name__}: {error}".strip().splitlines()
-    hint = "the log has the whole traceback"
+    hint = "mend that line, or what it is given"
     if isinstance(error, ModuleNotFoundError):
         hint = "name its package under `requirements` in the plug-in's facts"
     return MlperfError(f"{places[-1]} failed with {first}", details=rest[:3], hint=hint)
+
+
+@contextmanager
+def blaming_plugin() -> Iterator[None]:
+    try:
+        yield
+    except MlperfError:
+        raise
+    except Exception as error:
+        if blamed := blame_plugin(error):
+            raise blamed from error
+        raise
 
 
 def open_model(workload: Workload, ability: str, members: tuple[str, ...], *more: Any) -> Any:

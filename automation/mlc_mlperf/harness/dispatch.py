@@ -13,9 +13,9 @@ from typing import Any, NoReturn, Protocol
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.batching import CPU_PADDING, Backlog
 from mlc_mlperf.harness.job import Outcome, Workload, note
+from mlc_mlperf.harness.plugin_facts import CPU
 from mlc_mlperf.harness.system import start_workers, with_defaults
 from mlc_mlperf.harness.text import Response
-from mlc_mlperf.harness.workload import CPU
 
 # Ends the process: an exception must never leave one of LoadGen's callbacks.
 Abort = Callable[[BaseException], NoReturn]

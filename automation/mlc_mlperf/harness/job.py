@@ -20,7 +20,6 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.released import DEVICES as DEVICES
 from mlc_mlperf.harness.released import PRECISIONS as PRECISIONS
 from mlc_mlperf.harness.released import TASKS
-from mlc_mlperf.harness.released import default_batch_size as default_batch_size
 from mlc_mlperf.harness.released import needs_conversion as needs_conversion
 from mlc_mlperf.harness.workload import Workload as Workload
 
@@ -79,7 +78,18 @@ class CheckImages:
     workload: Workload
 
 
-Job = Measure | Calibrate | Score | Convert | CheckImages
+@dataclass(frozen=True)
+class Prepare:
+    """Have `prepare` in `code` turn `workload.dataset` into what the task reads."""
+
+    workload: Workload
+    code: str
+    output_dir: str
+    labels: str = ""
+    trusted: bool = False
+
+
+Job = Measure | Calibrate | Score | Convert | CheckImages | Prepare
 _KINDS = {kind.__name__: kind for kind in get_args(Job)}
 
 
@@ -112,7 +122,7 @@ class Outcome:
     # Score
     scores: dict[str, float] = field(default_factory=dict)
 
-    # Convert: the value for `Workload.model`
+    # Convert: the value for `Workload.model`. Prepare: that for `Workload.dataset`.
     path: str = ""
 
 
@@ -123,6 +133,11 @@ class Event:
     done: int = 0
     total: int = 0
     note: str = ""
+
+
+def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
+    """For a task and a framework that `released` knows."""
+    return Workload(task, framework, device=device, beams=beams).default_batch_size(scenario)
 
 
 def write_job(job: Job, path: Path) -> None:

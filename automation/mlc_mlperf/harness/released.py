@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.workload import BackendCode, TaskCode, Workload
+from mlc_mlperf.harness.plugin_facts import BackendCode, TaskCode
 
 Code = TypeVar("Code")
 
@@ -65,14 +65,10 @@ def named(what: str, name: str, known: dict[str, Code]) -> Code:
     return known[name]
 
 
-def task_code(workload: Workload) -> TaskCode:
-    code = named("task", workload.task, TASKS)
-    counts = workload.task == "synthetic" and workload.options.get("tokens")
+def task_code(task: str, options: dict[str, object]) -> TaskCode:
+    code = named("task", task, TASKS)
+    counts = task == "synthetic" and options.get("tokens")
     return replace(code, ability="generate") if counts else code
-
-
-def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
-    return Workload(task, framework, device=device, beams=beams).default_batch_size(scenario)
 
 
 def needs_conversion(framework: str, model: str) -> bool:

@@ -9,8 +9,9 @@ from dataclasses import replace
 from mlc_mlperf.api import Answer, Decoding, LanguageModel, Prompt, TextTask, Traits
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.code import call, open_model, wrong_result
+from mlc_mlperf.harness.plugin_facts import TEXT
 from mlc_mlperf.harness.tokenizer import open_tokenizer
-from mlc_mlperf.harness.workload import TEXT, Workload
+from mlc_mlperf.harness.workload import Workload
 
 Response = tuple[bytes, int]  # what LoadGen logs, and how many tokens it took
 # As `TokenExchange`, in LoadGen's terms: responses go out, and sample indices come in.

@@ -1,4 +1,4 @@
-"""The jobs that run no LoadGen test: scoring, converting and checking data."""
+"""The jobs that run no LoadGen test: scoring, converting a model, preparing and checking data."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
 
+from mlc_mlperf.api import DataSource
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.accuracy_log import AccuracyLog, Verdict
 from mlc_mlperf.harness.code import call, load_code, wrong_result
-from mlc_mlperf.harness.job import CheckImages, Convert, Score
+from mlc_mlperf.harness.job import CheckImages, Convert, Prepare, Score
 
 
 def score(job: Score) -> dict[str, float]:
@@ -36,12 +37,22 @@ def convert(job: Convert) -> str:
         )
     folder = Path(job.output_dir)
     folder.mkdir(parents=True, exist_ok=True)
-    path = call(code, signature, workload, folder)
-    if not isinstance(path, str | os.PathLike) or not os.path.exists(path):
-        raise wrong_result(code, signature, path, "the path of the model that it wrote")
-    return str(path)
+    return _path_from(code, signature, workload, folder)
+
+
+def prepare(job: Prepare) -> str:
+    path, labels = Path(job.workload.dataset), Path(job.labels) if job.labels else None
+    source = DataSource(path, labels, Path(job.output_dir), job.trusted, job.workload.options)
+    return _path_from(job.code, "prepare(source)", source)
 
 
 def check_data(job: CheckImages) -> None:
     if check := getattr(load_code(job.workload.task_code.code), "check_data", None):
         check(job.workload)
+
+
+def _path_from(code: str, signature: str, *arguments: object) -> str:
+    path = call(code, signature, *arguments)
+    if not isinstance(path, str | os.PathLike) or not os.path.exists(path):
+        raise wrong_result(code, signature, path, "the path of what it made")
+    return str(path)

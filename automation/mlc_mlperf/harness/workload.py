@@ -1,7 +1,4 @@
-"""What a job runs: a model, its data, and the code of a benchmark and of a backend.
-
-Code is named by a module of this package or by the absolute path of a file.
-"""
+"""What a job runs: a model, its data, and the code of a benchmark and of a backend."""
 
 from __future__ import annotations
 
@@ -10,40 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness import released
+from mlc_mlperf.harness.plugin_facts import CPU, BackendCode, TaskCode
 
-CPU = "cpu"  # the host's own cores; every other device is a card
 SECRET_PREFIX = "MLC_SECRET_"
-TEXT = "text"
-
-
-@dataclass(frozen=True)
-class TaskCode:
-    """The part of a benchmark's facts that the harness reads."""
-
-    code: str
-    scorer: str
-    ability: str = "network"
-    response: str = "int32"  # of a generated answer: its ids in this type, or `text`
-    features: list[str] = field(default_factory=list)
-    batch_sizes: dict[str, int] = field(default_factory=dict)  # by device, or under `default`
-    side_by_side: bool = False
-    model_class: str = ""  # one of transformers', or code with `load_model(workload)`
-
-    def needed_features(self, beams: int) -> list[str]:
-        return list(dict.fromkeys([*self.features, *(["beams"] if beams > 1 else [])]))
-
-
-@dataclass(frozen=True)
-class BackendCode:
-    """The part of a backend's facts that the harness reads."""
-
-    code: str
-    converter: str = ""
-    devices: list[str] = field(default_factory=lambda: [CPU])
-    precisions: list[str] = field(default_factory=lambda: ["float32"])
-    thread_safe: bool = False
-    asynchronous: bool = False
-    batch_sizes: dict[str, int] = field(default_factory=dict)  # by task; beats the task's own
 
 
 @dataclass(frozen=True)
@@ -82,14 +49,10 @@ class Workload:
 
     @property
     def task_code(self) -> TaskCode:
-        from mlc_mlperf.harness import released
-
-        return self.task_plugin or released.task_code(self)
+        return self.task_plugin or released.task_code(self.task, self.options)
 
     @property
     def backend_code(self) -> BackendCode:
-        from mlc_mlperf.harness import released
-
         return self.backend_plugin or released.named("framework", self.framework, released.BACKENDS)
 
     def secret(self, flag: str) -> str:

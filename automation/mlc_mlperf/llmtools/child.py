@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.code import blaming_plugin
 from mlc_mlperf.runner.child import environment
 
 MARK = "@mlc "  # sets our lines apart from what frameworks print
@@ -50,7 +51,8 @@ def _main(function: str, arguments: str) -> None:
     module, name = function.split(".")
     try:
         work = getattr(import_module(f"{__package__}.{module}"), name)
-        tell("result", work(**json.loads(arguments)))
+        with blaming_plugin():
+            tell("result", work(**json.loads(arguments)))
     except MlperfError as error:
         tell("error", [str(error), error.hint, error.details])
     except KeyboardInterrupt:

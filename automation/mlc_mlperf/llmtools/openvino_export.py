@@ -9,7 +9,7 @@ from transformers import DynamicCache
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.frameworks.openvino import openvino  # type: ignore[attr-defined]
-from mlc_mlperf.llmtools import torch_lm
+from mlc_mlperf.frameworks.pytorch import lock_step
 
 
 class _OneStep(torch.nn.Module):  # type: ignore[misc]
@@ -32,13 +32,13 @@ class _OneStep(torch.nn.Module):  # type: ignore[misc]
             attention_mask=mask,
             use_cache=True,
             **{self.cache_name: cache},
-            **torch_lm.last_logits_only(self.model),
+            **lock_step.last_logits_only(self.model),
         )
         return output.logits[:, -1], *_flat(cache)
 
 
 def convert(folder: str, target: str, precision: str, no_weights: bool) -> None:
-    model = torch_lm.load(folder, "float32", no_weights)
+    model = lock_step.load(folder, "float32", no_weights)
     try:
         graph = _trace(model)
     except Exception as problem:
@@ -55,7 +55,7 @@ def _trace(model: Any) -> Any:
     # Every size differs and exceeds one, so that the trace takes no shortcut for any of them.
     batch, seen, new = 2, 5, 3
     earlier = model(input_ids=torch.zeros((batch, seen), dtype=torch.long), use_cache=True)
-    [(cache_name, cache)] = torch_lm.memory_in(earlier).items()
+    [(cache_name, cache)] = lock_step.memory_in(earlier).items()
     past = _flat(cache)
     example = (
         torch.zeros((batch, new), dtype=torch.long),

@@ -9,7 +9,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.frameworks.pytorch.device import select_device
-from mlc_mlperf.llmtools.torch_lm import read_config
+from mlc_mlperf.frameworks.pytorch.lock_step import read_config
 
 HINT = "name a model trained to give one score for a pair of texts, with its tokenizer"
 

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from importlib import import_module
 from itertools import islice
 from statistics import median
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlc_mlperf import api
+from mlc_mlperf.harness.code import LOADERS, call
 from mlc_mlperf.llmtools.child import tell
 from mlc_mlperf.llmtools.sizing import Workload
 from mlc_mlperf.machine import peak_memory_bytes
-
-MODULES = {"pytorch": "torch_lm", "openvino": "openvino_lm"}
-
-
-class Generator(Protocol):
-    def tokens(self, prompts: Any) -> Iterator[list[int]]:
-        """The next token of each prompt, for as long as it is asked: end-of-text stops nothing."""
-
-    def peak_gpu_bytes(self) -> int: ...
 
 
 class Generation(NamedTuple):
@@ -33,17 +24,18 @@ class Generation(NamedTuple):
 
 def measure(
     *,
-    framework: str,
-    model: str,
-    options: dict[str, Any],
+    model: dict[str, Any],
     workload: list[int],
     vocabulary: int,
     warmup: int,
     iterations: int,
 ) -> dict[str, Any]:
-    load = import_module(f"{__package__}.{MODULES[framework]}").Generator
+    """`model` holds the fields of the harness's `Workload`."""
+    chosen = api.Workload(**model)
+    code = chosen.backend_code.code
+    api.load_code(code)  # importing the framework is no part of loading the model
     started = perf_counter()
-    generator: Generator = load(model, **options)
+    generator = call(code, LOADERS["lock-step"], chosen, members=("tokens", "peak_gpu_bytes"))
     load_seconds = perf_counter() - started
 
     work = Workload(*workload)
@@ -64,7 +56,7 @@ def measure(
     return {"metrics": {k: round(v, 3) for k, v in metrics.items()}, "tokens": runs[-1].tokens[:16]}
 
 
-def generate(generator: Generator, prompts: Any, new_tokens: int) -> Generation:
+def generate(generator: api.LockStepModel, prompts: Any, new_tokens: int) -> Generation:
     stream = generator.tokens(prompts)
     started = perf_counter()
     steps = [next(stream)]

@@ -37,3 +37,7 @@ class Plugin:
             raise MlperfError(offer["problem"], hint="mend that file; `mlc lint` checks it")
         known = {each.name: offer.get(each.name) for each in fields(cls)}
         return cls(**{name: value for name, value in known.items() if value is not None})
+
+    @property
+    def flag_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.inputs.items() if value is not None}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mlc_mlperf.harness.code import CONNECT, LOADERS
-from mlc_mlperf.harness.workload import CPU, BackendCode
+from mlc_mlperf.harness.plugin_facts import CPU, BackendCode
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
 from mlc_mlperf.plugins.packages import Packages
@@ -20,6 +20,16 @@ HUB = "hub"  # a folder in the hub's layout
 STATE_DICT = "state-dict"  # a file of PyTorch's weights, which people give any suffix
 # Files that hold a graph or an engine, and so are no state dict.
 _COMPILED = (".onnx", ".xml", ".pb", ".gguf", ".tflite", ".engine", ".plan")
+
+
+@dataclass(frozen=True)
+class LockStep:
+    """Where the ability `lock-step` differs from the backend's others."""
+
+    precisions: list[str] = field(default_factory=list)
+    converter: str = (
+        ""  # the tags of a script that converts a hub folder, and exports MLC_LLM_GRAPH
+    )
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,7 @@ class Backend:
     needs_weights: bool = True  # otherwise only the tokenizer is fetched
     remote: bool = False  # the model runs on a machine that mlcrun cannot see
     service: str = ""  # the tags of a server to start
-    lock_step_converter: str = ""  # the tags of a script that converts for `benchmark,llm`
+    lock_step: LockStep = field(default_factory=LockStep)
 
     @classmethod
     def from_offer(cls, offer: Mapping[str, Any]) -> Backend:
@@ -74,6 +84,10 @@ class Backend:
             self.asynchronous,
             self.batch_sizes,
         )
+
+    @property
+    def all_options(self) -> dict[str, Any]:
+        return self.options | self.plugin.flag_values
 
     def packages(self, device: str) -> Packages:
         return self.requirements + self.device_requirements.get(device, Packages())

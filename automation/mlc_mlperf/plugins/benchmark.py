@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from mlc_mlperf.benchmarks.assets import Checkpoint, Dataset, File, FromScript, HubModel
-from mlc_mlperf.harness.workload import TaskCode
+from mlc_mlperf.harness.plugin_facts import TaskCode
+from mlc_mlperf.harness.workload import Workload
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Feature
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
@@ -73,6 +74,7 @@ class Benchmark:
     beams: int = 0  # what the rules ask for; 0 where there is no beam search
     gpu_precision: str = "float32"
     batch_sizes: dict[str, int] = field(default_factory=dict)  # by device, or under `default`
+    gpu_batch_sizes: dict[int, int] = field(default_factory=dict)  # by each card's memory in GiB
     side_by_side: bool = False
 
     parameters: int = 0
@@ -107,6 +109,10 @@ class Benchmark:
         return benchmark
 
     @property
+    def data_module(self) -> str:
+        return locate_code(self.plugin, self.data_code)
+
+    @property
     def name(self) -> str:
         return self.plugin.name
 
@@ -122,8 +128,7 @@ class Benchmark:
 
     @property
     def all_options(self) -> dict[str, Any]:
-        """`options`, and over them the plug-in's own flags that have a value."""
-        return self.options | {k: v for k, v in self.plugin.inputs.items() if v is not None}
+        return self.options | self.plugin.flag_values
 
     @property
     def for_job(self) -> TaskCode:
@@ -138,10 +143,21 @@ class Benchmark:
             locate_code(self.plugin, self.model_class),
         )
 
+    def workload(self, **fields: Any) -> Workload:
+        """For a job that needs no backend."""
+        return Workload(self.task, "", options=self.all_options, task_plugin=self.for_job, **fields)
+
     def file(self, name: str) -> Path:
         """A file or folder that the facts name: the plug-in's own, or one that mlcrun ships."""
         shipped = name.startswith(f"{PACKAGE.name}/")
         return Path(PACKAGE.parent if shipped else self.plugin.folder, name)
+
+    def data_packages(self, names: Iterable[str]) -> Packages | None:
+        """What `prepare` needs for files of these names; None if it needs no Python of its own."""
+        lowered = [name.lower() for name in names]
+        needs = self.data_requirements
+        found = [needs[end] for end in needs if any(name.endswith(end) for name in lowered)]
+        return sum(found, Packages()) if found else None
 
     def check_code(self) -> None:
         if not self.ability:

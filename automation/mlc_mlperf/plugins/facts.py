@@ -62,8 +62,11 @@ def _read(kind: Any, value: Any, key: str) -> Any:
         return origin(_read(arguments[0], each, f"{key}[{at}]") for at, each in enumerate(value))
     if origin is dict:
         _expect(isinstance(value, dict), key, "a table of keys and values", value)
+        # JSON has made text of any number that was a key.
         return {
-            _read(arguments[0], name, key): _read(arguments[1], each, f"{key}.{name}")
+            _read(arguments[0], _key(arguments[0], name), key): _read(
+                arguments[1], each, f"{key}.{name}"
+            )
             for name, each in value.items()
         }
     fits = type(value) is kind or (kind is float and type(value) is int)
@@ -71,6 +74,10 @@ def _read(kind: Any, value: Any, key: str) -> Any:
     quotable = kind is str and isinstance(value, int | float)
     _expect(fits, key, _WORDS.get(kind, "left out"), value, "put it in quotes" if quotable else "")
     return value
+
+
+def _key(kind: Any, name: object) -> object:
+    return int(name) if kind is int and isinstance(name, str) and name.isdecimal() else name
 
 
 def _record(kind: Any, value: Any, key: str, **supplied: Any) -> Any:

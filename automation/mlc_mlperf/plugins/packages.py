@@ -18,7 +18,7 @@ class Packages:
         return Packages(list(dict.fromkeys(sets)), list(dict.fromkeys(pip)))
 
     def exports(self, prefix: str) -> dict[str, str]:
-        """For `sets: <<<PREFIX_SETS>>>` and `packages: <<<PREFIX_PIP>>>`."""
+        """For `sets: <<<PREFIX_SETS>>>` and `packages: <<<PREFIX_PIP>>>` of `get,python-env`."""
         return {f"{prefix}_SETS": ",".join(self.sets), f"{prefix}_PIP": ",".join(self.pip)}
 
     def check(self, plugin: Plugin, key: str) -> None:

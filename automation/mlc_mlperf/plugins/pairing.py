@@ -154,8 +154,7 @@ class Pair:
     def workload(self, **fields: Any) -> Workload:
         """`fields` are those of `Workload`; any `options` go over the plug-ins' own."""
         backend = self.backend
-        flags = {name: value for name, value in backend.plugin.inputs.items() if value is not None}
-        options = self.benchmark.all_options | backend.options | flags | fields.pop("options", {})
+        options = self.benchmark.all_options | backend.all_options | fields.pop("options", {})
         # A quantised file has its types built in.
         computed = self.precision in backend.precisions
         return Workload(

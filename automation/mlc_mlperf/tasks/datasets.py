@@ -41,15 +41,6 @@ class Picture:
     label: int
 
 
-def count_records(task: str, path: Path) -> int:
-    """Check a whole data set and count its articles, questions (not windows) or images."""
-    if task == "squad":
-        return len(read_questions(path))
-    if task == "imagenet":
-        return len(read_pictures(path))
-    return len(read_articles(path))
-
-
 def file_in(path: Path, usual_name: str) -> Path:
     """`path` if it is no folder, and otherwise its file of that name in any letter case."""
     if not path.is_dir():

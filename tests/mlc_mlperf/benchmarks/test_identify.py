@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import pytest
 
-from mlc_mlperf.benchmarks import assets, benchmark, data, identify, origins, sources
+from mlc_mlperf.benchmarks import assets, data_code, identify, origins, sources
+from mlc_mlperf.benchmarks.data import Preparation
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.plugins.pairing import Pair
 from mlc_mlperf.runner import provenance
+from tests.mlc_mlperf.plugins.built_in import backend, benchmark
 from tests.mlc_mlperf.runner.rigs import plan_for
 
 WEIGHTS = b"weights" * 100
 MD5 = hashlib.md5(WEIGHTS).hexdigest()
 ROW = replace(
     benchmark("bert-99"),
-    checkpoints={
-        "onnxruntime": assets.Checkpoint(assets.File("a.onnx", ("u",), MD5, len(WEIGHTS))),
-        "pytorch": assets.Checkpoint(assets.Store("u.uri", 1), {"1.bin": MD5, "2.bin": MD5}),
-    },
+    checkpoints=[
+        assets.Checkpoint(assets.File("a.onnx", ("u",), MD5, len(WEIGHTS))),
+        assets.Checkpoint(assets.Store("u.uri", 1), {"1.bin": MD5, "2.bin": MD5}),
+    ],
 )
 
 
@@ -36,14 +39,14 @@ def test_a_user_s_file_is_known_by_its_checksum_whatever_its_name(tmp_path):
 def test_a_folder_needs_every_shard(tmp_path):
     (tmp_path / "1.bin").write_bytes(WEIGHTS)
     assert origin_of(tmp_path) == origins.UNOFFICIAL
-    assert not identify.downloaded_model(ROW.checkpoints["pytorch"], tmp_path).official
+    assert not identify.downloaded_model(ROW.checkpoints[1], tmp_path).official
     (tmp_path / "2.bin").write_bytes(WEIGHTS)
     assert origin_of(tmp_path) == origins.CHECKSUM
-    assert identify.downloaded_model(ROW.checkpoints["pytorch"], tmp_path).official
+    assert identify.downloaded_model(ROW.checkpoints[1], tmp_path).official
 
 
 def test_a_download_is_official_only_with_the_published_checksums(tmp_path):
-    checkpoint = benchmark("gptj-99").checkpoint("pytorch", "")
+    checkpoint = benchmark("gptj-99").checkpoints[0]
     for name in checkpoint.weights:
         (tmp_path / name).write_text("other weights")
     assert identify.downloaded_model(checkpoint, tmp_path).origin == origins.UNOFFICIAL
@@ -57,8 +60,8 @@ def articles(tmp_path, count):
 
 def test_a_partial_data_set_is_never_taken_for_a_whole_one(tmp_path):
     row = benchmark("gptj-99")
-    assert identify.given_dataset(row, articles(tmp_path, 13368)).origin == origins.COUNT
-    partial = identify.given_dataset(row, articles(tmp_path, 13367))
+    assert Preparation(row, tmp_path).given(articles(tmp_path, 13368)).origin == origins.COUNT
+    partial = Preparation(row, tmp_path).given(articles(tmp_path, 13367))
     assert (partial.official, partial.name) == (False, "cnn_eval.json (13367 of 13368 samples)")
     with pytest.raises(MlperfError, match="holds 13367 samples, not 13368"):
         identify.downloaded_dataset(row, tmp_path / "cnn_eval.json", short=False)
@@ -71,10 +74,10 @@ def test_imagenet_s_subset_serves_a_short_run_only(tmp_path):
     (tmp_path / "labels/val.txt").write_text("".join(f"{name} 7\n" for name in names))
     for name in names[:500]:
         (tmp_path / "images" / name).touch()
-    path = data.label_images(tmp_path / "images", tmp_path / "labels", tmp_path / "out")
-    assert identify.downloaded_dataset(benchmark("resnet50"), path, short=True).records == 500
+    preparation = Preparation(benchmark("resnet50"), tmp_path / "out", tmp_path / "labels")
+    assert preparation.downloaded(tmp_path / "images", short=True).records == 500
     with pytest.raises(MlperfError, match="holds 500 samples, not 50000"):
-        identify.downloaded_dataset(benchmark("resnet50"), path, short=False)
+        preparation.downloaded(tmp_path / "images", short=False)
 
 
 def test_fewer_beams_than_the_rules_ask_for_are_unofficial():
@@ -88,7 +91,7 @@ def test_fewer_beams_than_the_rules_ask_for_are_unofficial():
 def test_a_mirror_replaces_every_official_host():
     row, mirror = benchmark("bert-99"), "http://127.0.0.1:1/m/"
     found = {
-        **sources.model_sources(row, mirror=mirror),
+        **sources.model_sources(Pair(row, backend("pytorch")), mirror=mirror),
         **sources.dataset_sources(row, mirror=mirror),
     }
     urls = [value for value in found.values() if "://" in value]
@@ -98,8 +101,9 @@ def test_a_mirror_replaces_every_official_host():
 
 
 def test_the_official_vocabulary_is_fetched_only_for_a_file_that_has_none(tmp_path):
-    def wanted(**options):
-        return "MLC_SOURCE_VOCABULARY" in sources.model_sources(benchmark("bert-99"), **options)
+    def wanted(tokenizer="", **options):
+        pair = Pair(benchmark("bert-99"), backend("tf"), **options)
+        return "MLC_SOURCE_VOCABULARY" in sources.model_sources(pair, tokenizer)
 
     graph = str(tmp_path / "model.pb")
     assert wanted(checkpoint=graph)
@@ -116,7 +120,7 @@ def test_part_of_imagenet_without_labels_is_labelled_and_not_taken_for_the_whole
     (images / "ILSVRC2012_val_00000002.JPEG").touch()
     lines = "ILSVRC2012_val_00000001.JPEG 65\nILSVRC2012_val_00000002.JPEG 970\n"
     (tmp_path / "val.txt").write_text(lines)
-    found = data.given_images(benchmark("resnet50"), images, tmp_path, entry)
+    found = Preparation(benchmark("resnet50"), entry, tmp_path).given(images)
     assert (found.name, found.official) == ("val (1 of 50000 samples)", False)
     assert (entry / "val_map.txt").read_text() == "images/ILSVRC2012_val_00000002.JPEG 970\n"
     assert len(list(images.iterdir())) == 1
@@ -124,16 +128,16 @@ def test_part_of_imagenet_without_labels_is_labelled_and_not_taken_for_the_whole
 
 def test_a_list_in_other_letter_case_is_not_replaced_by_fetched_labels(tmp_path):
     (tmp_path / "ILSVRC2012_val_00000002.JPEG").touch()
-    assert sources.lacks_labels(benchmark("resnet50"), str(tmp_path))
+    assert data_code.lacks_labels(benchmark("resnet50"), tmp_path)
     (tmp_path / "Val_Map.txt").write_text("ILSVRC2012_val_00000002.JPEG 3\n")
-    assert not sources.lacks_labels(benchmark("resnet50"), str(tmp_path))
-    assert "val_map.txt" in identify.dataset_stamp(benchmark("resnet50"), tmp_path).lower()
+    assert not data_code.lacks_labels(benchmark("resnet50"), tmp_path)
+    assert "val_map.txt" in data_code.stamp(benchmark("resnet50"), tmp_path).lower()
 
 
 @pytest.mark.parametrize("given", [".", "val_map.txt"])
 def test_a_replaced_image_makes_another_data_set_and_a_stray_file_does_not(tmp_path, given):
     def identity():
-        return identify.given_dataset(benchmark("resnet50"), tmp_path / given).identity
+        return Preparation(benchmark("resnet50"), tmp_path).given(tmp_path / given).identity
 
     (tmp_path / "val").mkdir()
     (tmp_path / "val/a.jpg").write_bytes(b"one")

@@ -201,5 +201,7 @@ def test_scoring_a_scenario_s_folder_points_to_its_accuracy_run(site):
     ],
 )
 def test_a_slip_in_scoring_another_s_log_builds_no_environment(site, flags, code, said):
+    (site.cwd / "cnn_eval.json").write_text('[{"input": "a", "output": "b"}]')
+    (site.cwd / "val_map.txt").write_text("cnn_eval.json 0\n")
     assert said in site.run("score-mlperf-accuracy", "--result_dir=.", *flags, code=code).stderr
     assert not list(site.home.glob("local/cache/get-python-env*"))

@@ -5,8 +5,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.tasks import datasets
-from mlc_mlperf.tasks.datasets import count_records, read_articles, read_pictures
+from mlc_mlperf.tasks import article_data, datasets, image_data, question_data
+from mlc_mlperf.tasks.datasets import read_articles, read_pictures
+
+
+def count_records(task, path):
+    code = {"squad": question_data, "imagenet": image_data}.get(task, article_data)
+    return code.count_records(path)
 
 
 def squad(*entries):

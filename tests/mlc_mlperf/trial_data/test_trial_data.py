@@ -4,12 +4,13 @@ import pytest
 
 from mlc_mlperf import trial_data
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.tasks.datasets import count_records, read_pictures
+from mlc_mlperf.tasks.datasets import read_articles, read_pictures, read_questions
 from mlc_mlperf.trial_data.images import PHOTOGRAPHS, build_images
+from tests.mlc_mlperf.plugins.built_in import benchmark
 
 
 def test_the_text_is_well_formed_and_each_answer_is_where_it_says():
-    assert count_records("gptj", trial_data.ARTICLES) >= trial_data.DEFAULT_ARTICLES
+    assert len(read_articles(trial_data.ARTICLES)) >= benchmark("gptj-99").trial.samples
     found = [
         paragraph["context"].startswith(answer["text"], answer["answer_start"])
         for article in json.loads(trial_data.QUESTIONS.read_text())["data"]
@@ -17,7 +18,7 @@ def test_the_text_is_well_formed_and_each_answer_is_where_it_says():
         for entry in paragraph["qas"]
         for answer in entry["answers"]
     ]
-    assert found == [True] * count_records("squad", trial_data.QUESTIONS)
+    assert found == [True] * len(read_questions(trial_data.QUESTIONS))
 
 
 def test_photographs_come_out_of_the_wheel_with_labels_and_credit(tmp_path):

@@ -9,9 +9,10 @@ from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
 from mlc_mlperf.frameworks.pytorch.device import select_device
 from mlc_mlperf.frameworks.pytorch.generate import WholeBatches
 from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy, suits_continuous_greedy
+from mlc_mlperf.frameworks.pytorch.lock_step import LockStep
 from mlc_mlperf.frameworks.pytorch.network import TorchNetwork
 
-__all__ = ["load_language_model", "load_network", "select_device", "version"]
+__all__ = ["load_language_model", "load_lock_step", "load_network", "select_device", "version"]
 
 
 def version() -> str:
@@ -30,3 +31,7 @@ def load_language_model(workload: Workload) -> LanguageModel:
     if workload.beams == 1 and not samples and suits_continuous_greedy(model):
         return ContinuousGreedy(model, workload.batch_size)
     return WholeBatches(model)
+
+
+def load_lock_step(workload: Workload) -> LockStep:
+    return LockStep(workload)

@@ -1,4 +1,4 @@
-"""A causal language model in PyTorch: its shape from the config, and greedy decoding."""
+"""A causal language model in PyTorch that steps a batch greedily, a token at a time."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.api import MlperfError, Workload
 from mlc_mlperf.frameworks.pytorch.device import select_device
-from mlc_mlperf.llmtools.sizing import Shape
 
 # What a model remembers of earlier tokens has a name for each family and transformers release.
 MEMORY_NAMES = ("cache", "past_key_values", "cache_params", "state")
@@ -25,35 +24,6 @@ def read_config(folder: str) -> Any:
             f"cannot read a model's config in `{folder}`: {str(problem).splitlines()[0]}",
             hint="name a model that transformers knows; a model's own code is never run",
         ) from None
-
-
-def describe(folder: str) -> Shape:
-    """Count on PyTorch's meta device, where tensors have a shape and no memory."""
-    config = read_config(folder)
-    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
-        raise MlperfError(
-            f"`{config.model_type}` models are not causal language models",
-            hint="name a text generator, such as distilbert/distilgpt2",
-        )
-    with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(config)
-    text = config.get_text_config()
-    return Shape(
-        parameters=sum(tensor.numel() for tensor in model.parameters()),
-        cache_values_per_token=_cache_values_per_token(text),
-        width=text.hidden_size,
-        vocabulary=text.vocab_size,
-        context=getattr(text, "max_position_embeddings", 0) or 0,
-    )
-
-
-def _cache_values_per_token(config: Any) -> int:
-    heads = getattr(config, "num_attention_heads", 0)
-    if not heads:
-        return 0
-    head_width = getattr(config, "head_dim", None) or config.hidden_size // heads
-    cached_heads = getattr(config, "num_key_value_heads", None) or heads
-    return int(2 * config.num_hidden_layers * cached_heads * head_width)
 
 
 def load(folder: str, precision: str, no_weights: bool, **options: Any) -> Any:
@@ -80,12 +50,11 @@ def last_logits_only(model: Any) -> dict[str, int]:
     return {"logits_to_keep": 1} if takes_it else {}
 
 
-class Generator:
-    def __init__(
-        self, folder: str, *, precision: str, device: str, threads: int | None, no_weights: bool
-    ) -> None:
-        self._device = select_device(device, threads or 0)
-        self._model = load(folder, precision, no_weights).to(self._device)
+class LockStep:
+    def __init__(self, workload: Workload) -> None:
+        self._device = select_device(workload.device, workload.threads)
+        no_weights = bool(workload.options.get("no_weights"))
+        self._model = load(workload.model, workload.precision, no_weights).to(self._device)
         self._options = last_logits_only(self._model)
 
     def tokens(self, prompts: Any) -> Iterator[list[int]]:

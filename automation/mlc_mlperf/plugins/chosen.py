@@ -1,0 +1,33 @@
+"""The benchmark and the backend that a script's `model` and `framework` inputs choose."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from mlc_mlperf.plugins import BACKEND_TAG
+from mlc_mlperf.plugins.backend import Backend
+from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.facts import bad_fact
+from mlc_mlperf.plugins.pairing import default_backend, working
+
+
+def benchmark_of(step: Any) -> Benchmark:
+    return Benchmark.from_offer(_offer(step, "model", "MLC_BENCHMARK"))
+
+
+def backend_of(step: Any, benchmark: Benchmark, checkpoint: str = "") -> Backend:
+    """Without `--framework`, the one for the checkpoint's type or the benchmark's default."""
+    if offer := _offer(step, "framework", "MLC_BACKEND"):
+        return Backend.from_offer(offer)
+    offers = step.offers(BACKEND_TAG)
+    name = default_backend(benchmark, working(Backend.from_offer, offers), checkpoint)
+    for offer in offers:
+        if name in (offer["value"], f"{offer['repo']}:{offer['name']}"):
+            return Backend.from_offer(offer)
+    raise bad_fact(benchmark.plugin, "default_backend", f"is `{name}`, which no script offers")
+
+
+def _offer(step: Any, name: str, variable: str) -> Any:
+    """An `offer` entry's JSON holds no secret, so a script that writes a job file has one."""
+    return json.loads(step.env[variable]) if variable in step.env else step.offer(name)
