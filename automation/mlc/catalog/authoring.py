@@ -11,7 +11,8 @@ from pathlib import Path
 import yaml
 
 from mlc.errors import Error, UsageError
-from mlc_cache.files import remove_tree, write_atomic
+from mlc_cache.drafts import Draft
+from mlc_cache.files import share_with_group, write_atomic
 
 
 def new_uid() -> str:
@@ -39,17 +40,14 @@ def copy_script(meta_path: Path, target: Path, changes: dict[str, object]) -> No
     """Copy a script's folder to `target`, which appears whole, with `changes` in its meta."""
     if os.path.lexists(target):
         raise Error(f"{target} already exists", hint="choose another name, or remove that script")
-    # Two levels down, so that the catalog never takes a half-made copy for a script.
-    staging = target.with_name(f".draft-{new_uid()}")
-    draft = staging / target.name
-    try:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with Draft(target.parent) as draft:
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(meta_path.parent, draft, symlinks=True, ignore=ignore)
-        draft.chmod(draft.stat().st_mode | 0o700)
-        write_atomic(draft / meta_path.name, edited(meta_path, changes))
-        draft.rename(target)
-    finally:
-        remove_tree(str(staging))
+        os.chmod(draft, os.stat(draft).st_mode | 0o700)
+        write_atomic(Path(draft, meta_path.name), edited(meta_path, changes))
+        share_with_group(draft)
+        os.rename(draft, target)
 
 
 def edited(meta_path: Path, changes: dict[str, object]) -> str:

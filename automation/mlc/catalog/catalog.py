@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import marshal
 
-from mlc.catalog.extensions import Extension, unknown_part, with_rows
 from mlc.catalog.index import index_repo
 from mlc.catalog.repos import COMMUNITY, load_repos
-from mlc.catalog.script import Script
+from mlc.catalog.script import Extension, Script
 from mlc.errors import Error, NotFound, UsageError, did_you_mean, nearest
 from mlc.resolve.choices import with_choice_variations
 from mlc.resolve.tags import is_uid, parse_tags
@@ -67,7 +66,7 @@ class Catalog:
     def check_extensions(self) -> None:
         """Refuse to run while an extends file cannot be read, since it may be meant for the run."""
         for extension in self.extensions:
-            if not extension.alias:
+            if extension.problem and not extension.alias:
                 raise Error(
                     f"an extends file cannot be read: {extension.problem}",
                     hint="mend it, or move it out of `extends/`; `mlc lint` lists every problem",
@@ -120,6 +119,31 @@ class Catalog:
         """The scripts whose tags are not known, since their meta file cannot be read."""
         return [script for script in self.scripts if script.own_problem and not any(script.tags)]
 
+    def hider_of(self, script: Script) -> Script:
+        """The script that counts in place of a hidden one."""
+        return next(
+            other
+            for other in self.scripts
+            if (other.uid, other.repo.builtin, other.own_problem)
+            == (script.uid, script.repo.builtin, "")
+        )
+
+    def hiding(self, script: Script) -> str:
+        """Say which script hides this one."""
+        return f"{script.path} is hidden by {self.hider_of(script).path}, which has the same uid"
+
+    def hidden_matching(self, selector: Selector, repo: str = "") -> list[Script]:
+        """The hidden scripts that a request would otherwise find."""
+        return [
+            script
+            for script in self.hidden
+            if repo in ("", script.repo.alias)
+            and (
+                selector.tags == [script.alias] or all(tag in script.tags for tag in selector.tags)
+            )
+            and not any(tag in script.tags for tag in selector.without)
+        ]
+
     def search(self, text: str) -> list[Script]:
         """As `find` does: scripts by alias, uid or tags. No text is every script."""
         selector = parse_tags(text)
@@ -157,7 +181,10 @@ class Catalog:
         able = [script for script in scripts if not lacking(script)]
         if not able:
             closest = min(scripts, key=lambda script: len(lacking(script)))
-            raise unknown_variation(closest.meta, lacking(closest)[0])
+            lack = unknown_variation(closest.meta, lacking(closest)[0])
+            hidden = self.hidden_matching(selector, repo)
+            lack.details += [self.hiding(script) for script in hidden if not lacking(script)]
+            raise lack
         return able
 
     def _tagged(self, selector: Selector) -> list[Script]:
@@ -178,6 +205,11 @@ class Catalog:
 
     def _no_match(self, selector: Selector, repo: str) -> Error:
         where = f" in `{repo}`" if repo else ""
+        if hidden := self.hidden_matching(selector, repo):
+            return NotFound(
+                f"the script with the tags `{selector}` cannot run: {self.hiding(hidden[0])}",
+                hint=f"give one of them another `uid`, in {hidden[0].meta_path} for instance",
+            )
         unknown = [tag for tag in selector.tags if tag not in self._by_tag]
         mended = [
             (nearest(tag, self._by_tag, 1) or [tag])[0] if tag in unknown else tag
@@ -204,6 +236,8 @@ class Catalog:
         """Add to a script's meta what other files say. A script that needs none pays nothing."""
         meta, extensions = script.own_meta, self._extensions_of(script)
         if extensions:
+            from mlc.catalog.extensions import with_rows
+
             meta = with_rows(meta, extensions)
         inputs = meta.get("inputs") if meta.get("sealed") else None
         bodies = [body for body in inputs.values() if body] if inputs else []
@@ -230,5 +264,10 @@ class Catalog:
         return ""
 
     def _unknown_part(self, extension: Extension) -> str:
+        from mlc.catalog.extensions import unknown_part
+
+        # Only a part that the named scripts lack makes it worth reading every script's meta.
         named = [s for s in self.scripts if s.alias == extension.alias and not s.own_problem]
-        return unknown_part(extension, named) and unknown_part(extension, self.targets(extension))
+        if not unknown_part(extension, named, self.unreadable):
+            return ""
+        return unknown_part(extension, self.targets(extension), self.unreadable)

@@ -2,37 +2,14 @@
 
 from __future__ import annotations
 
-import marshal
-
 from mlc.errors import did_you_mean
 from mlc.resolve.values import copy_data, merge, split_commas
 from mlc.resolve.variations import USER_ROWS, defines, variation_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mlc.catalog.index import Row
-    from mlc.catalog.script import Script
+    from mlc.catalog.script import Extension, Script
     from mlc.resolve.values import Data
-
-
-class Extension:
-    """One file. `alias` is empty if the file does not say which script it extends."""
-
-    def __init__(self, path: str, row: Row, builtin: bool) -> None:
-        self.path = path
-        self.builtin = builtin
-        _, self.problem, (_, self.alias, _, _), self._content = row
-
-    @property
-    def rows(self) -> Data:
-        rows: Data = {} if self.problem else marshal.loads(self._content)["variations"]
-        return rows
-
-    def applies_to(self, script: Script) -> bool:
-        if self.builtin:
-            # The library's own files adapt other repos' scripts, which may be absent or differ.
-            return self.alias == script.alias and not script.repo.builtin
-        return self.alias == script.alias or self.alias in (script.own_meta.get("rows_from") or ())
 
 
 def with_rows(meta: Data, extensions: list[Extension]) -> Data:
@@ -50,10 +27,15 @@ def with_rows(meta: Data, extensions: list[Extension]) -> Data:
     return {**meta, "variations": known, **({USER_ROWS: users} if users else {})}
 
 
-def unknown_part(extension: Extension, targets: list[Script]) -> str:
-    """A row's part that none of the scripts has, in words. Such a row could never apply."""
+def unknown_part(extension: Extension, targets: list[Script], unreadable: list[Script]) -> str:
+    """A row's part that none of the scripts has, in words. Such a row could never apply.
+
+    A part may name what an `unreadable` script offers, which must not stop other requests.
+    """
     for key in extension.rows:
         for part in split_commas(key):
+            if any(f"-{script.alias}".endswith(f"-{part}") for script in unreadable):
+                continue
             if not any(defines(s.meta, name) for s in targets for name in (part, f"{part}_")):
                 known = (name for script in targets for name in variation_names(script.meta))
                 hint = did_you_mean(part, known)

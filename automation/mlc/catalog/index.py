@@ -132,6 +132,8 @@ def _read(path: str, signature: tuple[int, ...], kind: int, old: Row | None) -> 
         content = load_meta(path)
     except Error as failure:
         return seal, str(failure), _NO_SUMMARY, marshal.dumps({})
+    if content is None and kind == EXTENSION:
+        return seal, "", _NO_SUMMARY, marshal.dumps({})  # All its rows are commented out.
     problem = _problem(path, content, kind)
     if not isinstance(content, dict):
         return seal, f"{path}: {problem or 'is not a mapping'}", _NO_SUMMARY, marshal.dumps({})

@@ -72,7 +72,7 @@ class Linter:
 
     def _in_script(self, script: Script, own: Data) -> Iterator[Mistake]:
         if script in self.catalog.hidden:
-            twin = next(other for other in self.catalog.scripts if other.uid == script.uid)
+            twin = self.catalog.hider_of(script)
             yield Mistake(
                 ("uid",),
                 f"{twin.path} has the same uid, and hides this script",

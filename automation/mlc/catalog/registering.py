@@ -13,7 +13,16 @@ import yaml
 from mlc.catalog import git
 from mlc.catalog.authoring import new_uid
 from mlc.catalog.documents import load_meta
-from mlc.catalog.repos import COMMUNITY, Repo, load_repos, register, repo_meta_path, unregister
+from mlc.catalog.repos import (
+    COMMUNITY,
+    Repo,
+    load_repos,
+    meta_names,
+    names_in,
+    register,
+    repo_meta_path,
+    unregister,
+)
 from mlc.errors import Error, NotFound, did_you_mean
 from mlc.home import Home
 from mlc.resolve.values import is_false, split_commas
@@ -51,7 +60,7 @@ def holds_cm_scripts(path: str) -> bool:
     """Whether the repo is written for CM, mlcflow's forerunner, and so has nothing that runs."""
     root = Path(path)
     patterns = ("cmr.yaml", "cmr.json", "script/*/_cm.*", "*/script/*/_cm.*")
-    if any(root.glob("script/*/meta.yaml")) or any(root.glob("script/*/meta.json")):
+    if any(meta_names(names_in(str(folder))) for folder in root.glob("script/*")):
         return False
     return any(any(root.glob(pattern)) for pattern in patterns)
 

@@ -1,4 +1,4 @@
-"""One script: its meta, with what `extends` files and other scripts' offers add."""
+"""A script, with what other files add to its meta, and an `extends` file."""
 
 from __future__ import annotations
 
@@ -93,3 +93,23 @@ class Script:
     def _completion(self) -> tuple[Data, tuple[tuple[str, Data], ...]]:
         self._completed = (self.own_meta, ()) if self.own_problem else self._complete(self)
         return self._completed
+
+
+class Extension:
+    """An extends file. `alias` is empty if the file does not say which script it extends."""
+
+    def __init__(self, path: str, row: Row, builtin: bool) -> None:
+        self.path = path
+        self.builtin = builtin
+        _, self.problem, (_, self.alias, _, _), self._content = row
+
+    @property
+    def rows(self) -> Data:
+        rows: Data = {} if self.problem else marshal.loads(self._content).get("variations", {})
+        return rows
+
+    def applies_to(self, script: Script) -> bool:
+        if self.builtin:
+            # The library's own files adapt other repos' scripts, which may be absent or differ.
+            return self.alias == script.alias and not script.repo.builtin
+        return self.alias == script.alias or self.alias in (script.own_meta.get("rows_from") or ())

@@ -89,6 +89,7 @@ class RequestRunner:
         self._held_back: dict[Script, _Messages] = {}
         with _MaskedFailures(self.session):
             self.script = choose_typed(self.session, self.request, self._try_out)
+        self._warn_of_hidden_script()
         for level, text in self._held_back.get(self.script, _Messages()).lines:
             self.session.say_once(level, text)
 
@@ -146,6 +147,13 @@ class RequestRunner:
         if lock_file:
             write_atomic(lock_file, json.dumps(session.record.lock(), indent=2) + "\n")
         return frame
+
+    def _warn_of_hidden_script(self) -> None:
+        """The user may have meant, and edited, a script that the chosen one hides."""
+        catalog = self.session.catalog
+        for script in catalog.hidden_matching(self.request.selector, self.request.repo):
+            if catalog.hider_of(script) is self.script:
+                self.session.say_once("warning", catalog.hiding(script))
 
     def _lock_file(self) -> str:
         """Where `--lock` writes. A place that will not do is refused before the run."""

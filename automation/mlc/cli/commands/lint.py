@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlc.catalog.lint import Finding, Linter
 from mlc.catalog.registering import one_repo
-from mlc.catalog.repos import Repo, library_path, load_repos, register
+from mlc.catalog.repos import Repo, library_path, load_repos, names_in, register
 from mlc.cli.commands.scripts import some_scripts
 from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import Result, answer, count, subject, text_flag
@@ -48,7 +48,7 @@ def _lint_path(call: Call, given: Path) -> tuple[int, list[Finding]]:
     if not path.exists():
         raise Error(f"there is no {given}", hint="give a repo, a script's folder, or tags")
     folders = [path, *path.parents[:3]]
-    root = next((f for f in folders if (f / "script").is_dir() or (f / "extends").is_dir()), None)
+    root = next((folder for folder in folders if _holds_scripts_or_rows(folder)), None)
     known = [repo for repo in load_repos(call.home) if not repo.builtin]
     with scratch_folder() as scratch:
         home = call.home
@@ -62,6 +62,11 @@ def _lint_path(call: Call, given: Path) -> tuple[int, list[Finding]]:
             hint = "a script lies in REPO/script/NAME/meta.yaml"
             raise Error(f"{given} holds no script or extends file", hint=hint)
         return len(files), linter.check(files)
+
+
+def _holds_scripts_or_rows(folder: Path) -> bool:
+    names = (name for name in names_in(str(folder)) if (folder / name).is_dir())
+    return any(name == "script" or name.lower() == "extends" for name in names)
 
 
 def _is_known(root: Path, repos: list[Repo]) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from mlc.catalog import git
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.registering import Registrar, holds_cm_scripts, matching_repos, one_repo
-from mlc.catalog.repos import BUILTIN, Repo, load_repos, unregister
+from mlc.catalog.repos import BUILTIN, Repo, load_repos, repo_meta_path, unregister
 from mlc.cli.parse.call import Call
 from mlc.cli.render.failure import error_text
 from mlc.cli.render.listing import (
@@ -30,6 +30,8 @@ from mlc.cli.render.listing import (
 from mlc.errors import Error, UsageError
 from mlc_cache.files import remove_tree
 
+MAX_HIDDEN_SHOWN = 3
+
 
 def _item(repo: Repo, **more: object) -> Item:
     return Item(
@@ -39,6 +41,16 @@ def _item(repo: Repo, **more: object) -> Item:
 
 def _report(call: Call, registrar: Registrar, failed: int = 0) -> Result:
     items = [_item(Repo(path), status=status) for path, status in registrar.outcomes.items()]
+    catalog = Catalog(call.home)
+    hidden = [
+        s
+        for s in catalog.hidden
+        if {s.repo.path, catalog.hider_of(s).repo.path} & registrar.outcomes.keys()
+    ]
+    for script in hidden[:MAX_HIDDEN_SHOWN]:
+        call.say(f"warning: {catalog.hiding(script)}")
+    if hidden[MAX_HIDDEN_SHOWN:]:
+        call.say(f"warning: {len(hidden)} scripts are hidden in all; `mlc lint` lists them")
     lines = (f"{i['alias']}: {i['status']}" + f" ({i.path})" * os.path.isdir(i.path) for i in items)
     failure = {"return": 1, "error": f"could not pull {count(failed, 'repo')}"} if failed else {}
     return answer(call, items, "\n".join(lines), **failure)
@@ -187,7 +199,8 @@ def remove(call: Call) -> Result:
 def _only_here(path: Path) -> list[str]:
     if git.is_checkout(path):
         return git.Checkout(path).unsaved_work()
-    files = (file for file in path.rglob("*") if file.is_file() and file != path / "meta.yaml")
+    meta = Path(repo_meta_path(str(path)))
+    files = (file for file in path.rglob("*") if file.is_file() and file != meta)
     return [str(file.relative_to(path)) for file in files]
 
 
@@ -196,7 +209,9 @@ def reindex(call: Call) -> Result:
         raise UsageError(f"`{target}` has no index", hint="write `mlc reindex`")
     remove_tree(call.home.index)
     catalog = Catalog(call.home)
-    for problem in [*catalog.warnings, *(s.problem for s in catalog.scripts if s.problem)]:
+    unread = [extension.problem for extension in catalog.extensions if not extension.alias]
+    problems = [*unread, *catalog.warnings, *map(catalog.hiding, catalog.hidden)]
+    for problem in filter(None, [*problems, *(script.problem for script in catalog.scripts)]):
         call.say(f"warning: {problem}")
     text = f"indexed {count(len(catalog.scripts), 'script')} in {count(len(catalog.repos), 'repo')}"
     return answer(call, [_item(repo) for repo in catalog.repos], text)

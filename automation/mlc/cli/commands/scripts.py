@@ -48,6 +48,8 @@ def search(call: Call, catalog: Catalog, text: str) -> list[Script]:
     if colon and "," not in prefix:
         repo_name, text = prefix, rest
     repo = one_repo(call.home, repo_name) if repo_name else None
+    for script in catalog.hidden_matching(parse_tags(text), repo.alias if repo else "")[:3]:
+        call.say(f"warning: {catalog.hiding(script)}")
     return [s for s in catalog.search(text) if not repo or s.repo.path == repo.path]
 
 

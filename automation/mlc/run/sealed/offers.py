@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from mlc.catalog.contents import files_under, short_digest
-from mlc.catalog.offers import TEMPLATE_TAG, Choices
+from mlc.catalog.offers import Choices
 from mlc.catalog.selection import Selection, describe, describe_inputs, values_for
 from mlc.errors import Error, Unsupported, did_you_mean
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT
@@ -39,7 +39,9 @@ class ChosenOffers:
         try:
             return item.parse(value, self.frame.cwd)
         except Unsupported as lack:
-            self._blame_unusable_script(item, str(value), lack)
+            from mlc.catalog.unknown_offer import explain_unknown_name
+
+            explain_unknown_name(self.frame.session.catalog, item.choices_from, str(value), lack)
             raise
 
     def settle(self, given: Data, flags: Data) -> Data:
@@ -149,21 +151,6 @@ class ChosenOffers:
             for flag in self.frame.given.intersection(owners)
             if any(owner.chosen_by in names for owner in owners[flag])
         }
-
-    def _blame_unusable_script(self, item: Input, value: str, lack: Unsupported) -> None:
-        """The name may be meant for a script that cannot be read, or that offers nothing."""
-        catalog, name = self.frame.session.catalog, value.rpartition(":")[2].lower()
-        tagged = catalog.tagged_with(item.choices_from)
-        silent = [s for s in tagged if not s.own_meta.get("offers") and TEMPLATE_TAG not in s.tags]
-        for script in (*catalog.unreadable, *silent):
-            if f"-{script.alias.lower()}".endswith(f"-{name}"):
-                problem = script.own_problem or f"{script.meta_path} has no `offers: [{name}]`"
-                raise Error(
-                    f"`{value}` cannot be used: {problem}",
-                    hint="mend that file; `mlc lint` lists every problem",
-                )
-        for script in catalog.unreadable[:3]:
-            lack.hint += f"\nnot read: {script.own_problem}"
 
 
 def listing(frame: Frame, tags: str) -> list[Data]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mlc.catalog.repos import Repo, load_repos
+from mlc.catalog.repos import Repo, load_repos, names_in
 from mlc.errors import Error
 from mlc.home import Home
 from mlc.run.secrets import map_text
@@ -61,7 +61,8 @@ class Workspace:
         paths = [self.remote_home.local]
         for repo in load_repos(self.home) if self.options.copy_repos else []:
             if repo.path == self.home.local:
-                files = files_under(Path(repo.path), _FROM_LOCAL_REPO, _NOT_SENT)
+                names = [name for name in names_in(repo.path) if name.lower() in _FROM_LOCAL_REPO]
+                files = files_under(Path(repo.path), names, _NOT_SENT)
                 self.connection.push("scripts", files, self.remote_home.local)
             elif not repo.builtin:
                 paths.append(f"{self.machine.root}/repos/{_remote_name(repo.path)}")
