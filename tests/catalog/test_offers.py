@@ -1,21 +1,24 @@
 """Which offer a name means and which rows apply, over random catalogs; and routing and lint."""
 
-import json
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlc.catalog import repos
 from mlc.catalog.extensions import with_rows
 from mlc.catalog.offered_inputs import OfferedInputs
 from mlc.catalog.offers import Choices, Offer
 from mlc.catalog.selection import Selection
 from mlc.errors import UsageError
 from mlc.resolve.choices import with_choice_variations
+from mlc.resolve.flags import parse_flags
 from mlc.resolve.inputs import Input
 from mlc.resolve.recipe import Recipe, Scope
 from mlc.resolve.tags import parse_tags
+from mlc.run.requests import prepare_request
+from tests.sweeps import sweep_rows
 
 NAMES = st.sampled_from(["a", "b", "c", "D"])
 FLAGS = st.dictionaries(
@@ -158,10 +161,6 @@ def test_lint_checks_offers_and_their_callers(site):
     ],
 )
 def test_an_offered_name_can_yield_to_a_repo(site, tmp_path, monkeypatch, request_, runs):
-    from mlc.catalog import repos
-    from mlc.resolve.flags import parse_flags
-    from mlc.run.requests import prepare_request
-
     inputs = {
         "pick": {"choices_from": "kind", "as_variation": True},
         "tool": {"choices_from": "tool"},
@@ -186,9 +185,12 @@ def test_an_offered_name_can_yield_to_a_repo(site, tmp_path, monkeypatch, reques
 
 def test_a_sweep_varies_offers_and_their_flags(site):
     code = "def run(step): step.report({'heat': step.offer('pick')['inputs']['heat']})"
-    site.script("bake", sealed=True, inputs={"pick": {"choices_from": "kind"}}, customize=code)
+    pick = {"choices_from": "kind", "as_variation": True}
+    site.script("bake", sealed=True, inputs={"pick": pick}, customize=code)
     for name, default in (("gas", 5), ("wood", 7)):
         heat = {"heat": {"type": "int", "default": default}}
         site.script(name, sealed=True, offers=True, tags=["kind"], inputs=heat)
-    done = site.mlc("experiment", "script", "bake", "--exp.pick,=gas,wood", "-j")
-    assert [row["metrics"]["heat"] for row in json.loads(done.stdout)["list"]] == [5, 7]
+    rows = sweep_rows(site, "bake", "--exp.pick,=gas,wood")
+    assert [row["metrics"]["heat"] for row in rows] == [5, 7]
+    rows = sweep_rows(site, "bake,_wood", "--exp.heat,=1,2")
+    assert [row["metrics"]["heat"] for row in rows] == [1, 2]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from mlc.catalog.repos import names_in
 from mlc.errors import did_you_mean
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 _SETTINGS = ("env", "default_env", "const")
+# Turns every byte that is no part of a name into a space. A cached run must not import `re`.
+_NAMES_ONLY = bytes(b if bytes([b]).isalnum() or b == ord("_") else ord(" ") for b in range(256))
 
 
 def unread_keys(row: Data | None, readers: list[Script]) -> Iterator[tuple[str, str, str]]:
@@ -72,16 +73,17 @@ def _keys_read(script: Script) -> set[str] | None:
     meta = script.meta
     if not script.sealed:
         return None
-    texts = [*_texts(meta)]
+    texts = [text.encode(errors="replace") for text in _texts(meta)]
     if "reads_env" not in meta:
         names = names_in(script.path)
         if meta.get("packages") or any(name.endswith(".sh") for name in names):
             return None
         paths = (f"{script.path}/{name}" for name in names if name.endswith(".py"))
-        texts += [read_bytes(p).decode(errors="replace") for p in paths if os.path.isfile(p)]
+        texts += [read_bytes(path) for path in paths if os.path.isfile(path)]
     blocks = [meta, *filter(None, (meta.get("variations") or {}).values())]
     globs = [str(key) for block in blocks for key in as_list(block.get("new_env_keys"))]
-    return {*re.findall(r"\w+", " ".join(texts)), *globs, *as_list(meta.get("reads_env"))}
+    words = b" ".join(texts).translate(_NAMES_ONLY).decode().split()
+    return {*words, *globs, *as_list(meta.get("reads_env"))}
 
 
 def _texts(value: object, parent: str = "") -> Iterator[str]:

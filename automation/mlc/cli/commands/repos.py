@@ -28,6 +28,7 @@ from mlc.cli.render.listing import (
     text_flag,
 )
 from mlc.errors import Error, UsageError
+from mlc_cache.drafts import Draft
 from mlc_cache.files import remove_tree
 
 MAX_HIDDEN_SHOWN = 3
@@ -190,9 +191,8 @@ def remove(call: Call) -> Result:
     unregister(call.home, repo.path)
     if in_home:
         # Renamed first, so that an interruption leaves nothing in the next pull's way.
-        trash = path.with_name(f".{path.name}.removing")
-        remove_tree(str(trash))
-        remove_tree(str(path.rename(trash)))
+        with Draft(path.parent) as trash:
+            path.rename(trash)
     return answer(call, [item], f"{repo.alias}: {item['status']} ({path})")
 
 

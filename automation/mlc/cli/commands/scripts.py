@@ -28,7 +28,8 @@ from mlc.errors import Error, NotFound, UsageError, did_you_mean
 from mlc.resolve.deps import DEP_LISTS
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import split_commas
-from mlc_cache.files import remove_tree, write_atomic
+from mlc_cache.drafts import Draft
+from mlc_cache.files import write_atomic
 
 TEMPLATE_TAGS = "template,generic"
 # mlcflow's READMEs say the same, so they are replaced too.
@@ -217,9 +218,8 @@ def _check_changeable(script: Script) -> None:
 
 def _delete(script: Script) -> None:
     """The catalog passes over names that start with a dot, so the script goes in one step."""
-    trash = f"{script.repo.scripts_path}/.trash-{authoring.new_uid()}"
-    os.rename(script.path, trash)
-    remove_tree(trash)
+    with Draft(script.repo.scripts_path) as trash:
+        os.rename(script.path, trash)
 
 
 def remove(call: Call) -> Result:

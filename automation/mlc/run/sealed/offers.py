@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 from mlc.catalog.contents import files_under, short_digest
 from mlc.catalog.offers import Choices
 from mlc.catalog.selection import Selection, describe, describe_inputs, values_for
@@ -11,6 +9,7 @@ from mlc.errors import Error, Unsupported, did_you_mean
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT
 from mlc.resolve.inputs import Input, declared_inputs
 from mlc.resolve.variations import definition_of
+from mlc_cache import quick_json as json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
