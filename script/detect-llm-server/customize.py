@@ -12,13 +12,13 @@ VERSION_SECONDS = 60  # A build for a GPU starts the driver first.
 
 def run(step: mlc.Step) -> dict[str, str]:
     name, given = step.inputs["program"], step.inputs["server_program"]
-    found = _given(name, given) if given else _on_path(name, step.inputs["python"])
+    found = _given(name, given) if given else shutil.which(name)
     if not found:
         return {}
     package = step.inputs["package"]
     version = _package_version(found, package) if package else _printed_version(found)
     step.observe(f"version of {name}", version)
-    return {"MLC_SERVER_PROGRAM": found, "MLC_SERVER_PROGRAM_VERSION": version}
+    return {"MLC_SERVER_PROGRAM": os.path.abspath(found), "MLC_SERVER_PROGRAM_VERSION": version}
 
 
 def _given(name: str, given: str) -> str:
@@ -29,12 +29,6 @@ def _given(name: str, given: str) -> str:
         f"`--server_program={given}` is not a program that can be run",
         hint=f"give the path of `{name}`, or of the folder that it is installed in",
     )
-
-
-def _on_path(name: str, python: str | None) -> str | None:
-    beside = os.path.dirname(shutil.which(os.path.expanduser(python)) or "") if python else ""
-    found = (beside and shutil.which(name, path=beside)) or shutil.which(name)
-    return os.path.abspath(found) if found else None
 
 
 def _package_version(program: str, package: str) -> str:

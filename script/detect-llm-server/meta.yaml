@@ -10,5 +10,4 @@ inputs:
   program: {required: true, description: "The program's name, such as `vllm`"}
   package: {description: "The Python package that it belongs to; without one, `--version` is asked"}
   server_program: {type: path, description: "The program, or a folder that holds it or `bin/` with it"}
-  python: {description: Look beside this interpreter before looking on PATH}
 new_env_keys: [MLC_SERVER_PROGRAM, MLC_SERVER_PROGRAM_VERSION]

@@ -5,7 +5,6 @@ ENGINE = Engine(
     "llama-server",
     advice="install llama.cpp, such as with `micromamba create -p ~/llama.cpp -c conda-forge "
     "llama.cpp` and then `--server_program=~/llama.cpp`, or with `brew install llama.cpp`",
-    quantises=None,
 )
 CPU_SLOTS, GPU_SLOTS = 4, 16
 DEFAULT_CONTEXT_LENGTH = 4096

@@ -17,12 +17,11 @@ inputs:
   batch_size: {type: int, min: 1, description: "A replica's slots, each with a context of its own (default 4 on the CPU, else 16)"}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
-  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`llama-server`, or the folder that it is installed in"}
+  server_program: {type: path, description: "`llama-server`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
-  python: {description: Look for the engine in this interpreter's environment}
 deps:
   - tags: detect,llm-server
     program: llama-server
-    pass_inputs: [server_program, python]
+    pass_inputs: [server_program]
 service: {ready: /health, timeout: 20m}
 new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

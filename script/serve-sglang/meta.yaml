@@ -17,13 +17,12 @@ inputs:
   batch_size: {type: int, min: 1, description: The most requests that a replica works on at once}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
-  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`sglang`, or the folder that it is installed in"}
+  server_program: {type: path, description: "`sglang`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
-  python: {description: Look for the engine in this interpreter's environment}
 deps:
   - tags: detect,llm-server
     program: sglang
     package: sglang
-    pass_inputs: [server_program, python]
+    pass_inputs: [server_program]
 service: {ready: /health, timeout: 1h}
 new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

@@ -13,12 +13,10 @@ inputs:
   replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
   max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
   tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
-  batch_size: {type: int, min: 1, description: "It answers one request at a time, so this has no effect"}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`transformers`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
-  python: {description: Look for the engine in this interpreter's environment}
 deps:
   - tags: detect,llm-server
     program: transformers
@@ -30,7 +28,6 @@ deps:
     sets: [pytorch]
     packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>]
     device: <<<MLC_SERVER_DEVICE>>>
-    pass_inputs: [python]
     skip_if_env: {MLC_SERVER_PROGRAM: ["on"]}
 update_meta_if_env:
   - enable_if_env: {MLC_SERVER_PRECISION: [int8, int4]}

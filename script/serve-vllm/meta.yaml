@@ -17,19 +17,17 @@ inputs:
   batch_size: {type: int, min: 1, description: The most requests that a replica works on at once}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
-  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`vllm`, or the folder that it is installed in"}
+  server_program: {type: path, description: "`vllm`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
-  python: {description: Look for the engine in this interpreter's environment}
 deps:
   - tags: detect,llm-server
     program: vllm
     package: vllm
-    pass_inputs: [server_program, python]
+    pass_inputs: [server_program]
   - tags: get,python-env
     names: [server-env]
     packages: [vllm==0.36.0]
     device: cuda
-    pass_inputs: [python]
     enable_if_env: {MLC_SERVER_DEVICE: [cuda]}
     skip_if_env: {MLC_SERVER_PROGRAM: ["on"]}
 service: {ready: /health, timeout: 1h}

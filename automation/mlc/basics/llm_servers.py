@@ -27,8 +27,7 @@ class Engine(NamedTuple):
     installs_for: tuple[str, ...] = ()  # the devices for which its script installs it
     advice: str = ""  # how to get it otherwise
     # For each precision that it can quantise a model to as it loads, its name for the method.
-    # None for an engine that runs a file in whatever precision that has.
-    quantises: Mapping[str, str] | None = {}
+    quantises: Mapping[str, str] = {}
 
 
 class Server:
@@ -82,7 +81,7 @@ class Server:
     def _quantisation(self) -> str | None:
         """The engine's method that gives `--precision` as the model loads, if one is needed."""
         methods, wanted = self._engine.quantises, self.precision
-        if methods is None or not wanted or not self.model:
+        if not wanted or not self.model or self._step.pending:
             return None
         stored = stored_precision(Path(self.model))
         if stored is None and wanted not in (*FLOATS, *methods):
@@ -96,6 +95,8 @@ class Server:
                 f"`{self.model}` is stored in {stored}, so it cannot run in {wanted}",
                 hint=f"add `--precision={stored}`",
             )
+        if stored == "" and wanted in FLOATS:
+            self._step.warn(f"`{self.model}` is quantised, so its weights are not in {wanted}")
         return methods.get(wanted) if stored is None else None
 
     def take_argument(self, *flags: str) -> str:
@@ -147,7 +148,7 @@ class Server:
         # An engine compiles kernels with the tools that were installed beside it.
         path = os.pathsep.join([os.path.dirname(self.program), os.environ.get("PATH", os.defpath)])
         own: dict[str, str | None] = {"PATH": path, "DO_NOT_TRACK": "1"}
-        if self.installed_by_us and not self._step.inputs.get("python"):
+        if self.installed_by_us:
             own.update(PYTHONPATH=None, PYTHONDONTWRITEBYTECODE=None)
         if self.threads:
             own.update(OMP_NUM_THREADS=str(self.threads))

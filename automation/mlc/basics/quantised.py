@@ -1,10 +1,13 @@
-"""Which precision a quantised checkpoint is stored in, as its own files declare it."""
+"""The precision of a quantised checkpoint or a GGUF file, as its own files declare it."""
 
 from __future__ import annotations
 
 import json
+import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+from mlc.errors import Error
 
 # NVIDIA's Model Optimizer, and the methods that are named after their one type.
 _BY_NAME = {
@@ -16,10 +19,54 @@ _BY_NAME = {
     "w8a": "int8",
     "int8": "int8",
 }
+# llama.cpp's numbers for a file's main type.
+_BY_FILE_TYPE = {0: "float32", 1: "float16", 32: "bfloat16", 7: "int8", 38: "mxfp4"}
+_BY_FILE_TYPE.update(dict.fromkeys((2, 3, 14, 15, 25, 30), "int4"))
+_GGUF_STRING, _GGUF_ARRAY = 8, 9
+_GGUF_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 
 
-def stored_precision(folder: Path) -> str | None:
-    """None for a model that is not quantised, and empty text for one of a kind not known here."""
+def stored_precision(model: Path) -> str | None:
+    """None for a folder that is not quantised, and empty text for a kind not known here."""
+    return _of_gguf(model) if model.is_file() else _of_folder(model)
+
+
+def _of_gguf(path: Path) -> str:
+    wanted = b"general.file_type"
+    try:
+        with path.open("rb") as file:
+            magic, _, _, count = struct.unpack("<4sIQQ", file.read(24))
+            if magic != b"GGUF":
+                raise ValueError(magic)
+            for _ in range(count):
+                key, kind = file.read(_number(file, 8) & 0xFFFF), _number(file, 4)
+                if key == wanted:
+                    return _BY_FILE_TYPE.get(_number(file, 4), "")
+                _skip_value(file, kind)
+    except (struct.error, ValueError, KeyError, OverflowError, RecursionError):
+        raise Error(
+            f"`{path}` is not a GGUF file, or is cut short", hint="download or convert it again"
+        ) from None
+    return ""
+
+
+def _skip_value(file: BinaryIO, kind: int) -> None:
+    if kind != _GGUF_ARRAY:
+        file.seek(_number(file, 8) if kind == _GGUF_STRING else _GGUF_SIZES[kind], 1)
+        return
+    kind, count = _number(file, 4), _number(file, 8)
+    if kind in _GGUF_SIZES:
+        file.seek(count * _GGUF_SIZES[kind], 1)
+    else:
+        for _ in range(count):
+            _skip_value(file, kind)
+
+
+def _number(file: BinaryIO, size: int) -> int:
+    return int(struct.unpack("<Q" if size == 8 else "<I", file.read(size))[0])
+
+
+def _of_folder(folder: Path) -> str | None:
     settings = _read(folder / "hf_quant_config.json").get("quantization") or _read(
         folder / "config.json"
     ).get("quantization_config")
