@@ -53,9 +53,12 @@ __all__ = [
     "progress",
 ]
 
-# Packages of code that plug-ins share. Each imports only this module and the others.
+# Code that plug-ins share. Each imports only this module and the others.
 SHARED_MODULES = (
+    "mlc_mlperf.endpoint",
+    "mlc_mlperf.errors",
     "mlc_mlperf.frameworks",
+    "mlc_mlperf.machine",
     "mlc_mlperf.scoring",
     "mlc_mlperf.tasks",
     "mlc_mlperf.trial_data",

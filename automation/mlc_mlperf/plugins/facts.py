@@ -29,8 +29,8 @@ class _Fault(Exception):
 def check_facts(kind: type[Facts], plugin: Plugin) -> Facts:
     """Build the dataclass `kind` from the facts. A field called `plugin` gets the plug-in.
 
-    Fields may be text, numbers, booleans, `Literal`s, lists, tuples, dicts, other dataclasses,
-    unions of these, or `Any`.
+    Fields may be text, numbers, booleans, `Literal`s, lists, tuples (never empty), dicts,
+    other dataclasses, unions of these, or `Any`.
     """
     try:
         checked: Facts = _record(kind, plugin.facts, "", plugin=plugin)
@@ -59,6 +59,8 @@ def _read(kind: Any, value: Any, key: str) -> Any:
         return _record(kind, value, key)
     if origin in (list, tuple):
         _expect(isinstance(value, list), key, "a list, such as `[a, b]`", value)
+        if origin is tuple and not value:
+            raise _Fault(key, "is empty")
         return origin(_read(arguments[0], each, f"{key}[{at}]") for at, each in enumerate(value))
     if origin is dict:
         _expect(isinstance(value, dict), key, "a table of keys and values", value)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.facts import bad_fact
 
+PackageSet = Literal[
+    "pytorch", "onnxruntime", "openvino", "tf", "export", "text", "image", "datasets"
+]
+
 
 @dataclass(frozen=True)
 class Packages:
-    sets: list[str] = field(default_factory=list)  # pinned, and built for the device
+    sets: list[PackageSet] = field(default_factory=list)  # pinned, and built for the device
     pip: list[str] = field(default_factory=list)  # any requirement; it wins over the pins
 
     def __add__(self, other: Packages) -> Packages:

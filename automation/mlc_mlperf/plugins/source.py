@@ -40,7 +40,7 @@ def check_code(plugin: Plugin, key: str, code: str, signatures: Iterable[str]) -
 
 def _file_of(plugin: Plugin, key: str, code: str) -> Path:
     package, *parts = code.split(".")
-    if code.endswith(".py"):
+    if code.endswith(".py") and "." not in Path(code).stem:
         candidates = [Path(plugin.folder, code)]
     elif package == PACKAGE.name and parts and all(parts):
         module = PACKAGE.joinpath(*parts)
