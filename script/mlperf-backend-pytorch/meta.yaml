@@ -8,7 +8,7 @@ sealed: true
 offers:
   pytorch: {aliases: [torch], description: "PyTorch, with transformers for the architectures"}
 facts:
-  abilities: [network, generate, lock-step]
+  abilities: [network, generate, transcribe, lock-step]
   features: [beams, min-tokens, sampling, ids-in, ids-out]
   code: mlc_mlperf.frameworks.pytorch
   devices: [cpu, cuda]

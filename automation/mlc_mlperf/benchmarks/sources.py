@@ -45,6 +45,12 @@ def model_sources(pair: Pair, tokenizer: str = "", mirror: str = "") -> dict[str
         bare = Path(checkpoint).suffix.lower() in SINGLE_FILES and not tokenizer_beside(checkpoint)
     else:
         origin = trial_of(benchmark).model if pair.trial else checkpoint_of(pair).origin
+        if not (pair.backend.needs_weights or isinstance(origin, HubModel)):
+            raise RequestError(
+                f"{pair.backend.name} needs the tokenizer of {benchmark.name}, which is "
+                "published only together with the weights",
+                hint="give `--checkpoint` a hub id or a folder that has the tokenizer's files",
+            )
         found, bare = _inputs("MODEL", origin, mirror, "--checkpoint"), isinstance(origin, File)
         if isinstance(origin, HubModel) and benchmark.file(origin.source).exists():
             found = {"MLC_SOURCE_MODEL": str(benchmark.file(origin.source))}

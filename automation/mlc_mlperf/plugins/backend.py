@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from mlc_mlperf.harness.code import CONNECT, LOADERS
 from mlc_mlperf.harness.plugin_facts import CPU, BackendCode
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
-from mlc_mlperf.plugins.packages import Packages
+from mlc_mlperf.plugins.packages import Packages, checked_table
 from mlc_mlperf.plugins.source import check_code, locate_code
 
 Ability = Literal["network", "generate", "transcribe", "lock-step"]
@@ -66,7 +66,14 @@ class Backend:
         backend._check_values()
         if not plugin.builtin:
             backend.check_code()
-        return backend
+        return replace(
+            backend,
+            requirements=backend.requirements.checked(plugin, "requirements"),
+            converts=checked_table(backend.converts, plugin, "converts"),
+            device_requirements=checked_table(
+                backend.device_requirements, plugin, "device_requirements"
+            ),
+        )
 
     @property
     def name(self) -> str:
@@ -127,7 +134,3 @@ class Backend:
                     raise bad_fact(self.plugin, key, problem, hint)
         if self.asynchronous and not {"generate", "transcribe"}.issuperset(self.abilities):
             raise bad_fact(self.plugin, "asynchronous", "is only for `generate` and `transcribe`")
-        self.requirements.check(self.plugin, "requirements")
-        for key in ("converts", "device_requirements"):
-            for name, packages in getattr(self, key).items():
-                packages.check(self.plugin, f"{key}.{name}")

@@ -13,10 +13,11 @@ from mlc_mlperf.harness.workload import Workload
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Feature
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
-from mlc_mlperf.plugins.packages import Packages
+from mlc_mlperf.plugins.packages import Packages, checked_table
 from mlc_mlperf.plugins.source import PACKAGE, check_code, locate_code
 
 Scenario = Literal["Offline", "Server", "Interactive", "SingleStream", "MultiStream"]
+_USUAL_CLASSES = {"generate": "AutoModelForCausalLM", "transcribe": "AutoModelForSpeechSeq2Seq"}
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,20 @@ class Benchmark:
     @classmethod
     def of(cls, plugin: Plugin) -> Benchmark:
         read = check_facts(cls, plugin)
-        family = read.family or plugin.name
+        family, scoring = read.family or plugin.name, read.scoring_requirements
         has_data_file = Path(plugin.folder, "data.py").is_file()
         benchmark = replace(
             read,
+            requirements=read.requirements.checked(plugin, "requirements"),
+            scoring_requirements=scoring and scoring.checked(plugin, "scoring_requirements"),
+            data_requirements=checked_table(read.data_requirements, plugin, "data_requirements"),
             family=family,
             task=read.task or family,
             checker_name=read.checker_name or plugin.name,
             loadgen_name=read.loadgen_name or family,
             data_code=read.data_code or ("data.py" if has_data_file else ""),
             uses_tokenizer=read.uses_tokenizer or read.ability == "generate",
-            model_class=read.model_class or ("AutoModelForCausalLM" if read.generates else ""),
+            model_class=read.model_class or _USUAL_CLASSES.get(read.ability, ""),
         )
         benchmark._check_values()
         if not plugin.builtin:
@@ -182,7 +186,3 @@ class Benchmark:
             raise bad_fact(plugin, "trial.dataset", f"names `{self.file(data)}`, which is missing")
         if self.data_requirements and not self.data_code:
             raise bad_fact(plugin, "data_requirements", "needs a data.py with `prepare(source)`")
-        self.requirements.check(plugin, "requirements")
-        (self.scoring_requirements or Packages()).check(plugin, "scoring_requirements")
-        for suffix, packages in self.data_requirements.items():
-            packages.check(plugin, f"data_requirements.{suffix}")

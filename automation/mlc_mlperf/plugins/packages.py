@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
+from mlc_mlperf.files import digest
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.facts import bad_fact
 
@@ -26,15 +28,27 @@ class Packages:
         """For `sets: <<<PREFIX_SETS>>>` and `packages: <<<PREFIX_PIP>>>` of `get,python-env`."""
         return {f"{prefix}_SETS": ",".join(self.sets), f"{prefix}_PIP": ",".join(self.pip)}
 
-    def check(self, plugin: Plugin, key: str) -> None:
-        if not self.pip:
-            return
-        from packaging.requirements import InvalidRequirement, Requirement
+    def checked(self, plugin: Plugin, key: str) -> Packages:
+        """These, with a wheel in the plug-in's folder named by its address and checksum."""
+        return Packages(self.sets, [_requirement(text, plugin, f"{key}.pip") for text in self.pip])
 
-        for text in self.pip:
-            try:
-                Requirement(text)
-            except InvalidRequirement:
-                hint = "write each as pip does, such as `scipy==1.15.3`"
-                problem = f"holds `{text}`, which is no requirement"
-                raise bad_fact(plugin, f"{key}.pip", problem, hint) from None
+
+def checked_table(table: dict[str, Packages], plugin: Plugin, key: str) -> dict[str, Packages]:
+    return {name: packages.checked(plugin, f"{key}.{name}") for name, packages in table.items()}
+
+
+def _requirement(text: str, plugin: Plugin, key: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    requirement = text
+    if text.endswith(".whl") and "://" not in text:
+        if not (wheel := Path(plugin.folder, text)).is_file():
+            raise bad_fact(plugin, key, f"names `{wheel}`, which is missing")
+        # The checksum makes a rebuilt wheel another requirement.
+        requirement = f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}#sha256={digest(wheel)}"
+    try:
+        Requirement(requirement)
+    except InvalidRequirement:
+        hint = "write each as pip does, such as `scipy==1.15.3`"
+        raise bad_fact(plugin, key, f"holds `{text}`, which is no requirement", hint) from None
+    return requirement

@@ -147,3 +147,11 @@ def test_a_replaced_image_makes_another_data_set_and_a_stray_file_does_not(tmp_p
     assert identity() == before
     (tmp_path / "val/a.jpg").write_bytes(b"another")
     assert identity() != before
+
+
+def test_a_backend_that_needs_no_weights_never_fetches_them():
+    client = replace(backend("pytorch"), needs_weights=False)
+    found = sources.model_sources(Pair(benchmark("llama3_1-8b"), client))
+    assert "*.json" in found["MLC_SOURCE_MODEL_PATTERNS"]
+    with pytest.raises(MlperfError, match="only together with the weights"):
+        sources.model_sources(Pair(benchmark("gptj-99"), client))

@@ -132,3 +132,31 @@ def test_tensorflow_runs_frozen_graphs(tmp_path_factory):
     ids, segments = np.reshape(answers(run, np.float32)[0], (-1, 2)).T.tolist()
     assert ids[:9] == [2, 4, 1, 1, 1, 1, 1, 1, 3]  # [CLS] How long did the repairs take? [SEP]
     assert segments == [0] * 9 + [1] * (len(ids) - 9)
+
+
+def test_a_task_that_samples_gets_other_answers_than_the_likeliest(bench, expected):
+    (bench.root / "sampling.py").write_text(
+        "from dataclasses import replace\n"
+        "from mlc_mlperf.tasks.summarization import Summarization\n"
+        "def open_task(workload):\n"
+        "    task = Summarization(workload)\n"
+        "    task.decoding = replace(task.decoding, min_new_tokens=128, temperature=1000.0)\n"
+        "    return task\n"
+    )
+    workload = workload_for(bench, "llama", "pytorch", "llama", sample_limit=1)
+    code = replace(workload.task_code, code=str(bench.root / "sampling.py"), features=["sampling"])
+    run = bench.measure(replace(workload, task_plugin=code), mode="accuracy")
+    (answer,), (likeliest, *_) = answers(run, np.int32), expected["llama"]
+    assert answer[: len(likeliest)] != likeliest
+    assert len(set(answer)) > 64
+
+
+def test_an_exported_image_model_can_take_any_size(bench, expected):
+    options = {"any_image_size": True}
+    workload = workload_for(bench, "imagenet", "onnxruntime", "resnet.pth", options=options)
+    (bench.root / "wide.py").write_text(
+        "import sys, numpy, onnxruntime\n"
+        "pixels = {'pixel_values': numpy.zeros((1, 3, 64, 96), 'float32')}\n"
+        "print(onnxruntime.InferenceSession(sys.argv[1]).run(None, pixels)[0].shape)\n"
+    )
+    assert "(1, 1000)" in bench.python_program("wide.py", bench.convert(workload).model)

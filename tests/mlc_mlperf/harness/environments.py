@@ -24,5 +24,7 @@ def bench_with(tmp_path_factory, sets=FRAMEWORK_SETS):
     )
 
 
-def hub_model(tmp_path_factory, name):
-    return _exports(tmp_path_factory, "get,ml-model", f"--source={name}")["MLC_ML_MODEL_PATH"]
+def hub_model(tmp_path_factory, name, *flags):
+    return _exports(tmp_path_factory, "get,ml-model", f"--source={name}", *flags)[
+        "MLC_ML_MODEL_PATH"
+    ]

@@ -6,6 +6,10 @@ import sys
 
 import pytest
 
+from tests.basics.conftest import index as index
+from tests.basics.conftest import server as server
+from tests.package_index import wheel
+
 DATASET, MODEL = "get,mlperf,inference-dataset", "get,mlperf,inference-model"
 TASK = """
     from mlc_mlperf.api import Verdict
@@ -127,3 +131,20 @@ def test_another_harness_s_log_is_scored_by_the_benchmark_s_own_code(site):
 )
 def test_a_backend_that_cannot_step_a_batch_is_refused_at_once(site, flag, said):
     assert said in site.run("benchmark,llm", *flag.split(), "--offline", code=2).stderr
+
+
+def test_a_wheel_in_the_plug_in_s_folder_is_installed_and_again_when_it_changes(site, index):
+    code = "import acme\nfrom pathlib import Path\nversion = load_network = None\n"
+    code += "def convert(workload, folder):\n    (folder / acme.NAME).touch()\n"
+    code += "    return folder / acme.NAME\n"
+    needs = {"pip": ["acme-1.0-py3-none-any.whl"]}
+    facts = {"abilities": ["network"], "reads": [".acme"], "converts": {".onnx": needs}}
+    meta = {"tags": ["mlperf-backend"], "sealed": True, "offers": True, "facts": facts}
+    folder = site.script("acme", files={"backend.py": code}, **meta)
+    (site.cwd / "a.onnx").touch()
+    flags = ("--model=resnet50", "--framework=acme", "--checkpoint=a.onnx")
+    for name in ("first.acme", "second.acme"):
+        file, content = wheel("acme", "1.0", code=f"NAME = {name!r}")
+        (folder / file).write_bytes(content)
+        converted = site.exports("convert,mlperf,inference-model", *flags)
+        assert converted["MLC_ML_MODEL_CONVERTED_PATH"].endswith(name)

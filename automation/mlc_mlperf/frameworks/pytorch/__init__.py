@@ -11,8 +11,16 @@ from mlc_mlperf.frameworks.pytorch.generate import WholeBatches
 from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy, suits_continuous_greedy
 from mlc_mlperf.frameworks.pytorch.lock_step import LockStep
 from mlc_mlperf.frameworks.pytorch.network import TorchNetwork
+from mlc_mlperf.frameworks.pytorch.transcribe import Transcriber
 
-__all__ = ["load_language_model", "load_lock_step", "load_network", "select_device", "version"]
+__all__ = [
+    "load_language_model",
+    "load_lock_step",
+    "load_network",
+    "load_transcriber",
+    "select_device",
+    "version",
+]
 
 
 def version() -> str:
@@ -31,6 +39,11 @@ def load_language_model(workload: Workload) -> LanguageModel:
     if workload.beams == 1 and not samples and suits_continuous_greedy(model):
         return ContinuousGreedy(model, workload.batch_size)
     return WholeBatches(model)
+
+
+def load_transcriber(workload: Workload) -> Transcriber:
+    device = select_device(workload.device, workload.threads)
+    return Transcriber(load_model(workload).to(device), workload.tokenizer or workload.model)
 
 
 def load_lock_step(workload: Workload) -> LockStep:

@@ -11,7 +11,7 @@ import torch
 
 from mlc_mlperf.api import Workload
 from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
-from mlc_mlperf.frameworks.pytorch.network import inputs_of
+from mlc_mlperf.frameworks.pytorch.network import answers_in, inputs_of
 
 OPSET = 17  # the first with LayerNormalization as one node
 
@@ -20,11 +20,14 @@ def export_onnx(workload: Workload, folder: Path) -> Path:
     model = load_model(replace(workload, precision="float32"))
     names = list(inputs_of(model))
     if "pixel_values" in names:
-        example, outputs, axes = [torch.zeros(2, 3, 224, 224)], ["logits"], {0: "batch"}
+        example, output_axes = [torch.zeros(2, 3, 224, 224)], {0: "batch"}
+        sides = {2: "height", 3: "width"} if workload.options.get("any_image_size") else {}
+        input_axes = output_axes | sides
     else:
         # With no padding in the example, the trace could leave the mask out.
         example = [torch.tensor([[1] * 8, [1] * 5 + [0] * 3]) for _ in names]
-        outputs, axes = ["start_logits", "end_logits"], {0: "batch", 1: "tokens"}
+        input_axes = output_axes = {0: "batch", 1: "tokens"}
+    outputs = answers_in(model(**dict(zip(names, example, strict=True))))
     target = folder / "model.onnx"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -34,7 +37,7 @@ def export_onnx(workload: Workload, folder: Path) -> Path:
             str(target),
             input_names=names,
             output_names=outputs,
-            dynamic_axes=dict.fromkeys([*names, *outputs], axes),
+            dynamic_axes=dict.fromkeys(names, input_axes) | dict.fromkeys(outputs, output_axes),
             opset_version=OPSET,
             dynamo=False,
         )

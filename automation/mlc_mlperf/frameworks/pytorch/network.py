@@ -24,6 +24,11 @@ def inputs_of(model: Any) -> dict[str, Input]:
     return {name: tensor for name, tensor in _INPUTS.items() if name in parameters}
 
 
+def answers_in(outputs: Any) -> list[str]:
+    """transformers also returns hidden states, which no task reads."""
+    return [name for name in outputs if "logits" in name or name.startswith("pred_")]
+
+
 class TorchNetwork:
     def __init__(self, model: Any) -> None:
         self.inputs = inputs_of(model)
@@ -35,9 +40,7 @@ class TorchNetwork:
     def run(self, feeds: Tensors) -> Tensors:
         with torch.inference_mode():
             outputs = self._model(**{name: self._tensor(array) for name, array in feeds.items()})
-            return {
-                name: outputs[name].float().cpu().numpy() for name in outputs if "logits" in name
-            }
+            return {name: outputs[name].float().cpu().numpy() for name in answers_in(outputs)}
 
     def _tensor(self, array: Any) -> Any:
         tensor = torch.from_numpy(array).to(self._device)

@@ -1,0 +1,63 @@
+"""Speech to text with an encoder and a decoder, such as Whisper's."""
+
+from __future__ import annotations
+
+import wave
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoProcessor
+
+from mlc_mlperf.api import Answer, Decoding, MlperfError, Prompt, TokenExchange
+from mlc_mlperf.frameworks.pytorch.generate import end_tokens
+
+SAMPLE_RATE = 16_000
+
+
+class Transcriber:
+    context_length, refills = 0, False
+
+    def __init__(self, model: Any, folder: str) -> None:
+        self._model, self._ends = model, end_tokens(model)
+        self._processor = AutoProcessor.from_pretrained(folder, local_files_only=True)
+
+    def reserve(self, tokens: int) -> None:
+        pass
+
+    def generate(
+        self, prompts: dict[int, Prompt], decoding: Decoding, exchange: TokenExchange
+    ) -> None:
+        clips = [read_wav(prompt.audio) for prompt in prompts.values()]
+        features = self._processor(
+            clips, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True
+        ).to(self._model.device, self._model.dtype)
+        spoken = {"language": decoding.language, "task": "transcribe"} if decoding.language else {}
+        with torch.inference_mode():
+            sequences = self._model.generate(
+                **features,
+                num_beams=decoding.beams,
+                max_new_tokens=decoding.max_new_tokens,
+                **spoken,
+            )
+        answers = dict(zip(prompts, map(self._answer, sequences.tolist()), strict=True))
+        exchange({key: (each.ids or [0])[0] for key, each in answers.items()}, answers, 0)
+
+    def _answer(self, padded: list[int]) -> Answer:
+        end = next((at for at, token in enumerate(padded) if token in self._ends), len(padded))
+        ids = padded[:end] + self._ends[:1]  # only the shorter answers of a batch show their end
+        return Answer(ids, self._processor.decode(ids, skip_special_tokens=True))
+
+
+def read_wav(path: str) -> NDArray[np.float32]:
+    hint = "convert it, as with `ffmpeg -i IN -ar 16000 -ac 1 -sample_fmt s16 OUT.wav`"
+    try:
+        with wave.open(path) as file:
+            form = (file.getframerate(), file.getnchannels(), file.getsampwidth())
+            frames = file.readframes(file.getnframes())
+    except (OSError, EOFError, wave.Error) as error:
+        raise MlperfError(f"cannot read the WAV file `{path}`: {error}", hint=hint) from None
+    if form != (SAMPLE_RATE, 1, 2):
+        raise MlperfError(f"`{path}` is not 16-bit mono sound at 16 kHz", hint=hint)
+    return np.frombuffer(frames, "<i2").astype(np.float32) / np.float32(2**15)
