@@ -26,7 +26,7 @@ def test_pytorch_transcribes_a_batch_and_counts_each_clip_s_tokens(tmp_path_fact
     workload = Workload(
         "speech",
         "pytorch",
-        hub_model(tmp_path_factory, "openai/whisper-tiny", f"--revision={REVISION}"),
+        hub_model(tmp_path_factory, "openai/whisper-tiny", REVISION),
         str(shared / "data/speech"),
         batch_size=2,
         task_plugin=TaskCode(code, code, "transcribe", "text", **facts),
