@@ -309,3 +309,42 @@ def test_a_template_offers_nothing_and_its_copy_offers_its_own_name(kitchen):
     assert (oven["folder"], oven["facts"]) == (f"{kitchen.cwd}/acme/script/acme-npu", {"a": 1})
     assert "template" not in (kitchen.cwd / "acme/script/acme-npu/meta.yaml").read_text()
     kitchen.mlc("lint", "--repo=acme")
+
+
+def test_an_offer_that_is_not_chosen_takes_no_spelling_or_variable_from_others(kitchen):
+    caller(kitchen, variations={"v": {"env": {"VALVE": "open"}}})
+    offer(kitchen, "gas", inputs={"heat": {"type": "int", "aliases": ["temp"]}})
+    offer(kitchen, "wood", inputs={"temp": {}, "logs": {"type": "int", "env": "VALVE"}})
+    assert seen(kitchen, "bake,_gas,_v", "--temp=3")["oven"]["inputs"] == {"heat": 3}
+    assert "`--logs` is a whole number" in refusal(kitchen, "bake,_wood,_v")
+
+
+def test_a_refused_request_keeps_an_offers_secret_out_of_its_record(kitchen):
+    refusal(kitchen, "bake,_gas", "--oven=solar", "--pin=very-secret")
+    written = [path.read_bytes() for path in kitchen.home.rglob("run.json")]
+    assert written
+    assert not any(b"very-secret" in text for text in written)
+
+
+def test_an_unreadable_offer_is_named_for_its_variation_and_stops_no_row(kitchen):
+    folder = offer(kitchen, "wood", files={"meta.yaml": "a: b: c"})
+    extend(kitchen, "extends: bake\nvariations:\n  wood,large: {env: {SIZE: small}}")
+    assert f"not read: {folder}/meta.yaml:1" in refusal(kitchen, "bake,_wood")
+    kitchen.run("bake,_gas")
+
+
+def test_a_users_row_for_a_large_number_does_not_refuse_smaller_ones(kitchen):
+    caller(kitchen, tiers=["mem"], reads_env=["N"])
+    extend(kitchen, "extends: bake\nvariations:\n  mem.96,gas: {env: {N: 16}}")
+    assert "N" not in seen(kitchen, "bake,_mem.24,_gas")["env"]
+    assert seen(kitchen, "bake,_mem.96,_gas")["env"]["N"] == "16"
+
+
+def test_a_container_mounts_an_offers_path_and_hides_its_secret(kitchen):
+    offer(kitchen, "wood", inputs={"pile": {"type": "path"}, "pin": {"secret": True}})
+    (pile := kitchen.root / "elsewhere").mkdir()
+    flags = ["--pile=../elsewhere", "--pin=very-secret", "--docker", "--dry_run"]
+    env = {"DOCKER_HOST": f"unix://{kitchen.root}/no-daemon"}
+    done = kitchen.run("bake,_wood", *flags, env=env)
+    assert f"source={pile}" in done.stdout + done.stderr
+    assert "very-secret" not in done.stdout + done.stderr

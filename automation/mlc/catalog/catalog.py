@@ -8,7 +8,7 @@ from mlc.catalog.index import index_repo
 from mlc.catalog.repos import COMMUNITY, load_repos
 from mlc.catalog.script import Extension, Script
 from mlc.errors import Error, NotFound, UsageError, did_you_mean, nearest
-from mlc.resolve.choices import with_choice_variations
+from mlc.resolve.choices import CHOICE_VARIATIONS, with_choice_variations
 from mlc.resolve.tags import is_uid, parse_tags
 from mlc.resolve.variations import defines, unknown_variation
 
@@ -184,6 +184,8 @@ class Catalog:
             lack = unknown_variation(closest.meta, lacking(closest)[0])
             hidden = self.hidden_matching(selector, repo)
             lack.details += [self.hiding(script) for script in hidden if not lacking(script)]
+            if CHOICE_VARIATIONS in closest.meta:
+                lack.hint += "".join(f"\nnot read: {s.own_problem}" for s in self.unreadable[:3])
             raise lack
         return able
 

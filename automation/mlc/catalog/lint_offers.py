@@ -62,6 +62,8 @@ def _caller_mistakes(own: Data, script: Script, catalog: Catalog) -> Iterator[Mi
     for name, body in inputs.items():
         if body.get("as_variation") and not (body.get("choices") or name in drawing):
             yield Mistake(("inputs", name, "as_variation"), f"`{name}` has no choices")
+        if name in drawing and (body.get("type") or "str") != "str":
+            yield Mistake(("inputs", name, "type"), "an input with `choices_from` is of type `str`")
     for trail, entry in entries_of(own):
         named = [("offer", entry["offer"])] if entry.get("offer") else []
         named += [("pass_offer_inputs", name) for name in entry.get("pass_offer_inputs") or ()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mlc.errors import Error, UsageError
-from mlc.resolve.values import as_list
+from mlc.resolve.values import as_list, copy_data
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,8 @@ class Offer:
     def facts(self) -> Data:
         if self.problem:
             return {}
-        return {**(self.script.own_meta.get("facts") or {}), **(self.body.get("facts") or {})}
+        common, own = self.script.own_meta.get("facts") or {}, self.body.get("facts") or {}
+        return dict(copy_data({**common, **own}))
 
     def check_usable(self) -> None:
         if self.problem:

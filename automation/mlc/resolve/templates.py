@@ -1,4 +1,4 @@
-"""`<<<KEY>>>` in values."""
+"""`<<<KEY>>>` in values, and `#` in those of a wildcard variation."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
 
+_TEXT_SECTIONS = ("env", "default_env", "const", "state")
 MAX_FILLED_LENGTH = 10_000_000
 
 
@@ -107,3 +108,16 @@ def fill_env(env: Data, verbatim: Iterable[str] = ()) -> None:
 def _fill_around(text: str, env: Data, verbatim: Iterable[str]) -> str:
     pieces = enumerate(split_verbatim(text, verbatim))
     return "".join(piece if place % 2 else fill(piece, env) for place, piece in pieces)
+
+
+def fill_wildcard(block: Data, value: str) -> Data:
+    """Put a wildcard's value in place of every `#` in the block's values."""
+
+    def replace(item: Any, as_text: bool = False) -> Any:
+        if isinstance(item, dict):
+            return {key: replace(inner, as_text) for key, inner in item.items()}
+        if isinstance(item, list):
+            return [replace(inner) for inner in item]
+        return str(item).replace("#", value) if as_text or isinstance(item, str) else item
+
+    return {key: replace(item, key in _TEXT_SECTIONS and bool(item)) for key, item in block.items()}

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from mlc.errors import UsageError
+from mlc.resolve.templates import fill_wildcard
+from mlc.resolve.values import merge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Container, Iterable
 
     from mlc.resolve.values import Data
 
@@ -34,11 +36,13 @@ def is_tiered(meta: Data, name: str) -> bool:
     return tier[0] == IMPLIED_FAMILY and bool(declared_tiers(meta.get("variations") or (), tier[0]))
 
 
-def check_in_range(meta: Data, name: str) -> None:
+def check_in_range(meta: Data, name: str, users_rows: Container[str]) -> None:
+    """Refuse a number below every tier. Rows of the user's alone set no such limit."""
     family, number = name.split(".", 1)
-    tiers = declared_tiers(meta.get("variations") or (), family)
-    takes_any = meta.get("sealed") and f"{family}.#" in (meta.get("variations") or ())
-    if tiers and float(number) < tiers[0] and not takes_any:
+    keys = meta.get("variations") or ()
+    tiers = declared_tiers(keys, family)
+    is_below = tiers and float(number) < tiers[0]
+    if is_below and declared_tiers((key for key in keys if key not in users_rows), family):
         raise UsageError(
             f"`_{name}` is below the smallest tier of `{meta['alias']}`, `{family}.{tiers[0]:g}`",
             hint=f"add a row for `{name}` in a file under `local/extends/`",
@@ -60,3 +64,20 @@ def rows_for(keys: Iterable[str], name: str) -> dict[str, str]:
                 if tier[1] == best[others][0]:
                     best[others][1].append((key, part))
     return {key: part for _, rows in best.values() for key, part in rows}
+
+
+def single_rows(meta: Data, name: str) -> list[str]:
+    """The keys, combined ones aside, of the nearest tier at or below `name`."""
+    return list(rows_for((key for key in meta.get("variations") or () if "," not in key), name))
+
+
+def body_for(meta: Data, name: str) -> Data:
+    """The nearest tier's own block with the real number in it, under the family's wildcard."""
+    defined, (family, number) = meta.get("variations") or {}, name.split(".", 1)
+    body: Data = {"env": {f"MLC_{family.upper()}": number}} if meta.get("sealed") else {}
+    for key in single_rows(meta, name):
+        merge(body, defined[key] or {})
+        for variable, value in (body.get("env") or {}).items():
+            if str(value) == key.partition(".")[2] and family.upper() in variable.upper():
+                body["env"][variable] = number
+    return merge(body, fill_wildcard(defined.get(f"{family}.#") or {}, number))

@@ -5,17 +5,15 @@ from __future__ import annotations
 from mlc.errors import Error, Unsupported, UsageError, did_you_mean
 from mlc.resolve import tiers
 from mlc.resolve.choices import CHOICE_VARIATIONS, chosen_spellings
-from mlc.resolve.values import as_list, copy_data, is_false, merge
+from mlc.resolve.templates import fill_wildcard
+from mlc.resolve.values import as_list, is_false
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
 
     from mlc.resolve.values import Data
 
-_TEXT_SECTIONS = ("env", "default_env", "const", "state")
-_VALUE_SECTIONS = ("env", "const", "state", "const_state")
 # The key under which the catalog adds to a meta the rows of the user's extends files.
 USER_ROWS = "user_rows"
 
@@ -98,7 +96,7 @@ class Variations:
         if name in self.defined:
             return self.defined[name] or {}
         if tiers.is_tiered(self.meta, name):
-            return self._tier_body(name)
+            return tiers.body_for(self.meta, name)
         key = definition_of(self.meta, name)
         if key is None:
             raise unknown_variation(self.meta, name)
@@ -113,52 +111,26 @@ class Variations:
 
         The values of the user's rows are merged once more at the end, so that they beat the rest.
         """
-        blocks: list[Data] = []
-        applied: list[tuple[str, str | None]] = []
+        users = self.meta.get(USER_ROWS) or {}
+        rows: list[tuple[list[str], Data]] = []  # each block, after the keys that it comes from
         for name in self.names:
             if tiers.is_tiered(self.meta, name):
-                tiers.check_in_range(self.meta, name)
-                blocks.append(self._tier_body(name))
-                singles = (key for key in self.defined if "," not in key)
-                applied += [(key, None) for key in tiers.rows_for(singles, name)]
+                tiers.check_in_range(self.meta, name, users)
+                rows.append((tiers.single_rows(self.meta, name), self.body(name)))
             elif name in self.defined:
-                blocks.append(self.defined[name] or {})
-                applied.append((name, None))
+                rows.append(([name], self.defined[name] or {}))
             else:
                 family, _, value = name.partition(".")
-                blocks.append(_substitute(self.body(name), value))
-                applied.append((f"{family}.#", value))
+                rows.append(([f"{family}.#"], fill_wildcard(self.body(name), value)))
         for key, wildcard in sorted(self._combinations(), key=lambda row: row[0].count(",")):
-            blocks.append(_substitute(self.defined[key] or {}, wildcard))
-            applied.append((key, wildcard))
+            body = self.defined[key] or {}
+            rows.append(([key], body if wildcard is None else fill_wildcard(body, wildcard)))
         self._note_borrowed_rows()
-        self.applied = [key for key, _ in applied]
-        return blocks + self._users_values(applied) if USER_ROWS in self.meta else blocks
-
-    def _users_values(self, applied: list[tuple[str, str | None]]) -> list[Data]:
-        rows, blocks = self.meta[USER_ROWS], []
-        for key, wildcard in applied:
-            if key in rows:
-                values = {part: rows[key][part] for part in _VALUE_SECTIONS if rows[key].get(part)}
-                values = _substitute(copy_data(values), wildcard)
-                for name in self.names:
-                    if (
-                        tiers.is_tiered(self.meta, name)
-                        and tiers.rows_for([key], name)
-                        and "," not in key
-                    ):
-                        _put_number(values, key, name)
-                blocks.append(values)
-        return blocks
-
-    def _tier_body(self, name: str) -> Data:
-        """The nearest tier's own block with the real number in it, under the family's wildcard."""
-        family, number = name.split(".", 1)
-        body: Data = {"env": {f"MLC_{family.upper()}": number}} if self.meta.get("sealed") else {}
-        for key in tiers.rows_for((key for key in self.defined if "," not in key), name):
-            merge(body, self.defined[key] or {})
-            _put_number(body, key, name)
-        return merge(body, _substitute(self.defined.get(f"{family}.#") or {}, number))
+        self.applied = [key for keys, _ in rows for key in keys]
+        again = [
+            _values_of(block, users[key]) for keys, block in rows for key in keys if key in users
+        ]
+        return [*(block for _, block in rows), *again]
 
     def _tier_rows(self) -> dict[str, tuple[str, str]]:
         """Each combined key that stands for a chosen number: its tier, and that number's name."""
@@ -173,14 +145,14 @@ class Variations:
         """The combined keys whose parts are all chosen, each with its wildcard's value."""
         rows = self._tier_rows() if self._combined else {}
         found: list[tuple[str, str | None]] = []
-        chosen = self._chosen_values() if self._choices else ()
+        bodies = map(self.body, self.names)
+        chosen = chosen_spellings(self.meta, self._given, bodies) if self._choices else ()
         for key in self._combined:
             parts = [part.strip() for part in key.split(",")]
             standing_in = rows[key][0] if key in rows else None
             missing = [part for part in parts if part not in self.names and part != standing_in]
-            missing = (
-                [part for part in missing if part.lower() not in chosen] if chosen else missing
-            )
+            if chosen:
+                missing = [part for part in missing if part.lower() not in chosen]
             if not missing:
                 found.append((key, None))
             elif len(missing) == 1 and missing[0].endswith(".#"):
@@ -188,10 +160,6 @@ class Variations:
                 values = [name[len(prefix) :] for name in self.names if name.startswith(prefix)]
                 found += [(key, value) for value in values[:1]]
         return found
-
-    def _chosen_values(self) -> set[str]:
-        """Each spelling of the values that inputs with `as_variation` have for this request."""
-        return chosen_spellings(self.meta, self._given, map(self.body, self.names))
 
     def _note_borrowed_rows(self) -> None:
         if not (rows := self._tier_rows()):
@@ -309,24 +277,10 @@ def _spell(names: Iterable[str]) -> str:
     return ", ".join(f"`_{name}`" for name in names)
 
 
-def _put_number(block: Data, tier: str, name: str) -> None:
-    """Where a tier's row states its own number, put the one that was asked for."""
-    family, number = name.split(".", 1)
-    for variable, value in (block.get("env") or {}).items():
-        if str(value) == tier.partition(".")[2] and family.upper() in variable.upper():
-            block["env"][variable] = number
-
-
-def _substitute(block: Data, value: str | None) -> Data:
-    """Put a wildcard's value in place of every `#` in the block's values."""
-    if value is None:
-        return block
-
-    def replace(item: Any, as_text: bool = False) -> Any:
-        if isinstance(item, dict):
-            return {key: replace(inner, as_text) for key, inner in item.items()}
-        if isinstance(item, list):
-            return [replace(inner) for inner in item]
-        return str(item).replace("#", value) if as_text or isinstance(item, str) else item
-
-    return {key: replace(item, key in _TEXT_SECTIONS and bool(item)) for key, item in block.items()}
+def _values_of(block: Data, row: Data) -> Data:
+    """The variables and state of `block` that one of the rows behind it sets."""
+    return {
+        section: {key: value for key, value in block[section].items() if key in row[section]}
+        for section in ("env", "const", "state", "const_state")
+        if row.get(section) and block.get(section)
+    }

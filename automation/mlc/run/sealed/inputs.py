@@ -31,19 +31,39 @@ class Binding:
         # A community script passes its dependencies keys that were meant for another library's.
         self._open_caller = frame.parent is not None and not frame.parent.script.sealed
         self._lacking: list[Unsupported] = []
+        self._chosen_flags: Data = {}
         self._read_declarations()
+        self._learn_secrets()
         if frame.offers or CHOICE_VARIATIONS in self.meta:
             self._bind_choices()
         self._bind()
 
     def _read_declarations(self) -> None:
         self.declared = declared_inputs({"inputs": self.declarations})
-        # Where offers' flags share a variable or an alias, the first has it: a chosen one's.
-        items = [item for item in reversed(self.declared.values()) if item.owners]
-        items += [item for item in self.declared.values() if not item.owners]
-        self._by_env = {item.env: item for item in items if item.env}
-        self._by_flag = {name: item for item in items for name in item.aliases}
-        self._by_flag.update(self.declared)
+        own = [item for item in self.declared.values() if not item.owners]
+        # Of offers' flags that share a spelling, a chosen offer's has it, or else the first.
+        offered = [item for item in reversed(self.declared.values()) if item.owners]
+        offered.sort(key=lambda item: item.name in self._chosen_flags)
+        self._by_env = {item.env: item for item in (*offered, *own) if item.env}
+        self._by_flag = {n: item for item in (*offered, *own) for n in (*item.aliases, item.name)}
+        self._by_flag.update({item.name: item for item in own})
+
+    def _tables(self) -> list[tuple[Data, dict[str, Input]]]:
+        """The request's values, each with the inputs that take them, the weakest first."""
+        request = self.frame.request
+        variables = request.variables
+        return [
+            (variables.env, self._by_env),
+            (request.flags, self._by_flag),
+            (variables.const, self._by_env),
+        ]
+
+    def _learn_secrets(self) -> None:
+        """A request that is refused for another flag is recorded too, so these come first."""
+        for values, inputs in self._tables():
+            for key, value in values.items():
+                if key in inputs and inputs[key].secret and value not in (None, ""):
+                    self.frame.session.secrets.add(inputs[key].env or inputs[key].name, value)
 
     def starting_env(self) -> Data:
         """Defaults, under what an open caller's env holds for the declared keys."""
@@ -69,10 +89,7 @@ class Binding:
         for name, item in self.declared.items():
             value = self.given.get(name)
             if value is None:
-                text = env.get(item.env) if item.env else item.default
-                if item.owners and self._by_env.get(item.env) is not item:
-                    text = None  # The variable is another offer's.
-                value = None if text in (None, "") else self._parse(item, text)
+                value = self._value_from(env, item)
             if value is None and item.required and not self.frame.pending.steps:
                 raise UsageError(f"`{self.meta['alias']}` needs `--{name}`", hint=item.description)
             if item.env and value is not None:
@@ -80,21 +97,27 @@ class Binding:
             inputs[name] = item.default if value is None and item.default == "" else value
         return inputs
 
+    def _value_from(self, env: Data, item: Input) -> Any:
+        """The value of an input that was not given."""
+        text = env.get(item.env) if item.env else item.default
+        if text in (None, "") or (item.owners and self._by_env.get(item.env) is not item):
+            return None
+        # An offer that may not be chosen must not refuse a variable. It reads it if it is.
+        is_undecided = item.owners and item.name not in self._chosen_flags and not item.secret
+        return text if is_undecided else self._parse(item, text)
+
     def _bind_choices(self) -> None:
         """Bind the inputs that choose first, since the choice decides how other flags are read."""
         request, offers = self.frame.request, self.frame.offers
         bodies = {name: body for name, body in self.declarations.items() if body}
         names = {n for n, b in bodies.items() if b.get("choices_from") or b.get("as_variation")}
-        for values, inputs in (
-            (request.variables.env, self._by_env),
-            (request.flags, self._by_flag),
-            (request.variables.const, self._by_env),
-        ):
+        for values, inputs in self._tables():
             self._bind_all(values, {key: i for key, i in inputs.items() if i.name in names})
         self._lacking.clear()  # `_bind` finds these again, beside the other flags' mistakes.
         self._bind_variations()
         if offers:
-            self.declarations = offers.settle(self.given, request.flags)
+            self._chosen_flags = offers.settle(self.given, request.flags)
+            self.declarations = {**self.declarations, **self._chosen_flags}
             self._read_declarations()
         inherited = self._inherited_env()
         for name in names:

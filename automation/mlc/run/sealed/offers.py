@@ -44,15 +44,14 @@ class ChosenOffers:
             raise
 
     def settle(self, given: Data, flags: Data) -> Data:
-        """Add to `given` the choices that flags imply, and return the request's declarations."""
-        offered, inputs = self.offered, self.frame.script.meta["inputs"]
+        """Add to `given` the choices that flags imply, and declare the chosen offers' flags."""
+        offered = self.offered
 
         def selection() -> Selection:
             return Selection(offered, {n: given[n] for n in offered.choices if n in given})
 
         given.update(selection().implied([name for name, v in flags.items() if v is not None]))
-        chosen = selection().declarations()
-        return {**{name: inputs[name] for name in offered.own}, **chosen, **inputs} | chosen
+        return selection().declarations()
 
     def value(self, name: str) -> Any:
         frame = self.frame
