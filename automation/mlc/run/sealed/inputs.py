@@ -60,10 +60,11 @@ class Binding:
 
     def _learn_secrets(self) -> None:
         """A request that is refused for another flag is recorded too, so these come first."""
+        secrets = self.frame.session.secrets
         for values, inputs in self._tables():
             for key, value in values.items():
-                if key in inputs and inputs[key].secret and value not in (None, ""):
-                    self.frame.session.secrets.add(inputs[key].env or inputs[key].name, value)
+                if (item := inputs.get(key)) and item.secret and value not in (None, ""):
+                    secrets.learn_input(item.name, item.env or item.name, value, declared=True)
 
     def starting_env(self) -> Data:
         """Defaults, under what an open caller's env holds for the declared keys."""
