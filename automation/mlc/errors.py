@@ -4,7 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
+    from typing import Any
 
 
 class Error(Exception):
@@ -20,6 +21,12 @@ class Error(Exception):
         self.chain: list[str] = []
         self.log = ""
         self.run = ""
+        self.mask: Callable[[Any], Any] | None = None  # also for the traceback of its cause
+
+    def hide_secrets(self, mask: Callable[[Any], Any]) -> None:
+        self.mask = mask
+        self.args = (mask(str(self)),)
+        self.hint, self.details, self.chain = mask([self.hint, self.details, self.chain])
 
 
 class UsageError(Error):

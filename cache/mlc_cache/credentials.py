@@ -25,7 +25,7 @@ _PARAMETER = re.compile(
 )
 _SECRET_PARAMETER = re.compile(
     r"(?!(max|min|[be]os|pad|stop)_).*(token|passw(or)?d|secret|signature|credentials?|authorization)"
-    r"|.*(api|access|secret|private|auth|app|account|license|subscription|rl)[_-]?key([_-]?id)?"
+    r"|.*(api|access|secret|private|auth|app|account|license|subscription)[_-]?key([_-]?id)?"
     r"|key|sig|auth|pwd|pass|jwt|hmac",
     re.I,
 )

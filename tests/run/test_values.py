@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlc.resolve.secret_names import is_secret_key
 from mlc.run.processes.shell import export_lines, parse_exports
-from mlc.run.secrets import Secrets, is_secret_key
+from mlc.run.secrets import Secrets
 from tests.site import Site
 
 AWKWARD = "a \"b\" 'c' $(touch pwned) `touch pwned` ${HOME} <<<HOME>>> é\nsecond line \\"

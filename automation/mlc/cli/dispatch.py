@@ -29,6 +29,7 @@ class CommandLine:
         self._arguments = arguments
         self.json = not {"-j", "--json"}.isdisjoint(sys.argv if arguments is None else arguments)
         self.verbose = False
+        self.flags: Data = {}
 
     def run(self) -> int:
         arguments = _own_arguments() if self._arguments is None else self._arguments
@@ -37,6 +38,7 @@ class CommandLine:
 
             check_dashes(arguments)
         words, flags = parse_flags(arguments)
+        self.flags = flags
         try:
             return int(_carry_out(words, flags, arguments).get("return", 0))
         finally:  # An input file may have added these.

@@ -43,7 +43,7 @@ def main(arguments: list[str] | None = None) -> int:
                 raise BrokenPipeError from None
             from mlc.cli.render.failure import report_failure
 
-            return report_failure(failure, line.json, line.verbose)
+            return report_failure(failure, line.flags, line.json, line.verbose)
     except BrokenPipeError:
         # The reader has gone, as `head` does; Python would complain again as it exits.
         streams.discard(1, 2)

@@ -1,4 +1,4 @@
-"""Axes, their product, and the exclusions that thin it out."""
+"""Parsing axes, and expanding them into points, less the excluded ones."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MEANT_AS_RANGE = re.compile(r"-?[0-9.]+:[-0-9.:]*")
 
 
 def flatten(mapping: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested keys as the dotted names that their flags have."""
+    """Turn nested keys into dotted names, as in `env.KEY`."""
     if prefix.count(".") > MAX_DEPTH:
         raise UsageError(f"`{prefix[:-1]}` is nested more than {MAX_DEPTH} deep")
     flat: dict[str, Any] = {}
@@ -42,7 +42,7 @@ def parse_axes(given: Mapping[Any, Any]) -> Axes:
 
 
 def parse_values(name: str, given: object) -> list[str]:
-    """A list as it stands, `A:B[:STEP]` as an inclusive range, other text as one value."""
+    """Read a list as it is, `A:B[:STEP]` as an inclusive range, and other text as one value."""
     if isinstance(given, list):
         values = [_text(name, item) for item in given if item != ""]
     elif given is True or given in ("", None):

@@ -54,7 +54,7 @@ def to_csv(experiment: Experiment, rows: list[Row]) -> str:
 
 
 def as_text(cell: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
+    """Put an apostrophe before text that a spreadsheet would read as a formula."""
     if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
         return cell
     risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))

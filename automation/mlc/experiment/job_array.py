@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlc.experiment.machine import describe_machine
 from mlc.experiment.outcome import OUTPUT
-from mlc.experiment.point import Order, Runner
+from mlc.experiment.point import TrialRequest, TrialRunner
 from mlc.experiment.store import FORMAT, Trial, read_record
 from mlc.home import Home
 from mlc.targets.shell_commands import module_command
@@ -26,13 +26,13 @@ from mlc_cache.files import remove_tree, write_atomic
 if TYPE_CHECKING:
     from mlc.targets.output import Say
 
-Trials = Generator[tuple[Order, Trial], None, None]  # closing it early cancels the job
+Trials = Generator[tuple[TrialRequest, Trial], None, None]  # closing it early cancels the job
 
 _STATUS_OF = {"TIMEOUT": "timeout", "CANCELLED": "cancelled", "GONE": "cancelled"}
 _STATUS_OF |= dict.fromkeys(("NODE_FAIL", "BOOT_FAIL"), "lost")
 
 
-class Array:
+class JobArray:
     """The job array of one experiment. `queued.json` names the job until its rows are all in."""
 
     def __init__(self, folder: Path, options: SlurmOptions, say: Say) -> None:
@@ -41,9 +41,10 @@ class Array:
         self.say = say
         self._queued = folder / "queued.json"
 
-    def job(self, orders: list[Order], runner: Runner) -> Job:
-        """Past Slurm's limit on an array's size, each task takes several trials."""
+    def job(self, trials: int, runner: TrialRunner) -> Job:
+        """Describe the job. Past Slurm's limit on an array's size, a task takes several trials."""
         folder = self.folder / "slurm" / os.urandom(4).hex()
+        values = [json.dumps(runner.secret_values)] if runner.secret_values else []
         return Job(
             self.options,
             name=self.folder.name,
@@ -55,23 +56,23 @@ class Array:
             cwd=os.getcwd(),
             folder=folder,
             measures=True,
-            tasks=min(len(orders), max_array_size()),
-            secret_args=runner.secret_flags,
+            tasks=min(trials, max_array_size()),
+            secret_args=[*runner.secret_flags, *values],
         )
 
-    def run(self, orders: list[Order], runner: Runner) -> Trials:
-        job = self.job(orders, runner)
-        if job.tasks < len(orders):
+    def run(self, requests: list[TrialRequest], runner: TrialRunner) -> Trials:
+        job = self.job(len(requests), runner)
+        if job.tasks < len(requests):
             self.say(f"note: an array holds {job.tasks:,} tasks here, so each runs several points")
         content = {
             "format": FORMAT,
             "timeout": runner.timeout,
             "describe_machine": runner.machine is not None,
-            "tasks": [[asdict(o) for o in orders[n :: job.tasks]] for n in range(job.tasks)],
+            "tasks": [[asdict(o) for o in requests[n :: job.tasks]] for n in range(job.tasks)],
         }
         write_atomic(job.folder / "orders.json", json.dumps(content))
-        for order in orders:
-            remove_tree(order.folder)
+        for request in requests:
+            remove_tree(request.folder)
         yield from self._follow(submit(job), job.folder, job.tasks, runner.home)
 
     def follow_earlier(self, home: Home) -> Trials:
@@ -88,16 +89,16 @@ class Array:
                 waiting = dict(enumerate(_tasks(read_record(folder / "orders.json"))))
                 for _ in watch.ticks():
                     for index in [index for index in waiting if watch.tasks[index].ended]:
-                        for order in waiting.pop(index):
-                            yield order, _settle(order, watch, index, home)
+                        for request in waiting.pop(index):
+                            yield request, _trial_of(request, watch, index, home)
         finally:
             if watch.ended:
                 self._queued.unlink(missing_ok=True)
 
 
-def _settle(order: Order, watch: Watch, index: int, home: Home) -> Trial:
+def _trial_of(request: TrialRequest, watch: Watch, index: int, home: Home) -> Trial:
     """The trial that the task stored, or one that says why it stored none."""
-    folder, task = Path(order.folder), watch.tasks[index]
+    folder, task = Path(request.folder), watch.tasks[index]
     look_again(folder.parent)
     trial = Trial.load(folder)
     killed_by_slurm = trial and task.verdict and trial.signal in ("SIGTERM", "SIGKILL")
@@ -112,18 +113,21 @@ def _settle(order: Order, watch: Watch, index: int, home: Home) -> Trial:
     return trial
 
 
-def _tasks(content: dict[str, Any]) -> list[list[Order]]:
-    return [[Order(**order) for order in task] for task in content.get("tasks", [])]
+def _tasks(content: dict[str, Any]) -> list[list[TrialRequest]]:
+    return [[TrialRequest(**request) for request in task] for task in content.get("tasks", [])]
 
 
-def _work(orders_path: str, *secret_flags: str) -> None:
+def _run_task(requests_path: str, *secrets: str) -> None:
+    """`secrets` holds flags, and then as JSON the values of the names in the other flags."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    content = read_record(Path(orders_path))
+    content = read_record(Path(requests_path))
     machine = describe_machine() if content["describe_machine"] else None
-    runner = Runner(Home.current(), content["timeout"], machine, list(secret_flags))
+    flags = [text for text in secrets if text.startswith("-")]
+    values = json.loads(secrets[-1]) if len(flags) < len(secrets) else {}
+    runner = TrialRunner(Home.current(), content["timeout"], machine, flags, values)
     trials = [runner.run(o) for o in _tasks(content)[int(os.environ["SLURM_ARRAY_TASK_ID"])]]
     sys.exit(any(trial.status != "done" for trial in trials))
 
 
 if __name__ == "__main__":
-    _work(*sys.argv[1:])
+    _run_task(*sys.argv[1:])

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import platform
 from contextlib import suppress
-from typing import Any
 
 import psutil
 
 from mlc.basics.host import describe_cpu
+from mlc.experiment.store import Environment
 from mlc.gpus import survey
 
 
-def describe_machine() -> dict[str, Any]:
+def describe_machine() -> Environment:
     gpus = survey().gpus
-    return {
+    machine: Environment = {
         "host": os.environ.get("SLURMD_NODENAME") or platform.node(),
         "os": _os_name(),
         "cpu": describe_cpu().get("MLC_HOST_CPU_MODEL_NAME", ""),
@@ -23,9 +23,11 @@ def describe_machine() -> dict[str, Any]:
         "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),
         "gpu": ", ".join(dict.fromkeys(gpu.name for gpu in gpus)),
         "gpus": len(gpus),
-        **({"gpu_memory_gib": gpus[0].memory_gib, "gpu_driver": gpus[0].driver} if gpus else {}),
-        "python": platform.python_version(),
     }
+    if gpus:
+        machine |= {"gpu_memory_gib": gpus[0].memory_gib, "gpu_driver": gpus[0].driver}
+    machine["python"] = platform.python_version()
+    return machine
 
 
 def _os_name() -> str:

@@ -1,4 +1,4 @@
-"""From what a point's process left behind to a trial: its metrics, or why it failed."""
+"""Reading a trial's metrics, or the cause of its failure, from the files that its process wrote."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc.errors import StepFailed
+from mlc.experiment.input_files import script_name
 from mlc.experiment.store import Metric, Trial, read_record
 from mlc.home import Home
 from mlc.run.diagnosis.causes import describe_status, diagnose, signal_name
@@ -27,7 +28,7 @@ _IDENTIFIER = re.compile(r"(^|_)(VERSION|REVISION|COMMIT|HASH|SHA|TAG|DRIVER)$",
 
 
 def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float | None) -> Trial:
-    """`timeout` is given if it ran out, and `status` is the process's own."""
+    """Make the trial of a process that ended with `status`. `timeout` is given if it ran out."""
     result = read_result((folder / RESULT).read_bytes())
     (folder / RESULT).unlink()
     if status == 0 and not timeout:
@@ -59,7 +60,7 @@ def _unreported_run(home: Home, pid: int) -> dict[str, str]:
 
 
 def _kept_log(folder: Path, result: dict[str, Any]) -> str:
-    """A log that outlives the run record: the failing step's, or else all that there is to see."""
+    """Copy the failing step's log into the trial's folder, and return the log to show."""
     step_log = result.get("log") or ""
     if os.path.isfile(step_log):
         if result.get("return") == StepFailed.api_code:
@@ -92,7 +93,7 @@ def metrics_of(result: Mapping[str, Any]) -> dict[str, Metric]:
 
 
 def _exported(name: str, value: object) -> object:
-    """Exports are text. One that reads as a number is one, but version 3.10 is not 3.1."""
+    """Turn an export into a number where it reads as one, except a version such as 3.10."""
     is_number = isinstance(value, str) and _JSON_NUMBER.fullmatch(value.strip())
     return json.loads(str(value)) if is_number and not _IDENTIFIER.search(name) else value
 
@@ -101,6 +102,12 @@ def _metric(value: object) -> Metric:
     if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < math.inf:
         return value
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def scripts_run(home: Home, trial: Trial) -> list[str]:
+    """The name of each script in the trial's run record."""
+    lock = read_record(Path(home.root, trial.run, "run.json")).get("lock") or {}
+    return [script_name(about["repo"], alias) for alias, about in lock.get("scripts", {}).items()]
 
 
 def packages_of(record: Mapping[str, Any]) -> dict[str, str]:

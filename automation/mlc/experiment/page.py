@@ -5,15 +5,14 @@ from __future__ import annotations
 import shlex
 import time
 from dataclasses import replace
-from typing import Any
 
 import jinja2
 
 import mlc
 from mlc.experiment.axes import label
 from mlc.experiment.charts import make_charts, tick_text
-from mlc.experiment.rows import Row, columns, format_with_spread, shared_texts, tally
-from mlc.experiment.store import Experiment
+from mlc.experiment.rows import OUTDATED, Row, columns, format_with_spread, shared_texts, tally
+from mlc.experiment.store import Environment, Experiment
 
 
 def render_page(experiment: Experiment, rows: list[Row]) -> str:
@@ -25,6 +24,7 @@ def render_page(experiment: Experiment, rows: list[Row]) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(label=label, tick=tick_text, metric=format_with_spread)
+    current = [row for row in rows if row.status != OUTDATED]
     return templates.get_template("page.html").render(
         experiment=experiment,
         request=shlex.join(experiment.request),
@@ -33,7 +33,7 @@ def render_page(experiment: Experiment, rows: list[Row]) -> str:
         tally=tally(rows),
         shared=shared_texts(rows),
         metrics=columns(rows),
-        charts=make_charts(experiment.axes, rows) or make_charts(experiment.axes, _timed(rows)),
+        charts=make_charts(experiment.axes, current) or make_charts(experiment.axes, _timed(rows)),
         environments=_environments(rows),
         version=mlc.__version__,
     )
@@ -45,9 +45,9 @@ def _timed(rows: list[Row]) -> list[Row]:
     return [replace(row, metrics={"seconds": row.seconds or 0}, spread={}) for row in timed]
 
 
-def _environments(rows: list[Row]) -> list[tuple[dict[str, Any], list[int]]]:
+def _environments(rows: list[Row]) -> list[tuple[Environment, list[int]]]:
     """Each different environment, with the numbers of the rows that ran in it."""
-    groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
+    groups: dict[str, tuple[Environment, list[int]]] = {}
     for number, row in enumerate(rows, 1):
         if row.environment:
             groups.setdefault(repr(row.environment), (row.environment, []))[1].append(number)

@@ -11,14 +11,17 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from mlc import __version__
-from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome
-from mlc.experiment.store import Trial
+from mlc.experiment.input_files import InputFiles
+from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome, scripts_run
+from mlc.experiment.store import Environment, Trial
 from mlc.home import Home
 from mlc.process_tree import mark_variable, new_mark, stop_processes
+from mlc.run.secrets import filled_in
 from mlc.targets.shell_commands import module_command
 from mlc_cache.files import remove_tree
 
@@ -29,47 +32,59 @@ Main = Callable[[list[str]], int]
 
 
 @dataclass(frozen=True)
-class Order:
+class TrialRequest:
     """A trial to run. It holds no secret, so it can be written down for a cluster's nodes."""
 
     folder: str
     cwd: str
     flags: list[str] = field(compare=False)
+    paths: list[str] = field(compare=False, default_factory=list)  # the user's files that it reads
+    script: str = ""
 
 
 @dataclass(frozen=True)
-class Runner:
+class TrialRunner:
     home: Home
     timeout: float | None = None
-    machine: dict[str, Any] | None = None  # None: record no environment
+    machine: Environment | None = None  # None: record no environment
     secret_flags: list[str] = field(default_factory=list)
+    secret_values: dict[str, str] = field(default_factory=dict)  # for the names in a trial's flags
     main: Main | None = None  # `mlc` itself, to call in a fork and so spare Python's start-up
     shows_progress: bool = False  # leaves standard error as it is
 
-    def run(self, order: Order) -> Trial:
-        """Run the trial and store it. An interrupted one is not stored."""
-        trial = self.attempt(order)
-        trial.save(Path(order.folder))
+    @cached_property
+    def _files(self) -> InputFiles:
+        return InputFiles(self.home)
+
+    def run(self, request: TrialRequest) -> Trial:
+        """Run the trial and store it with its files' fingerprints, unless it is interrupted."""
+        before = self._files.of_trial(request.paths, request.script)
+        trial = self.attempt(request)
+        if trial.status == "done":
+            after = self._files.of_trial(request.paths, request.script)
+            trial.inputs = self._files.of_dependencies(scripts_run(self.home, trial)) | before
+            trial.changed = [name for name in before if after.get(name) != before[name]]
+        trial.save(Path(request.folder))
         return trial
 
-    def attempt(self, order: Order) -> Trial:
-        folder = Path(order.folder)
-        remove_tree(order.folder)
+    def attempt(self, request: TrialRequest) -> Trial:
+        folder = Path(request.folder)
+        remove_tree(request.folder)
         folder.mkdir(parents=True)
         for name in (OUTPUT, RESULT):
             (folder / name).touch()
-        os.makedirs(order.cwd, exist_ok=True)
+        os.makedirs(request.cwd, exist_ok=True)
         started, clock = time.time(), time.monotonic()
-        pid, status, late = self._process(order)
+        pid, status, late = self._process(request)
         seconds = round(time.monotonic() - clock, 3)
         trial = read_outcome(self.home, folder, pid, status, self.timeout if late else None)
         trial.started, trial.seconds = started, seconds
         packages = {"mlcrun": __version__, **trial.environment.get("packages", {})}
-        trial.environment = {**self.machine, "packages": packages} if self.machine else {}
+        trial.environment = self.machine | {"packages": packages} if self.machine else {}
         return trial
 
-    def _process(self, order: Order) -> tuple[int, int, bool]:
-        """The process's id and status, and whether the time ran out."""
+    def _process(self, request: TrialRequest) -> tuple[int, int, bool]:
+        """Run the trial in a child. Return its id and status, and whether the time ran out."""
         mark = new_mark()
         sys.stdout.flush()
         sys.stderr.flush()
@@ -77,7 +92,7 @@ class Runner:
         main = self.main if threading.active_count() == 1 else None
         pid = os.fork()
         if pid == 0:
-            self._become_point(order, mark_variable(mark), main)
+            self._run_in_child(request, mark_variable(mark), main)
         status = None
         try:
             status = _wait(pid, self.timeout)
@@ -89,15 +104,18 @@ class Runner:
             stop_processes(mark)
         return pid, status or 0, late
 
-    def _become_point(self, order: Order, marked: dict[str, str], main: Main | None) -> NoReturn:
+    def _run_in_child(
+        self, request: TrialRequest, marked: dict[str, str], main: Main | None
+    ) -> NoReturn:
         status = 1
         try:
             os.setsid()
             _end_with_parent()
-            os.chdir(order.cwd)
+            os.chdir(request.cwd)
             os.environ.update({**marked, "MLC_REPOS": self.home.root})
-            _redirect(order.folder, 2 if self.shows_progress else 3)
-            arguments = ["run", "script", *order.flags, *self.secret_flags, "-j"]
+            _redirect(request.folder, 2 if self.shows_progress else 3)
+            flags = [*filled_in(request.flags, self.secret_values), *self.secret_flags]
+            arguments = ["run", "script", *flags, "-j"]
             if main is None:
                 os.execv(sys.executable, [*module_command(sys.executable, "mlc"), *arguments])
             status = main(arguments)
@@ -112,7 +130,7 @@ class Runner:
 
 
 def _end_with_parent() -> None:
-    """A sweep that is killed outright must not leave its point running with no time limit."""
+    """Ask Linux to stop this process when the sweep dies, even by `kill -9`."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
 

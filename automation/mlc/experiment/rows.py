@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import statistics
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from mlc.experiment.axes import Config
-from mlc.experiment.store import Experiment, Metric, Trial
+from mlc.experiment.store import Environment, Experiment, Metric, Trial
 from mlc.home import Home
+from mlc.run.caching.misses import a_few
+
+OUTDATED = "outdated"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Row:
     """The status, signal, cause and log are those of the first trial that failed, if any did."""
 
     config: Config
-    status: str  # a trial's status, or `missing`
+    status: str  # a trial's status, `missing` or `outdated`
     signal: str
     exit_status: int | None
     cause: str
@@ -35,19 +37,33 @@ class Row:
     seconds: float | None
     metrics: dict[str, Metric]  # medians over the trials that succeeded
     spread: dict[str, Spread]
-    environment: dict[str, Any]
+    environment: Environment
     trials: list[Trial]
 
     @property
     def failed(self) -> bool:
-        return self.status not in ("done", "missing")
+        return self.status not in ("done", "missing", OUTDATED)
 
 
 def load_rows(home: Home, experiment: Experiment, points: list[Config]) -> list[Row]:
     return [
-        make_row({name: point[name] for name in experiment.axes}, experiment.trials(point), home)
-        for point in points
+        _current_row({name: point[name] for name in experiment.axes}, trials, experiment, home)
+        for point, trials in zip(points, experiment.trials_of(points), strict=True)
     ]
+
+
+def _current_row(
+    config: Config, slots: list[Trial | None], experiment: Experiment, home: Home
+) -> Row:
+    """Trials of files that have changed since make a row `outdated`, and enter no median."""
+    old = [trial for trial in slots if trial and trial.changed_since(experiment.inputs)]
+    if not old:
+        return make_row(config, slots, home)
+    current: list[Trial | None] = [trial for trial in slots if trial and trial not in old]
+    row = make_row(config, current or [t for t in old if t.inputs == old[-1].inputs], home)
+    cause = f"the {a_few(old[-1].changed_since(experiment.inputs))} changed after it was measured"
+    hint = "run the sweep again"
+    return row if row.failed else replace(row, status=OUTDATED, cause=cause, hint=hint)
 
 
 def make_row(config: Config, slots: list[Trial | None], home: Home) -> Row:
@@ -57,21 +73,21 @@ def make_row(config: Config, slots: list[Trial | None], home: Home) -> Row:
         trial.run = trial.run and os.path.join(home.root, trial.run)
     good = [trial for trial in trials if trial.status == "done"]
     bad = [trial for trial in trials if trial.status != "done"]
-    telling = next(iter(bad + good), Trial("missing"))
+    shown = next(iter(bad + good), Trial("missing"))
     samples = _samples(good)
     seconds = [trial.seconds for trial in good or bad if trial.seconds is not None]
     return Row(
         config=config,
-        status=telling.status if bad or len(good) == len(slots) else "missing",
-        signal=telling.signal,
-        exit_status=telling.exit_status,
-        cause=telling.cause,
-        hint=telling.hint,
-        log=telling.log,
+        status=shown.status if bad or len(good) == len(slots) else "missing",
+        signal=shown.signal,
+        exit_status=shown.exit_status,
+        cause=shown.cause,
+        hint=shown.hint,
+        log=shown.log,
         seconds=statistics.median(seconds) if seconds else None,
         metrics={name: _middle(values) for name, values in samples.items()},
         spread={name: spread for name, values in samples.items() if (spread := _spread(values))},
-        environment=telling.environment,
+        environment=shown.environment,
         trials=trials,
     )
 
@@ -89,7 +105,7 @@ def _numbers(values: list[Metric]) -> list[float]:
 
 
 def _middle(values: list[Metric]) -> Metric:
-    """The median. Of texts, which have none, each different one: VALID must not hide INVALID."""
+    """The median of numbers. Texts that differ are all listed, so VALID cannot hide INVALID."""
     if len(set(values)) == 1:
         return values[0]
     if len(_numbers(values)) == len(values):
@@ -137,7 +153,7 @@ def columns(rows: list[Row]) -> dict[str, bool]:
 
 def counts(rows: list[Row]) -> dict[str, int]:
     found = Counter("failed" if row.failed else row.status for row in rows)
-    return {status: found[status] for status in ("done", "failed", "missing")}
+    return {"done": 0, "failed": 0, "missing": 0, **found}
 
 
 def tally(rows: list[Row]) -> str:

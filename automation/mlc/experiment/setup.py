@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from mlc.errors import Error
 from mlc.experiment.axes import Config, label
-from mlc.experiment.plan import Plan
-from mlc.experiment.point import Runner
+from mlc.experiment.plan import SweepPlan
+from mlc.experiment.point import TrialRunner
 from mlc.experiment.store import Trial, digest
 from mlc.run.events import UNDECIDED, WOULD_RUN
 from mlc.run.frame import Frame
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 
 
 class SetUp:
-    def __init__(self, plan: Plan, runner: Runner, say: Say) -> None:
+    def __init__(self, plan: SweepPlan, runner: TrialRunner, say: Say) -> None:
         self._plan = plan
         self._runner = replace(runner, timeout=None, shows_progress=True)
         self._say = say
         self._failures: dict[str, Trial] = {}
 
     def build_if_due(self, point: Config) -> Trial | None:
-        """Build the point's missing dependencies, if that is all a prefetch would do."""
-        subject = self._plan.subject(point)
-        if subject.cached or not subject.has_dependencies:
+        """Build the point's missing cached dependencies, unless that could run a measurement."""
+        resolved = self._plan.resolved(point)
+        if resolved.cached or not resolved.has_dependencies:
             return None
         steps = self._steps_due(point)
         if not any(step.cached for step in steps) or not all(map(_is_only_set_up, steps)):
@@ -46,16 +46,16 @@ class SetUp:
     def build(self, point: Config) -> Trial | None:
         """Prefetch for `point`, and return the failure if there is one."""
         self._say(f"setting up for {label(point)}")
-        order = self._plan.order(point, 0, {"prefetch": True})
-        trial = self._runner.attempt(order)
+        request = self._plan.set_up_request(point)
+        trial = self._runner.attempt(request)
         if trial.status != "done":
             return replace(trial, cause=f"its set-up failed: {trial.cause}", seconds=None)
-        remove_tree(order.folder)
+        remove_tree(request.folder)
         return None
 
     def _steps_due(self, point: Config) -> list[Frame]:
         try:
-            top = RequestRunner(self._plan.sweep.request_for(point)).plan()
+            top = RequestRunner(self._plan.flags_of(point)).plan()
         except Error:
             return []  # The point itself will say what is wrong, perhaps only on this machine.
         steps = list(takewhile(lambda step: not step.meta.get("measures"), _steps_below(top)))
@@ -74,5 +74,5 @@ def _steps_below(frame: Frame) -> Iterator[Frame]:
 
 
 def _is_only_set_up(step: Frame) -> bool:
-    """An uncached open step would run again in the point, and may be the measurement itself."""
+    """Whether a step is safe to run early. An uncached open one may be the measurement."""
     return step.cached or step.script.sealed or "detect" in step.script.tags

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from mlc.errors import Error
 from mlc.experiment.axes import Axes, Config
@@ -24,6 +24,22 @@ from mlc_cache.locks import FileLock
 FORMAT = 1
 
 Metric = float | int | str
+
+
+class Environment(TypedDict, total=False):
+    """The machine and the software that a trial ran on."""
+
+    host: str
+    os: str
+    cpu: str
+    cpus: int | None
+    memory_gib: float
+    gpu: str
+    gpus: int
+    gpu_memory_gib: float | None
+    gpu_driver: str
+    python: str
+    packages: dict[str, str]
 
 
 @dataclass
@@ -38,14 +54,20 @@ class Trial:
     log: str = ""  # this and `run` are relative to the home, which may move
     run: str = ""
     metrics: dict[str, Metric] = field(default_factory=dict)
-    environment: dict[str, Any] = field(default_factory=dict)
+    environment: Environment = field(default_factory=lambda: Environment())
+    inputs: dict[str, str] = field(default_factory=dict)  # each file's fingerprint at the start
+    changed: list[str] = field(default_factory=list)  # those of the files that changed meanwhile
+
+    def changed_since(self, present: dict[str, str]) -> list[str]:
+        """The files that it was measured on, and that have another fingerprint in `present`."""
+        return [name for name, then in self.inputs.items() if present.get(name, then) != then]
 
     def save(self, folder: Path) -> None:
         write_atomic(folder / "trial.json", json.dumps({"format": FORMAT, **vars(self)}))
 
     @classmethod
     def load(cls, folder: Path) -> Trial | None:
-        """None for a trial that is missing or damaged: either way, it has to be run."""
+        """Read a trial, or return None if it is missing or damaged and so has to be run."""
         stored = read_record(folder / "trial.json")
         names = [item.name for item in fields(cls) if item.name in stored]
         return cls(**{name: stored[name] for name in names}) if "status" in stored else None
@@ -63,6 +85,7 @@ class Experiment:
     repeat: int = 1
     labels: list[str] = field(default_factory=list)  # those of the tags that the user chose
     updated: float = 0
+    inputs: dict[str, str] = field(default_factory=dict)  # fingerprints, as last seen
 
     @property
     def name(self) -> str:
@@ -74,11 +97,13 @@ class Experiment:
 
     @property
     def meta(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "folder"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("folder", "inputs")
+        }
 
     @classmethod
     def load(cls, folder: Path) -> Experiment | None:
-        """Also reads the folders that mlcflow made, which have tags but no points."""
+        """Read an experiment's record. Those that mlcflow made have tags but no points."""
         stored = read_record(folder / "meta.json")
         if "uid" not in stored:
             return None
@@ -87,7 +112,8 @@ class Experiment:
         return cls(**{**defaults, **known, "folder": folder})
 
     def save(self) -> None:
-        write_atomic(self.folder / "meta.json", json.dumps({"format": FORMAT, **self.meta}))
+        content = {"format": FORMAT, **self.meta, "inputs": self.inputs}
+        write_atomic(self.folder / "meta.json", json.dumps(content))
 
     def include(self, axes: Axes, points: list[Config]) -> None:
         """Add to the points of earlier sweeps, keeping all in the order of the axes."""
@@ -100,10 +126,22 @@ class Experiment:
         self.points = [ranked[rank] for rank in sorted(ranked)]
 
     def trial_folder(self, config: Config, number: int) -> Path:
-        return self.folder / "points" / f"{digest(config)[:12]}-{number}"
+        return self.folder / "points" / _trial_name(config, number)
 
-    def trials(self, config: Config) -> list[Trial | None]:
-        return [Trial.load(self.trial_folder(config, n + 1)) for n in range(self.repeat)]
+    def trials_of(self, points: list[Config]) -> list[list[Trial | None]]:
+        """For each point, the stored trial of each of its repeats, or None."""
+        folder = self.folder / "points"
+        stored = set(os.listdir(folder)) if folder.is_dir() else set()
+
+        def load(point: Config, number: int) -> Trial | None:
+            name = _trial_name(point, number) if stored else ""
+            return Trial.load(folder / name) if name in stored else None
+
+        return [[load(point, n + 1) for n in range(self.repeat)] for point in points]
+
+
+def _trial_name(config: Config, number: int) -> str:
+    return f"{digest(config)[:12]}-{number}"
 
 
 def experiments_folder(home: Home) -> Path:
@@ -117,7 +155,7 @@ def load_experiments(home: Home) -> list[Experiment]:
 
 
 def search(home: Home, text: str) -> list[Experiment]:
-    """Those that have every word of `text` as a tag, name or uid, and none marked with `-`."""
+    """Find the experiments with every word of `text` as a tag, name or uid. `-word` excludes."""
 
     def matches(experiment: Experiment) -> bool:
         own = {*experiment.tags, experiment.name, experiment.alias, experiment.uid}
@@ -129,7 +167,7 @@ def search(home: Home, text: str) -> list[Experiment]:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def lock_experiment(folder: Path) -> Iterator[None]:
     """Keep other sweeps, and `rm`, away from an experiment."""
 
     def refuse(holder: str) -> None:

@@ -68,7 +68,7 @@ class Sweep:
 
 
 def read_sweep(given: dict[str, Any]) -> Sweep:
-    """The command line wins over the file."""
+    """Read a sweep from its flags and its file. A flag wins over the file."""
     request = dict(given)
     if str(request.get("tags", "")).lower().endswith(_FILE_ENDINGS) and "," not in request["tags"]:
         request["exp_file"] = request.pop("tags")
@@ -92,7 +92,7 @@ def read_sweep(given: dict[str, Any]) -> Sweep:
     return Sweep(
         request=parse_flags([*to_flags(inputs), *to_flags(request)])[1],
         axes=axes,
-        exclusions=_still_in_force(exclusions, axes, fixed),
+        exclusions=_applicable_exclusions(exclusions, axes, fixed),
         repeat=_repeat(flags),
         timeout=_timeout(flags),
         labels=flags.texts("tags", commas=True),
@@ -126,8 +126,8 @@ def _check_names(axes: Axes, fixed: dict[str, Any]) -> None:
             )
 
 
-def _still_in_force(exclusions: list[Axes], axes: Axes, fixed: dict[str, Any]) -> list[Axes]:
-    """The rules as they read once flags have fixed or replaced some of the file's axes."""
+def _applicable_exclusions(exclusions: list[Axes], axes: Axes, fixed: dict[str, Any]) -> list[Axes]:
+    """Adjust the file's exclusions to the axes that flags have fixed or replaced."""
     left = {name: [str(value)] for name, value in fixed.items()} | axes
     return [
         {name: values for name, values in rule.items() if name in axes}
@@ -155,7 +155,7 @@ def _timeout(flags: Flags) -> float | None:
 def _read_file(path: str) -> dict[str, Any]:
     from mlc.catalog.documents import load_flags
 
-    content = _with_words(load_flags(os.path.expanduser(path)))
+    content = _booleans_as_text(load_flags(os.path.expanduser(path)))
     if not isinstance(content, dict):
         raise _bad_file(path, "is not a mapping", "start it with `tags:` and `axes:`")
     for key, times in Counter(key.lower() for key in content).items():
@@ -178,12 +178,12 @@ def _read_file(path: str) -> dict[str, Any]:
     return content
 
 
-def _with_words(value: Any) -> Any:
-    """`true` as that word: on the command line, an axis that is `True` was given no value."""
+def _booleans_as_text(value: Any) -> Any:
+    """Turn booleans into `true` and `false`, since `True` means a flag given no value."""
     if isinstance(value, dict):
-        return {key: _with_words(item) for key, item in value.items()}
+        return {key: _booleans_as_text(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_with_words, value))
+        return list(map(_booleans_as_text, value))
     return str(value).lower() if isinstance(value, bool) else value
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from tabulate import tabulate
 
 from mlc.experiment.axes import label
-from mlc.experiment.rows import Row, columns, format_with_spread, shared_texts, tally
+from mlc.experiment.rows import OUTDATED, Row, columns, format_with_spread, shared_texts, tally
 from mlc.experiment.store import Experiment
 
 CELL_WIDTH = 48
@@ -47,7 +47,7 @@ def _cells(row: Row, metrics: Iterable[str], repeat: int) -> list[str]:
 
 
 def _failures(rows: list[Row]) -> list[str]:
-    failed = [row for row in rows if row.failed]
+    failed = [row for row in rows if row.failed or row.status == OUTDATED]
     lines = []
     for row in failed[:MOST_FAILURES]:
         lines.append(f"{label(row.config)}: {row.cause}")
@@ -67,4 +67,6 @@ def _cell(text: str) -> str:
 
 def printable(text: str) -> str:
     """Control characters as escapes, so that a value cannot drive the terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

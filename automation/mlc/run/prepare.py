@@ -13,7 +13,6 @@ from mlc.resolve.recipe import Recipe, Scope
 from mlc.resolve.request import Request
 from mlc.resolve.values import copy_data, is_on, is_true
 from mlc.resolve.versions import compare
-from mlc.run.secrets import is_secret_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -168,9 +167,7 @@ def _map_inputs(frame: Frame, mapping: Data) -> None:
             value = _absolute(value, frame.session.cwd)
         frame.inputs[flag] = value
         frame.env[str(key)] = copy_data(value)
-        frame.session.secrets.learn({str(key): value})
-        if frame.parent is None and is_secret_key(str(key)):
-            frame.session.secrets_given.add(str(value))
+        frame.session.secrets.learn_input(flag, str(key), value)
 
 
 def _absolute(path: object, folder: str) -> str:

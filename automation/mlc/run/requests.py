@@ -68,9 +68,7 @@ class _MaskedFailures:
             return
         if self._script and isinstance(error, Unsupported) and len(error.chain) <= 1:
             explain_lack(self._script, error)
-        mask = self._session.secrets.mask
-        error.args = (mask(str(error)),)
-        error.hint, error.details, error.chain = mask([error.hint, error.details, error.chain])
+        error.hide_secrets(self._session.secrets.mask)
 
 
 class RequestRunner:

@@ -7,64 +7,30 @@ read back later, behind a name such as `<<<secret:HF_TOKEN>>>` by which a later 
 from __future__ import annotations
 
 import os
-import re
 
+from mlc.resolve.secret_names import CREDENTIAL, MODEL_TOKEN, kind_of_name
 from mlc.resolve.values import FALSE_WORDS, TRUE_WORDS, strings_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import re
     from collections.abc import Callable, Mapping
     from typing import Any
 
     # Given a secret, and whether its place shows it to be one, the text to put there.
     Replace = Callable[[str, bool], str]
+    IsRead = Callable[[str], bool]
 
 MASK = "***"
+# Holds `values_for` the file of `--mlc_input_file`, as JSON.
+INPUT_FILE_VARIABLE = "MLCRUN_INPUT_FILE_SECRET"
 # Anything shorter is a switch or a number, and masking it would garble unrelated text.
 MIN_LENGTH = 4
-_REFERENCE = r"<<<secret:([^<>]+)>>>"
+_OPENING = "<<<secret:"
+_REFERENCE = _OPENING + "([^<>]+)>>>"
 _LONGEST_URL = 8192
 _UNCOMMON_LENGTH = 8
 _UNMISTAKABLE_LENGTH = 12
-
-# fmt: off
-_CREDENTIAL_ENDINGS = (
-    "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "AUTHORIZATION", "CONNECTIONSTRING", "MYSQLPWD",
-    "APIKEY", "ACCESSKEY", "ACCESSKEYID", "SECRETKEY", "SECRETKEYBASE", "PRIVATEKEY", "LICENSEKEY",
-    "ACCOUNTKEY", "AUTHKEY", "APPLICATIONKEY", "ENCRYPTIONKEY", "SIGNINGKEY", "STORAGEKEY",
-    "SUBSCRIPTIONKEY", "DBPASS", "SSHPASS", "SMTPPASS", "FTPPASS", "PROXYPASS",
-)
-# The word before TOKEN tells a credential from a piece of a language model's text.
-_CREDENTIAL_TOKENS = frozenset({
-    "", "ACCESS", "API", "AUTH", "BEARER", "GH", "GIT", "GITHUB", "GITLAB", "HF", "HUB", "JOB",
-    "OAUTH", "PRIVATE", "REFRESH", "RUNNER", "SAS", "SECRET", "SECURITY", "SESSION",
-})
-_MODEL_TOKENS = frozenset({
-    "BOS", "CLS", "END", "EOD", "EOM", "EOS", "EOT", "FIRST", "LAST", "MASK", "PAD", "PADDING",
-    "PER", "SEP", "SEPARATOR", "SOS", "SPECIAL", "START", "STOP", "UNK",
-})
-# fmt: on
-_COUNTING_WORDS = frozenset({"MAX", "MIN", "N", "NUM"})
-
-CREDENTIAL, UNCLEAR, MODEL_TOKEN = "credential", "unclear", "model token"
-
-
-def kind_of_name(name: str) -> str:
-    """CREDENTIAL for `HF_TOKEN`, MODEL_TOKEN for `eos_token`, UNCLEAR for `split_token`, or ""."""
-    name = name.upper().replace("-", "_").rstrip("0123456789_")
-    if name.replace("_", "").endswith(_CREDENTIAL_ENDINGS) or f"_{name}".endswith("_PAT"):
-        return CREDENTIAL
-    if not name.endswith("TOKEN"):
-        return ""
-    words = name.removesuffix("TOKEN").rstrip("_").split("_")
-    if words[-1] in _CREDENTIAL_TOKENS:
-        return CREDENTIAL
-    is_text = words[-1] in _MODEL_TOKENS or not _COUNTING_WORDS.isdisjoint(words)
-    return MODEL_TOKEN if is_text else UNCLEAR
-
-
-def is_secret_key(name: str) -> bool:
-    return kind_of_name(name) in (CREDENTIAL, UNCLEAR)
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -76,30 +42,33 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def referenced_keys(value: Any) -> list[str]:
-    text = repr(value)
-    return sorted(set(re.findall(_REFERENCE, text))) if "<<<secret:" in text else []
+    return sorted({part.partition(">>>")[0] for part in repr(value).split(_OPENING)[1:]})
 
 
 class Secrets:
     """The secrets that a command has met. `is_read` tells if a script of its names a variable."""
 
-    def __init__(self, is_read: Callable[[str], bool] = lambda _: False) -> None:
+    def __init__(self, is_read: IsRead | None = None) -> None:
         self.by_key: dict[str, str] = {}
-        self._is_read = is_read
+        self.given: set[str] = set()  # those that the user supplied, and no script made
+        self._is_read = is_read or (lambda _: False)
         self._key_of: dict[str, str] = {}
         self._kinds: dict[str, str] = {}
         self._credentials: set[str] = set()  # the secrets that are more than an UNCLEAR name
-        self._declared: set[str] = set()  # the names of inputs declared `secret`
+        self._holders: set[tuple[str, str]] = set()  # each secret with a key that it is under
+        self._declared: set[str] = set()  # the values of inputs declared `secret`
         self._ambient: set[str] = set()  # the secrets that only the process's environment has
         self._model_tokens: dict[str, str] = {}  # entries of mlcrun 0.1.0 refer to these too
         self._checks: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
 
     @classmethod
-    def of_command(cls, flags: Mapping[str, Any]) -> Secrets:
-        secrets = cls()
+    def of_command(cls, flags: Mapping[str, Any], is_read: IsRead | None = None) -> Secrets:
+        """The secrets of this process's environment and of a command's flags."""
+        secrets = cls(is_read)
         secrets.learn_environment(os.environ)
         secrets.learn(flags)
+        secrets.given.update(secrets._key_of)
         return secrets
 
     def add(self, key: str, value: object, kind: str = CREDENTIAL) -> None:
@@ -107,6 +76,7 @@ class Secrets:
         is_switch = text.lower() in TRUE_WORDS or text.lower() in FALSE_WORDS
         if len(text) < MIN_LENGTH or is_switch or "<<<" in text:
             return
+        self._holders.add((key, text))
         for name, spelling in _spellings(key, text).items():
             self.by_key[name] = spelling
             self._ambient.discard(spelling)
@@ -134,6 +104,7 @@ class Secrets:
             elif kind:
                 for number, text in enumerate(strings_in(value), 1):
                     self.add(f"{key} ({number})", text, kind)
+                    self._holders.add((key, text))
 
     def learn_environment(self, environ: Mapping[str, Any]) -> None:
         """Like `learn`, for values that are at hand whether or not the run has any use for them."""
@@ -143,12 +114,14 @@ class Secrets:
 
     def learn_input(self, flag: str, variable: str, value: Any, *, declared: bool = False) -> None:
         """Note the value of a script's flag, which sets `variable`."""
+        texts = [str(value), *strings_in(value)]
         if declared:
-            self._declared.add(flag)
-            self._kinds[flag] = self._kinds[variable] = CREDENTIAL
+            self.add(variable, value)
+            self._declared.update(texts)
         self.learn({variable: value})
-        if self._kinds.get(variable) in (CREDENTIAL, UNCLEAR) and not self._kinds.get(flag):
-            self._kinds[flag] = self._kinds[variable]
+        held = [text for text in texts if (variable, text) in self._holders]
+        self._holders.update((flag, text) for text in held)
+        self.given.update(held)
 
     def mask(self, value: Any, *, is_data: bool = False) -> Any:
         """`value`, which is text or any JSON, with `***` in each secret's place.
@@ -171,15 +144,21 @@ class Secrets:
             if not (placed and secret in self._credentials):
                 name += f"#{self._check(secret)}"
                 self.by_key[name] = secret
-            return f"<<<secret:{name}>>>"
+            return f"{_OPENING}{name}>>>"
 
         return self._hide(value, refer, "") if self._may_hold(value) else value
 
     def value_of(self, reference: str) -> str | None:
         """The present value for a reference's name, unless it fails the name's check."""
+        if reference in self.by_key:
+            return self.by_key[reference]
         key, _, check = reference.partition("#")
         value = self.by_key.get(key, self._model_tokens.get(key))
         return None if value is None or (check and check != self._check(value)) else value
+
+    def values_for(self, value: Any) -> dict[str, str]:
+        """What the names in `value` stand for, to hand to a process that calls `filled_in`."""
+        return {key: self.value_of(key) or "" for key in referenced_keys(value)}
 
     def lacking(self, value: Any) -> list[str]:
         """The secrets that `value` refers to, and that are absent now or fail their check."""
@@ -190,11 +169,13 @@ class Secrets:
         """Fill in the present secrets. A URL whose credential is lacking loses its whole login."""
 
         def fill(match: re.Match[str]) -> str:
-            return self.value_of(match[1].partition("#")[0]) or ""
+            return self.value_of(match[1]) or self.value_of(match[1].partition("#")[0]) or ""
 
         def filled(text: str) -> str:
-            if "<<<secret:" not in text:
+            if _OPENING not in text:
                 return text
+            import re
+
             for login in re.findall(rf"://([^/@<\s]*{_REFERENCE}[^/@]*@)", text):
                 if any(self.value_of(key) is None for key in referenced_keys(login)):
                     text = text.replace(login[0], "")
@@ -204,12 +185,14 @@ class Secrets:
 
     def left_out_by_name(self, inputs: Mapping[str, Any]) -> list[str]:
         """The inputs that are in no cache key only because their names look like credentials."""
+        guessed = self._credentials - self._declared
         return [
             name
-            for name, value in inputs.items()
-            if self._kinds.get(name) in (CREDENTIAL, UNCLEAR)
-            and name not in self._declared
-            and not self._credentials.isdisjoint([str(value), *strings_in(value)])
+            for name, value in (inputs.items() if guessed else ())
+            if any(
+                t in guessed and (name, t) in self._holders
+                for t in (str(value), *strings_in(value))
+            )
         ]
 
     def split_unfinished(self, text: str) -> tuple[str, str]:
@@ -242,12 +225,14 @@ class Secrets:
             }
         if isinstance(value, list):
             return [self._hide(item, replace, name) for item in value]
-        if self._kinds.get(name or "") in (CREDENTIAL, UNCLEAR) and str(value) in self._key_of:
+        if str(value) in self._key_of and (name, str(value)) in self._holders:
             return replace(str(value), True)
         if not isinstance(value, str):
             return value
         text = self._hide_in_urls(value, replace)
-        return self._hide_known(text, replace, name is not None) if self._key_of else text
+        if not any(secret in text for secret in list(self._key_of)):
+            return text
+        return self._hide_known(text, replace, name is not None)
 
     def _hide_in_urls(self, text: str, replace: Replace) -> str:
         if "://" not in text or not ("@" in text or "=" in text):
@@ -268,6 +253,8 @@ class Secrets:
         return replace_credentials(text, found)
 
     def _hide_known(self, text: str, replace: Replace, is_data: bool) -> str:
+        import re
+
         def found(match: re.Match[str]) -> str:
             is_secret = match[0] in self._key_of and not self._is_coincidence(match, is_data)
             return replace(match[0], False) if is_secret else match[0]
@@ -280,6 +267,8 @@ class Secrets:
 
     def _is_coincidence(self, match: re.Match[str], is_data: bool) -> bool:
         """Whether a short password is there by chance, as `1234` is in `batch-1234`."""
+        import re
+
         secret, text = match[0], match.string
         if len(secret) >= _UNMISTAKABLE_LENGTH:
             return False
@@ -308,6 +297,12 @@ class Secrets:
         return self._checks[secret]
 
 
+def filled_in(value: Any, values: Mapping[str, str]) -> Any:
+    secrets = Secrets()
+    secrets.by_key.update(values)
+    return secrets.from_references(value)
+
+
 def _spellings(key: str, text: str) -> dict[str, str]:
     """A secret as it is, and as it reads inside and outside a URL."""
     if text.replace("_", "").replace("-", "").isalnum():
@@ -315,5 +310,5 @@ def _spellings(key: str, text: str) -> dict[str, str]:
     from urllib.parse import quote, unquote
 
     encoded = quote(text, safe="", errors="surrogateescape")
-    others = {f"{key}, decoded": unquote(text), f"{key}, encoded": encoded}
+    others = {f"{key} decoded": unquote(text), f"{key} encoded": encoded}
     return {key: text} | {name: other for name, other in others.items() if other != text}

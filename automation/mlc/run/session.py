@@ -47,10 +47,7 @@ class Session:
         self.place = os.environ.get("MLC_PLACE", "")
         self.environ = {**os.environ, **(OFFLINE_VARIABLES if self.offline else {})}
 
-        self.secrets = Secrets()
-        self.secrets.learn(self.environ)
-        self.secrets.learn(request)
-        self.secrets_given = set(self.secrets.by_key.values())
+        self.secrets = Secrets.of_command(request, lambda key: self.record.names_variable(key))
         # Text that reaches a step byte for byte, where other text is read by bash.
         self.verbatim: set[str] = set()
         self.keep_verbatim([request, self.cwd, home.root, list(self.secrets.by_key.values())])
@@ -101,7 +98,7 @@ class Session:
                 getattr(listener, event)(*facts)
 
     def say(self, level: str, text: str) -> None:
-        self.emit("message", level, self.secrets.mask(text))
+        self.emit("message", level, self.secrets.mask(text, is_data=level == "data"))
 
     def say_once(self, level: str, text: str) -> None:
         if text not in self._said:
@@ -117,6 +114,7 @@ class Session:
     def choose(self, question: str, options: list[str]) -> int:
         """Ask the user, if there is one and a choice to make; otherwise take the first."""
         if not self.quiet and len(options) > 1:
+            options = self.secrets.mask(options)
             with self._emitting:
                 for listener in self.listeners:
                     if (choice := listener.choose(question, options)) is not None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
+from mlc.resolve.flags import parse_flags
 from mlc.resolve.inputs import declared_inputs
-from mlc.run.secrets import is_secret_key
+from mlc.resolve.secret_names import CREDENTIAL, UNCLEAR, kind_of_name
+from mlc.run.secrets import Secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,15 +49,29 @@ class Inputs:
         item = self._declared[name]
         return "word" if item.choices or item.secret else item.type
 
+    def secret_kind(self, name: str) -> str:
+        """`declared`; CREDENTIAL or UNCLEAR, by its name or its variable's; or nothing."""
+        item = self._declared.get(name)
+        if item and item.secret:
+            return "declared"
+        variable = item.env if item else self._mapped.get(name)
+        kinds = [kind_of_name(key) for key in (name.rpartition(".")[2], str(variable or ""))]
+        return next((kind for kind in (CREDENTIAL, UNCLEAR) if kind in kinds), "")
+
     def is_secret(self, name: str) -> bool:
-        if name in self._declared and self._declared[name].secret:
-            return True
-        keys = (name.rpartition(".")[2], str(self._mapped.get(name, "")))
-        return any(is_secret_key(key) for key in keys)
+        return bool(self.secret_kind(name))
+
+    def is_written(self, name: str) -> bool:
+        kind = self.kind(name)
+        return kind == "output" or (name in _WRITTEN and kind in ("", "path"))
+
+    def is_secret_flag(self, flag: str) -> bool:
+        return self.is_secret(flag[2:].partition("=")[0].rstrip(","))
 
     def split_secrets(self, flags: list[str]) -> tuple[list[str], list[str]]:
-        """Split flags into those that may be written down and those that hold a secret."""
-        secret = [flag for flag in flags if self.is_secret(flag[2:].partition("=")[0].rstrip(","))]
+        """The flags that may be written down, and those that are secrets or hold one."""
+        mask = Secrets.of_command(parse_flags(flags)[1]).mask
+        secret = [flag for flag in flags if self.is_secret_flag(flag) or mask(flag) != flag]
         return [flag for flag in flags if flag not in secret], secret
 
     def relocated(
@@ -72,10 +88,12 @@ class Inputs:
             return self.relocated(value, relocate, f"{name}.")
         if isinstance(value, list):
             return [self.relocated_value(name, item, relocate) for item in value]
-        if not isinstance(value, str) or not value or name == "tags" or self.is_secret(name):
+        if not isinstance(value, str) or not value or name == "tags":
+            return value
+        if self.is_secret(name) and "/" not in value:  # `--private_key=keys/a.pem` names a file
             return value
         kind = self.kind(name)
-        if kind == "output" or (name in _WRITTEN and kind in ("", "path")):
+        if self.is_written(name):
             return relocate(value, True)
         return relocate(value, False) if self._names_a_file(name, kind, value) else value
 

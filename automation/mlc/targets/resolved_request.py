@@ -24,7 +24,14 @@ class ResolvedRequest:
         self.cached = frame.cached
         self.has_dependencies = bool(frame.meta["deps"] or frame.meta["prehook_deps"])
         self.unknown_flags = {} if self.script.sealed else unknown_flags(frame)
-        self.kind = (frame.script.path, *frame.variations.names)
+        # The paths that a default or a variation gives it.
+        self.default_paths = [
+            str(value)
+            for name, value in frame.inputs.items()
+            if value and name not in request and self.inputs.kind(name) == "path"
+            if not self.inputs.is_written(name)
+        ]
+        self.kind = (frame.script.path, *frame.variations.names, *self.default_paths)
 
 
 class _Warnings(Listener):

@@ -12,6 +12,7 @@ import sys
 import pytest
 
 from tests.site import BIN, wait_until
+from tests.sweeps import files_holding
 from tests.targets.docker.daemon import BASE_IMAGE
 
 pytestmark = [pytest.mark.daemon, pytest.mark.xdist_group("docker")]
@@ -338,3 +339,13 @@ def test_the_main_command(model_site, daemon, tmp_path):
     again = model_site.run(*flags, "--docker", BASE, "--docker_network=none", "--prefetch").stderr
     assert "cached  get-python-env" in again and "cached  get-ml-model" in again
     assert "building" not in again
+
+
+def test_a_url_that_no_flag_can_hold_reaches_the_container_and_no_file(site):
+    exporting(site, "a", {"SIZE": "${#URLS}"})
+    urls = ["https://me:hunter22@host/a,b", "c"]
+    (site.cwd / "in.json").write_text(json.dumps({"env": {"URLS": urls}}))
+    exports = result(site, "t,a", "--mlc_input_file=in.json")["new_env"]
+    assert exports == {"MLC_OUT_SIZE": str(len(":".join(urls)))}
+    assert list(site.home.glob("local/docker/inputs/*.json"))
+    assert files_holding(site.home, "hunter22") == []

@@ -77,6 +77,18 @@ def test_a_sweep_is_one_array_and_equals_a_local_one(site, slurm):
     assert len(list(site.home.glob("local/experiment/*/slurm/*/batch.sh"))) == 1
 
 
+def test_an_array_gets_its_urls_whole_and_notices_a_changed_file(site, slurm):
+    run = 'echo "OUT_A=$(cat "$FILE") ${#URL}" >tmp-run-env.out'
+    site.script("read", run, input_mapping={"file": "FILE", "url": "URL"}, new_env_keys=["OUT_A"])
+    url = "https://me:hunter22@host/a"
+    sweep = ("t,read", "--file=in.txt", f"--exp.url={url}", "--slurm_exclusive=no")
+    for text in ("old", "newer"):
+        (site.cwd / "in.txt").write_text(text)
+        (row,) = sweep_rows(site, *sweep, action="slurm-experiment")
+        assert (row["status"], row["metrics"]) == ("done", {"OUT_A": f"{text} {len(url)}"})
+    assert files_holding(site.home, "hunter22") == []
+
+
 def test_signals_on_a_node(site, slurm):
     shell_script(site, "die", "kill -$X $$")
     (site.cwd / "json.py").write_text("raise SystemExit('the user has a json.py')")

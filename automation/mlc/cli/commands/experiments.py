@@ -23,7 +23,7 @@ from mlc.cli.render.listing import (
 from mlc.errors import NotFound, UsageError
 from mlc.experiment.exports import summary, to_csv, to_json
 from mlc.experiment.rows import Row, load_rows, tally
-from mlc.experiment.store import Experiment, claimed, search
+from mlc.experiment.store import Experiment, lock_experiment, search
 from mlc.experiment.table import printable, render_table
 from mlc_cache.files import remove_tree, write_atomic
 
@@ -52,6 +52,7 @@ class Exports:
             self._write(self.html, render_page(experiment, rows))
 
     def _write(self, path: Path, text: str) -> None:
+        text = self._call.mask(text)
         if path.exists() and (path.is_symlink() or not path.is_file()):  # such as /dev/stdout
             path.write_text(text, encoding="utf-8", errors="surrogateescape")
         else:
@@ -145,7 +146,7 @@ def remove(call: Call) -> Result:
     confirm(call, f"delete {count(len(found), 'experiment')}", (item.path for item in items))
     with ExitStack() as claims:
         for experiment in found:
-            claims.enter_context(claimed(experiment.folder))
+            claims.enter_context(lock_experiment(experiment.folder))
         for experiment in found:
             remove_tree(experiment.path)
     return answer(call, items, "\n".join(f"removed {item.path}" for item in items))

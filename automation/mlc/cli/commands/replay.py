@@ -19,7 +19,7 @@ from mlc.resolve.flags import to_flags
 from mlc.resolve.values import merge
 from mlc.run.reproduce.lock_file import HINT, differences, read_lock, script_differences
 from mlc.run.requests import prepare_request
-from mlc.run.secrets import Secrets, map_text, referenced_keys
+from mlc.run.secrets import Secrets, map_text
 from mlc_cache.files import remove_file
 
 if TYPE_CHECKING:
@@ -119,21 +119,25 @@ def _request(call: Call, lock: Data) -> Data:
     """Return the lock's request, overridden by the flags given now."""
     request = map_text(lock["request"], lambda text: _from_here(text, str(lock.get("cwd") or "")))
     merge(request, {name: value for name, value in call.flags.items() if name not in OWN_FLAGS})
-    secrets = Secrets()
-    secrets.learn(os.environ)
-    secrets.learn(call.flags)
-    # A lock holds `--hf_token=…` as the secret `hf_token`, which a shell knows as HF_TOKEN.
-    secrets.by_key = {
-        **{key.lower(): text for key, text in secrets.by_key.items()},
-        **secrets.by_key,
-    }
-    if lacking := [key for key in referenced_keys(request) if key not in secrets.by_key]:
-        call.say(f"warning: a lock holds no secrets, so this replay lacks {', '.join(lacking)}")
-    request = secrets.from_references(request)
+    request = _with_secrets(call, request)
     # A script that would show a finished result again is asked to produce it again.
     if "rerun" in (prepare_request(request).meta.get("inputs") or ()):
         request.setdefault("rerun", True)
     return dict(request)
+
+
+def _with_secrets(call: Call, request: Data) -> Data:
+    """Fill in the secrets of the environment and the flags, and name each flag that lacks one."""
+    secrets = Secrets.of_command(call.flags)
+    # A lock holds `--hf_token=…` as the secret `hf_token`, which a shell knows as HF_TOKEN.
+    secrets.by_key = {key.lower(): text for key, text in secrets.by_key.items()} | secrets.by_key
+    for flag in to_flags(request):
+        if lacking := secrets.lacking(flag):
+            call.say(
+                f"warning: a lock holds no secrets, so this replay lacks {', '.join(lacking)} as "
+                f"it was then; to supply it, add `{flag.partition('=')[0]}=…` in full"
+            )
+    return dict(secrets.from_references(request))
 
 
 def _from_here(text: str, old_folder: str) -> str:

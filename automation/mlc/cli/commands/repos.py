@@ -121,7 +121,7 @@ def _pull_all(call: Call, registrar: Registrar, revision: git.Revision) -> Resul
                 registrar.update(repo, revision)
         except Error as failure:
             failed += 1
-            print(error_text(failure), file=sys.stderr)
+            print(call.mask(error_text(failure)), file=sys.stderr)
     if not failed and not registrar.outcomes:
         call.say("no repo has a remote to pull from")
     return _report(call, registrar, failed)

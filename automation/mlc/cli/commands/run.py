@@ -68,7 +68,7 @@ def _run_here(call: Call, masked: bool) -> Result | None:
     if call.json:
         print(json.dumps(mask(result), indent=2, default=str))
     elif text and not call.from_api:
-        print(mask(text))
+        print(mask(text, is_data=True))
     return mask(result) if masked else result
 
 

@@ -119,6 +119,7 @@ def list_runs(call: Call) -> Result:
 def show(call: Call) -> Result:
     run = one_run(call.home, subject(call) or "last")
     run.update({key: run.meta[key] for key in _SHOWN})
+    run.update(call.mask(run))  # mlcrun 0.1.0 recorded some of a URL's credentials.
     step = text_flag(call, "step")
     logs = sorted(Path(run.path).glob("*.log"))
     if step and not (logs := [log for log in logs if log.stem.partition("-")[2] == step]):

@@ -9,12 +9,12 @@ from mlc.cli.commands.on_target import LocalHost, flags_to_pass_on
 from mlc.cli.commands.run import run_script
 from mlc.cli.main import main
 from mlc.cli.parse.call import Call
-from mlc.cli.render.listing import Result, report, table
+from mlc.cli.render.listing import Result, report
 from mlc.experiment.axes import label
-from mlc.experiment.conduct import Conductor
 from mlc.experiment.exports import to_json
-from mlc.experiment.plan import Plan
-from mlc.experiment.rows import load_rows
+from mlc.experiment.plan import SweepPlan
+from mlc.experiment.rows import OUTDATED, load_rows
+from mlc.experiment.run_sweep import SweepRun
 from mlc.experiment.sweep import read_sweep
 from mlc.experiment.table import printable
 from mlc.resolve.values import is_on
@@ -41,19 +41,21 @@ def _sweep(call: Call, request: dict[str, object], slurm: SlurmOptions | None) -
     exports = Exports(call, sweep.csv, sweep.html)
     for note in sweep.notes:
         call.say(f"note: {note}")
-    plan = Plan(sweep, call.home, call.say, place="slurm" if slurm else "")
-    conductor = Conductor(plan, slurm, main, call.say)
+    if slurm:
+        sweep.labels.append("slurm")
+    plan = SweepPlan(sweep, call.home, call.say, dry=dry)
+    sweep_run = SweepRun(plan, slurm, main, call.say)
     if dry:
-        return _preview(call, plan, conductor)
+        return _preview(call, plan, sweep_run)
     if prefetch:
-        failures = conductor.prefetch()
+        failures = sweep_run.prefetch()
         for point, trial in failures:
             call.say(printable(f"warning: {label(point)}: {trial.cause}"))
         return report(call, _outcome(len(failures), len(plan.points)), "")
     _load_what_points_use()
-    conductor.run()
+    sweep_run.run()
     rows = load_rows(call.home, plan.experiment, plan.points)
-    result = _outcome(sum(row.status != "done" for row in rows), len(rows))
+    result = _outcome(sum(row.status not in ("done", OUTDATED) for row in rows), len(rows))
     if call.json or call.from_api:
         result |= to_json(plan.experiment, rows)
     report(call, result, exports.text_beside(plan.experiment, rows))
@@ -67,14 +69,19 @@ def _outcome(failed: int, points: int) -> Result:
     )
 
 
-def _preview(call: Call, plan: Plan, conductor: Conductor) -> Result:
-    runs = Counter(label(point) for point, _ in plan.due())
-    due = [(point, runs[label(point)]) for point in plan.points]
+def _preview(call: Call, plan: SweepPlan, sweep_run: SweepRun) -> Result:
+    plan.load()
+    runs = Counter(label(due.point) for due in plan.due())
+    labels = list(map(label, plan.points))
+    due = [{"config": p, "runs": runs[text]} for p, text in zip(plan.points, labels, strict=True)]
+    result: Result = {"return": 0, "due": due}
+    # `tabulate` is too slow for 100,000 lines.
     words = {0: "done", 1: "would run"}
-    lines = [(printable(label(point)), words.get(n, f"would run {n} times")) for point, n in due]
-    result: Result = {"return": 0, "due": [{"config": point, "runs": n} for point, n in due]}
-    text = table(("POINT", "STATUS"), lines)
-    if job := conductor.slurm_job():
+    lines = [("POINT", "STATUS")]
+    lines += [(printable(t), words.get(runs[t]) or f"would run {runs[t]} times") for t in labels]
+    width = max(len(point) for point, _ in lines)
+    text = "\n".join(f"{point:<{width}}  {status}" for point, status in lines)
+    if job := sweep_run.slurm_job(runs.total()):
         result["slurm"] = describe_job(job)
         text += f"\nwould submit: {result['slurm']['command']}"
     return report(call, result, text)

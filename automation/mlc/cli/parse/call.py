@@ -12,6 +12,7 @@ from mlc.resolve.values import is_on
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from mlc.resolve.values import Data
 
@@ -65,7 +66,13 @@ class Call:
     def say(self, text: str) -> None:
         """Print a line on stderr. Under `--silent`, print only warnings."""
         if text.startswith("warning") or not self.switch("silent", "s"):
-            print(text, file=sys.stderr)
+            print(self.mask(text), file=sys.stderr)
+
+    def mask(self, value: Any) -> Any:
+        """`value` without the secrets of the flags, of the environment and of its own URLs."""
+        from mlc.run.secrets import Secrets
+
+        return Secrets.of_command(self.flags).mask(value, is_data=True)
 
     def accept(self, *names: str) -> None:
         """Refuse any flag but these and the common ones."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from mlc.catalog.documents import load_flags
 from mlc.cli.parse.call import Call
 from mlc.errors import UsageError
 from mlc.resolve.values import merge
+from mlc.run.secrets import INPUT_FILE_VARIABLE, filled_in
 
 
 def add_input_file(call: Call) -> None:
@@ -20,6 +22,8 @@ def add_input_file(call: Call) -> None:
         raise UsageError(
             f"{path} is not a mapping of flags", hint="write `flag: value` on each line"
         )
+    if values := os.environ.pop(INPUT_FILE_VARIABLE, ""):
+        inputs = filled_in(inputs, json.loads(values))
     from_file = {name.lstrip("-").replace("-", "_"): value for name, value in inputs.items()}
     if call.words:
         from_file.pop("tags", None)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from mlc.cli.parse.command_table import COMMANDS, action_named, target_named
 from mlc.errors import UsageError, did_you_mean, nearest
 from mlc.resolve.engine_flags import COMMON_FLAGS, FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS, PLACEHOLDERS
-from mlc.run.secrets import is_secret_key
+from mlc.resolve.secret_names import is_secret_key
 
 # What other tools call it.
 _FOREIGN = {

@@ -14,6 +14,11 @@ from mlc.errors import Error, StepFailed
 from mlc.home import Home
 from mlc.logs import read_tail
 from mlc.run.failures import as_error
+from mlc.run.secrets import Secrets
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mlc.resolve.values import Data
 
 _TAIL_LINES = 6
 _LINE_LENGTH = 200
@@ -21,23 +26,25 @@ _CHAIN_ENDS = 4
 _UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
-def report_failure(failure: BaseException, as_json: bool, verbose: bool) -> int:
-    """Print a failure, and return the exit code."""
+def report_failure(failure: BaseException, flags: Data, as_json: bool, verbose: bool) -> int:
+    """Print a failure without the command's secrets, and return the exit code."""
     # Python wraps an interrupt that arrives while a class is being made.
     interrupt = failure.__cause__ if isinstance(failure.__cause__, KeyboardInterrupt) else failure
     if interrupt is not failure or not isinstance(failure, Exception):
         return _report_signal(getattr(interrupt, "signal_number", signal.SIGINT), as_json)
     _print_data("")
     error = as_error(failure)
+    mask = error.mask or Secrets.of_command(flags).mask
     if isinstance(cause := failure.__cause__ or failure, OSError):
         _explain_os_error(error, cause)
     if verbose and (error is not failure or error.__cause__):
         import traceback
 
-        traceback.print_exception(failure)
+        _write(mask("".join(traceback.format_exception(failure))).rstrip())
     if isinstance(error, StepFailed):
         with contextlib.suppress(OSError):  # The log may have gone.
             _diagnose(error)
+    error.hide_secrets(mask)
     _write(error_text(error))
     if as_json:
         _print_json(error, error.api_code, getattr(error, "status", None))

@@ -35,9 +35,9 @@ class Item(dict[str, Any]):
 def report(call: Call, result: Result, text: str) -> Result:
     """Print `text`, or under `-j` the result, and return the result."""
     if call.json:
-        print(json.dumps(result, indent=2, default=str))
+        print(json.dumps(call.mask(result), indent=2, default=str))
     elif text:
-        print(text)
+        print(call.mask(text))
     return result
 
 

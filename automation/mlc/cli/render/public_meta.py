@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mlc.catalog.offered_inputs import OFFER_INPUTS
-from mlc.run.secrets import MASK, is_secret_key
+from mlc.resolve.secret_names import is_secret_key
+from mlc.run.secrets import MASK
 
 if TYPE_CHECKING:
     from mlc.catalog.script import Script

@@ -6,7 +6,8 @@ import os
 import time
 
 from mlc.resolve.values import strings_in
-from mlc.run.secrets import map_text, referenced_keys
+from mlc.run.caching.stored_secrets import missing_secret, secrets_used, with_secrets
+from mlc.run.secrets import map_text
 from mlc.units import parse_duration
 
 TYPE_CHECKING = False
@@ -55,8 +56,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
             "version": frame.node.version,
         }
     )
-    if keys := referenced_keys(stored):
-        details["secrets"] = {key: secrets.by_key[key] in session.secrets_given for key in keys}
+    details.update(secrets_used(frame, stored))
     if texts := [text for text in session.verbatim if any(text in v for v in strings_in(exports))]:
         details["verbatim"] = texts
     details.update(files=files_built_from(frame), place=session.place)
@@ -93,11 +93,8 @@ def obstacle(frame: Frame, entry: Entry) -> str:
     path = entry.meta.get("dependent_cached_path")
     if path and not os.path.exists(path) and not os.path.exists(_relocated(frame, path)):
         return f"{path} is gone"
-    if "secrets" in details:
-        session.secrets.learn(frame.env)
-    for key, was_given in details.get("secrets", {}).items():
-        if not was_given and key not in session.secrets.by_key:
-            return f"its secret {key} is not stored"
+    if reason := missing_secret(frame, entry):
+        return reason
     return session.pins.conflict(details) if details.get("pins") or details.get("downloads") else ""
 
 
@@ -110,14 +107,11 @@ def is_portable(frame: Frame) -> bool:
 
 def stored_exports(frame: Frame, entry: Entry) -> tuple[Data, Data]:
     """An entry's env and state, with paths made current and secrets filled in."""
-    session, node, details = frame.session, frame.node, entry.details
+    session, details = frame.session, entry.details
     exports = _relocated(frame, [entry.stored["new_env"], entry.stored.get("new_state") or {}])
     session.verbatim.update(details.get("verbatim", ()))
-    if "secrets" in details:
-        exports = session.secrets.from_references(exports)
-        for key in details["secrets"].keys() - session.secrets.by_key.keys():
-            session.say_once("note", f"`{node.alias}` was built with {key}, which is not given now")
-    return exports[0], exports[1]
+    env, state = with_secrets(frame, entry, exports)
+    return env, state
 
 
 def adopt(frame: Frame, entry: Entry) -> None:

@@ -169,10 +169,8 @@ class Binding:
         return [name for name in values or () if name not in inputs]
 
     def _parse(self, item: Input, value: Any) -> Any:
-        if item.secret:
-            self.frame.session.secrets.add(item.env or item.name, value)
-            self.frame.session.secrets_given.add(str(value))
-        self.frame.session.secrets.learn({item.env or item.name: value})
+        variable = item.env or item.name
+        self.frame.session.secrets.learn_input(item.name, variable, value, declared=item.secret)
         # meta.yaml's bare `yes` is a boolean, where a bare flag is a missing value.
         if value is True and item.type == "str" and self.frame.parent is not None:
             value = "yes"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from mlc.basics.pip_files import pip_configuration
 from mlc.targets.docker.engine import client_config
@@ -32,7 +31,6 @@ _PLAIN = (
     *("NO_COLOR", "OMP_NUM_THREADS"),
 )
 _OF_THE_HOST = ("MLC_REPOS", "MLC_PLACE", "MLC_HOST_NAME")
-_USER_IN_URL = re.compile(r"://([^/\s]+)@")
 
 
 def user_settings() -> dict[str, str]:
@@ -110,9 +108,3 @@ def file_url(path: str) -> str:
     from urllib.parse import quote
 
     return f"file://{quote(path)}"
-
-
-def passwords_in(text: str) -> set[str]:
-    """Find the password, or the token in place of a user, of each URL in `text`."""
-    logins = (login.partition(":") for login in _USER_IN_URL.findall(text))
-    return {password or user for user, _, password in logins if password or len(user) > 15}

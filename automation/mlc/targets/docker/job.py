@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error
+from mlc.resolve.secret_names import is_secret_key
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import copy_data, is_false, is_on, is_true, merge, strings_in
 from mlc.run.events import CACHED, DONE, FAILED, Listener
 from mlc.run.requests import RequestRunner
-from mlc.run.secrets import is_secret_key
 from mlc.targets.docker.engine import Engine
-from mlc.targets.docker.environment import passwords_in, user_settings
+from mlc.targets.docker.environment import user_settings
 from mlc.targets.docker.keys import PREFIX, PULLS_REPOS
 from mlc.targets.docker.mounts import is_within
 from mlc.targets.docker.options import parse_run_arguments
@@ -22,6 +22,8 @@ from mlc.targets.flags import take_prefixed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from mlc.resolve.request import Request
     from mlc.resolve.values import Data
     from mlc.run.events import Node
@@ -62,7 +64,7 @@ class DockerJob:
             self.flags["tags"] = ",".join([script.uid, *variations])
         self.alias, self.uid, self.is_open = script.alias, script.uid, not script.sealed
         self.warnings = check_flags(self._docker_flags, strict=script.sealed)
-        self.home = session.home
+        self.home, self.secrets = session.home, session.secrets
         self.folder = f"{self.home.local}/docker/{self.alias}_{self.uid[:5]}"
         self.offline = request.switch("offline")
         self.dry_run = request.switch("dry_run")
@@ -76,7 +78,7 @@ class DockerJob:
         self.reused_paths: list[str] = []  # exported by the host's entries that it will reuse
         self.needs_setup = self.has_system_script = self.cuda = False
         self.scripts_digest = ""
-        self._learn_secrets(request.flags)
+        session.secrets.learn({"flags": request.flags, "settings": self.user_settings})
 
     @property
     def declines(self) -> bool:
@@ -88,12 +90,12 @@ class DockerJob:
     def rebuild(self) -> bool:
         return self.settings.switch("rebuild") or not self.settings.switch("cache", True)
 
-    def mask(self, text: str) -> str:
-        return str(self._on_host.session.secrets.mask(text))
+    def mask(self, value: Any) -> Any:
+        return self.secrets.mask(value)
 
     def holds_secret(self, text: str) -> bool:
         """Whether a secret is a whole word of `text`: `postgresql` does not reveal `postgres`."""
-        secrets = self._on_host.session.secrets.by_key.values()
+        secrets = self.secrets.by_key.values()
         return any(re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", text) for secret in secrets)
 
     def resolve(self) -> None:
@@ -108,7 +110,7 @@ class DockerJob:
         self.cuda |= any(str(name).lower().partition(":")[0] in _GPU_WORDS for name in devices)
         hidden = self.settings.variables("build_env").items()
         self.secret_env |= {name: value for name, value in hidden if is_secret_key(name)}
-        self._learn_secrets(self.secret_env)
+        self.secrets.learn(self.secret_env)
         if self._is_denied_privileges():
             self.warnings.append(
                 f"`{self.alias}` asks for a privileged container ({_PRIVILEGED_VARIABLE}), but "
@@ -198,7 +200,7 @@ class DockerJob:
             self._on_host.walk.run_entries(frame, build_deps)
             status = DONE
         except Error as error:
-            error.args = (self.mask(str(error)),)
+            error.hide_secrets(self.mask)
             raise
         finally:
             session.listeners.remove(self._terminal)
@@ -217,13 +219,6 @@ class DockerJob:
             of_the_host = outside or key.startswith(_HOST_KEYS) or "PYTHON" in key
             if before.get(key) != value and not of_the_host and not is_secret_key(key):
                 self.exports[key] = value
-
-    def _learn_secrets(self, values: Data) -> None:
-        secrets = self._on_host.session.secrets
-        secrets.learn(values)
-        for text in strings_in([values, self.user_settings]):
-            for password in passwords_in(text):
-                secrets.add(f"PASSWORD_{len(secrets.by_key)}", password)
 
 
 def plannable(flags: Data) -> Data:

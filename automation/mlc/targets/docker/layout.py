@@ -9,6 +9,7 @@ from mlc.catalog.contents import short_digest
 from mlc.catalog.repos import load_repos
 from mlc.errors import UsageError
 from mlc.resolve.flags import parse_flags, to_flags
+from mlc.run.secrets import INPUT_FILE_VARIABLE
 from mlc.targets.docker import environment
 from mlc.targets.docker.gpus import gpu_options
 from mlc.targets.docker.keys import PULLS_REPOS
@@ -65,6 +66,7 @@ class ContainerLayout:
             **settings.variables("env"),
         }
         self._files: dict[str, str] = {}
+        self._input_secrets: dict[str, str] = {}
         self._extra = parse_run_arguments(" ".join(settings.texts("extra_run_args")))
         to_config(self.options(None, ""))  # so that a bad value is refused before a long build
 
@@ -121,6 +123,11 @@ class ContainerLayout:
             "HOME": self.user_home(place),
             "USER": self.settings.user_name,
             "PYTHONUNBUFFERED": "1",
+            **(
+                {INPUT_FILE_VARIABLE: json.dumps(self._input_secrets)}
+                if self._input_secrets
+                else {}
+            ),
             **self.env,
         }
 
@@ -158,7 +165,9 @@ class ContainerLayout:
         """Return `mlcr` and its flags. Values that no flag can hold go in an input file."""
         flags, rest = _split_by_form(request)
         if rest:
-            text = json.dumps(rest, default=str)
+            stored = self.job.secrets.to_references(rest)
+            self._input_secrets |= self.job.secrets.values_for(stored)
+            text = json.dumps(stored, default=str)
             path = f"{self.home}/local/docker/inputs/{short_digest(text)}.json"
             self._files[path] = text
             flags["mlc_input_file"] = path

@@ -6,7 +6,7 @@ import os
 import re
 
 from mlc.errors import UsageError
-from mlc.run.secrets import is_secret_key
+from mlc.resolve.secret_names import is_secret_key
 from mlc.targets.docker.keys import (
     BUILD_KEYS,
     DOCKER,

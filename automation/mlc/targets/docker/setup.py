@@ -63,7 +63,7 @@ def setup_tag(layout: ContainerLayout, built: Image) -> str:
         built.id,
         job.home.root,
         job.scripts_digest,
-        job.mask("\0".join(setup_command(layout))),
+        "\0".join(job.mask(setup_command(layout))),
     ]
     return tag_for(job, short_digest(json.dumps(parts))[:16])
 

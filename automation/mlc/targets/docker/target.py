@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import sys
@@ -54,7 +53,7 @@ def _preview(handoff: Handoff, job: DockerJob, launch: Launcher) -> Outcome:
     with _in_place(facts["place"]):
         plan = handoff.host.run((), flags, as_data=handoff.as_data)
     if not handoff.from_api:
-        plan = json.loads(job.mask(json.dumps(plan, default=str)))
+        plan = job.mask(plan)
     state = "is built" if facts["built"] else "would be built"
     text = (
         f"\n# The image {facts['image']} {state} from:\n{facts['dockerfile']}\n"
