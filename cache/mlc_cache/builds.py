@@ -6,15 +6,17 @@ import os
 import sys
 import time
 
-from mlc_cache.entries import EXPORTS, RECORD, Entry, write_entry
+from mlc_cache.entries import EXPORTS, OUTPUTS, RECORD, Entry, write_exports, write_record
 from mlc_cache.files import flush_tree, remove_file, share_with_group, walk
 from mlc_cache.locks import FileLock
 from mlc_cache.store import ASIDE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
+    from mlc_cache.outputs import Outputs
     from mlc_cache.store import Store
 
 # An entry that passes any of these is flushed to disk before it counts.
@@ -40,6 +42,7 @@ class Build:
         self._renewal: FileLock | None = None
         self._resumable = False
         self._started = 0.0
+        self.started_ns = 0  # by the clock that dates files, which lags behind `time.time`
 
     def lock(self, digest: str, what: str) -> None:
         self.digest = digest
@@ -64,7 +67,7 @@ class Build:
         if self._uid == earlier and not resume:
             self.store.discard(self.path)
         os.makedirs(self.path, exist_ok=True)
-        return self.path
+        return self._start()
 
     def renew(self, entry: Entry, *, keep_files: bool) -> str:
         """Put `entry` aside, and build at its path, in a copy of it or in an empty folder."""
@@ -88,10 +91,20 @@ class Build:
             _copy_payload(aside, entry.path)
         else:
             os.mkdir(entry.path)
+        return self._start()
+
+    def _start(self) -> str:
+        os.utime(self.path)
+        self.started_ns = os.stat(self.path).st_ctime_ns
         return self.path
 
-    def finish(self, meta: dict[str, Any], stored: dict[str, Any]) -> Entry:
-        """Flush the entry if it was costly, and write the record that makes it count."""
+    def finish(
+        self,
+        meta: dict[str, Any],
+        stored: dict[str, Any],
+        list_outputs: Callable[[], Outputs] | None = None,
+    ) -> Entry:
+        """Flush the entry if it was costly, list its files, and write the record that counts."""
         meta["uid"] = self._uid
         meta["mlcrun"]["seconds"] = round(time.monotonic() - self._started, 3)
         share_with_group(self.path)
@@ -100,7 +113,11 @@ class Build:
         costly = self._renewal or details["seconds"] >= COSTLY_SECONDS or details.get("downloads")
         if durable := bool(costly or _is_large(self.path)):
             flush_tree(self.path)
-        entry = write_entry(self.path, meta, stored, durable=durable)
+        write_exports(self.path, stored, durable=durable)
+        if list_outputs:
+            list_outputs().save(durable=durable)
+            details["outputs"] = True
+        entry = write_record(self.path, meta, stored, durable=durable)
         self.store.remember(entry)
         return entry
 
@@ -158,7 +175,7 @@ def _copy_payload(source: str, destination: str) -> None:
             raise _CopyFailed from failure
 
     def records(folder: str, names: list[str]) -> list[str]:
-        return [RECORD, EXPORTS] if folder == source else []
+        return [RECORD, EXPORTS, OUTPUTS] if folder == source else []
 
     try:
         shutil.copytree(source, destination, symlinks=True, ignore=records, copy_function=clone)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RECORD = "meta.json"
 EXPORTS = "mlc-cached-state.json"
+OUTPUTS = ".mlcrun-outputs.json"
 
 
 class Entry:
@@ -88,7 +89,7 @@ class Entry:
         for folder, subfolders, names in os.walk(self.path):
             subfolders[:] = [name for name in subfolders if name != "__pycache__"]
             for name in names:
-                ours = folder == self.path and name in (RECORD, EXPORTS)
+                ours = folder == self.path and name in (RECORD, EXPORTS, OUTPUTS)
                 if not ours and os.lstat(f"{folder}/{name}").st_mtime > self.finished:
                     return True
         return False
@@ -126,13 +127,18 @@ def read_entry(path: str) -> Entry | None:
     return entry if kinds == (list, dict, dict) else None
 
 
-def write_entry(path: str, meta: dict[str, Any], stored: dict[str, Any], *, durable: bool) -> Entry:
-    """Finish an entry. It counts from the moment that its record is renamed into place."""
-    meta["mlcrun"].update(format=FORMAT, finished=time.time())
+def write_exports(path: str, stored: dict[str, Any], *, durable: bool) -> None:
     with open(f"{path}/{EXPORTS}", "wb") as file:
         file.write(json.dumps(stored, default=str).encode())
     if durable:
         flush(f"{path}/{EXPORTS}")
+
+
+def write_record(
+    path: str, meta: dict[str, Any], stored: dict[str, Any], *, durable: bool
+) -> Entry:
+    """Finish an entry. It counts from the moment that its record is renamed into place."""
+    meta["mlcrun"].update(format=FORMAT, finished=time.time())
     record = json.dumps(meta, default=str).encode()
     write_atomic(f"{path}/{RECORD}", record, durable=durable)
     return Entry(path, record, stored)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -34,11 +35,18 @@ def test_a_miss_names_a_version_but_not_another_variations_entry(site):
     assert "not in the cache yet" in site.run("t,lib,_b", "--version=2", "--dry_run").stdout
 
 
-def test_env_is_no_part_of_the_key_but_a_typed_value_is_not_overwritten(site):
+def test_undeclared_env_is_no_part_of_the_key_but_a_typed_value_is_not_overwritten(site):
     site.script("lib", RUN, **LIB)
-    site.run("t,lib", "--env.SIZE=1")
-    assert site.exports("t,lib", "--env.SIZE=2")["SIZE"] == "2"
-    assert site.trace() == ["built 1"]
+    site.run("t,lib", "--env.KIND=a")
+    assert site.exports("t,lib", "--env.KIND=b")["KIND"] == "b"
+    assert site.trace() == ["built a"]
+
+
+def test_a_mapped_variable_counts_as_its_flag(site):
+    site.script("lib", RUN, **LIB)
+    for flag in ("--env.SIZE=1", "--size=1", "--env.SIZE=2", "--const.SIZE=2"):
+        site.run("t,lib", flag)
+    assert site.trace() == ["built 1", "built 2"]
 
 
 def test_an_edit_rebuilds_from_the_recorded_inputs_and_deletes_nothing(site):
@@ -66,7 +74,8 @@ def test_an_edit_spares_a_precious_entry(site, why):
             json.dump(meta, file)
             file.truncate()
     if why == "was written to":
-        os.utime(f"{entry}/data", (2e9, 2e9))
+        Path(entry, "result").touch()
+        os.utime(f"{entry}/result", (2e9, 2e9))
     (folder / "run.sh").write_text(RUN)
     warning = site.run("t,lib").stderr
     assert why in warning

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import stat
 from _blake2 import blake2b  # `hashlib` would load OpenSSL, a tenth of a cached run.
 
 from mlc.errors import Error
 from mlc_cache.files import read_bytes
+from mlc_cache.trees import is_within, reachable, reachable_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 
 # A larger file is data, and is told from its next version by size and time.
 MAX_HASHED_BYTES = 8_000_000
-_SKIPPED_FOLDERS = ("__pycache__", "docs", ".git")
-_DOC_ENDINGS = (".md", ".rst", ".pyc")
+# So is each file behind a link to a folder that has more than these.
+MAX_HASHED_LINKED_FILES = 1000
+_SKIPPED_FOLDERS = ("__pycache__", ".git")
+_DOC_ENDINGS = (".md", ".rst")
 _CODE_ENDINGS = (".sh", ".py", ".yaml", ".json")
 
 
@@ -25,16 +29,87 @@ def short_digest(data: bytes | str) -> str:
     return blake2b(os.fsencode(data), digest_size=10).hexdigest()
 
 
-def files_under(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """(name, path) of each file that can change what a script does."""
+def path_fingerprint(path: str, home: str = "") -> str:
+    """A digest that changes whenever a reader of `path` could see something else.
+
+    The `home` is left out of a folder that holds it. Inside it, a copy counts as equal.
+    """
+    in_home = bool(home) and is_within(path, home)
+    rows: list[object] = []
+    for item, status in reachable(path, (*_SKIPPED_FOLDERS, home)):
+        rows.append(item[len(path) :])
+        if not stat.S_ISDIR(status.st_mode):
+            # No writer can keep `st_ctime`, but a new hard link moves it too.
+            changed = 0 if in_home or status.st_nlink > 1 else status.st_ctime_ns
+            rows.append((status.st_size, status.st_mtime_ns, changed))
+    return short_digest(repr(rows))
+
+
+def files_under(folder: str) -> Iterator[tuple[str, str]]:
+    """(name, path) of each file of a script or a package, less docs and linked folders."""
+    for name, item in _items_under(folder):
+        if item.is_file() and not _is_doc(name):
+            yield name, item.path
+
+
+def folder_digests(folder: str) -> dict[str, str]:
+    """A digest for each file and linked folder. Docs count only if the code names them."""
+    digests, docs, code = {}, {}, []
+    for name, item in _items_under(folder):
+        if item.is_dir():
+            digests[f"{name}/"] = _linked_folder_digest(item.path, folder)
+        elif item.is_file() and _is_doc(name):
+            docs[name] = item.path
+        elif item.is_file():
+            digests[name] = _file_digest(item.path)
+            code += [item.path] if name.endswith((".sh", ".py", "meta.yaml")) else []
+    text = b"".join(map(read_bytes, code)) if docs else b""
+    for name, path in docs.items():
+        spellings = (
+            name.rpartition("/")[2],
+            f"*.{name.rpartition('.')[2]}",
+            name.partition("/")[0],
+        )
+        if any(os.fsencode(spelling) in text for spelling in spellings):
+            digests[name] = _file_digest(path)
+    return digests
+
+
+def _items_under(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything in a folder at any depth, without following links."""
     with os.scandir(folder) as listing:
         items = list(listing)
     for item in items:
+        if item.name in _SKIPPED_FOLDERS or item.name.endswith(".pyc"):
+            continue
         if item.is_dir(follow_symlinks=False):
-            if item.name not in _SKIPPED_FOLDERS:
-                yield from files_under(item.path, f"{prefix}{item.name}/")
-        elif item.is_file() and not item.name.lower().endswith(_DOC_ENDINGS):
-            yield prefix + item.name, item.path
+            yield from _items_under(item.path, f"{prefix}{item.name}/")
+        elif not item.is_symlink() or os.path.exists(item.path):
+            yield prefix + item.name, item
+
+
+def _is_doc(name: str) -> bool:
+    return name.lower().endswith(_DOC_ENDINGS) or name.startswith("docs/") or "/docs/" in name
+
+
+def _linked_folder_digest(link: str, owner: str) -> str:
+    if is_within(os.path.realpath(owner), os.path.realpath(link)):
+        return ""  # A link to the repo's root, say, would make every script part of this one.
+    files = [
+        item for item in reachable_files(link, _SKIPPED_FOLDERS) if stat.S_ISREG(item[1].st_mode)
+    ]
+    is_small = (
+        len(files) <= MAX_HASHED_LINKED_FILES
+        and sum(s.st_size for _, s in files) <= MAX_HASHED_BYTES
+    )
+    rows = [
+        (
+            path[len(link) :],
+            _file_digest(path) if is_small else (status.st_size, status.st_mtime_ns),
+        )
+        for path, status in files
+    ]
+    return short_digest(repr(rows))
 
 
 def package_folder(name: str) -> str:
@@ -64,7 +139,7 @@ class Contents:
 
     def digests(self, script: Script) -> dict[str, str]:
         if script.meta_path not in self._digests:
-            digests = {name: _file_digest(path) for name, path in files_under(script.path)}
+            digests = folder_digests(script.path)
             for path, variations in script.extensions:
                 digests[f"extends/{os.path.basename(path)}"] = short_digest(repr(variations))
             for name in script.meta.get("packages") or ():
@@ -77,8 +152,9 @@ class Contents:
 
     def package_digest(self, name: str) -> str:
         if name not in self._packages:
-            files = sorted(files_under(package_folder(name)))
-            self._packages[name] = short_digest(repr([(n, _file_digest(p)) for n, p in files]))
+            self._packages[name] = short_digest(
+                repr(sorted(folder_digests(package_folder(name)).items()))
+            )
         return self._packages[name]
 
     def texts(self, script: Script) -> dict[str, bytes]:

@@ -100,12 +100,12 @@ def fill_env(env: Data, verbatim: Iterable[str] = ()) -> None:
     for key, value in env.items():
         if type(value) is str:
             if "<<<" in value and f"<<<{key}>>>" not in value:
-                env[key] = _fill_around(value, env, verbatim)
+                env[key] = fill_around(value, env, verbatim)
         elif type(value) is list and holds_template(value):
-            env[key] = [_fill_around(i, env, verbatim) if type(i) is str else i for i in value]
+            env[key] = [fill_around(i, env, verbatim) if type(i) is str else i for i in value]
 
 
-def _fill_around(text: str, env: Data, verbatim: Iterable[str]) -> str:
+def fill_around(text: str, env: Data, verbatim: Iterable[str]) -> str:
     pieces = enumerate(split_verbatim(text, verbatim))
     return "".join(piece if place % 2 else fill(piece, env) for place, piece in pieces)
 

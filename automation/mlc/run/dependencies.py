@@ -7,6 +7,7 @@ from mlc.resolve.recipe import Scope
 from mlc.resolve.request import Request
 from mlc.resolve.templates import fill, holds_template, template_keys
 from mlc.resolve.values import as_list, is_on, matching_keys, split_commas
+from mlc.resolve.versions import VERSION_KEYS
 from mlc.run.invocation import Invocation
 from mlc.run.routing import choose_dependency
 from mlc_cache import quick_json as json
@@ -73,6 +74,7 @@ def from_open_script(frame: Frame, dependency: Dependency, hidden: Data) -> Invo
         flags["env"] = fill(fill(own_env, settled), env)
     if "extra_cache_tags" in flags:
         flags["extra_cache_tags"] = fill(flags["extra_cache_tags"], env, unknown="")
+    flags.update({name: fill(flags[name], env) for name in VERSION_KEYS if name in flags})
     if is_on(flags.get("force_cache")) and frame.request.switch("new"):
         flags["new"] = True
     readable = {**env, **flags["env"]} if own_env else env

@@ -49,6 +49,8 @@ class Node:
         self.docker: Data = {}
         self.pins: Data = {}
         self.downloads: list[Data] = []
+        self.sources: Data = {}  # what its build read, beyond its key
+        self.names: list[str] = []  # those of the dependency entry that asks for it
         if parent:
             parent.children.append(self)
 

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 
 class Lookups:
-    __slots__ = ("_answers",)
+    __slots__ = ("_answers", "has_step_run")
 
     def __init__(self) -> None:
         self._answers: dict[Hashable, list[Any]] = {}
+        self.has_step_run = False
 
     def memoize(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
         """Return `compute()`, cached until the next step runs. Planning and running share this."""
@@ -26,4 +27,6 @@ class Lookups:
         return answer
 
     def clear(self) -> None:
+        """Call this when a step has run."""
+        self.has_step_run = True
         self._answers.clear()

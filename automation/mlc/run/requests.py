@@ -9,6 +9,7 @@ from mlc.errors import ContainerRequired, Error, Unsupported, UsageError
 from mlc.home import Home
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, check_values
 from mlc.resolve.request import Request
+from mlc.run.caching.entries import accept_changes
 from mlc.run.events import DONE, FAILED, Listener, Node
 from mlc.run.failures import as_error
 from mlc.run.frame import Frame
@@ -137,6 +138,7 @@ class RequestRunner:
             self._record_failure(failure)
             raise
         finally:
+            accept_changes(session)
             session.release()
         try:
             session.record.close(DONE)

@@ -38,6 +38,7 @@ class Walk:
         parent = invocation.parent
         node = Node(invocation.script.alias, invocation.script, parent.node if parent else None)
         node.after = invocation.after
+        node.names = invocation.dependency.names if invocation.dependency else []
         node.item = self.session.secrets.mask(", ".join(invocation.item.values()))
         return node
 

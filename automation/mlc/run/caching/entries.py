@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from typing import Any
 
     from mlc.resolve.values import Data
+    from mlc.run.caching.exported_files import ExportedFiles
     from mlc.run.frame import Frame
+    from mlc.run.session import Session
     from mlc_cache.builds import Build
     from mlc_cache.entries import Entry
+    from mlc_cache.outputs import Outputs
 
 _CACHE_FOLDER = "/local/cache/"
 RENEWING = "renewing-"
@@ -80,7 +83,13 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
         and not os.path.samefile(path, build.path)
     ):
         meta["dependent_cached_path"] = path
-    frame.node.build_id = str(build.finish(meta, stored).finished)
+    values = [exports, frame.new_state]
+
+    def list_outputs() -> Outputs:
+        return _exported_files(session).record(frame, build.path, values, build.started_ns)
+
+    entry = build.finish(meta, stored, list_outputs if _may_hold_paths(values) else None)
+    frame.node.build_id = str(entry.finished)
 
 
 def obstacle(frame: Frame, entry: Entry) -> str:
@@ -96,6 +105,36 @@ def obstacle(frame: Frame, entry: Entry) -> str:
     if reason := missing_secret(frame, entry):
         return reason
     return session.pins.conflict(details) if details.get("pins") or details.get("downloads") else ""
+
+
+def spoilage(frame: Frame, entry: Entry) -> str:
+    """Name a path that an entry was built from, or a file that it exports, which has changed."""
+    if sources := entry.details.get("sources"):
+        from mlc.run.caching.sources import changed_path
+
+        if change := changed_path(frame.session, sources):
+            return change
+    exports = [entry.stored["new_env"], entry.stored.get("new_state")]
+    if not _may_hold_paths(exports):
+        return ""
+    return _exported_files(frame.session).damage(frame, entry, _relocated(frame, exports))
+
+
+def accept_changes(session: Session) -> None:
+    """At the end of a run, keep what its steps did in the entries that they used."""
+    if session.lookups.has_step_run and (checks := session.memo.get("exported files")):
+        checks.accept_changes()
+
+
+def _exported_files(session: Session) -> ExportedFiles:
+    from mlc.run.caching.exported_files import ExportedFiles
+
+    checks: ExportedFiles = session.memo.setdefault("exported files", ExportedFiles(session))
+    return checks
+
+
+def _may_hold_paths(exports: object) -> bool:
+    return any(text[:1] == "/" or _CACHE_FOLDER in text for text in strings_in(exports))
 
 
 def is_portable(frame: Frame) -> bool:
@@ -119,6 +158,7 @@ def adopt(frame: Frame, entry: Entry) -> None:
     node = frame.node
     node.entry, node.version, node.build_id = entry.path, entry.version, str(entry.finished)
     node.pins, node.downloads = entry.details.get("pins", {}), entry.details.get("downloads", [])
+    node.sources = entry.details.get("sources", {})
 
 
 def expiry_of(frame: Frame) -> float | None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from mlc.catalog.contents import short_digest
 from mlc.resolve.templates import fill
 from mlc.resolve.values import split_commas
 from mlc.run.caching import entries as stored
 from mlc.run.caching.misses import NO_ENTRY, changed_files, changed_value
+from mlc.run.open.inputs import given_flags, given_through_env, named_paths
 from mlc.units import format_duration, format_size
 from mlc_cache import quick_json as json
 
@@ -34,7 +33,13 @@ class Lookup:
         self.is_valid = is_valid
         self.entry: Entry | None = None
         self.outdated: Entry | None = None
-        self.inputs: Data = frame.session.secrets.to_references(_inputs(frame))
+        self._flags = given_flags(frame)
+        values = {**given_through_env(frame), **self._flags}
+        self.inputs: Data = frame.session.secrets.to_references(values)
+        # One relative path names another file in another folder.
+        paths = named_paths(frame, values) if values else {}
+        self.places = {text: path for text, path in paths.items() if text[0] != "/"}
+        self._inherited_adr = frame.parent.adr.merged if frame.parent else {}
         version = frame.recipe.wanted.exact
         self.extra_tags = extra_tags(frame)
         required = [f"_{name}" for name in frame.variations.explicit]
@@ -68,6 +73,9 @@ class Lookup:
         """Say so when an entry is not quite what a fresh run would build."""
         frame = self.frame
         wanted, has = self._variations(), {tag for tag in entry.tags if tag[:1] == "_"}
+        left_out = entry.details.get("inputs", {}).keys() - self.inputs.keys()
+        if left_out and frame.parent is None:
+            has |= {f"--{flag}" for flag in left_out}
         if wanted != has:
             built = ", ".join(sorted(has - wanted)) or "no such variation"
             usual = f" instead of {', '.join(sorted(wanted - has))}" if wanted - has else ""
@@ -89,17 +97,20 @@ class Lookup:
         ]
         if len(matches) > 1:
             matches = self._ranked(matches)
-        files = frame.session.contents.digests(frame.script) if matches else {}
+        outdated = []
         for entry in matches:
-            current = entry.details.get("files", files) == files
-            if current and not self._superseded(entry, matches, files) and self._validated(entry):
+            edit = self._edit(entry, matches)
+            spoilage = "" if edit else stored.spoilage(frame, entry)
+            if edit or spoilage:
+                outdated.append((entry, edit, spoilage))
+            elif self._validated(entry):
                 return entry
-        self.outdated = next((e for e in matches if e.details.get("files", files) != files), None)
-        if self.outdated:
-            change = frame.node.reason = changed_files(self.outdated.details["files"], files)
-            if frame.request.switch("renew") or (
-                self._kept(self.outdated, change) and self._validated(self.outdated)
-            ):
+        # An entry of mlcflow's has no inputs to build again from.
+        outdated.sort(key=lambda item: not item[0].details)
+        if outdated:
+            self.outdated, edit, spoilage = outdated[0]
+            frame.node.reason = edit or spoilage
+            if frame.request.switch("renew") or (edit and self._is_kept(self.outdated, edit)):
                 return self.outdated
         elif matches:
             frame.node.reason = "its validation failed"
@@ -107,10 +118,34 @@ class Lookup:
             _, frame.node.reason = max(filter(None, objections), default=_NO_ENTRY)
         return None
 
-    def _superseded(self, entry: Entry, matches: list[Entry], files: Data) -> bool:
-        """An entry of mlcflow's, which knows no files, must not hide an edit that ours reveals."""
-        ours = [other for other in matches if other.details]
-        return not entry.details and bool(ours) and all(o.details["files"] != files for o in ours)
+    def _edit(self, entry: Entry, matches: list[Entry]) -> str:
+        """Name what was edited, in the script or below it, since the entry was built."""
+        session, details = self.frame.session, entry.details
+        if not details:
+            # An entry of mlcflow's, which knows no files, must not hide an edit that ours reveal.
+            edits = [self._edit(other, matches) for other in matches if other.details]
+            return edits[0] if edits and all(edits) else ""
+        files = session.contents.digests(self.frame.script)
+        if details["files"] != files:
+            return changed_files(details["files"], files)
+        if not details.get("sources"):
+            return ""
+        from mlc.run.caching.sources import changed_dependency
+
+        # As in mlcflow, what one script's `adr` leaves in force rebuilds nothing within a run.
+        patches = self.patches(inherited=not session.store.is_in_use(entry))
+        return changed_dependency(session, details["sources"], patches)
+
+    def patches(self, *, inherited: bool = True) -> Data:
+        """A digest of the patches that this request has for each name of a dependency."""
+        frame, request = self.frame, self.frame.request
+        tables = [request.ad, request.adr]
+        if not any(tables) and not (inherited and self._inherited_adr):
+            return {}
+        from mlc.run.caching.sources import patch_digests
+
+        everything = patch_digests(frame, *tables, self._inherited_adr)
+        return {n: d for n, d in everything.items() if inherited or any(n in t for t in tables)}
 
     def _objection(self, entry: Entry) -> tuple[int, str] | None:
         """Why an entry does not answer the request. A higher number is a nearer miss."""
@@ -123,17 +158,27 @@ class Lookup:
             return 0, f"its entry has {', '.join(sorted(unwanted))}"
         if (wanted.low or wanted.high) and entry.version and not wanted.in_bounds(entry.version):
             return 1, f"version was {entry.version}, now {wanted}"
-        recorded = entry.details.get("inputs", {})
-        differing = [
-            changed_value(f"--{flag}", recorded.get(flag), value)
-            for flag, value in self.inputs.items()
-            if flag not in recorded or str(recorded[flag]) != str(value)
-        ]
-        if differing:
+        if differing := self._differing_inputs(entry):
             is_sibling = len(differing) > 1 or self.frame.session.store.is_in_use(entry)
             return _NO_ENTRY if is_sibling else (2, differing[0])
         obstacle = stored.obstacle(self.frame, entry)
         return (3, obstacle) if obstacle else None
+
+    def _differing_inputs(self, entry: Entry) -> list[str]:
+        recorded, exports = entry.details.get("inputs", {}), entry.stored["new_env"]
+        differing = []
+        for flag, value in self.inputs.items():
+            if flag in recorded and str(recorded[flag]) == str(value):
+                continue
+            # A variable may be the entry's own export, and mlcflow and 0.1.0 recorded none.
+            if flag in self._flags or not (
+                exports.get(self.frame.meta["input_mapping"][flag]) == value
+                or (flag not in recorded and "sources" not in entry.details)
+            ):
+                differing.append(changed_value(f"--{flag}", recorded.get(flag), value))
+        places = entry.details.get("places", {})
+        moved = (text for text, path in self.places.items() if places.get(text, path) != path)
+        return differing + [f"{text} is another file in this folder" for text in moved]
 
     def _ranked(self, matches: list[Entry]) -> list[Entry]:
         variations, session = self._variations(), self.frame.session
@@ -164,18 +209,21 @@ class Lookup:
             self._invalid.add(entry.name)
         return entry.name not in self._invalid
 
-    def _kept(self, entry: Entry, change: str) -> bool:
+    def _is_kept(self, entry: Entry, change: str) -> bool:
+        """Whether an entry is costly enough to be reused after an edit."""
         session = self.frame.session
         key = ("precious", entry.name)
         if key not in session.memo:
             session.memo[key] = _why_precious(entry)
-        if why := session.memo[key]:
-            session.say_once(
-                "warning",
-                f"`{self.frame.script.alias}`: {change}, but its entry {why}, so it is reused; "
-                f"`mlcr {self.frame.request.selector} --renew` builds it again",
-            )
-        return bool(why)
+        why = session.memo[key]
+        if not why or stored.spoilage(self.frame, entry) or not self._validated(entry):
+            return False
+        session.say_once(
+            "warning",
+            f"`{self.frame.script.alias}`: {change}, but its entry {why}, so it is reused; "
+            f"`mlcr {self.frame.request.selector} --renew` builds it again",
+        )
+        return True
 
 
 def _why_precious(entry: Entry) -> str:
@@ -184,17 +232,6 @@ def _why_precious(entry: Entry) -> str:
     if (size := entry.size()) > PRECIOUS_BYTES:
         return f"holds {format_size(size)}"
     return "was written to after it finished" if entry.written_since_finished() else ""
-
-
-def _inputs(frame: Frame) -> Data:
-    """The mapped flags, `path` and `input`. A relative path depends on the folder."""
-    inputs = dict(frame.inputs)
-    for flag in ("path", "input"):
-        value = frame.request.flags.get(flag)
-        if value and isinstance(value, str):
-            path = os.path.join(frame.cwd, value)
-            inputs[flag] = os.path.abspath(path) if os.path.exists(path) else value
-    return inputs
 
 
 def extra_tags(frame: Frame) -> list[str]:

@@ -7,6 +7,7 @@ import os
 from mlc.resolve.templates import fill_env
 from mlc.resolve.values import as_list
 from mlc.run.events import SKIPPED
+from mlc.run.open.inputs import given_flags, given_through_env, named_paths
 from mlc.run.prepare import use_default_version
 
 TYPE_CHECKING = False
@@ -39,6 +40,11 @@ class Phases:
     def execute(self) -> bool:
         """Every phase of a miss. False if `preprocess` ends the script early."""
         frame = self.frame
+        if frame.locks.names:  # It is part of a build, its own or a caller's.
+            from mlc.run.caching.sources import note_paths
+
+            inputs = {**given_through_env(frame), **given_flags(frame)}
+            note_paths(frame, named_paths(frame, inputs).values())
         frame.begin_step()
         try:
             return self._all_phases()

@@ -108,7 +108,9 @@ class OpenRun:
         return {key: value for key, value in exports.items() if key not in spared}
 
     def _build(self, build: Build, lookup: Lookup) -> None:
-        frame = self.frame
+        from mlc.run.caching import sources
+
+        frame, patches = self.frame, lookup.patches()
         inputs = self._restore_inputs(lookup.entry or lookup.outdated, lookup.inputs)
         if lookup.entry:
             self._replay(lookup.entry)
@@ -127,7 +129,9 @@ class OpenRun:
         tags = [f"_{name}" for name in frame.variations.names]
         tags += [f"version-{part}" for part in (version, version.partition("-git-")[0]) if part]
         tags += [*lookup.extra_tags, *self.phases.hook_tags, *tags_from_env(frame)]
-        stored.finish(frame, build, tags, frame.new_env, {"inputs": inputs})
+        details = {"inputs": inputs, "places": lookup.places}
+        details["sources"] = sources.collect(frame, patches)
+        stored.finish(frame, build, tags, frame.new_env, details)
         frame.end(DONE)
 
     def _restore_inputs(self, earlier: Entry | None, inputs: Data) -> Data:

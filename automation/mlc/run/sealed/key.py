@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 
 from mlc.catalog.contents import short_digest
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import strings_in
 from mlc.run.caching.misses import NO_ENTRY, a_few, changed_files, changed_value
+from mlc.run.caching.sources import output_paths
+from mlc_cache.trees import reachable_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ def _dependency_build_ids(frame: Frame) -> str:
     """
 
     def join() -> str:
-        if not any(frame.session.home.cache in text for text in strings_in(frame.new_env)):
+        folders = [frame.session.home.cache, *output_paths(frame)]
+        if not any(folder in text for text in strings_in(frame.new_env) for folder in folders):
             return ""
         # An open script's dependencies run only on a miss, so its entry stands for them.
         own = frame.node.build_id
@@ -76,16 +78,13 @@ def digest_of(*parts: object) -> str:
 
 
 def _fingerprint(frame: Frame, path: str) -> str:
-    return frame.session.lookups.memoize(("path", path), lambda: _sizes_and_times(path))
+    """A digest of the size and time of every file that can be read through `path`."""
 
+    def compute() -> str:
+        files = sorted(reachable_files(path, [frame.session.home.root]))
+        return digest_of([(name, status.st_size, status.st_mtime_ns) for name, status in files])
 
-def _sizes_and_times(path: str) -> str:
-    """A digest of those of a file, or of every file in a folder."""
-    paths = [path]
-    if os.path.isdir(path):
-        paths = sorted(f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
-    statuses = [(name, os.stat(name)) for name in paths if os.path.exists(name)]
-    return digest_of([(name, status.st_size, status.st_mtime_ns) for name, status in statuses])
+    return frame.session.lookups.memoize(("path", path), compute)
 
 
 def is_for(frame: Frame, entry: Entry, key: Data) -> bool:

@@ -8,6 +8,7 @@ import threading
 
 from mlc.resolve.values import merge, select_keys
 from mlc.run.caching import entries as stored
+from mlc.run.caching import sources
 from mlc.run.caching.misses import a_few
 from mlc.run.events import CACHED, DONE, WOULD_RUN
 from mlc.run.prepare import use_default_version
@@ -134,7 +135,8 @@ class SealedRun:
             tags = [*(f"_{name}" for name in frame.variations.names), *key["tags"]]
             tags += [f"version-{version}"] * bool(version)
             exports = {**select_keys(frame.env, frame.export_patterns(), frame.env), **exports}
-            stored.finish(frame, build, tags, exports, {"key": key})
+            details = {"key": key, "sources": sources.collect(frame, {})}
+            stored.finish(frame, build, tags, exports, details)
         frame.end(DONE)
 
     def _search(self, key: Data) -> Entry | None:
@@ -151,7 +153,7 @@ class SealedRun:
             if not fault and not store.use(entry):
                 store.refresh(frame.script.alias)
                 return self._search(key)
-            if not (fault := fault or self.code.check(entry)):
+            if not (fault := fault or self.code.check(entry) or stored.spoilage(frame, entry)):
                 return entry
             faults.append(fault)
         frame.node.reason = faults[0] if faults else reason_for_miss(frame, entries, key)
@@ -198,6 +200,8 @@ class SealedRun:
                 raise self.session.memo[key]
 
     def _execute(self, folder: str | None) -> Data:
+        if self.frame.locks.names:  # It is part of a build, its own or a caller's.
+            sources.note_paths(self.frame, sources.paths_given_to_sealed(self.frame))
         with self._alone_if_measuring():
             self.frame.begin_step()
             try:

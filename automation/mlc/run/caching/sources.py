@@ -1,0 +1,163 @@
+"""What a build read that its key does not name: paths, and the scripts below an open script."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from mlc.catalog.contents import path_fingerprint, short_digest
+from mlc.resolve.inputs import declared_inputs
+from mlc.resolve.templates import fill
+from mlc.resolve.values import strings_in
+from mlc_cache.trees import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from mlc.catalog.script import Script
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+    from mlc.run.session import Session
+
+_SYSTEM_FOLDERS = ("/home", "/media", "/mnt", "/opt", "/run", "/tmp", "/var", "/var/tmp")
+_SYSTEM_TREES = (
+    "/bin",
+    "/etc",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/sbin",
+    "/usr/bin",
+    "/usr/include",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/sbin",
+    "/dev",
+    "/proc",
+    "/sys",
+)
+_PREFIXES = ("/usr", "/usr/share", "/usr/local", "/usr/local/bin", "/usr/local/lib")
+
+
+def is_system_folder(path: str) -> bool:
+    """Whether a folder holds the files of many programs, so that no script's result is its tree."""
+    return (
+        path in (*_SYSTEM_FOLDERS, *_PREFIXES)
+        or is_within(os.path.expanduser("~"), path)
+        or (any(is_within(path, tree) for tree in _SYSTEM_TREES) and not _is_plain_file(path))
+    )
+
+
+def note_paths(frame: Frame, paths: Iterable[str]) -> None:
+    """Take the fingerprints of the paths that a step is given, before it runs in a build."""
+    session = frame.session
+    home, watched = session.home, {}
+    for path in map(os.path.normpath, paths):
+        # The rest of `local` is ours to write, and a build id stands for what lies in the cache.
+        is_ours = is_within(path, home.local) and not is_within(path, f"{home.local}/script")
+        if not (is_ours or is_system_folder(path)) and _is_file_or_folder(path):
+            watched[path.removeprefix(f"{home.root}/")] = _fingerprint(session, path)
+    frame.node.sources = {"paths": watched}
+
+
+def collect(frame: Frame, patches: Data) -> Data:
+    """The sources to record for a build that has just ended."""
+    session, own = frame.session, frame.node
+    # A sealed script's dependencies are looked up on every run, and an open script's are not.
+    nodes = [own] if frame.script.sealed else [node for node in own.walk() if node.script]
+    sources: Data = {"paths": {}, "scripts": {}, "patches": {}}
+    for node in nodes:
+        for part, table in sources.items():
+            table.update(node.sources.get(part, ()))
+        if node.script and node.script is not frame.script:
+            sources["scripts"][_name_of(node.script)] = session.contents.digest(node.script)
+        if node is not own:
+            sources["patches"].update(dict.fromkeys(node.names))
+    session.lookups.clear()
+    # A path that changed during the build is one that the build writes to.
+    paths = sources["paths"].items()
+    sources["paths"] = {path: then for path, then in paths if _fingerprint(session, path) == then}
+    sources["patches"] = {name: patches.get(name, "") for name in sources["patches"]}
+    own.sources = {part: table for part, table in sources.items() if table}
+    return own.sources
+
+
+def changed_path(session: Session, sources: Data) -> str:
+    for path, then in sources.get("paths", {}).items():
+        if _fingerprint(session, path) != then:
+            return f"{os.path.join(session.home.root, path)} changed"
+    return ""
+
+
+def changed_dependency(session: Session, sources: Data, patches: Data) -> str:
+    """Name a script below an open one that was edited, or that is patched otherwise now."""
+    for name, then in sources.get("patches", {}).items():
+        if patches.get(name, then) != then:
+            return f"`--adr.{name}` changed"
+    for name, then in sources.get("scripts", {}).items():
+        if "scripts by name" not in session.memo:
+            session.memo["scripts by name"] = {_name_of(s): s for s in session.catalog.scripts}
+        script = session.memo["scripts by name"].get(name)
+        if script and session.contents.digest(script) != then:
+            return f"its dependency `{script.alias}` changed"
+    return ""
+
+
+def patch_digests(frame: Frame, *tables: Data) -> Data:
+    """A digest of all that these `ad` and `adr` tables say, for each dependency's name."""
+    names = {name for table in tables for name in table}
+    patches = {name: fill([table.get(name) for table in tables], frame.env) for name in names}
+    public = frame.session.secrets.to_references(patches)
+    return {
+        name: short_digest(repr([_sorted(patch) for patch in listed if patch]))
+        for name, listed in public.items()
+    }
+
+
+def output_paths(frame: Frame) -> list[str]:
+    """The values of a sealed script's inputs of the type `output`."""
+    declared = frame.meta.get("inputs") or {}
+    names = (name for name, body in declared.items() if body and body.get("type") == "output")
+    return [frame.inputs[name] for name in names if frame.script.sealed and frame.inputs.get(name)]
+
+
+def paths_given_to_sealed(frame: Frame) -> Iterable[str]:
+    """Its `path` inputs, and the paths that its dependencies export."""
+    for name, item in declared_inputs(frame.meta).items():
+        if item.type == "path" and frame.inputs.get(name):
+            yield frame.inputs[name]
+    for child in frame.dep_results:
+        # The key has the build id of an entry that exports its own output.
+        outputs = output_paths(child) if child.node.entry else []
+        for text in strings_in(child.new_env):
+            if text[:1] == "/" and not any(is_within(text, folder) for folder in outputs):
+                yield text
+
+
+def _fingerprint(session: Session, path: str) -> str:
+    home = session.home.root
+    whole = os.path.join(home, path)
+    return session.lookups.memoize(("fingerprint", whole), lambda: path_fingerprint(whole, home))
+
+
+def _name_of(script: Script) -> str:
+    return f"{script.repo.alias}:{script.uid}"
+
+
+def _sorted(patch: object) -> object:
+    if isinstance(patch, dict):
+        return sorted((str(key), _sorted(value)) for key, value in patch.items())
+    return str(patch)
+
+
+def _is_plain_file(path: str) -> bool:
+    return os.path.isfile(path) and not path.startswith(("/proc/", "/sys/", "/dev/"))
+
+
+def _is_file_or_folder(path: str) -> bool:
+    try:
+        mode = os.stat(path).st_mode
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISREG(mode) or stat.S_ISDIR(mode)
