@@ -159,4 +159,4 @@ def test_a_cached_run_imports_no_library(site):
     libraries = {"docker", "jinja2", "packaging", "requests", "rich", "tabulate", "yaml"}
     assert "mlc.run.walk" in imported
     assert imported.isdisjoint({*libraries, "argparse", "dataclasses", "logging", "subprocess"})
-    assert imported.isdisjoint({"contextlib", "json", "signal"})
+    assert imported.isdisjoint({"collections", "contextlib", "enum", "json", "re", "signal"})

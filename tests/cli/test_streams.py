@@ -105,6 +105,11 @@ def test_a_home_that_takes_no_more_bytes_is_named(site, shell):
     assert done.returncode == 1 and "the disk is full" in json.loads(done.stdout)["error"]
 
 
+def test_a_script_that_cannot_be_copied_for_lack_of_space_is_named(shell):
+    shell("mlc list script")
+    assert "error: cannot copy " in shell("ulimit -f 0; mlc cp script t,a b").stderr
+
+
 INTERRUPTED_AT_IMPORT = """
 import os, signal, sys
 from mlc.cli.main import main

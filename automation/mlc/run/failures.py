@@ -30,6 +30,9 @@ def _converted(failure: Exception) -> Error:
             f"the disk is full{where} ({failure.strerror})",
             hint="free some space (`mlc prune cache`), or point MLC_REPOS at a larger disk",
         )
+    if isinstance(failure, OSError) and failure.args and isinstance(failure.args[0], list):
+        source, _, reason = failure.args[0][0]  # `shutil.copytree` lists what it could not copy.
+        return Error(f"cannot copy {source}: {reason}", hint="check the path and the free space")
     if isinstance(failure, OSError) and failure.filename:
         return Error(
             f"{failure.filename}: {failure.strerror}", hint="check that path and who may use it"

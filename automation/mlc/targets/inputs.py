@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from mlc.catalog.selection import Selection
 from mlc.resolve.flags import parse_flags
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.secret_names import CREDENTIAL, UNCLEAR, kind_of_name
@@ -14,11 +15,23 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from mlc.resolve.values import Data
+    from mlc.run.frame import Frame
+
     # Given a path and whether the run writes to it, the text to use in its place.
     Relocate = Callable[[str, bool], str]
 
 _READ = ("input", "path", "folder", "search_folder_path", "replay_lock", "exp_file")
 _WRITTEN = ("output", "outdirname", "results_dir", "submission_dir", "lock", "exp_csv", "exp_html")
+
+
+def meta_with_chosen_offers(frame: Frame) -> Data:
+    """Return a script's meta, with each offer's flag typed as the chosen offer declares it."""
+    if not (offers := frame.offers):
+        return frame.meta
+    values = {name: offers.value(name) for name in offers.offered.choices}
+    chosen = Selection(offers.offered, values).declarations()
+    return {**frame.meta, "inputs": {**frame.meta["inputs"], **chosen}}
 
 
 class Inputs:

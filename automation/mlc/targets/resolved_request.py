@@ -8,7 +8,7 @@ from mlc.errors import Error
 from mlc.run.events import Listener
 from mlc.run.prepare import unknown_flags
 from mlc.run.requests import plan_request, prepare_request
-from mlc.targets.inputs import Inputs
+from mlc.targets.inputs import Inputs, meta_with_chosen_offers
 
 if TYPE_CHECKING:
     from mlc.targets.output import Say
@@ -20,7 +20,7 @@ class ResolvedRequest:
     def __init__(self, request: dict[str, Any], say: Say = lambda _: None) -> None:
         frame = prepare_request(request, [_Warnings(say)])
         self.script = frame.script
-        self.inputs = Inputs(frame.meta)
+        self.inputs = Inputs(meta_with_chosen_offers(frame))
         self.cached = frame.cached
         self.has_dependencies = bool(frame.meta["deps"] or frame.meta["prehook_deps"])
         self.unknown_flags = {} if self.script.sealed else unknown_flags(frame)

@@ -193,3 +193,23 @@ def test_privileges_that_are_asked_for_and_left_out_are_named(site, meta, flags,
     site.script("a", run="true", default_env={"MLC_DOCKER_PRIVILEGED_MODE": True}, docker=meta)
     _, words, said = shown(site, "t,a", *flags)
     assert ("--privileged" in words, "`--docker_privileged` grants it" in said) == (granted, warned)
+
+
+def test_a_dry_run_runs_no_dependency_on_the_host(site):
+    site.script("model", run='echo ran >> "$TRACE"')
+    deps = [{"tags": "t,model"}]
+    site.script("a", run="true", docker={"deps": deps, "build_deps": deps})
+    shown(site, "t,a")
+    assert site.trace() == []
+
+
+def test_privileges_that_a_calling_script_asks_for_are_named(site):
+    hook = """
+        import mlc
+        def preprocess(i):
+            request = {"action": "docker", "automation": "script", "tags": "t,a", "dry_run": True}
+            return mlc.access({**request, "env": i["env"]})
+    """
+    site.script("a", run="true")
+    site.script("app", customize=hook, default_env={"MLC_DOCKER_PRIVILEGED_MODE": True})
+    assert "`--docker_privileged` grants it" in site.run("t,app").stderr

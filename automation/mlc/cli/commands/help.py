@@ -33,7 +33,7 @@ Command = tuple[str, str]
 
 
 def section(title: str, rows: Iterable[tuple[str, str]]) -> str:
-    """Terms beside their wrapped explanations. A long term takes a line of its own."""
+    """Format terms beside their wrapped explanations. A long term takes a line of its own."""
     pairs = [(term.replace("`", ""), text) for term, text in rows]
     if not pairs:
         return ""
@@ -73,7 +73,7 @@ def grouped(commands: Iterable[Command]) -> dict[str, list[Command]]:
 
 
 def overview(call: Call) -> Result:
-    commands = _meant(call.words)
+    commands = _commands_named(call.words)
     rows = [{"command": spelled(command), **vars(EVERY_USAGE[command])} for command in commands]
     if len({id(EVERY_USAGE[command]) for command in commands}) == 1:
         return answer(call, rows, _command_page(commands[-1]))
@@ -94,8 +94,8 @@ def _summary_row(command: Command) -> tuple[str, str]:
     return spelled(command), EVERY_USAGE[command].summary + (f" ({short})" if short else "")
 
 
-def _meant(words: list[str]) -> list[Command]:
-    """The commands that an action, a target or both name."""
+def _commands_named(words: list[str]) -> list[Command]:
+    """Return the commands that an action, a target or both name."""
     if not words:
         return list(EVERY_USAGE)
     if words[0] in SHORT_COMMANDS:
@@ -119,8 +119,8 @@ def _command_page(command: Command) -> str:
     )
 
 
-def _serving(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
-    """The scripts that could serve a request, the one that would run by default first."""
+def _matching_scripts(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
+    """Return the scripts that could serve a request, with the default one first."""
     selector = parse_tags(flags.get("tags"))
     scripts = catalog.candidates(selector, str(flags.get("repo") or ""))
     if all(script.repo.builtin for script in scripts):
@@ -134,7 +134,7 @@ def _serving(catalog: Catalog, flags: dict[str, Any]) -> list[Script]:
 def script_help(call: Call) -> Result:
     if not call.request.get("tags"):
         return overview(Call("help", "", ["script"], call.flags))
-    script, *others = _serving(Catalog(call.home), call.request)
+    script, *others = _matching_scripts(Catalog(call.home), call.request)
     meta = public_meta(script)
     flags = flags_of(meta)
     taken = {f"--{name}" for flag in flags for name in (flag.name, *flag.aliases)}

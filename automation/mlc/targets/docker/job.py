@@ -9,16 +9,18 @@ from mlc.catalog.contents import short_digest
 from mlc.errors import Error
 from mlc.resolve.secret_names import is_secret_key
 from mlc.resolve.tags import parse_tags
-from mlc.resolve.values import copy_data, is_false, is_on, is_true, merge, strings_in
+from mlc.resolve.values import copy_data, is_false, is_on, is_true, strings_in
 from mlc.run.events import CACHED, DONE, FAILED, Listener
+from mlc.run.invocation import PLAN
 from mlc.run.requests import RequestRunner
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.environment import user_settings
 from mlc.targets.docker.keys import PREFIX, PULLS_REPOS
 from mlc.targets.docker.mounts import is_within
 from mlc.targets.docker.options import parse_run_arguments
-from mlc.targets.docker.settings import DockerSettings, check_flags, no_effect
+from mlc.targets.docker.settings import DockerSettings, check_flags, combined_keys, no_effect
 from mlc.targets.flags import take_prefixed
+from mlc.targets.inputs import meta_with_chosen_offers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +73,7 @@ class DockerJob:
         self.verbose = self._on_host.request.switch("verbose")
         self.user_settings = user_settings()
         self._frame = self._on_host.prepare()
-        self.meta, self.env = self._frame.meta, self._frame.env
+        self.meta, self.env = meta_with_chosen_offers(self._frame), self._frame.env
         self.settings = DockerSettings(self.meta.get("docker") or {}, self._docker_flags)
         self.secret_env: dict[str, str] = {}
         self.exports: Data = {}  # of `docker.deps`, for the container
@@ -147,9 +149,7 @@ class DockerJob:
         if self.meta.get("probe") and not self.meta["deps"] and not self.settings.written:
             return  # a plan would only run it on the host
         root, session = self._plan(), self._on_host.session
-        keys: Data = {}
-        for node in reversed(list(root.walk())):
-            merge(keys, {key: value for key, value in node.docker.items() if value != ""})
+        keys = combined_keys(node.docker for node in reversed(list(root.walk())))
         self.settings = DockerSettings(keys, self._docker_flags)
         plans = [node.plan for node in root.walk() if node.plan]
         self.cuda = any(plan.gpus for plan in plans)
@@ -188,7 +188,8 @@ class DockerJob:
 
     def _run_on_host(self, deps: list[Data], build_deps: list[Data]) -> None:
         frame, session = self._frame, self._on_host.session
-        frame.dry = self.dry_run
+        if self.dry_run:
+            frame.dry, frame.invocation.mode = True, PLAN
         session.listeners.append(self._terminal)
         status = FAILED
         try:

@@ -7,6 +7,7 @@ import re
 
 from mlc.errors import UsageError
 from mlc.resolve.secret_names import is_secret_key
+from mlc.resolve.values import as_list, merge
 from mlc.targets.docker.keys import (
     BUILD_KEYS,
     DOCKER,
@@ -22,6 +23,8 @@ from mlc.targets.flags import Flags, unknown_flag
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from mlc.resolve.values import Data
 
 # distribution: (image, default version)
@@ -34,6 +37,7 @@ _DISTRIBUTIONS = {
     "sles": ("registry.suse.com/bci/bci-base:{}", "15.6"),
     "arch": ("archlinux:{}", "latest"),
 }
+_ADDED_UP = ("device", "extra_run_args", "mounts", "port_maps")
 _IMAGE = r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,400}"
 _NAME_PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
@@ -47,6 +51,15 @@ def check_flags(flags: Data, *, strict: bool) -> list[str]:
             raise problem
         warnings.append(f"{problem}; {problem.hint}")
     return warnings
+
+
+def combined_keys(sections: Iterable[Data]) -> Data:
+    """Combine several scripts' `docker:` keys. Later ones win, but options and devices add up."""
+    keys: Data = {}
+    for section in sections:
+        written = {key: value for key, value in section.items() if value != ""}
+        merge(keys, {k: as_list(v) if k in _ADDED_UP else v for k, v in written.items()})
+    return keys
 
 
 class DockerSettings(Flags):
