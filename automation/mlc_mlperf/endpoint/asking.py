@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import http.client
 import ssl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -12,7 +15,7 @@ from mlc_mlperf.endpoint.access import headers, refusal, tls_context, without_ke
 from mlc_mlperf.endpoint.address import Address
 from mlc_mlperf.endpoint.messages import Access, Answer, Request
 from mlc_mlperf.endpoint.pool import SEE_THE_LOG
-from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, BadReply, Reply
+from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply, Reply
 from mlc_mlperf.errors import MlperfError
 
 _CONNECT_SECONDS = 10.0
@@ -30,36 +33,44 @@ class Asker:
 
     def get(self, route: str) -> dict[str, Any]:
         """A route's JSON object, which is empty if the server has no such route."""
-        status, body = self._exchange("GET", Request(route, b""))
+        with self._response("GET", Request(route, b"")) as response:
+            body = response.read(MAX_EVENT_BYTES)
         try:
-            return msgspec.json.decode(body, type=dict) if status == 200 else {}
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return msgspec.json.decode(body, type=dict) if response.status == 200 else {}
+        except UNREADABLE_JSON:
             return {}
 
     def models(self) -> list[dict[str, Any]]:
-        status, body = self._exchange("GET", Request("/v1/models", b""))
+        with self._response("GET", Request("/v1/models", b"")) as response:
+            status, body = response.status, response.read(MAX_EVENT_BYTES)
         if status not in (200, 404, 405):
             raise self._error(*refusal(status, body, self._access))
         try:
             listed = msgspec.json.decode(body, type=_Models).data if status == 200 else []
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except UNREADABLE_JSON:
             hint = "check the port and the path in `--api_server`"
             raise self._error("does not answer /v1/models as OpenAI's API does", hint) from None
         return [model for model in listed or [] if isinstance(model.get("id"), str)]
 
     def generate(self, request: Request) -> Answer:
-        status, body = self._exchange("POST", request)
-        if status != 200:
-            kind = Refused if status in (400, 422) else MlperfError
-            raise self._error(*refusal(status, body, self._access), kind)
-        reply = Reply()
-        try:
-            reply.feed(body)
+        with self._response("POST", request) as response:
+            if response.status != 200:
+                what, hint = refusal(response.status, response.read(MAX_EVENT_BYTES), self._access)
+                raise self._error(
+                    what, hint, Refused if response.status in (400, 422) else MlperfError
+                )
+            reply, progress, heard = Reply(), 0, time.monotonic()
+            while not reply.done and (data := response.read1()):
+                reply.feed(data)
+                if reply.progress > progress:
+                    progress, heard = reply.progress, time.monotonic()
+                elif time.monotonic() - heard > self._patience:  # comments keep the socket alive
+                    raise TimeoutError
             return reply.answer(0)
-        except BadReply as problem:
-            raise self._error(str(problem), SEE_THE_LOG) from None
 
-    def _exchange(self, method: str, request: Request) -> tuple[int, bytes]:
+    @contextmanager
+    def _response(self, method: str, request: Request) -> Iterator[http.client.HTTPResponse]:
+        """Also words whatever goes wrong while the response is read."""
         connection = self._connect()
         fields = headers(self._access)
         if request.body:
@@ -67,10 +78,12 @@ class Asker:
         try:
             path = self.address.prefix + request.route
             connection.request(method, path, request.body or None, fields)
-            response = connection.getresponse()
-            return response.status, response.read(MAX_EVENT_BYTES)
+            with connection.getresponse() as response:
+                yield response
+        except BadReply as problem:
+            raise self._error(str(problem), SEE_THE_LOG) from None
         except TimeoutError:
-            what = f"stalled: it sent nothing for {self._patience:g} s"
+            what = f"stalled: it sent no token for {self._patience:g} s"
             raise self._error(what, "if it is only slow, raise `--stall_timeout`") from None
         except http.client.IncompleteRead:
             raise self._error("cut a stream short", SEE_THE_LOG) from None

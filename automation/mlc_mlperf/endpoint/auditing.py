@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mlc_mlperf.api import Decoding
+from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.endpoint.access import LONGER_CONTEXT
 from mlc_mlperf.endpoint.messages import Answer
 from mlc_mlperf.endpoint.probe import Findings
@@ -16,19 +16,25 @@ _SAME_TOKENIZER_SHARE, _OTHER_TOKENIZER_SHARE = 0.99, 0.75
 _SLACK_TOKENS = 2
 
 
-def least_prompt_tokens(findings: Findings, ours: int) -> int:
-    """If the server counts fewer than this in a prompt of `ours` tokens, it has dropped some."""
+def least_prompt_tokens(findings: Findings, prompt: Prompt) -> int:
+    """If the server counts fewer tokens than this in the prompt, it has dropped some."""
+    ours = len(prompt.ids)
     if findings.form.ids_in:
         return ours
-    share = _SAME_TOKENIZER_SHARE if findings.same_tokenizer else _OTHER_TOKENIZER_SHARE
-    return int(ours * findings.token_ratio * share) + findings.added_tokens - _SLACK_TOKENS
+    if findings.same_tokenizer:
+        return int(ours * _SAME_TOKENIZER_SHARE) + findings.added_tokens - _SLACK_TOKENS
+    # Our own count is far too high for a script that our tokenizer hardly knows.
+    likely = min(ours, len(prompt.text) * findings.our_tokens_per_character) * findings.token_ratio
+    return int(likely * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
 
 
 @dataclass
 class Auditor:
     findings: Findings
     decoding: Decoding
+    text_suffices: bool  # the benchmark logs text, and needs no ids
     answers: int = 0
+    without_ids: int = 0
     empty: int = 0
     too_short: int = 0
     with_reuse: int = 0
@@ -56,6 +62,7 @@ class Auditor:
                 hint=LONGER_CONTEXT,
             )
         self.answers += 1
+        self.without_ids += not answer.ids
         stopped = answer.finish_reason != "length"
         self.empty += not answer.pieces and len(answer.ids) <= stopped
         self.too_short += count is not None and count < self.decoding.min_new_tokens

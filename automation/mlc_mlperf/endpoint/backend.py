@@ -54,10 +54,10 @@ class Endpoint:
 
         keep_alive = self._identity.dialect.keep_alive
         self._setup = Setup([Server(each.address, each.ip, keep_alive) for each in askers], access)
-        self._auditor = Auditor(self._findings, decoding)
         self._wants_text = workload.task_code.response == "text"
+        self._auditor = Auditor(self._findings, decoding, self._wants_text)
+        self._timed = workload.phase == "performance"
         self._reencoder = Reencoder(self._tokenizer, next(iter(api.end_tokens(workload)), 0))
-        self._reencoded = 0
         self._requests: dict[int, Request] = {}
         self._least_prompts: dict[int, int] = {}
         self._samples: dict[int, int] = {}  # by key, while it is unanswered
@@ -76,7 +76,7 @@ class Endpoint:
             if not (prompt.text or prompt.messages or form.ids_in):
                 prompt = replace(prompt, text=self._tokenizer.decode(prompt.ids))
             self._requests[index] = form.request(prompt, decoding)
-            self._least_prompts[index] = least_prompt_tokens(self._findings, len(prompt.ids))
+            self._least_prompts[index] = least_prompt_tokens(self._findings, prompt)
 
     def warm_up(self) -> None:
         """The probe has made the first calls. A loaded prompt would stay in a prefix cache."""
@@ -86,7 +86,7 @@ class Endpoint:
         self._client.send(zip(keys, map(self._requests.__getitem__, indices), strict=True))
 
     def close(self) -> api.Report:
-        return verdict.report(self._identity, self._auditor, self._client.close(), self._reencoded)
+        return verdict.report(self._identity, self._auditor, self._client.close(), self._timed)
 
     def first(self, tokens: dict[int, int | str]) -> None:
         self._listener.first_tokens({key: self._first_id(token) for key, token in tokens.items()})
@@ -109,7 +109,6 @@ class Endpoint:
             return api.Answer(answer.ids)
         if self._wants_text:
             return api.Answer(None, "".join(answer.pieces), count or 0)
-        self._reencoded += 1
         ids = self._reencoder.ids(answer.pieces, count, answer.finish_reason != "length")
         return api.Answer(ids, None, count or 0)
 

@@ -31,6 +31,7 @@ class Findings:
     same_tokenizer: bool  # as ours; without that, no id means anything to the other side
     added_tokens: int  # to a prompt of text, as by a chat template
     token_ratio: float  # the server's tokens in plain prose, for each of ours
+    our_tokens_per_character: float  # in that prose
     reports_reuse: bool
     reuses_prefixes: bool
 
@@ -70,6 +71,7 @@ def probe(asker: Asker, identity: Identity, tokenizer: Tokenizer, decoding: Deco
         same_tokenizer=same,
         added_tokens=theirs[0] - ours[0] if same and not form.ids_in else 0,
         token_ratio=max(0.0, (theirs[1] - theirs[0]) / (ours[1] - ours[0])) if counts else 0.0,
+        our_tokens_per_character=ours[1] / len(_PROSE),
         reports_reuse=again.cached_tokens is not None,
         reuses_prefixes=bool(again.cached_tokens),
     )

@@ -10,6 +10,7 @@ from msgspec import Struct
 from mlc_mlperf.endpoint.messages import Answer
 
 MAX_EVENT_BYTES = 64 << 20
+UNREADABLE_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _NORMAL_ENDS = frozenset({"stop", "length", "eos", "eos_token", "stop_sequence", "tool_calls"})
 _SHOWN_CHARACTERS = 400
 
@@ -145,7 +146,7 @@ class Reply:
     def _take(self, payload: bytes) -> None:
         try:
             chunk = _decode(payload)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        except UNREADABLE_JSON as error:
             raise BadReply(
                 f"sent a chunk that cannot be read ({error}): {_shown(payload)}"
             ) from None
@@ -177,7 +178,7 @@ def error_text(body: bytes) -> str:
     """The message in an error's body, wherever this kind of server puts it."""
     try:
         found = msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE_JSON:
         return _shown(body)
     for name in ("error", "detail", "message"):
         if isinstance(found, dict):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mlc_mlperf.api import Decoding, Report
 from mlc_mlperf.endpoint.auditing import Auditor
 from mlc_mlperf.endpoint.identity import Identity
 from mlc_mlperf.endpoint.limits import ClientLoad
 from mlc_mlperf.endpoint.probe import Findings
-
-_REENCODED = "its token ids were made by encoding the server's text again"
 
 
 def features(findings: Findings, decoding: Decoding) -> set[str]:
@@ -42,46 +42,55 @@ def defects(findings: Findings) -> list[str]:
     return found
 
 
-def warnings(identity: Identity, findings: Findings, reused: str = "") -> list[str]:
+def warnings(identity: Identity, findings: Findings) -> list[str]:
     """What makes a result unofficial, but lets it be measured."""
     found = []
     if findings.counts_tokens and not findings.same_tokenizer:
         found.append("the server's tokenizer is not that of the model asked for")
-    if reused or findings.reuses_prefixes:
+    if findings.reuses_prefixes:
         found.append(
-            f"the server has prefix reuse on{reused}, which MLPerf's rules forbid: "
-            f"{identity.dialect.reuse_off}"
+            "the server has prefix reuse on, which MLPerf's rules forbid "
+            f"({identity.dialect.reuse_off})"
         )
     return found
 
 
-def report(identity: Identity, auditor: Auditor, load: ClientLoad, reencoded: int) -> Report:
-    findings, answers = auditor.findings, auditor.answers
-    reused = (
-        f" ({auditor.reused_tokens:,} prompt tokens of {auditor.with_reuse:,} in {answers:,} "
-        "requests came from its cache)"
-    )
-    unofficial = defects(findings) + warnings(identity, findings, reused * bool(auditor.with_reuse))
+def report(identity: Identity, auditor: Auditor, load: ClientLoad, timed: bool) -> Report:
+    """A test that is not `timed` has no figure that the client or a prefix cache could change."""
+    answers, findings = auditor.answers, auditor.findings
+    findings = replace(findings, reuses_prefixes=findings.reuses_prefixes or auditor.with_reuse > 0)
+    unofficial = defects(findings) + warnings(identity, findings)
     if auditor.too_short and "min-tokens" in findings.form.extras:
-        unofficial.append(f"the server ignored the least length in {auditor.too_short:,} answers")
+        unofficial.append("the server ignores the least length of an answer")
     reuse = "none" if findings.reports_reuse else "not checked"
-    if auditor.with_reuse or findings.reuses_prefixes:
-        reuse = "found"
-    notes = {
-        "prefix reuse was not checked, because the server does not report it": reuse
-        == "not checked",
-        _REENCODED: reencoded,
-        f"{auditor.empty:,} of {answers:,} answers were empty": auditor.empty,
-        f"{load.resent:,} requests were sent again, with their clocks running, because their "
-        "connections closed before any reply": load.resent,
-    }
+    reuse = "found" if findings.reuses_prefixes else reuse
+    notes = []
+    if auditor.without_ids and not auditor.text_suffices:
+        notes.append("the answers' token ids were made by encoding the server's text again")
+    if reuse == "not checked":
+        notes.append("prefix reuse was not checked, because the server does not report it")
+    if auditor.empty:
+        notes.append(f"{auditor.empty:,} of {answers:,} answers were empty")
+    if timed and auditor.with_reuse:
+        notes.append(
+            f"{auditor.reused_tokens:,} prompt tokens, in {auditor.with_reuse:,} of {answers:,} "
+            "requests, came from the server's prefix cache"
+        )
+    if timed and load.resent:
+        notes.append(
+            f"{load.resent:,} requests were sent again, with their clocks running, because their "
+            "connections closed before any reply"
+        )
     facts = {
+        "framework": identity.engine if identity.version else "",  # for the system's description
         "engine": identity.dialect.name,
         "engine_version": identity.version,
         "served_model": identity.model,
         "ids_in": findings.form.ids_in,
-        "ids_reencoded": bool(reencoded),
+        "ids_reencoded": auditor.without_ids > 0 and not auditor.text_suffices,
         "prefix_reuse": reuse,
+    }
+    timing = {
         "answers_per_server": load.answers_per_server,
         "most_open_streams": load.most_streams,
         "requests_resent": load.resent,
@@ -89,6 +98,6 @@ def report(identity: Identity, auditor: Auditor, load: ClientLoad, reencoded: in
         "client_busy_share": round(load.busy_share, 3),
         "client_lag_ms": round(load.lag_seconds * 1e3, 2),
     }
-    return Report(
-        [note for note, due in notes.items() if due] + load.bottlenecks(), unofficial, facts
-    )
+    if timed:
+        return Report(notes + load.bottlenecks(), unofficial, facts | timing)
+    return Report(notes, unofficial, facts)

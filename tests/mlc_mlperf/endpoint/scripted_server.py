@@ -54,6 +54,7 @@ class Script:
     fault: str = ""
     fault_from: int = 1
     fault_to: int = 1 << 60
+    probe_fault: str = ""  # one of the faults of a stream, for every probe
     drops_idle: bool = False  # announces keep-alive, and closes when the next request comes
 
 
@@ -138,7 +139,7 @@ class Engine:
         if objection := self.objection(request):
             return send_json(writer, objection[0], {"detail": objection[1]})
         if request["max_tokens"] <= PROBE_TOKENS:
-            return await self.answer(request, writer, "", None)
+            return await self.answer(request, writer, script.probe_fault, None)
         stats["requests"] += 1
         struck = script.fault_from <= stats["requests"] <= script.fault_to
         fault, stats["last"] = script.fault if struck else "", request

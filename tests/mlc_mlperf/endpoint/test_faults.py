@@ -41,6 +41,16 @@ def test_faults_that_only_the_counts_of_a_text_server_show(serve, measure, scrip
     assert cause in measure(serve(**script), fails=True).outcome.error
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("pings", "stalled"), ("cut", "cut a stream"), ("error_event", "on fire")]
+)
+def test_a_fault_during_the_probe(serve, measure, fault, cause):
+    patience = 0.5 if fault == "pings" else PATIENCE
+    assert (
+        cause in measure(serve(probe_fault=fault), stall_timeout=patience, fails=True).outcome.error
+    )
+
+
 def test_a_server_that_dies(serve, measure):
     server = serve(fault="die", fault_from=3)
     error = measure(server, scenario="SingleStream", fails=True).outcome.error
@@ -115,7 +125,7 @@ def test_several_processes_and_servers_give_the_same_answers_as_one(serve, measu
     alone = measure(first, mode="accuracy", client_processes=1)
     shared = measure(first, second, mode="accuracy", client_processes=3)
     assert shared.responses == alone.responses and len(set(alone.responses.values())) > 1
-    assert min(shared.outcome.backend_facts["answers_per_server"]) > 0
+    assert second.stats()["requests"] > 0
 
 
 def stuck_harness(bench, server, folder):

@@ -94,8 +94,8 @@ def test_a_closed_keep_alive_connection_loses_no_sample(serve, measure):
 def test_prefix_reuse_is_named_and_makes_the_result_unofficial(serve, measure):
     outcome = measure(serve(prefix_cache=True)).outcome
     (reason,) = outcome.unofficial
-    assert "prefix reuse" in reason and "15 in 16 requests" in reason
-    assert "--no-enable-prefix-caching" in reason
+    assert "prefix reuse" in reason and "--no-enable-prefix-caching" in reason
+    assert any("in 15 of 16 requests" in note for note in outcome.notes)
 
 
 def test_prefix_reuse_that_is_not_reported_is_said_to_be_unchecked(serve, measure):
