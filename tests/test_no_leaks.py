@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.file_server import FileServer
+from tests.package_index import PackageIndex, publish_model
 from tests.sweeps import files_holding
 
 MARK = "Zq7MARKx9"
@@ -155,6 +156,28 @@ def test_the_environment_and_what_a_step_finds_by_itself(site, server):
             (0, "docker", "script", "t,talk", "--dry_run", "-j"),
             (0, "experiment", "script", "t,talk", "--exp_csv=a.csv"),
             *READING,
+        ],
+    )
+
+
+def test_a_mirror_a_package_index_and_a_model_hub(site, server):
+    index = PackageIndex(server)
+    index.add("numpy")
+    publish_model(server, "org/tiny", {"config.json": b"{}", "model.safetensors": b"weights"})
+    with_login = server.url.replace("://", f"://me:{MARK}@")
+    site.env |= index.environment()
+    site.env |= {"PIP_INDEX_URL": f"{with_login}/simple", "HF_ENDPOINT": with_login}
+    requirement = f"--packages=extra @ {with_login}{index.add('extra', '1')}"
+    mirrors = f"--mirrors={with_login}/gone,{address(server, 'query')}"
+    assert_no_leak(
+        site,
+        [
+            (0, "run", "script", "download,file", f"--url={server.url}/absent", mirrors, "-v"),
+            (0, "run", "script", "get,python-env", requirement, "-v", "--lock=env.json"),
+            (0, "export", "cache", "env.tar", "--tags=get,python-env"),
+            (1, "run", "script", "get,python-env", "--packages=absent", "-v"),
+            (0, "run", "script", "get,ml-model", "--source=org/tiny", "--lock=model.json", "-j"),
+            (1, "run", "script", "get,ml-model", "--source=org/absent"),
         ],
     )
 
