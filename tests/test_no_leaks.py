@@ -182,6 +182,16 @@ def test_a_mirror_a_package_index_and_a_model_hub(site, server):
     )
 
 
+def test_descriptions_of_a_script_and_of_the_machine(site, server):
+    url = address(server, "password")
+    folder = site.script("a", "true", default_env={"URL": url}, input_mapping={"url": "URL"})
+    site.mlc("doc", "script", "t,a")
+    assert MARK not in (folder / "README.md").read_text()
+    for command in ("show script t,a -j", "help script t,a", "test script t,a", "doctor -j"):
+        done = site.mlc(*command.split(), env={"PIP_INDEX_URL": url, "ftp_proxy": url}, code=None)
+        assert done.stdout + done.stderr and MARK not in done.stdout + done.stderr
+
+
 def test_a_traceback_of_a_script_that_raises_with_its_secret(site):
     code = "def run(step):\n    raise ValueError(step.inputs['word'])\n"
     site.script("fail", customize=code, sealed=True, inputs={"word": {"secret": True}})

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from mlc.catalog.catalog import Catalog
-from mlc.catalog.contents import Contents, short_digest
+from mlc.catalog.contents import Contents, path_fingerprint, short_digest
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import split_commas, strings_in
 from mlc_cache.urls import local_path
@@ -82,7 +82,7 @@ class InputFiles:
         """A relative path means another file in another folder, so its place counts too."""
         if not os.path.exists(whole := os.path.abspath(path)):
             return _GONE
-        return short_digest(whole + _sizes_and_times(whole))
+        return short_digest(whole + path_fingerprint(whole, self._home.root))
 
     def _of_script(self, name: str, *, only_code: bool = False) -> Fingerprints:
         if (script := self._scripts.get(name)) is None:
@@ -96,13 +96,6 @@ class InputFiles:
 
 def names_a_users_file(names: Iterable[str]) -> bool:
     return any(name.startswith(_FILE) for name in names)
-
-
-def _sizes_and_times(path: str) -> str:
-    walk = os.walk(path, followlinks=True)
-    files = sorted(f"{folder}/{name}" for folder, _, names in walk for name in names) or [path]
-    found = [(file, os.stat(file)) for file in files if os.path.exists(file)]
-    return repr([(file, status.st_size, status.st_mtime_ns) for file, status in found])
 
 
 def _own_digests(script: Script) -> dict[str, str]:

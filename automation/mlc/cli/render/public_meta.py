@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlc.catalog.offered_inputs import OFFER_INPUTS
 from mlc.resolve.secret_names import is_secret_key
-from mlc.run.secrets import MASK
+from mlc.run.secrets import MASK, Secrets
 
 if TYPE_CHECKING:
     from mlc.catalog.script import Script
@@ -23,7 +23,7 @@ def public_meta(script: Script) -> Data:
             owner: {name: _masked_input(name, body) for name, body in inputs.items()}
             for owner, inputs in meta[OFFER_INPUTS].items()
         }
-    return dict(_masked_variables(meta))
+    return dict(Secrets().mask(_masked_variables(meta)))
 
 
 def _masked_input(name: str, declared: Data | None) -> Data | None:

@@ -40,6 +40,7 @@ class Pins:
             if not isinstance(given, str):
                 raise UsageError("`--replay_lock` needs a file", hint="write `--replay_lock=FILE`")
             lock = read_lock(os.path.join(session.cwd, os.path.expanduser(given)))
+        lock = session.secrets.to_references(lock)  # mlcrun 0.1.0 left some credentials in it.
         self.locked: Data = lock.get("pins") or {}
         self.checksums = {item["url"]: item["sha256"] for item in lock.get("downloads") or ()}
         self.observed: Data = {}
