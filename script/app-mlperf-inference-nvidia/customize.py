@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import json
-import platform
 import shlex
 from pathlib import Path
 
@@ -10,9 +9,10 @@ from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
 from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.runner.scenario import run_scenario
+from mlc_mlperf.runner.planner import make_plan
+from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.scenario import run_and_export
 from mlc_mlperf.runner.system import ResultMetadata
 
 
@@ -57,25 +57,17 @@ def run(step: mlc.Step) -> dict[str, str]:
         measurements=measurements(config),
         description=json.loads(step.inputs["description"] or "{}"),
     )
-    folder = layout.model_folder(run_plan, step.results_dir, "default", metadata.unofficial_parts)
-    scenario = config.scenario
-    run_scenario(run_plan, scenario, system, folder / scenario.lower(), step, metadata)
-    return {
-        "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
-        "MLC_MLPERF_SUT_NAME": folder.parent.name,
-        "MLC_MLPERF_BATCH_SIZE": str(system.batch_size or ""),
-    }
+    exports = run_and_export(run_plan, config.scenario, system, step.results_dir, step, metadata)
+    del exports["MLC_MLPERF_UNSCORED_DIR"]  # NVIDIA's code scores its own answers
+    return {**exports, "MLC_MLPERF_BATCH_SIZE": str(system.batch_size or "")}
 
 
 def _short_test(step: mlc.Step) -> RunPlan:
-    return RunPlan(
-        model=step.env["MLC_NVIDIA_MODEL"],
-        round=step.env["MLC_NVIDIA_ROUND"],
-        framework="tensorrt",
-        implementation="nvidia",
-        device="cuda",
-        scenarios=[step.env["MLC_NVIDIA_SCENARIO"]],
-        modes=["performance"],
-        query_count=10,
-        hw_name=platform.node(),
-    )
+    env = step.env
+    flags = {
+        "implementation": "nvidia",
+        "model": env["MLC_NVIDIA_MODEL"],
+        "scenario": env["MLC_NVIDIA_SCENARIO"],
+    }
+    variations = ["performance-only", f"r{env['MLC_NVIDIA_ROUND'][1:]}"]
+    return make_plan(Request(flags, variations, step.offers))

@@ -14,7 +14,11 @@ inputs:
   model:
     type: str
     choices: [gptj-99, gptj-99.9, bert-99, bert-99.9, resnet50]
+    as_variation: true
     description: The benchmark; by default the family's first
+  implementation: {choices: [nvidia], default: nvidia, as_variation: true, description: For rows}
+  framework: {choices: [tensorrt], default: tensorrt, as_variation: true, description: For rows}
+  device: {choices: [cuda], default: cuda, as_variation: true, description: For rows}
   scenario:
     type: str
     choices: [Offline, Server, SingleStream, MultiStream]
@@ -64,9 +68,14 @@ deps:
     gpu_name: <<<MLC_GPU_NAME>>>
     num_gpus: <<<MLC_GPU_COUNT>>>
     row: <<<MLC_MLPERF_BATCH_SIZE>>>
+    mlcflow_row: <<<MLC_MLPERF_LOADGEN_MAX_BATCHSIZE>>>
     row_before_v5: <<<MLC_MLPERF_BATCH_SIZE_BEFORE_V5>>>
     row_note: <<<MLC_MLPERF_BATCH_SIZE_NOTE>>>
     presets: <<<MLC_MLPERF_BATCH_SIZE_PRESETS>>>
+    default_row: <<<MLC_NVIDIA_ROW>>>
+    default_row_before_v5: <<<MLC_NVIDIA_ROW_BEFORE_V5>>>
+    default_row_note: <<<MLC_NVIDIA_ROW_NOTE>>>
+    default_presets: <<<MLC_NVIDIA_ROW_PRESETS>>>
   - tags: get,git,repo,_no-recurse-submodules
     names: [nvidia-source]
     url: <<<MLC_NVIDIA_REPOSITORY>>>
@@ -111,7 +120,9 @@ deps:
     listed: <<<MLC_NVIDIA_SYSTEM_LISTED>>>
     workload: <<<MLC_NVIDIA_WORKLOAD>>>
 new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_BATCH_SIZE]
+reads_env: [MLC_NVIDIA_*]
 
+rows_from: [run-mlperf-inference]
 variations:
   gptj: {group: family, env: {MLC_NVIDIA_FAMILY: gptj, MLC_NVIDIA_TENSORRT_LLM: "yes"}}
   bert: {group: family, env: {MLC_NVIDIA_FAMILY: bert}}
@@ -124,42 +135,42 @@ variations:
 
   # Default batch sizes by memory tier in GiB, as the community library (mlperf-automations) has
   # them. A card with no row takes the nearest below. BEFORE_V5 is for NVIDIA's v4 code, and 0
-  # leaves the size to NVIDIA's config.
-  gpu_memory.16,gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE: 4}}
-  gpu_memory.24,gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE: 7}}
-  gpu_memory.32,gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE: 8}}
-  gpu_memory.40,gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE: 10}}
-  gpu_memory.48,gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE: 14}}
-  gpu_memory.80,gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE: 80, MLC_MLPERF_BATCH_SIZE_BEFORE_V5: 32}}
+  # leaves the size to NVIDIA's config. A user's row sets MLC_MLPERF_BATCH_SIZE, which beats these.
+  gpu_memory.16,gptj,offline: {env: {MLC_NVIDIA_ROW: 4}}
+  gpu_memory.24,gptj,offline: {env: {MLC_NVIDIA_ROW: 7}}
+  gpu_memory.32,gptj,offline: {env: {MLC_NVIDIA_ROW: 8}}
+  gpu_memory.40,gptj,offline: {env: {MLC_NVIDIA_ROW: 10}}
+  gpu_memory.48,gptj,offline: {env: {MLC_NVIDIA_ROW: 14}}
+  gpu_memory.80,gptj,offline: {env: {MLC_NVIDIA_ROW: 80, MLC_NVIDIA_ROW_BEFORE_V5: 32}}
   gpu_memory.96,gptj,offline:
     env:
-      MLC_MLPERF_BATCH_SIZE: 80
-      MLC_MLPERF_BATCH_SIZE_BEFORE_V5: 32
-      MLC_MLPERF_BATCH_SIZE_NOTE: &from-80 by GPU memory; gpu_memory.96 starts from the 80 values, untuned
+      MLC_NVIDIA_ROW: 80
+      MLC_NVIDIA_ROW_BEFORE_V5: 32
+      MLC_NVIDIA_ROW_NOTE: &from-80 by GPU memory; gpu_memory.96 starts from the 80 values, untuned
 
-  gpu_memory.8,bert,offline: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.16,bert,offline: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.24,bert,offline: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.32,bert,offline: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.40,bert,offline: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.48,bert,offline: {env: {MLC_MLPERF_BATCH_SIZE: 1024}}
-  gpu_memory.80,bert,server: {env: {MLC_MLPERF_BATCH_SIZE: 64}}
-  gpu_memory.96,bert,server: {env: {MLC_MLPERF_BATCH_SIZE: 64, MLC_MLPERF_BATCH_SIZE_NOTE: *from-80}}
+  gpu_memory.8,bert,offline: {env: {MLC_NVIDIA_ROW: 256}}
+  gpu_memory.16,bert,offline: {env: {MLC_NVIDIA_ROW: 256}}
+  gpu_memory.24,bert,offline: {env: {MLC_NVIDIA_ROW: 256}}
+  gpu_memory.32,bert,offline: {env: {MLC_NVIDIA_ROW: 256}}
+  gpu_memory.40,bert,offline: {env: {MLC_NVIDIA_ROW: 256}}
+  gpu_memory.48,bert,offline: {env: {MLC_NVIDIA_ROW: 1024}}
+  gpu_memory.80,bert,server: {env: {MLC_NVIDIA_ROW: 64}}
+  gpu_memory.96,bert,server: {env: {MLC_NVIDIA_ROW: 64, MLC_NVIDIA_ROW_NOTE: *from-80}}
 
-  gpu_memory.8,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 64, MLC_MLPERF_BATCH_SIZE_BEFORE_V5: 0}}
-  gpu_memory.16,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 1024}}
-  gpu_memory.24,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 64}}
-  gpu_memory.32,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 2048}}
-  gpu_memory.40,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 2048}}
-  gpu_memory.48,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 2048}}
-  gpu_memory.80,resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE: 2048}}
+  gpu_memory.8,resnet50,offline: {env: {MLC_NVIDIA_ROW: 64, MLC_NVIDIA_ROW_BEFORE_V5: 0}}
+  gpu_memory.16,resnet50,offline: {env: {MLC_NVIDIA_ROW: 1024}}
+  gpu_memory.24,resnet50,offline: {env: {MLC_NVIDIA_ROW: 64}}
+  gpu_memory.32,resnet50,offline: {env: {MLC_NVIDIA_ROW: 2048}}
+  gpu_memory.40,resnet50,offline: {env: {MLC_NVIDIA_ROW: 2048}}
+  gpu_memory.48,resnet50,offline: {env: {MLC_NVIDIA_ROW: 2048}}
+  gpu_memory.80,resnet50,offline: {env: {MLC_NVIDIA_ROW: 2048}}
   gpu_memory.96,resnet50,offline:
-    env: {MLC_MLPERF_BATCH_SIZE: 2048, MLC_MLPERF_BATCH_SIZE_NOTE: *from-80}
+    env: {MLC_NVIDIA_ROW: 2048, MLC_NVIDIA_ROW_NOTE: *from-80}
 
   # Cards that are known by name, whatever their memory.
-  gptj,offline: {env: {MLC_MLPERF_BATCH_SIZE_PRESETS: rtx_4090=7}}
-  gptj,server: {env: {MLC_MLPERF_BATCH_SIZE_PRESETS: rtx_4090=7}}
-  bert,offline: {env: {MLC_MLPERF_BATCH_SIZE_PRESETS: rtx_4090=256 a100=256 l4=16 t4=256}}
-  bert,server: {env: {MLC_MLPERF_BATCH_SIZE_PRESETS: rtx_4090=256 l4=16 t4=4}}
-  resnet50,offline: {env: {MLC_MLPERF_BATCH_SIZE_PRESETS: rtx_4090=64 a100=2048 l4=32 t4=256}}
-  resnet50,server: {env: {MLC_MLPERF_BATCH_SIZE_PRESETS: rtx_4090=32 l4=16 t4=26}}
+  gptj,offline: {env: {MLC_NVIDIA_ROW_PRESETS: rtx_4090=7}}
+  gptj,server: {env: {MLC_NVIDIA_ROW_PRESETS: rtx_4090=7}}
+  bert,offline: {env: {MLC_NVIDIA_ROW_PRESETS: rtx_4090=256 a100=256 l4=16 t4=256}}
+  bert,server: {env: {MLC_NVIDIA_ROW_PRESETS: rtx_4090=256 l4=16 t4=4}}
+  resnet50,offline: {env: {MLC_NVIDIA_ROW_PRESETS: rtx_4090=64 a100=2048 l4=32 t4=256}}
+  resnet50,server: {env: {MLC_NVIDIA_ROW_PRESETS: rtx_4090=32 l4=16 t4=26}}

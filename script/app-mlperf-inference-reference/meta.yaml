@@ -14,6 +14,13 @@ inputs:
     required: true
     choices: [Offline, Server, SingleStream, MultiStream]
     description: Which of the plan's scenarios to run
+  model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark, for rows"}
+  implementation:
+    choices_from: mlperf-implementation
+    as_variation: true
+    description: The implementation, for rows
+  framework: {choices_from: mlperf-backend, as_variation: true, description: "The backend, for rows"}
+  device: {choices_from: mlperf-device, as_variation: true, description: "The device, for rows"}
   model_info: {description: "The model, as `get,mlperf,inference-model` exports it"}
   converted_model: {description: "Its form for the framework, if it had to be converted"}
   dataset_info: {description: "The data set, as `get,mlperf,inference-dataset` exports it"}
@@ -21,62 +28,26 @@ inputs:
   packages: {description: "That Python's packages and their versions, as JSON"}
   loadgen: {description: The folder that holds the round's LoadGen}
   description: {description: "The system's description, as JSON"}
-  num_gpus: {type: int, min: 1, description: One worker process runs on each GPU}
-  gpu_memory: {type: float, description: "Each GPU's memory in GiB, which the weights must fit in"}
+  num_gpus: {type: int, min: 1, description: How many cards the run uses}
+  gpu_memory: {type: float, description: "Each card's memory in GiB"}
   num_workers: {type: int, min: 1, description: Worker processes on the CPU}
 post_deps:
   - tags: process,mlperf,accuracy
     result_dir: <<<MLC_MLPERF_UNSCORED_DIR>>>
     enable_if_env: {MLC_MLPERF_UNSCORED_DIR: ["on"]}
 new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_UNSCORED_DIR]
+reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_LOADGEN_MAX_BATCHSIZE, MLC_MLPERF_BATCH_SIZE_NOTE]
 
+# A row in an `extends` file sets the batch size, as `gpu_memory.96,cuda,gptj-99` might.
+rows_from: [run-mlperf-inference]
 variations:
-  gptj: {group: model}
-  llama3_1-8b: {group: model}
-  bert: {group: model}
-  resnet50: {group: model}
   offline: {group: scenario}
   server: {group: scenario}
   singlestream: {group: scenario}
   multistream: {group: scenario}
-
-  # Default batch sizes on a GPU, worked out from the official models' sizes and not measured.
-  # One that turns out too large is halved. A row may also name a scenario.
-  gpu_memory.8,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 1}}
-  gpu_memory.16,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 1}}
-  gpu_memory.24,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 2}}
-  gpu_memory.32,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 3}}
-  gpu_memory.40,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 5}}
-  gpu_memory.48,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 6}}
-  gpu_memory.80,gptj: {env: {MLC_MLPERF_BATCH_SIZE: 12}}
-  gpu_memory.96,gptj:
-    env:
-      MLC_MLPERF_BATCH_SIZE: 12
-      MLC_MLPERF_BATCH_SIZE_NOTE: &untuned starts from the 80 GiB values; more may fit
-
-  gpu_memory.8,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 1}}
-  gpu_memory.16,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 1}}
-  gpu_memory.24,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 4}}
-  gpu_memory.32,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 12}}
-  gpu_memory.40,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 16}}
-  gpu_memory.48,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 24}}
-  gpu_memory.80,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 48}}
-  gpu_memory.96,llama3_1-8b: {env: {MLC_MLPERF_BATCH_SIZE: 48, MLC_MLPERF_BATCH_SIZE_NOTE: *untuned}}
-
-  gpu_memory.8,bert: {env: {MLC_MLPERF_BATCH_SIZE: 16}}
-  gpu_memory.16,bert: {env: {MLC_MLPERF_BATCH_SIZE: 32}}
-  gpu_memory.24,bert: {env: {MLC_MLPERF_BATCH_SIZE: 64}}
-  gpu_memory.32,bert: {env: {MLC_MLPERF_BATCH_SIZE: 64}}
-  gpu_memory.40,bert: {env: {MLC_MLPERF_BATCH_SIZE: 128}}
-  gpu_memory.48,bert: {env: {MLC_MLPERF_BATCH_SIZE: 128}}
-  gpu_memory.80,bert: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.96,bert: {env: {MLC_MLPERF_BATCH_SIZE: 256, MLC_MLPERF_BATCH_SIZE_NOTE: *untuned}}
-
-  gpu_memory.8,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 64}}
-  gpu_memory.16,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 128}}
-  gpu_memory.24,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.32,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 256}}
-  gpu_memory.40,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 512}}
-  gpu_memory.48,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 512}}
-  gpu_memory.80,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 1024}}
-  gpu_memory.96,resnet50: {env: {MLC_MLPERF_BATCH_SIZE: 1024, MLC_MLPERF_BATCH_SIZE_NOTE: *untuned}}
+  gpu_memory.8: {description: "The smallest tier, so that every card has one"}
+  # A row may name one of these families in place of a benchmark.
+  gptj: {group: model}
+  llama3_1-8b: {group: model}
+  bert: {group: model}
+  resnet50: {group: model}

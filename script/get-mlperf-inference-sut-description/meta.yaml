@@ -19,9 +19,8 @@ inputs:
   device:
     type: str
     env: MLC_SUT_DEVICE
-    choices: [cpu, cuda]
-    value_aliases: {gpu: cuda}
-    description: With cpu, the GPUs are left out because the run does not use them
+    choices_from: mlperf-device
+    description: Describe this device's cards, and with cpu none; by default NVIDIA's
   output:
     type: output
     description: The file or folder to write to; values that it has are kept (default is the home's results)
@@ -32,5 +31,11 @@ inputs:
 deps:
   - tags: detect,cpu
   - tags: detect,gpu
-    skip_if_env: {MLC_SUT_DEVICE: [cpu]}
+    skip_if_env: {MLC_SUT_DEVICE: ["on"]}
+  - offer: device
+    as: MLC_DEVICE
+  - tags: detect,gpu
+    cards: <<<MLC_DEVICE_CARDS>>>
+    listed_by: <<<MLC_DEVICE_FOLDER>>>
+    enable_if_env: {MLC_DEVICE_CARDS: ["on"]}
 new_env_keys: [MLC_SUT_META, MLC_SUT_META_PATH, MLC_HW_NAME]

@@ -5,7 +5,7 @@ from mlc_mlperf.runner.request import Request
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    request = Request.from_json(step.inputs["request"], step.user_dir)
+    request = Request.from_json(step.inputs["request"], step.offers, step.user_dir)
     plan = make_plan(request)
     for note in filter(None, [provenance.forecast(plan), *request.notes]):
         step.note(note)

@@ -25,11 +25,12 @@ def run(step: mlc.Step) -> dict[str, str]:
     round_name = f"v{round_tag[1:].removesuffix('-dev')}"
     code, branch = releases.release_for(round_tag, family)
 
-    rows = batch.Rows(
-        *(step.inputs[n] or "" for n in ("row", "row_before_v5", "row_note", "presets"))
-    )
+    names = ("row", "row_before_v5", "row_note", "presets")
+    users = batch.Rows(*(step.inputs[name] or "" for name in names))
+    users = users._replace(size=users.size or step.inputs["mlcflow_row"] or "")
+    built_in = batch.Rows(*(step.inputs[f"default_{name}"] or "" for name in names))
     size = batch.choose(
-        asked["batch_size"], rows, scenario=scenario, code=code.version, gpu_name=gpu
+        asked["batch_size"], users, built_in, scenario=scenario, code=code.version, gpu_name=gpu
     )
     work = config.HarnessConfig(
         code=code.version,

@@ -12,8 +12,13 @@ inputs:
   scenario: {type: str, required: true, description: The scenario}
   gpu_name: {type: str, required: true, description: The GPU's name}
   num_gpus: {type: int, required: true, description: How many GPUs there are}
-  row: {type: str, description: The batch size of the row that applies}
+  row: {type: str, description: The batch size of the user's row that applies}
+  mlcflow_row: {type: str, description: The same under mlcflow's name}
   row_before_v5: {type: str, description: That row's batch size for NVIDIA's v4 code}
   row_note: {type: str, description: What that row says of itself}
   presets: {type: str, description: "Batch sizes by the GPU's name, such as `l4=16 t4=256`"}
+  default_row: {type: str, description: The batch size of the built-in row that applies}
+  default_row_before_v5: {type: str, description: That row's batch size for NVIDIA's v4 code}
+  default_row_note: {type: str, description: What that row says of itself}
+  default_presets: {type: str, description: The built-in batch sizes by the GPU's name}
 new_env_keys: [MLC_NVIDIA_*]

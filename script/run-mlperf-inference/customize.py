@@ -24,8 +24,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
     lines = table.render(chosen, results, official=not verdict)
     lines += [f"Results: {folder / scenario.lower()}" for scenario in chosen.scenarios]
-    if chosen.trial and verdict:
-        downloads = outline.official_downloads(chosen)
+    if chosen.trial and verdict and (downloads := outline.official_downloads(chosen)):
         sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in downloads)
         given = {name: step.inputs[name] for name in step.given}
         lines += [f"The official run downloads {sizes}:"]

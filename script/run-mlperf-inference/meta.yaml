@@ -6,33 +6,32 @@ name: Run an MLPerf Inference benchmark, from set-up to scored results or a chec
 tags: [run, mlperf, inference, run-mlperf, run-mlperf-inference, generate-run-cmds, mlcommons]
 sealed: true
 preferred: true
-yields_to_repo: {implementation: [nvidia]}
 
 inputs:
   # What to run
   model:
     default: resnet50
     env: MLC_MLPERF_MODEL
-    choices: [resnet50, bert-99, bert-99.9, gptj-99, gptj-99.9, llama3_1-8b, llama3_1-8b-edge]
-    value_aliases: {resnet: resnet50, llama3.1-8b: llama3_1-8b, llama3.1-8b-edge: llama3_1-8b-edge}
+    choices_from: mlperf-benchmark
+    as_variation: true
     description: The benchmark; `-99` and `-99.9` are the share of the reference accuracy to reach
   implementation:
     default: reference
     env: MLC_MLPERF_IMPLEMENTATION
-    choices: [reference, nvidia]
-    value_aliases: {python: reference, mlcommons-python: reference, mlcrun: reference, nvidia-original: nvidia}
+    choices_from: mlperf-implementation
+    as_variation: true
     description: Whose harness runs the model
   framework:
     env: MLC_MLPERF_BACKEND
     aliases: [backend]
-    choices: [pytorch, onnxruntime, openvino, tf, tensorrt]
-    value_aliases: {tensorflow: tf, torch: pytorch}
-    description: What computes the model; by default onnxruntime for resnet50, else pytorch
+    choices_from: mlperf-backend
+    as_variation: true
+    description: What computes the model; by default the benchmark's choice, as `mlcr list-mlperf` shows
   device:
     env: MLC_MLPERF_DEVICE
-    choices: [cpu, cuda]
-    value_aliases: {gpu: cuda}
-    description: Where it runs; by default cpu, or cuda for NVIDIA's implementation
+    choices_from: mlperf-device
+    as_variation: true
+    description: Where it runs; by default the first that the backend or the implementation names
   scenario:
     env: MLC_MLPERF_LOADGEN_SCENARIO
     choices: [Offline, Server, SingleStream, MultiStream]
@@ -70,7 +69,7 @@ inputs:
     description: A folder or vocab.txt for a `--checkpoint` that is one file
   derived:
     type: bool
-    description: Declare that `--checkpoint` is derived from the official one, as by quantisation
+    description: Declare that a model which mlcrun cannot check is MLPerf's, or derived from it as by quantisation
   dataset:
     type: path
     aliases: [imagenet_path]
@@ -116,11 +115,6 @@ inputs:
     env: MLC_MLPERF_LOADGEN_MAX_BATCHSIZE
     aliases: [gpu_batch_size]
     description: The most samples in one call of the model; beats any GPU's default
-  beam_size:
-    type: int
-    min: 1
-    env: GPTJ_BEAM_SIZE
-    description: GPT-J's beams; 1 in a trial, and otherwise 4, as the closed division demands
   precision:
     env: MLC_MLPERF_MODEL_PRECISION
     choices: [float32, float16, bfloat16, int8]
@@ -145,22 +139,6 @@ inputs:
   gpu_name: {description: "The GPU's name, in place of what is detected"}
   python:
     description: Use this interpreter's environment as it is, and install nothing into it
-
-  # NVIDIA's harness
-  gpu_copy_streams: {type: int, min: 1, description: "NVIDIA: CUDA streams that copy data"}
-  gpu_inference_streams: {type: int, min: 1, description: "NVIDIA: CUDA streams that run the engine"}
-  workspace_size: {type: int, min: 1, description: "NVIDIA: bytes for TensorRT's workspace"}
-  deque_timeout_usec: {type: int, min: 0, description: "NVIDIA: how long a batch waits to fill"}
-  num_sort_segments: {type: int, min: 1, description: "NVIDIA: segments that samples are sorted in"}
-  use_graphs: {type: bool, description: "NVIDIA: use CUDA graphs"}
-  use_deque_limit: {type: bool, description: "NVIDIA: limit how many samples are taken from the queue"}
-  use_cuda_thread_per_device: {type: bool, description: "NVIDIA: give each GPU a thread"}
-  run_infer_on_copy_streams: {type: bool, description: "NVIDIA: run the engine on the copy streams"}
-  start_from_device: {type: bool, description: "NVIDIA: inputs start in GPU memory"}
-  devices: {description: "NVIDIA: the GPUs to use, such as `0,1`"}
-  nvidia_system_name: {description: "NVIDIA: this system's name in their configurations"}
-  extra_run_options: {description: "NVIDIA: further options for RUN_ARGS"}
-  scratch_path: {type: output, description: "NVIDIA: the folder for models and data (MLPERF_SCRATCH_PATH)"}
 
   # Results
   results_dir:
@@ -190,6 +168,8 @@ inputs:
 
 no_effect_inputs: [use_model_from_host, use_dataset_from_host, pip_loadgen]
 no_effect_env: [MLC_DETERMINE_MEMORY_CONFIGURATION]
+# The scripts of the scenarios take this one's rows, and read these from them.
+reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_BATCH_SIZE_*]
 
 variations:
   trial: {description: A small stand-in model and data; the default in test mode}
@@ -209,6 +189,7 @@ variations:
   gpu_memory.#:
     env: {MLC_MLPERF_GPU_MEMORY: "#"}
     description: The same as `--gpu_memory`
+  gpu_memory.1: {description: "The smallest tier, so that a row for a large card refuses no other"}
 
   r4.1: {group: round}
   r4.1-dev: {group: round}
@@ -222,64 +203,85 @@ variations:
   r6.1-dev: {group: round}
 
 deps:
+  - tags: choose,mlperf,plugins
+    pass_request: request
   - tags: plan,mlperf,inference
     pass_request: request
   - tags: detect,os
   - tags: detect,cpu
+  - offer: device
+    as: MLC_DEVICE
   - tags: detect,gpu
     required: true
+    kind: <<<MLC_MLPERF_CARD>>>
+    cards: <<<MLC_DEVICE_CARDS>>>
+    problem: <<<MLC_DEVICE_PROBLEM>>>
+    listed_by: <<<MLC_DEVICE_FOLDER>>>
     gpu_memory: <<<MLC_MLPERF_GPU_MEMORY>>>
     pass_inputs: [gpu_name, num_gpus]
-    enable_if_env: {MLC_MLPERF_DEVICE: [cuda]}
+    enable_if_env: {MLC_MLPERF_CARD: ["on"]}
+  - offer: model
+  - offer: framework
 
-  # What the reference implementation needs. NVIDIA's fetches its own.
+  # What the implementation asks for.
   - tags: get,mlperf,inference-dataset
     names: [dataset]
     model: <<<MLC_MLPERF_MODEL>>>
     trial: <<<MLC_MLPERF_TRIAL>>>
     short: <<<MLC_MLPERF_SHORT>>>
     pass_inputs: [dataset, mirror, python]
-    enable_if_env: &reference {MLC_MLPERF_IMPLEMENTATION: [reference]}
+    pass_offer_inputs: [model]
+    enable_if_env: {MLC_MLPERF_FETCHES_DATASET: ["yes"]}
   - tags: get,mlperf,inference-model
     names: [ml-model]
     model: <<<MLC_MLPERF_MODEL>>>
-    framework: <<<MLC_MLPERF_BACKEND>>>
+    framework: <<<MLC_MLPERF_MODEL_BACKEND>>>
     precision: <<<MLC_MLPERF_CHECKPOINT_PRECISION>>>
     trial: <<<MLC_MLPERF_TRIAL>>>
     checkpoint: <<<MLC_MLPERF_CHECKPOINT>>>
     pass_inputs: [tokenizer, derived, mirror, hf_token]
-    enable_if_env: *reference
+    enable_if_env: {MLC_MLPERF_FETCHES_MODEL: ["yes"]}
   - tags: get,python-env
     names: [python-env]
     sets: <<<MLC_MLPERF_PACKAGE_SETS>>>
-    device: <<<MLC_MLPERF_DEVICE>>>
+    packages: <<<MLC_MLPERF_PACKAGE_PIP>>>
+    device: <<<MLC_MLPERF_DEVICE_BUILD>>>
     pass_inputs: [python]
-    enable_if_env: *reference
+    enable_if_env: {MLC_MLPERF_NEEDS_PYTHON: ["yes"]}
   - tags: get,loadgen
     names: [loadgen, inference-src-loadgen]
     version: <<<MLC_MLPERF_LOADGEN_RELEASE>>>
     pass_inputs: [python]
-    enable_if_env: *reference
+    enable_if_env: {MLC_MLPERF_NEEDS_LOADGEN: ["yes"]}
   - tags: convert,mlperf,inference-model
     model: <<<MLC_MLPERF_MODEL>>>
-    framework: <<<MLC_MLPERF_BACKEND>>>
+    framework: <<<MLC_MLPERF_MODEL_BACKEND>>>
     checkpoint: <<<MLC_ML_MODEL_PATH>>>
     sets: <<<MLC_MLPERF_CONVERTER_SETS>>>
+    packages: <<<MLC_MLPERF_CONVERTER_PIP>>>
     pass_inputs: [python]
+    pass_offer_inputs: [framework]
     enable_if_env: {MLC_MLPERF_CONVERTS: ["yes"]}
 
   - tags: get,mlperf,sut,description
     hw_name: <<<MLC_HW_NAME>>>
-    framework: <<<MLC_MLPERF_BACKEND>>>
+    framework: <<<MLC_MLPERF_FRAMEWORK>>>
     device: <<<MLC_MLPERF_DEVICE>>>
+    pass_offer_inputs: [device]
     save: false
 
-  - tags: app,mlperf,inference,reference,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>
+  # Each scenario, on mlcrun's harness, on an implementation's command, or on NVIDIA's code.
+  - &scenario
+    tags: app,mlperf,inference,reference,_<<<MLC_MLPERF_FAMILY_VARIATION>>>,_<<<MLC_SCENARIO>>>
     names: [reference-inference, mlperf-inference-implementation]
     for_each: &scenarios {MLC_SCENARIO: MLC_MLPERF_LOADGEN_SCENARIOS}
     update_tags_from_env_with_prefix: {_gpu_memory.: [MLC_GPU_MEMORY_TIER]}
     plan: <<<MLC_MLPERF_PLAN>>>
     scenario: <<<MLC_SCENARIO>>>
+    model: <<<MLC_MLPERF_MODEL>>>
+    implementation: <<<MLC_MLPERF_IMPLEMENTATION>>>
+    framework: <<<MLC_MLPERF_BACKEND>>>
+    device: <<<MLC_MLPERF_DEVICE>>>
     model_info: <<<MLC_ML_MODEL_INFO>>>
     converted_model: <<<MLC_ML_MODEL_CONVERTED_PATH>>>
     dataset_info: <<<MLC_DATASET_INFO>>>
@@ -290,7 +292,12 @@ deps:
     num_gpus: <<<MLC_GPU_COUNT>>>
     gpu_memory: <<<MLC_GPU_MEMORY_GIB>>>
     pass_inputs: [num_workers]
-    enable_if_env: *reference
+    pass_offer_inputs: [model, implementation, framework, device]
+    enable_if_env: {MLC_MLPERF_RUNNER: [reference]}
+  - <<: *scenario
+    tags: app,mlperf,inference,program,_<<<MLC_SCENARIO>>>
+    names: [mlperf-inference-implementation]
+    enable_if_env: {MLC_MLPERF_RUNNER: [program]}
   - tags: app,mlperf,inference,nvidia,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>,_gpu_memory.<<<MLC_GPU_MEMORY_TIER>>>
     names: [nvidia-inference, mlperf-inference-implementation]
     for_each: *scenarios
@@ -302,7 +309,7 @@ deps:
     gpu_memory: <<<MLC_MLPERF_GPU_MEMORY>>>
     description: <<<MLC_SUT_META>>>
     pass_inputs: true
-    enable_if_env: {MLC_MLPERF_IMPLEMENTATION: [nvidia]}
+    enable_if_env: {MLC_MLPERF_RUNNER: [nvidia]}
 
   - tags: generate,mlperf,inference,submission
     names: [submission-generator]

@@ -22,15 +22,19 @@ class Rows(NamedTuple):
     presets: str = ""  # such as `rtx_4090=256 l4=16`
 
 
-def choose(given: int | None, rows: Rows, *, scenario: str, code: str, gpu_name: str) -> Batch:
+def choose(given: int | None, *tables: Rows, scenario: str, code: str, gpu_name: str) -> Batch:
+    """The first of `tables` that has anything for this card decides."""
     if given:
         return Batch(given, "given")
-    for preset, _, size in (row.partition("=") for row in rows.presets.split()):
-        if _words(preset) in _words(gpu_name):
-            return Batch(_count(size), f"the `{preset}` preset")
-    size = rows.size_before_v5 if code < "v5.0" and rows.size_before_v5 else rows.size
-    if size and _count(size):
-        return Batch(_count(size), rows.note or "by GPU memory")
+    for rows in tables:
+        for preset, _, size in (row.partition("=") for row in rows.presets.split()):
+            if _words(preset) in _words(gpu_name):
+                return Batch(_count(size), f"the `{preset}` preset")
+        size = rows.size_before_v5 if code < "v5.0" and rows.size_before_v5 else rows.size
+        if size and _count(size):
+            return Batch(_count(size), rows.note or "by GPU memory")
+        if size:
+            break
     if scenario == "SingleStream":
         return Batch(1, "one sample at a time")
     return Batch(0, "no row applies")

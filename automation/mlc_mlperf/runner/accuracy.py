@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf import logs, rounds
+from mlc_mlperf import logs, rounds, stored
 from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.submission.names import SCORES
 
+TASK_SCORES = "mlcrun-scores.json"  # beside accuracy.txt
 METRIC_NAMES = {
     "acc": "top1",
     "F1": "f1",
@@ -24,9 +26,14 @@ METRIC_NAMES = {
 
 def read_scores(plan: RunPlan, accuracy_txt: Path) -> dict[str, float]:
     """The scores that the round judges, by the checker's names and read as it reads them."""
-    text = accuracy_txt.read_text(encoding="utf-8-sig")
+    text = accuracy_txt.read_text(encoding="utf-8-sig", errors="replace")
     found = rounds.load_round(plan.round).metrics_in(text, plan.rules.accuracy_min)
     return {name: float(digits) for name, digits in found}
+
+
+def shown_scores(plan: RunPlan, folder: Path) -> dict[str, float]:
+    """Those that the round judges, or else all that the task gave, under its own names."""
+    return read_scores(plan, folder / SCORES) or stored.load(folder / TASK_SCORES).get("scores", {})
 
 
 def score_text(score: float) -> str:

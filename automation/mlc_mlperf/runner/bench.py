@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from mlc_mlperf.runner import conf
+from mlc_mlperf.runner import conf, outside_plugins
+from mlc_mlperf.runner.own_rules import loadgen_settings
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
 from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
@@ -21,6 +23,12 @@ class Bench:
     reporter: Reporter
     verdict: str  # marks each file of an unofficial run
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A finished run is shown again for as long as these stay equal."""
+        outside = outside_plugins.identities(self.plan)
+        return {**self.system.settings, **({"plug-ins": outside} if outside else {})}
+
     def run(
         self,
         name: str,
@@ -32,6 +40,8 @@ class Bench:
         folder.mkdir(parents=True, exist_ok=True)
         user_conf, audit_config = folder / "user.conf", None
         model = self.plan.benchmark.loadgen_name
+        if not self.plan.is_in_round:
+            settings = {**loadgen_settings(self.plan.rules, self.scenario), **settings}
         user_conf.write_text(conf.conf_text(model, self.scenario, settings, self.verdict), "utf-8")
         if audit is not None:
             audit_config = folder / "audit.config"

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import job
+from mlc_mlperf.harness.workload import SECRET_PREFIX
 from mlc_mlperf.runner.system import Reporter
 
 
@@ -56,6 +57,7 @@ class Child:
     python: str
     loadgen: str = ""  # a folder for PYTHONPATH
     users_python: bool = False
+    secrets: Mapping[str, str] = field(default_factory=dict)  # by a plug-in's flag
 
     def run(self, work: job.Job, label: str, console: Path | None = None) -> job.Outcome:
         """`console` also gets the harness's output."""
@@ -81,6 +83,7 @@ class Child:
 
     def module(self, name: str, args: list[str], label: str, console: Path | None = None) -> None:
         env = environment(self.step, self.users_python, self.loadgen)
+        env |= {SECRET_PREFIX + flag.upper(): value for flag, value in self.secrets.items()}
         with ExitStack() as stack:
             bar = stack.enter_context(self.step.progress(label, None, unit="samples"))
             copy = stack.enter_context(console.open("a", encoding="utf-8")) if console else None

@@ -12,16 +12,35 @@ import struct
 from pathlib import Path
 
 from mlc_mlperf import logs
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.runner import accuracy, conf
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.names import RUN
 
 # Logging responses costs a little, which a Server run near its limit cannot spare.
 SERVER_SHARE = {"TEST01": 0.96, "TEST04": 0.97}
 # Up to these latencies (ms) the operating system's jitter earns a wider tolerance.
 SHORT_LATENCY = {"SingleStream": 0.2, "MultiStream": 1.6}
+JUDGED = ("TEST01", "TEST04", "TEST05", "TEST06")
+
+
+def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
+    """Refuse a test that could only be given a verdict which nothing stands behind."""
+    hint = "add `--compliance=no` with `--division=open`, and run MLCommons' script for that test"
+    if unknown := [test for test in tests if test not in JUDGED]:
+        raise RequestError(
+            f"mlcrun cannot judge {' or '.join(unknown)}, which {plan.model} has in round "
+            f"{plan.round}",
+            hint=hint,
+        )
+    if "TEST06" in tests and not (plan.fetches_model or plan.implementation.end_tokens):
+        raise RequestError(
+            "mlcrun cannot judge TEST06 without the ids that end the model's answers",
+            hint=f"list them as `facts.end_tokens` in {plan.implementation.plugin.meta_path}",
+        )
 
 
 def run_test(bench: Bench, test: str, target: float, folder: Path) -> list[str]:
@@ -105,7 +124,7 @@ def _scores_agree(bench: Bench, full_log: Path, indexes: set[int], folder: Path)
     before, after = scores
     rules = bench.plan.rules
     return not any(
-        rules.test01_drifts(name, before[name], after[name])
+        rules.test01_drifts(name, before.get(name, 0), after.get(name, 0))
         for name in rules.test01_tolerance_percent
     )
 

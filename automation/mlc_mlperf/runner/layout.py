@@ -11,7 +11,6 @@ from pathlib import Path
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner.plan import RunPlan
 
-IMPLEMENTATION_NAMES = {"reference": "mlcrun", "nvidia": "nvidia_original"}
 SHORT = "-short"
 
 
@@ -36,10 +35,11 @@ def check_writable(base: Path) -> None:
 
 def system_fields(plan: RunPlan, framework_version: str) -> dict[str, str]:
     """The parts of the system's name, keyed as mlc-sut-info.json keys them."""
+    implementation, device = plan.implementation, plan.device
     fields = {
         "system_name": plan.hw_name,
-        "implementation": IMPLEMENTATION_NAMES[plan.implementation],
-        "device": "gpu" if plan.device == "cuda" else plan.device,
+        "implementation": implementation.folder_name or implementation.plugin.value,
+        "device": device.folder_name or device.plugin.value,
         "framework": f"{plan.framework}-v{framework_version.partition('+')[0]}",
         "run_config": plan.config,
     }
@@ -75,7 +75,7 @@ def target_file(scenario_folder: Path) -> Path:
 
 
 def _model_name(plan: RunPlan, parts: Sequence[str]) -> str:
-    name = plan.model
+    name = _folder_name(plan.model)
     if parts:
         name += "-trial" if plan.trial else "-unofficial"
     if parts and (plan.checkpoint or plan.dataset):
@@ -83,6 +83,20 @@ def _model_name(plan: RunPlan, parts: Sequence[str]) -> str:
         names = [plan.checkpoint, plan.dataset]
         name += "-" + hashlib.sha256(repr(names).encode()).hexdigest()[:6]
     return name + (SHORT if plan.short else "")
+
+
+def short_name(value: object) -> str:
+    """A flag's value as a part of a folder's name. One that is long or odd becomes its digest."""
+    text = as_text(value)
+    plain = re.fullmatch(r"[\w.-]{1,24}", text, re.ASCII)
+    return text if plain else hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def as_text(value: object) -> str:
+    """As a user would type it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _folder_name(text: str) -> str:

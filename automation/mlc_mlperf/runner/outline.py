@@ -3,28 +3,41 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import replace
 
 from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import sources
-from mlc_mlperf.harness import job
-from mlc_mlperf.runner import provenance, targets
+from mlc_mlperf.plugins.packages import Packages
+from mlc_mlperf.runner import provenance, released, targets
 from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
 
 # Flags that an official run of the same benchmark keeps.
-_CARRIED = ("framework", "device", "scenario", "category", "hw_name", "results_dir", "python")
+_CARRIED = (
+    *("implementation", "framework", "device", "scenario", "category"),
+    *("hw_name", "results_dir", "python"),
+)
 
 
 def exports(plan: RunPlan) -> dict[str, str]:
-    row = plan.benchmark
+    family, pair, device = plan.benchmark.family, plan.pair, plan.device
     # The checker then only warns of what is sure to be too small or too short.
     rehearsal = plan.short or plan.abridged or (plan.trial and not plan.dataset)
-    found = {
+    conversion = pair.conversion if pair and plan.implementation.is_given("model") else None
+    stored_precision = pair and pair.official and pair.official.precision
+    return {
         "MLC_MLPERF_PLAN": plan.to_json(),
-        "MLC_MLPERF_MODEL_FAMILY": row.family,
+        "MLC_MLPERF_RUNNER": plan.implementation.runner,
+        "MLC_MLPERF_MODEL_FAMILY": family,
+        "MLC_MLPERF_FAMILY_VARIATION": family if family in released.FAMILIES else "",
         "MLC_MLPERF_ROUND": plan.round,
         "MLC_MLPERF_LOADGEN_RELEASE": rounds.load_round(plan.round).loadgen,
-        "MLC_MLPERF_BACKEND": plan.framework,
-        "MLC_MLPERF_DEVICE": plan.device,
+        "MLC_MLPERF_FRAMEWORK": plan.framework,
+        "MLC_MLPERF_MODEL_BACKEND": pair.backend.plugin.value if pair else "",
+        "MLC_MLPERF_DEVICE": device.plugin.value,
+        "MLC_MLPERF_DEVICE_BUILD": device.build,
+        "MLC_MLPERF_CARD": (device.card or f"a card for `--device={device.plugin.value}`")
+        if device.has_cards
+        else "",
         "MLC_MLPERF_MODEL_PRECISION": plan.precision,
         "MLC_MLPERF_RUN_STYLE": plan.execution_mode,
         "MLC_MLPERF_SUBMISSION_SYSTEM_TYPE": plan.category,
@@ -34,40 +47,42 @@ def exports(plan: RunPlan) -> dict[str, str]:
         "MLC_MLPERF_SUBMISSION": _yes(plan.submission),
         "MLC_MLPERF_REHEARSAL": _yes(rehearsal),
         "MLC_MLPERF_CHECKPOINT": plan.checkpoint,
+        "MLC_MLPERF_CHECKPOINT_PRECISION": stored_precision or "",
+        "MLC_MLPERF_FETCHES_MODEL": _yes(plan.fetches_model),
+        "MLC_MLPERF_FETCHES_DATASET": _yes(plan.fetches_dataset),
+        "MLC_MLPERF_NEEDS_PYTHON": _yes(plan.needs_python),
+        "MLC_MLPERF_NEEDS_LOADGEN": _yes(plan.needs_loadgen),
+        "MLC_MLPERF_CONVERTS": _yes(conversion is not None),
+        **(conversion or Packages()).exports("MLC_MLPERF_CONVERTER"),
         "MLC_HW_NAME": plan.hw_name,
-    }
-    if plan.implementation != "reference":
-        return found
-    official = row.checkpoint(plan.framework, plan.precision).address
-    source = plan.checkpoint or (row.trial_model.source if plan.trial else official)
-    converts = job.needs_conversion(plan.framework, source)
-    exporter = "" if source.lower().endswith(".onnx") else "pytorch,text,export,"
-    return {
-        **found,
-        "MLC_MLPERF_PACKAGE_SETS": package_sets(row.task, plan.framework),
-        "MLC_MLPERF_CHECKPOINT_PRECISION": "int8" if plan.precision == "int8" else "",
-        "MLC_MLPERF_CONVERTS": _yes(converts),
-        "MLC_MLPERF_CONVERTER_SETS": exporter + plan.framework,
+        **_packages(plan).exports("MLC_MLPERF_PACKAGE"),
     }
 
 
-def package_sets(task: str, framework: str) -> str:
-    return f"{framework},{'image' if task == 'imagenet' else 'text'}"
+def _packages(plan: RunPlan) -> Packages:
+    implementation, benchmark, pair = plan.implementation, plan.benchmark, plan.pair
+    found = Packages()
+    if pair and (implementation.is_own_harness or implementation.backend):
+        found = pair.packages(plan.device.name_in(pair.backend))
+        found += plan.device.requirements.get(pair.backend.name, Packages())
+    elif plan.is_scored_here:
+        found = benchmark.scoring_requirements or benchmark.requirements
+    return found + implementation.requirements
 
 
 def settings(plan: RunPlan) -> dict[str, str]:
-    row = plan.benchmark
-    ours = plan.implementation == "reference"
-    model = row.checkpoint(plan.framework, plan.precision).address if ours else "NVIDIA's download"
-    stand_in = f"{row.trial_model.source} (stand-in)"
-    limit = f", {plan.first_samples}" if plan.sample_limit and ours else ""
+    limit = f", {plan.first_samples}" if plan.sample_limit and plan.fetches_dataset else ""
+    rules = f"round {plan.round}, {plan.division} {plan.category}"
+    system = (plan.implementation.plugin.value, plan.framework, plan.device.plugin.value)
+    outside = [f"{p.name} of {p.repo}" for p in plan.plugins.values() if not p.builtin]
     lines = {
-        "benchmark": f"{plan.model}, round {plan.round}, {plan.division} {plan.category}",
+        "benchmark": f"{plan.model}, {rules if plan.is_in_round else 'in no round'}",
         "kind": provenance.forecast(plan) or "official",
-        "model": plan.checkpoint or (stand_in if plan.trial else model),
-        "data set": (plan.dataset or ("stand-in" if plan.trial else row.dataset.name)) + limit,
-        "system": f"{plan.implementation}, {plan.framework}, {plan.device}, {plan.precision}",
-        "beam size": str(plan.beams) if row.beams else "",
+        "model": plan.checkpoint or _model(plan),
+        "data set": (plan.dataset or _dataset(plan)) + limit,
+        "system": ", ".join([*system, plan.precision]),
+        "plug-ins": ", ".join(outside),
+        "beam size": str(plan.beams) if plan.benchmark.beams else "",
         "threads": str(plan.threads or ""),
         "scenarios": ", ".join(plan.scenarios),
         "runs": ", ".join([*plan.modes, *plan.compliance, *["submission"] * plan.submission]),
@@ -81,6 +96,23 @@ def settings(plan: RunPlan) -> dict[str, str]:
     return {name: value for name, value in lines.items() if value}
 
 
+def _model(plan: RunPlan) -> str:
+    if plan.is_remote:
+        return "the server's"
+    if not (plan.fetches_model and plan.pair and plan.implementation.is_given("model")):
+        return "the implementation's own"
+    if plan.trial and plan.benchmark.trial:
+        return f"{plan.benchmark.trial.model.source} (stand-in)"
+    return plan.pair.official.address if plan.pair.official else ""
+
+
+def _dataset(plan: RunPlan) -> str:
+    if not plan.fetches_dataset:
+        return "the implementation's own"
+    official = plan.benchmark.dataset
+    return official.name if official and not plan.trial else "stand-in"
+
+
 def official_command(plan: RunPlan, given: dict[str, object]) -> str:
     flags = [f"--{name}={given[name]}" for name in _CARRIED if name in given]
     tags = f"run-mlperf,inference,_full,_r{plan.round[1:]}"
@@ -89,10 +121,13 @@ def official_command(plan: RunPlan, given: dict[str, object]) -> str:
 
 
 def official_downloads(plan: RunPlan) -> list[tuple[str, int]]:
-    row = plan.benchmark
-    data = sum(source.size for source in sources.dataset_files(row.dataset, short=False))
-    model = row.checkpoint(plan.framework, plan.precision).origin
-    return [("the checkpoint", model.size), (row.dataset.name, data)]
+    """Empty unless mlcrun would fetch both MLPerf's model and its data."""
+    dataset = plan.benchmark.dataset
+    model = plan.pair and replace(plan.pair, trial=False, checkpoint="").official
+    if plan.benchmark.own or not (dataset and model) or provenance.unverified_files(plan):
+        return []
+    data = sum(source.size for source in sources.dataset_files(dataset, short=False))
+    return [("the checkpoint", model.origin.size), (dataset.name, data)]
 
 
 def _length(plan: RunPlan) -> str:

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
-from mlc_mlperf import benchmarks, rounds
+from mlc_mlperf import rounds
+from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins.backend import Backend
+from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.pairing import Pair
+from mlc_mlperf.runner.device import Device
+from mlc_mlperf.runner.implementation import Implementation
+from mlc_mlperf.runner.own_rules import own_rules
 
 PERFORMANCE = "performance"
 ACCURACY = "accuracy"
@@ -17,11 +25,9 @@ FAST_SHARE = 0.2
 class RunPlan:
     """Zero and the empty string stand for "not given" throughout."""
 
-    model: str
+    plugins: dict[str, Plugin]  # the benchmark, implementation, device and perhaps backend
     round: str
     framework: str
-    implementation: str = "reference"
-    device: str = "cpu"
     precision: str = "float32"
     beams: int = 1
     batch_size: int = 0
@@ -41,6 +47,7 @@ class RunPlan:
     short: bool = False
     checkpoint: str = ""  # a path or a hub id
     dataset: str = ""
+    derived: bool = False  # the user vouches for a model that mlcrun cannot check
     sample_limit: int = 0  # only the first N samples are used
 
     execution_mode: str = "test"
@@ -56,13 +63,80 @@ class RunPlan:
     rerun: bool = False
     clean: bool = False
 
-    @property
-    def benchmark(self) -> benchmarks.Benchmark:
-        return benchmarks.benchmark(self.model)
+    @cached_property
+    def benchmark(self) -> Benchmark:
+        return Benchmark.of(self.plugins["benchmark"])
+
+    @cached_property
+    def implementation(self) -> Implementation:
+        return Implementation.of(self.plugins["implementation"])
+
+    @cached_property
+    def device(self) -> Device:
+        return Device.of(self.plugins["device"])
+
+    @cached_property
+    def pair(self) -> Pair | None:
+        """The benchmark on its backend. Another harness has one only to be given files."""
+        if "backend" not in self.plugins:
+            return None
+        backend = Backend.of(self.plugins["backend"])
+        return Pair(self.benchmark, backend, self.trial, self.checkpoint, self.precision)
 
     @property
+    def model(self) -> str:
+        return self.plugins["benchmark"].value
+
+    @cached_property
+    def is_in_round(self) -> bool:
+        return rounds.load_round(self.round).has(self.benchmark.checker_name)
+
+    @cached_property
     def rules(self) -> rounds.Benchmark:
-        return rounds.load_round(self.round).benchmark(self.model)
+        if self.is_in_round:
+            return rounds.load_round(self.round).benchmark(self.benchmark.checker_name)
+        return own_rules(self.benchmark)
+
+    @property
+    def rules_in_any_round(self) -> list[rounds.Benchmark]:
+        """Oldest first."""
+        name = self.benchmark.checker_name
+        return [each.benchmark(name) for each in rounds.all_rounds() if each.has(name)]
+
+    @property
+    def is_scored_here(self) -> bool:
+        return self.implementation.is_scored_by(self.benchmark)
+
+    @property
+    def fetches_model(self) -> bool:
+        """Another harness's answers may need the model's tokenizer to be scored."""
+        wanted = any(map(self.implementation.is_given, ("model", "tokenizer")))
+        wanted = wanted or (self.is_scored_here and self.benchmark.uses_tokenizer)
+        return wanted and bool(self.benchmark.ability)
+
+    @property
+    def fetches_dataset(self) -> bool:
+        wanted = self.implementation.is_given("dataset") or self.is_scored_here
+        return wanted and bool(self.benchmark.ability)
+
+    @property
+    def needs_loadgen(self) -> bool:
+        return any(map(self.implementation.is_given, ("python", "loadgen")))
+
+    @property
+    def needs_python(self) -> bool:
+        return self.needs_loadgen or self.is_scored_here
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the model runs on a machine that mlcrun cannot see."""
+        return bool(self.implementation.is_own_harness and self.pair and self.pair.backend.remote)
+
+    @property
+    def issues_whole_passes(self) -> bool:
+        """Whether LoadGen rounds the number of queries up to whole passes over the samples."""
+        benchmark = self.benchmark
+        return benchmark.generates if benchmark.ability else self.rules.equal_issue
 
     @property
     def duration(self) -> float:
@@ -78,7 +152,7 @@ class RunPlan:
     @property
     def abridged(self) -> bool:
         """Whether a performance run may be shorter than the rules allow."""
-        counted = "Offline" in self.scenarios or self.benchmark.generates
+        counted = "Offline" in self.scenarios or self.issues_whole_passes
         fewer = counted and 0 < self.min_query_count < self.rules.offline_samples
         return self.duration < RULED_DURATION or fewer
 
@@ -87,4 +161,6 @@ class RunPlan:
 
     @classmethod
     def from_json(cls, text: str) -> RunPlan:
-        return cls(**json.loads(text))
+        fields = json.loads(text)
+        plugins = {kind: Plugin(**each) for kind, each in fields.pop("plugins").items()}
+        return cls(plugins, **fields)

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import os
 import platform
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from mlc_mlperf import benchmarks, rounds, trial_data
+from mlc_mlperf import rounds
 from mlc_mlperf.errors import RequestError
+from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.runner import compliance, layout, provenance, released
+from mlc_mlperf.runner.choosing import Choice, choose_plugins
 from mlc_mlperf.runner.conf import query_count
-from mlc_mlperf.runner.implementations import COMMUNITY, with_nvidia, with_reference
+from mlc_mlperf.runner.implementation import PROGRAM
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.runner.request import Request, locate
+from mlc_mlperf.runner.scenario_choice import scenarios_by_category, with_scenarios
+from mlc_mlperf.runner.system_flags import with_system
 
 TEST_QUERIES = 10
 OFFICIAL_VARIATIONS = {"official", "full", "short", "find-performance", "submission"}
-CONFIG_FLAGS = ("batch_size", "threads", "num_workers", "num_gpus", "beam_size", "precision")
 SUBMISSION_FLAGS = (
     *("submission_dir", "summary_dir", "tar", "run_checker", "official_checker"),
     "preprocess_submission",
@@ -38,20 +43,20 @@ TARGET_FLAGS = {
 
 def make_plan(request: Request) -> RunPlan:
     flags = request.flags
-    model = benchmarks.benchmark(flags.get("model", "resnet50")).name
-    implementation = flags.get("implementation", "reference")
+    choice = choose_plugins(request)
+    kinds = ("benchmark", "implementation", "device", "backend")
+    plugins = {kind: part.plugin for kind in kinds if (part := getattr(choice, kind))}
     plan = RunPlan(
-        model=model,
-        implementation=implementation,
-        round=_round(request, model, implementation),
-        framework="",
+        plugins=plugins,
+        round=_round(request, choice),
+        framework=choice.framework,
         division=flags.get("division", "open"),
         submission=request.has("submission"),
         find_performance=request.has("find-performance"),
         batch_size=flags.get("batch_size", 0),
         threads=flags.get("threads", 0),
         users_python="python" in flags,
-        config=_config_name(flags),
+        config=_config_name(flags, plugins.values()),
         min_duration=flags.get("min_duration", 0.0),
         min_query_count=flags.get("min_query_count", 0),
         performance_sample_count=flags.get("performance_sample_count", 0),
@@ -61,8 +66,14 @@ def make_plan(request: Request) -> RunPlan:
         clean=flags.get("clean", False),
         rerun=flags.get("rerun", False) or flags.get("clean", False),
     )
-    system = with_nvidia if implementation == "nvidia" else with_reference
-    for choose in (_with_kind, system, _with_scenarios, _with_work, _with_counts, _with_targets):
+    for choose in (
+        _with_kind,
+        with_system,
+        with_scenarios,
+        _with_work,
+        _with_counts,
+        _with_targets,
+    ):
         plan = choose(plan, request)
     _check_submission(plan, request)
     for scenario in plan.scenarios:
@@ -71,29 +82,24 @@ def make_plan(request: Request) -> RunPlan:
     return plan
 
 
-def _round(request: Request, model: str, implementation: str) -> str:
-    if request.round_tag:
-        chosen = rounds.load_round(request.round_tag)
-        chosen.benchmark(model)  # refuses a model that the round lacks
-        return chosen.name
-    if implementation != "nvidia":
-        return rounds.newest_round(model).name
-    from mlc_mlperf.nvidia import releases
-
-    family = benchmarks.benchmark(model).family
-    if family not in releases.FAMILIES:
-        raise RequestError(
-            f"the built-in library has no NVIDIA implementation of `{model}`",
-            hint=f"it has {', '.join(releases.FAMILIES)}; {COMMUNITY}",
-        )
-    return releases.default_round(family)
+def _round(request: Request, choice: Choice) -> str:
+    benchmark = choice.benchmark
+    asked = request.round_tag or choice.implementation.defaults(benchmark).round
+    if benchmark.own and not any(each.has(benchmark.checker_name) for each in rounds.all_rounds()):
+        return (rounds.load_round(asked) if asked else rounds.newest_round()).name  # for LoadGen
+    chosen = rounds.load_round(asked) if asked else rounds.newest_round(benchmark.checker_name)
+    chosen.benchmark(benchmark.checker_name)  # refuses a model that the round lacks
+    return chosen.name
 
 
-def _config_name(flags: dict[str, Any]) -> str:
+def _config_name(flags: dict[str, Any], plugins: Iterable[Plugin]) -> str:
     """Results that were tuned differently get folders of their own."""
     flags = _with_gpu_count(flags)
-    tuned = [f"{name}_{flags[name]}" for name in CONFIG_FLAGS if name in flags]
-    return "_".join(tuned) or "default_config"
+    tuned = {name: flags[name] for name in released.TUNING_FLAGS if name in flags}
+    own = {name: value for plugin in plugins for name, value in plugin.tuning.items()}
+    tuned |= {name: own[name] for name in sorted(own) if name not in tuned}
+    parts = [f"{name}_{layout.short_name(value)}" for name, value in tuned.items()]
+    return "_".join(parts) or "default_config"
 
 
 def _described(flags: dict[str, Any]) -> dict[str, str]:
@@ -112,19 +118,22 @@ def _with_kind(plan: RunPlan, request: Request) -> RunPlan:
     brief = not plan.submission or request.has("short") or "test_query_count" in flags
     mode = flags.get("execution_mode", "test" if brief else "valid")
     asked = OFFICIAL_VARIATIONS & set(request.variations)
-    official = bool(asked) or mode != "test" or plan.implementation != "reference"
-    trial = request.has("trial") or not official
-    if trial and plan.implementation != "reference":
+    implementation, benchmark = plan.implementation, plan.benchmark
+    only_official = implementation.official_files and not implementation.is_given("model")
+    no_stand_in = bool(benchmark.ability) and not benchmark.trial
+    trial = request.has("trial") or not (asked or mode != "test" or only_official or no_stand_in)
+    if trial and only_official:
         raise RequestError(
-            f"`--implementation={plan.implementation}` runs only MLPerf's own model and data",
+            f"`--implementation={implementation.plugin.value}` runs only MLPerf's own model "
+            "and data",
             hint="remove `_trial`, or the `--implementation` flag",
         )
     subset = plan.find_performance and not request.has("full") and not trial
-    if "checkpoint" not in flags:
+    if "checkpoint" not in flags and not provenance.unverified_files(plan):
         request.refuse(("derived", "tokenizer"), "describes a checkpoint", "add `--checkpoint`")
     if trial and not {"checkpoint", "dataset"} & set(flags):
         request.refuse(("mirror",), "serves the official files", "add `_official`")
-    if plan.benchmark.task == "imagenet":
+    if benchmark.ability and not benchmark.uses_tokenizer:
         request.refuse(("tokenizer",), f"does not apply to {plan.model}", "choose a text model")
     return replace(
         plan,
@@ -133,60 +142,8 @@ def _with_kind(plan: RunPlan, request: Request) -> RunPlan:
         short=request.has("short") or subset,
         checkpoint=locate(flags.get("checkpoint", ""), request.user_dir),
         dataset=flags.get("dataset", ""),
+        derived=flags.get("derived", False),
     )
-
-
-def _with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
-    scenario = request.flags.get("scenario")
-    if request.has("all-scenarios"):
-        request.refuse(("scenario",), "contradicts `_all-scenarios`", "remove the variation")
-    now = _scenarios_by_category(plan.rules)
-    ever: dict[str, list[str]] = {}
-    for each in rounds.all_rounds():
-        if each.has(plan.model):
-            ever.update(_scenarios_by_category(each.benchmark(plan.model)))
-    offered = {**now, **{name: listed for name, listed in ever.items() if name not in now}}
-    fitting = [name for name, listed in offered.items() if scenario in (None, *listed)]
-    if not fitting:
-        known = sorted({name for listed in offered.values() for name in listed})
-        raise RequestError(
-            f"{plan.model} has no {scenario} scenario", hint=f"it has {', '.join(known)}"
-        )
-    category = request.flags.get("category", fitting[0])
-    if category not in offered:
-        raise RequestError(
-            f"{plan.model} is not in the {category} category",
-            hint=f"write `--category={fitting[0]}`",
-        )
-    every = request.has("all-scenarios") or (plan.submission and not scenario)
-    scenarios = offered[category] if every else [scenario or "Offline"]
-    if category not in now or not set(scenarios) <= set(now[category]):
-        what = f"{category} {scenario or 'category'}"
-        problem = f"round {plan.round} has no {what} for {plan.model}"
-        if plan.submission and plan.division == "closed":
-            raise RequestError(problem, hint="choose another round, or `--division=open`")
-        request.notes.append(f"{problem}, so this result cannot enter the closed division")
-    if scenarios == ["SingleStream"] and plan.implementation == "reference":
-        _check_one_at_a_time(request)
-    return replace(plan, category=category, scenarios=scenarios)
-
-
-def _check_one_at_a_time(request: Request) -> None:
-    names = tuple(name for name in ("batch_size", "num_workers") if request.flags.get(name, 1) > 1)
-    reason = "above 1 changes nothing in SingleStream, which sends one sample at a time"
-    request.refuse(names, reason, "choose another `--scenario`")
-
-
-def _scenarios_by_category(rules: rounds.Benchmark) -> dict[str, list[str]]:
-    found = {}
-    for category in ("edge", "datacenter"):
-        # Where Server and Interactive are both optional, a submission needs one of the two.
-        server = [name for name in rules.optional_scenarios(category) if name == "Server"]
-        if required := rules.required_scenarios(category):
-            found[category] = required + [name for name in server if name not in required]
-    if len(found) == 2:
-        found["datacenter,edge"] = list(dict.fromkeys(found["datacenter"] + found["edge"]))
-    return found
 
 
 def _with_work(plan: RunPlan, request: Request) -> RunPlan:
@@ -201,6 +158,7 @@ def _with_work(plan: RunPlan, request: Request) -> RunPlan:
     tests = list(plan.rules.compliance) if request.flags.get("compliance", usual) else []
     if not tests and request.flags.get("compliance", request.has("compliance")):
         request.notes.append(f"{plan.model} has no compliance test in round {plan.round}")
+    compliance.check_can_judge(plan, tests)
     needed = {PERFORMANCE, ACCURACY} if "TEST01" in tests else {PERFORMANCE}
     if tests and not needed <= set(modes):
         raise RequestError(
@@ -211,7 +169,15 @@ def _with_work(plan: RunPlan, request: Request) -> RunPlan:
 
 
 def _with_counts(plan: RunPlan, request: Request) -> RunPlan:
-    subset = plan.benchmark.dataset.short_samples if plan.short else 0
+    plan = _with_limits(plan, request)
+    if plan.implementation.runner == PROGRAM and not plan.implementation.is_given("sample_limit"):
+        return replace(plan, sample_limit=0)
+    return plan
+
+
+def _with_limits(plan: RunPlan, request: Request) -> RunPlan:
+    dataset, trial = plan.benchmark.dataset, plan.benchmark.trial
+    subset = dataset.short_samples if dataset and plan.short else 0
     if PERFORMANCE not in plan.modes:
         timed = ("min_duration", "min_query_count", "performance_sample_count")
         request.refuse(timed, "shapes a performance run", "remove `_accuracy-only`")
@@ -219,11 +185,9 @@ def _with_counts(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(("test_query_count",), "is for test mode", "write `--execution_mode=test`")
         return replace(plan, sample_limit=subset)
     request.refuse(("min_query_count",), "is not for test mode", "write `--test_query_count`")
-    own_data = plan.trial and not plan.dataset
-    generates = plan.benchmark.generates
-    usual = trial_data.DEFAULT_ARTICLES if own_data and generates else TEST_QUERIES
-    count = request.flags.get("test_query_count", usual)
-    whole = plan.find_performance or (own_data and not generates)
+    stand_in = trial if plan.trial and not plan.dataset else None
+    count = request.flags.get("test_query_count", (stand_in and stand_in.samples) or TEST_QUERIES)
+    whole = plan.find_performance or (stand_in is not None and not stand_in.samples)
     if whole and (plan.find_performance or "test_query_count" not in request.flags):
         return replace(plan, query_count=count, sample_limit=subset)
     return replace(plan, query_count=count, sample_limit=min(count, subset or count))
@@ -250,10 +214,21 @@ def _with_targets(plan: RunPlan, request: Request) -> RunPlan:
 def _check_submission(plan: RunPlan, request: Request) -> None:
     if not plan.submission:
         request.refuse(SUBMISSION_FLAGS, "is for a submission", "add `_submission`")
-    if not plan.submission or plan.division != "closed":
         return
-    required = _scenarios_by_category(plan.rules)[plan.category]
+    if not plan.is_in_round:
+        raise RequestError(
+            f"{plan.model} is not an MLPerf benchmark, so it cannot enter a submission",
+            hint="remove `_submission`; a variant of one of MLPerf's can enter the open division "
+            "if its facts name that one as `checker_name`",
+        )
+    if plan.division != "closed":
+        return
+    required = scenarios_by_category(plan.rules)[plan.category]
     barriers = {
+        "a benchmark of your own": plan.benchmark.own,
+        "a run on files that mlcrun cannot check, without `--derived`,": bool(
+            provenance.unverified_parts(plan)
+        ),
         "a trial": plan.trial and not (plan.checkpoint and plan.dataset),
         "a `_short` run": plan.short,
         f"a run in {plan.execution_mode} mode": plan.execution_mode != "valid",

@@ -5,15 +5,47 @@ from __future__ import annotations
 from pathlib import Path
 
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
+from mlc_mlperf.runner.implementation import PROGRAM
 from mlc_mlperf.runner.plan import RunPlan
 
 NOT_MLPERF = "not an MLPerf result"
 
 
-def unofficial_parts(plan: RunPlan, model: Asset, dataset: Asset) -> list[str]:
+def unofficial_parts(plan: RunPlan, model: Asset | None, dataset: Asset | None) -> list[str]:
+    """`model` and `dataset` are those that mlcrun fetched."""
+    unseen = unverified_files(plan)
     assets = {"model": model, "data set": dataset}
-    parts = [f"{a.origin} {kind} {a.name}" for kind, a in assets.items() if not a.official]
-    return parts + _other_beams(plan) if model.official else parts
+    checked = {kind: asset for kind, asset in assets.items() if asset and kind not in unseen}
+    parts = [f"{a.origin} {kind} {a.name}" for kind, a in checked.items() if not a.official]
+    official_model = "model" not in checked or checked["model"].official
+    beams = _other_beams(plan) if official_model else []
+    return _own_benchmark(plan) + parts + unverified_parts(plan) + beams
+
+
+def unverified_files(plan: RunPlan) -> list[str]:
+    """Which of the model and the data set are measured without mlcrun having seen them."""
+    implementation = plan.implementation
+    if implementation.is_own_harness:
+        return ["model"] if plan.is_remote else []
+    if implementation.runner != PROGRAM:
+        return []
+    fetched = {
+        "model": plan.fetches_model and implementation.is_given("model"),
+        "data set": plan.fetches_dataset and implementation.is_given("dataset"),
+    }
+    return [kind for kind, seen in fetched.items() if not seen]
+
+
+def unverified_parts(plan: RunPlan) -> list[str]:
+    vouched = plan.derived or (plan.implementation.official_files and not plan.checkpoint)
+    if not (kinds := unverified_files(plan)) or (vouched and not plan.trial):
+        return []
+    owner = "the server" if plan.is_remote else plan.implementation.plugin.value
+    return [f"unverified {' and '.join(kinds)} of {owner}"]
+
+
+def _own_benchmark(plan: RunPlan) -> list[str]:
+    return [f"{plan.model} is not one of MLPerf's benchmarks"] if plan.benchmark.own else []
 
 
 def _other_beams(plan: RunPlan) -> list[str]:
@@ -32,18 +64,21 @@ def verdict(plan: RunPlan, parts: list[str]) -> str:
 
 def forecast(plan: RunPlan) -> str:
     """The verdict as far as it is known before any file has been looked at."""
-    row = plan.benchmark
-    parts, given = [], []
-    if plan.checkpoint:
+    trial, unseen = plan.benchmark.trial, unverified_files(plan)
+    parts, given = _own_benchmark(plan), []
+    if "model" in unseen:
+        pass
+    elif plan.checkpoint:
         given.append(f"model {Path(plan.checkpoint).name}")
-    elif plan.trial:
-        parts.append(f"{STAND_IN} model {row.trial_model.source}")
+    elif plan.trial and trial:
+        parts.append(f"{STAND_IN} model {trial.model.source}")
     else:
         parts += _other_beams(plan)
-    if plan.dataset:
+    if plan.dataset and "data set" not in unseen:
         given.append(f"data set {Path(plan.dataset).name}")
-    elif plan.trial:
+    elif plan.trial and "data set" not in unseen:
         parts.append(f"{STAND_IN} data set")
+    parts += unverified_parts(plan)
     if parts or (plan.short and not given):
         return verdict(plan, parts + [f"given {part}" for part in given])
     if given:

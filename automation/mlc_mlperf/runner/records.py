@@ -6,21 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import files, stored
-from mlc_mlperf.runner import layout
+from mlc_mlperf.runner import layout, outside_plugins, provenance
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
-from mlc_mlperf.runner.system import ResultMetadata
+from mlc_mlperf.runner.system import Findings, ResultMetadata
+from mlc_mlperf.submission.describe import NOT_DETECTED, write_description
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
 
 
 def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> None:
     plan = bench.plan
+    checkpoints = plan.benchmark.checkpoints
     fields = {
-        "input_data_types": "float32" if plan.benchmark.task == "imagenet" else "int64",
+        "input_data_types": plan.benchmark.input_data_types,
         "weight_data_types": plan.precision,
         "weight_transformations": "none",
         "retraining": "no",
-        "starting_weights_filename": plan.benchmark.checkpoint("pytorch", "").address,
+        "starting_weights_filename": checkpoints[0].address if checkpoints else NOT_DETECTED,
         **metadata.measurements,
         **({"unofficial": bench.verdict} if bench.verdict else {}),
     }
@@ -29,19 +31,37 @@ def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> 
 
 def write_result(bench: Bench, metadata: ResultMetadata) -> None:
     plan, phases = bench.plan, bench.phases
+    findings = _findings(bench)
+    parts = list(dict.fromkeys([*metadata.unofficial_parts, *findings.unofficial_parts]))
+    plugins = outside_plugins.keep_source(plan, phases.folder)
     limited = any(phases.record(phase).get("limited") for phase in (PERFORMANCE, ACCURACY))
     result = {
-        "official": not metadata.unofficial_parts,
-        "short": plan.short or (limited and not metadata.unofficial_parts),
-        "unofficial_parts": metadata.unofficial_parts,
+        "official": not parts,
+        "short": plan.short or (limited and not parts),
+        "unofficial_parts": parts,
         "origins": metadata.origins,
         "benchmark": plan.benchmark.checker_name,
         "round": plan.round,
-        "implementation": plan.implementation,
+        "implementation": plan.implementation.plugin.value,
     }
+    optional = {"plugins": plugins, "notes": findings.notes, "backend": findings.facts}
+    result.update({name: value for name, value in optional.items() if value})
+    if not plan.is_in_round:
+        result["own_benchmark"] = True
     stored.save(phases.folder / PROVENANCE, result)
-    (phases.folder / "README.md").write_text(_readme(bench, metadata), encoding="utf-8")
+    readme = _readme(bench, metadata, provenance.verdict(plan, parts), findings.notes)
+    files.write_text(phases.folder / "README.md", readme)
     _write_system(bench, metadata, phases.folder.parents[1])
+
+
+def _findings(bench: Bench) -> Findings:
+    """Those of all the runs that the scenario's folder holds."""
+    found = Findings()
+    for record in map(bench.phases.record, bench.phases.names()):
+        found.notes += [note for note in record.get("notes", ()) if note not in found.notes]
+        found.unofficial_parts += record.get("unofficial_parts", ())
+        found.facts.update(record.get("facts", {}))
+    return found
 
 
 def _write_system(bench: Bench, metadata: ResultMetadata, folder: Path) -> None:
@@ -58,8 +78,6 @@ def _write_system(bench: Bench, metadata: ResultMetadata, folder: Path) -> None:
 
 def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> None:
     """Flags beat what a person wrote in the file, which beats what was detected. Notes add up."""
-    from mlc_mlperf.submission.describe import write_description
-
     fields = write_description(path, detected)
     for key, text in given.items():
         notes = str(fields.get(key, "")) if key.endswith("_notes") else ""
@@ -68,17 +86,21 @@ def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> No
         files.write_json(path, fields)
 
 
-def _readme(bench: Bench, metadata: ResultMetadata) -> str:
+def _readme(bench: Bench, metadata: ResultMetadata, verdict: str, notes: list[str]) -> str:
     plan = bench.plan
     facts = {
         "Round": plan.round,
         "Execution mode": plan.execution_mode,
         **{f"Origin of the {name}": origin for name, origin in metadata.origins.items()},
-        **bench.system.settings,
+        **bench.settings,
         **({"batch size used": bench.system.batch_size} if bench.system.batch_size else {}),
     }
     lines = [f"# {plan.model}, {bench.scenario}", ""]
-    lines += [f"**{bench.verdict}**", ""] if bench.verdict else []
-    lines += ["Measured with mlcrun's `run-mlperf,inference` script.", ""]
+    lines += [f"**{verdict}**", ""] if verdict else []
+    implementation = plan.implementation
+    harness = f"the implementation `{implementation.plugin.value}`"
+    harness = "mlcrun's harness" if implementation.is_own_harness else harness
+    lines += [f"Measured on {harness}, with mlcrun's `run-mlperf,inference` script.", ""]
     lines += [f"- {name}: `{value}`" for name, value in facts.items()]
+    lines += [f"- Note: {note}" for note in notes]
     return "\n".join(lines) + "\n"

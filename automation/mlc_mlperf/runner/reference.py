@@ -1,30 +1,25 @@
-"""The reference implementation: our own harness as a system under test."""
+"""The reference implementation: mlcrun's own harness as a system under test."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf import rounds, stored
+from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks.identify import model_root
-from mlc_mlperf.benchmarks.origins import DERIVED, Asset
 from mlc_mlperf.harness import job
+from mlc_mlperf.harness.tokenizer import end_tokens
 from mlc_mlperf.llmtools.sizing import BYTES_PER_VALUE
+from mlc_mlperf.runner import scoring
 from mlc_mlperf.runner.child import Child, OutOfGpuMemory
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
-from mlc_mlperf.runner.system import Estimate, SystemUnderTest, Test
+from mlc_mlperf.runner.supplies import Supplies
+from mlc_mlperf.runner.system import Estimate, Findings, SystemUnderTest, Test
 
-SCORING = "mlcrun-scoring.json"  # beside an accuracy log: what it takes to score it
 CALIBRATION_SECONDS = 8.0
-FRAMEWORK_PACKAGES = {
-    "pytorch": ("torch",),
-    "onnxruntime": ("onnxruntime", "onnxruntime-gpu"),
-    "openvino": ("openvino",),
-    "tf": ("tensorflow", "tensorflow-cpu"),
-}
 
 
 class Harness(SystemUnderTest):
@@ -41,16 +36,16 @@ class Harness(SystemUnderTest):
         self.workload = workload
         self.child = child
         self.verdict = verdict
+        self.end_tokens = frozenset(end_tokens(workload) if "TEST06" in plan.compliance else ())
         self.batch_size = workload.batch_size
-        self.end_tokens = (
-            _end_tokens(Path(workload.model)) if "TEST06" in plan.compliance else frozenset()
-        )
+        self.findings = Findings()
         tuning = ("framework", "device", "workers", "precision", "threads", "batch_size", "beams")
         self.settings = {**identity, **{name: getattr(workload, name) for name in tuning}}
 
-    def prepare(self) -> None:
-        if self.workload.task == "imagenet" and self.plan.dataset:  # ours have checksums
-            self.child.run(job.CheckImages(self.workload), "checking the images")
+    def started(self) -> AbstractContextManager[object]:
+        if self.plan.benchmark.checks_data and self.plan.dataset:  # ours have checksums
+            self.child.run(job.CheckImages(self.workload), "checking the data")
+        return nullcontext()
 
     def run(self, test: Test) -> None:
         console = test.output_dir / "console.out"
@@ -58,7 +53,7 @@ class Harness(SystemUnderTest):
 
         def measure(workload: job.Workload) -> job.Job:
             return job.Measure(
-                workload,
+                replace(workload, phase=test.name if test.audit_config else ""),
                 test.scenario,
                 test.mode,
                 self.plan.benchmark.loadgen_name,
@@ -68,11 +63,14 @@ class Harness(SystemUnderTest):
                 seeds=dict(rounds.load_round(self.plan.round).seeds),
             )
 
-        self._fitting(measure, f"{test.scenario} {test.name}", console)
+        outcome = self._fitting(measure, f"{test.scenario} {test.name}", console)
+        self.findings = Findings(outcome.notes, outcome.unofficial, outcome.backend_facts)
         if test.mode == ACCURACY:
-            scoring = {"python": self.child.python, "users_python": self.child.users_python}
-            scored = {"workload": asdict(self.workload), "unofficial": self.verdict}
-            stored.save(test.output_dir / SCORING, {**scoring, **scored})
+            scoring.record(test.output_dir, self.child, self.workload, self.verdict)
+
+    def take_findings(self) -> Findings:
+        found, self.findings = self.findings, Findings()
+        return found
 
     def estimate(self, scenario: str) -> Estimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
@@ -89,8 +87,7 @@ class Harness(SystemUnderTest):
         )
 
     def score(self, accuracy_log: Path, accuracy_txt: Path) -> bool:
-        work = job.Score(self.workload, str(accuracy_log), str(accuracy_txt), partial=True)
-        self.child.run(work, "scoring")
+        scoring.score_part(self.child, self.workload, accuracy_log, accuracy_txt)
         return True
 
     def _fitting(
@@ -111,71 +108,32 @@ class Harness(SystemUnderTest):
                 self.batch_size = half
 
 
-def batch_size(plan: RunPlan, scenario: str, row: int) -> int:
-    """The flag beats the GPU's row, and that beats the harness's own default."""
-    if scenario == "SingleStream" and not plan.batch_size:
-        return 1
-    task = plan.benchmark.task
-    usual = job.default_batch_size(task, plan.framework, plan.device, plan.beams, scenario)
-    return plan.batch_size or row or usual
-
-
-def make_workload(
-    plan: RunPlan, model: Asset, converted: str, dataset: Asset, workers: int, batch: int
-) -> job.Workload:
-    return job.Workload(
-        task=plan.benchmark.task,
-        framework=plan.framework,
-        model=converted or model.path,
-        tokenizer=model.tokenizer,
-        dataset=dataset.path,
+def make_workload(plan: RunPlan, supplies: Supplies, batch_size: int) -> job.Workload:
+    assert plan.pair and supplies.model and supplies.dataset
+    return plan.pair.workload(
+        model=supplies.model_path,
+        tokenizer=supplies.model.tokenizer,
+        dataset=supplies.dataset.path,
         sample_limit=plan.sample_limit,
-        device=plan.device,
-        workers=workers,
-        # A quantised graph has its types built in.
-        precision="float32" if plan.precision == "int8" else plan.precision,
+        device=plan.device.name_in(plan.pair.backend),
+        device_variable=plan.device.variable,
+        workers=supplies.workers,
         threads=plan.threads,
-        batch_size=batch,
+        batch_size=batch_size,
         beams=plan.beams,
     )
 
 
-def identity(model: Asset, dataset: Asset, users_python: str) -> dict[str, str]:
-    """What a finished run must share with this one, besides its tuning, to stand for it."""
-    found = {"model": model.identity, "data set": dataset.identity}
-    return {**found, "python": users_python} if users_python else found
-
-
-def measurements(plan: RunPlan, model: Asset, converted: bool) -> dict[str, str]:
-    changes = [f"converted for {plan.framework}"] if converted else []
-    changes += [] if plan.precision in ("float32", "int8") else [f"cast to {plan.precision}"]
-    changes += [DERIVED] if model.origin == DERIVED else []
-    fields = {"weight_transformations": "; ".join(changes) or "none"}
-    official = plan.benchmark.checkpoint(plan.framework, plan.precision).address
-    return {**fields, "starting_weights_filename": official if model.official else model.name}
-
-
 def weight_bytes(plan: RunPlan) -> int:
-    """The least memory that one copy of the model takes; 0 for one that is not here yet."""
-    row = plan.benchmark
-    parameters = row.trial_model.parameters if plan.trial else row.parameters
+    """The least memory that one copy of the model takes here; 0 where that is unknown."""
+    benchmark = plan.benchmark
+    if plan.pair and not plan.pair.backend.needs_weights:
+        return 0
+    trial = benchmark.trial if plan.trial else None
+    parameters = trial.model.parameters if trial else benchmark.parameters
     if plan.checkpoint:
         path = model_root(Path(plan.checkpoint))
         shards = list(path.glob("*.safetensors")) or list(path.glob("*.bin")) or [path]
         # As if stored in 32 bits, which never counts too many.
         parameters = sum(shard.stat().st_size for shard in shards if shard.is_file()) // 4
     return parameters * BYTES_PER_VALUE.get(plan.precision, 4)  # an int8 graph stores floats
-
-
-def framework_version(plan: RunPlan, packages: dict[str, str]) -> str:
-    names = FRAMEWORK_PACKAGES[plan.framework]
-    return next((packages[name] for name in names if name in packages), "default")
-
-
-def _end_tokens(model: Path) -> frozenset[int]:
-    tokens: set[int] = set()
-    for name in ("config.json", "generation_config.json"):
-        if (model / name).is_file():
-            ids = json.loads((model / name).read_text(encoding="utf-8-sig")).get("eos_token_id")
-            tokens.update([ids] if isinstance(ids, int) else ids or ())
-    return frozenset(tokens)

@@ -1,28 +1,44 @@
-"""What the user asked of the run script."""
+"""What the user asked of the run script, and the plug-ins that there are to choose from."""
 
 from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import RequestError
+from mlc_mlperf.plugins import BACKEND_TAG, BENCHMARK_TAG, Plugin
+
+Offer = dict[str, Any]
+# Each kind of plug-in, by the flag that chooses it.
+TAGS = {
+    "model": BENCHMARK_TAG,
+    "framework": BACKEND_TAG,
+    "implementation": "mlperf-implementation",
+    "device": "mlperf-device",
+}
 
 
 @dataclass
 class Request:
     flags: dict[str, Any]  # one that is neither given nor has a default is absent
     variations: list[str]  # as typed
+    offers_with: Callable[[str], list[Offer]]  # the engine's `step.offers`
+    chosen: dict[str, Offer] = field(default_factory=dict)  # by flag, with their own flags' values
     user_dir: Path = Path()
     notes: list[str] = field(default_factory=list)  # for the user, gathered while planning
 
     @classmethod
-    def from_json(cls, text: str, user_dir: Path) -> Request:
+    def from_json(
+        cls, text: str, offers_with: Callable[[str], list[Offer]], user_dir: Path
+    ) -> Request:
         fields = json.loads(text)
         flags = {name: value for name, value in fields["inputs"].items() if value is not None}
-        return cls(flags, fields["typed_variations"], user_dir)
+        chosen = {flag: offer for flag, offer in fields.get("offers", {}).items() if offer}
+        return cls(flags, fields["typed_variations"], offers_with, chosen, user_dir)
 
     def has(self, variation: str) -> bool:
         return variation in self.variations
@@ -31,6 +47,16 @@ class Request:
         for name in names:
             if name in self.flags:
                 raise RequestError(f"`--{name}` {reason}", hint=f"remove it, or {hint}")
+
+    def offers(self, flag: str) -> list[Offer]:
+        return self.offers_with(TAGS[flag])
+
+    def plugin(self, flag: str, value: str) -> Plugin | None:
+        """The plug-in that `--FLAG=VALUE` means, if there is one."""
+        found = self.chosen.get(flag)
+        if not found or found["value"] != value:
+            found = next((offer for offer in self.offers(flag) if offer["value"] == value), None)
+        return Plugin.from_offer(found) if found else None
 
     @property
     def round_tag(self) -> str:

@@ -3,19 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import compliance, conf, provenance, records, targets
+from mlc_mlperf.runner import compliance, conf, layout, provenance, records, targets
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RULED_DURATION, RunPlan
 from mlc_mlperf.runner.system import Reporter, ResultMetadata, SystemUnderTest
+from mlc_mlperf.submission.names import SCORES
 
 RETRIES = 2
 Record = dict[str, Any]
+
+
+def run_and_export(
+    plan: RunPlan,
+    scenario: str,
+    system: SystemUnderTest,
+    home_results: Path,
+    reporter: Reporter,
+    metadata: ResultMetadata,
+) -> dict[str, str]:
+    """Run a scenario in its usual folder, and return the exports of the script that does so."""
+    version = metadata.versions.get(plan.framework, "default")
+    folder = layout.model_folder(plan, home_results, version, metadata.unofficial_parts)
+    run_scenario(plan, scenario, system, folder / scenario.lower(), reporter, metadata)
+    scored = folder / scenario.lower() / ACCURACY
+    unscored = is_scored_afterwards(plan) and not (scored / SCORES).exists()
+    return {
+        "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
+        "MLC_MLPERF_SUT_NAME": folder.parent.name,
+        "MLC_MLPERF_UNSCORED_DIR": str(scored) if unscored else "",
+    }
+
+
+def planned_exports(plan: RunPlan, scenario: str) -> dict[str, str]:
+    unscored = f"{scenario.lower()}/{ACCURACY}" if is_scored_afterwards(plan) else ""
+    return {"MLC_MLPERF_UNSCORED_DIR": unscored}
+
+
+def is_scored_afterwards(plan: RunPlan) -> bool:
+    return ACCURACY in plan.modes and plan.is_scored_here
 
 
 def run_scenario(
@@ -30,21 +63,24 @@ def run_scenario(
     metadata = metadata or ResultMetadata()
     verdict = provenance.verdict(plan, metadata.unofficial_parts)
     bench = Bench(plan, scenario, system, Phases(folder), reporter, verdict)
-    with bench.phases.locked(reporter):
-        _Run(bench, metadata).all_phases()
+    with bench.phases.locked(reporter), ExitStack() as running:
+        _Run(bench, metadata, running).all_phases()
 
 
 class _Run:
-    def __init__(self, bench: Bench, metadata: ResultMetadata) -> None:
+    def __init__(self, bench: Bench, metadata: ResultMetadata, running: ExitStack) -> None:
+        self.running = running
         self.bench = bench
         self.metadata = metadata
         self.plan = bench.plan
         self.phases = bench.phases
         self.targets = targets.Targets(bench)
         self.strict = self.plan.execution_mode == "valid"
-        self.subject = {"round": self.plan.round, **bench.system.settings}
+        self.subject = {"round": self.plan.round, **bench.settings}
+        # A server may have changed since. Only a submission, which takes hours, is resumed.
+        self.reuses = not self.plan.rerun and (self.plan.submission or not self.plan.is_remote)
         self.reused: list[str] = []
-        self.prepared = False
+        self.started = False
 
     def all_phases(self) -> None:
         plan = self.plan
@@ -74,17 +110,23 @@ class _Run:
     def _phase(self, phase: str, key: Record, measure: Callable[[Path], Record]) -> Record:
         earlier = self.phases.record(phase)
         same = earlier.get("subject") == self.subject and earlier.get("key") == key
-        if same and not self.plan.rerun and not (self.strict and earlier.get("faults")):
+        if same and self.reuses and not (self.strict and earlier.get("faults")):
             self.reused.append(phase)
             return earlier
-        if not self.prepared:
-            self.bench.system.prepare()
-            self.prepared = True
+        if not self.started:
+            self.running.enter_context(self.bench.system.started())
+            self.started = True
         attempt = self.phases.attempt(phase)
         record = {"subject": self.subject, "key": key, **measure(attempt)}
         if record.get("faults") and same and not earlier.get("faults"):
             return record
-        record.update(batch_size=self.bench.system.batch_size, unofficial=self.bench.verdict)
+        found = self.bench.system.take_findings()
+        parts = [*self.metadata.unofficial_parts, *found.unofficial_parts]
+        record.update(
+            batch_size=self.bench.system.batch_size,
+            unofficial=provenance.verdict(self.plan, parts),
+            **{name: value for name, value in asdict(found).items() if value},
+        )
         self.phases.commit(phase, attempt, record)
         self._retire_stale()
         records.write_result(self.bench, self.metadata)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 
 from mlc_mlperf import logs, stored
@@ -10,8 +11,20 @@ from mlc_mlperf.harness import job
 from mlc_mlperf.runner import accuracy, phases
 from mlc_mlperf.runner.child import Child, Step
 from mlc_mlperf.runner.plan import ACCURACY
-from mlc_mlperf.runner.reference import SCORING
 from mlc_mlperf.submission.names import SCORES
+
+SCORING = "mlcrun-scoring.json"  # beside an accuracy log: what it takes to score it
+
+
+def record(folder: Path, child: Child, workload: job.Workload, verdict: str) -> None:
+    """Keep beside an accuracy log what `as_recorded` reads."""
+    python = {"python": child.python, "users_python": child.users_python}
+    stored.save(folder / SCORING, {**python, "workload": asdict(workload), "unofficial": verdict})
+
+
+def score_part(child: Child, workload: job.Workload, log: Path, accuracy_txt: Path) -> None:
+    """Score a log that holds only some samples."""
+    child.run(job.Score(workload, str(log), str(accuracy_txt), partial=True), "scoring")
 
 
 def require_log(folder: Path) -> None:
@@ -43,8 +56,9 @@ def score(child: Child, workload: job.Workload, folder: Path) -> dict[str, float
     """accuracy.txt appears only once it is whole, since its presence means "scored"."""
     partial = folder / f".{SCORES}"
     outcome = child.run(job.Score(workload, str(folder / logs.ACCURACY), str(partial)), "scoring")
-    if record := stored.load(folder / phases.RECORD):
-        accuracy.fit_to_round(partial, record["subject"]["round"])
-        accuracy.mark(partial, record["unofficial"])
+    if phase := stored.load(folder / phases.RECORD):
+        accuracy.fit_to_round(partial, phase["subject"]["round"])
+        accuracy.mark(partial, phase["unofficial"])
+    stored.save(folder / accuracy.TASK_SCORES, {"scores": outcome.scores})
     partial.replace(folder / SCORES)
     return outcome.scores

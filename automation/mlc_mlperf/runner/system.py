@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -41,6 +42,15 @@ class Estimate:
     per_token_seconds: float = 0.0
 
 
+@dataclass
+class Findings:
+    """What only running a system shows. It is kept in the record of the run."""
+
+    notes: list[str] = field(default_factory=list)
+    unofficial_parts: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class ResultMetadata:
     """What is written beside the logs."""
@@ -63,8 +73,13 @@ class SystemUnderTest(ABC):
     def run(self, test: Test) -> None:
         """Leave LoadGen's logs in `test.output_dir`, or raise."""
 
-    def prepare(self) -> None:  # noqa: B027
-        """Called once, before the first test of a scenario that has any left to run."""
+    def started(self) -> AbstractContextManager[object]:
+        """Entered before a scenario's first test, if any is left to run; left after its last."""
+        return nullcontext()
+
+    def take_findings(self) -> Findings:
+        """What the tests since the last call found out about the system."""
+        return Findings()
 
     def estimate(self, scenario: str) -> Estimate | None:
         """None leaves it to the runner, which then times short LoadGen tests."""

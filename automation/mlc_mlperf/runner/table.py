@@ -10,7 +10,7 @@ from mlc_mlperf.runner import accuracy, provenance, targets
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
-from mlc_mlperf.submission.names import PROVENANCE, RUN, SCORES
+from mlc_mlperf.submission.names import PROVENANCE, RUN
 
 Metrics = dict[str, float | int | str]
 _PERCENTILES = {"Server": "p99", "SingleStream": "p90", "MultiStream": "p99"}
@@ -32,7 +32,7 @@ class Result:
         return cls(
             scenario,
             Performance.read(folder / RUN) if timed else None,
-            accuracy.read_scores(plan, folder / ACCURACY / SCORES) if scored else {},
+            accuracy.shown_scores(plan, folder / ACCURACY) if scored else {},
             {test: not read_record(folder, test)["faults"] for test in plan.compliance},
             read_record(folder, PERFORMANCE).get("target", 0.0),
         )
@@ -49,7 +49,9 @@ class Result:
             }
             found.update({name: round(value, 4) for name, value in figures.items() if value})
             found["validity"] = "VALID" if run.valid else "INVALID"
-        found.update({accuracy.METRIC_NAMES[name]: value for name, value in self.scores.items()})
+        found.update(
+            {accuracy.METRIC_NAMES.get(name, name): value for name, value in self.scores.items()}
+        )
         found.update({test: _passed(passed) for test, passed in self.compliance.items()})
         return found
 
@@ -99,7 +101,8 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
     table = tabulate(
         [[row.get(n, "-") for n in names] for row in rows], names, disable_numparse=True
     )
-    title = f"{plan.model} on {plan.framework} ({plan.device}), round {plan.round}"
+    title = f"{plan.model} on {plan.framework} ({plan.device.plugin.value})"
+    title += f", round {plan.round}" if plan.is_in_round else ""
     remarks = [line for result in results for line in _remarks(plan, result, official)]
     if plan.execution_mode == "test" and any(r.run and not r.run.valid for r in results):
         remarks.append("INVALID is usual in test mode, whose runs are short and untuned.")
@@ -109,18 +112,23 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
         remarks.append("The run was shorter than the rules allow, so it cannot be submitted.")
     if plan.sample_limit and ACCURACY in plan.modes:
         remarks.append(f"Accuracy covers at most the {plan.first_samples}.")
+    if plan.trial and plan.benchmark.trial and plan.benchmark.trial.note and ACCURACY in plan.modes:
+        remarks.append(plan.benchmark.trial.note)
     return [f"{title}, {plan.execution_mode} mode", "", table, "", *remarks]
 
 
 def _remarks(plan: RunPlan, result: Result, official: bool) -> list[str]:
     lines = []
+    if ACCURACY in plan.modes and not result.scores and plan.rules.accuracy_min:
+        wanted = ", ".join(plan.rules.accuracy_min)
+        lines.append(f"{result.scenario}'s accuracy.txt has no line with {wanted} for the checker.")
     if plan.find_performance:
         found = targets.describe(result.scenario, result.target)
         lines.append(f"{result.scenario}'s target for later runs is {found}.")
     if result.run and not result.run.valid:
         lines.append(f"{result.scenario} is INVALID: {result.run.why_invalid()}.")
     for name, value in result.scores.items():
-        target = plan.rules.accuracy_min[name]
+        target = plan.rules.accuracy_min.get(name, value)
         if official and not plan.sample_limit and value < target:
             label = _score_label(name)
             lines.append(f"{result.scenario}'s {label} is below its target of {target:.10g}.")

@@ -87,7 +87,7 @@ class Targets:
         return target * BACK_OFF if self.searched else self.find()
 
     def _with_margin(self, measured: float) -> float:
-        if self.scenario == "SingleStream" and self.plan.benchmark.generates:
+        if self.scenario == "SingleStream" and self.plan.issues_whole_passes:
             return measured  # there LoadGen issues all that it prepares, which is twice enough
         return measured * (STREAM_MARGIN if self.scenario in rounds.STREAMS else OFFLINE_MARGIN)
 
@@ -108,9 +108,9 @@ class Targets:
         # Steps that are finished are kept, so that a search that was stopped carries on.
         path = self.bench.phases.work / "search.json"
         state = stored.load(path)
-        if self.plan.rerun or state.get("settings") != self.bench.system.settings:
+        if self.plan.rerun or state.get("settings") != self.bench.settings:
             capacity = self._estimate.samples_per_second
-            state = {"settings": self.bench.system.settings, "capacity": capacity, "steps": {}}
+            state = {"settings": self.bench.settings, "capacity": capacity, "steps": {}}
 
         def is_valid(rate: float) -> bool:
             if str(rate) not in state["steps"]:
@@ -173,8 +173,7 @@ class Targets:
 
 def server_bounds_ms(plan: RunPlan) -> dict[str, float]:
     """LoadGen keeps a model's bound in rounds that no longer list its Server scenario."""
-    earlier = [each.benchmark(plan.model) for each in rounds.all_rounds() if each.has(plan.model)]
-    for rules in (plan.rules, *reversed(earlier)):
+    for rules in (plan.rules, *reversed(plan.rules_in_any_round)):
         if "Server" in rules.token_latency_ns:
             return {name: ns / 1e6 for name, ns in rules.token_latency_ns["Server"].items()}
         if "Server" in rules.latency_ns:

@@ -34,6 +34,8 @@ def choose_entries(
 ) -> tuple[list[Entry], list[str]]:
     """The systems to lay out, and a line for each run that is left out."""
     sources = read_systems(request.results, request.round, request.systems)
+    for run in (run for source in sources for run in source.own_benchmarks):
+        note(f"{run} is left out: it is not of an MLPerf benchmark")
     unusable = list(dict.fromkeys(line for source in sources for line in source.unusable))
     if unusable and any(source.runs for source in sources) and not request.preprocessing:
         raise MlperfError(

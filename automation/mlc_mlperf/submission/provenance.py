@@ -18,6 +18,7 @@ PUBLISHED = (
     "short",
     "unofficial_parts",
     "plugins",
+    "own_benchmark",
 )
 OWN_HARNESS = "reference"
 

@@ -49,6 +49,7 @@ class SourceSystem:
     sut_info: dict[str, Any]
     runs: list[Run] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)
+    own_benchmarks: list[Path] = field(default_factory=list)  # runs of what is in no round
 
 
 def style_of(folder: Path) -> str:
@@ -168,6 +169,9 @@ def _read_system(folder: Path, round: Round) -> SourceSystem:
         if run.is_dir() and not files_under(run):
             continue
         is_run = run.is_dir() and run.parent.parent == folder
+        if is_run and _is_of_own_benchmark(run):
+            system.own_benchmarks.append(run)
+            continue
         errors = _defects(run) if is_run else [_no_run(run)]
         try:
             if not errors:
@@ -178,6 +182,13 @@ def _read_system(folder: Path, round: Round) -> SourceSystem:
             name = os.path.relpath(each.path, folder.parent)
             system.unusable.append(f"{name}: found {each.found}, wanted {each.wanted}")
     return system
+
+
+def _is_of_own_benchmark(run: Path) -> bool:
+    try:
+        return bool(read_provenance(run).get("own_benchmark"))
+    except LogError:
+        return False  # the run is then reported as unreadable
 
 
 def _no_run(folder: Path) -> LogError:

@@ -5,10 +5,15 @@ import os
 import subprocess
 import sys
 from contextlib import nullcontext
+from functools import cache
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
 
+from mlc.catalog.catalog import Catalog
+from mlc.catalog.selection import describe
+from mlc.home import Home
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.runner import layout
@@ -22,8 +27,20 @@ from mlc_mlperf.runner.targets import server_bounds_ms
 from tests.site import ROOT
 
 
+@cache
+def built_in_offers(tag):
+    """What `step.offers` gives where no other repo is registered."""
+    with TemporaryDirectory() as folder:
+        offers = Catalog(Home(folder)).offers(tag)
+        return [describe(offer, offer.name, "digest") for offer in offers]
+
+
+def request_for(variations="", **flags):
+    return Request(flags, variations.split(), built_in_offers)
+
+
 def plan_for(variations="", **flags):
-    return make_plan(Request({"hw_name": "box", **flags}, variations.split()))
+    return make_plan(request_for(variations, **{"hw_name": "box", **flags}))
 
 
 class Step:

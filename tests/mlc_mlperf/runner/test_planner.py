@@ -1,13 +1,12 @@
 import pytest
 
 from mlc_mlperf import rounds
-from mlc_mlperf.benchmarks import BENCHMARKS
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.runner import outline, provenance
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.planner import make_plan
-from mlc_mlperf.runner.request import Request
-from tests.mlc_mlperf.runner.rigs import plan_for
+from tests.mlc_mlperf.runner.rigs import built_in_offers, plan_for, request_for
 
 
 def test_the_main_command_is_a_greedy_trial_in_the_last_round_that_has_the_model():
@@ -48,7 +47,7 @@ def test_category_and_scenarios(model, variations, flags, category, scenarios):
 
 
 def test_a_scenario_that_the_round_dropped_runs_with_a_note():
-    request = Request({"model": "bert-99", "scenario": "Server"}, [])
+    request = request_for(model="bert-99", scenario="Server")
     assert make_plan(request).scenarios == ["Server"]
     assert "cannot enter the closed division" in request.notes[0]
 
@@ -95,7 +94,7 @@ def test_the_official_command_keeps_every_scenario():
 
 def test_the_host_s_name_is_used_inside_a_container(monkeypatch):
     monkeypatch.setenv("MLC_HOST_NAME", "outside")
-    assert make_plan(Request({}, [])).hw_name == "outside"
+    assert make_plan(request_for()).hw_name == "outside"
 
 
 CLOSED = {"division": "closed"}
@@ -105,16 +104,14 @@ CLOSED = {"division": "closed"}
     ("variations", "flags", "words"),
     [
         ("r5.1", {"model": "gptj-99"}, "round v5.1 has no benchmark"),
-        ("", {"model": "gptj-99", "framework": "onnxruntime"}, "no framework `onnxruntime`"),
+        ("", {"model": "gptj-99", "framework": "onnxruntime"}, "onnxruntime cannot run gptj-99"),
         ("", {"model": "gptj-99", "scenario": "MultiStream"}, "has no MultiStream"),
         ("", {"model": "llama3_1-8b", "category": "edge"}, "not in the edge category"),
         ("", {"framework": "openvino", "device": "cuda"}, "no device `cuda`"),
         ("", {"framework": "tf"}, "has no trial model"),
-        ("", {"framework": "pytorch", "checkpoint": "a.onnx"}, "pytorch cannot run"),
+        ("", {"framework": "pytorch", "checkpoint": "https://host/a.onnx"}, "pytorch cannot run"),
         ("", {"precision": "float16"}, "no precision `float16`"),
-        ("", {"beam_size": 2}, "`--beam_size` does not apply"),
         ("", {"gpu_memory": 80.0}, "`--gpu_memory` describes a GPU"),
-        ("", {"use_graphs": True}, "`--use_graphs` tunes NVIDIA's"),
         ("", {"derived": True}, "`--derived` describes a checkpoint"),
         ("", {"mirror": "http://near"}, "`--mirror` serves the official files"),
         ("", {"checkpoint": "a.onnx", "tokenizer": "/t"}, "`--tokenizer` does not apply"),
@@ -125,7 +122,7 @@ CLOSED = {"division": "closed"}
         ("", {"tar": True}, "`--tar` is for a submission"),
         ("", {"server_target_qps": 5.0}, "is not a target of Offline"),
         ("", {"execution_mode": "valid", "test_query_count": 5}, "is for test mode"),
-        ("", {"implementation": "nvidia", "model": "llama3_1-8b"}, "no NVIDIA implementation"),
+        ("", {"implementation": "nvidia", "model": "llama3_1-8b"}, "has no model `llama3_1-8b`"),
         ("r5.0", {"implementation": "nvidia", "device": "cpu"}, "has no device `cpu`"),
         ("trial r5.0", {"implementation": "nvidia"}, "only MLPerf's own"),
         ("all-scenarios", {"scenario": "Offline"}, "contradicts"),
@@ -145,13 +142,15 @@ def test_a_flag_that_could_not_take_effect_is_refused(variations, flags, words):
     assert caught.value.hint
 
 
-@pytest.mark.parametrize("row", BENCHMARKS.values(), ids=BENCHMARKS)
-def test_every_row_has_the_checker_s_name_and_plans_in_each_of_its_rounds(row):
+@pytest.mark.parametrize("offer", built_in_offers("mlperf-benchmark"), ids=lambda o: o["name"])
+def test_every_benchmark_has_the_checker_s_name_and_plans_in_each_of_its_rounds(offer):
+    row = Benchmark.from_offer(offer)
     having = [each for each in rounds.all_rounds() if each.has(row.name)]
     assert having
     for each in having:
         plan = plan_for(f"r{each.name[1:]}-dev all-scenarios", model=row.name)
         assert (plan.round, plan.rules.name) == (each.name, row.checker_name)
+        assert plan.rules.loadgen_key == row.loadgen_name
 
 
 def test_both_categories_have_the_scenarios_of_each():

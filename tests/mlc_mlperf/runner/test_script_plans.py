@@ -8,8 +8,7 @@ import pytest
 import yaml
 
 from mlc_mlperf import rounds
-from mlc_mlperf.benchmarks import BENCHMARKS
-from mlc_mlperf.runner import implementations, planner
+from mlc_mlperf.runner import planner, system_flags
 from tests.file_server import FileServer
 from tests.site import ROOT
 
@@ -22,17 +21,16 @@ def dry(site, *flags, tags=RUN, code=0):
     return " ".join((done.stderr + done.stdout).split())
 
 
-def test_the_script_offers_every_model_and_round():
-    assert set(META["inputs"]["model"]["choices"]) == set(BENCHMARKS)
+def test_the_script_offers_every_round():
     offered = {name for name, body in META["variations"].items() if body.get("group") == "round"}
     assert offered == {f"r{name[1:]}{dev}" for name in rounds.round_names() for dev in ("", "-dev")}
 
 
 def test_the_planner_names_only_declared_flags():
-    tables = {**vars(planner), **vars(implementations)}
+    tables = {**vars(planner), **vars(system_flags)}
     named = [value for name, value in tables.items() if name.endswith("_FLAGS")]
     flags = {flag for group in named if group is not planner.TARGET_FLAGS for flag in group}
-    assert flags <= set(META["inputs"])
+    assert flags <= {*META["inputs"], "beam_size"}
 
 
 def test_the_main_command_s_plan(site):
@@ -63,7 +61,8 @@ def test_an_official_plan_states_its_downloads(site):
         (["--model=retinanet"], "mlc pull repo mlcommons@mlperf-automations"),
         (["--batchsize=2"], "`--batch_size`"),
         (["--batch_size=0"], "at least 1"),
-        (["--beam_size=2"], "does not apply to resnet50"),
+        (["--beam_size=2"], "is a flag of `--model=gptj-99"),
+        (["--use_graphs"], "is a flag of `--implementation=nvidia`"),
         (["--power=yes"], "community library"),
     ],
 )

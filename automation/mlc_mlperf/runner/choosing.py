@@ -1,0 +1,135 @@
+"""Finds the plug-ins of a request, and the defaults of those that it leaves out."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from mlc_mlperf import rounds
+from mlc_mlperf.errors import RequestError
+from mlc_mlperf.harness.plugin_facts import CPU
+from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins.backend import Backend
+from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.facts import bad_fact
+from mlc_mlperf.plugins.pairing import default_backend, working
+from mlc_mlperf.runner import released
+from mlc_mlperf.runner.device import Device
+from mlc_mlperf.runner.implementation import Implementation
+from mlc_mlperf.runner.request import Request, locate
+from mlc_mlperf.submission.provenance import OWN_HARNESS
+
+COMMUNITY = "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
+
+
+@dataclass(frozen=True)
+class Choice:
+    benchmark: Benchmark
+    implementation: Implementation
+    # What mlcrun's harness runs the model on, or the one whose files another harness is given.
+    backend: Backend | None
+    device: Device
+    framework: str  # the backend's name, or one of the implementation's own
+
+
+def choose_plugins(request: Request) -> Choice:
+    flags = request.flags
+    name = flags.get("implementation", OWN_HARNESS)
+    implementation = Implementation.of(_plugin(request, "implementation", name))
+    for flag in ("model", "framework", "device"):
+        _check_among_its_own(request, implementation, flag)
+    benchmark = _benchmark(request, implementation)
+    backend = _backend(request, implementation, benchmark)
+    if implementation.is_own_harness and backend:
+        framework = backend.plugin.value
+    else:
+        framework = _own_framework(request, implementation)
+    return Choice(
+        benchmark, implementation, backend, _device(request, implementation, backend), framework
+    )
+
+
+def usable_backends(request: Request) -> list[Backend]:
+    return working(Backend.from_offer, request.offers("framework"))
+
+
+def _plugin(request: Request, flag: str, value: str) -> Plugin:
+    if plugin := request.plugin(flag, value):
+        return plugin
+    names = ", ".join(offer["value"] for offer in request.offers(flag))
+    raise RequestError(
+        f"the built-in library has no {flag} `{value}`", hint=f"it has {names}; {COMMUNITY}"
+    )
+
+
+def _check_among_its_own(request: Request, implementation: Implementation, flag: str) -> None:
+    own, given = implementation.choices(flag), request.flags.get(flag)
+    if own and given and given not in own:
+        raise RequestError(
+            f"`--implementation={implementation.plugin.value}` has no {flag} `{given}`",
+            hint=f"`--{flag}` can be {', '.join(own)}; or use `--implementation={OWN_HARNESS}`",
+        )
+
+
+def _benchmark(request: Request, implementation: Implementation) -> Benchmark:
+    name = request.flags.get("model", released.DEFAULT_MODEL)
+    if name not in implementation.choices("model") or request.plugin("model", name):
+        return Benchmark.of(_plugin(request, "model", name))
+    having = [each for each in rounds.all_rounds() if each.has(name)]
+    if not having:
+        raise RequestError(
+            f"{implementation.plugin.meta_path}: `{name}`, a choice of `model`, is neither in a "
+            "round of MLPerf nor offered by a benchmark",
+            hint=f"the newest round has {', '.join(rounds.newest_round().benchmarks)}",
+        )
+    rules = having[-1].benchmark(name)
+    family = re.sub(r"-9\d(\.9)?$", "", name)
+    facts = {"checker_name": rules.name, "loadgen_name": rules.loadgen_key, "family": family}
+    folder = rounds.FOLDER  # all that is known of it is there
+    return Benchmark.of(Plugin(name, value=name, builtin=True, folder=folder, facts=facts))
+
+
+def _backend(
+    request: Request, implementation: Implementation, benchmark: Benchmark
+) -> Backend | None:
+    if implementation.backend:
+        if plugin := request.plugin("framework", implementation.backend):
+            return Backend.of(plugin)
+        names = ", ".join(offer["value"] for offer in request.offers("framework"))
+        raise bad_fact(implementation.plugin, "backend", f"must be one of {names}")
+    if implementation.is_own_harness and "framework" in request.flags:
+        return Backend.of(_plugin(request, "framework", request.flags["framework"]))
+    reads_model = implementation.is_given("model") or implementation.is_given("tokenizer")
+    needs_tokenizer = implementation.is_scored_by(benchmark) and benchmark.uses_tokenizer
+    if not implementation.is_own_harness and not (
+        benchmark.ability and (reads_model or needs_tokenizer)
+    ):
+        return None
+    checkpoint = locate(request.flags.get("checkpoint", ""), request.user_dir)
+    backends = usable_backends(request) if checkpoint else []
+    name = default_backend(benchmark, backends, checkpoint)
+    if plugin := request.plugin("framework", name):
+        return Backend.of(plugin)
+    raise bad_fact(benchmark.plugin, "default_backend", f"names `{name}`, which no script offers")
+
+
+def _own_framework(request: Request, implementation: Implementation) -> str:
+    names = implementation.choices("framework")
+    names = names or [implementation.backend or implementation.plugin.name]
+    given: str = request.flags.get("framework", names[0])
+    if given not in names:
+        request.refuse(
+            ("framework",),
+            f"has no effect on `--implementation={implementation.plugin.value}`",
+            f"use `--implementation={OWN_HARNESS}`",
+        )
+    return given
+
+
+def _device(request: Request, implementation: Implementation, backend: Backend | None) -> Device:
+    """By default the first that the implementation or the backend names and a plug-in offers."""
+    names = implementation.choices("device")
+    if implementation.is_own_harness and backend:
+        names = [name for name in backend.devices if request.plugin("device", name)] or names
+    name = request.flags.get("device") or next(iter(names), CPU)
+    return Device.of(_plugin(request, "device", name))

@@ -1,0 +1,74 @@
+"""What a result keeps of the plug-ins that are not built in: who they were, and their code."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from mlc_mlperf import files
+from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.submission.checks.layout import MAX_FILE_BYTES
+from mlc_mlperf.submission.names import PLUGIN_SOURCE
+
+CHANGES = "mlcrun-changes.txt"
+
+
+def identities(plan: RunPlan) -> dict[str, str]:
+    return {kind: f"{p.repo}:{p.name} {p.digest}" for kind, p in _outside(plan).items()}
+
+
+def keep_source(plan: RunPlan, scenario_folder: Path) -> dict[str, dict[str, str]]:
+    """Copy each one's folder beside the result, once, and return a record of each by its kind."""
+    root, records = scenario_folder / PLUGIN_SOURCE, {}
+    for kind, plugin in _outside(plan).items():
+        name = re.sub(r"[^\w.-]", "_", f"{plugin.script}-{plugin.digest[:8]}")
+        if not (root / name).is_dir():
+            _copy(Path(plugin.folder), root / name)
+        facts = {"name": plugin.name, "repo": plugin.repo, "digest": plugin.digest}
+        records[kind] = {**facts, "source": name}
+    kept = {record["source"] for record in records.values()}
+    for path in root.glob("*"):
+        if path.name not in kept:
+            shutil.rmtree(path, ignore_errors=True)
+    return records
+
+
+def _outside(plan: RunPlan) -> dict[str, Plugin]:
+    return {kind: plugin for kind, plugin in sorted(plan.plugins.items()) if not plugin.builtin}
+
+
+def _copy(source: Path, target: Path) -> None:
+    """MLCommons' checker takes no large file, and no name with a space or a leading dot."""
+    draft, changes = target.with_name(f".{target.name}"), []
+    shutil.rmtree(draft, ignore_errors=True)
+    for path in _visible_files(source, target.parents[4]):
+        name = str(path.relative_to(source))
+        if path.stat().st_size > MAX_FILE_BYTES:
+            changes.append(f"{name} is left out for its size")
+            continue
+        copy = draft / name.replace(" ", "_")
+        if " " in name:
+            changes.append(f"{name} is {copy.relative_to(draft)} here")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+        copy.chmod(copy.stat().st_mode | path.stat().st_mode & 0o111)
+    if changes:
+        files.write_text(draft / CHANGES, "\n".join(changes) + "\n")
+    files.flush_tree(draft)
+    draft.rename(target)
+
+
+def _visible_files(source: Path, results: Path) -> Iterator[Path]:
+    """`results` is passed over, since it may lie in the plug-in's own folder."""
+    for folder, subfolders, names in os.walk(source):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name[0] != "." and name != "__pycache__" and Path(folder, name) != results
+        ]
+        paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
+        yield from filter(Path.is_file, paths)

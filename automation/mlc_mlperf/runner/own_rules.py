@@ -1,0 +1,49 @@
+"""Rules for a benchmark that is in no round, in the form that a round's have."""
+
+from __future__ import annotations
+
+from mlc_mlperf import rounds
+from mlc_mlperf.plugins.benchmark import Benchmark
+
+# Server's limits in milliseconds, where the benchmark sets none.
+LATENCY = 1000
+FIRST_TOKEN = 2000
+PER_TOKEN = 200
+NS_PER_MS = 10**6
+
+
+def own_rules(benchmark: Benchmark) -> rounds.Benchmark:
+    own = benchmark.rules
+    edge: list[str] = [name for name in own.scenarios if name not in ("Server", "Interactive")]
+    datacenter: list[str] = [name for name in own.scenarios if name not in rounds.STREAMS]
+    by_token = benchmark.ability == "generate" and not own.latency_ms
+    token_limits = {
+        "ttft": round((own.first_token_ms or FIRST_TOKEN) * NS_PER_MS),
+        "tpot": round((own.per_token_ms or PER_TOKEN) * NS_PER_MS),
+    }
+    records = benchmark.dataset.records if benchmark.dataset else 0
+    return rounds.Benchmark(
+        benchmark.checker_name,
+        required={"edge": edge, "datacenter": datacenter},
+        accuracy_min={},
+        performance_samples=records,
+        dataset_size=records,
+        compliance=[],
+        offline_samples=1,
+        latency_ns={"Server": round((own.latency_ms or LATENCY) * NS_PER_MS)},
+        token_latencies=by_token,
+        token_latency_ns={"Server": token_limits} if by_token else {},
+        loadgen_key=benchmark.loadgen_name,
+    )
+
+
+def loadgen_settings(rules: rounds.Benchmark, scenario: str) -> dict[str, float]:
+    """What LoadGen's own mlperf.conf says of a benchmark that is in a round."""
+    settings: dict[str, float] = {"use_token_latencies": 1} if rules.token_latencies else {}
+    if scenario == "Offline":
+        settings["min_query_count"] = rules.offline_samples
+    if scenario == "Server":
+        settings["target_latency"] = max(1, rules.latency_ns[scenario] // NS_PER_MS)
+        for name, limit in rules.token_latency_ns.get(scenario, {}).items():
+            settings[f"{name}_latency"] = max(1, limit // NS_PER_MS)
+    return settings

@@ -1,0 +1,221 @@
+"""An implementation's command as a system under test: any program that links LoadGen."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf import logs
+from mlc_mlperf.benchmarks.origins import stamp
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness.job import Workload
+from mlc_mlperf.harness.tokenizer import end_tokens
+from mlc_mlperf.plugins.facts import bad_fact
+from mlc_mlperf.runner import accuracy, layout, scoring
+from mlc_mlperf.runner.child import Child, Step
+from mlc_mlperf.runner.implementation import PLACEHOLDER
+from mlc_mlperf.runner.plan import ACCURACY, RunPlan
+from mlc_mlperf.runner.supplies import Supplies
+from mlc_mlperf.runner.system import SystemUnderTest, Test
+from mlc_mlperf.submission.names import SCORES
+
+LOGS = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
+FOUND_AUDIT = "Found Audit Config file"  # LoadGen's own words
+
+
+def with_loaded_samples(plan: RunPlan, supplies: Supplies) -> RunPlan:
+    """LoadGen loads as many samples as the rules say, even from a data set that has fewer."""
+    given = supplies.dataset if plan.implementation.is_given("dataset") else None
+    records = min(given.records, plan.sample_limit or given.records) if given else 0
+    if plan.performance_sample_count or not 0 < records < plan.rules.performance_samples:
+        return plan
+    return replace(plan, performance_sample_count=records)
+
+
+def check_program(plan: RunPlan) -> None:
+    """Refuse, before anything is fetched, a command whose own files are not there."""
+    plugin, (program, *_) = plan.implementation.plugin, plan.implementation.command
+    for word in plan.implementation.command:
+        path = word.replace("{folder}", plugin.folder)
+        own_file = word.startswith("{folder}/") and not PLACEHOLDER.search(word[1:])
+        if own_file and not os.path.exists(path):
+            raise bad_fact(plugin, "command", f"names `{path}`, which is not there")
+        if own_file and word is program and not os.access(path, os.X_OK):
+            hint = "run `chmod +x` on it, or put its interpreter first"
+            raise bad_fact(plugin, "command", f"starts `{path}`, which is not executable", hint)
+    if not PLACEHOLDER.search(program) and not shutil.which(program):
+        hint = "install it; a file of the plug-in is written `{folder}/NAME`"
+        raise bad_fact(plugin, "command", f"starts `{program}`, which is not on PATH", hint)
+
+
+class Program(SystemUnderTest):
+    def __init__(
+        self,
+        plan: RunPlan,
+        supplies: Supplies,
+        step: Step,
+        own_values: Mapping[str, Any],
+        batch_size: int,
+        verdict: str,
+    ) -> None:
+        """`own_values` are the plug-in's flags and its script's exports."""
+        self.plan = plan
+        self.plugin = plan.implementation.plugin
+        self.supplies = supplies
+        self.step = step
+        self.verdict = verdict
+        self.batch_size = batch_size
+        if "TEST06" in plan.compliance:
+            ids = plan.implementation.end_tokens or end_tokens(self._workload())
+            self.end_tokens = frozenset(ids)
+        self.child = Child(step, supplies.python, users_python=plan.users_python)
+        tuning = {
+            "framework": plan.framework,
+            "device": plan.device.plugin.value,
+            "precision": plan.precision,
+            "batch_size": batch_size or None,
+            "threads": plan.threads or None,
+            "num_gpus" if plan.device.has_cards else "num_workers": supplies.workers,
+        }
+        self.values = {**own_values, **tuning, **self._request_values()}
+        passed = {"model": plan.checkpoint, "data set": plan.dataset}
+        unread = {name: _state(path) for name, path in passed.items() if path}
+        self.settings = {**unread, **supplies.identity(plan), **tuning, "beams": plan.beams}
+
+    def run(self, test: Test) -> None:
+        folder = test.output_dir
+        for name in LOGS:
+            (folder / name).unlink(missing_ok=True)
+        values = {
+            **self.values,
+            "test": test.name,
+            "scenario": test.scenario,
+            "mode": test.mode,
+            "target": f"{test.target:.6f}".rstrip("0").rstrip("."),
+            "user_conf": test.user_conf,
+            "audit_config": test.audit_config,
+            "output_dir": folder,
+        }
+        words = (self._filled(word, values) for word in self.plan.implementation.command)
+        with (
+            (folder / "console.out").open("w", encoding="utf-8") as console,
+            self.step.progress(f"{test.scenario} {test.name}", None, unit=""),
+        ):
+            console.write(f"{self.verdict}\n" if self.verdict else "")
+            self.step.run(
+                [word for word in words if word is not None],
+                env=self._environment(values),
+                cwd=folder,
+                on_line=lambda line: print(line, file=console),
+            )
+        self._check_logs(test)
+        if test.mode == ACCURACY:
+            self._take_accuracy(folder)
+
+    def score(self, accuracy_log: Path, accuracy_txt: Path) -> bool:
+        if self.plan.is_scored_here:
+            scoring.score_part(self.child, self._workload(), accuracy_log, accuracy_txt)
+        return self.plan.is_scored_here
+
+    def _request_values(self) -> dict[str, Any]:
+        plan, supplies = self.plan, self.supplies
+        return {
+            "folder": self.plugin.folder,
+            "python": supplies.python,
+            "loadgen": supplies.loadgen,
+            "benchmark": plan.benchmark.name,
+            "loadgen_key": plan.benchmark.loadgen_name,
+            "round": plan.round,
+            "trial": plan.trial,
+            "model": supplies.model_path or plan.checkpoint,
+            "tokenizer": supplies.model and supplies.model.tokenizer,
+            "dataset": supplies.dataset.path if supplies.dataset else plan.dataset,
+            "sample_limit": plan.sample_limit or None,
+            "beam_size": plan.beams,
+        }
+
+    def _filled(self, text: str, values: Mapping[str, Any]) -> str | None:
+        """None if a value that it names is unset."""
+        names = PLACEHOLDER.findall(text)
+        if missing := [name for name in names if name.isupper() and name not in values]:
+            problem = f"has `{{{missing[0]}}}`, which the script did not export"
+            raise bad_fact(self.plugin, "command", problem, "list it in `new_env_keys`")
+        if any(values.get(name) in (None, "") for name in names):
+            return None
+        return PLACEHOLDER.sub(lambda match: layout.as_text(values[match[1]]), text)
+
+    def _environment(self, values: Mapping[str, Any]) -> dict[str, str | None]:
+        env: dict[str, str | None] = {"PYTHONDONTWRITEBYTECODE": "1"}  # its folder stays as it is
+        if self.supplies.loadgen:
+            inherited = os.environ.get("PYTHONPATH", "") if self.plan.users_python else ""
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [self.supplies.loadgen, inherited]))
+        for name, text in self.plan.implementation.env.items():
+            if (value := self._filled(text, values)) is not None:
+                env[name] = value
+        return env
+
+    def _check_logs(self, test: Test) -> None:
+        """The program may exit with 0 and still not have run the test that was asked for."""
+        detail = test.output_dir / logs.DETAIL
+        if not detail.is_file():
+            raise self._fault(
+                f"left no {logs.DETAIL} in `{test.output_dir}`",
+                "have it write LoadGen's logs into its working folder, which is `{output_dir}`",
+            )
+        log = logs.read_detail(detail)
+        if log.scenario != test.scenario:
+            raise self._fault(
+                f"ran {log.scenario} where {test.scenario} was asked for", "pass it `{scenario}`"
+            )
+        mode = str(log.get("effective_test_mode", ""))
+        if mode.lower() != f"{test.mode}only":
+            raise self._fault(
+                f"ran in the mode {mode} where {test.mode} was asked for", "pass it `{mode}`"
+            )
+        if test.audit_config and FOUND_AUDIT not in detail.read_text("utf-8", "replace"):
+            raise self._fault(
+                f"ran {test.name} without its audit.config",
+                "have it stay in its working folder, or pass `{audit_config}` to LoadGen",
+            )
+
+    def _take_accuracy(self, folder: Path) -> None:
+        if self.plan.is_scored_here:
+            (folder / SCORES).unlink(missing_ok=True)
+            scoring.record(folder, self.child, self._workload(), self.verdict)
+        elif (folder / SCORES).is_file():
+            accuracy.mark(folder / SCORES, self.verdict)
+        else:
+            raise self._fault(
+                f"wrote no {SCORES} in `{folder}`, and mlcrun does not score its answers",
+                f"after a run whose `{{mode}}` is accuracy, have it write the score to {SCORES}",
+            )
+
+    def _workload(self) -> Workload:
+        """As much of one as scoring reads."""
+        benchmark, supplies = self.plan.benchmark, self.supplies
+        return Workload(
+            benchmark.task,
+            self.plan.framework,
+            model=supplies.model.path if supplies.model else "",
+            tokenizer=supplies.model.tokenizer if supplies.model else "",
+            dataset=supplies.dataset.path if supplies.dataset else "",
+            sample_limit=self.plan.sample_limit,
+            options=benchmark.all_options,
+            trial=self.plan.trial,
+            task_plugin=benchmark.for_job,
+        )
+
+    def _fault(self, problem: str, hint: str) -> MlperfError:
+        return MlperfError(
+            f"the implementation `{self.plugin.value}` {problem}",
+            details=[f"its command is `facts.command` in {self.plugin.meta_path}"],
+            hint=hint,
+        )
+
+
+def _state(path: str) -> str:
+    return stamp(Path(path)) if os.path.exists(path) else path

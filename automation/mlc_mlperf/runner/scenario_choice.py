@@ -1,0 +1,66 @@
+"""Chooses a plan's category and scenarios."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mlc_mlperf import rounds
+from mlc_mlperf.errors import RequestError
+from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.runner.request import Request
+
+
+def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
+    scenario = request.flags.get("scenario")
+    if request.has("all-scenarios"):
+        request.refuse(("scenario",), "contradicts `_all-scenarios`", "remove the variation")
+    now = scenarios_by_category(plan.rules)
+    ever: dict[str, list[str]] = {}
+    for rules in plan.rules_in_any_round:
+        ever.update(scenarios_by_category(rules))
+    offered = {**now, **{name: listed for name, listed in ever.items() if name not in now}}
+    fitting = [name for name, listed in offered.items() if scenario in (None, *listed)]
+    if not fitting:
+        known = sorted({name for listed in offered.values() for name in listed})
+        raise RequestError(
+            f"{plan.model} has no {scenario} scenario", hint=f"it has {', '.join(known)}"
+        )
+    category = request.flags.get("category", fitting[0])
+    if category not in offered:
+        raise RequestError(
+            f"{plan.model} is not in the {category} category",
+            hint=f"write `--category={fitting[0]}`",
+        )
+    every = request.has("all-scenarios") or (plan.submission and not scenario)
+    scenarios = offered[category] if every else [scenario or _usual(offered[category])]
+    if category not in now or not set(scenarios) <= set(now[category]):
+        what = f"{category} {scenario or 'category'}"
+        problem = f"round {plan.round} has no {what} for {plan.model}"
+        if plan.submission and plan.division == "closed":
+            raise RequestError(problem, hint="choose another round, or `--division=open`")
+        request.notes.append(f"{problem}, so this result cannot enter the closed division")
+    if scenarios == ["SingleStream"] and plan.implementation.is_own_harness:
+        _check_one_at_a_time(request)
+    return replace(plan, category=category, scenarios=scenarios)
+
+
+def _check_one_at_a_time(request: Request) -> None:
+    names = tuple(name for name in ("batch_size", "num_workers") if request.flags.get(name, 1) > 1)
+    reason = "above 1 changes nothing in SingleStream, which sends one sample at a time"
+    request.refuse(names, reason, "choose another `--scenario`")
+
+
+def scenarios_by_category(rules: rounds.Benchmark) -> dict[str, list[str]]:
+    found = {}
+    for category in ("edge", "datacenter"):
+        # Where Server and Interactive are both optional, a submission needs one of the two.
+        server = [name for name in rules.optional_scenarios(category) if name == "Server"]
+        if required := rules.required_scenarios(category):
+            found[category] = required + [name for name in server if name not in required]
+    if len(found) == 2:
+        found["datacenter,edge"] = list(dict.fromkeys(found["datacenter"] + found["edge"]))
+    return found
+
+
+def _usual(scenarios: list[str]) -> str:
+    return "Offline" if "Offline" in scenarios else scenarios[0]

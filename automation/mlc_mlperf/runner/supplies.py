@@ -1,0 +1,106 @@
+"""What the run script has fetched for an implementation, as the script of one scenario gets it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlc_mlperf.benchmarks.origins import DERIVED, Asset
+from mlc_mlperf.runner import provenance
+from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.runner.system import ResultMetadata
+
+
+@dataclass(frozen=True)
+class Supplies:
+    """Whatever the implementation does not need is empty."""
+
+    model: Asset | None = None
+    converted_model: str = ""
+    dataset: Asset | None = None
+    python: str = ""
+    packages: dict[str, str] = field(default_factory=dict)
+    loadgen: str = ""
+    description: dict[str, Any] = field(default_factory=dict)
+    workers: int = 1
+
+    @classmethod
+    def from_inputs(cls, inputs: Mapping[str, Any]) -> Supplies:
+        return cls(
+            Asset.from_json(inputs["model_info"]) if inputs["model_info"] else None,
+            inputs["converted_model"] or "",
+            Asset.from_json(inputs["dataset_info"]) if inputs["dataset_info"] else None,
+            inputs["python"] or "",
+            json.loads(inputs["packages"] or "{}"),
+            inputs["loadgen"] or "",
+            json.loads(inputs["description"] or "{}"),
+            inputs["num_gpus"] or inputs["num_workers"] or 1,
+        )
+
+    @property
+    def model_path(self) -> str:
+        return self.converted_model or (self.model.path if self.model else "")
+
+    def identity(self, plan: RunPlan) -> dict[str, Any]:
+        """What a finished run must share with this one, besides its tuning, to stand for it."""
+        found: dict[str, Any] = {name: asset.identity for name, asset in self._assets().items()}
+        optional = {
+            "python": self.python if plan.users_python else "",
+            "flags": _own_flags(plan),
+            "derived": plan.derived and bool(provenance.unverified_files(plan)),
+        }
+        return found | {name: value for name, value in optional.items() if value}
+
+    def metadata(self, plan: RunPlan, mlcrun_version: str) -> ResultMetadata:
+        version = self._framework_version(plan)
+        vouched = DERIVED if plan.derived else "not seen by mlcrun"
+        origins = {name: asset.origin for name, asset in self._assets().items()}
+        software = ", ".join(f"{name} {number}" for name, number in self.packages.items())
+        return ResultMetadata(
+            unofficial_parts=provenance.unofficial_parts(plan, self.model, self.dataset),
+            origins=origins | dict.fromkeys(provenance.unverified_files(plan), vouched),
+            measurements=self._measurements(plan) | plan.implementation.measurements,
+            description={
+                **self.description,
+                "framework": f"{plan.framework} {version}",
+                **({"other_software_stack": software} if plan.needs_loadgen else {}),
+            },
+            versions={plan.framework: version, "mlcrun": mlcrun_version},
+        )
+
+    def _assets(self) -> dict[str, Asset]:
+        assets = {"model": self.model, "data set": self.dataset}
+        return {name: asset for name, asset in assets.items() if asset}
+
+    def _framework_version(self, plan: RunPlan) -> str:
+        implementation = plan.implementation
+        has_backend = implementation.is_own_harness or implementation.backend
+        installed = plan.pair.backend.version(self.packages) if plan.pair and has_backend else ""
+        return implementation.version or installed or "default"
+
+    def _measurements(self, plan: RunPlan) -> dict[str, str]:
+        if not (self.model and plan.pair) or "model" in provenance.unverified_files(plan):
+            return {"weight_transformations": "not stated"}
+        official, backend = plan.pair.official, plan.pair.backend
+        changes = [f"converted for {backend.name}"] if self.converted_model else []
+        if plan.precision != "float32" and plan.precision in backend.precisions:
+            changes.append(f"cast to {plan.precision}")
+        changes += [DERIVED] if self.model.origin == DERIVED else []
+        start = official.address if official and self.model.official else self.model.name
+        return {
+            "weight_transformations": "; ".join(changes) or "none",
+            "starting_weights_filename": start,
+        }
+
+
+def _own_flags(plan: RunPlan) -> dict[str, Any]:
+    """The given flags of the plug-ins. The number of beams is a setting by itself."""
+    given = {
+        name: plugin.inputs[name]
+        for plugin in plan.plugins.values()
+        for name in plugin.given
+        if name in plugin.inputs and name not in ("beam_size", "model", "framework", "device")
+    }
+    return dict(sorted(given.items()))

@@ -1,0 +1,108 @@
+"""The part of a plan that depends on what runs the model: device, precision and beams."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mlc_mlperf.errors import RequestError
+from mlc_mlperf.plugins.pairing import Pair, working
+from mlc_mlperf.runner.choosing import COMMUNITY, usable_backends
+from mlc_mlperf.runner.device import Device
+from mlc_mlperf.runner.implementation import PROGRAM
+from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.runner.request import Request
+from mlc_mlperf.submission.provenance import OWN_HARNESS
+
+GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus")
+# The common flags that reach a harness only if it reads them.
+HARNESS_FLAGS = (
+    *("batch_size", "threads", "num_workers", "precision", "beam_size", "python"),
+    *("checkpoint", "tokenizer", "dataset", "mirror", "derived"),
+)
+USUAL_PRECISION = "float32"
+
+
+def with_system(plan: RunPlan, request: Request) -> RunPlan:
+    if not plan.device.has_cards:
+        request.refuse(GPU_FLAGS, "describes a GPU", "choose a `--device` that has cards")
+    if plan.implementation.is_own_harness:
+        return _with_own_harness(plan, request)
+    return _with_other_harness(plan, request)
+
+
+def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
+    benchmark, pair = plan.benchmark, plan.pair
+    assert pair
+    backend = pair.backend
+    _check_pair(pair, request)
+    if not plan.device.name_in(backend):
+        devices = working(Device.from_offer, request.offers("device"))
+        names = [each.plugin.value for each in devices if each.name_in(backend)]
+        _choose("device", plan.device.plugin.value, names, f"for {backend.name}")
+    if plan.device.has_cards:
+        request.refuse(("num_workers",), "is for the CPU", "choose GPUs with `--num_gpus`")
+    if backend.asynchronous:
+        reason = f"has no effect on `--framework={plan.framework}`, which does its own batching"
+        request.refuse(("batch_size", "num_workers"), reason, "choose another `--framework`")
+    lower = plan.device.has_cards and not plan.trial
+    usual = benchmark.gpu_precision if lower else USUAL_PRECISION
+    usual = usual if usual in pair.precisions else pair.precisions[0]
+    precision = request.flags.get("precision", usual)
+    _choose("precision", precision, pair.precisions, f"for this model in {backend.name}")
+    beams = request.flags.get("beam_size", 1 if plan.trial else benchmark.beams or 1)
+    if lacking := pair.lacking_features(beams):
+        problem = f"{backend.name} lacks {', '.join(lacking)}, which {plan.model} needs"
+        if not plan.trial:
+            raise RequestError(problem, hint="choose another `--framework`, or add `_trial`")
+        request.notes.append(f"{problem} in an official run")
+    return replace(plan, precision=precision, beams=beams)
+
+
+def _with_other_harness(plan: RunPlan, request: Request) -> RunPlan:
+    implementation = plan.implementation
+    request.refuse(
+        tuple(name for name in HARNESS_FLAGS if not _takes_effect(plan, name)),
+        f"has no effect on `--implementation={implementation.plugin.value}`",
+        f"use `--implementation={OWN_HARNESS}`",
+    )
+    if plan.pair and plan.fetches_model:
+        plan.pair.check()
+    usual = implementation.defaults(plan.benchmark).precision
+    precisions = [*filter(None, [usual]), *implementation.precisions]
+    precision = request.flags.get("precision", next(iter(precisions), USUAL_PRECISION))
+    if precisions and precision not in precisions:
+        raise RequestError(
+            f"`--implementation={implementation.plugin.value}` has no precision `{precision}`",
+            hint=f"it has {', '.join(precisions)}",
+        )
+    beams = request.flags.get("beam_size", plan.benchmark.beams or 1)
+    return replace(plan, precision=precision, beams=beams)
+
+
+def _takes_effect(plan: RunPlan, flag: str) -> bool:
+    implementation = plan.implementation
+    if implementation.runner != PROGRAM:
+        return flag in implementation.takes
+    effects = {
+        "checkpoint": implementation.is_given("model"),
+        "tokenizer": plan.fetches_model,
+        "dataset": plan.fetches_dataset,
+        "mirror": plan.fetches_model or plan.fetches_dataset,
+        "python": plan.needs_python,
+        "derived": True,
+    }
+    return effects.get(flag, False) or implementation.is_given(flag)
+
+
+def _check_pair(pair: Pair, request: Request) -> None:
+    """The other backends are read only to name those that would do."""
+    if pair.obstacle():
+        pair.check(usable_backends(request))
+
+
+def _choose(flag: str, value: str, offered: list[str], where: str) -> None:
+    if value not in offered:
+        raise RequestError(
+            f"the built-in library has no {flag} `{value}` {where}",
+            hint=f"it has {', '.join(offered) or 'none'}; {COMMUNITY}",
+        )

@@ -1,0 +1,50 @@
+alias: app-mlperf-inference-program
+uid: "7b5829536ccec735"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Run one scenario of an MLPerf Inference benchmark with an implementation's own command
+tags: [app, mlperf, inference, program]
+sealed: true
+measures: true
+packages: [mlc_mlperf]
+tiers: [gpu_memory]
+inputs:
+  plan: {required: true, description: "The plan that `run-mlperf,inference` made, as JSON"}
+  scenario:
+    required: true
+    choices: [Offline, Server, SingleStream, MultiStream]
+    description: Which of the plan's scenarios to run
+  model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark, for rows"}
+  implementation:
+    choices_from: mlperf-implementation
+    as_variation: true
+    description: The implementation, for rows
+  framework: {choices_from: mlperf-backend, as_variation: true, description: "The backend, for rows"}
+  device: {choices_from: mlperf-device, as_variation: true, description: "The device, for rows"}
+  model_info: {description: "The model, as `get,mlperf,inference-model` exports it"}
+  converted_model: {description: "Its form for the framework, if it had to be converted"}
+  dataset_info: {description: "The data set, as `get,mlperf,inference-dataset` exports it"}
+  python: {description: An interpreter that has the framework}
+  packages: {description: "That Python's packages and their versions, as JSON"}
+  loadgen: {description: The folder that holds the round's LoadGen}
+  description: {description: "The system's description, as JSON"}
+  num_gpus: {type: int, min: 1, description: How many cards the run uses}
+  gpu_memory: {type: float, description: "Each card's memory in GiB"}
+  num_workers: {type: int, min: 1, description: Worker processes on the CPU}
+deps:
+  - offer: implementation  # its script may build the program, and export its path
+post_deps:
+  - tags: process,mlperf,accuracy
+    result_dir: <<<MLC_MLPERF_UNSCORED_DIR>>>
+    enable_if_env: {MLC_MLPERF_UNSCORED_DIR: ["on"]}
+new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_UNSCORED_DIR]
+reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_LOADGEN_MAX_BATCHSIZE, MLC_MLPERF_BATCH_SIZE_NOTE]
+
+# A row in an `extends` file sets the batch size, as `gpu_memory.96,cuda,gptj-99` might.
+rows_from: [run-mlperf-inference]
+variations:
+  offline: {group: scenario}
+  server: {group: scenario}
+  singlestream: {group: scenario}
+  multistream: {group: scenario}
+  gpu_memory.8: {description: "The smallest tier, so that every card has one"}

@@ -1,0 +1,7 @@
+alias: list-mlperf-plugins
+uid: "7a50249fd6364b87"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: List MLPerf Inference's benchmarks, backends, implementations and devices, and which go together
+tags: [list, mlperf, plugins, list-mlperf, list-mlperf-plugins]
+sealed: true

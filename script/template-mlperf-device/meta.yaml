@@ -1,0 +1,20 @@
+alias: template-mlperf-device
+uid: "6e94cc0f89a79c2b"
+automation_alias: script
+automation_uid: 5b4e0237da074764
+name: Run MLPerf Inference on a kind of card that mlcrun does not know
+tags: [template, mlperf-device]
+sealed: true
+probe: true
+offers: true  # its alias is the value of --device
+facts:
+  # The variable that shows a process only some of the cards. Each worker gets one card.
+  variable: EXAMPLE_VISIBLE_DEVICES
+  # Backends that can use the card without naming it, each with its own word for it. These
+  # compute on the CPU, so that the template runs anywhere.
+  backends: {onnxruntime: cpu, pytorch: cpu, openvino: cpu}
+  # Which build of a framework to install.
+  build: cpu
+# What a container needs to see the cards:
+# docker: {device: /dev/example}
+new_env_keys: [MLC_DEVICE_*]

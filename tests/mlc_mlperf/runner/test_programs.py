@@ -1,0 +1,159 @@
+"""An outside implementation: a program that links LoadGen gets what mlcrun's harness gets."""
+
+import json
+import sys
+
+import pytest
+
+from tests.mlc_mlperf.runner.vendors import COMMAND, RUN, add_device, add_implementation, measure
+
+BRIEF = ("--execution_mode=valid", "--min_duration=0.3", "--min_query_count=8")
+
+
+def test_it_runs_a_benchmark_that_has_no_task_and_is_named_unofficial(site):
+    add_implementation(site)
+    result = measure(site)
+    assert site.trace() == ["performance", "accuracy"]
+    assert result["metrics"]["top1"] == 73 and result["metrics"]["official"] == "no"
+    assert result["folder"].match("test_results/box-acme-cpu-acme-vdefault-*/rgat-trial")
+    run = result["folder"] / "offline"
+    assert "rgat.Offline.min_query_count = 10" in (run / "performance/run_1/user.conf").read_text()
+    assert "unverified model and data set of acme" in (run / "accuracy/accuracy.txt").read_text()
+    assert "mlcrun's harness" not in (run / "README.md").read_text()
+    assert not list(site.home.glob("local/cache/*/"))
+
+
+def test_a_result_is_shown_again_only_while_its_plug_ins_and_their_flags_are_equal(site):
+    folder = add_implementation(site)
+    first = measure(site, variations=",_performance-only")
+    assert "finished earlier" in measure(site, variations=",_performance-only")["said"]
+    assert len(site.trace()) == 1
+
+    tuned = measure(site, "--streams=4", "--batch_size=2", variations=",_performance-only")
+    assert tuned["folder"].parent.name.endswith("-batch_size_2_streams_4")
+    assert (
+        measure(site, "--slip=none", variations=",_performance-only")["folder"] == first["folder"]
+    )
+    assert site.trace() == ["performance --streams=4 --batch=2", "performance --slip=none"]
+
+    (folder / "notes.txt").write_text("edited")
+    measure(site, "--slip=none", variations=",_performance-only")
+    assert len(site.trace()) == 1
+    record = json.loads((first["folder"] / "offline/mlcrun-result.json").read_text())["plugins"]
+    (kept,) = (first["folder"] / "offline/plugins").iterdir()
+    assert (record["implementation"]["repo"], record["implementation"]["source"]) == (
+        "test-repo",
+        kept.name,
+    )
+    assert (kept / "notes.txt").read_text() == "edited"
+
+
+def test_it_gets_a_target_a_retry_compliance_and_resumes_after_a_crash(site):
+    add_implementation(site, official_files=True)
+    flags = (*BRIEF, "--compliance=yes")
+    found = measure(site, *BRIEF, variations=",_performance-only")
+    assert found["metrics"]["validity"] == "VALID" and site.trace()[0].startswith("timing")
+
+    flags = (*flags, "--target_qps=1")
+    crashed = measure(site, *flags, env={"CRASH_IN": "TEST01"}, code=1)
+    assert "trying again" in crashed["said"] and "fell off the bus" in crashed["said"]
+    assert site.trace()[-2:] == ["accuracy", "TEST01"]
+    measure(site, *flags, code=None)  # on a busy machine the two speeds may differ
+    assert set(site.trace()) == {"TEST01"}
+    assert "TEST PASS" in (found["folder"] / "offline/TEST01/verify_accuracy.txt").read_text()
+
+
+def test_a_submission_holds_the_code_as_it_was_measured_and_not_mlcrun_s(site):
+    files = {".env": "KEY=1", "my notes.txt": "v1"}
+    folder = add_implementation(site, files=files)
+    add_device(site)
+    flags = ("--device=x1", "--submitter=Acme", "--test_query_count=8")
+    result = measure(site, *flags, variations=",_trial,_submission")
+    tree = result["folder"].parents[2] / "trial_submission/open/Acme"
+    sources = tree / "src/rgat-trial"
+    kept = {path.name for path in sources.glob("plugins/*/*")}
+    assert {"harness.py", "customize.py", "my_notes.txt"} <= kept and ".env" not in kept
+    assert "mlcrun's harness" not in (sources / "README.md").read_text()
+    assert not (sources / "mlcrun").exists()
+    (described,) = [json.loads(path.read_text()) for path in tree.glob("systems/*.json")]
+    assert (described["accelerator_model_name"], described["accelerators_per_node"]) == (
+        "Acme X1",
+        "2",
+    )
+
+    (folder / "my notes.txt").write_text("v2")
+    measure(site, *flags, variations=",_trial,_submission")
+    assert [path.read_text() for path in sources.glob("plugins/*/my_notes.txt")] == ["v2"]
+
+
+def test_its_script_may_build_the_program_and_its_secret_is_in_no_file(site):
+    build = """
+        def run(step):
+            (step.work_dir / "built.py").write_text((step.script_dir / "harness.py").read_text())
+            return {"ACME_PROGRAM": str(step.work_dir / "built.py")}
+    """
+    add_implementation(
+        site,
+        inputs={"licence": {"secret": True}},
+        files={"customize.py": build},
+        meta={"cache": True, "new_env_keys": ["ACME_PROGRAM"]},
+        command=[sys.executable, "{ACME_PROGRAM}", *COMMAND[2:], "--licence={licence}"],
+    )
+    measure(site, "--licence=open-sesame-123", variations=",_performance-only")
+    assert site.trace() == ["performance --licence=open-sesame-123"]
+    files = [path for path in site.home.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"open-sesame-123" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        ("crash", "the card fell off the bus"),
+        ("silence", "left no mlperf_log_detail.txt"),
+        ("mode", "ran in the mode PerformanceOnly where accuracy was asked for"),
+        ("score", "wrote no accuracy.txt"),
+        ("audit", "ran TEST01 without its audit.config"),
+    ],
+)
+def test_a_program_that_does_not_run_the_test_gives_no_result(site, slip, words):
+    add_implementation(site)
+    assert words in measure(site, f"--slip={slip}", "--compliance=yes", code=1)["said"]
+    assert not list(site.home.glob("local/results/*/test_results/*/*/*/TEST01"))
+
+
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        (",_compliance --model=dlrm-v3", "cannot judge TEST08"),
+        (",_compliance --model=mixtral-8x7b", "`facts.end_tokens`"),
+        (" --model=rgat --threads=2", "`--threads` has no effect on `--implementation=acme`"),
+        (" --model=rgat --framework=pytorch", "`--framework` has no effect"),
+        (" --model=resnet50", "rgat"),
+        (",_submission --model=rgat --division=closed", "without `--derived`"),
+    ],
+)
+def test_what_it_cannot_do_is_refused_in_the_plan(site, request_, words):
+    add_implementation(site)
+    done = site.run(*f"{RUN}{request_}".split(), "--implementation=acme", "--dry_run", code=2)
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("facts", "words"),
+    [
+        ({"command": None}, "lacks the key `command`"),
+        ({"command": "./run"}, "`facts.command` must be a list"),
+        ({"comand": ["x"]}, "did you mean `command`?"),
+        ({"command": ["sh", "{senario}"]}, "has `{senario}`, which is unknown"),
+        ({"command": ["{folder}/run.sh"]}, "run.sh`, which is not there"),
+        ({"command": ["{folder}/harness.py"]}, "which is not executable"),
+        ({"command": ["acme-harness"]}, "which is not on PATH"),
+        ({"runner": "reference"}, "only for built-in"),
+        ({"backend": "nothing"}, "`facts.backend` must be one of"),
+    ],
+)
+def test_a_broken_implementation_is_named_and_disturbs_no_other(site, facts, words):
+    folder = add_implementation(site, **facts)
+    said = measure(site, code=1)["said"]
+    assert words in said and str(folder / "meta.yaml") in said
+    assert str(folder) not in site.run(RUN, "--dry_run").stderr
