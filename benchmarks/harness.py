@@ -33,6 +33,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from mlc_mlperf import trial_data
 from mlc_mlperf.harness.job import Workload, write_job
 from tests.mlc_mlperf.harness.bench import Bench, Run, synthetic
+from tests.mlc_mlperf.plugins.built_in import trial_revision
 
 PEERS = Path(__file__).with_name("harness_peers.py")
 MODELS = {
@@ -121,7 +122,8 @@ class Comparisons:
         if self.options.models:
             path = str(self.options.models / MODELS[task].partition("/")[2])
         else:
-            path = exports("get,ml-model", f"--source={MODELS[task]}")["MLC_ML_MODEL_PATH"]
+            flags = (f"--source={MODELS[task]}", f"--revision={trial_revision(MODELS[task])}")
+            path = exports("get,ml-model", *flags)["MLC_ML_MODEL_PATH"]
         return self.bench().convert(Workload(task, framework, path))
 
     def workload(self, task, framework, dataset, samples):

@@ -33,7 +33,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     if inputs["checkpoint"]:
         source = step.env["MLC_SOURCE_MODEL"]
         local = Path(source).is_absolute()
-        identity = stamp(path) if local else f"{source}@{revision}"
+        identity = stamp(path, deep=not pair.builtin) if local else f"{source}@{revision}"
         name = Path(source).name if local else source
         model = identify.given_model(pair.benchmark, path, name, identity, bool(inputs["derived"]))
     elif inputs["trial"]:

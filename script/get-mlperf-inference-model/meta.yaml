@@ -15,7 +15,7 @@ inputs:
     choices_from: mlperf-backend
     offer_flags: false
     description: The backend whose official checkpoint is wanted; by default the benchmark's own
-  precision: {description: "Take the official quantised checkpoint of this type, such as `int8`"}
+  precision: {choices: [int8, fp8, int4, fp4], description: Take the official quantised checkpoint}
   trial: {type: bool, description: Take the small stand-in}
   checkpoint: {description: "Take this folder, file or hub id instead"}
   tokenizer: {type: path, description: A folder or vocab.txt for a checkpoint that is one file}

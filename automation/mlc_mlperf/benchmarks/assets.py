@@ -6,6 +6,7 @@ Checksums are MD5, as MLCommons publishes them. Sizes are in bytes; a round one 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 MB = 10**6
 
@@ -59,7 +60,8 @@ class Checkpoint:
 
     origin: File | Store | HubModel
     weights: dict[str, str] = field(default_factory=dict)
-    precision: str = ""  # of a quantised file, which is taken only when that is asked for
+    # Of a quantised file, which is taken only when that is asked for.
+    precision: Literal["", "int8", "fp8", "int4", "fp4"] = ""
     file_type: str = ""  # by default a file's suffix, and otherwise `hub`
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 
 from mlc_mlperf.benchmarks import origins
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.harness import released
 from mlc_mlperf.harness.code import blaming_plugin, call, load_code, wrong_result
 from mlc_mlperf.plugins.benchmark import Benchmark
 
@@ -33,7 +34,8 @@ def lacks_labels(benchmark: Benchmark, path: Path) -> bool:
 def stamp(benchmark: Benchmark, path: Path) -> str:
     """Tells one state of a user's data set from the next, without reading its samples."""
     if not (files := _ask(benchmark, "list_files(path)", path, [])):
-        return origins.stamp(path)
+        # The released tasks read no inner folder, and their results hold the shallow stamp.
+        return origins.stamp(path, deep=benchmark.task not in released.TASKS)
     listing, *named = map(Path, files)
     return f"{listing.parent.name}/{origins.stamp(listing)} {origins.stamp_of_all(named)}"
 

@@ -23,7 +23,7 @@ def model_root(path: Path) -> Path:
 def check_layout(pair: Pair, path: Path) -> None:
     """Refuses what the backend would not load, before it is installed to find that out."""
     benchmark, backend = pair.benchmark, pair.backend
-    if not backend.needs_weights or not (benchmark.plugin.builtin and backend.plugin.builtin):
+    if not backend.needs_weights or not pair.builtin:
         return
     named = (*backend.reads, *backend.converts)
     if path.is_file() and benchmark.generates and path.suffix.lower() not in named:
@@ -47,7 +47,7 @@ def check_layout(pair: Pair, path: Path) -> None:
 def stand_in_model(benchmark: Benchmark, path: Path, revision: str = "") -> Asset:
     """`revision` is the commit that was fetched, for a trial that names none."""
     hub = sources.trial_of(benchmark).model
-    state = hub.revision or revision or origins.stamp(path)
+    state = hub.revision or revision or origins.stamp(path, deep=True)
     return Asset(str(path), hub.source, origins.STAND_IN, f"{hub.source}@{state}")
 
 

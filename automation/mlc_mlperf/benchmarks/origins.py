@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -39,12 +39,24 @@ class Asset:
         return cls(**json.loads(text))
 
 
-def stamp(path: Path) -> str:
-    """Tells one state of a user's file or folder from the next, without reading it."""
+def stamp(path: Path, deep: bool = False) -> str:
+    """Tells one state of a user's file or folder from the next, without reading it.
+
+    Only a `deep` stamp covers the folders inside, linked ones too.
+    """
     if not path.is_dir():
         status = path.stat()
         return f"{path.name} {status.st_size} {status.st_mtime_ns}"
-    return f"{path.name} {stamp_of_all(entry for entry in os.scandir(path) if entry.is_file())}"
+    return f"{path.name} {stamp_of_all(_files_in(path, deep, set()))}"
+
+
+def _files_in(folder: Path, deep: bool, seen: set[Path]) -> Iterator[os.DirEntry[str]]:
+    seen.add(folder.resolve())
+    for entry in list(os.scandir(folder)):
+        if entry.is_file():
+            yield entry
+        elif deep and entry.is_dir() and Path(entry).resolve() not in seen:
+            yield from _files_in(Path(entry), deep, seen)
 
 
 def stamp_of_all(files: Iterable[Path | os.DirEntry[str]]) -> str:

@@ -109,6 +109,11 @@ class Pair:
         return None
 
     @property
+    def builtin(self) -> bool:
+        """Built-in pairs read only the hub's layout, which has no inner folders that count."""
+        return self.benchmark.plugin.builtin and self.backend.plugin.builtin
+
+    @property
     def official(self) -> Checkpoint | None:
         """One that the backend reads, or else converts; in `precision` if there is such a file."""
         files = self.benchmark.checkpoints

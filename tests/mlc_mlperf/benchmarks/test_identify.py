@@ -155,3 +155,15 @@ def test_a_backend_that_needs_no_weights_never_fetches_them():
     assert "*.json" in found["MLC_SOURCE_MODEL_PATTERNS"]
     with pytest.raises(MlperfError, match="only together with the weights"):
         sources.model_sources(Pair(benchmark("gptj-99"), client))
+
+
+def test_a_change_behind_a_linked_folder_makes_another_data_set(tmp_path):
+    own = replace(benchmark("gptj-99"), task="mine", data_code="")
+    for name in ("data", "clips"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "data/clips").symlink_to(tmp_path / "clips")
+    (tmp_path / "clips/back").symlink_to(tmp_path / "data")
+    (tmp_path / "clips/a.wav").write_text("one")
+    before = data_code.stamp(own, tmp_path / "data")
+    (tmp_path / "clips/a.wav").write_text("another")
+    assert data_code.stamp(own, tmp_path / "data") != before

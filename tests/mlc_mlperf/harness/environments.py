@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from tests.mlc_mlperf.harness.bench import Bench
-from tests.mlc_mlperf.plugins.built_in import benchmark, plugins
+from tests.mlc_mlperf.plugins.built_in import trial_revision
 from tests.site import Site
 
 FRAMEWORK_SETS = "pytorch,text,image,onnxruntime,openvino,export"
@@ -26,8 +26,5 @@ def bench_with(tmp_path_factory, sets=FRAMEWORK_SETS):
 
 
 def hub_model(tmp_path_factory, name, revision=""):
-    """A trial's model is taken at the trial's commit, for which the reference scores hold."""
-    trials = (benchmark(each).trial for each in plugins("benchmark"))
-    pinned = {trial.model.source: trial.model.revision for trial in trials if trial}
-    flags = (f"--source={name}", f"--revision={revision or pinned.get(name) or 'main'}")
+    flags = (f"--source={name}", f"--revision={revision or trial_revision(name)}")
     return _exports(tmp_path_factory, "get,ml-model", *flags)["MLC_ML_MODEL_PATH"]

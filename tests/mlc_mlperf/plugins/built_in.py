@@ -29,3 +29,9 @@ def benchmark(name):
 
 def backend(name):
     return Backend.of(plugins("backend")[name])
+
+
+def trial_revision(model):
+    """The commit of a trial's model, for which the reference scores hold; otherwise `main`."""
+    trials = filter(None, (benchmark(name).trial for name in plugins("benchmark")))
+    return next((each.model.revision for each in trials if each.model.source == model), "main")
