@@ -33,7 +33,7 @@ _OWN_KEYS = ("mounts", "run_override")
 def run(handoff: Handoff) -> Outcome:
     host = handoff.host
     define, start = (_community_script(host.home, tags) for tags in (DEFINE, RUN))
-    request = dict(handoff.flags)
+    request = dict(handoff.request.flags)
     flags = take_prefixed(request, PREFIX)
     frame = prepare_request(request)
     if frame.script.repo.builtin:

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 from mlc.home import Home
-from mlc.resolve.values import is_on
+from mlc.resolve.request import Request
 from mlc.run.events import Listener
 from mlc.target_table import TARGET_PREFIXES, Layer, Nesting, action_of
 from mlc.targets.inputs import Inputs
@@ -72,7 +72,7 @@ class OneRequest:
 class Handoff:
     """A request on its way to a target."""
 
-    flags: Data  # the target's own, those of the layers inside it, and the script's
+    request: Request  # with the target's own flags, and those of the layers inside it
     inner: Nesting  # the layers inside the target
     host: Host
     as_data: bool  # the result is wanted, so the other `mlc` prints JSON and we keep it
@@ -86,7 +86,7 @@ class Handoff:
 
     @property
     def dry_run(self) -> bool:
-        return is_on(self.flags.get("dry_run"))
+        return self.request.switch("dry_run")
 
 
 @dataclass(frozen=True)

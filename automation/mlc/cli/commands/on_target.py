@@ -12,6 +12,7 @@ from mlc.cli.render.terminal import Terminal
 from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import Error, UsageError
 from mlc.resolve.engine_flags import CARRIED
+from mlc.resolve.request import Request
 from mlc.target_table import REMOTE, SLURM, SWEEP, Nesting, action_of, with_layer
 from mlc.targets.interface import Handoff, OneRequest, Work, load_target
 
@@ -58,7 +59,7 @@ def hand_over(call: Call, nesting: Nesting, run_script: RunScript) -> Result:
     """`-j` and `mlc.access` get the other `mlc`'s result, and the shell gets its exit status."""
     was_moved = call.action == "run"
     handoff = Handoff(
-        flags_to_pass_on(call, nesting),
+        Request(flags_to_pass_on(call, nesting)),
         inner=nesting[1:],
         host=LocalHost(call, run_script),
         as_data=call.json or call.from_api,

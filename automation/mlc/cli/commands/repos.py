@@ -185,7 +185,7 @@ def remove(call: Call) -> Result:
         raise Error(f"the repo `{repo.alias}` cannot be removed", hint=hint)
     path = Path(repo.path)
     in_home = path.parent.samefile(call.home.root)
-    if in_home and not path.is_symlink() and (unsaved := _only_here(path)):
+    if in_home and not path.is_symlink() and (unsaved := _unsaved_work(path)):
         confirm(call, f"delete {path} with work that exists nowhere else", unsaved)
     item = _item(repo, status="removed" if in_home else "unregistered; its files are kept")
     unregister(call.home, repo.path)
@@ -196,7 +196,7 @@ def remove(call: Call) -> Result:
     return answer(call, [item], f"{repo.alias}: {item['status']} ({path})")
 
 
-def _only_here(path: Path) -> list[str]:
+def _unsaved_work(path: Path) -> list[str]:
     if git.is_checkout(path):
         return git.Checkout(path).unsaved_work()
     meta = Path(repo_meta_path(str(path)))

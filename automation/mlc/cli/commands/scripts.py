@@ -43,7 +43,7 @@ def script_item(script: Script, **more: object) -> Item:
 
 
 def search(call: Call, catalog: Catalog, text: str) -> list[Script]:
-    """The scripts that `[REPO:]NAME` or some tags name, narrowed by `--repo`."""
+    """Find the scripts that `[REPO:]NAME` or some tags name, narrowed by `--repo`."""
     repo_name = text_flag(call, "repo")
     prefix, colon, rest = text.partition(":")
     if colon and "," not in prefix:
@@ -55,7 +55,7 @@ def search(call: Call, catalog: Catalog, text: str) -> list[Script]:
 
 
 def some_scripts(call: Call, catalog: Catalog, text: str) -> list[Script]:
-    """Like `search`, but there is at least one."""
+    """Like `search`, but raise if there is none."""
     if scripts := search(call, catalog, text):
         return scripts
     if hint := did_you_mean(text, (script.alias for script in catalog.scripts)):

@@ -16,11 +16,11 @@ from mlc.run.requests import RequestRunner
 from mlc.targets.docker.engine import Engine
 from mlc.targets.docker.environment import user_settings
 from mlc.targets.docker.keys import PREFIX, PULLS_REPOS
-from mlc.targets.docker.mounts import is_within
 from mlc.targets.docker.options import parse_run_arguments
 from mlc.targets.docker.settings import DockerSettings, check_flags, combined_keys, no_effect
 from mlc.targets.flags import take_prefixed
 from mlc.targets.inputs import meta_with_chosen_offers
+from mlc_cache.trees import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ import os
 
 from mlc.errors import Error, UsageError
 from mlc.targets.docker.options import Option, bind_option
+from mlc_cache.trees import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,10 +22,6 @@ _IMAGE_TREES = ("/bin", "/etc", "/lib", "/lib32", "/lib64", "/opt/mlcrun", "/sbi
 _IMAGE_FOLDERS = ("/", "/opt", "/run", "/var", "/var/lib")
 _SCRATCH = ("/tmp", "/var/tmp")
 _KERNEL_TREES = ("/dev", "/proc", "/sys")
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def belongs_to_image(path: str) -> bool:

@@ -8,7 +8,6 @@ import sys
 from contextlib import contextmanager
 
 from mlc.resolve.flags import to_flags
-from mlc.resolve.request import Request
 from mlc.resolve.values import is_true, merge
 from mlc.targets.docker.job import DockerJob, plannable
 from mlc.targets.docker.keys import BUILD_KEYS, PREFIX
@@ -28,14 +27,14 @@ _NOT_REPEATED = ("detached", "interactive", "keep_detached", "reuse_existing", "
 def run(handoff: Handoff) -> Outcome:
     host = handoff.host
     hooks = sys.modules.get("mlc.compat.hooks")
-    request = Request(handoff.flags)
+    request = handoff.request
     job = DockerJob(request, host.listener, from_hook=bool(hooks and hooks.running_hooks()))
     if job.declines:
         reason = f"`{job.alias}` has `docker.run: false`, so nothing ran"
         host.listener.message("warning", f"{reason}; `--docker_run_override` runs it all the same")
         return Outcome({"return": 0, "warning": reason})
     if job.is_open and is_true(job.settings.written.get("pass_docker_to_script")):
-        return Outcome(host.run((), {**handoff.flags, "docker": True}, as_data=handoff.as_data))
+        return Outcome(host.run((), {**request.flags, "docker": True}, as_data=handoff.as_data))
     job.resolve()
     for warning in job.warnings:
         host.listener.message("warning", warning)
@@ -69,7 +68,7 @@ def _start(handoff: Handoff, job: DockerJob, launch: Launcher) -> Outcome:
         state = f"`docker logs -f {name}` follows it" if launch.detached else "it is left running"
         say("info", f"the container is {name}: {state}, and `docker rm -f` removes it")
     if handoff.from_api:
-        _update_callers_tables(handoff.flags, result)
+        _update_callers_tables(handoff.request.flags, result)
     else:
         if status not in _EXPLAINED_INSIDE and not launch.shell:
             say("warning", f"the container ended with exit status {status}")

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def run(handoff: Handoff) -> Outcome:
     host, dry_run = handoff.host, handoff.dry_run
-    flags = {name: value for name, value in handoff.flags.items() if name != "dry_run"}
+    flags = {name: value for name, value in handoff.request.flags.items() if name != "dry_run"}
     options = take_slurm_options(flags)
     if options.array_limit:
         raise UsageError(

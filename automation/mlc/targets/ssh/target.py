@@ -12,7 +12,7 @@ from mlc.targets.ssh.workspace import Workspace
 
 
 def run(handoff: Handoff) -> Outcome:
-    host, flags = handoff.host, dict(handoff.flags)
+    host, flags = handoff.host, dict(handoff.request.flags)
     options = take_ssh_options(flags)
     if options.pull_repos and not handoff.dry_run:
         host.pull_repos()
