@@ -5,8 +5,13 @@ from __future__ import annotations
 import os
 from binascii import crc32
 
+from mlc.resolve.values import map_text
 from mlc_cache import quick_json as json
 from mlc_cache.files import read_bytes, write_atomic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 PLACES_FORMAT = 1
 
@@ -40,15 +45,18 @@ class Home:
     def former_roots(self) -> list[str]:
         return [root for root in self._read_places()[0] if root != self.root]
 
-    def under_first_root(self, text: str) -> str:
-        """Spell the paths in `text` as at the home's first place, so that keys survive a move."""
-        if self.root not in text:
-            return text
-        roots = self._read_places()[0]
-        return text.replace(f"{self.root}/", f"{roots[0]}/") if roots else text
+    def under_first_root(self, value: Any) -> Any:
+        """Spell the paths in `value` as at the home's first place, so that keys survive a move."""
+        first = next(iter(self._read_places()[0]), self.root)
+        if first == self.root:
+            return value
+        return map_text(value, lambda text: text.replace(f"{self.root}/", f"{first}/"))
 
-    def to_present_root(self, text: str) -> str:
-        """Make the paths in `text` that lead into a former place of the home lead into this one."""
+    def to_present_root(self, value: Any) -> Any:
+        """Make the paths in `value` that lead into a former place of the home lead here."""
+        return map_text(value, self._moved) if self.former_roots else value
+
+    def _moved(self, text: str) -> str:
         if not any(root in text for root in self.former_roots):
             return text
         import re

@@ -96,6 +96,20 @@ class Outputs:
             self.accept_changes(deletions=False)
         return damage
 
+    def restore_times(self) -> None:
+        """Give the listed files in the home their times back, if `cp -r` has lost them."""
+        if self._present_anchor()[:1] == self._anchor[:1]:
+            return
+        for folder, rows in {**self.in_cache, **self.elsewhere}.items():
+            for name, row in () if folder.startswith("/") else rows.items():
+                path = os.path.join(self._home, folder, name)
+                try:
+                    # A download, which is hard-linked, gets its date back only once it is verified.
+                    if row and row[2] and os.path.getsize(path) == row[0]:
+                        os.utime(path, ns=(row[1], row[1]))
+                except OSError:
+                    continue
+
     def damage_elsewhere(self) -> str:
         return self._first_damage(self.elsewhere, _CHANGED)
 

@@ -7,6 +7,7 @@ import mlc
 from mlc.basics import files
 from mlc.basics.remote import check_name, inside
 from mlc.errors import did_you_mean
+from mlc.home import Home
 from mlc_cache.checksums import parse_checksum, verify_file
 
 
@@ -44,14 +45,16 @@ def run(step: mlc.Step) -> dict[str, str]:
     exports = {"MLC_EXTRACT_EXTRACTED_PATH": str(path), "MLC_GET_DEPENDENT_CACHED_PATH": str(path)}
     if subfolder:
         exports["MLC_EXTRACT_EXTRACTED_SUBDIR_PATH"] = str(subfolder)
-    (step.work_dir / "extracted.list").write_bytes(b"\0".join(bytes(folder / n) for n in names))
     return files.also_named(exports, inputs["extract_env_name"], str(path))
 
 
 def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
-    for path in (step.work_dir / "extracted.list").read_bytes().split(b"\0"):
+    """Check an entry of 0.1.0, whose only list of files names those at the archive's top."""
+    listing = step.work_dir / "extracted.list"
+    paths = os.fsdecode(listing.read_bytes()).split("\0") if listing.exists() else []
+    for path in Home(str(step.home)).to_present_root(paths):
         if path and not os.path.lexists(path):
-            return f"{os.fsdecode(path)} is gone"
+            return f"{path} is gone"
     return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ from mlc.catalog.contents import short_digest
 from mlc.home import Home
 from mlc.units import parse_size
 from mlc_cache.checksums import parse_checksum
+from mlc_cache.trees import reachable_files
 from mlc_cache.urls import check_url, file_name, local_path, public_url
 
 if TYPE_CHECKING:
@@ -124,13 +126,13 @@ def stamp(*paths: str | Path) -> str:
 
 def visible_files(path: Path) -> list[Path]:
     """The files at or under a path, less hidden ones, which git and the hub's tools rewrite."""
-    if not path.is_dir():
-        return [path] if path.is_file() else []
-    found = []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
-    return sorted(file for file in found if file.is_file())
+    found = reachable_files(str(path), _HiddenNames())
+    return sorted(Path(file) for file, status in found if stat.S_ISREG(status.st_mode))
+
+
+class _HiddenNames:
+    def __contains__(self, name: object) -> bool:
+        return str(name).startswith(".") and "/" not in str(name)
 
 
 def local_sources(urls: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from mlc.resolve.secret_names import CREDENTIAL, MODEL_TOKEN, kind_of_name
-from mlc.resolve.values import FALSE_WORDS, TRUE_WORDS, strings_in
+from mlc.resolve.values import FALSE_WORDS, TRUE_WORDS, map_text, strings_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,14 +31,6 @@ _REFERENCE = _OPENING + "([^<>]+)>>>"
 _LONGEST_URL = 8192
 _UNCOMMON_LENGTH = 8
 _UNMISTAKABLE_LENGTH = 12
-
-
-def map_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: map_text(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [map_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
 
 
 def referenced_keys(value: Any) -> list[str]:

@@ -16,10 +16,10 @@ from mlc.cli.render.listing import count, report
 from mlc.cli.streams import StdoutKeptForJson
 from mlc.errors import Error, NotFound, UsageError
 from mlc.resolve.flags import to_flags
-from mlc.resolve.values import merge
+from mlc.resolve.values import map_text, merge
 from mlc.run.reproduce.lock_file import HINT, differences, read_lock, script_differences
 from mlc.run.requests import prepare_request
-from mlc.run.secrets import Secrets, map_text
+from mlc.run.secrets import Secrets
 from mlc_cache.files import remove_file
 
 if TYPE_CHECKING:

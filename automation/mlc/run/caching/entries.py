@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from mlc.resolve.values import strings_in
+from mlc.resolve.values import map_text, strings_in
 from mlc.run.caching.stored_secrets import missing_secret, secrets_used, with_secrets
-from mlc.run.secrets import map_text
 from mlc.units import parse_duration
 
 TYPE_CHECKING = False
@@ -62,7 +61,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
     details.update(secrets_used(frame, stored))
     if texts := [text for text in session.verbatim if any(text in v for v in strings_in(exports))]:
         details["verbatim"] = texts
-    details.update(files=files_built_from(frame), place=session.place)
+    details.update(files=files_built_from(frame), place=session.place, home=session.home.root)
     details.update(pins=frame.node.pins, downloads=frame.node.downloads)
     tags = [*script.tags, *secrets.to_references(tags), f"script-item-{script.uid}"]
     meta: Data = {
@@ -100,7 +99,7 @@ def obstacle(frame: Frame, entry: Entry) -> str:
     if details.get("place", "") != session.place and not is_portable(frame):
         return f"its entry was built {'in a container' if details.get('place') else 'on the host'}"
     path = entry.meta.get("dependent_cached_path")
-    if path and not os.path.exists(path) and not os.path.exists(_relocated(frame, path)):
+    if path and not os.path.exists(path) and not os.path.exists(_relocated(frame, entry, path)):
         return f"{path} is gone"
     if reason := missing_secret(frame, entry):
         return reason
@@ -117,7 +116,7 @@ def spoilage(frame: Frame, entry: Entry) -> str:
     exports = [entry.stored["new_env"], entry.stored.get("new_state")]
     if not _may_hold_paths(exports):
         return ""
-    return _exported_files(frame.session).damage(frame, entry, _relocated(frame, exports))
+    return _exported_files(frame.session).damage(frame, entry, _relocated(frame, entry, exports))
 
 
 def accept_changes(session: Session) -> None:
@@ -147,7 +146,9 @@ def is_portable(frame: Frame) -> bool:
 def stored_exports(frame: Frame, entry: Entry) -> tuple[Data, Data]:
     """An entry's env and state, with paths made current and secrets filled in."""
     session, details = frame.session, entry.details
-    exports = _relocated(frame, [entry.stored["new_env"], entry.stored.get("new_state") or {}])
+    exports = _relocated(
+        frame, entry, [entry.stored["new_env"], entry.stored.get("new_state") or {}]
+    )
     session.verbatim.update(details.get("verbatim", ()))
     env, state = with_secrets(frame, entry, exports)
     return env, state
@@ -166,9 +167,12 @@ def expiry_of(frame: Frame) -> float | None:
     return parse_duration(text) if text else None
 
 
-def _relocated(frame: Frame, value: Any) -> Any:
-    """After a home has moved: paths into its old cache become paths into the present one."""
-    cache = frame.session.home.cache
+def _relocated(frame: Frame, entry: Entry, value: Any) -> Any:
+    """Make the paths current that an entry stored before its home, or it alone, was moved."""
+    home, cache = frame.session.home, frame.session.home.cache
+    if entry.details.get("home") == home.root:
+        return value
+    value = home.to_present_root(value)
     for text in strings_in(value):
         if _CACHE_FOLDER in text and text[0] == "/" and not text.startswith(cache):
             old, _, rest = text.partition(_CACHE_FOLDER)

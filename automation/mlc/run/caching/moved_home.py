@@ -21,6 +21,7 @@ from mlc_cache.entries import Entry, read_entry
 from mlc_cache.errors import CacheError
 from mlc_cache.files import list_folder, read_bytes, share_with_group, walk
 from mlc_cache.locks import FileLock
+from mlc_cache.outputs import Outputs
 
 _MAX_SCRIPT_BYTES = 1 << 20
 _MAX_SHEBANG_BYTES = 127
@@ -41,8 +42,7 @@ def settle(home: Home, say: Callable[[str], None]) -> None:
             return
         if entries and any(os.path.realpath(root) != real.root for root in home.former_roots):
             say("this home was moved or copied; updating its entries, once")
-        for entry in entries:
-            _mend(real, entry)
+        _mend_entries(real, entries)
         for name in list_folder(home.imported):
             for sha256 in list_folder(f"{home.imported}/{name}"):
                 _restore_link(home, sha256, f"{home.imported}/{name}/{sha256}")
@@ -55,30 +55,44 @@ def _roots_named(entry: Entry) -> list[str]:
     return [root for root, middle, _ in found if middle and root[:1] == "/" and ":" not in root]
 
 
-def _mend(home: Home, entry: Entry) -> None:
-    store = BlobStore(home.blobs)
+def _mend_entries(home: Home, entries: list[Entry]) -> None:
+    """Mend each entry. One whose exported files were whole before also counts as whole after."""
+    lists = [outputs for entry in entries if (outputs := Outputs.read(entry.path, home.root))]
+    for entry in entries:
+        _restore_downloads(home, entry)
+        _update_paths(home, entry, stat.S_ISLNK, _redirect_link)
+    for outputs in lists:
+        outputs.restore_times()
+    whole = [outputs for outputs in lists if not outputs.damage_in_cache()]
+    for entry in entries:
+        _update_paths(home, entry, stat.S_ISREG, _rewrite_script)
+        share_with_group(entry.path)
+    for outputs in whole:
+        outputs.accept_changes(deletions=False)
+
+
+def _restore_downloads(home: Home, entry: Entry) -> None:
     by_size: dict[int, list[str]] = {}
     for sha256 in entry.blobs:
-        if (size := store.size_of(sha256)) is not None:
+        if (size := BlobStore(home.blobs).size_of(sha256)) is not None:
             by_size.setdefault(size, []).append(sha256)
-    if not (by_size or home.former_roots):
-        return share_with_group(entry.path)
-    for path, status in walk(entry.path):
-        with contextlib.suppress(PermissionError, FileNotFoundError):
-            if stat.S_ISLNK(status.st_mode):
-                _redirect_link(home, path)
-            elif not stat.S_ISREG(status.st_mode):
-                continue
-            elif status.st_size in by_size and not status.st_mode & stat.S_IWUSR:
-                for sha256 in by_size[status.st_size]:
-                    _restore_link(home, sha256, path)
-            elif status.st_size < _MAX_SCRIPT_BYTES and home.former_roots:
-                _rewrite_script(home, path, status)
-    share_with_group(entry.path)
+    for path, status in walk(entry.path) if by_size else ():
+        if stat.S_ISREG(status.st_mode) and not status.st_mode & stat.S_IWUSR:
+            for sha256 in by_size.get(status.st_size, ()):
+                _restore_link(home, sha256, path)
+
+
+def _update_paths(
+    home: Home, entry: Entry, is_kind: Callable[[int], bool], update: Callable[[Home, str], None]
+) -> None:
+    for path, status in walk(entry.path) if home.former_roots else ():
+        if is_kind(status.st_mode):
+            with contextlib.suppress(PermissionError, FileNotFoundError):
+                update(home, path)
 
 
 def _restore_link(home: Home, sha256: str, path: str) -> None:
-    with contextlib.suppress(CacheError):  # The copy serves as well, and only takes more room.
+    with contextlib.suppress(CacheError, OSError):  # The copy serves too, and only takes more room.
         BlobStore(home.blobs).restore_link(sha256, path)
 
 
@@ -90,10 +104,12 @@ def _redirect_link(home: Home, path: str) -> None:
             os.replace(draft, path)
 
 
-def _rewrite_script(home: Home, path: str, status: os.stat_result) -> None:
+def _rewrite_script(home: Home, path: str) -> None:
     """Update the paths in a script in a `bin` folder, or in a file that sets Python's paths."""
     folder = os.path.dirname(path)
     if not (folder.endswith("/bin") or path.endswith(_PATH_FILES)):
+        return
+    if (status := os.stat(path)).st_size > _MAX_SCRIPT_BYTES:
         return
     old = read_bytes(path)
     new = os.fsencode(home.to_present_root(os.fsdecode(old)))

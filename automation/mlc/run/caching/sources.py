@@ -108,7 +108,7 @@ def patch_digests(frame: Frame, *tables: Data) -> Data:
     """A digest of all that these `ad` and `adr` tables say, for each dependency's name."""
     names = {name for table in tables for name in table}
     patches = {name: fill([table.get(name) for table in tables], frame.env) for name in names}
-    public = frame.session.secrets.to_references(patches)
+    public = frame.session.home.under_first_root(frame.session.secrets.to_references(patches))
     return {
         name: short_digest(repr([_sorted(patch) for patch in listed if patch]))
         for name, listed in public.items()

@@ -167,8 +167,9 @@ class Lookup:
     def _differing_inputs(self, entry: Entry) -> list[str]:
         recorded, exports = entry.details.get("inputs", {}), entry.stored["new_env"]
         differing = []
+        now = self.frame.session.home.to_present_root(recorded)
         for flag, value in self.inputs.items():
-            if flag in recorded and str(recorded[flag]) == str(value):
+            if flag in recorded and str(value) in (str(recorded[flag]), str(now[flag])):
                 continue
             # A variable may be the entry's own export, and mlcflow and 0.1.0 recorded none.
             if flag in self._flags or not (

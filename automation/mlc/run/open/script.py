@@ -139,7 +139,9 @@ class OpenRun:
         frame = self.frame
         recorded = earlier.details.get("inputs", {}) if earlier else {}
         if recorded.keys() - inputs.keys():
-            restored = self.session.secrets.from_references(recorded)
+            restored = self.session.secrets.from_references(
+                self.session.home.to_present_root(recorded)
+            )
             self.session.keep_verbatim(restored)
             frame.request = Request({**restored, **frame.request.flags})
             prepare(frame)

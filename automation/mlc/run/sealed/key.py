@@ -34,15 +34,7 @@ def key_of(frame: Frame) -> Data:
         "paths": {
             n: _fingerprint(frame, v) for n, v in inputs.items() if declared[n].type == "path"
         },
-        "deps": [
-            [
-                child.script.alias,
-                digest_of(
-                    session.secrets.to_references(child.new_env), _dependency_build_ids(child)
-                ),
-            ]
-            for child in frame.dep_results
-        ],
+        "deps": [[child.script.alias, _result_digest(child)] for child in frame.dep_results],
     }
     if services := dict.fromkeys(frame.services.values()):
         # A service answers the step, so all that decides its answers counts, exported or not.
@@ -50,8 +42,14 @@ def key_of(frame: Frame) -> Data:
             [each.script.alias, digest_of(key_of(each), session.contents.digests(each.script))]
             for each in services
         ]
-    plain: Data = json.loads(json.dumps(session.secrets.to_references(key)))
+    public = session.secrets.to_references(key)
+    plain: Data = json.loads(json.dumps(session.home.under_first_root(public)))
     return plain
+
+
+def _result_digest(dependency: Frame) -> str:
+    exports = dependency.session.secrets.to_references(dependency.new_env)
+    return _digest_anywhere(dependency, exports, _dependency_build_ids(dependency))
 
 
 def _dependency_build_ids(frame: Frame) -> str:
@@ -77,19 +75,30 @@ def digest_of(*parts: object) -> str:
     return short_digest(json.dumps(parts, sort_keys=True, default=str))
 
 
+def _digest_anywhere(frame: Frame, *parts: object) -> str:
+    """A digest that stays the same when the home is moved."""
+    return digest_of(*frame.session.home.under_first_root(list(parts)))
+
+
 def _fingerprint(frame: Frame, path: str) -> str:
     """A digest of the size and time of every file that can be read through `path`."""
 
     def compute() -> str:
         files = sorted(reachable_files(path, [frame.session.home.root]))
-        return digest_of([(name, status.st_size, status.st_mtime_ns) for name, status in files])
+        return _digest_anywhere(frame, [[name, s.st_size, s.st_mtime_ns] for name, s in files])
 
     return frame.session.lookups.memoize(("path", path), compute)
 
 
 def is_for(frame: Frame, entry: Entry, key: Data) -> bool:
     details, contents = entry.details, frame.session.contents
-    return details.get("key") == key and details["files"] == contents.digests(frame.script)
+    if details.get("key") != key:
+        return False
+    if details["files"] == contents.digests(frame.script):
+        return True
+    from mlc.run.sealed.upgrades import is_released_version
+
+    return is_released_version(frame.script, details["files"])
 
 
 def reason_for_miss(frame: Frame, entries: list[Entry], key: Data) -> str:
@@ -119,7 +128,7 @@ def _miss(frame: Frame, entry: Entry, key: Data) -> tuple[int, str] | None:
     if changes:
         return 2, changed_value(*changes[0])
     if paths := [name for name, now in key["paths"].items() if then["paths"].get(name) != now]:
-        return 1, f"{new[paths[0]]} changed"
+        return 1, f"{frame.inputs[paths[0]]} changed"
     if then["deps"] != key["deps"]:
         changed = [alias for alias, digest in key["deps"] if [alias, digest] not in then["deps"]]
         return 1, f"the result of {a_few(changed or ['a dependency'])} changed"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from mlc.catalog.repos import Repo, load_repos, names_in
 from mlc.errors import Error
 from mlc.home import Home
-from mlc.run.secrets import map_text
+from mlc.resolve.values import map_text
 from mlc.targets.ssh.connection import Connection
 from mlc.targets.ssh.install import Machine, install
 from mlc.targets.ssh.options import SshOptions, with_own_commands
