@@ -4,7 +4,6 @@ from pathlib import Path
 
 ARTICLES = Path(__file__).with_name("articles.json")
 QUESTIONS = Path(__file__).with_name("questions.json")
-DEFAULT_ARTICLES = 10  # performance and accuracy together take about a minute on two cores
 
 # The photographs come from this package; `images.build_images` picks them out.
 IMAGE_WHEEL = "scikit-image==0.25.2"

@@ -5,13 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlc.cli.main import main
-from mlc_mlperf.benchmarks import BENCHMARKS, assets
+from mlc_mlperf.benchmarks.assets import Checkpoint
 from mlc_mlperf.files import digest
+from mlc_mlperf.plugins.benchmark import Benchmark
 
 weights = Path(sys.argv[1], "model.safetensors")
-store = replace(assets.GPTJ.origin, size=weights.stat().st_size)
-checkpoint = assets.Checkpoint(store, {weights.name: digest(weights, "md5")})
-BENCHMARKS["gptj-99"] = replace(
-    BENCHMARKS["gptj-99"], checkpoints={"pytorch": checkpoint}, parameters=store.size // 4
-)
+as_published = Benchmark.of
+
+
+def with_tiny_model(plugin):
+    benchmark = as_published(plugin)
+    if benchmark.name != "gptj-99":
+        return benchmark
+    store = replace(benchmark.checkpoints[0].origin, size=weights.stat().st_size)
+    checkpoint = Checkpoint(store, {weights.name: digest(weights, "md5")})
+    return replace(benchmark, checkpoints=[checkpoint], parameters=store.size // 4)
+
+
+Benchmark.of = with_tiny_model
 sys.exit(main(sys.argv[2:]))
