@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -30,8 +30,17 @@ if TYPE_CHECKING:
 
     import mlc
 
-# A resolved package: its name, version, file, url, checksum and size.
-Package = dict[str, Any]
+
+class Package(TypedDict):
+    """A resolved package, as a pin stores it."""
+
+    name: str
+    version: str
+    file: str
+    url: str
+    checksum: str
+    size: int | None
+
 
 LOGIN_HINT = "put the index's login in its URL in pip's `index-url`, or in ~/.netrc"
 BUILD_HINT = (
@@ -158,7 +167,8 @@ def are_resolved(packages: Any) -> bool:
     """Whether these are as `choose_file` gave them."""
 
     def is_resolved(package: Package) -> bool:
-        if not are_texts(*(package[key] for key in ("name", "version", "file", "url", "checksum"))):
+        texts = package["name"], package["version"], package["file"], package["url"]
+        if not are_texts(*texts, package["checksum"]):
             return False
         named = (canonicalize_name(package["name"]), Version(package["version"]))
         file = package["file"]

@@ -33,7 +33,7 @@ from mlc.units import format_size
 from mlc_cache.blobs import BlobStore
 from mlc_cache.entries import Entry
 from mlc_cache.files import list_folder, tree_size
-from mlc_cache.store import ASIDE, Store
+from mlc_cache.store import ASIDE, TRASH, Store
 
 
 def open_store(call: Call, on_wait: Callable[[str, int | str], None] | None = None) -> Store:
@@ -218,6 +218,9 @@ def remove(call: Call) -> Result:
     for item in items:
         store.remove(item.path)
     result = answer(call, items, "\n".join(f"removed {item.path}" for item in items))
+    for path in store.unfinished(wait=False):
+        if os.path.basename(path).startswith(TRASH):
+            call.say(f"note: {path} remains until the user who owns its folders runs `prune`")
     named = blobs_in_use(call.home, store)
     if spare := sum(blob.size for blob in BlobStore(call.home.blobs).unreferenced(named)):
         call.say(
