@@ -4,7 +4,12 @@ import json
 from pathlib import Path
 
 import mlc
-from mlc_mlperf.submission.describe import NOT_DETECTED, describe_system, write_description
+from mlc_mlperf.submission.describe import (
+    describe_system,
+    describe_unseen,
+    unknown_fields,
+    write_description,
+)
 from mlc_mlperf.submission.names import DESCRIPTION
 
 
@@ -16,6 +21,8 @@ def run(step: mlc.Step) -> dict[str, str]:
         framework=inputs["framework"] or "",
         storage=step.results_dir,
     )
+    if (device := step.offer("device")) and device["facts"].get("remote"):
+        fields = describe_unseen(fields)
     exports = {"MLC_HW_NAME": fields["system_name"], "MLC_SUT_META": json.dumps(fields)}
     if inputs["save"] and not step.dry_run:
         exports["MLC_SUT_META_PATH"] = str(_save(step, fields))
@@ -30,6 +37,6 @@ def _save(step: mlc.Step, fields: dict[str, str]) -> Path:
     given = {key: fields[key] for key, flag in flags.items() if step.inputs[flag]}
     written = write_description(path, fields, given)
     step.print(str(path))
-    if unknown := [key for key, value in written.items() if value == NOT_DETECTED]:
+    if unknown := unknown_fields(written):
         step.note(f"fill in by hand: {', '.join(unknown)}")
     return path

@@ -3,7 +3,11 @@ from pathlib import Path
 import mlc
 from mlc.units import format_size
 from mlc_mlperf.runner import layout, outline, table
+from mlc_mlperf.runner.phases import Phases
 from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.submission.describe import unknown_fields
+from mlc_mlperf.submission.files import read_object
+from mlc_mlperf.submission.names import DESCRIPTION
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
@@ -24,6 +28,16 @@ def run(step: mlc.Step) -> dict[str, str]:
 
     lines = table.render(chosen, results, official=not verdict)
     lines += [f"Results: {folder / scenario.lower()}" for scenario in chosen.scenarios]
+    if chosen.device.remote and (
+        unknown := unknown_fields(read_object(folder.parent / DESCRIPTION))
+    ):
+        lines += [
+            f"mlcrun cannot see the server's {', '.join(unknown)}. Give them with "
+            f"`--system_description=FILE.json`, or in {folder.parent / DESCRIPTION}"
+        ]
+    if chosen.submission:
+        for scenario in chosen.scenarios:
+            Phases(folder / scenario.lower()).end_resuming()
     if chosen.trial and verdict and (downloads := outline.official_downloads(chosen)):
         sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in downloads)
         given = {name: step.inputs[name] for name in step.given}

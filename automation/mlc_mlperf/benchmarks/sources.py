@@ -56,7 +56,8 @@ def model_sources(pair: Pair, tokenizer: str = "", mirror: str = "") -> dict[str
             found = {"MLC_SOURCE_MODEL": str(benchmark.file(origin.source))}
     if bare and benchmark.vocabulary and not tokenizer:
         found.update(_inputs("VOCABULARY", benchmark.vocabulary, mirror, "--tokenizer"))
-    if not pair.backend.needs_weights:
+    source = found["MLC_SOURCE_MODEL"]
+    if not (pair.backend.needs_weights or Path(source).is_absolute() or "://" in source):
         found.pop("MLC_SOURCE_MODEL_SIZE", None)
         found["MLC_SOURCE_MODEL_PATTERNS"] = TOKENIZER_FILES
     return found

@@ -2,11 +2,12 @@
 
 Its options are `api_server` (or `urls`, for servers that mlcrun has started), `served_model`,
 `dialect`, `ca_file`, `client_cert`, `client_processes`, `max_concurrency` and `stall_timeout`. The
-key is the secret `api_key`.
+key is the secret `api_key`, or else MLC_API_KEY.
 """
 
 from __future__ import annotations
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -44,7 +45,7 @@ class Endpoint:
             options.get("max_concurrency", 0),
             options.get("stall_timeout", STALL_SECONDS),
         )
-        key = workload.secret("api_key").strip()
+        key = (workload.secret("api_key") or os.environ.get("MLC_API_KEY", "")).strip()
         access = Access(key, options.get("ca_file", ""), options.get("client_cert", ""))
         addresses = parse_addresses(options.get("urls") or options.get("api_server", ""))
         askers = [Asker(address, access, self._tuning.stall_seconds) for address in addresses]

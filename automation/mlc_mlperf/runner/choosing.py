@@ -98,7 +98,8 @@ def _backend(
         names = ", ".join(offer["value"] for offer in request.offers("framework"))
         raise bad_fact(implementation.plugin, "backend", f"must be one of {names}")
     if implementation.is_own_harness and "framework" in request.flags:
-        return Backend.of(_plugin(request, "framework", request.flags["framework"]))
+        named = Backend.of(_plugin(request, "framework", request.flags["framework"]))
+        return _already_running(request, named) or named
     reads_model = implementation.is_given("model") or implementation.is_given("tokenizer")
     needs_tokenizer = implementation.is_scored_by(benchmark) and benchmark.uses_tokenizer
     if not implementation.is_own_harness and not (
@@ -111,6 +112,18 @@ def _backend(
     if plugin := request.plugin("framework", name):
         return Backend.of(plugin)
     raise bad_fact(benchmark.plugin, "default_backend", f"names `{name}`, which no script offers")
+
+
+def _already_running(request: Request, backend: Backend) -> Backend | None:
+    """A request that names an engine to start, and also says where a server is, means that one."""
+    if not backend.service:
+        return None
+    flags = {offer["value"]: set(offer["flags"]) for offer in request.offers("framework")}
+    foreign = set(request.flags) - flags[backend.plugin.value]
+    for other in usable_backends(request):
+        if other.remote and foreign & flags[other.plugin.value]:
+            return Backend.of(_plugin(request, "framework", other.plugin.value))
+    return None
 
 
 def _own_framework(request: Request, implementation: Implementation) -> str:
@@ -131,5 +144,9 @@ def _device(request: Request, implementation: Implementation, backend: Backend |
     names = implementation.choices("device")
     if implementation.is_own_harness and backend:
         names = [name for name in backend.devices if request.plugin("device", name)] or names
-    name = request.flags.get("device") or next(iter(names), CPU)
+    usual = next(iter(names), CPU)
+    name = request.flags.get("device") or usual
+    if implementation.is_own_harness and backend and backend.remote and name not in names:
+        request.notes.append(f"`--device={name}` has no effect: the hardware is the server's")
+        name = usual
     return Device.of(_plugin(request, "device", name))

@@ -17,6 +17,7 @@ from mlc_mlperf.plugins.packages import Packages, checked_table
 class Device:
     plugin: Plugin
     has_cards: bool = True  # its script then exports them as MLC_DEVICE_CARDS
+    remote: bool = False  # it is another machine's, so nothing of this one describes the system
     card: str = ""  # what messages call one, such as `an Acme card`
     variable: str = ""  # shows a process only some of the cards
     # Backends that can use it although their facts do not name it, each with its word for it.

@@ -20,6 +20,7 @@ from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.system import Reporter
 
 RECORD = "mlcrun-phase.json"
+_RESUMABLE = "resumable"  # holds an empty file for each phase of a submission that is under way
 
 
 def read_record(folder: Path, phase: str) -> dict[str, Any]:
@@ -68,6 +69,16 @@ class Phases:
         (self.work / "whole").mkdir(exist_ok=True)
         attempt.rename(self.work / "whole" / phase)
         self._finish_swaps()
+
+    def mark_resumable(self, phase: str) -> None:
+        (self.work / _RESUMABLE).mkdir(exist_ok=True)
+        (self.work / _RESUMABLE / phase).touch()
+
+    def is_resumable(self, phase: str) -> bool:
+        return (self.work / _RESUMABLE / phase).exists()
+
+    def end_resuming(self) -> None:
+        shutil.rmtree(self.work / _RESUMABLE, ignore_errors=True)
 
     def retire(self, phase: str) -> None:
         """Keep one earlier run of each phase, in case it was replaced by mistake."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
 from mlc_mlperf.runner.system import Findings, ResultMetadata
 from mlc_mlperf.submission.describe import NOT_DETECTED, write_description
+from mlc_mlperf.submission.files import read_object
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
 
 
@@ -27,6 +29,12 @@ def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> 
         **({"unofficial": bench.verdict} if bench.verdict else {}),
     }
     files.write_json(folder / "measurements.json", fields)
+
+
+def mark_measurements(attempt: Path, verdict: str) -> None:
+    """For a run that turned out to be unofficial while it was measured."""
+    for path in attempt.rglob("measurements.json"):
+        files.write_json(path, read_object(path) | {"unofficial": verdict})
 
 
 def write_result(bench: Bench, metadata: ResultMetadata) -> None:
@@ -51,6 +59,8 @@ def write_result(bench: Bench, metadata: ResultMetadata) -> None:
     stored.save(phases.folder / PROVENANCE, result)
     readme = _readme(bench, metadata, provenance.verdict(plan, parts), findings.notes)
     files.write_text(phases.folder / "README.md", readme)
+    if engine := findings.facts.get("framework"):
+        metadata = replace(metadata, description=metadata.description | {"framework": engine})
     _write_system(bench, metadata, phases.folder.parents[1])
 
 

@@ -77,8 +77,6 @@ class _Run:
         self.targets = targets.Targets(bench)
         self.strict = self.plan.execution_mode == "valid"
         self.subject = {"round": self.plan.round, **bench.settings}
-        # A server may have changed since. Only a submission, which takes hours, is resumed.
-        self.reuses = not self.plan.rerun and (self.plan.submission or not self.plan.is_remote)
         self.reused: list[str] = []
         self.started = False
 
@@ -110,7 +108,9 @@ class _Run:
     def _phase(self, phase: str, key: Record, measure: Callable[[Path], Record]) -> Record:
         earlier = self.phases.record(phase)
         same = earlier.get("subject") == self.subject and earlier.get("key") == key
-        if same and self.reuses and not (self.strict and earlier.get("faults")):
+        # A server may have changed since. Only a submission that was cut short is resumed.
+        trusted = self.phases.is_resumable(phase) or not self.plan.is_remote
+        if same and trusted and not self.plan.rerun and not (self.strict and earlier.get("faults")):
             self.reused.append(phase)
             return earlier
         if not self.started:
@@ -127,7 +127,11 @@ class _Run:
             unofficial=provenance.verdict(self.plan, parts),
             **{name: value for name, value in asdict(found).items() if value},
         )
+        if found.unofficial_parts:
+            records.mark_measurements(attempt, record["unofficial"])
         self.phases.commit(phase, attempt, record)
+        if self.plan.is_remote and self.plan.submission:
+            self.phases.mark_resumable(phase)
         self._retire_stale()
         records.write_result(self.bench, self.metadata)
         return record

@@ -58,15 +58,13 @@ class Supplies:
         vouched = DERIVED if plan.derived else "not seen by mlcrun"
         origins = {name: asset.origin for name, asset in self._assets().items()}
         software = ", ".join(f"{name} {number}" for name, number in self.packages.items())
+        own = {"other_software_stack": software} if plan.needs_loadgen else {}
+        own["framework"] = f"{plan.framework} {version}"
         return ResultMetadata(
             unofficial_parts=provenance.unofficial_parts(plan, self.model, self.dataset),
             origins=origins | dict.fromkeys(provenance.unverified_files(plan), vouched),
             measurements=self._measurements(plan) | plan.implementation.measurements,
-            description={
-                **self.description,
-                "framework": f"{plan.framework} {version}",
-                **({"other_software_stack": software} if plan.needs_loadgen else {}),
-            },
+            description=self.description | ({} if plan.device.remote else own),
             versions={plan.framework: version, "mlcrun": mlcrun_version},
         )
 

@@ -16,6 +16,11 @@ from mlc_mlperf.submission.files import read_object
 # For a field that must not be empty and that only a person can fill. The checker warns of it.
 NOT_DETECTED = "not detected"
 GIB = 1 << 30
+_OPTIONAL = (
+    *("system_type_detail", "hw_notes", "sw_notes", "host_processor_frequency"),
+    *("host_processor_caches", "host_processor_interconnect", "accelerator_frequency"),
+    *("accelerator_interconnect_topology", "accelerator_on-chip_memories"),
+)
 CACHES = ("L1D", "L1I", "L2", "L3")
 
 
@@ -52,6 +57,26 @@ def describe_system(
         **_accelerators(facts),
     }
     return dict(sorted(fields.items()))
+
+
+def describe_unseen(own: Mapping[str, str]) -> dict[str, str]:
+    """For another machine: the fields of this one's description, with none of its facts.
+
+    MLCommons' checker takes only numbers for the two counts.
+    """
+    kept = {key: own[key] for key in ("system_name", "status")}
+    counts = {"number_of_nodes": "0", "accelerators_per_node": "0"}
+    return dict.fromkeys(own, NOT_DETECTED) | dict.fromkeys(_OPTIONAL, "") | kept | counts
+
+
+def unknown_fields(fields: Mapping[str, Any]) -> list[str]:
+    """Those that a person has yet to fill in."""
+    unknown = [key for key, value in fields.items() if value == NOT_DETECTED]
+    if str(fields.get("number_of_nodes")) == "0":
+        unknown.append("number_of_nodes")
+    if str(fields.get("accelerators_per_node")) == "0" and "accelerator_model_name" in unknown:
+        unknown.append("accelerators_per_node")
+    return unknown
 
 
 def write_description(

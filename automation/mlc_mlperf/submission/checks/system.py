@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.submission.describe import NOT_DETECTED
+from mlc_mlperf.submission.describe import NOT_DETECTED, unknown_fields
 from mlc_mlperf.submission.files import BadFile, read_yaml
 from mlc_mlperf.submission.findings import Findings, quoted
 from mlc_mlperf.submission.results import SystemResults
@@ -64,7 +64,7 @@ def _check_fields(system: SystemResults, found: Findings) -> None:
         if data.get(key) and not str(data[key]).strip().isdecimal():
             shown = f"`{key}` = {quoted(data[key])}"
             found.add(path, "system/type", shown, "a whole number", f"correct it {EDIT}")
-    if unknown := [key for key, value in data.items() if value == NOT_DETECTED]:
+    if unknown := unknown_fields(data):
         shown = f'"{NOT_DETECTED}" for {", ".join(unknown)}'
         found.add(path, "system/placeholder", shown, "facts", f"fill them in {EDIT}", fatal=False)
 
