@@ -1,6 +1,6 @@
 """Measures the harness against plain loops on the same model and samples.
 
-    python benchmarks/harness.py [llm] [bert] [frameworks] [null] [memory] [--rounds=N]
+    python benchmarks/harness.py [llm] [generators] [bert] [frameworks] [null] [memory] [--rounds=N]
 
 The harness's figure is LoadGen's own for an Offline performance run that issues each sample once.
 That run logs every answer, so both sides are scored and must agree. The peers are in
@@ -36,6 +36,7 @@ from tests.mlc_mlperf.harness.bench import Bench, Run, synthetic
 from tests.mlc_mlperf.plugins.built_in import trial_revision
 
 PEERS = Path(__file__).with_name("harness_peers.py")
+GENERATORS = Path(__file__).with_name("generators.py")
 MODELS = {
     "gptj": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "squad": "distilbert/distilbert-base-cased-distilled-squad",
@@ -161,6 +162,21 @@ class Comparisons:
         workload = self.workload("gptj", "pytorch", articles, self.options.article_count)
         yield self.compare("SmolLM2: generate, one at a time", workload, "generate_loop", 2.5)
 
+    def generators(self):
+        """Tokens for each CPU-second, of our generator and of the two that transformers has."""
+        articles = self.options.articles or trial_data.ARTICLES
+        given = (self.model("gptj", "pytorch").model, articles, self.options.article_count)
+        rates, answers = {}, []
+        for way in ("ours", "batched", "continuous"):
+            said = self.bench().python_program(GENERATORS, way, *given)
+            run = json.loads(said.splitlines()[-1])
+            rates[way] = sum(map(len, run["answers"])) / run["seconds"]
+            answers.append(run["answers"])
+        for way in ("batched", "continuous"):
+            ratio, agree = rates["ours"] / rates[way], answers.count(answers[0]) == len(answers)
+            title = f"SmolLM2, tokens a CPU-second: transformers, {way}"
+            yield title, rates["ours"], rates[way], ratio, None, ">= 1.1", agree, ratio >= 1.1
+
     def bert(self):
         workload = self.workload("squad", "pytorch", self.options.questions, 32)
         yield self.compare("DistilBERT: padded to 384", workload, "padded_loop", 1.6)
@@ -219,7 +235,7 @@ mean (float[N, 3, 224, 224] pixels) => (float[N, 3, 1, 1] logits) {
 
 
 def main():
-    parts = ["llm", "bert", "frameworks", "null", "memory"]
+    parts = ["llm", "generators", "bert", "frameworks", "null", "memory"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), default=parts)
     parser.add_argument("--rounds", type=int, help="the least number of rounds of each comparison")
