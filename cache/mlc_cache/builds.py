@@ -7,7 +7,7 @@ import sys
 import time
 
 from mlc_cache.entries import EXPORTS, OUTPUTS, RECORD, Entry, write_exports, write_record
-from mlc_cache.files import flush_tree, remove_file, share_with_group, walk
+from mlc_cache.files import flush_all, flush_tree, remove_file, share_with_group, walk
 from mlc_cache.locks import FileLock
 from mlc_cache.store import ASIDE
 
@@ -111,11 +111,14 @@ class Build:
         details = meta["mlcrun"]
         # A renewal goes on to delete the old entry, so the new one must be safe first.
         costly = self._renewal or details["seconds"] >= COSTLY_SECONDS or details.get("downloads")
-        if durable := bool(costly or _is_large(self.path)):
+        write_exports(self.path, stored)
+        outputs = list_outputs() if list_outputs else None
+        elsewhere = outputs.paths_elsewhere() if outputs else []
+        if durable := bool(costly or _is_large(self.path, elsewhere)):
             flush_tree(self.path)
-        write_exports(self.path, stored, durable=durable)
-        if list_outputs:
-            list_outputs().save(durable=durable)
+            flush_all({*elsewhere, *map(os.path.dirname, elsewhere)})
+        if outputs:
+            outputs.save(durable=durable)
             details["outputs"] = True
         entry = write_record(self.path, meta, stored, durable=durable)
         self.store.remember(entry)
@@ -145,9 +148,10 @@ class Build:
                 self._request.release(delete=finished or not self._request.note)
 
 
-def _is_large(folder: str) -> bool:
+def _is_large(folder: str, files_elsewhere: list[str]) -> bool:
     size = 0
-    for count, (_, status) in enumerate(walk(folder)):
+    found = (item for path in (folder, *files_elsewhere) for item in walk(path))
+    for count, (_, status) in enumerate(found):
         size += status.st_size
         if size >= COSTLY_BYTES or count >= COSTLY_FILES:
             return True

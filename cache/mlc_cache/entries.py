@@ -10,7 +10,7 @@ import os
 import time
 
 from mlc_cache import quick_json as json
-from mlc_cache.files import flush, read_bytes, tree_size, write_atomic
+from mlc_cache.files import read_bytes, tree_size, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -127,11 +127,9 @@ def read_entry(path: str) -> Entry | None:
     return entry if kinds == (list, dict, dict) else None
 
 
-def write_exports(path: str, stored: dict[str, Any], *, durable: bool) -> None:
+def write_exports(path: str, stored: dict[str, Any]) -> None:
     with open(f"{path}/{EXPORTS}", "wb") as file:
         file.write(json.dumps(stored, default=str).encode())
-    if durable:
-        flush(f"{path}/{EXPORTS}")
 
 
 def write_record(

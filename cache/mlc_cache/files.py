@@ -9,7 +9,7 @@ import stat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     StrPath = str | os.PathLike[str]
 
@@ -158,14 +158,26 @@ def flush(path: StrPath) -> None:
 
 def flush_tree(path: StrPath) -> None:
     """Flush every file and folder at or under `path`, and the folder that holds it."""
-    paths = [os.path.dirname(os.path.abspath(path))]
-    for item, status in walk(path):
+    flush_all([os.path.dirname(os.path.abspath(path)), *(item for item, _ in walk(path))])
+
+
+def flush_all(paths: Iterable[str]) -> None:
+    """Flush those of these paths that are files or folders."""
+    by_device: dict[int, list[str]] = {}
+    for path in paths:
+        try:
+            status = os.lstat(path)
+        except OSError:
+            continue
         if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
-            paths.append(item)
-        if len(paths) > MAX_SINGLE_FLUSHES:
-            return _flush_file_system(path)
-    for item in reversed(paths):
-        flush(item)
+            by_device.setdefault(status.st_dev, []).append(path)
+    for group in by_device.values():
+        readable = next((path for path in group if os.access(path, os.R_OK)), None)
+        if readable and len(group) > MAX_SINGLE_FLUSHES:
+            _flush_file_system(readable)
+        else:
+            for path in reversed(group):
+                flush(path)
 
 
 def _flush_file_system(path: StrPath) -> None:

@@ -110,6 +110,11 @@ class Outputs:
                 except OSError:
                     continue
 
+    def paths_elsewhere(self) -> list[str]:
+        """The files that the build wrote outside the cache."""
+        rows = ((folder, *item) for folder, rows in self.elsewhere.items() for item in rows.items())
+        return [os.path.join(self._home, folder, name) for folder, name, row in rows if row]
+
     def damage_elsewhere(self) -> str:
         return self._first_damage(self.elsewhere, _CHANGED)
 

@@ -148,6 +148,13 @@ def test_downloads_and_large_entries_are_flushed_before_they_count(site, url):
     assert (site.home / "local/blobs/sha256").stat().st_ino in flushed
 
 
+def test_a_large_file_that_is_exported_from_outside_the_cache_is_flushed(site):
+    run = 'head -c 2000000 /dev/zero > "$TO"; echo "MADE=$TO" > tmp-run-env.out'
+    site.script("away", run=run, cache=True, input_mapping={"to": "TO"}, new_env_keys=["MADE"])
+    _, flushed = flushed_before_the_record(site, "t,away", f"--to={site.cwd}/made")
+    assert {site.cwd.stat().st_ino, (site.cwd / "made").stat().st_ino} <= flushed
+
+
 def test_a_trivial_entry_is_not_flushed(site):
     site.script("small", run="echo x > f", cache=True)
     entry, flushed = flushed_before_the_record(site, "t,small")
