@@ -157,3 +157,17 @@ def test_a_cached_run_loads_no_table_of_commands(site):
     assert [
         n for n in ("_table", "usage", "mistakes", "failure\n", "targets") if n in listing
     ] == []
+
+
+@pytest.mark.parametrize("hook", ["preprocess", "run"])
+def test_a_file_that_a_script_leaves_open_is_written_at_exit(site, hook):
+    code = f"""
+        import os, sys
+        def {hook}(_):
+            sys.left_open = open(os.environ["TRACE"], "w")
+            sys.left_open.write("kept")
+            return {{"return": 0}} if "{hook}" == "preprocess" else {{}}
+    """
+    site.script("a", customize=code, sealed=hook == "run")
+    site.run("t,a")
+    assert site.trace() == ["kept"]

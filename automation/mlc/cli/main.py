@@ -14,6 +14,8 @@ else:
     import _signal as signal  # Python has loaded it already, whereas `signal` imports `enum`.
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# With one of these loaded, there may be an exit handler, a thread or a script's unclosed file.
+_NEED_SHUTDOWN = ("atexit", "threading", "mlc.compat.hooks", "mlc.run.sealed.code")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -35,6 +37,8 @@ def main(arguments: list[str] | None = None) -> int:
                 signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
                 code = line.run()
                 streams.finish()
+                if arguments is None:
+                    _exit_if_nothing_is_left_to_do(code)
                 return code
             finally:
                 _stop_raising()
@@ -50,6 +54,13 @@ def main(arguments: list[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     finally:
         gc.freeze()
+
+
+def _exit_if_nothing_is_left_to_do(code: int) -> None:
+    """Skip Python's shutdown, which only frees memory and takes a tenth of a cached run."""
+    if sys.modules.keys().isdisjoint(_NEED_SHUTDOWN):
+        sys.stderr.flush()
+        os._exit(code)
 
 
 def _handle_signals(handler: "signal._HANDLER") -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def public_meta(script: Script) -> Data:
-    """Each secret that it sets, or gives a default, is masked."""
+    """Return a script's meta with the secrets in its variables and defaults masked."""
     meta = {**script.meta}
     if meta.get("inputs") and meta.get("sealed") and not script.problem:
         meta["inputs"] = {name: _masked_input(name, i) for name, i in meta["inputs"].items()}
