@@ -97,6 +97,18 @@ def test_a_sweep_there_is_shown_here(site, there):
     assert len((site.cwd / "rows.csv").read_text().splitlines()) == 3
 
 
+def test_a_sweep_there_follows_a_file_here_and_keeps_no_password(site, box, there):
+    run = 'cat "$FILE" >>"$TRACE"'
+    site.script("read", run, input_mapping={"file": "FILE", "url": "URL"})
+    flags = ("t,read", "--file=in.txt", "--exp.url=https://me:hunter22@host/a", *there)
+    for text in ("old\n", "", "newer\n"):
+        if text:
+            (site.cwd / "in.txt").write_text(text)
+        site.mlc(*flags, command="mlcre")
+    assert site.trace() == ["old", "newer"]
+    assert files_holding(site.home, "hunter22") + files_holding(box.home, "me:hunter22") == []
+
+
 def test_slurm_through_ssh(site, slurm, there):
     square_script(site)
     flags = [*there, f"--remote_env.SLURM_CONF={slurm.env['SLURM_CONF']}", "--slurm_partition=main"]
