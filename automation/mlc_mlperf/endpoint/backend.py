@@ -58,7 +58,7 @@ class Endpoint:
         self._wants_text = workload.task_code.response == "text"
         self._auditor = Auditor(self._findings, decoding, self._wants_text)
         self._timed = workload.phase == "performance"
-        self._reencoder = Reencoder(self._tokenizer, next(iter(api.end_tokens(workload)), 0))
+        self._reencoder = Reencoder(self._tokenizer, api.end_tokens(workload))
         self._requests: dict[int, Request] = {}
         self._least_prompts: dict[int, int] = {}
         self._samples: dict[int, int] = {}  # by key, while it is unanswered

@@ -15,13 +15,13 @@ _REMEMBERED_PIECES = 1 << 17
 
 
 class Reencoder:
-    def __init__(self, tokenizer: Tokenizer, end_token: int) -> None:
-        self._tokenizer, self._end = tokenizer, end_token
+    def __init__(self, tokenizer: Tokenizer, end_tokens: list[int]) -> None:
+        self._tokenizer, self._end = tokenizer, end_tokens[:1]
         self._anchor = tokenizer.encode("\n", special_tokens=False)
         self._piece = lru_cache(_REMEMBERED_PIECES)(self._encode_piece)
 
-    def first(self, text: str) -> int:
-        return self._piece(text)[0] if text and self._piece(text) else self._end
+    def first(self, text: str) -> int | None:
+        return next(iter(self._piece(text) or self._end), None)
 
     def ids(self, pieces: list[str], count: int | None, stopped: bool) -> list[int]:
         """Ids that decode to the pieces: `count` of them, unless the text needs more than that.
@@ -34,7 +34,7 @@ class Reencoder:
             if whole[:1] != ids[:1]:
                 whole = [*self._piece(pieces[0]), *self._encode_piece("".join(pieces[1:]))]
             ids = min(ids, whole, key=len)
-        ending = [self._end] if not ids or (stopped and len(ids) < (count or 0)) else []
+        ending = self._end if not ids or (stopped and len(ids) < (count or 0)) else []
         return self._split(ids, (count or 0) - len(ids) - len(ending)) + ending
 
     def _encode_piece(self, text: str) -> tuple[int, ...]:

@@ -94,11 +94,15 @@ class Supplies:
 
 
 def _own_flags(plan: RunPlan) -> dict[str, Any]:
-    """The given flags of the plug-ins. The number of beams is a setting by itself."""
+    """The given flags of the plug-ins. The number of beams is a setting by itself.
+
+    Those that only say how to reach a server, or how long to wait for it, may change on resuming.
+    """
+    remote = plan.plugins["backend"] if plan.is_remote else None
     given = {
         name: plugin.inputs[name]
         for plugin in plan.plugins.values()
-        for name in plugin.given
+        for name in (plugin.tuning if plugin is remote else plugin.given)
         if name in plugin.inputs and name not in ("beam_size", "model", "framework", "device")
     }
     return dict(sorted(given.items()))

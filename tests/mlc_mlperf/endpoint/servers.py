@@ -23,7 +23,7 @@ class RunningServer:
     def stats(self):
         """`requests` (probes are not counted), `open`, `most_open`, `connections` and `last`."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{self.url}/stats") as reply:
+        with direct.open(f"{self.url}/stats", timeout=60) as reply:
             return json.load(reply)
 
 

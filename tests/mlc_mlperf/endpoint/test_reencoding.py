@@ -26,7 +26,7 @@ def tokenizer(tokenizer_file):
     st.booleans(),
 )
 def test_the_ids_spell_the_text_and_begin_with_the_first_token(tokenizer, pieces, count, stopped):
-    reencoder = Reencoder(tokenizer, END_TOKEN)
+    reencoder = Reencoder(tokenizer, [END_TOKEN])
     ids = reencoder.ids(pieces, count, stopped)
     assert tokenizer.decode(ids) == "".join(pieces)
     assert ids[0] == reencoder.first(pieces[0])
@@ -35,7 +35,7 @@ def test_the_ids_spell_the_text_and_begin_with_the_first_token(tokenizer, pieces
 
 def test_the_number_of_ids_is_the_server_s_count_where_the_text_allows(tokenizer):
     reencoder, pieces = (
-        Reencoder(tokenizer, END_TOKEN),
+        Reencoder(tokenizer, [END_TOKEN]),
         ["The", " b", "r", "idge", " said", " that"],
     )
     assert len(tokenizer.encode("".join(pieces))) == 5
@@ -45,11 +45,16 @@ def test_the_number_of_ids_is_the_server_s_count_where_the_text_allows(tokenizer
     assert reencoder.ids([], 1, stopped=True) == [reencoder.first("")] == [END_TOKEN]
 
 
+def test_no_end_token_is_made_up_for_a_tokenizer_that_names_none(tokenizer):
+    ids = Reencoder(tokenizer, []).ids(["The", " said"], 3, stopped=True)
+    assert (len(ids), tokenizer.decode(ids, special_tokens=True)) == (3, "The said")
+
+
 def test_sentencepiece_gets_no_space_in_the_middle_of_a_word(tmp_path):
     trained = SentencePieceBPETokenizer()
     texts = [f"\n{each['input']}\n" for each in json.loads(trial_data.ARTICLES.read_bytes())]
     trained.train_from_iterator(texts, 600, show_progress=False)
     trained.save(str(tmp_path / "tokenizer.json"))
     tokenizer = opened(tmp_path)
-    ids = Reencoder(tokenizer, END_TOKEN).ids([" The", " open", "ing", "s"], None, stopped=False)
+    ids = Reencoder(tokenizer, [END_TOKEN]).ids([" The", " open", "ing", "s"], None, stopped=False)
     assert tokenizer.decode(ids) == "The openings"
