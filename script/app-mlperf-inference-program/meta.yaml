@@ -12,7 +12,7 @@ inputs:
   plan: {required: true, description: "The plan that `run-mlperf,inference` made, as JSON"}
   scenario:
     required: true
-    choices: [Offline, Server, SingleStream, MultiStream]
+    choices: [Offline, Server, Interactive, SingleStream, MultiStream]
     description: Which of the plan's scenarios to run
   model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark, for rows"}
   implementation:
@@ -45,6 +45,7 @@ rows_from: [run-mlperf-inference]
 variations:
   offline: {group: scenario}
   server: {group: scenario}
+  interactive: {group: scenario}
   singlestream: {group: scenario}
   multistream: {group: scenario}
   gpu_memory.8: {description: "The smallest tier, so that every card has one"}

@@ -12,7 +12,7 @@ inputs:
   plan: {required: true, description: "The plan that `run-mlperf,inference` made, as JSON"}
   scenario:
     required: true
-    choices: [Offline, Server, SingleStream, MultiStream]
+    choices: [Offline, Server, Interactive, SingleStream, MultiStream]
     description: Which of the plan's scenarios to run
   model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark, for rows"}
   implementation:
@@ -31,18 +31,32 @@ inputs:
   num_gpus: {type: int, min: 1, description: How many cards the run uses}
   gpu_memory: {type: float, description: "Each card's memory in GiB"}
   num_workers: {type: int, min: 1, description: Worker processes on the CPU}
+  service: {env: MLC_MLPERF_SERVICE, description: "The tags of a server to start, from the backend"}
+  # The service gets those of these that it declares, and so too `device` and the backend's flags.
+  checkpoint: {description: The model in the form that the backend reads}
+  precision: {description: The type of the weights}
+  tokens_needed: {type: int, description: The most tokens in one of the benchmark's requests}
+  gpu_variable: {description: The variable that selects the device's cards}
+  batch_size: {type: int, description: The user's batch size}
+  threads: {type: int, description: The user's number of CPU threads}
+deps:
+  - tags: <<<MLC_MLPERF_SERVICE>>>
+    names: [server]
+    pass_inputs: true
+    enable_if_env: {MLC_MLPERF_SERVICE: ["on"]}
 post_deps:
   - tags: process,mlperf,accuracy
     result_dir: <<<MLC_MLPERF_UNSCORED_DIR>>>
     enable_if_env: {MLC_MLPERF_UNSCORED_DIR: ["on"]}
 new_env_keys: [MLC_MLPERF_MODEL_RESULTS_DIR, MLC_MLPERF_SUT_NAME, MLC_MLPERF_UNSCORED_DIR]
-reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_LOADGEN_MAX_BATCHSIZE, MLC_MLPERF_BATCH_SIZE_NOTE]
+reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_LOADGEN_MAX_BATCHSIZE, MLC_MLPERF_BATCH_SIZE_NOTE, MLC_SERVER_*]
 
 # A row in an `extends` file sets the batch size, as `gpu_memory.96,cuda,gptj-99` might.
 rows_from: [run-mlperf-inference]
 variations:
   offline: {group: scenario}
   server: {group: scenario}
+  interactive: {group: scenario}
   singlestream: {group: scenario}
   multistream: {group: scenario}
   gpu_memory.8: {description: "The smallest tier, so that every card has one"}

@@ -10,7 +10,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     if not inputs["checkpoint"]:
         raise mlc.UsageError("there is nothing to convert", hint="add `--checkpoint=PATH`")
     benchmark = benchmark_of(step)
-    pair = Pair(benchmark, backend_of(step, benchmark))
+    pair = Pair(benchmark, backend_of(step, benchmark), precision=inputs["precision"] or "")
     workload = pair.workload(model=str(inputs["checkpoint"]))
     child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
     outcome = child.run(Convert(workload, str(step.work_dir / "model")), "converting")

@@ -17,6 +17,7 @@ inputs:
     env: MLC_CONVERTER_SETS
     description: The package sets that the conversion takes; by default those that the backend names
   packages: {type: list, env: MLC_CONVERTER_PIP, description: Further requirements of the conversion}
+  precision: {description: "The type of the new weights, for a backend that converts to one"}
   python: {description: Use this interpreter's environment; by default one is set up}
 deps:
   - {offer: model, as: MLC_BENCHMARK}

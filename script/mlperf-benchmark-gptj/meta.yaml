@@ -32,6 +32,7 @@ facts:
   gpu_precision: float16
   batch_sizes: {cpu: 16, default: 32}
   gpu_batch_sizes: {8: 1, 16: 1, 24: 2, 32: 3, 40: 5, 48: 6, 80: 12}
+  context_length: 2048
   parameters: 6_050_000_000
   checkpoints:
     - origin:

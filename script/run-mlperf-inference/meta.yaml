@@ -34,7 +34,7 @@ inputs:
     description: Where it runs; by default the first that the backend or the implementation names
   scenario:
     env: MLC_MLPERF_LOADGEN_SCENARIO
-    choices: [Offline, Server, SingleStream, MultiStream]
+    choices: [Offline, Server, Interactive, SingleStream, MultiStream]
     description: How queries arrive; by default Offline, or all for `_submission`
   category:
     env: MLC_MLPERF_SUBMISSION_SYSTEM_TYPE
@@ -101,9 +101,10 @@ inputs:
     type: int
     min: 1
     description: How many samples a performance run draws from, in place of the rules' number
-  target_qps: {type: float, min: 0.000001, description: LoadGen's target for Offline or Server}
+  target_qps: {type: float, min: 0.000001, description: LoadGen's target for Offline or for the two kinds of Server}
   offline_target_qps: {type: float, min: 0.000001, description: Samples a second expected in Offline}
   server_target_qps: {type: float, min: 0.000001, description: Queries a second that arrive in Server}
+  interactive_target_qps: {type: float, min: 0.000001, description: The same for Interactive}
   target_latency: {type: float, min: 0.000001, description: Milliseconds expected of a stream's query}
   singlestream_target_latency: {type: float, min: 0.000001, description: The same for SingleStream alone}
   multistream_target_latency: {type: float, min: 0.000001, description: The same for MultiStream alone}
@@ -117,7 +118,7 @@ inputs:
     description: The most samples in one call of the model; beats any GPU's default
   precision:
     env: MLC_MLPERF_MODEL_PRECISION
-    choices: [float32, float16, bfloat16, int8]
+    choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4]
     value_aliases: {fp32: float32, fp16: float16, bf16: bfloat16}
     description: The type of the weights; float32, but 16 bits for official language models on a GPU
   threads:
@@ -240,6 +241,7 @@ deps:
     trial: <<<MLC_MLPERF_TRIAL>>>
     checkpoint: <<<MLC_MLPERF_CHECKPOINT>>>
     pass_inputs: [tokenizer, derived, mirror, hf_token]
+    exports: {MLC_MLPERF_RUNNABLE_MODEL: MLC_ML_MODEL_PATH}
     enable_if_env: {MLC_MLPERF_FETCHES_MODEL: ["yes"]}
   - tags: get,python-env
     names: [python-env]
@@ -259,6 +261,8 @@ deps:
     checkpoint: <<<MLC_ML_MODEL_PATH>>>
     sets: <<<MLC_MLPERF_CONVERTER_SETS>>>
     packages: <<<MLC_MLPERF_CONVERTER_PIP>>>
+    precision: <<<MLC_MLPERF_CONVERTER_PRECISION>>>
+    exports: {MLC_MLPERF_RUNNABLE_MODEL: MLC_ML_MODEL_CONVERTED_PATH}
     pass_inputs: [python]
     pass_offer_inputs: [framework]
     enable_if_env: {MLC_MLPERF_CONVERTS: ["yes"]}
@@ -270,10 +274,10 @@ deps:
     pass_offer_inputs: [device]
     save: false
 
-  # Each scenario, on mlcrun's harness, on an implementation's command, or on NVIDIA's code.
+  # Each scenario, on an implementation's command, on mlcrun's harness, or on NVIDIA's code.
   - &scenario
-    tags: app,mlperf,inference,reference,_<<<MLC_MLPERF_FAMILY_VARIATION>>>,_<<<MLC_SCENARIO>>>
-    names: [reference-inference, mlperf-inference-implementation]
+    tags: app,mlperf,inference,program,_<<<MLC_SCENARIO>>>
+    names: [mlperf-inference-implementation]
     for_each: &scenarios {MLC_SCENARIO: MLC_MLPERF_LOADGEN_SCENARIOS}
     update_tags_from_env_with_prefix: {_gpu_memory.: [MLC_GPU_MEMORY_TIER]}
     plan: <<<MLC_MLPERF_PLAN>>>
@@ -293,11 +297,17 @@ deps:
     gpu_memory: <<<MLC_GPU_MEMORY_GIB>>>
     pass_inputs: [num_workers]
     pass_offer_inputs: [model, implementation, framework, device]
-    enable_if_env: {MLC_MLPERF_RUNNER: [reference]}
-  - <<: *scenario
-    tags: app,mlperf,inference,program,_<<<MLC_SCENARIO>>>
-    names: [mlperf-inference-implementation]
     enable_if_env: {MLC_MLPERF_RUNNER: [program]}
+  - <<: *scenario
+    tags: app,mlperf,inference,reference,_<<<MLC_MLPERF_FAMILY_VARIATION>>>,_<<<MLC_SCENARIO>>>
+    names: [reference-inference, mlperf-inference-implementation]
+    service: <<<MLC_MLPERF_SERVICE>>>
+    checkpoint: <<<MLC_MLPERF_RUNNABLE_MODEL>>>
+    precision: <<<MLC_MLPERF_MODEL_PRECISION>>>
+    tokens_needed: <<<MLC_MLPERF_TOKENS_NEEDED>>>
+    gpu_variable: <<<MLC_MLPERF_DEVICE_VARIABLE>>>
+    pass_inputs: [num_workers, batch_size, threads]
+    enable_if_env: {MLC_MLPERF_RUNNER: [reference]}
   - tags: app,mlperf,inference,nvidia,_<<<MLC_MLPERF_MODEL_FAMILY>>>,_<<<MLC_SCENARIO>>>,_gpu_memory.<<<MLC_GPU_MEMORY_TIER>>>
     names: [nvidia-inference, mlperf-inference-implementation]
     for_each: *scenarios

@@ -4,6 +4,7 @@ from mlc.basics.llm_servers import Engine, Server
 ENGINE = Engine(
     "transformers",
     package="transformers",
+    from_path=False,  # It is on PATH wherever the library is, mostly without what serving needs.
     installs_for=("cpu", "cuda"),
     quantises={"int8": "bnb-8bit", "int4": "bnb-4bit"},
 )

@@ -18,19 +18,14 @@ inputs:
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`transformers`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
 deps:
-  - tags: detect,llm-server
-    program: transformers
-    package: transformers
-    pass_inputs: [server_program]
-    enable_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
   - tags: get,python-env
     names: [server-env]
     sets: [pytorch]
     packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>]
     device: <<<MLC_SERVER_DEVICE>>>
-    skip_if_env: {MLC_SERVER_PROGRAM: ["on"]}
+    skip_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
 update_meta_if_env:
   - enable_if_env: {MLC_SERVER_PRECISION: [int8, int4]}
     env: {MLC_QUANTISER: bitsandbytes}
 service: {ready: /health, timeout: 20m}
-new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]
+new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

@@ -19,10 +19,5 @@ inputs:
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, description: "`trtllm-serve`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
-deps:
-  - tags: detect,llm-server
-    program: trtllm-serve
-    package: tensorrt-llm
-    pass_inputs: [server_program]
 service: {ready: /health, timeout: 1h}
-new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]
+new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

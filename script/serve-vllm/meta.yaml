@@ -17,18 +17,15 @@ inputs:
   batch_size: {type: int, min: 1, description: The most requests that a replica works on at once}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
-  server_program: {type: path, description: "`vllm`, or the folder that it is installed in"}
+  server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`vllm`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
 deps:
-  - tags: detect,llm-server
-    program: vllm
-    package: vllm
-    pass_inputs: [server_program]
+  - {tags: "detect,program", program: vllm}
   - tags: get,python-env
     names: [server-env]
     packages: [vllm==0.36.0]
     device: cuda
     enable_if_env: {MLC_SERVER_DEVICE: [cuda]}
-    skip_if_env: {MLC_SERVER_PROGRAM: ["on"]}
+    skip_if_any_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"], MLC_PROGRAM_PATH: ["on"]}
 service: {ready: /health, timeout: 1h}
-new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_MODEL_NAME, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]
+new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

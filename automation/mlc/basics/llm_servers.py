@@ -7,11 +7,13 @@ import json
 import math
 import os
 import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import mlc
+from mlc.basics import server_programs
 from mlc.basics.quantised import stored_precision
 from mlc.run.services.placement import nodes_used
 
@@ -24,6 +26,7 @@ Word = str | int | Path
 class Engine(NamedTuple):
     program: str
     package: str = ""  # the Python package that the program belongs to
+    from_path: bool = True  # whether one that is on PATH is used
     installs_for: tuple[str, ...] = ()  # the devices for which its script installs it
     advice: str = ""  # how to get it otherwise
     # For each precision that it can quantise a model to as it loads, its name for the method.
@@ -45,16 +48,27 @@ class Server:
         self.nodes = nodes_used(self.replicas, os.environ)
         self.replicas_here = math.ceil(self.replicas / self.nodes)
         self.gpus_here = self.replicas_here * self.tp_size if self.on_gpu else 0
-        self.installed_by_us = "MLC_SERVER_PROGRAM" not in step.env
+        self._users_program = self._find_users_program()
         self.quantisation = self._quantisation()
+
+    def _find_users_program(self) -> str:
+        if given := self._step.inputs["server_program"]:
+            return server_programs.named_program(self._name, given)
+        found = shutil.which(self._name) if self._engine.from_path else None
+        return os.path.abspath(found) if found else ""
 
     @property
     def program(self) -> str:
-        """Empty if the engine is neither found nor installed."""
-        env = self._step.env
-        if self.installed_by_us and "MLC_PYTHON_ENV_PACKAGES" in env:
-            return f"{env['MLC_PYTHON_BIN_PATH']}/{self._name}"
-        return env.get("MLC_SERVER_PROGRAM", "")
+        """Empty if the engine is neither found nor installed yet."""
+        installed = self._step.env.get("MLC_PYTHON_BIN_PATH")
+        return self._users_program or (f"{installed}/{self._name}" if installed else "")
+
+    @property
+    def version(self) -> str:
+        package, program = self._engine.package, self.program
+        if package and program:
+            return server_programs.package_version(program, package)
+        return server_programs.printed_version(program) if program else ""
 
     @property
     def context_length(self) -> int | None:
@@ -125,12 +139,9 @@ class Server:
         )
 
     def exports(self) -> dict[str, str]:
-        env = self._step.env
-        packages = json.loads(env.get("MLC_PYTHON_ENV_PACKAGES", "{}"))
-        version = packages.get(self._engine.package) if self.installed_by_us else None
+        self._step.observe(f"version of {self._name}", version := self.version)
         return {
-            "MLC_SERVER_VERSION": version or env.get("MLC_SERVER_PROGRAM_VERSION", ""),
-            "MLC_SERVER_MODEL_NAME": self.model,
+            "MLC_SERVER_VERSION": version,
             "MLC_SERVER_NODES": str(self.nodes),
             "MLC_SERVER_GPUS_PER_NODE": str(self.gpus_here),
         }
@@ -148,7 +159,7 @@ class Server:
         # An engine compiles kernels with the tools that were installed beside it.
         path = os.pathsep.join([os.path.dirname(self.program), os.environ.get("PATH", os.defpath)])
         own: dict[str, str | None] = {"PATH": path, "DO_NOT_TRACK": "1"}
-        if self.installed_by_us:
+        if not self._users_program:
             own.update(PYTHONPATH=None, PYTHONDONTWRITEBYTECODE=None)
         if self.threads:
             own.update(OMP_NUM_THREADS=str(self.threads))

@@ -44,6 +44,7 @@ class Backend:
     # The file types that `convert` takes, the preferred first, with what converting each needs.
     converts: dict[str, Packages] = field(default_factory=dict)
     converter: str = ""  # by default `code`
+    converts_to_precision: bool = False  # so each `--precision` has a conversion of its own
     requirements: Packages = field(default_factory=Packages)
     device_requirements: dict[str, Packages] = field(default_factory=dict)
     version_of: list[str] = field(default_factory=list)  # the first that is installed counts
@@ -101,7 +102,9 @@ class Backend:
 
     def version(self, installed: Mapping[str, str]) -> str:
         """For the name of a result's folder. `installed` is the environment's packages."""
-        names = (name.lower().replace("_", "-") for name in self.version_of)
+        packages = (name.lower().replace("_", "-") for name in self.version_of)
+        # The version of a server is listed under its backend's name.
+        names = [self.name, *packages] if self.service else packages
         return next((installed[name] for name in names if name in installed), "default")
 
     def can_read(self, file_type: str) -> bool:

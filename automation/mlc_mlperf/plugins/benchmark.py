@@ -78,6 +78,7 @@ class Benchmark:
     gpu_batch_sizes: dict[int, int] = field(default_factory=dict)  # by each card's memory in GiB
     side_by_side: bool = False
 
+    context_length: int = 0  # holds any prompt of its data with the answer; for a started server
     parameters: int = 0
     checkpoints: list[Checkpoint] = field(default_factory=list)
     vocabulary: File | None = None  # for checkpoints that are one file

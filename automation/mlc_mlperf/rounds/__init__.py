@@ -14,6 +14,7 @@ from mlc_mlperf.errors import MlperfError, RequestError
 FORMAT = 1
 FOLDER = os.path.dirname(__file__)
 SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream", "MultiStream")
+SERVERS = ("Server", "Interactive")  # queries arrive at random, under bounds on latency
 STREAMS = ("SingleStream", "MultiStream")
 SAMPLES_PER_QUERY = {"SingleStream": 1, "MultiStream": 8}
 # What people type for a benchmark, where the checker accepts no such folder name.
@@ -160,6 +161,15 @@ def category_name(text: str) -> str:
 def scenario_name(text: str) -> str | None:
     """The official spelling of a scenario that is written in any letter case."""
     return next((name for name in SCENARIOS if name.lower() == text.lower()), None)
+
+
+def loadgen_scenario(scenario: str) -> str:
+    """To LoadGen, Interactive is Server. Its tighter bounds stand under another key."""
+    return "Server" if scenario == "Interactive" else scenario
+
+
+def loadgen_key(key: str, scenario: str) -> str:
+    return f"{key}-interactive" if scenario == "Interactive" else key
 
 
 def round_names() -> list[str]:

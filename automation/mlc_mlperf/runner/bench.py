@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mlc_mlperf import rounds
 from mlc_mlperf.runner import conf, outside_plugins
 from mlc_mlperf.runner.own_rules import loadgen_settings
 from mlc_mlperf.runner.performance import Performance
@@ -39,10 +40,11 @@ class Bench:
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         user_conf, audit_config = folder / "user.conf", None
-        model = self.plan.benchmark.loadgen_name
+        key = rounds.loadgen_key(self.plan.benchmark.loadgen_name, self.scenario)
+        scenario = rounds.loadgen_scenario(self.scenario)
         if not self.plan.is_in_round:
             settings = {**loadgen_settings(self.plan.rules, self.scenario), **settings}
-        user_conf.write_text(conf.conf_text(model, self.scenario, settings, self.verdict), "utf-8")
+        user_conf.write_text(conf.conf_text(key, scenario, settings, self.verdict), "utf-8")
         if audit is not None:
             audit_config = folder / "audit.config"
             audit_config.write_text(conf.conf_text("*", "*", audit, self.verdict), "utf-8")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mlc_mlperf import logs
 from mlc_mlperf.errors import RequestError
-from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.rounds import SERVERS, STREAMS
 from mlc_mlperf.runner import accuracy, conf
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
@@ -45,7 +45,7 @@ def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
 
 def run_test(bench: Bench, test: str, target: float, folder: Path) -> list[str]:
     """Run and judge `test` in `folder`. Returns its faults, so none if it passed."""
-    if bench.scenario == "Server":
+    if bench.scenario in SERVERS:
         target *= SERVER_SHARE.get(test, 1.0)
     settings = conf.performance_settings(bench.plan, bench.scenario, target)
     real = Performance.read(bench.phases.folder / RUN)

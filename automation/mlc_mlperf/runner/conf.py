@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from mlc_mlperf.rounds import STREAMS
+from mlc_mlperf.rounds import SERVERS, STREAMS
 from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
 
 Settings = dict[str, float]
 
 # With fewer, LoadGen cannot vouch for the scenario's percentile even if no query is late.
-LEAST_QUERIES = {"Server": 460, "SingleStream": 64, "MultiStream": 662}
+LEAST_QUERIES = {**dict.fromkeys(SERVERS, 460), "SingleStream": 64, "MultiStream": 662}
 AUDIT_SEED = 720381539243781796  # every submitter uses this one
 PERFORMANCE_ONLY = 2
 
@@ -20,7 +20,7 @@ def performance_settings(plan: RunPlan, scenario: str, target: float) -> Setting
     settings = target_settings(plan, scenario, target)
     if plan.execution_mode == "test":
         return {**counted(scenario, query_count(plan, scenario), plan.duration), **settings}
-    if scenario == "Server":
+    if scenario in SERVERS:
         settings["min_query_count"] = LEAST_QUERIES[scenario]
     if plan.duration != RULED_DURATION:
         settings["min_duration"] = round(plan.duration * 1000)

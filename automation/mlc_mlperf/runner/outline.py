@@ -54,6 +54,12 @@ def exports(plan: RunPlan) -> dict[str, str]:
         "MLC_MLPERF_NEEDS_LOADGEN": _yes(plan.needs_loadgen),
         "MLC_MLPERF_CONVERTS": _yes(conversion is not None),
         **(conversion or Packages()).exports("MLC_MLPERF_CONVERTER"),
+        "MLC_MLPERF_CONVERTER_PRECISION": plan.precision
+        if pair and pair.backend.converts_to_precision
+        else "",
+        "MLC_MLPERF_SERVICE": pair.backend.service if pair else "",
+        "MLC_MLPERF_TOKENS_NEEDED": str(plan.benchmark.context_length or ""),
+        "MLC_MLPERF_DEVICE_VARIABLE": device.variable,
         "MLC_HW_NAME": plan.hw_name,
         **_packages(plan).exports("MLC_MLPERF_PACKAGE"),
     }

@@ -14,7 +14,7 @@ NS_PER_MS = 10**6
 
 def own_rules(benchmark: Benchmark) -> rounds.Benchmark:
     own = benchmark.rules
-    edge: list[str] = [name for name in own.scenarios if name not in ("Server", "Interactive")]
+    edge: list[str] = [name for name in own.scenarios if name not in rounds.SERVERS]
     datacenter: list[str] = [name for name in own.scenarios if name not in rounds.STREAMS]
     by_token = benchmark.ability == "generate" and not own.latency_ms
     token_limits = {
@@ -30,9 +30,9 @@ def own_rules(benchmark: Benchmark) -> rounds.Benchmark:
         dataset_size=records,
         compliance=[],
         offline_samples=1,
-        latency_ns={"Server": round((own.latency_ms or LATENCY) * NS_PER_MS)},
+        latency_ns=dict.fromkeys(rounds.SERVERS, round((own.latency_ms or LATENCY) * NS_PER_MS)),
         token_latencies=by_token,
-        token_latency_ns={"Server": token_limits} if by_token else {},
+        token_latency_ns=dict.fromkeys(rounds.SERVERS, token_limits) if by_token else {},
         loadgen_key=benchmark.loadgen_name,
     )
 
@@ -42,7 +42,7 @@ def loadgen_settings(rules: rounds.Benchmark, scenario: str) -> dict[str, float]
     settings: dict[str, float] = {"use_token_latencies": 1} if rules.token_latencies else {}
     if scenario == "Offline":
         settings["min_query_count"] = rules.offline_samples
-    if scenario == "Server":
+    if scenario in rounds.SERVERS:
         settings["target_latency"] = max(1, rules.latency_ns[scenario] // NS_PER_MS)
         for name, limit in rules.token_latency_ns.get(scenario, {}).items():
             settings[f"{name}_latency"] = max(1, limit // NS_PER_MS)

@@ -17,7 +17,7 @@ from mlc_mlperf.runner.conf import query_count
 from mlc_mlperf.runner.implementation import PROGRAM
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.runner.request import Request, locate
-from mlc_mlperf.runner.scenario_choice import scenarios_by_category, with_scenarios
+from mlc_mlperf.runner.scenario_choice import closed_scenarios, with_scenarios
 from mlc_mlperf.runner.system_flags import with_system
 
 TEST_QUERIES = 10
@@ -36,6 +36,7 @@ DESCRIPTION_FLAGS = {
 TARGET_FLAGS = {
     "Offline": ("offline_target_qps", "target_qps"),
     "Server": ("server_target_qps", "target_qps"),
+    "Interactive": ("interactive_target_qps", "target_qps", "server_target_qps"),
     "SingleStream": ("singlestream_target_latency", "target_latency"),
     "MultiStream": ("multistream_target_latency", "target_latency"),
 }
@@ -199,14 +200,17 @@ def _with_targets(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(every, "gives what `_find-performance` finds", "remove the variation")
     targets, used = {}, set()
     for scenario in plan.scenarios:
-        name = next((name for name in TARGET_FLAGS[scenario] if name in request.flags), None)
+        names = TARGET_FLAGS[scenario]
+        if scenario == "Interactive" and "Server" in plan.scenarios:
+            names = names[:-1]  # that flag is then Server's alone
+        name = next((name for name in names if name in request.flags), None)
         if name:
             targets[scenario] = request.flags[name]
             used.add(name)
     unused = tuple(name for name in every if name not in used)
     reason = f"is not a target of {' or '.join(plan.scenarios)}"
     request.refuse(unused, reason, f"write `--{TARGET_FLAGS[plan.scenarios[0]][0]}`")
-    if PERFORMANCE not in plan.modes and "Server" not in targets:
+    if PERFORMANCE not in plan.modes and targets.keys().isdisjoint(rounds.SERVERS):
         request.refuse(every, "shapes a performance run", "remove `_accuracy-only`")
     return replace(plan, targets=targets)
 
@@ -223,7 +227,7 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
         )
     if plan.division != "closed":
         return
-    required = scenarios_by_category(plan.rules)[plan.category]
+    required = closed_scenarios(plan.rules, plan.category, "Interactive" in plan.scenarios)
     barriers = {
         "a benchmark of your own": plan.benchmark.own,
         "a run on files that mlcrun cannot check, without `--derived`,": bool(
@@ -235,7 +239,7 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
         "a run that is shorter than the rules allow": plan.abridged,
         f"beam size {plan.beams}": plan.benchmark.beams not in (0, plan.beams),
         "a run without compliance tests": bool(plan.rules.compliance) and not plan.compliance,
-        f"a result without all of {', '.join(required)}": plan.scenarios != required,
+        f"a result without all of {', '.join(required)}": not set(required) <= set(plan.scenarios),
     }
     for what, applies in barriers.items():
         if applies:

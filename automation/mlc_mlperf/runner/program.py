@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf import logs
+from mlc_mlperf import logs, rounds
 from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
@@ -93,7 +93,8 @@ class Program(SystemUnderTest):
         values = {
             **self.values,
             "test": test.name,
-            "scenario": test.scenario,
+            "scenario": rounds.loadgen_scenario(test.scenario),
+            "loadgen_key": rounds.loadgen_key(self.plan.benchmark.loadgen_name, test.scenario),
             "mode": test.mode,
             "target": f"{test.target:.6f}".rstrip("0").rstrip("."),
             "user_conf": test.user_conf,
@@ -128,7 +129,6 @@ class Program(SystemUnderTest):
             "python": supplies.python,
             "loadgen": supplies.loadgen,
             "benchmark": plan.benchmark.name,
-            "loadgen_key": plan.benchmark.loadgen_name,
             "round": plan.round,
             "trial": plan.trial,
             "model": supplies.model_path or plan.checkpoint,
@@ -167,7 +167,7 @@ class Program(SystemUnderTest):
                 "have it write LoadGen's logs into its working folder, which is `{output_dir}`",
             )
         log = logs.read_detail(detail)
-        if log.scenario != test.scenario:
+        if log.scenario != rounds.loadgen_scenario(test.scenario):
             raise self._fault(
                 f"ran {log.scenario} where {test.scenario} was asked for", "pass it `{scenario}`"
             )

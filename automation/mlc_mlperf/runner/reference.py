@@ -38,6 +38,7 @@ class Harness(SystemUnderTest):
         self.verdict = verdict
         self.end_tokens = frozenset(end_tokens(workload) if "TEST06" in plan.compliance else ())
         self.batch_size = workload.batch_size
+        self.options = workload.options  # for jobs that run the model; a scorer's are recorded
         self.findings = Findings()
         tuning = ("framework", "device", "workers", "precision", "threads", "batch_size", "beams")
         self.settings = {**identity, **{name: getattr(workload, name) for name in tuning}}
@@ -54,9 +55,9 @@ class Harness(SystemUnderTest):
         def measure(workload: job.Workload) -> job.Job:
             return job.Measure(
                 replace(workload, phase=test.name if test.audit_config else ""),
-                test.scenario,
+                rounds.loadgen_scenario(test.scenario),
                 test.mode,
-                self.plan.benchmark.loadgen_name,
+                rounds.loadgen_key(self.plan.benchmark.loadgen_name, test.scenario),
                 str(test.user_conf),
                 str(test.output_dir),
                 audit_config=str(test.audit_config or ""),
@@ -74,8 +75,9 @@ class Harness(SystemUnderTest):
 
     def estimate(self, scenario: str) -> Estimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
+        kind = rounds.loadgen_scenario(scenario)
         found = self._fitting(
-            lambda workload: job.Calibrate(workload, seconds, scenario != "SingleStream", scenario),
+            lambda workload: job.Calibrate(workload, seconds, kind != "SingleStream", kind),
             f"{scenario} timing",
         )
         return Estimate(
@@ -95,7 +97,7 @@ class Harness(SystemUnderTest):
     ) -> job.Outcome:
         """Halve a batch size that the user did not choose until it fits in GPU memory."""
         while True:
-            workload = replace(self.workload, batch_size=self.batch_size)
+            workload = replace(self.workload, batch_size=self.batch_size, options=self.options)
             try:
                 return self.child.run(make_job(workload), label, console)
             except OutOfGpuMemory as failure:

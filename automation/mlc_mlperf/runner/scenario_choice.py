@@ -12,12 +12,13 @@ from mlc_mlperf.runner.request import Request
 
 def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
     scenario = request.flags.get("scenario")
-    if request.has("all-scenarios"):
+    interactive = scenario == "Interactive"
+    if request.has("all-scenarios") and not interactive:
         request.refuse(("scenario",), "contradicts `_all-scenarios`", "remove the variation")
-    now = scenarios_by_category(plan.rules)
+    now = scenarios_by_category(plan.rules, interactive)
     ever: dict[str, list[str]] = {}
     for rules in plan.rules_in_any_round:
-        ever.update(scenarios_by_category(rules))
+        ever.update(scenarios_by_category(rules, interactive))
     offered = {**now, **{name: listed for name, listed in ever.items() if name not in now}}
     fitting = [name for name, listed in offered.items() if scenario in (None, *listed)]
     if not fitting:
@@ -33,6 +34,13 @@ def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
         )
     every = request.has("all-scenarios") or (plan.submission and not scenario)
     scenarios = offered[category] if every else [scenario or _usual(offered[category])]
+    if interactive and scenario not in offered[category]:
+        raise RequestError(
+            f"{plan.model} has no Interactive scenario in the {category} category",
+            hint=f"write `--category={fitting[0]}`",
+        )
+    if interactive and plan.submission and plan.division == "closed" and not every:
+        scenarios = closed_scenarios(plan.rules, category, interactive) or scenarios
     if category not in now or not set(scenarios) <= set(now[category]):
         what = f"{category} {scenario or 'category'}"
         problem = f"round {plan.round} has no {what} for {plan.model}"
@@ -50,16 +58,26 @@ def _check_one_at_a_time(request: Request) -> None:
     request.refuse(names, reason, "choose another `--scenario`")
 
 
-def scenarios_by_category(rules: rounds.Benchmark) -> dict[str, list[str]]:
+def scenarios_by_category(
+    rules: rounds.Benchmark, interactive: bool = False
+) -> dict[str, list[str]]:
+    """Interactive is optional in every round, so it is listed only when it is asked for."""
     found = {}
+    wanted = rounds.SERVERS if interactive else ("Server",)
     for category in ("edge", "datacenter"):
-        # Where Server and Interactive are both optional, a submission needs one of the two.
-        server = [name for name in rules.optional_scenarios(category) if name == "Server"]
+        optional = [name for name in wanted if name in rules.optional_scenarios(category)]
         if required := rules.required_scenarios(category):
-            found[category] = required + [name for name in server if name not in required]
+            found[category] = required + [name for name in optional if name not in required]
     if len(found) == 2:
         found["datacenter,edge"] = list(dict.fromkeys(found["datacenter"] + found["edge"]))
     return found
+
+
+def closed_scenarios(rules: rounds.Benchmark, category: str, interactive: bool) -> list[str]:
+    """Where Server and Interactive are both optional, a closed submission needs one of the two."""
+    listed = scenarios_by_category(rules, interactive).get(category, [])
+    replaced = "Interactive" in listed and "Server" not in rules.required_scenarios("datacenter")
+    return [name for name in listed if not (replaced and name == "Server")]
 
 
 def _usual(scenarios: list[str]) -> str:

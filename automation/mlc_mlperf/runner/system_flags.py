@@ -43,7 +43,11 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(("num_workers",), "is for the CPU", "choose GPUs with `--num_gpus`")
     if backend.asynchronous:
         reason = f"has no effect on `--framework={plan.framework}`, which does its own batching"
-        request.refuse(("batch_size", "num_workers"), reason, "choose another `--framework`")
+        unused = tuple(n for n in ("batch_size", "num_workers") if n not in backend.plugin.flags)
+        request.refuse(unused, reason, "choose another `--framework`")
+    if backend.service:
+        reason = f"does not choose the cards of `--framework={plan.framework}`"
+        request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`")
     lower = plan.device.has_cards and not plan.trial
     usual = benchmark.gpu_precision if lower else USUAL_PRECISION
     usual = usual if usual in pair.precisions else pair.precisions[0]

@@ -61,7 +61,7 @@ class Result:
             cells["Result"] = "VALID" if run.valid else "INVALID"
             cells["Samples/s"] = _figure(run.samples_per_second)
             if run.latency_ms:
-                cells["Latency (ms)"] = f"{_figure(run.latency_ms)} ({_PERCENTILES[self.scenario]})"
+                cells["Latency (ms)"] = f"{_figure(run.latency_ms)} ({_PERCENTILES[run.scenario]})"
             tokens = {
                 "Tokens/s": run.tokens_per_second,
                 "First token (ms)": run.first_token_ms,

@@ -18,7 +18,13 @@ from mlc_mlperf.runner.search import highest_valid_rate
 from mlc_mlperf.runner.system import Estimate
 
 # Enough for a run with no minimum duration, where only Server's target changes anything.
-UNTUNED = {"Offline": 1.0, "Server": 1.0, "SingleStream": 10.0, "MultiStream": 80.0}
+UNTUNED = {
+    "Offline": 1.0,
+    "Server": 1.0,
+    "Interactive": 1.0,
+    "SingleStream": 10.0,
+    "MultiStream": 80.0,
+}
 ACCURACY_RATE = 100.0  # an accuracy run is not timed, so its queries may queue
 # A run that ends early is INVALID, so targets err on the fast side. That lengthens an Offline run,
 # but costs a stream nothing: LoadGen only prepares more queries than it issues.
@@ -52,8 +58,8 @@ class Targets:
         stored.save(self.path, {"target": target, "means": describe(self.scenario, target)})
 
     def for_accuracy(self) -> float:
-        if self.scenario == "Server":
-            return self.plan.targets.get("Server") or self.kept() or ACCURACY_RATE
+        if self.scenario in rounds.SERVERS:
+            return self.plan.targets.get(self.scenario) or self.kept() or ACCURACY_RATE
         return UNTUNED[self.scenario]
 
     def for_performance(self) -> float:
@@ -63,11 +69,11 @@ class Targets:
         if not self.plan.duration:
             return given or self.kept() or UNTUNED[self.scenario]
         if known := given or self.kept():
-            return self._within_reach(known) if self.scenario == "Server" else known
+            return self._within_reach(known) if self.scenario in rounds.SERVERS else known
         return self.find()
 
     def find(self) -> float:
-        if self.scenario == "Server":
+        if self.scenario in rounds.SERVERS:
             target = self._search()
         elif self.scenario == "SingleStream":
             target = self._with_margin(self._estimate.query_seconds * 1000)
@@ -82,7 +88,7 @@ class Targets:
 
     def corrected(self, target: float, run: Performance) -> float:
         """The target for the next try after an INVALID run."""
-        if self.scenario != "Server":
+        if self.scenario not in rounds.SERVERS:
             return self._with_margin(run.measured_target)
         return target * BACK_OFF if self.searched else self.find()
 
@@ -98,8 +104,8 @@ class Targets:
         if self.plan.duration * given / capacity <= max(3 * self.plan.duration, RULED_DURATION):
             return given
         self.bench.reporter.warn(
-            f"a Server run at {describe('Server', given)} would be INVALID, since this system "
-            f"answers about {capacity:.4g}; searching for a target that fits"
+            f"{self.scenario} at {describe(self.scenario, given)} would be INVALID, since this "
+            f"system answers about {capacity:.4g}; searching for a target that fits"
         )
         return self.find()
 
@@ -124,7 +130,7 @@ class Targets:
         if target is None:
             lowest = min(map(float, state["steps"]))
             raise MlperfError(
-                f"no Server run is VALID, down to {describe('Server', lowest)}",
+                f"no {self.scenario} run is VALID, down to {describe(self.scenario, lowest)}",
                 hint="stop other work on this machine, lower `--batch_size`, or choose another "
                 "`--scenario`",
             )
@@ -132,13 +138,15 @@ class Targets:
 
     def _try_rate(self, rate: float) -> bool:
         seconds = (self.plan.duration or RULED_DURATION) * PROBE_SHARE
-        run = self.bench.probe(f"search at {rate:g}/s", rate, LEAST_QUERIES["Server"], seconds)
+        run = self.bench.probe(f"search at {rate:g}/s", rate, LEAST_QUERIES[self.scenario], seconds)
         outcome = "VALID" if run.valid else f"INVALID, {run.why_invalid()}"
-        self.bench.reporter.note(f"Server search at {describe('Server', rate)}: {outcome}")
+        self.bench.reporter.note(
+            f"{self.scenario} search at {describe(self.scenario, rate)}: {outcome}"
+        )
         return run.valid
 
     def _check_one_query(self) -> None:
-        bounds, speed = server_bounds_ms(self.plan), self._estimate
+        bounds, speed = server_bounds_ms(self.plan, self.scenario), self._estimate
         alone = {
             "latency": speed.fastest_seconds,
             "ttft": speed.first_token_seconds,
@@ -149,7 +157,8 @@ class Targets:
             if alone[name] * 1000 > bound:
                 raise MlperfError(
                     f"one query alone takes {alone[name] * 1000:.1f} ms{purpose[name]}, over "
-                    f"{self.plan.model}'s Server bound of {bound:g} ms, so no rate can be VALID",
+                    f"{self.plan.model}'s {self.scenario} bound of {bound:g} ms, "
+                    "so no rate can be VALID",
                     hint="use a faster device or a lower `--precision`, or another `--scenario`",
                 )
 
@@ -159,7 +168,7 @@ class Targets:
 
     def _estimate_with_loadgen(self) -> Estimate:
         """Longer and longer runs at full load, until one lasts long enough to trust."""
-        target = FLOOD if self.scenario == "Server" else UNTUNED[self.scenario]
+        target = FLOOD if self.scenario in rounds.SERVERS else UNTUNED[self.scenario]
         enough = min(PROBE_SECONDS, self.plan.duration or PROBE_SECONDS)
         queries = 16
         while True:
@@ -171,11 +180,11 @@ class Targets:
             queries = round(min(queries * min(32, 2 * enough / seconds), FLOOD))
 
 
-def server_bounds_ms(plan: RunPlan) -> dict[str, float]:
+def server_bounds_ms(plan: RunPlan, scenario: str) -> dict[str, float]:
     """LoadGen keeps a model's bound in rounds that no longer list its Server scenario."""
     for rules in (plan.rules, *reversed(plan.rules_in_any_round)):
-        if "Server" in rules.token_latency_ns:
-            return {name: ns / 1e6 for name, ns in rules.token_latency_ns["Server"].items()}
-        if "Server" in rules.latency_ns:
-            return {"latency": rules.latency_ns["Server"] / 1e6}
+        if scenario in rules.token_latency_ns:
+            return {name: ns / 1e6 for name, ns in rules.token_latency_ns[scenario].items()}
+        if scenario in rules.latency_ns:
+            return {"latency": rules.latency_ns[scenario] / 1e6}
     return {}

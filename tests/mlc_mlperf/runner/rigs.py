@@ -154,7 +154,7 @@ class FixedDelay(Formula):
 
     def __init__(self, plan, delay):
         super().__init__(rate=1 / delay)
-        self.delay, self.bound = delay, server_bounds_ms(plan)["latency"] / 1000
+        self.delay, self.bound = delay, server_bounds_ms(plan, "Server")["latency"] / 1000
         self.seed = rounds.load_round(plan.round).seeds["schedule_rng_seed"]
 
     def arrivals(self, rate, seconds):

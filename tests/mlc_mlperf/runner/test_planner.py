@@ -156,3 +156,28 @@ def test_every_benchmark_has_the_checker_s_name_and_plans_in_each_of_its_rounds(
 def test_both_categories_have_the_scenarios_of_each():
     plan = plan_for("submission r5.0", category="datacenter,edge", division="closed")
     assert sorted(plan.scenarios) == ["MultiStream", "Offline", "Server", "SingleStream"]
+
+
+@pytest.mark.parametrize(
+    ("variations", "division", "scenarios"),
+    [
+        ("r6.0", "open", "Interactive"),
+        ("r6.0 submission", "open", "Interactive"),
+        ("r6.0 all-scenarios", "open", "Offline Server Interactive"),
+        ("r6.0 submission", "closed", "Offline Interactive"),
+        ("r6.0 submission all-scenarios", "closed", "Offline Server Interactive"),
+    ],
+)
+def test_interactive_is_run_only_when_named(variations, division, scenarios):
+    plan = plan_for(variations, model="llama3_1-8b", scenario="Interactive", division=division)
+    assert (plan.category, plan.scenarios) == ("datacenter", scenarios.split())
+
+
+def test_interactive_has_a_target_of_its_own_and_only_some_models_have_it():
+    flags = {"model": "llama3_1-8b", "scenario": "Interactive", "server_target_qps": 9}
+    assert plan_for(**flags).targets == {"Interactive": 9}
+    assert plan_for("all-scenarios", **flags).targets == {"Server": 9}
+    both = plan_for("all-scenarios", **flags, interactive_target_qps=4)
+    assert both.targets == {"Server": 9, "Interactive": 4}
+    with pytest.raises(MlperfError, match="gptj-99 has no Interactive scenario"):
+        plan_for(model="gptj-99", scenario="Interactive")

@@ -83,7 +83,7 @@ class RunningService:
         return addresses[0]
 
     def _new_replica(self, number: int, place: Place) -> Replica:
-        node = Node(self._service.script.alias, self._service.script, None)
+        node = Node(self._service.script.alias, None, None)
         node.variations, node.folded = self._service.node.variations, True
         count = self._launch.replicas
         node.reason = f"replica {number + 1} of {count}" if count > 1 else "a service"

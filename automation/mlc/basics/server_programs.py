@@ -1,6 +1,9 @@
+"""Finding a serving engine that the user has installed, and its version."""
+
+from __future__ import annotations
+
 import os
 import re
-import shutil
 import subprocess
 from importlib.metadata import distributions
 from pathlib import Path
@@ -10,18 +13,8 @@ import mlc
 VERSION_SECONDS = 60  # A build for a GPU starts the driver first.
 
 
-def run(step: mlc.Step) -> dict[str, str]:
-    name, given = step.inputs["program"], step.inputs["server_program"]
-    found = _given(name, given) if given else shutil.which(name)
-    if not found:
-        return {}
-    package = step.inputs["package"]
-    version = _package_version(found, package) if package else _printed_version(found)
-    step.observe(f"version of {name}", version)
-    return {"MLC_SERVER_PROGRAM": os.path.abspath(found), "MLC_SERVER_PROGRAM_VERSION": version}
-
-
-def _given(name: str, given: str) -> str:
+def named_program(name: str, given: str) -> str:
+    """`given` is the program, or a folder that holds it or `bin/` with it."""
     for path in (Path(given), Path(given, name), Path(given, "bin", name)):
         if path.is_file() and os.access(path, os.X_OK):
             return str(path)
@@ -31,14 +24,14 @@ def _given(name: str, given: str) -> str:
     )
 
 
-def _package_version(program: str, package: str) -> str:
+def package_version(program: str, package: str) -> str:
     """Read from the files beside it, because these programs load PyTorch to answer `--version`."""
     prefix = Path(program).resolve().parent.parent
     folders = [str(folder) for folder in prefix.glob("lib*/python3*/*-packages")]
     return next((found.version for found in distributions(name=package, path=folders)), "")
 
 
-def _printed_version(program: str) -> str:
+def printed_version(program: str) -> str:
     """llama.cpp prints `version: BUILD (COMMIT)`, and calls a build made outside git 0 or 1."""
     answer = subprocess.run(
         [program, "--version"],

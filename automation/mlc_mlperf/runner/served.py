@@ -1,0 +1,69 @@
+"""mlcrun's harness on a server that is started for one scenario, as a backend's `service` asks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from typing import Any, Protocol
+
+from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.runner.reference import Harness
+from mlc_mlperf.runner.supplies import Supplies
+
+# `reference.weight_bytes` counts these as floats, which is what an int8 graph stores.
+_SHARE_OF_FLOATS = {"fp8": 1 / 4, "int8": 1 / 4, "int4": 1 / 8, "nvfp4": 1 / 8, "mxfp4": 1 / 8}
+
+
+class Address(Protocol):
+    """What `step.service` gives."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def replicas(self) -> Sequence[object]: ...
+
+
+class ServedHarness(Harness):
+    """The address is known only while the server runs, and is no part of a result's settings."""
+
+    def __init__(self, start: Callable[[], AbstractContextManager[Address]], *rest: Any) -> None:
+        super().__init__(*rest)
+        self._start = start
+
+    @contextmanager
+    def started(self) -> Iterator[object]:
+        with super().started(), self._start() as address:
+            urls = ",".join(map(str, address.replicas))
+            self.options = {**self.options, "urls": urls}
+            if address.key:
+                secrets = {**self.child.secrets, "api_key": address.key}
+                self.child = replace(self.child, secrets=secrets)
+            yield address
+
+
+def with_server(
+    plan: RunPlan, supplies: Supplies, exports: Mapping[str, str]
+) -> tuple[RunPlan, Supplies]:
+    """Describe the system by what the service's script exports: its version, nodes and cards."""
+    assert plan.pair
+    nodes = int(exports.get("MLC_SERVER_NODES") or 1)
+    cards = int(exports.get("MLC_SERVER_GPUS_PER_NODE") or 0)
+    version = exports.get("MLC_SERVER_VERSION")
+    described = {"number_of_nodes": str(nodes)} | (
+        {"accelerators_per_node": str(cards)} if cards else {}
+    )
+    supplies = replace(
+        supplies,
+        packages=supplies.packages | ({plan.pair.backend.name: version} if version else {}),
+        description=supplies.description | described,
+        workers=1,
+    )
+    return (replace(plan, config=f"{plan.config}_nodes_{nodes}") if nodes > 1 else plan), supplies
+
+
+def share_of_weights(plan: RunPlan) -> float:
+    """How much of `reference.weight_bytes` one card holds, or on the CPU one replica."""
+    assert plan.pair
+    spans = plan.pair.backend.plugin.inputs.get("tp_size") if plan.device.has_cards else 1
+    return _SHARE_OF_FLOATS.get(plan.precision, 1) / (spans or 1)
