@@ -30,9 +30,8 @@ facts:
   folder_name: nvidia_original
   official_files: true
   takes: [batch_size, checkpoint, dataset]
-  precisions: [int8]
   benchmarks:
-    # The newest round whose own code has the model.
-    resnet50: {round: v6.0}
-    bert: {round: v6.0}
+    # Each round is the newest whose own code has the model.
+    resnet50: {round: v6.0, precision: int8}
+    bert: {round: v6.0, precision: int8}
     gptj: {round: v5.0, precision: fp8}

@@ -10,9 +10,9 @@ offers: true  # its alias is the value of --device
 facts:
   # The variable that shows a process only some of the cards. Each worker gets one card.
   variable: EXAMPLE_VISIBLE_DEVICES
-  # Backends that can use the card without naming it, each with its own word for it. These
-  # compute on the CPU, so that the template runs anywhere.
-  backends: {onnxruntime: cpu, pytorch: cpu, openvino: cpu}
+  # Each backend's own word for the card, as in `{pytorch: cuda}`. Here they all compute on the
+  # CPU, so that the template runs anywhere.
+  backends: {default: cpu}
   # Which build of a framework to install.
   build: cpu
 # What a container needs to see the cards:

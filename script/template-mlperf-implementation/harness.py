@@ -30,7 +30,8 @@ loaded: dict[int, Any] = {}
 
 def load(indices: list[int]) -> None:
     for index in indices:
-        square = ImageOps.fit(Image.open(images[index]).convert("RGB"), (256, 256))
+        image = Image.open(images[index]).convert("RGB")
+        square = ImageOps.fit(image, (256, 256), Image.Resampling.BILINEAR)
         pixels = np.asarray(square)[16:240, 16:240] - np.array([123.68, 116.78, 103.94])
         if not input_name.startswith("input_tensor"):  # MLPerf's own file takes them unscaled
             pixels /= [58.395, 57.12, 57.375]

@@ -21,6 +21,7 @@ class Device:
     card: str = ""  # what messages call one, such as `an Acme card`
     variable: str = ""  # shows a process only some of the cards
     # Backends that can use it although their facts do not name it, each with its word for it.
+    # `default` is the word of any other backend.
     backends: dict[str, str] = field(default_factory=dict)
     build: str = CPU  # of the pinned frameworks, as `get,python-env --device` takes it
     requirements: dict[str, Packages] = field(default_factory=dict)  # by backend
@@ -41,5 +42,5 @@ class Device:
 
     def name_in(self, backend: Backend) -> str:
         """What the backend calls this device; empty if it cannot use it."""
-        name = self.backends.get(backend.name, self.plugin.name)
-        return name if name in backend.devices else ""
+        names = (self.backends.get(backend.name), self.plugin.name, self.backends.get("default"))
+        return next((name for name in names if name and name in backend.devices), "")

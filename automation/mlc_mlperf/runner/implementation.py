@@ -44,7 +44,6 @@ class Implementation:
     writes_accuracy: bool = False  # it scores its own accuracy run into accuracy.txt
     official_files: bool = False  # the model and data that it brings itself are MLPerf's
     end_tokens: list[int] = field(default_factory=list)  # for TEST06; by default the model's
-    precisions: list[str] = field(default_factory=list)  # the default first
     version: str = ""  # of its framework
     measurements: dict[str, str] = field(default_factory=dict)  # fields of measurements.json
     benchmarks: dict[str, Defaults] = field(default_factory=dict)  # by family
@@ -74,8 +73,12 @@ class Implementation:
         texts = [*self.command, *self.env.values()]
         return {name for text in texts for name in PLACEHOLDER.findall(text)}
 
+    @property
+    def precisions(self) -> list[str]:
+        return self.choices("precision")
+
     def choices(self, flag: str) -> list[str]:
-        """The benchmarks, frameworks or devices that it is limited to, the default first."""
+        """The values of a common flag that it is limited to, the default first."""
         return [str(value) for value in self.plugin.choices.get(flag, ())]
 
     def defaults(self, benchmark: Benchmark) -> Defaults:

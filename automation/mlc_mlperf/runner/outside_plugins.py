@@ -27,7 +27,7 @@ def keep_source(plan: RunPlan, scenario_folder: Path) -> dict[str, dict[str, str
     for kind, plugin in _outside(plan).items():
         name = re.sub(r"[^\w.-]", "_", f"{plugin.script}-{plugin.digest[:8]}")
         if not (root / name).is_dir():
-            _copy(Path(plugin.folder), root / name)
+            _copy(Path(plugin.folder), root / name, scenario_folder.parents[3])
         facts = {"name": plugin.name, "repo": plugin.repo, "digest": plugin.digest}
         records[kind] = {**facts, "source": name}
     kept = {record["source"] for record in records.values()}
@@ -41,11 +41,11 @@ def _outside(plan: RunPlan) -> dict[str, Plugin]:
     return {kind: plugin for kind, plugin in sorted(plan.plugins.items()) if not plugin.builtin}
 
 
-def _copy(source: Path, target: Path) -> None:
+def _copy(source: Path, target: Path, results: Path) -> None:
     """MLCommons' checker takes no large file, and no name with a space or a leading dot."""
     draft, changes = target.with_name(f".{target.name}"), []
     shutil.rmtree(draft, ignore_errors=True)
-    for path in _visible_files(source, target.parents[4]):
+    for path in list(_visible_files(source, results)):
         name = str(path.relative_to(source))
         if path.stat().st_size > MAX_FILE_BYTES:
             changes.append(f"{name} is left out for its size")
@@ -63,12 +63,13 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _visible_files(source: Path, results: Path) -> Iterator[Path]:
-    """`results` is passed over, since it may lie in the plug-in's own folder."""
-    for folder, subfolders, names in os.walk(source):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name[0] != "." and name != "__pycache__" and Path(folder, name) != results
-        ]
+    """Links are followed. `results` is passed over, since it may lie in the plug-in's folder."""
+    seen = {results.resolve()} - {source.resolve()}
+    for folder, subfolders, names in os.walk(source, followlinks=True):
+        if Path(folder).resolve() in seen:
+            subfolders.clear()
+            continue
+        seen.add(Path(folder).resolve())
+        subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n != "__pycache__")
         paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
         yield from filter(Path.is_file, paths)

@@ -68,6 +68,7 @@ class Program(SystemUnderTest):
         self.supplies = supplies
         self.step = step
         self.verdict = verdict
+        self.warned_of_seeds = False
         self.batch_size = batch_size
         if "TEST06" in plan.compliance:
             ids = plan.implementation.end_tokens or end_tokens(self._workload())
@@ -181,6 +182,20 @@ class Program(SystemUnderTest):
                 f"ran {test.name} without its audit.config",
                 "have it stay in its working folder, or pass `{audit_config}` to LoadGen",
             )
+        if not test.audit_config:  # TEST05 has seeds of its own
+            self._check_seeds(log)
+
+    def _check_seeds(self, log: logs.DetailLog) -> None:
+        """Each round's seeds are compiled into LoadGen, and the checker takes no others."""
+        plan, round = self.plan, rounds.load_round(self.plan.round)
+        if self.warned_of_seeds or not plan.is_in_round or log.seeds() == round.seeds:
+            return
+        problem = f"links a LoadGen without the seeds of round {plan.round}"
+        hint = f"build it with LoadGen {round.loadgen}, or choose its round, as in `_r5.1`"
+        if plan.submission and plan.execution_mode == "valid":
+            raise self._fault(problem, hint)
+        self.step.warn(f"{self._fault(problem, hint)}; {hint}")
+        self.warned_of_seeds = True
 
     def _take_accuracy(self, folder: Path) -> None:
         if self.plan.is_scored_here:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,7 @@ class Request:
 
     @property
     def round_tag(self) -> str:
-        return next((name for name in self.variations if name[0] == "r" and name[1].isdigit()), "")
+        return next(filter(re.compile(r"r\d+\.\d+(-dev)?").fullmatch, self.variations), "")
 
 
 def locate(checkpoint: str, user_dir: Path) -> str:

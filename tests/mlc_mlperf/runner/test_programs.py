@@ -5,7 +5,15 @@ import sys
 
 import pytest
 
-from tests.mlc_mlperf.runner.vendors import COMMAND, RUN, add_device, add_implementation, measure
+from mlc_mlperf import logs
+from tests.mlc_mlperf.runner.vendors import (
+    COMMAND,
+    RUN,
+    add_device,
+    add_implementation,
+    add_own_benchmark,
+    measure,
+)
 
 BRIEF = ("--execution_mode=valid", "--min_duration=0.3", "--min_query_count=8")
 
@@ -66,6 +74,9 @@ def test_it_gets_a_target_a_retry_compliance_and_resumes_after_a_crash(site):
 def test_a_submission_holds_the_code_as_it_was_measured_and_not_mlcrun_s(site):
     files = {".env": "KEY=1", "my notes.txt": "v1"}
     folder = add_implementation(site, files=files)
+    (site.root / "sources").mkdir()
+    (site.root / "sources/kernel.c").write_text("int main;")
+    (folder / "src").symlink_to(site.root / "sources")
     add_device(site)
     flags = ("--device=x1", "--submitter=Acme", "--test_query_count=8")
     result = measure(site, *flags, variations=",_trial,_submission")
@@ -73,6 +84,7 @@ def test_a_submission_holds_the_code_as_it_was_measured_and_not_mlcrun_s(site):
     sources = tree / "src/rgat-trial"
     kept = {path.name for path in sources.glob("plugins/*/*")}
     assert {"harness.py", "customize.py", "my_notes.txt"} <= kept and ".env" not in kept
+    assert list(sources.glob("plugins/acme-*/src/kernel.c"))
     assert "mlcrun's harness" not in (sources / "README.md").read_text()
     assert not (sources / "mlcrun").exists()
     (described,) = [json.loads(path.read_text()) for path in tree.glob("systems/*.json")]
@@ -157,3 +169,53 @@ def test_a_broken_implementation_is_named_and_disturbs_no_other(site, facts, wor
     said = measure(site, code=1)["said"]
     assert words in said and str(folder / "meta.yaml") in said
     assert str(folder) not in site.run(RUN, "--dry_run").stderr
+
+
+def test_its_flags_are_axes_of_a_sweep(site):
+    add_implementation(site)
+    request = (f"{RUN},_performance-only", "--implementation=acme", "--model=rgat")
+    done = site.mlc(*request, "--exp.streams,=1,2", command="mlce")
+    assert site.trace() == ["performance --streams=1", "performance --streams=2"]
+    assert "samples_per_second" in done.stdout
+
+
+def test_a_lock_replays_it_and_tells_when_it_was_edited(site):
+    folder = add_implementation(site)
+    measure(site, "--streams=3", "--rerun", "--lock=lock.json", variations=",_performance-only")
+    site.mlc("replay", "lock.json", "--strict")
+    assert site.trace() == ["performance --streams=3"] * 2
+    (folder / "harness.py").write_text("")
+    assert "acme" in site.mlc("replay", "lock.json", "--strict", code=1).stderr
+    assert site.trace() == []
+
+
+def test_a_benchmark_of_one_s_own_has_its_own_rules_and_is_never_an_mlperf_result(site):
+    add_own_benchmark(site, rules={"scenarios": ["Server"], "latency_ms": 250})
+    add_implementation(
+        site, inputs={"model": {"choices": ["sorting", "rgat"]}}, official_files=True
+    )
+    result = measure(site, "--target_qps=200", model="sorting")
+    assert result["metrics"]["official"] == "no" and result["folder"].name == "sorting-unofficial"
+    log = logs.read_detail(result["folder"] / "server/performance/run_1" / logs.DETAIL)
+    assert log.number("effective_target_latency_ns") == 250e6
+    refused = measure(site, model="sorting", variations=",_submission", code=2)
+    assert "not an MLPerf benchmark" in refused["said"]
+
+    beside = measure(site, "--test_query_count=8", variations=",_submission")
+    assert "sorting-unofficial/server is left out" in beside["said"]
+
+
+def test_a_loadgen_of_another_round_is_named_and_stops_a_submission(site):
+    add_implementation(site)
+    assert measure(site, variations=",_r5.1")["said"].count("without the seeds of round v5.1") == 1
+    flags = (*BRIEF, "--target_qps=500")
+    assert "seeds" in measure(site, *flags, variations=",_r5.1,_submission", code=1)["said"]
+    assert not list(site.home.glob("local/results/v5.1/valid_results/*/*/*/performance"))
+
+
+def test_it_names_its_own_frameworks_and_precisions(site):
+    inputs = {"framework": {"choices": ["acme-rt", "pytorch"]}, "precision": {"choices": ["fp4"]}}
+    add_implementation(site, inputs=inputs, command=[*COMMAND, "{framework}", "{precision}"])
+    for flags in ([], ["--framework=pytorch", "--precision=fp4"]):
+        measure(site, *flags, variations=",_performance-only")
+    assert site.trace() == ["performance acme-rt fp4", "performance pytorch fp4"]

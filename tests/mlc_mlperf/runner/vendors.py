@@ -50,6 +50,11 @@ def add_device(site, name="x1", cards='[{"name": "Acme X1", "memory_gib": 31.5}]
     )
 
 
+def add_own_benchmark(site, **facts):
+    """One with no task, for an implementation to run."""
+    return site.script("sorting", tags=["mlperf-benchmark"], sealed=True, offers=True, facts=facts)
+
+
 def measure(site, *flags, variations="", model="rgat", **options):
     """The result under `-j`, with the model's folder and the messages added."""
     flags = ["--implementation=acme", f"--model={model}", "--hw_name=box", *flags, "-j"]
