@@ -39,9 +39,9 @@ inputs:
     min: 0.1
     description: Seconds without a token after which a server has stalled (default 120)
 facts:
-  abilities: [generate]
+  abilities: [generate, transcribe]
   # What a server may have. A probe before each test finds out what this one has.
-  features: [beams, min-tokens, sampling, ids-in, ids-out, chat]
+  features: [beams, min-tokens, sampling, ids-in, ids-out, chat, pictures]
   code: mlc_mlperf.endpoint.backend
   asynchronous: true
   needs_weights: false

@@ -19,9 +19,9 @@ _SLACK_TOKENS = 2
 def least_prompt_tokens(findings: Findings, prompt: Prompt) -> int:
     """If the server counts fewer tokens than this in the prompt, it has dropped some."""
     ours = len(prompt.ids)
-    if findings.form.ids_in:
+    if findings.form.ids_in or not ours:
         return ours
-    if findings.same_tokenizer:
+    if not findings.other_tokenizer:
         return int(ours * _SAME_TOKENIZER_SHARE) + findings.added_tokens - _SLACK_TOKENS
     # Our own count is far too high for a script that our tokenizer hardly knows.
     likely = min(ours, len(prompt.text) * findings.our_tokens_per_character) * findings.token_ratio

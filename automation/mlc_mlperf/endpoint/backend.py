@@ -22,6 +22,7 @@ from mlc_mlperf.endpoint.identity import Identity, identify
 from mlc_mlperf.endpoint.messages import Access, Answer, Request, Server, Setup
 from mlc_mlperf.endpoint.probe import Findings, probe
 from mlc_mlperf.endpoint.reencoding import Reencoder
+from mlc_mlperf.endpoint.request_form import CHAT
 
 _FIRST_CONCURRENCY = 4  # for each server; calibration raises it while answers come quickly
 
@@ -49,7 +50,7 @@ class Endpoint:
         access = Access(key, options.get("ca_file", ""), options.get("client_cert", ""))
         addresses = parse_addresses(options.get("urls") or options.get("api_server", ""))
         askers = [Asker(address, access, self._tuning.stall_seconds) for address in addresses]
-        self._tokenizer = api.open_tokenizer(workload)
+        self._workload = workload
         self._identity, self._findings = self._probe_all(askers, workload, decoding)
         self._announce(workload.trial)
 
@@ -58,7 +59,8 @@ class Endpoint:
         self._wants_text = workload.task_code.response == "text"
         self._auditor = Auditor(self._findings, decoding, self._wants_text)
         self._timed = workload.phase == "performance"
-        self._reencoder = Reencoder(self._tokenizer, api.end_tokens(workload))
+        if not self._wants_text:
+            self._reencoder = Reencoder(api.open_tokenizer(workload), api.end_tokens(workload))
         self._requests: dict[int, Request] = {}
         self._least_prompts: dict[int, int] = {}
         self._samples: dict[int, int] = {}  # by key, while it is unanswered
@@ -74,8 +76,13 @@ class Endpoint:
         self._auditor.decoding = decoding
         self._requests = {}
         for index, prompt in prompts.items():
-            if not (prompt.text or prompt.messages or form.ids_in):
-                prompt = replace(prompt, text=self._tokenizer.decode(prompt.ids))
+            if prompt.messages and form.route != CHAT:
+                raise MlperfError(
+                    f"{self._workload.task} gives chat messages, but does not ask for `chat`",
+                    hint="add it to the `features` in the benchmark's meta.yaml",
+                )
+            if len(prompt.ids) and not (prompt.text or form.ids_in):
+                prompt = replace(prompt, text=api.open_tokenizer(self._workload).decode(prompt.ids))
             self._requests[index] = form.request(prompt, decoding)
             self._least_prompts[index] = least_prompt_tokens(self._findings, prompt)
 
@@ -119,13 +126,13 @@ class Endpoint:
         def examine(asker: Asker) -> tuple[Identity, Findings]:
             named = (workload.options.get(name, "") for name in ("served_model", "dialect"))
             identity = identify(asker, *named)
-            return identity, probe(asker, identity, self._tokenizer, decoding)
+            return identity, probe(asker, identity, workload, decoding)
 
         with ThreadPoolExecutor(len(askers)) as threads:
             found = list(threads.map(examine, askers))
         identity, findings = found[0]
         if any(
-            (each.form, each.same_tokenizer) != (findings.form, findings.same_tokenizer)
+            (each.form, each.other_tokenizer) != (findings.form, findings.other_tokenizer)
             for _, each in found
         ):
             raise MlperfError(

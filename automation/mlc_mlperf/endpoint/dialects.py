@@ -27,6 +27,7 @@ def _some_text(tokens: int) -> Fields | None:
 
 
 def _top_k(count: int) -> Fields:
+    """0 is no limit. It is sent too, since engines have limits of their own by default."""
     return {"top_k": count}
 
 
@@ -39,7 +40,7 @@ class Dialect:
     ids_in: bool = True
     ids_out: Fields = field(default_factory=dict)
     min_length: Callable[[int], Fields | None] = _min_tokens
-    top_k: Callable[[int], Fields | None] = _top_k
+    sampling: Callable[[int], Fields | None] = _top_k  # given `top_k`
     beams: Callable[[int], Fields | None] = _cannot  # such a request is not streamed
     min_length_with_beams: bool = True
     keep_alive: bool = True
@@ -47,23 +48,28 @@ class Dialect:
     reuse_off: str = "turn its prefix cache off"
 
 
-OTHER = Dialect("openai", ids_out={"return_token_ids": True})
+OTHER = Dialect(
+    "openai",
+    ids_out={"return_token_ids": True},
+    sampling=lambda count: _top_k(count) if count else {},
+)
 TRANSFORMERS = Dialect(
     "transformers",
     ids_in=False,
     min_length=lambda tokens: {"generation_config": {"min_new_tokens": tokens}},
-    top_k=lambda count: {"generation_config": {"top_k": count}},
+    sampling=lambda count: {"generation_config": {"do_sample": True, "top_k": count}},
     beams=lambda count: {"generation_config": {"num_beams": count, "early_stopping": True}},
     reuse_off="start it without `--continuous-batching`",
 )
 OLLAMA = Dialect(
-    "ollama", ids_in=False, min_length=_cannot, top_k=_cannot, version_route="/api/version"
+    "ollama", ids_in=False, min_length=_cannot, sampling=_cannot, version_route="/api/version"
 )
 _ALL = (
     Dialect(
         "llama-cpp",
         "llamacpp",
         min_length=_some_text,
+        sampling=lambda count: {"top_k": count, "min_p": 0},
         keep_alive=False,  # it announces keep-alive, and then drops each streamed connection
         version_route="/props",
         reuse_off="start it with `--no-cache-prompt --cache-ram 0`",
@@ -81,6 +87,7 @@ _ALL = (
         "sglang",
         "sglang",
         ids_out={"return_token_ids": True},
+        sampling=lambda count: {"top_k": count or -1},
         version_route="/get_server_info",
         reuse_off="start it with `--disable-radix-cache --enable-cache-report`",
     ),

@@ -1,15 +1,17 @@
-"""Four or five short requests that show what a server can do, before the clock starts."""
+"""A few short requests that show what a server can do, before the clock starts."""
 
 from __future__ import annotations
 
+import io
+import wave
 from dataclasses import dataclass, replace
 
-from mlc_mlperf.api import Decoding, Prompt, Tokenizer
+from mlc_mlperf.api import Decoding, Prompt, Tokenizer, Workload, open_tokenizer
 from mlc_mlperf.endpoint.asking import Asker, Refused
 from mlc_mlperf.endpoint.dialects import Fields
 from mlc_mlperf.endpoint.identity import Identity
 from mlc_mlperf.endpoint.messages import Answer
-from mlc_mlperf.endpoint.request_form import RequestForm
+from mlc_mlperf.endpoint.request_form import CHAT, COMPLETIONS, TRANSCRIPTIONS, RequestForm
 
 PROBE_TOKENS = 2
 _SHORT = "Once"
@@ -22,31 +24,68 @@ _PROSE = (
 )
 # Different tokenizers cut this into different numbers of tokens.
 _TELLING = "Kvitsøya 3141592 naïveté Ωμέγα 東京都 \t\tgetHTTPResponse();; Здравствуйте and"
+_GREY_SQUARE = (  # 64 pixels wide
+    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAIAAAAlC+aJAAAATUlEQVR42u3PQQ0AAAgEID"
+    "X5RTeFDzdoQCepz6aeExAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQELi3oiwCAJt186"
+    "UAAAAASUVORK5CYII="
+)
 
 
 @dataclass(frozen=True)
 class Findings:
     form: RequestForm
-    counts_tokens: bool
-    same_tokenizer: bool  # as ours; without that, no id means anything to the other side
-    added_tokens: int  # to a prompt of text, as by a chat template
-    token_ratio: float  # the server's tokens in plain prose, for each of ours
-    our_tokens_per_character: float  # in that prose
-    reports_reuse: bool
-    reuses_prefixes: bool
+    counts_tokens: bool = False
+    reports_reuse: bool = False
+    reuses_prefixes: bool = False
+    takes_pictures: bool = False
+    # The rest is known of /v1/completions alone, where the prompt is ours to the last token.
+    other_tokenizer: bool = False  # than ours; no id then means anything to the other side
+    added_tokens: int = 0  # to a prompt of text, as by a chat template
+    token_ratio: float = 0.0  # the server's tokens in plain prose, for each of ours
+    our_tokens_per_character: float = 0.0  # in that prose
 
 
-def probe(asker: Asker, identity: Identity, tokenizer: Tokenizer, decoding: Decoding) -> Findings:
-    brief = replace(
-        decoding,
-        min_new_tokens=min(decoding.min_new_tokens, PROBE_TOKENS),
-        max_new_tokens=PROBE_TOKENS,
+def probe(asker: Asker, identity: Identity, workload: Workload, decoding: Decoding) -> Findings:
+    """Tries the route that this benchmark uses, since a server may have no other."""
+    task = workload.task_code
+    if task.ability == "transcribe":
+        form = RequestForm(identity.model, TRANSCRIPTIONS, streamed=False)
+        asker.generate(form.transcription(_silence(), decoding))
+        return Findings(form)
+    least = min(decoding.min_new_tokens, PROBE_TOKENS)
+    brief = replace(decoding, min_new_tokens=least, max_new_tokens=PROBE_TOKENS)
+    if {"chat", "pictures"} & set(task.features):
+        found = _probe_chat(asker, identity, brief, "pictures" in task.features)
+    else:
+        found = _probe_completions(asker, identity, brief, open_tokenizer(workload))
+    return replace(found, form=_with_settings(found.form, identity, decoding))
+
+
+def _probe_chat(asker: Asker, identity: Identity, brief: Decoding, pictures: bool) -> Findings:
+    form, _ = _accepted_form(asker, identity, CHAT, brief)
+    first, again = (asker.generate(form.request(Prompt(_PROSE), brief)) for _ in range(2))
+    if pictures:
+        parts = [
+            {"type": "image_url", "image_url": {"url": _GREY_SQUARE}},
+            {"type": "text", "text": _PROSE},
+        ]
+        shown = Prompt(messages=[{"role": "user", "content": parts}])
+        answer = asker.generate(form.request(shown, brief))
+        # A server with a model for text alone may drop the picture without a word.
+        pictures = not first.prompt_tokens or (answer.prompt_tokens or 0) > first.prompt_tokens + 1
+    counts = bool(first.prompt_tokens and first.completion_tokens)
+    return Findings(
+        form, counts, again.cached_tokens is not None, bool(again.cached_tokens), pictures
     )
 
+
+def _probe_completions(
+    asker: Asker, identity: Identity, brief: Decoding, tokenizer: Tokenizer
+) -> Findings:
     def ask(form: RequestForm, text: str) -> Answer:
         return asker.generate(form.request(Prompt(text, tokenizer.encode(text)), brief))
 
-    form, short = _accepted_form(asker, identity, brief)
+    form, short = _accepted_form(asker, identity, COMPLETIONS, brief)
     texts = (_SHORT, _PROSE, _TELLING)
     answers = [short, ask(form, _PROSE), ask(form, _TELLING)]
     ours = [len(tokenizer.encode(text)) for text in texts]
@@ -66,9 +105,9 @@ def probe(asker: Asker, identity: Identity, tokenizer: Tokenizer, decoding: Deco
             pass
     again = again or ask(form, _PROSE)
     return Findings(
-        replace(form, extras=_with_settings(form, identity, decoding)),
+        form,
         counts_tokens=counts,
-        same_tokenizer=same,
+        other_tokenizer=counts and not same,
         added_tokens=theirs[0] - ours[0] if same and not form.ids_in else 0,
         token_ratio=max(0.0, (theirs[1] - theirs[0]) / (ours[1] - ours[0])) if counts else 0.0,
         our_tokens_per_character=ours[1] / len(_PROSE),
@@ -77,30 +116,32 @@ def probe(asker: Asker, identity: Identity, tokenizer: Tokenizer, decoding: Deco
     )
 
 
-def _wanted(identity: Identity, decoding: Decoding) -> dict[str, Fields]:
+def _wanted(identity: Identity, route: str, decoding: Decoding) -> dict[str, Fields]:
     """The fields that this dialect has for these settings, the most needed first."""
     dialect = identity.dialect
     beams = dialect.beams(decoding.beams) if decoding.beams > 1 else None
     least = decoding.min_new_tokens if not beams or dialect.min_length_with_beams else 0
-    samples = decoding.temperature > 0
     wanted = {
         "beams": beams,
         "usage": None if beams else {"stream_options": {"include_usage": True}},
         "min-tokens": dialect.min_length(least) if least else None,
-        "top_k": dialect.top_k(decoding.top_k) if samples and decoding.top_k else None,
-        "ids-out": dialect.ids_out,
+        "sampling": dialect.sampling(decoding.top_k) if decoding.temperature else None,
+        # SGLang and trtllm-serve refuse to give ids in a chat's stream.
+        "ids-out": (dialect.ids_out or None) if route == COMPLETIONS else None,
     }
-    return {name: fields for name, fields in wanted.items() if fields}
+    return {name: fields for name, fields in wanted.items() if fields is not None}
 
 
-def _accepted_form(asker: Asker, identity: Identity, brief: Decoding) -> tuple[RequestForm, Answer]:
+def _accepted_form(
+    asker: Asker, identity: Identity, route: str, brief: Decoding
+) -> tuple[RequestForm, Answer]:
     """Try every field at once. If the server refuses that, add them one at a time."""
 
     def attempt(extras: dict[str, Fields]) -> tuple[RequestForm, Answer]:
-        form = RequestForm(identity.model, streamed="beams" not in extras, extras=extras)
+        form = RequestForm(identity.model, route, streamed="beams" not in extras, extras=extras)
         return form, asker.generate(form.request(Prompt(_SHORT), brief))
 
-    wanted = _wanted(identity, brief)
+    wanted = _wanted(identity, route, brief)
     try:
         return attempt(wanted)
     except Refused:
@@ -109,7 +150,7 @@ def _accepted_form(asker: Asker, identity: Identity, brief: Decoding) -> tuple[R
         try:
             accepted = attempt({"beams": wanted.pop("beams")})
         except Refused:
-            wanted = _wanted(identity, replace(brief, beams=1))
+            wanted = _wanted(identity, route, replace(brief, beams=1))
     for name, fields in wanted.items():
         try:
             accepted = attempt(accepted[0].extras | {name: fields})
@@ -118,8 +159,18 @@ def _accepted_form(asker: Asker, identity: Identity, brief: Decoding) -> tuple[R
     return accepted
 
 
-def _with_settings(form: RequestForm, identity: Identity, decoding: Decoding) -> dict[str, Fields]:
+def _with_settings(form: RequestForm, identity: Identity, decoding: Decoding) -> RequestForm:
     """The accepted fields, with the test's own values in place of the probe's."""
     if "beams" not in form.extras:
         decoding = replace(decoding, beams=1)
-    return {n: fields for n, fields in _wanted(identity, decoding).items() if n in form.extras}
+    wanted = _wanted(identity, form.route, decoding)
+    return replace(form, extras={name: wanted[name] for name in wanted if name in form.extras})
+
+
+def _silence() -> bytes:
+    """One second of it, as a WAV file."""
+    file = io.BytesIO()
+    with wave.open(file, "wb") as sound:
+        sound.setparams((1, 2, 16_000, 0, "NONE", ""))
+        sound.writeframes(bytes(2 * 16_000))
+    return file.getvalue()

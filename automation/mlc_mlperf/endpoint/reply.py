@@ -47,6 +47,7 @@ class _Chunk(Struct, gc=False):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
+    text: str | None = None  # of a transcription
 
 
 _decode = msgspec.json.Decoder(_Chunk).decode
@@ -155,6 +156,8 @@ class Reply:
         if chunk.usage is not None:
             self._usage = chunk.usage  # the last one counts: earlier ones are running totals or 0
         if not chunk.choices:
+            if chunk.text is not None:
+                self._pieces, self._finish_reason = [chunk.text] if chunk.text else [], "stop"
             return
         choice = chunk.choices[0]
         if ids := choice.token_ids:

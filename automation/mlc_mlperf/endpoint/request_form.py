@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import secrets
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import msgspec
 
@@ -10,18 +12,24 @@ from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.endpoint.dialects import Fields, merged
 from mlc_mlperf.endpoint.messages import Request
 
-COMPLETIONS, CHAT = "/v1/completions", "/v1/chat/completions"
+COMPLETIONS = "/v1/completions"
+CHAT = "/v1/chat/completions"
+TRANSCRIPTIONS = "/v1/audio/transcriptions"
+_BOUNDARY = secrets.token_hex(16)
 
 
 @dataclass(frozen=True)
 class RequestForm:
     model: str
+    route: str = COMPLETIONS
     ids_in: bool = False
     streamed: bool = True
     # The fields that go beyond OpenAI's basic ones, by what they are for.
     extras: dict[str, Fields] = field(default_factory=dict)
 
     def request(self, prompt: Prompt, decoding: Decoding) -> Request:
+        if self.route == TRANSCRIPTIONS:
+            return self.transcription(Path(prompt.audio).read_bytes(), decoding)
         # Servers differ in their default temperature, so it is always sent.
         fields: Fields = {
             "model": self.model,
@@ -30,11 +38,17 @@ class RequestForm:
             "top_p": decoding.top_p,
             "stream": self.streamed,
         }
-        extras = dict(self.extras)
-        if prompt.messages:
-            fields["messages"] = list(prompt.messages)
-            extras.pop("ids-out", None)  # SGLang and trtllm-serve refuse it on this route
+        if self.route == CHAT:
+            fields["messages"] = list(prompt.messages) or [{"role": "user", "content": prompt.text}]
         else:
             fields["prompt"] = list(map(int, prompt.ids)) if self.ids_in else prompt.text
-        body = msgspec.json.encode(merged(fields, *extras.values()))
-        return Request(CHAT if prompt.messages else COMPLETIONS, body)
+        return Request(self.route, msgspec.json.encode(merged(fields, *self.extras.values())))
+
+    def transcription(self, wav: bytes, decoding: Decoding) -> Request:
+        fields = {"model": self.model, "temperature": str(decoding.temperature)}
+        fields |= {"language": decoding.language} if decoding.language else {}
+        head = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
+        text = "".join(f'{head}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
+        text += f'{head}"file"; filename="speech.wav"\r\nContent-Type: audio/wav\r\n\r\n'
+        body = b"".join([text.encode(), wav, f"\r\n--{_BOUNDARY}--\r\n".encode()])
+        return Request(TRANSCRIPTIONS, body, f"multipart/form-data; boundary={_BOUNDARY}")

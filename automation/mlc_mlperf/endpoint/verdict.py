@@ -9,23 +9,27 @@ from mlc_mlperf.endpoint.auditing import Auditor
 from mlc_mlperf.endpoint.identity import Identity
 from mlc_mlperf.endpoint.limits import ClientLoad
 from mlc_mlperf.endpoint.probe import Findings
+from mlc_mlperf.endpoint.request_form import CHAT, TRANSCRIPTIONS
 
 
 def features(findings: Findings, decoding: Decoding) -> set[str]:
     extras = findings.form.extras
-    found = {"chat", *({"beams", "min-tokens", "ids-out"} & set(extras))}
+    found = {"beams", "min-tokens", "sampling", "ids-out"} & set(extras)
+    found |= {"chat"} if findings.form.route == CHAT else set()
+    found |= {"pictures"} if findings.takes_pictures else set()
     if findings.form.ids_in:
         found.add("ids-in")
     if not decoding.min_new_tokens:
         found.add("min-tokens")
-    if not (decoding.temperature and decoding.top_k) or "top_k" in extras:
+    if not decoding.temperature:
         found.add("sampling")
     return found
 
 
 def introduction(identity: Identity, findings: Findings) -> str:
     form = findings.form
-    takes = "token ids" if form.ids_in else "text"
+    takes = {CHAT: "chat", TRANSCRIPTIONS: "speech"}.get(form.route, "text")
+    takes = "token ids" if form.ids_in else takes
     gives = "token ids" if "ids-out" in form.extras else "text"
     return f"{identity.engine} serves `{identity.model}`; it takes {takes} and gives {gives}"
 
@@ -33,7 +37,7 @@ def introduction(identity: Identity, findings: Findings) -> str:
 def defects(findings: Findings) -> list[str]:
     """What keeps any figure of this server from being the benchmark's."""
     found = []
-    if not findings.counts_tokens:
+    if not findings.counts_tokens and findings.form.route != TRANSCRIPTIONS:
         found.append(
             "the server does not count tokens (`usage`), so they are counted from its text"
         )
@@ -45,7 +49,7 @@ def defects(findings: Findings) -> list[str]:
 def warnings(identity: Identity, findings: Findings) -> list[str]:
     """What makes a result unofficial, but lets it be measured."""
     found = []
-    if findings.counts_tokens and not findings.same_tokenizer:
+    if findings.other_tokenizer:
         found.append("the server's tokenizer is not that of the model asked for")
     if findings.reuses_prefixes:
         found.append(

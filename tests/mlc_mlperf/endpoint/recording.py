@@ -7,7 +7,7 @@ from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.endpoint.address import parse_addresses
 from mlc_mlperf.endpoint.client import Client, Tuning
 from mlc_mlperf.endpoint.messages import Access, Server, Setup
-from mlc_mlperf.endpoint.request_form import RequestForm
+from mlc_mlperf.endpoint.request_form import CHAT, COMPLETIONS, RequestForm
 
 PATIENCE = 120
 PROMPT = Prompt("The bridge opened on Monday after a year of repairs")
@@ -20,7 +20,9 @@ class Recorder:
         self._sent = 0
 
     def send(self, count=1, prompt=PROMPT):
-        request = RequestForm("stand-in").request(prompt, Decoding(0, 64))
+        request = RequestForm("stand-in", CHAT if prompt.messages else COMPLETIONS).request(
+            prompt, Decoding(0, 64)
+        )
         self.client.send((key, request) for key in range(self._sent, self._sent + count))
         self._sent += count
 

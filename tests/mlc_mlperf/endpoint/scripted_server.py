@@ -9,11 +9,14 @@
 import argparse
 import asyncio
 import contextlib
+import email
+import io
 import json
 import os
 import resource
 import ssl
 import time
+import wave
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 
@@ -42,6 +45,7 @@ class Script:
     tokens_per_chunk: int = 1
     slots: int = 0  # requests that it works on at once; 0 is any number
     gather: int = 0  # answer nothing until this many requests are open
+    sees_pictures: bool = True
     prefix_cache: bool = False
     reports_cache: bool = True
     key: str = ""
@@ -119,8 +123,22 @@ class Engine:
             send_json(writer, 200, {"version": "1.2.3"})
         elif route in ("/v1/completions", "/v1/chat/completions"):
             await self.complete(json.loads(body), writer)
+        elif route == "/v1/audio/transcriptions":
+            self.transcribe(headers["content-type"], body, writer)
         else:
             send_json(writer, 404, {"detail": "Not Found"})
+
+    def transcribe(self, kind, body, writer):
+        """The transcript is the answer whose key is the sound's number of frames, or says that."""
+        form = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body)
+        fields = {
+            part.get_param("name", header="content-disposition"): part.get_payload(decode=True)
+            for part in form.get_payload()
+        }
+        with wave.open(io.BytesIO(fields.pop("file"))) as sound:
+            frames = str(sound.getnframes())
+        self.stats["last"] = {name: value.decode() for name, value in fields.items()}
+        send_json(writer, 200, {"text": self.script.answers.get(frames, f"{frames} frames")})
 
     def objection(self, request):
         if extra := set(request) - ONLY_FIELDS.get(self.dialect, set(request)):
@@ -163,7 +181,7 @@ class Engine:
 
     def generate(self, request, fault):
         """The answer's ids, why it ended, and the usage."""
-        script, prompt = self.script, request.get("prompt") or json.dumps(request["messages"])
+        script, prompt = self.script, request.get("prompt") or self.chat_text(request["messages"])
         ids = prompt if isinstance(prompt, list) else self.tokenizer.encode(prompt)
         least = json.loads(request.get("generation_config", "{}")).get("min_new_tokens", 0)
         if self.dialect == "llama-cpp":
@@ -185,6 +203,17 @@ class Engine:
         if script.prefix_cache and len(ids) > 16:
             self.seen.add(tuple(ids[:16]))
         return answer, reason, usage | {"completion_tokens": len(answer)}
+
+    def chat_text(self, messages):
+        """A picture counts as a few tokens, unless the model has no eyes."""
+        picture = " a picture of something" if self.script.sees_pictures else ""
+        contents = [message["content"] for message in messages]
+        return "".join(
+            content
+            if isinstance(content, str)
+            else "".join(p.get("text", picture) for p in content)
+            for content in contents
+        )
 
     def choice(self, request, ids, text, reason=None):
         by_ids = request.get("detokenize") is False
