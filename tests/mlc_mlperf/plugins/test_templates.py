@@ -69,5 +69,5 @@ def test_both_are_measured_and_scored(stocked):
     for flags, least in (("--model=resnet50 --framework=acme-npu", 100), ("--model=sentences", 50)):
         done = stocked.run(TRIAL, *flags.split(), "-j")
         metrics = json.loads(done.stdout)["metrics"]
-        (accuracy,) = [value for name, value in metrics.items() if name.endswith("accuracy")]
+        (accuracy,) = [value for name, value in metrics.items() if name in ("top1", "accuracy")]
         assert (metrics["official"], accuracy >= least) == ("no", True)
