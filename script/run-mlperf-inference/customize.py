@@ -28,13 +28,8 @@ def run(step: mlc.Step) -> dict[str, str]:
 
     lines = table.render(chosen, results, official=not verdict)
     lines += [f"Results: {folder / scenario.lower()}" for scenario in chosen.scenarios]
-    if chosen.device.remote and (
-        unknown := unknown_fields(read_object(folder.parent / DESCRIPTION))
-    ):
-        lines += [
-            f"mlcrun cannot see the server's {', '.join(unknown)}. Give them with "
-            f"`--system_description=FILE.json`, or in {folder.parent / DESCRIPTION}"
-        ]
+    if chosen.device.remote:
+        lines += _ask_for_description(folder.parent / DESCRIPTION)
     if chosen.submission:
         for scenario in chosen.scenarios:
             Phases(folder / scenario.lower()).end_resuming()
@@ -45,3 +40,14 @@ def run(step: mlc.Step) -> dict[str, str]:
         lines += [f"  {outline.official_command(chosen, given)}"]
     step.print("\n".join([verdict, *lines, verdict] if verdict else lines))
     return {f"MLC_MLPERF_RESULT_{name.upper()}": str(value) for name, value in metrics.items()}
+
+
+def _ask_for_description(path: Path) -> list[str]:
+    unknown = unknown_fields(read_object(path))
+    if not unknown:
+        return []
+    named = ", ".join(unknown[:3]) + (f" and {len(unknown) - 3} more" if unknown[3:] else "")
+    return [
+        f"mlcrun cannot see the server's {named}.",
+        f"  Give them with `--system_description=FILE.json`, or fill them in: {path}",
+    ]

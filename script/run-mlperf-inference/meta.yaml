@@ -156,6 +156,9 @@ inputs:
   status:
     choices: [available, preview, rdi]
     description: The system's availability, for its description
+  system_description:
+    type: path
+    description: A JSON object with fields for the system's description, which beat what is detected
   hw_notes_extra: {description: Words to add to the description's hardware notes}
   sw_notes_extra: {description: Words to add to the description's software notes}
 

@@ -58,6 +58,7 @@ class Child:
     loadgen: str = ""  # a folder for PYTHONPATH
     users_python: bool = False
     secrets: Mapping[str, str] = field(default_factory=dict)  # by a plug-in's flag
+    _noted: set[str] = field(default_factory=set, compare=False)  # each job would repeat them
 
     def run(self, work: job.Job, label: str, console: Path | None = None) -> job.Outcome:
         """`console` also gets the harness's output."""
@@ -93,10 +94,11 @@ class Child:
                 if event is None:
                     if copy:
                         copy.write(line.rstrip("\n") + "\n")
-                elif event.note:
-                    self.step.note(event.note)
-                else:
+                elif not event.note:
                     bar.update(event.done, event.total or None)
+                elif event.note not in self._noted:
+                    self._noted.add(event.note)
+                    self.step.note(event.note)
 
             argv = [self.python, "-m", name, *args]
             self.step.run(argv, env=env, cwd=self.step.work_dir, on_line=on_line)

@@ -98,8 +98,7 @@ def _backend(
         names = ", ".join(offer["value"] for offer in request.offers("framework"))
         raise bad_fact(implementation.plugin, "backend", f"must be one of {names}")
     if implementation.is_own_harness and "framework" in request.flags:
-        named = Backend.of(_plugin(request, "framework", request.flags["framework"]))
-        return _already_running(request, named) or named
+        return Backend.of(_plugin(request, "framework", request.flags["framework"]))
     reads_model = implementation.is_given("model") or implementation.is_given("tokenizer")
     needs_tokenizer = implementation.is_scored_by(benchmark) and benchmark.uses_tokenizer
     if not implementation.is_own_harness and not (
@@ -112,18 +111,6 @@ def _backend(
     if plugin := request.plugin("framework", name):
         return Backend.of(plugin)
     raise bad_fact(benchmark.plugin, "default_backend", f"names `{name}`, which no script offers")
-
-
-def _already_running(request: Request, backend: Backend) -> Backend | None:
-    """A request that names an engine to start, and also says where a server is, means that one."""
-    if not backend.service:
-        return None
-    flags = {offer["value"]: set(offer["flags"]) for offer in request.offers("framework")}
-    foreign = set(request.flags) - flags[backend.plugin.value]
-    for other in usable_backends(request):
-        if other.remote and foreign & flags[other.plugin.value]:
-            return Backend.of(_plugin(request, "framework", other.plugin.value))
-    return None
 
 
 def _own_framework(request: Request, implementation: Implementation) -> str:

@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import rounds
@@ -19,6 +20,7 @@ from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.runner.request import Request, locate
 from mlc_mlperf.runner.scenario_choice import closed_scenarios, with_scenarios
 from mlc_mlperf.runner.system_flags import with_system
+from mlc_mlperf.submission.files import BadFile, read_object
 
 TEST_QUERIES = 10
 OFFICIAL_VARIATIONS = {"official", "full", "short", "find-performance", "submission"}
@@ -61,7 +63,7 @@ def make_plan(request: Request) -> RunPlan:
         min_duration=flags.get("min_duration", 0.0),
         min_query_count=flags.get("min_query_count", 0),
         performance_sample_count=flags.get("performance_sample_count", 0),
-        hw_name=flags.get("hw_name") or os.environ.get("MLC_HOST_NAME") or platform.node(),
+        hw_name=flags.get("hw_name") or _usual_hw_name(choice),
         described=_described(flags),
         results_dir=flags.get("results_dir", ""),
         clean=flags.get("clean", False),
@@ -77,6 +79,8 @@ def make_plan(request: Request) -> RunPlan:
     ):
         plan = choose(plan, request)
     _check_submission(plan, request)
+    if plan.is_remote and not plan.submission:  # the server may have changed since the last run
+        plan = replace(plan, rerun=True)
     for scenario in plan.scenarios:
         if (count := query_count(plan, scenario)) != plan.query_count:
             request.notes.append(f"{scenario} gets {count} queries, the least for a submission")
@@ -103,9 +107,23 @@ def _config_name(flags: dict[str, Any], plugins: Iterable[Plugin]) -> str:
     return "_".join(parts) or "default_config"
 
 
+def _usual_hw_name(choice: Choice) -> str:
+    return "server" if choice.device.remote else os.environ.get("MLC_HOST_NAME") or platform.node()
+
+
 def _described(flags: dict[str, Any]) -> dict[str, str]:
     flags = _with_gpu_count(flags)
-    return {key: str(flags[name]) for name, key in DESCRIPTION_FLAGS.items() if name in flags}
+    given = {key: str(flags[name]) for name, key in DESCRIPTION_FLAGS.items() if name in flags}
+    if "system_description" not in flags:
+        return given
+    try:
+        fields = read_object(Path(flags["system_description"]))
+    except BadFile as error:
+        hint = "give `--system_description` a JSON object with the keys of a system_meta.json"
+        raise RequestError(str(error), hint=hint) from None
+    return {
+        key: layout.as_text(value) for key, value in fields.items() if value is not None
+    } | given
 
 
 def _with_gpu_count(flags: dict[str, Any]) -> dict[str, Any]:
@@ -136,12 +154,14 @@ def _with_kind(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(("mirror",), "serves the official files", "add `_official`")
     if benchmark.ability and not benchmark.uses_tokenizer:
         request.refuse(("tokenizer",), f"does not apply to {plan.model}", "choose a text model")
+    # All that is wanted of a server's model is its tokenizer.
+    checkpoint = flags.get("checkpoint") or (flags.get("tokenizer") if plan.is_remote else "")
     return replace(
         plan,
         execution_mode=mode,
         trial=trial,
         short=request.has("short") or subset,
-        checkpoint=locate(flags.get("checkpoint", ""), request.user_dir),
+        checkpoint=locate(checkpoint or "", request.user_dir),
         dataset=flags.get("dataset", ""),
         derived=flags.get("derived", False),
     )

@@ -59,7 +59,7 @@ def write_result(bench: Bench, metadata: ResultMetadata) -> None:
     stored.save(phases.folder / PROVENANCE, result)
     readme = _readme(bench, metadata, provenance.verdict(plan, parts), findings.notes)
     files.write_text(phases.folder / "README.md", readme)
-    if engine := findings.facts.get("framework"):
+    if plan.is_remote and (engine := findings.facts.get("framework")):
         metadata = replace(metadata, description=metadata.description | {"framework": engine})
     _write_system(bench, metadata, phases.folder.parents[1])
 

@@ -23,6 +23,9 @@ USUAL_PRECISION = "float32"
 
 
 def with_system(plan: RunPlan, request: Request) -> RunPlan:
+    if plan.device.remote:
+        reason = "describes this machine, and the hardware is the server's"
+        request.refuse((*GPU_FLAGS, "threads"), reason, "use `--system_description`")
     if not plan.device.has_cards:
         request.refuse(GPU_FLAGS, "describes a GPU", "choose a `--device` that has cards")
     if plan.implementation.is_own_harness:
@@ -50,7 +53,7 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`")
     lower = plan.device.has_cards and not plan.trial
     usual = benchmark.gpu_precision if lower else USUAL_PRECISION
-    usual = usual if usual in pair.precisions else pair.precisions[0]
+    usual = usual if usual in pair.precisions and not backend.remote else pair.precisions[0]
     precision = request.flags.get("precision", usual)
     _choose("precision", precision, pair.precisions, f"for this model in {backend.name}")
     beams = request.flags.get("beam_size", 1 if plan.trial else benchmark.beams or 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlc_mlperf import stored
@@ -24,17 +24,24 @@ class Result:
     scores: dict[str, float]
     compliance: dict[str, bool]
     target: float
+    notes: list[str] = field(default_factory=list)  # what the system found while it was measured
 
     @classmethod
     def read(cls, plan: RunPlan, scenario: str, folder: Path) -> Result:
         """Only what the plan asked for, whatever else the folder holds."""
         timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
+        phases = [*plan.modes, *plan.compliance]
         return cls(
             scenario,
             Performance.read(folder / RUN) if timed else None,
             accuracy.shown_scores(plan, folder / ACCURACY) if scored else {},
             {test: not read_record(folder, test)["faults"] for test in plan.compliance},
             read_record(folder, PERFORMANCE).get("target", 0.0),
+            list(
+                dict.fromkeys(
+                    note for phase in phases for note in read_record(folder, phase).get("notes", ())
+                )
+            ),
         )
 
     def metrics(self) -> Metrics:
@@ -78,8 +85,9 @@ def read_results(plan: RunPlan, model_folder: Path) -> list[Result]:
 
 
 def read_verdict(plan: RunPlan, model_folder: Path) -> str:
-    result = stored.load(model_folder / plan.scenarios[0].lower() / PROVENANCE)
-    return provenance.verdict(plan, result["unofficial_parts"])
+    records = [stored.load(model_folder / name.lower() / PROVENANCE) for name in plan.scenarios]
+    parts = dict.fromkeys(part for record in records for part in record["unofficial_parts"])
+    return provenance.verdict(plan, list(parts))
 
 
 def metrics(results: list[Result]) -> Metrics:
@@ -104,6 +112,10 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
     title = f"{plan.model} on {plan.framework} ({plan.device.plugin.value})"
     title += f", round {plan.round}" if plan.is_in_round else ""
     remarks = [line for result in results for line in _remarks(plan, result, official)]
+    for note in dict.fromkeys(note for result in results for note in result.notes):
+        where = [result.scenario for result in results if note in result.notes]
+        scope = f" on {' and '.join(where)}" if len(where) < len(results) else ""
+        remarks.append(f"Note{scope}: {note}.")
     if plan.execution_mode == "test" and any(r.run and not r.run.valid for r in results):
         remarks.append("INVALID is usual in test mode, whose runs are short and untuned.")
     if plan.execution_mode == "test" and not all(all(r.compliance.values()) for r in results):
