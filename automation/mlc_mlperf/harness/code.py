@@ -9,6 +9,7 @@ import traceback
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -73,17 +74,22 @@ def wrong_result(code: str, what: str, result: object, expected: str) -> MlperfE
 def blame_plugin(error: BaseException) -> MlperfError | None:
     """An error that names the innermost line of a plug-in's folder which raised this one."""
     places = [
-        f"`{frame.f_code.co_filename}`, line {line}"
+        (frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").startswith(_PACKAGE_PREFIX)
     ]
     if not places:
         return None
+    file, line = places[-1]
     first, *rest = f"{type(error).__name__}: {error}".strip().splitlines()
     hint = "mend that line, or what it is given"
     if isinstance(error, ModuleNotFoundError):
         hint = "name its package under `requirements` in the plug-in's facts"
-    return MlperfError(f"{places[-1]} failed with {first}", details=rest[:3], hint=hint)
+        if file.endswith("/data.py"):
+            hint = "import it inside `prepare`, and name it under `data_requirements`"
+        if Path(file).with_name(f"{error.name}.py").is_file():
+            hint = f"a file of the plug-in's folder is imported as `from . import {error.name}`"
+    return MlperfError(f"`{file}`, line {line} failed with {first}", details=rest[:3], hint=hint)
 
 
 @contextmanager

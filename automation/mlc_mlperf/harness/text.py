@@ -52,19 +52,23 @@ class Texts:
         return b"" if token is None or self._wants_text else self._packed([token])
 
     def response(self, index: int, answer: Answer) -> Response:
+        if not isinstance(answer, Answer) or (answer.ids is None and answer.text is None):
+            code = self._workload.backend_code.code
+            raise wrong_result(code, "an answer", answer, "an `Answer` with `ids` or `text`")
         ids, text, tokens = answer
         if ids is None and not (self._wants_text and tokens):
             ids = open_tokenizer(self._workload).encode(text or "", special_tokens=False)
             self.encoded_again = True
+        known = () if ids is None else ids
         if text is None and self._wants_text:
-            text = open_tokenizer(self._workload).decode(ids or ())
-        tokens = tokens or len(ids or ())
+            text = open_tokenizer(self._workload).decode(known)
+        tokens = tokens or len(known)
         if self._own_response:
             data = self._own_response(index, Answer(ids, text, tokens))
             if not isinstance(data, bytes):
                 raise wrong_result(self._code, "response(index, answer)", data, "bytes")
             return data, tokens
-        return (text or "").encode() if self._wants_text else self._packed(ids or ()), tokens
+        return (text or "").encode() if self._wants_text else self._packed(known), tokens
 
     def _packed(self, ids: Sequence[int]) -> bytes:
         return array(self._array_type, ids).tobytes()
@@ -103,19 +107,18 @@ class Generation:
 
     def generate(self, requests: dict[int, int], exchange: Exchange) -> None:
         """Answer `requests`, which are sample indices by key, through `exchange`."""
-        texts, open_requests = self._texts, dict(requests)
+        texts, open_requests, begun = self._texts, dict(requests), set[int]()
 
         def exchange_tokens(
             first: dict[int, int], finished: dict[int, Answer], room: int
         ) -> dict[int, Prompt]:
-            if wrong := [each for each in finished.values() if not isinstance(each, Answer)]:
-                code = self._workload.backend_code.code
-                raise wrong_result(code, "generate", wrong[0], "each answer as an `Answer`")
-            admitted = exchange(
-                {key: texts.first_token(token) for key, token in first.items()},
-                {k: texts.response(open_requests.pop(k), each) for k, each in finished.items()},
-                room,
-            )
+            responses = {k: texts.response(open_requests.pop(k), a) for k, a in finished.items()}
+            begun.update(first)
+            # A model that reports no first token has it counted at the end of its answer.
+            late = {k: _first_id(answer) for k, answer in finished.items() if k not in begun}
+            begun.difference_update(finished)
+            firsts = {key: texts.first_token(token) for key, token in {**first, **late}.items()}
+            admitted = exchange(firsts, responses, room)
             open_requests.update(admitted)
             return {key: self._prompts[index] for key, index in admitted.items()}
 
@@ -127,3 +130,7 @@ class Generation:
                 f"{len(open_requests)} of its prompts unanswered",
                 hint="hand every answer to `exchange` before returning",
             )
+
+
+def _first_id(answer: Answer) -> int | None:
+    return None if answer.ids is None else next(iter(answer.ids), None)

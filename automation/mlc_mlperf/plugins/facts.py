@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from dataclasses import MISSING, Field, fields, is_dataclass
 from functools import cache
 from types import UnionType
@@ -13,6 +12,7 @@ from mlc_mlperf.plugins import Plugin
 
 Facts = TypeVar("Facts")
 SEE_REFERENCE = "mlcrun's docs/plugins.md lists a plug-in's facts"
+_CHECKED: dict[tuple[type, str], Any] = {}  # each of a request's scripts reads the same facts
 _WORDS = {
     str: "text",
     int: "a whole number, 0 or more",
@@ -32,10 +32,13 @@ def check_facts(kind: type[Facts], plugin: Plugin) -> Facts:
     Fields may be text, numbers, booleans, `Literal`s, lists, tuples (never empty), dicts,
     other dataclasses, unions of these, or `Any`.
     """
-    try:
-        checked: Facts = _record(kind, plugin.facts, "", plugin=plugin)
-    except _Fault as fault:
-        raise bad_fact(plugin, fault.key, fault.problem, fault.hint) from None
+    key = (kind, repr(plugin))
+    if key not in _CHECKED:
+        try:
+            _CHECKED[key] = _record(kind, plugin.facts, "", plugin=plugin)
+        except _Fault as fault:
+            raise bad_fact(plugin, fault.key, fault.problem, fault.hint) from None
+    checked: Facts = _CHECKED[key]
     return checked
 
 
@@ -88,7 +91,9 @@ def _record(kind: Any, value: Any, key: str, **supplied: Any) -> Any:
     keys = [name for name in types if name not in supplied]
     for name in value:
         if name not in keys:
-            near = difflib.get_close_matches(str(name), keys, 1)
+            from difflib import get_close_matches
+
+            near = get_close_matches(str(name), keys, 1)
             hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(keys)}"
             raise _Fault(key, f"has no key `{name}`", hint)
     given = {name: each for name, each in value.items() if each is not None}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -45,10 +46,16 @@ def _requirement(text: str, plugin: Plugin, key: str) -> str:
         if not (wheel := Path(plugin.folder, text)).is_file():
             raise bad_fact(plugin, key, f"names `{wheel}`, which is missing")
         # The checksum makes a rebuilt wheel another requirement.
-        requirement = f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}#sha256={digest(wheel)}"
+        checksum = _checksum(wheel, wheel.stat().st_mtime_ns)
+        requirement = f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}#sha256={checksum}"
     try:
         Requirement(requirement)
     except InvalidRequirement:
         hint = "write each as pip does, such as `scipy==1.15.3`"
         raise bad_fact(plugin, key, f"holds `{text}`, which is no requirement", hint) from None
     return requirement
+
+
+@cache
+def _checksum(wheel: Path, modified: int) -> str:
+    return digest(wheel)

@@ -25,6 +25,8 @@ def check_code(plugin: Plugin, key: str, code: str, signatures: Iterable[str]) -
     names = dict(_top_level(_parse(path).body))
     for sibling in path.parent.glob("*.py") if code.endswith(".py") else ():
         _parse(sibling)
+    if code.endswith(".py"):
+        _check_imports(path)
     for signature in signatures:
         name, _, parameters = signature.rstrip(")").partition("(")
         if name not in names and "*" not in names:
@@ -61,6 +63,19 @@ def _parse(path: Path) -> ast.Module:
             f"`{path}`{line} is not valid Python: {getattr(error, 'msg', error)}",
             hint="mend that file",
         ) from None
+
+
+def _check_imports(path: Path) -> None:
+    for node in ast.walk(_parse(path)):
+        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            modules = [node.module or ""]
+        if "mlc" in (module.partition(".")[0] for module in modules):
+            line = getattr(node, "lineno", 0)
+            raise MlperfError(
+                f"`{path}`, line {line} imports `mlc`, which a benchmark's Python lacks",
+                hint="import from `mlc_mlperf.api`",
+            )
 
 
 def _top_level(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]:

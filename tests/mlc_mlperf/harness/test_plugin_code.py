@@ -174,3 +174,20 @@ def test_a_judge_must_give_a_verdict(bench, tmp_path):
     log = bench.measure(workload, mode="accuracy").folder / "mlperf_log_accuracy.json"
     outcome = bench.run(jobs.Score(workload, str(log), "accuracy.txt"), fails=True).outcome
     assert "task.py` gave dict, and must give a `Verdict`" in outcome.error
+
+
+def test_a_file_of_the_folder_that_is_imported_as_a_package_gets_a_hint(bench, tmp_path):
+    workload = workload_of(tmp_path, NETWORK_TASK.replace("from .sizes", "from sizes"))
+    bench.root = tmp_path / "elsewhere"
+    bench.root.mkdir()
+    assert "`from . import sizes`" in bench.measure(workload, fails=True).outcome.hint
+
+
+def test_ids_in_an_array_and_no_first_tokens_are_enough_for_loadgen(bench, tmp_path):
+    backend = BACKEND.replace("exchange(first,", "exchange({},")
+    backend = backend.replace("Answer(prompt.ids)", "Answer(numpy.array(prompt.ids))")
+    workload = workload_of(tmp_path, TEXT_TASK, f"import numpy{backend}", ability="generate")
+    conf = {"target_qps": 100}
+    run = bench.measure(workload, "Server", "accuracy", conf, loadgen_model="llama3_1-8b")
+    assert np.frombuffer(run.responses[1], "int32").tolist() == [1, 2]
+    assert {entry["token_data"] for entry in run.accuracy_log} == {"01000000"}
