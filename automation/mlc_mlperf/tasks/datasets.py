@@ -53,15 +53,15 @@ def file_in(path: Path, usual_name: str) -> Path:
 
 def read_articles(path: Path) -> list[Article]:
     path = file_in(path, "cnn_eval.json")
-    records = _read_json(path, _ARTICLES)
+    records = read_json(path, _ARTICLES)
     if not isinstance(records, list) or not records:
-        raise _malformed(path, "it holds no list of articles", _ARTICLES)
+        raise malformed(path, "it holds no list of articles", _ARTICLES)
     articles = []
     for number, record in enumerate(records, 1):
         try:
-            text, summary = _field(record, "input", str), _field(record, "output", str)
+            text, summary = field_of(record, "input", str), field_of(record, "output", str)
         except ValueError as problem:
-            raise _malformed(path, f"article {number} {problem}", _ARTICLES) from None
+            raise malformed(path, f"article {number} {problem}", _ARTICLES) from None
         # Llama's copy of the file keeps a table of templates under this key.
         instruction = record.get("instruction")
         if not isinstance(instruction, str):
@@ -72,19 +72,19 @@ def read_articles(path: Path) -> list[Article]:
 
 def read_questions(path: Path) -> list[Question]:
     path = file_in(path, "dev-v1.1.json")
-    document = _read_json(path, _QUESTIONS)
+    document = read_json(path, _QUESTIONS)
     questions: list[Question] = []
     try:
-        for article in _field(document, "data", list):
-            for paragraph in _field(article, "paragraphs", list):
-                context = _field(paragraph, "context", str)
-                for entry in _field(paragraph, "qas", list):
+        for article in field_of(document, "data", list):
+            for paragraph in field_of(article, "paragraphs", list):
+                context = field_of(paragraph, "context", str)
+                for entry in field_of(paragraph, "qas", list):
                     questions.append(_question(entry, context))
     except ValueError as problem:
         where = f"the entry after question {len(questions)}" if questions else "it"
-        raise _malformed(path, f"{where} {problem}", _QUESTIONS) from None
+        raise malformed(path, f"{where} {problem}", _QUESTIONS) from None
     if not questions:
-        raise _malformed(path, "it holds no questions", _QUESTIONS)
+        raise malformed(path, "it holds no questions", _QUESTIONS)
     return questions
 
 
@@ -98,10 +98,10 @@ def read_pictures(path: Path) -> list[Picture]:
         *name, label = line.strip().rsplit(maxsplit=1)
         if not name or not label.isdecimal() or len(label) > 9 or int(label) >= IMAGE_CLASSES:
             problem = f"line {number} is not a file name and a label from 0 to {IMAGE_CLASSES - 1}"
-            raise _malformed(listing, problem, _IMAGES)
+            raise malformed(listing, problem, _IMAGES)
         pictures.append(Picture(listing.parent / name[0].replace("\\", "/"), int(label)))
     if not pictures:
-        raise _malformed(listing, "it lists no images", _IMAGES)
+        raise malformed(listing, "it lists no images", _IMAGES)
     if not all(picture.path.is_file() for picture in pictures):
         pictures = _in_any_case(pictures)
     missing = [picture.path.name for picture in pictures if not picture.path.is_file()]
@@ -127,14 +127,14 @@ def _in_any_case(pictures: list[Picture]) -> list[Picture]:
 
 
 def _question(entry: Any, context: str) -> Question:
-    text = _field(entry, "question", str)
-    answers = tuple(_field(answer, "text", str) for answer in _field(entry, "answers", list))
+    text = field_of(entry, "question", str)
+    answers = tuple(field_of(answer, "text", str) for answer in field_of(entry, "answers", list))
     if not answers:
         raise ValueError("has no answer, as only SQuAD v2 allows")
     return Question(text, context, answers)
 
 
-def _field(record: Any, key: str, kind: type) -> Any:
+def field_of(record: Any, key: str, kind: type) -> Any:
     value = record.get(key) if isinstance(record, dict) else None
     if not isinstance(value, kind):
         raise ValueError(f"has no {'text' if kind is str else 'list'} under `{key}`")
@@ -143,23 +143,23 @@ def _field(record: Any, key: str, kind: type) -> Any:
     return value
 
 
-def _read_json(path: Path, expected: str) -> Any:
+def read_json(path: Path, expected: str) -> Any:
     try:
         return json.loads(_read_text(path, expected))
     except json.JSONDecodeError as error:
         problem = f"it is not JSON at line {error.lineno}, column {error.colno}"
-        raise _malformed(path, problem, expected) from None
+        raise malformed(path, problem, expected) from None
     except (RecursionError, ValueError):
-        raise _malformed(path, "it nests too deeply or holds a huge number", expected) from None
+        raise malformed(path, "it nests too deeply or holds a huge number", expected) from None
 
 
 def _read_text(path: Path, expected: str) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise _malformed(path, f"it is over {MAX_FILE_BYTES // 1024**3} GiB", expected)
+            raise malformed(path, f"it is over {MAX_FILE_BYTES // 1024**3} GiB", expected)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise _malformed(path, "it is not UTF-8 text", expected) from None
+        raise malformed(path, "it is not UTF-8 text", expected) from None
     except OSError as error:
         raise MlperfError(
             f"cannot read the data set `{path}`: {error.strerror}",
@@ -167,7 +167,7 @@ def _read_text(path: Path, expected: str) -> str:
         ) from None
 
 
-def _malformed(path: Path, problem: str, expected: str) -> MlperfError:
+def malformed(path: Path, problem: str, expected: str) -> MlperfError:
     return MlperfError(
         f"cannot use the data set `{path}`: {problem}", hint=f"`--dataset` takes {expected}"
     )
