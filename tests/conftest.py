@@ -52,3 +52,11 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the reference data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browser import start  # Selenium is slow to load.
+
+    with start() as driver:
+        yield driver

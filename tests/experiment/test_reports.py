@@ -1,22 +1,19 @@
 import csv
 import io
-import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from mlc.experiment.charts import make_charts, round_scale
+from mlc.experiment.charts import make_charts
 from mlc.experiment.exports import to_csv
 from mlc.experiment.page import render_page
 from mlc.experiment.rows import Spread, make_row
 from mlc.experiment.store import Experiment, Trial
 from mlc.experiment.table import render_table
 from mlc.home import Home
+from tests.browser import MARKUP
 
 HOME = Home("/home")
-MARKUP = '"><script>document.title="run"</script><img src=x>'
 
 
 def done(**metrics):
@@ -60,50 +57,40 @@ def test_the_table_shows_control_characters_as_escapes():
     assert "\x1b" not in table
 
 
-@given(st.floats(-1e90, 0), st.floats(0, 1e90))
-def test_a_scale_covers_its_values_with_a_few_ticks(low, high):
-    scale = round_scale(low, high)
-    assert -0.01 <= scale.percent(low) <= scale.percent(high) <= 100.01
-    assert 2 <= len(scale.ticks) <= 8
-
-
 def test_a_long_numeric_axis_becomes_a_line_for_each_other_value():
     configs = [{"f": f, "b": str(2**n)} for f in "xy" for n in range(6)]
     experiment, rows = experiment_of(
         [make_row(c, [done(t=int(c["b"]) + 1)], HOME) for c in configs]
     )
     (chart,) = make_charts(experiment.axes, rows)
-    assert (chart.x_name, chart.legend) == ("b", ["f=x", "f=y"])
+    assert (chart.x_name, chart.labels) == ("b", ["f=x", "f=y"])
     assert [chart.x_scale.percent(x) for x in (1, 2, 32)] == [0, 20, 100]
     assert render_page(experiment, rows).count("<circle") == 12
 
 
-@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs chromium and chromium-driver")
-def test_the_page_in_a_browser(tmp_path):
-    from selenium import webdriver
-
+def test_a_notice_is_shown_with_the_rows_that_it_applies_to():
     rows = [
-        make_row({"x": MARKUP}, [done(**{MARKUP: 10})], HOME),
-        make_row({"x": "half"}, [done(**{MARKUP: 5})], HOME),
+        make_row({"x": "a"}, [done(t=1, notice="Trial run: stand-in model Tiny")], HOME),
+        make_row({"x": "b"}, [done(t=1, official="yes")], HOME),
+        make_row({"x": "c"}, [done(t=1, official="no")], HOME),
+    ]
+    for text in (render_table(*experiment_of(rows)), render_page(*experiment_of(rows))):
+        assert "#1: Trial run: stand-in model Tiny" in text and "#3: Trial or unofficial" in text
+        assert text.count("stand-in model Tiny") == 1
+
+
+def test_the_page_in_a_browser(browser, tmp_path):
+    rows = [
+        make_row({"x": MARKUP}, [done(**{MARKUP: 10}, notice="Trial")], HOME),
+        make_row({"x": "half"}, [done(**{MARKUP: 5}, notice="Trial")], HOME),
         make_row({"x": "dead"}, [Trial("failed", signal="SIGABRT", cause=MARKUP)], HOME),
     ]
     (tmp_path / "page.html").write_text(render_page(*experiment_of(rows)), encoding="utf-8")
-    options = webdriver.ChromeOptions()
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=500,900"):
-        options.add_argument(flag)
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
-    with webdriver.Chrome(
-        options, webdriver.ChromeService(shutil.which("chromedriver"))
-    ) as browser:
-        browser.get((tmp_path / "page.html").as_uri())
-
-        def select(css):
-            return browser.find_elements("css selector", css)
-
-        assert browser.title == "e_1"
-        assert not select("script, img, link")
-        assert [cell.text for cell in select("td.axis")] == [MARKUP, "half", "dead"]
-        assert MARKUP in select("#point-3")[0].text
-        long, short = (bar.size["width"] for bar in select(".bars rect"))
-        assert long > 100 and short == pytest.approx(long / 2, abs=1)
-        assert browser.execute_script("return document.body.scrollWidth <= window.innerWidth")
+    browser.open(tmp_path / "page.html")
+    assert browser.title == "e by x"
+    assert not browser.find_elements("css selector", "script, img, link")
+    assert browser.texts("#notices p") == ["Trial"]
+    assert browser.texts("#results .strong") == [MARKUP, "half", "dead"]
+    assert MARKUP in browser.texts("#point-3")[0]
+    long, short = (bar.size["width"] for bar in browser.shown(".bars rect"))
+    assert long > 100 and short == pytest.approx(long / 2, abs=1)

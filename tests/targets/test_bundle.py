@@ -14,6 +14,7 @@ def test_the_wheel_holds_every_package_and_the_library():
     bundle = Bundle()
     names = zipfile.ZipFile(io.BytesIO(bundle.wheel())).namelist()
     assert {"mlc/__init__.py", "mlc_cache/files.py", "mlc_mlperf/errors.py"} <= set(names)
+    assert "mlc_report/templates/page.html" in names
     assert any(name.startswith("mlc/library/") and name.endswith("meta.yaml") for name in names)
     assert not any("__pycache__" in name for name in names)
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import re
 from dataclasses import asdict
 from typing import Any
 
 from mlc.experiment.axes import flatten
 from mlc.experiment.rows import Row, counts, metric_names
 from mlc.experiment.store import Experiment
+from mlc_report.exports import csv_text
 
 _OUTCOME = ("status", "signal", "exit_status", "cause", "log", "seconds")
-_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 def summary(experiment: Experiment, rows: list[Row]) -> dict[str, Any]:
@@ -47,15 +44,4 @@ def to_csv(experiment: Experiment, rows: list[Row]) -> str:
     for name in dict.fromkeys(name for environment in environments for name in environment):
         add("environment", name, [environment.get(name) for environment in environments])
 
-    text = io.StringIO()
-    lines = [list(table), *zip(*table.values(), strict=True)]
-    csv.writer(text).writerows([as_text(cell) for cell in line] for line in lines)
-    return text.getvalue()
-
-
-def as_text(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would read as a formula."""
-    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
-        return cell
-    risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+    return csv_text(table, zip(*table.values(), strict=True))

@@ -13,6 +13,9 @@ from mlc.home import Home
 from mlc.run.caching.misses import a_few
 
 OUTDATED = "outdated"
+NOTICE = "notice"  # the metric by which a script says what no reader may miss
+UNOFFICIAL = "Trial or unofficial run: the script reported `official: no`"
+MOST_NUMBERS = 12
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,27 @@ def shared_texts(rows: list[Row]) -> dict[str, str]:
         name: value
         for name, value in first.items()
         if isinstance(value, str) and all(row.metrics.get(name) == value for row in measured)
+        if name != NOTICE
     }
+
+
+def notices(rows: list[Row]) -> list[str]:
+    """Each notice once, with the numbers of its rows unless all that were measured have it."""
+    numbers: dict[str, list[int]] = {}
+    for number, row in enumerate(rows, 1):
+        fallback = UNOFFICIAL if row.metrics.get("official") == "no" else ""
+        if text := row.metrics.get(NOTICE, fallback):
+            numbers.setdefault(str(text), []).append(number)
+    measured = sum(bool(row.metrics) for row in rows)
+    return [
+        text if len(each) == measured else f"{row_numbers(each)}: {text}"
+        for text, each in numbers.items()
+    ]
+
+
+def row_numbers(numbers: list[int]) -> str:
+    more = f" and {len(numbers) - MOST_NUMBERS} more" if numbers[MOST_NUMBERS:] else ""
+    return ", ".join(f"#{number}" for number in numbers[:MOST_NUMBERS]) + more
 
 
 def columns(rows: list[Row]) -> dict[str, bool]:
@@ -147,7 +170,7 @@ def columns(rows: list[Row]) -> dict[str, bool]:
     return {
         name: any(not isinstance(row.metrics.get(name, ""), str) for row in rows)
         for name in metric_names(rows)
-        if name not in shared
+        if name not in shared and name != NOTICE
     }
 
 

@@ -14,11 +14,11 @@ from mlc.experiment.plan import DueTrial, SweepPlan
 from mlc.experiment.point import Main, TrialRequest, TrialRunner
 from mlc.experiment.setup import SetUp
 from mlc.experiment.store import Trial, digest, lock_experiment
-from mlc.experiment.table import printable
 from mlc.run.caching.misses import a_few
 from mlc.targets.slurm.batch import Job
 from mlc.targets.slurm.options import SlurmOptions
 from mlc.units import format_duration
+from mlc_report.text import printable
 
 if TYPE_CHECKING:
     from mlc.targets.output import Say

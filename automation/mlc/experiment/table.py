@@ -8,8 +8,17 @@ from collections.abc import Iterable
 from tabulate import tabulate
 
 from mlc.experiment.axes import label
-from mlc.experiment.rows import OUTDATED, Row, columns, format_with_spread, shared_texts, tally
+from mlc.experiment.rows import (
+    OUTDATED,
+    Row,
+    columns,
+    format_with_spread,
+    notices,
+    shared_texts,
+    tally,
+)
 from mlc.experiment.store import Experiment
+from mlc_report.text import printable
 
 CELL_WIDTH = 48
 MOST_FAILURES = 20
@@ -31,7 +40,7 @@ def render_table(experiment: Experiment, rows: list[Row]) -> str:
     if any(row.spread for row in rows):
         notes.append(f"median of {experiment.repeat} runs ± standard deviation")
     title = f"{experiment.name}: {shlex.join(experiment.request)}"
-    footer = [*notes, *_failures(rows), tally(rows)]
+    footer = [*notes, *_failures(rows), *notices(rows), tally(rows)]
     return "\n".join([printable(title), "", table, "", *map(printable, footer)])
 
 
@@ -63,10 +72,3 @@ def _cell(text: str) -> str:
     text = printable(text)
     half = CELL_WIDTH // 2
     return text if len(text) <= CELL_WIDTH else f"{text[:half]}…{text[1 - half :]}"
-
-
-def printable(text: str) -> str:
-    """Control characters as escapes, so that a value cannot drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -42,6 +42,7 @@ class Bundle:
             "mlc": engine,
             "mlc_cache": os.path.dirname(mlc_cache.__file__),
             "mlc_mlperf": f"{packages}/mlc_mlperf",
+            "mlc_report": f"{packages}/mlc_report",
         }
         if not os.path.isdir(f"{engine}/library"):
             folders["mlc/library"] = f"{os.path.dirname(packages)}/script"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ PUBLISHED = (
     "own_benchmark",
 )
 OWN_HARNESS = "reference"
+UNOFFICIAL_SUFFIX = re.compile(r"-(trial|unofficial)(-[0-9a-f]{6})?(-short)?$")
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
@@ -40,6 +42,19 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
         named = ", ".join(map(str, parts)) if isinstance(parts, list) else ""
         return f"a trial run (not official: {named})" if named else "a trial run"
     return "a `_short` run on part of the data set" if provenance.get("short") else ""
+
+
+def model_name(folder_name: str, measurements: dict[str, Any]) -> str:
+    """The model's own name, where its folder is named only for the benchmark that it stands in."""
+    suffix = UNOFFICIAL_SUFFIX.search(folder_name)
+    if not suffix:
+        return folder_name
+    weights = str(measurements.get("starting_weights_filename", ""))
+    if not weights or measurements.get("weight_transformations") == "not stated":
+        weights = folder_name[: suffix.start()]  # mlcrun did not see the weights
+    elif "://" in weights or weights.startswith("/"):
+        weights = Path(weights).name
+    return f"{weights} ({suffix[1]})"
 
 
 def used_our_harness(provenance: dict[str, Any]) -> bool:

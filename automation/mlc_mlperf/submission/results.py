@@ -50,6 +50,7 @@ class Result:
     power: Power | None = None
     tests: dict[str, str] = field(default_factory=dict)
     weight_data_types: str = ""
+    model_name: str = ""  # as a reader knows it, which its folder's name may not say
     unofficial: str = ""
     problems: list[Problem] = field(default_factory=list)
 

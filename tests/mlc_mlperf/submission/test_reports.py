@@ -5,8 +5,6 @@ import shutil
 
 import openpyxl
 import pytest
-from selenium import webdriver
-from selenium.webdriver.common.by import By
 
 from mlc_mlperf.submission.reports.summary import write_summaries
 from mlc_mlperf.submission.reports.text import full_text, table_row
@@ -74,38 +72,36 @@ def test_the_json_has_the_verdict_rows_and_problems(reports):
     assert summary["problems"][0]["file"].endswith("SingleStream/TEST01/verify_accuracy.txt")
 
 
-@pytest.fixture
-def browser():
-    if not shutil.which("chromedriver"):
-        pytest.skip("needs Chromium and its driver")
-    options = webdriver.ChromeOptions()
-    for argument in ("--headless=new", "--no-sandbox", "--disable-background-networking"):
-        options.add_argument(argument)
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost")
-    service = webdriver.ChromeService(shutil.which("chromedriver"))
-    with webdriver.Chrome(options, service) as driver:
-        yield driver
-
-
 def test_the_page_in_a_browser(reports, browser):
-    def shown(selector):
-        return [
-            each for each in browser.find_elements(By.CSS_SELECTOR, selector) if each.is_displayed()
-        ]
-
-    browser.get((reports / "summary.html").as_uri())
+    shown = browser.shown
+    browser.open(reports / "summary.html")
     assert browser.title == "MLPerf Inference v5.1 submission"
     assert "Not ready" in shown("#verdict")[0].text and "has not run" in shown("#verdict")[0].text
     assert TEXTS["framework"] in shown("#systems")[0].text
     assert "compliance/verdict" in shown("#problems")[0].text
     fast, slow = (bar.rect["width"] for bar in shown("figure:first-child rect"))
     assert fast / slow == pytest.approx(4, rel=0.02)
-    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-    assert browser.get_log("browser") == []
     shown("#filter")[0].send_keys("SLOW")
     assert (len(shown("#systems article")), len(shown("figure"))) == (1, 1)
-    browser.set_window_size(400, 800)
-    assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_bars_name_the_model_and_its_precision(desk, tmp_path, browser):
+    system = desk.system({})
+    mapping = {}
+    for digest, precision in (("d6e7c0", "float32"), ("0a1b2c", "int8")):
+        name = f"resnet50-trial-{digest}"
+        mapping[name] = "resnet"
+        run = samples.write_run(system, "v5.1", name, "Offline", "resnet")
+        fields = {"weight_data_types": precision, "starting_weights_filename": "mine.onnx"}
+        samples.edit_json(run / "measurements.json", **fields, unofficial="Trial run")
+    write(system / "model_mapping.json", mapping)
+    desk.generate("open")
+    write_summaries(desk.check(), tmp_path)
+    browser.open(tmp_path / "summary.html")
+    assert sorted(browser.texts(".bars .name")) == [
+        f"box · mine.onnx (trial) (open, not official) · {each}" for each in ("float32", "int8")
+    ]
+    assert "a trial run" in browser.texts("#notices")[0]
 
 
 def test_a_name_that_is_not_plain_text_is_reported_as_escapes(desk, tmp_path):

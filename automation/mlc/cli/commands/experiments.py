@@ -24,8 +24,10 @@ from mlc.errors import NotFound, UsageError
 from mlc.experiment.exports import summary, to_csv, to_json
 from mlc.experiment.rows import Row, load_rows, tally
 from mlc.experiment.store import Experiment, lock_experiment, search
-from mlc.experiment.table import printable, render_table
+from mlc.experiment.table import render_table
 from mlc_cache.files import remove_tree, write_atomic
+from mlc_report.exports import BOM, files_beside
+from mlc_report.text import printable
 
 Found = list[tuple[Experiment, list[Row]]]
 
@@ -43,21 +45,30 @@ class Exports:
         return "" if taken else render_table(experiment, rows)
 
     def write(self, experiment: Experiment, rows: list[Row]) -> None:
-        if self.csv:
-            # Without the mark, Excel reads UTF-8 as a legacy code page.
-            self._write(self.csv, "\ufeff" + to_csv(experiment, rows))
         if self.html:
             from mlc.experiment.page import render_page
 
             self._write(self.html, render_page(experiment, rows))
+        if self.html and not _is_stream(self.html):
+            texts = files_beside(self.html, to_csv(experiment, rows), to_json(experiment, rows))
+            for path, text in texts.items():
+                if not (self.csv and path.suffix == ".csv"):
+                    self._write(path, text)
+        if self.csv:
+            self._write(self.csv, BOM + to_csv(experiment, rows))
 
     def _write(self, path: Path, text: str) -> None:
         text = self._call.mask(text)
-        if path.exists() and (path.is_symlink() or not path.is_file()):  # such as /dev/stdout
+        if _is_stream(path):
             path.write_text(text, encoding="utf-8", errors="surrogateescape")
         else:
             write_atomic(path, text)
         self._call.say(f"wrote {path}")
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it must be written in place, as /dev/stdout must."""
+    return path.exists() and (path.is_symlink() or not path.is_file())
 
 
 def _writable(text: str) -> Path:

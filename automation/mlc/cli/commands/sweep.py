@@ -16,11 +16,11 @@ from mlc.experiment.plan import SweepPlan
 from mlc.experiment.rows import OUTDATED, load_rows
 from mlc.experiment.run_sweep import SweepRun
 from mlc.experiment.sweep import read_sweep
-from mlc.experiment.table import printable
 from mlc.resolve.values import is_on
 from mlc.target_table import NESTINGS
 from mlc.targets.slurm.options import SlurmOptions, take_slurm_options
 from mlc.targets.slurm.target import describe_job, prepare_to_submit
+from mlc_report.text import printable
 
 
 def here(call: Call) -> Result:

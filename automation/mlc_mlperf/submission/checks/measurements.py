@@ -8,7 +8,7 @@ from mlc_mlperf.submission.checks.system import expect_filled
 from mlc_mlperf.submission.files import files_in
 from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.names import PROVENANCE
-from mlc_mlperf.submission.provenance import read_provenance, why_unofficial
+from mlc_mlperf.submission.provenance import model_name, read_provenance, why_unofficial
 from mlc_mlperf.submission.results import Result
 from mlc_mlperf.submission.tree import Place
 
@@ -24,6 +24,7 @@ def check_measurements(result: Result, found: Findings, *, loadgen: bool) -> Non
         data = found.object(path, "measurements")
         expect_filled(data, place.round.system_fields["measurements"], path, "measurements", found)
         result.weight_data_types = str(data.get("weight_data_types", ""))
+        result.model_name = model_name(place.model, data)
         result.unofficial = "a trial run" if data.get("unofficial") else ""
     if (place.results / "performance/power").exists():
         _check_power_documents(place, found)

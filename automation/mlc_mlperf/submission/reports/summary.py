@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
 import io
-import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -17,16 +15,16 @@ from mlc_mlperf.submission.reports.page import render_page
 from mlc_mlperf.submission.reports.rows import Row, summary_rows
 from mlc_mlperf.submission.reports.text import caveats, counts_line, remarks
 from mlc_mlperf.submission.results import Verdict
+from mlc_report.exports import csv_text
 
 NAMES = ("summary.csv", "summary.json", "summary.xlsx", "summary.html")
 PROBLEM_COLUMNS = ("severity", "file", "rule", "found", "wanted", "fix")
-FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 
 
 def write_summaries(verdict: Verdict, folder: Path, changes: Sequence[str] = ()) -> list[Path]:
     rows = summary_rows(verdict)
     as_csv, as_json, as_workbook, as_page = paths = [folder / name for name in NAMES]
-    write_text(as_csv, _csv_text(verdict.round.summary.columns, rows))
+    write_text(as_csv, csv_text(verdict.round.summary.columns, map(_csv_cells, rows)))
     write_json(as_json, _document(verdict, rows, changes))
     with replacing(as_workbook) as draft:
         draft.write_bytes(_workbook(verdict, rows, changes))
@@ -34,18 +32,9 @@ def write_summaries(verdict: Verdict, folder: Path, changes: Sequence[str] = ())
     return paths
 
 
-def _csv_text(columns: Sequence[str], rows: list[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows([_inert(cell) for cell in row.values()] for row in rows)
-    return text.getvalue()
-
-
-def _inert(cell: Any) -> str:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    text = str(cell).replace("\0", "")
-    return f"'{text}" if isinstance(cell, str) and FORMULA.match(text) else text
+def _csv_cells(row: Row) -> list[object]:
+    """MLCommons' checker writes a missing value as `None`."""
+    return ["None" if cell is None else cell for cell in row.values()]
 
 
 def _problem_rows(verdict: Verdict) -> list[Row]:

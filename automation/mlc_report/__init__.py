@@ -1,0 +1,1 @@
+"""The parts that every report is made of. It knows nothing of scripts or MLPerf."""

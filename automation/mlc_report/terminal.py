@@ -1,0 +1,41 @@
+"""A page as plain text. It has no charts, since their figures are in the tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from tabulate import tabulate
+
+from mlc_report.page import Block, Card, Facts, Page, Section, Table, Text
+from mlc_report.text import printable
+
+
+def plain_text(page: Page) -> str:
+    """The notices come first and last, so that no excerpt of a log lacks them."""
+    notices = _lines(page.notices)
+    parts = [notices, *_paragraphs(page.blocks), _lines(page.footnotes), notices]
+    return "\n\n".join(filter(None, parts))
+
+
+def _paragraphs(blocks: Sequence[Block]) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, Text):
+            yield printable(block.text)
+        elif isinstance(block, Facts):
+            yield _lines([f"{name}: {value}" for name, value in block.facts.items()])
+        elif isinstance(block, Table) and block.rows:
+            yield _table(block)
+        elif isinstance(block, Card | Section) and (inside := list(_paragraphs(block.blocks))):
+            yield printable(block.title)
+            yield from inside
+
+
+def _lines(lines: Sequence[str]) -> str:
+    return "\n".join(map(printable, lines))
+
+
+def _table(table: Table) -> str:
+    rows = [[printable(c if isinstance(c, str) else c.text) for c in row] for row in table.rows]
+    sides = ["right" if index in table.numeric else "left" for index in range(len(table.headers))]
+    headers = [printable(header) for header in table.headers]
+    return tabulate(rows, headers, colalign=sides, disable_numparse=True)
