@@ -24,7 +24,7 @@ def service(step: mlc.Step) -> mlc.Service:
         step.warn("with `--continuous-batching`, `transformers serve` reuses prefixes unreported")
     options = {
         "--device": "cuda:0" if server.on_gpu else "cpu",
-        "--max-model-len": server.context_length,
+        "--max-model-len": step.inputs["max_model_len"],  # It sets no memory aside for this.
         "--dtype": server.dtype,
         "--quantization": server.quantisation,
     }

@@ -25,6 +25,7 @@ deps:
     names: [server-env]
     packages: [vllm==0.36.0]
     device: cuda
+    ad: {python: {version_min: "3.11"}}
     enable_if_env: {MLC_SERVER_DEVICE: [cuda]}
     skip_if_any_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"], MLC_PROGRAM_PATH: ["on"]}
 service: {ready: /health, timeout: 1h}

@@ -67,6 +67,12 @@ def test_further_packages_win_over_pins_and_telemetry_is_off(site, index):
     assert evaluate(python, "os", "os.environ['ORT_DISABLE_TELEMETRY']") == "1"
 
 
+def test_a_further_package_that_needs_another_version_than_a_pin_gets_it(site, index):
+    index.add("numpy", "1.5")
+    index.add("engine", "1", requires=["numpy==1.5"])
+    assert make_env(site, "--packages=engine==1")[1] == {"engine": "1", "numpy": "1.5"}
+
+
 @linux_only
 def test_a_cpu_run_takes_the_users_own_cpu_build_first_and_a_gpu_run_does_not(
     site, server, torch_index

@@ -60,8 +60,10 @@ class Server:
     @property
     def program(self) -> str:
         """Empty if the engine is neither found nor installed yet."""
-        installed = self._step.env.get("MLC_PYTHON_BIN_PATH")
-        return self._users_program or (f"{installed}/{self._name}" if installed else "")
+        env = self._step.env
+        if self._users_program or "MLC_PYTHON_ENV_PACKAGES" not in env:
+            return self._users_program
+        return f"{env['MLC_PYTHON_BIN_PATH']}/{self._name}"
 
     @property
     def version(self) -> str:

@@ -109,11 +109,11 @@ class Resolver:
             try:
                 uv.run_with_indexes(self._step, arguments, self._settings.uv_environment(), folder)
             except StepFailed as failure:
-                if _may_need_other_versions(requirements, pins, failure.details):
-                    self._step.note(
-                        "the pinned versions do not suit these packages; trying without"
-                    )
-                    return self.resolve(requirements, (), options)
+                others = _beyond(pins, requirements)
+                if others and "No solution found" in " ".join(failure.details):
+                    packages = self.resolve(requirements, (), options)
+                    self._step.note(f"mlcrun's pins do not go with {others}, so they are not used")
+                    return packages
                 raise _unresolved(requirements, failure.details, self._settings) from failure
             lock = parse_toml((folder / "pylock.toml").read_bytes())
         tags = self.supported_tags()
@@ -194,13 +194,11 @@ def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
     return [pin for pin in pins if allowed(Requirement(pin))]
 
 
-def _may_need_other_versions(wanted: list[str], pins: Sequence[str], details: list[str]) -> bool:
-    """Whether a package that the pins do not cover, such as vLLM, may be what rules one out."""
+def _beyond(pins: Sequence[str], wanted: list[str]) -> str:
+    """The packages that the pins do not cover. One such as vLLM may need other versions."""
     pinned = {canonicalize_name(Requirement(pin).name) for pin in pins}
     others = {canonicalize_name(Requirement(text).name) for text in wanted} - pinned
-    explanation = " ".join(" ".join(details).split())
-    blamed = any(re.search(rf"{re.escape(name)}\S* depends on", explanation) for name in others)
-    return bool(pins) and blamed and "No solution found" in explanation
+    return ", ".join(sorted(others)) if pins else ""
 
 
 def _unresolved(requirements: list[str], details: list[str], settings: PipSettings) -> Error:
