@@ -128,9 +128,11 @@ class Formula(SystemUnderTest):
             "Offline": test.target * 1.1 >= rate,
             "SingleStream": test.target <= 2 * 1000 / rate,
         }.get(test.scenario, True) or not duration
-        on_time = test.scenario != "Server" or self.keeps_bound(test.target, duration / 1000)
+        on_time = test.scenario not in rounds.SERVERS or self.keeps_bound(
+            test.target, duration / 1000
+        )
         return {
-            "effective_scenario": test.scenario,
+            "effective_scenario": rounds.loadgen_scenario(test.scenario),
             "effective_min_duration_ms": duration,
             "effective_performance_sample_count": 1024,
             "effective_target_qps": test.target,

@@ -15,7 +15,7 @@ from tests.engines import StandIn
 from tests.mlc_mlperf.endpoint.servers import write_tokenizer
 from tests.site import BIN, wait_until
 
-RUN = "run-mlperf,inference,_r6.0"
+RUN = "run-mlperf,inference"
 
 
 class Rig:
@@ -81,6 +81,18 @@ def test_each_scenario_has_a_fresh_server_and_a_finished_one_has_none(site):
     assert not results and not rig.engine.running()
 
 
+def test_interactive_enters_a_checked_submission(site):
+    rig = Rig(site, "vllm")
+    flags = ["--device=cpu", "--scenario=Interactive", "--target_qps=50", "--submitter=Acme"]
+    rig.run(",_trial,_submission,_all-scenarios", *flags)
+    (model,) = site.root.glob("results/*submission/open/Acme/results/*/llama*")
+    assert sorted(path.name.lower() for path in model.iterdir()) == [
+        "interactive",
+        "offline",
+        "server",
+    ]
+
+
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [
@@ -112,6 +124,34 @@ def test_prefix_reuse_that_the_user_turns_back_on_is_named(site):
     rig = Rig(site, "vllm", prefix_cache=True)
     done = rig.run(",_performance-only", "--device=cpu", "--server_args=--enable-prefix-caching")
     assert "prefix" in done.stdout.splitlines()[0]
+
+
+def test_a_vendors_backend_starts_a_service_of_its_own_with_its_own_flag(site):
+    rig = Rig(site, "vllm")
+    address = ["--host", "<<<MLC_SERVICE_HOST>>>", "--port", "<<<MLC_SERVICE_PORT>>>"]
+    site.script(
+        "serve-acme",
+        sealed=True,
+        inputs={"checkpoint": {"env": "MODEL"}, "lanes": {"env": "LANES", "default": 1}},
+        service={"command": [str(rig.engine.program), "<<<MODEL>>>", *address, "<<<LANES>>>"]},
+        env={"MLC_SERVER_VERSION": "2.5"},
+        new_env_keys=["MLC_SERVER_VERSION"],
+    )
+    facts = {
+        "service": "t,serve-acme",
+        "abilities": ["generate"],
+        "features": ["min-tokens"],
+        "code": "mlc_mlperf.endpoint.backend",
+        "asynchronous": True,
+    }
+    inputs = {"lanes": {"type": "int", "tuning": True}}
+    site.script(
+        "acme", sealed=True, tags=["mlperf-backend"], offers=True, facts=facts, inputs=inputs
+    )
+    rig.flags = [flag for flag in rig.flags if not flag.startswith(("--framework", "--server"))]
+    assert "ROUGE-1" in rig.run("", "--framework=acme", "--lanes=3").stdout
+    assert rig.engine.starts()[0]["arguments"][-1] == "3"
+    assert rig.system.name.endswith("-acme-v2.5-lanes_3")
 
 
 @pytest.mark.parametrize(

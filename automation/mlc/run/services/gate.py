@@ -10,7 +10,6 @@ import asyncio
 import contextlib
 import hmac
 import re
-import resource
 import socket
 import threading
 
@@ -23,9 +22,6 @@ _UNAUTHORIZED = b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: 
 
 def open_gate(host: str, service: tuple[str, int], key: str) -> int:
     """Relay from a free port of `host` for as long as this process lives; return the port."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError):  # macOS refuses its own hard limit.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, 0), family=family, backlog=_BACKLOG)
     serving = _serve(listener, service, key.encode())

@@ -12,6 +12,7 @@ import ctypes
 import http.client
 import json
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -33,6 +34,7 @@ READY, EXITED, PORT_TAKEN, REFUSED, STOP = "ready", "exited", "port taken", "ref
 _POLL_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 0.5
 _ANSWER_SECONDS = 10  # Some servers generate a token to answer a health check.
+_OPEN_FILES = 65536
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 Event = dict[str, Any]
@@ -48,12 +50,21 @@ def main() -> None:
         signal.signal(number, lambda *_: events.put({"event": STOP}))
     # Orphans then become this process's children, so they are found even without their mark.
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    _allow_many_connections()
     try:
         _supervise(orders, events)
     except (OSError, ValueError) as failure:
         _tell({"event": REFUSED, "reason": str(failure)})
     finally:
         stop_processes(orders["mark"])
+
+
+def _allow_many_connections() -> None:
+    """Most systems allow 1,024 open files by default, which a load test soon passes."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    with contextlib.suppress(ValueError):  # macOS may allow fewer than its hard limit says.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _supervise(orders: dict[str, Any], events: SimpleQueue[Event]) -> None:
