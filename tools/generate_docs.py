@@ -4,29 +4,67 @@ from __future__ import annotations
 
 import json
 import tempfile
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 
 from mlc.catalog import schema
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import markdown, markdown_table
+from mlc.catalog.selection import describe
 from mlc.catalog.shapes import Section, Shape
 from mlc.cli.commands.help import Command, grouped, short_forms, spelled
 from mlc.cli.parse.target_usage import EVERY_USAGE, LAYER_FLAGS
 from mlc.cli.parse.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.home import Home
+from mlc_mlperf.plugins.pairing import backends_for
+from mlc_mlperf.runner.listing import Listing, rounds_of
 
 FAMILIES = {layer.name.capitalize(): flags for layer, flags in LAYER_FLAGS.items()}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
+README = DOCS.parent / "README.md"
+TABLE_START = "<!-- This table is written by tools/generate_docs.py. -->"
+TABLE_END = "<!-- End of the table. -->"
 MARKER = "<!-- The rest of this page is written by tools/generate_docs.py. -->"
 
 
 def pages() -> dict[Path, str]:
     return {
+        README: _with_benchmarks(README.read_text(encoding="utf-8")),
         DOCS / "meta.schema.json": json.dumps(schema.json_schema(), indent=1) + "\n",
         DOCS / "meta-yaml.md": _continued("meta-yaml.md", _key_tables()),
         DOCS / "reference.md": _continued("reference.md", [*_commands(), *_scripts()]),
     }
+
+
+def _with_benchmarks(readme: str) -> str:
+    with tempfile.TemporaryDirectory() as empty:
+        catalog = Catalog(Home(empty))
+        listing = Listing(lambda tags: [describe(o, o.name, "") for o in catalog.offers(tags)])
+    rows: list[tuple[str, ...]] = [
+        (
+            f"`{each.name}`",
+            each.plugin.description,
+            ", ".join(backend.name for backend in backends_for(each, listing.backends)),
+            Path(each.trial.model.source).name if each.trial else "",
+            rounds_of(each),
+        )
+        for each in listing.benchmarks
+        if each.ability
+    ]
+    heading = ("`--model`", "Task", "`--framework` (default first)", "Trial model", "Rounds")
+    others = ", ".join(f"`{each.name}`" for each in listing.benchmarks if not each.ability)
+    parts = [
+        readme.partition(TABLE_START)[0] + TABLE_START,
+        markdown_table(heading, rows).rstrip(),
+        textwrap.fill(
+            f"These run with [a harness of your own](docs/vendors.md): {others}.",
+            100,
+            break_on_hyphens=False,
+        ),
+        TABLE_END + readme.partition(TABLE_END)[2],
+    ]
+    return "\n\n".join(parts)
 
 
 def _continued(name: str, parts: list[str]) -> str:

@@ -81,6 +81,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Revie
         clean=bool(inputs["clean"]),
         truncate=not inputs["skip_truncation"],
         preprocessing=preprocessing if inputs["preprocess_submission"] else None,
+        both_tiers=bool(inputs["both_tiers"]),
         power_documents={
             k: _file(step, name) for k, name in POWER_DOCUMENTS.items() if inputs[name]
         },

@@ -90,6 +90,9 @@ inputs:
     aliases: [preprocess]
     env: MLC_RUN_MLPERF_SUBMISSION_PREPROCESSOR
     description: Infer missing scenarios and drop invalid results, listing each change
+  both_tiers:
+    type: bool
+    description: Also enter each run under its benchmark's other accuracy tier, if it qualifies
   noinfer_scenario_results:
     type: bool
     env: MLC_MLPERF_NOINFER_SCENARIO_RESULTS

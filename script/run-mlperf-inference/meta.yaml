@@ -168,6 +168,7 @@ inputs:
   tar: {type: bool, description: Also pack the tree into a tarball}
   run_checker: {type: bool, description: Check the tree (default yes)}
   official_checker: {description: "Also run MLCommons' checker, from this checkout or with `fetch`"}
+  both_tiers: {type: bool, description: "Also enter each run under its benchmark's other accuracy tier, if it qualifies"}
   preprocess_submission: {type: bool, description: Infer missing scenarios and drop invalid results}
 
 no_effect_inputs: [use_model_from_host, use_dataset_from_host, pip_loadgen]
@@ -335,7 +336,7 @@ deps:
     submission_dir: <<<MLC_MLPERF_INFERENCE_SUBMISSION_DIR>>>
     output_dir: <<<MLC_MLPERF_SUMMARY_DIR>>>
     short_run: <<<MLC_MLPERF_REHEARSAL>>>
-    pass_inputs: [submitter, status, tar, run_checker, official_checker, preprocess_submission]
+    pass_inputs: [submitter, status, tar, run_checker, official_checker, preprocess_submission, both_tiers]
     enable_if_env: {MLC_MLPERF_SUBMISSION: ["yes"]}
 
 new_env_keys:

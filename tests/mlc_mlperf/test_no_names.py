@@ -8,7 +8,7 @@ import pytest
 
 import mlc_mlperf
 from mlc_mlperf.runner.request import TAGS
-from tests.mlc_mlperf.runner.rigs import built_in_offers
+from tests.mlc_mlperf.plugins.built_in import built_in_offers
 
 PACKAGE = Path(mlc_mlperf.__file__).parent
 FILES = [
@@ -46,7 +46,9 @@ def named_in(path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(PACKAGE)))
 def test_no_benchmark_backend_implementation_or_device_is_named(path):
-    assert named_in(path) == []
+    # The checker has its own use for this word: results of MLCommons' HTTP load generator.
+    allowed = {"endpoint"} if "submission" in path.parts else set()
+    assert set(named_in(path)) - allowed == set()
 
 
 def test_a_name_would_be_found():

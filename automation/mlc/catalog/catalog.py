@@ -78,11 +78,11 @@ class Catalog:
     def offers(self, tags: str) -> list[Offer]:
         """What the scripts with these tags offer, the built-in ones first."""
         if tags not in self._offers:
-            from mlc.catalog.offers import offers_of
+            from mlc.catalog.offers import offers_of, without_replaced
 
             scripts = self.tagged_with(tags)
             scripts.sort(key=lambda script: (not script.repo.builtin, script.sort))
-            self._offers[tags] = [offer for script in scripts for offer in offers_of(script)]
+            self._offers[tags] = without_replaced([o for s in scripts for o in offers_of(s)])
         return self._offers[tags]
 
     def tagged_with(self, tags: str) -> list[Script]:

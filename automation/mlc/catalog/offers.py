@@ -70,6 +70,21 @@ def offers_of(script: Script) -> list[Offer]:
     return [Offer(script, name, body) for name, body in bodies.items()]
 
 
+def without_replaced(offers: list[Offer]) -> list[Offer]:
+    """A `fallback` name gives way to any other offer of that name in the same repo."""
+    taken = {
+        (offer.script.repo.alias, name)
+        for offer in offers
+        if not offer.body.get("fallback")
+        for name in (offer.name, *offer.aliases)
+    }
+    return [
+        offer
+        for offer in offers
+        if not (offer.body.get("fallback") and (offer.script.repo.alias, offer.name) in taken)
+    ]
+
+
 class Choices:
     """The offers that one input chooses among. `reserved` are the input's own spellings."""
 

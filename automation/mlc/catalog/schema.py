@@ -239,6 +239,7 @@ OFFER.keys = {
     "description": (TEXT, "One line for listings; by default the script's `name`."),
     "aliases": (TEXTS, "Other spellings of the name."),
     "facts": (MAPPING, "Facts of this name alone, which replace the script's key by key."),
+    "fallback": (STRICT_SWITCH, "It is left out when another script of its repo offers the name."),
     "yields_to_repo": (STRICT_SWITCH, "A `preferred` caller gives way when this is chosen."),
 }
 

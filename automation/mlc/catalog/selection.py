@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mlc.errors import UsageError
+from mlc.errors import Unsupported, UsageError
 from mlc.resolve.inputs import Input
 
 TYPE_CHECKING = False
@@ -68,6 +68,12 @@ class Selection:
             elif owners := self.offered.value_owners.get(flag, {}).get(str(value)):
                 self._need_one(owners, f"`--{flag}={value}` is a choice")
 
+    def refuse_unlisted(self, inputs: Data) -> None:
+        """Refuse a choice that a chosen offer leaves out of its own."""
+        for offer in self.chosen.values():
+            if offer:
+                as_owner_spells(self.offered, offer, values_for(self.offered, offer, inputs))
+
     def _need_one(self, owners: list[Owner], subject: str) -> None:
         settled = all(owner.chosen_by in self.chosen for owner in owners)
         if settled and not any(map(self.is_chosen, owners)):
@@ -78,6 +84,27 @@ class Selection:
 
     def _either(self, owners: list[Owner]) -> str:
         return " or ".join(f"`{label}`" for label in self.offered.labels(owners))
+
+
+def as_owner_spells(offered: OfferedInputs, offer: Offer, values: Data) -> Data:
+    """Hold the caller's choices among other offers against those that a chosen offer lists."""
+    spelt = dict(values)
+    for flag, value in values.items():
+        listed = offer.inputs[flag].get("choices")
+        if not (listed and (choices := offered.choices.get(offered.caller_name(flag)))):
+            continue
+        meant = choices.find(value) or str(value).lower()
+        same = [each for each in listed if (choices.find(each) or str(each).lower()) == meant]
+        if not same:
+            name, among = next(pair for pair in offered.choices.items() if offer in pair[1].offers)
+            owner = f"`--{name}={among.value_of(offer)}`"
+            problem = f"{owner} has no {flag} `{value}`"
+            hint = f"`--{flag}` can be {', '.join(map(str, listed))}"
+            if offer.script.repo.builtin:
+                raise Unsupported(problem, f"{flag} `{value}` for {owner}", hint=hint)
+            raise UsageError(problem, hint=hint)
+        spelt[flag] = same[0]
+    return spelt
 
 
 def values_for(offered: OfferedInputs, offer: Offer, inputs: Data) -> Data:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
-from mlc_mlperf import rounds
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.harness.plugin_facts import CPU
 from mlc_mlperf.plugins import Plugin
@@ -36,8 +34,6 @@ def choose_plugins(request: Request) -> Choice:
     flags = request.flags
     name = flags.get("implementation", OWN_HARNESS)
     implementation = Implementation.of(_plugin(request, "implementation", name))
-    for flag in ("model", "framework", "device"):
-        _check_among_its_own(request, implementation, flag)
     benchmark = _benchmark(request, implementation)
     backend = _backend(request, implementation, benchmark)
     if implementation.is_own_harness and backend:
@@ -62,31 +58,22 @@ def _plugin(request: Request, flag: str, value: str) -> Plugin:
     )
 
 
-def _check_among_its_own(request: Request, implementation: Implementation, flag: str) -> None:
-    own, given = implementation.choices(flag), request.flags.get(flag)
-    if own and given and given not in own:
-        raise RequestError(
-            f"`--implementation={implementation.plugin.value}` has no {flag} `{given}`",
-            hint=f"`--{flag}` can be {', '.join(own)}; or use `--implementation={OWN_HARNESS}`",
-        )
-
-
 def _benchmark(request: Request, implementation: Implementation) -> Benchmark:
     name = request.flags.get("model", released.DEFAULT_MODEL)
-    if name not in implementation.choices("model") or request.plugin("model", name):
-        return Benchmark.of(_plugin(request, "model", name))
-    having = [each for each in rounds.all_rounds() if each.has(name)]
-    if not having:
+    if name in implementation.choices("model") and not request.plugin("model", name):
         raise RequestError(
-            f"{implementation.plugin.meta_path}: `{name}`, a choice of `model`, is neither in a "
-            "round of MLPerf nor offered by a benchmark",
-            hint=f"the newest round has {', '.join(rounds.newest_round().benchmarks)}",
+            f"{implementation.plugin.meta_path}: `{name}`, a choice of `model`, is no benchmark",
+            hint="`mlcr list-mlperf` shows their names",
         )
-    rules = having[-1].benchmark(name)
-    family = re.sub(r"-9\d(\.9)?$", "", name)
-    facts = {"checker_name": rules.name, "loadgen_name": rules.loadgen_key, "family": family}
-    folder = rounds.FOLDER  # all that is known of it is there
-    return Benchmark.of(Plugin(name, value=name, builtin=True, folder=folder, facts=facts))
+    benchmark = Benchmark.of(_plugin(request, "model", name))
+    if implementation.is_own_harness and not benchmark.ability:
+        owner = "the built-in library" if benchmark.plugin.builtin else benchmark.plugin.meta_path
+        raise RequestError(
+            f"{owner} has no task for `{name}`, so it needs an implementation of your own",
+            hint="choose one with `--implementation`, or start one with `mlc add script NAME "
+            f"--template_tags=template,mlperf-implementation`\n{COMMUNITY}",
+        )
+    return benchmark
 
 
 def _backend(
@@ -136,4 +123,8 @@ def _device(request: Request, implementation: Implementation, backend: Backend |
     if implementation.is_own_harness and backend and backend.remote and name not in names:
         request.notes.append(f"`--device={name}` has no effect: the hardware is the server's")
         name = usual
-    return Device.of(_plugin(request, "device", name))
+    device = Device.of(_plugin(request, "device", name))
+    builds = {o["facts"].get("build", CPU) for o in request.offers("device") if o["builtin"]}
+    if device.build not in builds:
+        raise bad_fact(device.plugin, "build", f"must be one of {', '.join(sorted(builds))}")
+    return device

@@ -47,11 +47,12 @@ class Listing:
         return found
 
     def _benchmark(self, benchmark: Benchmark) -> dict[str, str]:
-        having = [each.name for each in rounds.all_rounds() if each.has(benchmark.checker_name)]
-        span = " to ".join(dict.fromkeys(having[:1] + having[-1:]))
+        backends = _names(backends_for(benchmark, self.backends))
         cells = {
-            "Backends (default first)": _names(backends_for(benchmark, self.backends)),
-            "Rounds": "not MLPerf's" if benchmark.own else span,
+            "Backends (default first)": backends
+            if benchmark.ability
+            else "needs an implementation",
+            "Rounds": "not MLPerf's" if benchmark.own else rounds_of(benchmark),
         }
         return _row("--model", benchmark.plugin, cells)
 
@@ -76,6 +77,11 @@ class Listing:
     def _device(self, device: Device) -> dict[str, str]:
         backends = _names(each for each in self.backends if device.name_in(each))
         return _row("--device", device.plugin, {"Backends": backends})
+
+
+def rounds_of(benchmark: Benchmark) -> str:
+    having = [each.name for each in rounds.all_rounds() if each.has(benchmark.checker_name)]
+    return " to ".join(dict.fromkeys(having[:1] + having[-1:]))
 
 
 def _row(flag: str, plugin: Plugin, cells: dict[str, str]) -> dict[str, str]:

@@ -22,7 +22,8 @@ def exports(plan: RunPlan) -> dict[str, str]:
     family, pair, device = plan.benchmark.family, plan.pair, plan.device
     # The checker then only warns of what is sure to be too small or too short.
     rehearsal = plan.short or plan.abridged or (plan.trial and not plan.dataset)
-    conversion = pair.conversion if pair and plan.implementation.is_given("model") else None
+    gets_model = plan.fetches_model and plan.implementation.is_given("model")
+    conversion = pair.conversion if pair and gets_model else None
     stored_precision = pair and pair.official and pair.official.precision
     return {
         "MLC_MLPERF_PLAN": plan.to_json(),

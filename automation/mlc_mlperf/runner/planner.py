@@ -21,12 +21,13 @@ from mlc_mlperf.runner.request import Request, locate
 from mlc_mlperf.runner.scenario_choice import closed_scenarios, with_scenarios
 from mlc_mlperf.runner.system_flags import with_system
 from mlc_mlperf.submission.files import BadFile, read_object
+from mlc_mlperf.submission.tiers import other_tiers
 
 TEST_QUERIES = 10
 OFFICIAL_VARIATIONS = {"official", "full", "short", "find-performance", "submission"}
 SUBMISSION_FLAGS = (
     *("submission_dir", "summary_dir", "tar", "run_checker", "official_checker"),
-    "preprocess_submission",
+    *("preprocess_submission", "both_tiers"),
 )
 DESCRIPTION_FLAGS = {
     "submitter": "submitter",
@@ -245,6 +246,11 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
             hint="remove `_submission`; a variant of one of MLPerf's can enter the open division "
             "if its facts name that one as `checker_name`",
         )
+    if request.flags.get("both_tiers") and not other_tiers(
+        rounds.load_round(plan.round), plan.rules.name
+    ):
+        reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
+        request.refuse(("both_tiers",), reason, "choose another round")
     if plan.division != "closed":
         return
     required = closed_scenarios(plan.rules, plan.category, "Interactive" in plan.scenarios)

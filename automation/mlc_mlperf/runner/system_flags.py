@@ -41,7 +41,15 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
     if not plan.device.name_in(backend):
         devices = working(Device.from_offer, request.offers("device"))
         names = [each.plugin.value for each in devices if each.name_in(backend)]
-        _choose("device", plan.device.plugin.value, names, f"for {backend.name}")
+        device = plan.device.plugin
+        if outside := [each for each in (device, backend.plugin) if not each.builtin]:
+            key = "backends" if outside[0] is device else "devices"
+            raise RequestError(
+                f"there is no device `{device.value}` for {backend.name}",
+                hint=f"it has {', '.join(names) or 'none'}; if the two go together, say so under "
+                f"`facts.{key}` in {outside[0].meta_path}",
+            )
+        _choose("device", device.value, names, f"for {backend.name}")
     if plan.device.has_cards:
         request.refuse(("num_workers",), "is for the CPU", "choose GPUs with `--num_gpus`")
     if backend.asynchronous:

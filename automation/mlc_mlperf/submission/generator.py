@@ -23,6 +23,7 @@ from mlc_mlperf.submission.reports.text import system_table
 from mlc_mlperf.submission.request import SubmissionRequest, check_folders
 from mlc_mlperf.submission.source_code import kept_plugins
 from mlc_mlperf.submission.staging import StagingArea, open_staging
+from mlc_mlperf.submission.tiers import fill_tiers
 from mlc_mlperf.submission.tree import Place, scenarios, submitters, systems
 from mlc_mlperf.submission.truncation import truncate_tree
 
@@ -48,6 +49,9 @@ def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterato
             changes += preprocess(
                 staging.built, request.round, request.options, request.preprocessing
             )
+        if request.both_tiers:
+            for line in fill_tiers(staging.built, request.round, request.options):
+                note(line)
         if not systems(staging.built, request.round):
             raise MlperfError(
                 f"no result in `{request.results}` is fit to submit to {request.round.name}",

@@ -99,7 +99,7 @@ def _mend_model(
         yield f"moved {result.place.label} to the open division: {reason}"
     for scenario, source in inferable.items():
         name = scenario.lower() if source.place.scenario.islower() else scenario
-        _duplicate(source.place, target := replace(source.place, scenario=name))
+        duplicate(source.place, target := replace(source.place, scenario=name))
         yield f"inferred {target.label} from {source.scenario}"
 
 
@@ -142,11 +142,11 @@ def _infer_low_accuracy(results: list[Result]) -> Iterator[str]:
             and (place.description, benchmark.name) not in present
             and not low.results.exists()
         ):
-            _duplicate(place, low)
+            duplicate(place, low)
             yield f"copied {place.label} to {low.model}"
 
 
-def _duplicate(source: Place, target: Place) -> None:
+def duplicate(source: Place, target: Place) -> None:
     for old, new in zip(source.folders, target.folders, strict=True):
         if old.is_dir():
             shutil.copytree(old, new)
@@ -162,7 +162,7 @@ def _move_to_open(result: Result) -> None:
     if not target.results.exists():
         for test in place.compliance.glob("TEST*"):
             shutil.rmtree(test)
-        _duplicate(place, target)
+        duplicate(place, target)
         write_json(target.description, {**result.system.description, "division": "open"})
         if place.nameplate.exists():
             shutil.copyfile(place.nameplate, target.nameplate)

@@ -29,6 +29,7 @@ class SubmissionRequest:
     clean: bool = False
     truncate: bool = True
     preprocessing: Preprocessing | None = None
+    both_tiers: bool = False
     power_documents: Mapping[str, Path] = field(default_factory=dict)
 
 

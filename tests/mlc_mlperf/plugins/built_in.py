@@ -1,26 +1,27 @@
-"""The library's own plug-ins, read with no engine."""
+"""The library's own plug-ins, read without running a script."""
 
 from functools import cache
+from tempfile import TemporaryDirectory
 
-import yaml
-
+from mlc.catalog.catalog import Catalog
+from mlc.catalog.selection import describe
+from mlc.home import Home
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
-from tests.site import ROOT
 
 
 @cache
+def built_in_offers(tag):
+    """What `step.offers` gives where no other repo is registered."""
+    with TemporaryDirectory() as folder:
+        return [
+            describe(offer, offer.name, "digest") for offer in Catalog(Home(folder)).offers(tag)
+        ]
+
+
 def plugins(kind):
-    found = {}
-    for path in sorted(ROOT.glob(f"script/mlperf-{kind}-*/meta.yaml")):
-        meta = yaml.safe_load(path.read_text())
-        offers = meta["offers"]
-        for name in [offers] if isinstance(offers, str) else offers:
-            own = (offers[name] or {}).get("facts", {}) if isinstance(offers, dict) else {}
-            place = {"script": meta["alias"], "folder": str(path.parent), "meta_path": str(path)}
-            found[name] = Plugin(name, name, builtin=True, facts=meta["facts"] | own, **place)
-    return found
+    return {offer["name"]: Plugin.from_offer(offer) for offer in built_in_offers(f"mlperf-{kind}")}
 
 
 def benchmark(name):

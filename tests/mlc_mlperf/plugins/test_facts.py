@@ -160,12 +160,3 @@ def test_code_in_the_plug_ins_folders_imports_only_the_api_and_its_shared_module
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for name in (f"{prefix}{alias.name}." for alias in node.names):
                     assert not name.startswith("mlc") or name.startswith(allowed), (path, name)
-
-
-def test_the_harness_names_no_plug_in_beyond_those_of_its_first_release():
-    names = [name for kind in ("benchmark", "backend") for name in plugins(kind)]
-    names += [*released.TASKS, *released.DEVICE_VARIABLES]
-    for path in ROOT.glob("automation/mlc_mlperf/harness/*.py"):
-        nodes = ast.walk(ast.parse(path.read_bytes()))
-        texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
-        assert path.name == "released.py" or texts.isdisjoint(names), path

@@ -5,15 +5,10 @@ import os
 import subprocess
 import sys
 from contextlib import nullcontext
-from functools import cache
-from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
 
-from mlc.catalog.catalog import Catalog
-from mlc.catalog.selection import describe
-from mlc.home import Home
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.runner import layout
@@ -24,15 +19,8 @@ from mlc_mlperf.runner.request import Request
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system import Estimate, ResultMetadata, SystemUnderTest
 from mlc_mlperf.runner.targets import server_bounds_ms
+from tests.mlc_mlperf.plugins.built_in import built_in_offers
 from tests.site import ROOT
-
-
-@cache
-def built_in_offers(tag):
-    """What `step.offers` gives where no other repo is registered."""
-    with TemporaryDirectory() as folder:
-        offers = Catalog(Home(folder)).offers(tag)
-        return [describe(offer, offer.name, "digest") for offer in offers]
 
 
 def request_for(variations="", **flags):

@@ -6,7 +6,8 @@ from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.runner import outline, provenance
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.planner import make_plan
-from tests.mlc_mlperf.runner.rigs import built_in_offers, plan_for, request_for
+from tests.mlc_mlperf.plugins.built_in import built_in_offers
+from tests.mlc_mlperf.runner.rigs import plan_for, request_for
 
 
 def test_the_main_command_is_a_greedy_trial_in_the_last_round_that_has_the_model():
@@ -122,8 +123,8 @@ CLOSED = {"division": "closed"}
         ("", {"tar": True}, "`--tar` is for a submission"),
         ("", {"server_target_qps": 5.0}, "is not a target of Offline"),
         ("", {"execution_mode": "valid", "test_query_count": 5}, "is for test mode"),
-        ("", {"implementation": "nvidia", "model": "llama3_1-8b"}, "has no model `llama3_1-8b`"),
-        ("r5.0", {"implementation": "nvidia", "device": "cpu"}, "has no device `cpu`"),
+        ("", {"model": "rgat"}, "has no task for `rgat`"),
+        ("submission", {"both_tiers": True}, "has one accuracy tier"),
         ("trial r5.0", {"implementation": "nvidia"}, "only MLPerf's own"),
         ("all-scenarios", {"scenario": "Offline"}, "contradicts"),
         ("find-performance", {"target_qps": 5.0}, "what `_find-performance` finds"),
@@ -148,9 +149,16 @@ def test_every_benchmark_has_the_checker_s_name_and_plans_in_each_of_its_rounds(
     having = [each for each in rounds.all_rounds() if each.has(row.name)]
     assert having
     for each in having:
-        plan = plan_for(f"r{each.name[1:]}-dev all-scenarios", model=row.name)
-        assert (plan.round, plan.rules.name) == (each.name, row.checker_name)
-        assert plan.rules.loadgen_key == row.loadgen_name
+        rules = each.benchmark(row.name)
+        assert (rules.name, rules.loadgen_key) == (row.checker_name, row.loadgen_name)
+        if row.ability:
+            plan = plan_for(f"r{each.name[1:]}-dev all-scenarios", model=row.name)
+            assert (plan.round, plan.rules) == (each.name, rules)
+
+
+def test_every_benchmark_of_every_round_is_offered_once():
+    offered = [Benchmark.from_offer(o).checker_name for o in built_in_offers("mlperf-benchmark")]
+    assert sorted(offered) == sorted({n for each in rounds.all_rounds() for n in each.benchmarks})
 
 
 def test_both_categories_have_the_scenarios_of_each():

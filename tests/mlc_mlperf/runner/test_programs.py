@@ -219,3 +219,34 @@ def test_it_names_its_own_frameworks_and_precisions(site):
     for flags in ([], ["--framework=pytorch", "--precision=fp4"]):
         measure(site, *flags, variations=",_performance-only")
     assert site.trace() == ["performance acme-rt fp4", "performance pytorch fp4"]
+
+
+def test_a_benchmark_is_known_by_each_of_its_spellings(site):
+    add_implementation(site)  # which lists the checker's
+    folder = measure(site, model="sdxl", variations=",_performance-only")["folder"]
+    conf = (folder / "offline/performance/run_1/user.conf").read_text()
+    assert folder.name == "sdxl-trial" and "stable-diffusion-xl.Offline." in conf
+
+
+def test_a_benchmark_with_no_task_fetches_no_model_for_a_command_that_names_one(site):
+    add_implementation(site, backend="onnxruntime", command=[*COMMAND, "--model={model}"])
+    (site.cwd / "weights").touch()
+    measure(site, "--checkpoint=weights", variations=",_performance-only")
+    assert site.trace() == [f"performance --model={site.cwd / 'weights'}"]
+
+
+@pytest.mark.parametrize(
+    ("model", "dice", "tiers"),
+    [("3d-unet-99.9", 0.862, 2), ("3d-unet-99", 0.862, 2), ("3d-unet-99", 0.855, 1)],
+)
+def test_one_run_fills_both_accuracy_tiers_if_it_qualifies(site, model, dice, tiers):
+    add_implementation(site, inputs={"model": {}})
+    flags = ("--both_tiers", "--scenario=Offline", "--test_query_count=8", "--submitter=Acme")
+    env = {"SCORE": f"Accuracy: mean = {dice}"}
+    result = measure(site, *flags, model=model, variations=",_trial,_submission", env=env)
+    assert site.trace() == ["performance", "accuracy"]
+    tree = result["folder"].parents[2] / "trial_submission/open/Acme"
+    mapping = json.loads((tree / "model_mapping.json").read_text())
+    assert {path.name for path in tree.glob("results/*/3d-unet*")} == set(mapping)
+    assert len(set(mapping.values())) == tiers
+    assert ("its accuracy is too low" in result["said"]) == (tiers == 1)

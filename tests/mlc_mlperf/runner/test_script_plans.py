@@ -62,6 +62,12 @@ def test_an_official_plan_states_its_downloads(site):
         (["--batchsize=2"], "`--batch_size`"),
         (["--batch_size=0"], "at least 1"),
         (["--beam_size=2"], "is a flag of `--model=gptj-99"),
+        (["--model=sdxl"], "template,mlperf-implementation"),
+        (
+            ["--implementation=nvidia", "--device=cpu"],
+            "no device `cpu` for `--implementation=nvidia",
+        ),
+        (["--implementation=nvidia", "--model=llama3_1-8b"], "can be resnet50, bert-99"),
         (["--use_graphs"], "is a flag of `--implementation=nvidia`"),
         (["--power=yes"], "community library"),
     ],
@@ -181,7 +187,7 @@ def test_every_real_command_plans_or_says_what_the_library_lacks(site, shared):
             assert "mlc pull repo" in done.stderr
             assert len(done.stderr.splitlines()) <= 6, (line, done.stderr)
         else:
-            assert "batch size" in done.stdout, (line, done.stdout)
+            assert "execution mode" in done.stdout, (line, done.stdout)
 
 
 def test_scoring_a_scenario_s_folder_points_to_its_accuracy_run(site):

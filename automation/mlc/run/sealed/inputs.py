@@ -190,8 +190,9 @@ class Binding:
             session.say_once("debug" if table else "warning", f"`{alias}` ignores `{flag}`")
         else:
             known: Iterable[str] = self._by_env if table else [*self._by_flag, *FOR_EVERY_SCRIPT]
-            raise UsageError(
-                f"`{alias}` has no {'input that takes' if table else 'flag'} `--{flag}`",
-                hint=did_you_mean(key, known, f"--{table}." if table else "--")
-                or f"`mlc help script {alias}` lists its flags",
-            )
+            what = f"{'input that takes' if table else 'flag'} `--{flag}`"
+            near = did_you_mean(key, known, f"--{table}." if table else "--")
+            hint = near or f"`mlc help script {alias}` lists its flags"
+            if not near and self.frame.offers and self.frame.offers.yields_to_repo(self.given):
+                raise Unsupported(f"`{alias}` has no {what}", what, hint=hint)
+            raise UsageError(f"`{alias}` has no {what}", hint=hint)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlc.catalog.contents import files_under, short_digest
 from mlc.catalog.offers import Choices
-from mlc.catalog.selection import Selection, describe, describe_inputs, values_for
+from mlc.catalog.selection import Selection, as_owner_spells, describe, describe_inputs, values_for
 from mlc.errors import Error, Unsupported, did_you_mean
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT
 from mlc.resolve.inputs import Input, declared_inputs
@@ -53,6 +53,12 @@ class ChosenOffers:
         given.update(selection().implied([name for name, v in flags.items() if v is not None]))
         return selection().declarations()
 
+    def yields_to_repo(self, given: Data) -> bool:
+        """Whether one of these choices is better served by another repo's script, if any."""
+        choices = self.offered.choices
+        offers = (choices[name].find(value) for name, value in given.items() if name in choices)
+        return any(offer and offer.body.get("yields_to_repo") for offer in offers)
+
     def value(self, name: str) -> Any:
         frame = self.frame
         if name not in self.offered.choices:
@@ -76,7 +82,8 @@ class ChosenOffers:
             return None
         frame, offered = self.frame, self.offered
         given = [flag for flag in offer.inputs if offered.caller_name(flag) in frame.given]
-        flags = describe_inputs(offer, values_for(offered, offer, frame.inputs), given, frame.cwd)
+        values = as_owner_spells(offered, offer, values_for(offered, offer, frame.inputs))
+        flags = describe_inputs(offer, values, given, frame.cwd)
         if not secrets:
             hidden = {n for n, item in declared_inputs(frame.meta).items() if item.secret}
             hidden.update(flag for flag, body in offer.inputs.items() if body.get("secret"))
@@ -109,6 +116,7 @@ class ChosenOffers:
             )
         ]
         selection = Selection(self.offered, {name: self.value(name) for name in known})
+        selection.refuse_unlisted(frame.inputs)
         selection.refuse_strays({name: frame.inputs[name] for name in sorted(frame.given)})
 
     def enter(self, dependency: Dependency) -> bool:
@@ -135,9 +143,9 @@ class ChosenOffers:
         for flag in offer.inputs:
             if (name := self.offered.caller_name(flag)) in self.offered.choices:
                 values[flag] = self.value(name)
-        for flag, value in values.items():
-            if value is not None:
-                flags.setdefault(flag, value)
+        values = {flag: value for flag, value in values.items() if value is not None}
+        for flag, value in as_owner_spells(self.offered, offer, values).items():
+            flags.setdefault(flag, value)
         own = [f"_{offer.name}"] if definition_of(offer.script.meta, offer.name) else []
         return [offer.script.alias, *own, *variations]
 
