@@ -166,8 +166,7 @@ def _invocation(
     ):
         flags.setdefault("cache_expiration", expiry)
     request = Request(flags)
-    invocation = Invocation(
-        script or choose_dependency(frame, request.selector), request, frame.cwd, frame
-    )
+    script = script or choose_dependency(frame, request.selector, dependency)
+    invocation = Invocation(script, request, frame.cwd, frame)
     invocation.dependency = dependency
     return invocation

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from mlc.catalog.script import Script
+    from mlc.resolve.dependency import Dependency
     from mlc.resolve.request import Request
     from mlc.resolve.tags import Selector
     from mlc.resolve.values import Data
@@ -24,9 +25,12 @@ if TYPE_CHECKING:
 _ELSEWHERE = "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
 
 
-def choose_dependency(frame: Frame, selector: Selector) -> Script:
-    repo = BUILTIN if frame.script.repo.builtin else ""
-    candidates = frame.session.catalog.candidates(selector, repo)
+def choose_dependency(frame: Frame, selector: Selector, dependency: Dependency) -> Script:
+    """A built-in script depends on built-in ones, unless it was given all of the tags."""
+    own_only = frame.script.repo.builtin and not all(tag[:3] == "<<<" for tag in dependency.tags)
+    candidates = frame.session.catalog.candidates(selector, BUILTIN if own_only else "")
+    if frame.script.repo.builtin:
+        candidates = [script for script in candidates if script.repo.builtin] or candidates
     if len(candidates) == 1 or frame.dry or frame.script.sealed:
         return candidates[0]
     return _ask(frame.session, selector, candidates)
