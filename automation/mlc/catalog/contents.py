@@ -122,11 +122,14 @@ def package_folder(name: str) -> str:
 
 
 def _file_digest(path: str) -> str:
-    with open(path, "rb", buffering=0) as file:
-        status = os.fstat(file.fileno())
+    fd = os.open(path, os.O_RDONLY)  # A file object would cost more than the hashing.
+    try:
+        status = os.fstat(fd)
         if status.st_size > MAX_HASHED_BYTES:
             return f"{status.st_size}-{status.st_mtime_ns}"
-        return short_digest(file.read())
+        return short_digest(os.read(fd, status.st_size))
+    finally:
+        os.close(fd)
 
 
 class Contents:
@@ -134,6 +137,7 @@ class Contents:
 
     def __init__(self) -> None:
         self._digests: dict[str, dict[str, str]] = {}
+        self._totals: dict[str, str] = {}
         self._packages: dict[str, str] = {}
         self._texts: dict[str, dict[str, bytes]] = {}
 
@@ -148,7 +152,15 @@ class Contents:
         return self._digests[script.meta_path]
 
     def digest(self, script: Script) -> str:
-        return short_digest(repr(sorted(self.digests(script).items())))
+        if script.meta_path not in self._totals:
+            self._totals[script.meta_path] = short_digest(
+                repr(sorted(self.digests(script).items()))
+            )
+        return self._totals[script.meta_path]
+
+    def replace_digests(self, script: Script, digests: dict[str, str]) -> None:
+        self._digests[script.meta_path] = digests
+        self._totals.pop(script.meta_path, None)
 
     def package_digest(self, name: str) -> str:
         if name not in self._packages:

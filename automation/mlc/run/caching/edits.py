@@ -22,7 +22,7 @@ def files_built_from(frame: Frame) -> dict[str, str]:
     and is new or has changed during two builds running.
     """
     script, started, ended = frame.script, frame.session.record.started_at, time.time()
-    digests = frame.session.contents.digests(script)
+    digests = dict(frame.session.contents.digests(script))
     statuses = {name: os.stat(path) for name, path in files_under(script.path)}
     touched = [name for name, status in statuses.items() if status.st_ctime > started]
     now = Contents().digests(script) if touched else {}
@@ -34,7 +34,8 @@ def files_built_from(frame: Frame) -> dict[str, str]:
         else:
             edited = changed and _files_of_last_build(frame).get(name) != _EDITED
         digests[name] = _EDITED if edited else now[name]
-    return dict(digests)
+    frame.session.contents.replace_digests(script, digests)
+    return digests
 
 
 def _files_of_last_build(frame: Frame) -> dict[str, str]:

@@ -95,11 +95,11 @@ def changed_dependency(session: Session, sources: Data, patches: Data) -> str:
     for name, then in sources.get("patches", {}).items():
         if patches.get(name, then) != then:
             return f"`--adr.{name}` changed"
+    if "scripts by name" not in session.memo:
+        session.memo["scripts by name"] = {_name_of(s): s for s in session.catalog.scripts}
+    by_name, digest = session.memo["scripts by name"], session.contents.digest
     for name, then in sources.get("scripts", {}).items():
-        if "scripts by name" not in session.memo:
-            session.memo["scripts by name"] = {_name_of(s): s for s in session.catalog.scripts}
-        script = session.memo["scripts by name"].get(name)
-        if script and session.contents.digest(script) != then:
+        if (script := by_name.get(name)) and digest(script) != then:
             return f"its dependency `{script.alias}` changed"
     return ""
 
