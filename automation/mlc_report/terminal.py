@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from tabulate import tabulate
 
@@ -18,10 +19,16 @@ def plain_text(page: Page) -> str:
 
 
 def _paragraphs(blocks: Sequence[Block]) -> Iterator[str]:
+    for is_text, group in groupby(blocks, lambda block: isinstance(block, Text)):
+        if is_text:
+            yield _lines([block.text for block in group if isinstance(block, Text)])
+        else:
+            yield from _other_blocks(group)
+
+
+def _other_blocks(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
-        if isinstance(block, Text):
-            yield printable(block.text)
-        elif isinstance(block, Facts):
+        if isinstance(block, Facts):
             yield _lines([f"{name}: {value}" for name, value in block.facts.items()])
         elif isinstance(block, Table) and block.rows:
             yield _table(block)

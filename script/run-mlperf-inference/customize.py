@@ -25,6 +25,8 @@ def run(step: mlc.Step) -> dict[str, str]:
     verdict = table.read_verdict(chosen, folder)
     metrics = table.metrics(results)
     step.report({**metrics, "official": "no" if verdict else "yes"})
+    if verdict:
+        step.report({"notice": verdict})
 
     lines = table.render(chosen, results, official=not verdict)
     lines += [f"Results: {folder / scenario.lower()}" for scenario in chosen.scenarios]

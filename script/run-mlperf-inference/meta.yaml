@@ -101,6 +101,11 @@ inputs:
     type: int
     min: 1
     description: How many samples a performance run draws from, in place of the rules' number
+  repeats:
+    type: int
+    min: 1
+    max: 100
+    description: Make the performance run this many times and keep each; a submission takes the first
   target_qps: {type: float, min: 0.000001, description: LoadGen's target for Offline or for the two kinds of Server}
   offline_target_qps: {type: float, min: 0.000001, description: Samples a second expected in Offline}
   server_target_qps: {type: float, min: 0.000001, description: Queries a second that arrive in Server}

@@ -119,6 +119,7 @@ class Round(NamedTuple):
     name_fragments: Mapping[str, str]
     benchmarks: Mapping[str, Benchmark]
     test05_seeds: Mapping[str, int] = {}
+    published: str = "summary_results.json"  # at the top of MLCommons' repository of its results
 
     def find(self, model: str, mapping: Mapping[str, str] | None = None) -> Benchmark | None:
         """The benchmark that a folder of this name stands for in a submission."""

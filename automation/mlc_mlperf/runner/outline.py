@@ -93,6 +93,7 @@ def settings(plan: RunPlan) -> dict[str, str]:
         "threads": str(plan.threads or ""),
         "scenarios": ", ".join(plan.scenarios),
         "runs": ", ".join([*plan.modes, *plan.compliance, *["submission"] * plan.submission]),
+        "repeats": str(plan.repeats or ""),
         "execution mode": plan.execution_mode + _length(plan),
     }
     if PERFORMANCE in plan.modes and (plan.duration or plan.find_performance or plan.targets):

@@ -56,6 +56,7 @@ class RunPlan:
     min_duration: float = 0.0  # in seconds
     min_query_count: int = 0
     performance_sample_count: int = 0
+    repeats: int = 0  # of the performance run
 
     hw_name: str = "default"
     described: dict[str, str] = field(default_factory=dict)  # the user's part of system_meta.json

@@ -64,6 +64,7 @@ def make_plan(request: Request) -> RunPlan:
         min_duration=flags.get("min_duration", 0.0),
         min_query_count=flags.get("min_query_count", 0),
         performance_sample_count=flags.get("performance_sample_count", 0),
+        repeats=flags.get("repeats", 0),
         hw_name=flags.get("hw_name") or _usual_hw_name(choice),
         described=_described(flags),
         results_dir=flags.get("results_dir", ""),
@@ -201,7 +202,7 @@ def _with_limits(plan: RunPlan, request: Request) -> RunPlan:
     dataset, trial = plan.benchmark.dataset, plan.benchmark.trial
     subset = dataset.short_samples if dataset and plan.short else 0
     if PERFORMANCE not in plan.modes:
-        timed = ("min_duration", "min_query_count", "performance_sample_count")
+        timed = ("min_duration", "min_query_count", "performance_sample_count", "repeats")
         request.refuse(timed, "shapes a performance run", "remove `_accuracy-only`")
     if plan.execution_mode != "test":
         request.refuse(("test_query_count",), "is for test mode", "write `--execution_mode=test`")

@@ -110,7 +110,9 @@ class _Run:
         same = earlier.get("subject") == self.subject and earlier.get("key") == key
         # A server may have changed since. Only a submission that was cut short is resumed.
         trusted = self.phases.is_resumable(phase) or not self.plan.is_remote
-        if same and trusted and not self.plan.rerun and not (self.strict and earlier.get("faults")):
+        too_few = phase == PERFORMANCE and earlier.get("repeats", 1) < self.plan.repeats
+        redo = self.plan.rerun or too_few or (self.strict and earlier.get("faults"))
+        if same and trusted and not redo:
             self.reused.append(phase)
             return earlier
         if not self.started:
@@ -178,7 +180,18 @@ class _Run:
             self.targets.store(target)
         records.write_measurements(bench, self.metadata, attempt / "run_1")
         cut = self.strict and self.plan.abridged
-        return {"target": target, "limited": cut}
+        return {"target": target, "limited": cut, **self._repeat(target, attempt)}
+
+    def _repeat(self, target: float, attempt: Path) -> Record:
+        """Further runs at the first one's target. Each is kept, VALID or not."""
+        settings = conf.performance_settings(self.plan, self.bench.scenario, target)
+        for number in range(2, self.plan.repeats + 1):
+            folder = attempt / f"run_{number}"
+            run = self.bench.measure(PERFORMANCE, settings, folder)
+            records.write_measurements(self.bench, self.metadata, folder)
+            if run.errors or (self.strict and not run.valid):
+                self.bench.reporter.warn(f"repeat {number} is INVALID: {run.why_invalid()}")
+        return {"repeats": self.plan.repeats} if self.plan.repeats > 1 else {}
 
     def _warn_if_long(self, target: float) -> None:
         """On a slow system, Offline's least number of samples takes far longer than its time."""

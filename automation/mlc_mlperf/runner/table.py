@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlc_mlperf import stored
+from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.runner import accuracy, provenance, targets
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import read_record
@@ -24,6 +27,7 @@ class Result:
     scores: dict[str, float]
     compliance: dict[str, bool]
     target: float
+    repeats: Sequence[Performance] = ()  # all of them, where the plan asked for several
     notes: list[str] = field(default_factory=list)  # what the system found while it was measured
 
     @classmethod
@@ -31,12 +35,14 @@ class Result:
         """Only what the plan asked for, whatever else the folder holds."""
         timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
         phases = [*plan.modes, *plan.compliance]
+        repeats = range(plan.repeats if timed and plan.repeats > 1 else 0)
         return cls(
             scenario,
             Performance.read(folder / RUN) if timed else None,
             accuracy.shown_scores(plan, folder / ACCURACY) if scored else {},
             {test: not read_record(folder, test)["faults"] for test in plan.compliance},
             read_record(folder, PERFORMANCE).get("target", 0.0),
+            [Performance.read(folder / PERFORMANCE / f"run_{number + 1}") for number in repeats],
             list(
                 dict.fromkeys(
                     note for phase in phases for note in read_record(folder, phase).get("notes", ())
@@ -134,6 +140,13 @@ def _remarks(plan: RunPlan, result: Result, official: bool) -> list[str]:
     if ACCURACY in plan.modes and not result.scores and plan.rules.accuracy_min:
         wanted = ", ".join(plan.rules.accuracy_min)
         lines.append(f"{result.scenario}'s accuracy.txt has no line with {wanted} for the checker.")
+    if scores := [run.score for run in result.repeats]:
+        unit = "ms" if result.scenario in STREAMS else "samples/s"
+        lines.append(
+            f"{result.scenario}'s row is the first of {len(scores)} runs. Their median is "
+            f"{_figure(statistics.median(scores))} {unit}, and they range from "
+            f"{_figure(min(scores))} to {_figure(max(scores))}."
+        )
     if plan.find_performance:
         found = targets.describe(result.scenario, result.target)
         lines.append(f"{result.scenario}'s target for later runs is {found}.")

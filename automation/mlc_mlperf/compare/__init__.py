@@ -1,0 +1,1 @@
+"""Comparing results with each other, and with those that MLCommons has published."""

@@ -1,0 +1,94 @@
+"""A measurement in a table's cells, and in a row of the CSV and JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from mlc_mlperf.compare.measurement import Figure, Measurement, Metric, Score
+from mlc_report.page import Table, Text
+from mlc_report.text import figure
+
+Cells = Mapping[str, str | Text]
+Record = dict[str, object]
+
+
+def table_of(
+    rows: Sequence[Cells], numeric: Sequence[str] = (), marked: Sequence[int] = ()
+) -> Table:
+    """A column that no row has anything in is left out."""
+    filled = {name for row in rows for name, cell in row.items() if cell}
+    headers = [name for name in dict.fromkeys(n for row in rows for n in row) if name in filled]
+    cells = [[row.get(name, "") for name in headers] for row in rows]
+    return Table(headers, cells, {headers.index(n) for n in numeric if n in filled}, marked)
+
+
+def range_text(measured: Figure) -> str:
+    if not measured.span:
+        return ""
+    return (
+        f"{figure(measured.span[0])} to {figure(measured.span[1])} in {len(measured.values)} runs"
+    )
+
+
+def validity_cell(measurement: Measurement) -> Text | str:
+    text = measurement.validity
+    if measurement.inferred_from:
+        text += f", inferred from {measurement.inferred_from}"
+    return text and Text(text, "" if measurement.validity == "VALID" else "bad")
+
+
+def scores_text(measurement: Measurement) -> str:
+    return ", ".join(f"{score.name} {_digits(score.value)}" for score in measurement.scores)
+
+
+def target_cell(measurement: Measurement) -> Text | str:
+    if measurement.meets_target:
+        return Text("met", "good")
+    if measurement.meets_target is False:
+        missed = [score.name for score in measurement.scores if score.meets_target is False]
+        return Text(f"missed: {', '.join(missed)}", "bad")
+    if not targets_text(measurement):
+        return ""
+    return Text("not for a trial" if measurement.is_trial else "too few samples", "soft")
+
+
+def targets_text(measurement: Measurement) -> str:
+    judged = [score for score in measurement.scores if score.meets_target is not None]
+    return ", ".join(f"{score.name} {_bounds(score)}" for score in judged)
+
+
+def _bounds(score: Score) -> str:
+    if score.least is not None and score.most is not None:
+        return f"from {_digits(score.least)} to {_digits(score.most)}"
+    return (
+        f"at most {_digits(score.most)}" if score.most else f"at least {_digits(score.least or 0)}"
+    )
+
+
+def _digits(value: float) -> str:
+    return f"{value:.0f}" if value >= 1e5 else f"{value:.6g}"
+
+
+def record_of(measurement: Measurement, label: str, metric: Metric | None) -> Record:
+    measured = measurement.figure(metric) if metric else None
+    record: Record = {
+        "benchmark": measurement.benchmark,
+        "scenario": measurement.scenario,
+        "label": label,
+        "value": measured and measured.median,
+        "unit": metric and metric.unit,
+        "validity": measurement.validity,
+        "repeats": len(measurement.runs),
+        "lowest": measured and min(measured.values),
+        "highest": measured and max(measured.values),
+        "meets_accuracy_target": measurement.meets_target,
+        "unofficial": measurement.unofficial,
+        "measured_at": measurement.measured_at,
+        "path": str(measurement.path),
+    }
+    for score in measurement.scores:
+        bounds = {"": score.value, ".least": score.least, ".most": score.most}
+        record |= {f"accuracy.{score.name}{k}": v for k, v in bounds.items() if v is not None}
+    for name, value in measurement.percentiles.items():
+        record[f"{name.lower().replace(' ', '_')}_ms"] = value
+    return record

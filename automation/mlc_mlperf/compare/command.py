@@ -1,0 +1,229 @@
+"""`compare,mlperf`: its flags in, and a listing, a comparison or a ranking out."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from mlc_mlperf import rounds
+from mlc_mlperf.compare.comparison_report import comparison_report
+from mlc_mlperf.compare.finding import MOST_LEVELS
+from mlc_mlperf.compare.listing_report import listing_report
+from mlc_mlperf.compare.measurement import Measurement, notices_of
+from mlc_mlperf.compare.pairing import Comparison, compare
+from mlc_mlperf.compare.published import read_published, summary_address
+from mlc_mlperf.compare.ranking import Filters, place, rank
+from mlc_mlperf.compare.ranking_report import overview_report, ranking_report
+from mlc_mlperf.compare.reading import Readings, benchmark_named, read_measurements
+from mlc_mlperf.compare.report import Report
+from mlc_mlperf.errors import MlperfError, RequestError
+from mlc_mlperf.submission.files import first_few
+from mlc_report.page import Page, Text
+from mlc_report.terminal import plain_text
+from mlc_report.text import printable
+
+TOP = 20
+_ROUND = re.compile(r"_?[vr]?\d+\.\d+(-dev)?", re.IGNORECASE)
+_RANKING_FLAGS = (
+    *("accelerator", "accelerators", "division", "category", "per_accelerator", "top", "mirror"),
+)
+
+
+class Step(Protocol):
+    """The part of a script's step that this uses."""
+
+    def note(self, text: str) -> None: ...
+    def warn(self, text: str) -> None: ...
+    def print(self, text: str) -> None: ...
+    def report(self, metrics: Mapping[str, float | int | str]) -> None: ...
+    def download(self, urls: str) -> Path: ...
+
+
+class Command:
+    def __init__(self, inputs: Mapping[str, Any], user_dir: Path, home_results: Path) -> None:
+        self.inputs, self.home_results = inputs, home_results
+        self.model = benchmark_named(inputs["model"] or "")
+        self.baseline = [Path(inputs["baseline"])] if inputs["baseline"] else []
+        self.results = [_located(text, user_dir) for text in inputs["results"] or () if text]
+        self.html = Path(inputs["html"]) if inputs["html"] else None
+        self.address, self.summary_file = "", None
+        if published := inputs["published"]:
+            self.summary_file = _located(published, user_dir)
+            if _ROUND.fullmatch(published.strip()) and not self.summary_file.is_file():
+                self.address = _address(published, inputs["mirror"] or "")
+        self._check_flags()
+
+    def run(self, step: Step) -> None:
+        failure = None
+        if self.summary_file:
+            report = self._ranking(step, self.summary_file)
+        elif self.baseline:
+            report, failure = self._comparison(step)
+        else:
+            report = self._listing(step)
+        step.print(plain_text(report.shorter_page or report.page))
+        notice = {"notice": "; ".join(report.page.notices)} if report.page.notices else {}
+        step.report({**report.metrics, **notice})
+        if self.html:
+            step.note(f"wrote {', '.join(map(str, _write(report, self.html)))}")
+        if failure:
+            raise failure
+
+    def _check_flags(self) -> None:
+        given = {name for name, value in self.inputs.items() if value is not None}
+        needs = dict.fromkeys(_RANKING_FLAGS, "published")
+        needs |= {"fail_below": "baseline", "baseline": "results"}
+        for name, other in needs.items():
+            if name in given and not self.inputs[other]:
+                raise RequestError(
+                    f"`--{name}` needs `--{other}`", hint=f"add it, or remove `--{name}`"
+                )
+        if self.baseline and self.summary_file:
+            raise RequestError(
+                "`--baseline` and `--published` are two comparisons", hint="run one at a time"
+            )
+        if self.summary_file and not (self.address or self.summary_file.is_file()):
+            raise RequestError(
+                f"`--published={self.inputs['published']}` is neither a round nor a file",
+                hint=f"give one of {', '.join(rounds.round_names())}, or a summary_results.json",
+            )
+        if self.html and (
+            self.html.is_symlink() or (self.html.exists() and not self.html.is_file())
+        ):
+            raise RequestError(
+                f"`{self.html}` is not a plain file", hint="give `--html` a file's name"
+            )
+        if self.html and self.html in (self.summary_file, *self.baseline, *self.results):
+            raise RequestError(f"`{self.html}` is read", hint="give `--html` another name")
+
+    def _read(self, step: Step, paths: Sequence[Path], may_be_empty: bool = False) -> Readings:
+        """What `--model` and `--scenario` choose of the runs there."""
+        found = Readings()
+        for path in paths:
+            readings = read_measurements([path], self.model)
+            if not (readings.measurements or may_be_empty):
+                raise MlperfError(
+                    f"found no result in `{path}`",
+                    details=map(printable, first_few(readings.unreadable)),
+                    hint="give a results folder, a submission, or LoadGen's log of a performance "
+                    f"run; at most {MOST_LEVELS} levels of folders are searched",
+                )
+            for line in first_few(readings.unreadable + readings.warnings):
+                step.warn(printable(line))
+            found.measurements += filter(self._is_chosen, readings.measurements)
+            found.unreadable += readings.unreadable
+        distinct = {(each.path, repr(each.runs)): each for each in found.measurements}
+        return replace(found, measurements=list(distinct.values()))
+
+    def _is_chosen(self, measurement: Measurement) -> bool:
+        is_of_model = self.model.lower() in ("", measurement.benchmark.lower())
+        return is_of_model and self.inputs["scenario"] in (None, measurement.scenario)
+
+    def _listing(self, step: Step) -> Report:
+        home = [self.home_results] if self.home_results.is_dir() else []
+        found = self._read(step, self.results or home, may_be_empty=not self.results)
+        if found.measurements:
+            return listing_report(found.measurements)
+        where = ", ".join(map(str, self.results or [self.home_results]))
+        what = " ".join(filter(None, (self.model, self.inputs["scenario"], "result")))
+        advice = "`mlcr run-mlperf,inference` measures one, and `--results` names another folder."
+        return Report(
+            Page("Measured results", [Text(f"There is no {what} in {where}. {advice}")]),
+            [],
+            {"results": 0},
+        )
+
+    def _comparison(self, step: Step) -> tuple[Report, MlperfError | None]:
+        baselines, results = (self._read(step, paths) for paths in (self.baseline, self.results))
+        comparison = compare(baselines.measurements, results.measurements)
+        report = comparison_report(comparison)
+        paired = {pair.baseline.title for pair in comparison.pairs}
+        least = self.inputs["fail_below"]
+        if least is None:
+            if not comparison.pairs:
+                step.warn("nothing could be paired by benchmark and scenario")
+            return report, None
+        if missing := {each.title for each in comparison.unpaired_baselines} - paired:
+            step.warn(printable(f"no result to check for {'; '.join(first_few(sorted(missing)))}"))
+        failure = _failure(comparison, least, results.unreadable)
+        verdict = Text(f"Passed: no ratio is below {least:g}.", "good")
+        if failure:
+            verdict = Text(f"Failed: {'; '.join([str(failure), *failure.details])}.", "bad")
+        elif report.shorter_page:
+            report.shorter_page = replace(
+                report.shorter_page, blocks=[*report.shorter_page.blocks, verdict]
+            )
+        report.page = replace(report.page, blocks=[verdict, *report.page.blocks])
+        return report, failure
+
+    def _ranking(self, step: Step, summary_file: Path) -> Report:
+        results = self._read(step, self.results).measurements
+        if self.results and not results:
+            step.warn("none of `--results` is of that benchmark and scenario")
+        path = step.download(self.address) if self.address else summary_file
+        entries, skipped = read_published(path)
+        for line in first_few(skipped):
+            step.warn(printable(line))
+        flags = {each.name: self.inputs[each.name] for each in fields(Filters)}
+        entries = Filters(**{**flags, "model": self.model or None}).apply(entries)
+        measured = {(each.benchmark, each.scenario) for each in results}
+        alike = [entry for entry in entries if (entry.benchmark, entry.scenario) in measured]
+        entries = alike if alike and not self.model else entries
+        rankings = rank(entries, bool(self.inputs["per_accelerator"]))
+        if not rankings:
+            raise RequestError(
+                "none of these results is a throughput on a stated number of accelerators",
+                hint="remove `--per_accelerator`",
+            )
+        date = time.strftime("%Y-%m-%d", time.gmtime(path.stat().st_mtime))
+        source = f"Retrieved from {self.address} on {date}."
+        if not self.address:
+            source = f"Read from the file {path.name}, dated {date}."
+        notices = [*notices_of(results), *first_few(place(rankings, results))]
+        if not (self.model or alike):
+            return overview_report(rankings, source, notices)
+        return ranking_report(rankings, source, notices, self.inputs["top"] or TOP)
+
+
+def _located(text: str, user_dir: Path) -> Path:
+    return Path(os.path.abspath(user_dir / os.path.expanduser(text)))
+
+
+def _address(round_name: str, mirror: str) -> str:
+    from mlc_mlperf.benchmarks.sources import mirrored  # slow to load
+
+    return mirrored(summary_address(rounds.load_round(round_name)), mirror)
+
+
+def _failure(comparison: Comparison, least: float, unreadable: list[str]) -> MlperfError | None:
+    if not comparison.pairs:
+        return MlperfError(
+            "nothing could be paired",
+            hint="the baseline and the results need a benchmark and a scenario in common",
+        )
+    faults = [
+        f"{pair.result.name} ({pair.result.title}): {fault}"
+        for pair in comparison.pairs
+        for fault in pair.regressions(least)
+    ]
+    if not faults + unreadable:
+        return None
+    return MlperfError(
+        "the results are worse than the baseline" if faults else "a result cannot be read",
+        details=map(printable, first_few(faults + unreadable)),
+        hint="see what differs above, or measure again with `--repeats` to rule out noise",
+    )
+
+
+def _write(report: Report, html: Path) -> list[Path]:
+    try:
+        return report.write(html)
+    except OSError as error:
+        raise MlperfError(
+            f"cannot write `{html}`: {error.strerror}", hint="give `--html` another place"
+        ) from None

@@ -1,0 +1,202 @@
+"""One scenario of one model on one system, and the figures that it can be compared by."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlc_mlperf.compare.log_values import LATENCIES, PERCENTILES, Values, positive
+from mlc_mlperf.rounds import SCENARIOS, Benchmark, Round
+from mlc_report.text import SEPARATOR, distinct_labels
+
+NS_PER_MS = 1e6
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str  # in LoadGen's detailed log
+    unit: str
+
+    @property
+    def is_latency(self) -> bool:
+        return "latency" in self.key
+
+    @property
+    def caption(self) -> str:
+        return f"{self.unit}, {'lower' if self.is_latency else 'higher'} is better"
+
+
+_SERVER = [
+    Metric("result_completed_tokens_per_second", "Tokens/s"),
+    Metric("result_completed_samples_per_sec", "Queries/s"),
+]
+_MEAN = Metric("result_mean_latency_ns", "Mean latency (ms)")
+# Best first. The early-stopping estimate is a stream's official figure, but a short run has none.
+METRICS = {
+    "Offline": [
+        Metric("result_tokens_per_second", "Tokens/s"),
+        Metric("result_samples_per_second", "Samples/s"),
+    ],
+    "Server": _SERVER,
+    "Interactive": _SERVER,
+    "SingleStream": [
+        Metric("early_stopping_latency_ss", "Latency (ms)"),
+        Metric("result_90.00_percentile_latency_ns", "p90 latency (ms)"),
+        _MEAN,
+    ],
+    "MultiStream": [
+        Metric("early_stopping_latency_ms", "Latency (ms)"),
+        Metric("result_99.00_percentile_latency_ns", "p99 latency (ms)"),
+        _MEAN,
+    ],
+}
+
+
+def official_metric(round: Round, rules: Benchmark, scenario: str) -> Metric:
+    logged = "Server" if scenario == "Interactive" else scenario
+    key = {**round.score_keys, **rules.score_keys}[logged]
+    known = next((metric for metric in METRICS[scenario] if metric.key == key), None)
+    return known or Metric(key, "Tokens/s (inferred)")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A metric's value in each repeat."""
+
+    values: Sequence[float]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.values)
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        return (min(self.values), max(self.values)) if len(self.values) > 1 else None
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    value: float
+    least: float | None = None
+    most: float | None = None
+
+    @property
+    def meets_target(self) -> bool | None:
+        if self.least is None and self.most is None:
+            return None
+        return self.value >= (self.least or 0) and (self.most is None or self.value <= self.most)
+
+
+@dataclass(eq=False)
+class Measurement:
+    path: Path
+    scenario: str
+    runs: list[Values]  # none if only accuracy was measured
+    round: Round
+    benchmark: str = ""  # empty where nothing names it
+    rules: Benchmark | None = None
+    is_identified: bool = False  # false if `benchmark` is empty, or only a folder's name
+    system: str = ""  # its folder's name
+    name: str = ""  # the system in a few words
+    model: str = ""  # empty for the benchmark's own
+    unofficial: str = ""  # the line that says why it is not an MLPerf result
+    is_trial: bool = False
+    scores: list[Score] = field(default_factory=list)
+    is_partly_scored: bool = False
+    measured_at: str = ""
+    description: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, dict[str, str]] = field(default_factory=dict)  # by where they were read
+
+    @property
+    def order(self) -> tuple[str, int]:
+        return self.benchmark, SCENARIOS.index(self.scenario)
+
+    @property
+    def title(self) -> str:
+        return f"{self.benchmark or 'Unnamed benchmark'}, {self.scenario}"
+
+    @property
+    def valid_runs(self) -> list[Values]:
+        return [run for run in self.runs if run["result_validity"] == "VALID"]
+
+    @property
+    def validity(self) -> str:
+        valid = len(self.valid_runs)
+        if 0 < valid < len(self.runs):
+            return f"{valid} of {len(self.runs)} VALID"
+        return "VALID" if valid else "INVALID" if self.runs else ""
+
+    @property
+    def inferred_from(self) -> str:
+        logged = str(self.runs[0]["effective_scenario"]) if self.runs else ""
+        return logged if logged not in (self.scenario, "Server") else ""
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that it has a figure for, with the round's own first."""
+        official = [official_metric(self.round, self.rules, self.scenario)] if self.rules else []
+        return [metric for metric in (*official, *METRICS[self.scenario]) if self.values(metric)]
+
+    def values(self, metric: Metric) -> list[float]:
+        """An INVALID repeat counts only if all are."""
+        scale = NS_PER_MS if metric.is_latency else 1
+        return [value / scale for value in self._logged(metric.key)]
+
+    def figure(self, metric: Metric) -> Figure:
+        return Figure(self.values(metric))
+
+    @property
+    def percentiles(self) -> dict[str, float]:
+        """In milliseconds, under names such as `First token p99`."""
+        return {
+            f"{kind} p{percent}": statistics.median(values) / NS_PER_MS
+            for kind, (key, _) in LATENCIES.items()
+            for percent in PERCENTILES
+            if (values := self._logged(key.format(percent)))
+        }
+
+    @property
+    def meets_target(self) -> bool | None:
+        """None without scores, or where the target is for another model or more samples."""
+        judged = [score.meets_target for score in self.scores if score.meets_target is not None]
+        return all(judged) if judged and not (self.is_trial or self.is_partly_scored) else None
+
+    @property
+    def all_settings(self) -> dict[str, str]:
+        return {name: text for group in self.settings.values() for name, text in group.items()}
+
+    def _logged(self, key: str) -> list[float]:
+        return [value for run in self.valid_runs or self.runs if (value := positive(run, key))]
+
+
+def labels_of(measurements: Sequence[Measurement]) -> list[str]:
+    """Each one's system and model, with what tells it from others of its benchmark and scenario."""
+    groups: dict[tuple[str, int], list[Measurement]] = {}
+    for each in measurements:
+        groups.setdefault(each.order, []).append(each)
+    labels: dict[Measurement, str] = {}
+    for group in groups.values():
+        labels.update(zip(group, labels_within(group), strict=True))
+    return [labels[each] for each in measurements]
+
+
+def labels_within(group: Sequence[Measurement]) -> list[str]:
+    names = [SEPARATOR.join(filter(None, (each.name, each.model))) for each in group]
+    return distinct_labels(names, [{**_tuning(each), **_folders(each)} for each in group])
+
+
+def _tuning(measurement: Measurement) -> dict[str, str]:
+    tuning = measurement.settings.get("tuning", {})
+    named = {name: f"{name} {text}" for name, text in tuning.items() if len(text) <= 24}
+    return {"precision": measurement.all_settings.get("weight_data_types", ""), **named}
+
+
+def _folders(measurement: Measurement) -> dict[str, str]:
+    return {f"folder {n}": part for n, part in enumerate(reversed(measurement.path.parts))}
+
+
+def notices_of(measurements: Iterable[Measurement]) -> list[str]:
+    return list(dict.fromkeys(each.unofficial for each in measurements if each.unofficial))

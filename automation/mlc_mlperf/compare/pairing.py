@@ -1,0 +1,137 @@
+"""Pairing results with a baseline by benchmark and scenario, and judging each pair."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from mlc_mlperf.compare.log_values import SAMPLE_COUNT, positive
+from mlc_mlperf.compare.measurement import Measurement, Metric
+
+NOT_RECORDED = "-"
+
+
+@dataclass(frozen=True)
+class Pair:
+    baseline: Measurement
+    result: Measurement
+    metric: Metric  # the best that both have
+
+    @cached_property
+    def ratio(self) -> float:
+        """Above 1, the result is better."""
+        before, after = (each.figure(self.metric).median for each in (self.baseline, self.result))
+        return before / after if self.metric.is_latency else after / before
+
+    @property
+    def exceeds_spread(self) -> bool | None:
+        """Whether the medians differ by more than either side's range, and no repeats overlap.
+
+        None if neither side was repeated.
+        """
+        before, after = (each.figure(self.metric) for each in (self.baseline, self.result))
+        spans = [span for span in (before.span, after.span) if span]
+        if not spans:
+            return None
+        apart = min(after.values) > max(before.values) or min(before.values) > max(after.values)
+        return apart and abs(after.median - before.median) > max(high - low for low, high in spans)
+
+    @property
+    def mixes_trial(self) -> bool:
+        return self.baseline.is_trial != self.result.is_trial
+
+    @property
+    def differences(self) -> dict[str, tuple[str, str]]:
+        """The settings that differ, among the kinds that both runs recorded."""
+        found = {}
+        for kind, before in self.baseline.settings.items():
+            after = self.result.settings.get(kind, {})
+            for name in {**before, **after} if before and after else ():
+                if before.get(name) != after.get(name):
+                    found[name] = (before.get(name, NOT_RECORDED), after.get(name, NOT_RECORDED))
+        if "precision" in found and found["precision"] == found.get("weight_data_types"):
+            del found["weight_data_types"]
+        return found
+
+    def regressions(self, least_ratio: float) -> list[str]:
+        before, after = self.baseline, self.result
+        found = []
+        if self.ratio < least_ratio:
+            noise = ", though within the spread" if self.exceeds_spread is False else ""
+            found.append(f"its ratio of {self.ratio:.5g} is below {least_ratio:g}{noise}")
+        if before.valid_runs and not after.valid_runs:
+            found.append("it is INVALID, and the baseline is VALID")
+        if before.meets_target and after.meets_target is False:
+            found.append("it misses the accuracy target, which the baseline meets")
+        if self.mixes_trial:
+            found.append("only one of the two is a trial, so their ratio shows nothing")
+        return found
+
+
+@dataclass(frozen=True)
+class Comparison:
+    pairs: list[Pair]
+    unpaired_results: list[Measurement]
+    unpaired_baselines: list[Measurement]
+
+
+def compare(baselines: Sequence[Measurement], results: Sequence[Measurement]) -> Comparison:
+    """A baseline that lies inside the results' folder is not also one of the results."""
+    baseline_logs = {(each.path, repr(each.runs)) for each in baselines}
+    results = [r for r in results if (r.path, repr(r.runs)) not in baseline_logs] or results
+    found = {result: _pair(result, _candidates(result, baselines, results)) for result in results}
+    pairs = sorted(filter(None, found.values()), key=lambda pair: pair.result.order)
+    used = {pair.baseline for pair in pairs}
+    return Comparison(
+        pairs,
+        [result for result in results if not found[result]],
+        [baseline for baseline in baselines if baseline not in used],
+    )
+
+
+def _candidates(
+    result: Measurement, baselines: Sequence[Measurement], results: Sequence[Measurement]
+) -> list[Measurement]:
+    """Runs of no known benchmark pair too, if they have no other choice or as many samples."""
+    before, after = (
+        [m for m in side if m.scenario == result.scenario] for side in (baselines, results)
+    )
+    if same := [each for each in before if each.benchmark == result.benchmark]:
+        return same
+    is_only_choice = all(len({each.benchmark for each in side}) == 1 for side in (before, after))
+    doubtful = [each for each in before if not (each.is_identified and result.is_identified)]
+    fitting = [
+        each
+        for each in doubtful
+        if (is_only_choice and not (each.benchmark and result.benchmark))
+        or 0 < _sample_count(each) == _sample_count(result)
+    ]
+    return fitting if len({each.benchmark for each in fitting}) == 1 else []
+
+
+def _sample_count(measurement: Measurement) -> float:
+    return positive(measurement.runs[0], SAMPLE_COUNT) if measurement.runs else 0
+
+
+def _pair(result: Measurement, candidates: Sequence[Measurement]) -> Pair | None:
+    pairs = []
+    for baseline in candidates:
+        preferred = [*baseline.metrics, *result.metrics]
+        if not baseline.rules:
+            preferred = [*result.metrics, *baseline.metrics]
+        if metric := next((m for m in preferred if baseline.values(m) and result.values(m)), None):
+            pairs.append(Pair(baseline, result, metric))
+    return max(pairs, key=_likeness, default=None)
+
+
+def _likeness(pair: Pair) -> tuple[bool, bool, bool, int, str]:
+    """Of several baselines, the one most like the result counts, and then the latest."""
+    before, after = pair.baseline, pair.result
+    return (
+        not pair.mixes_trial,
+        before.system == after.system,
+        before.model == after.model,
+        -len(pair.differences),
+        before.measured_at,
+    )

@@ -1,0 +1,181 @@
+"""Ranking published results, and placing a user's among them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+
+from mlc_mlperf import rounds
+from mlc_mlperf.compare.log_values import positive
+from mlc_mlperf.compare.measurement import Measurement, labels_of, official_metric
+from mlc_mlperf.compare.published import Entry, count_of
+from mlc_mlperf.errors import RequestError
+from mlc_mlperf.submission.results import SECONDS
+
+MOST_CHOICES = 30
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Each is named as its flag is. One that is None lets everything through."""
+
+    model: str | None = None
+    scenario: str | None = None
+    division: str | None = None
+    category: str | None = None
+    accelerator: str | None = None
+    accelerators: int | None = None
+
+    def apply(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Refuses the first filter that leaves nothing, and lists what it could be."""
+        kept = list(entries)
+        for name in (each.name for each in fields(self)):
+            if (wanted := getattr(self, name)) is None:
+                continue
+            values = [getattr(entry, "benchmark" if name == "model" else name) for entry in kept]
+            kept = [e for e, v in zip(kept, values, strict=True) if _matches(name, wanted, v)]
+            if not kept:
+                choices = [str(value) for value in sorted(set(values)) if value != ""]
+                raise RequestError(
+                    f"no published result is left by `--{name}={wanted}`",
+                    hint=f"those that are left have {', '.join(choices[:MOST_CHOICES]) or 'none'}",
+                )
+        return kept
+
+
+def _matches(name: str, wanted: object, value: object) -> bool:
+    if name in ("accelerator", "category"):
+        return all(word in str(value).lower() for word in str(wanted).lower().split())
+    return str(wanted).lower() == str(value).lower()
+
+
+@dataclass
+class Ranking:
+    """The results of one benchmark, scenario and unit."""
+
+    published: list[Entry]
+    per_accelerator: bool = False
+    own: list[Entry] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def first(self) -> Entry:
+        return self.published[0]
+
+    def figure(self, entry: Entry) -> float:
+        return (entry.per_accelerator or 0) if self.per_accelerator else entry.value
+
+    def rows(self) -> list[tuple[int, Entry]]:
+        """Best first. A rank is 1 more than the published results that are better.
+
+        So equal results share a rank, and a user's result moves no published one.
+        """
+        sign = 1 if self.first.is_latency else -1
+        rows, passed, rank, last = [], 0, 1, None
+        for entry in sorted(self.published + self.own, key=lambda e: sign * self.figure(e)):
+            if self.figure(entry) != last:
+                rank, last = passed + 1, self.figure(entry)
+            rows.append((rank, entry))
+            passed += entry.verified
+        return rows
+
+
+def rank(entries: Sequence[Entry], per_accelerator: bool = False) -> list[Ranking]:
+    groups: dict[tuple[str, int, str], Ranking] = {}
+    for entry in entries:
+        if entry.per_accelerator or not per_accelerator:
+            key = (entry.benchmark, rounds.SCENARIOS.index(entry.scenario), entry.unit)
+            groups.setdefault(key, Ranking([], per_accelerator)).published.append(entry)
+    return [groups[key] for key in sorted(groups)]
+
+
+def place(rankings: Sequence[Ranking], results: Sequence[Measurement]) -> list[str]:
+    """Add each result to its ranking. Returns a line for each that cannot be ranked."""
+    lines = []
+    for result, label in zip(results, labels_of(results), strict=True):
+        wanted = (result.benchmark, result.scenario)
+        fitting = [
+            each for each in rankings if (each.first.benchmark, each.first.scenario) == wanted
+        ]
+        ranking = max(fitting, key=lambda each: len(each.published), default=None)
+        if reason := _why_not_ranked(result) or _add(ranking, result, label):
+            lines.append(f"{label} ({result.title}) is not ranked: {reason}.")
+    return lines
+
+
+def _why_not_ranked(result: Measurement) -> str:
+    if result.unofficial:
+        return "a trial or unofficial run is never ranked against published results"
+    if not result.benchmark:
+        return "nothing names its benchmark, so give `--model`"
+    if not result.rules:
+        return "its benchmark is in no round that mlcrun knows"
+    if not result.valid_runs:
+        return "it has no VALID performance run"
+    loaded = positive(result.valid_runs[0], "effective_performance_sample_count")
+    if 0 < loaded < result.rules.performance_samples:
+        least = result.rules.performance_samples
+        return f"it drew on {loaded:.0f} samples, as a trial does, and the rules ask for {least}"
+    return ""
+
+
+def _add(ranking: Ranking | None, result: Measurement, label: str) -> str:
+    """Returns why it cannot be added, if so."""
+    if ranking is None or result.rules is None:
+        return "no published result of its benchmark and scenario is listed"
+    round, rules = result.round, result.rules
+    theirs = next((each for each in rounds.all_rounds() if each.name == ranking.first.round), None)
+    if theirs and theirs.has(rules.name):
+        round, rules = theirs, theirs.benchmark(rules.name)
+    metric = official_metric(round, rules, result.scenario)
+    if not (values := result.values(metric)):
+        return f"its log has no `{metric.key}`, the figure that is published"
+    # By the rules, a result is one run: the first, which a submission would take.
+    value = values[0] / 1000 if ranking.first.unit == SECONDS else values[0]
+    entry = replace(_entry(result, label), value=value, unit=ranking.first.unit)
+    if ranking.per_accelerator and not entry.per_accelerator:
+        return "its description counts no accelerator"
+    ranking.own.append(entry)
+    ranking.remarks += [f"{label} {caveat}." for caveat in _caveats(result, rules, round.name)]
+    return ""
+
+
+def _entry(result: Measurement, label: str) -> Entry:
+    described = result.description
+    nodes = count_of(described.get("number_of_nodes")) or 1
+    accelerator = described.get("accelerator_model_name", "")
+    return Entry(
+        benchmark=result.benchmark,
+        scenario=result.scenario,
+        value=0,
+        unit="",
+        submitter=described.get("submitter", "Your result"),
+        system=label,
+        accelerator="" if accelerator == "N/A" else accelerator,
+        accelerators=nodes * count_of(described.get("accelerators_per_node")),
+        processor=described.get("host_processor_model_name", ""),
+        processors=nodes * count_of(described.get("host_processors_per_node")),
+        division=described.get("division", ""),
+        category=described.get("system_type", ""),
+        availability=described.get("status", ""),
+        model=result.model,
+        precision=result.all_settings.get("weight_data_types", ""),
+        accuracy="  ".join(f"{score.name}: {score.value:g}" for score in result.scores),
+        software=described.get("framework", ""),
+        round=result.all_settings.get("round", ""),
+        verified=False,
+    )
+
+
+def _caveats(result: Measurement, rules: rounds.Benchmark, round_name: str) -> list[str]:
+    duration = result.valid_runs[0].get("effective_min_duration_ms")
+    own_round = result.all_settings.get("round", round_name)
+    is_short = isinstance(duration, int | float) and duration < rules.min_duration_ms
+    caveats = {
+        "was shorter than the rules allow, so its place is only an estimate": is_short,
+        "misses the accuracy target of the closed division": result.meets_target is False,
+        "has no accuracy run on the whole data set": result.meets_target is None,
+        f"was measured under round {own_round}, not {round_name}": own_round != round_name,
+        "is ranked by the first of its VALID repeats": len(result.runs) > 1,
+    }
+    return [text for text, applies in caveats.items() if applies]

@@ -1,0 +1,186 @@
+"""Published results, best first, with what MLCommons' messaging rules ask to be said."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+from mlc_mlperf import messaging
+from mlc_mlperf.compare import cells
+from mlc_mlperf.compare.published import Entry
+from mlc_mlperf.compare.ranking import Ranking
+from mlc_mlperf.compare.reading import benchmark_named
+from mlc_mlperf.compare.report import MOST_BARS, Report
+from mlc_mlperf.submission.reports.text import plural
+from mlc_report.charts import Bar, BarChart
+from mlc_report.page import Block, Page, Section, Text
+from mlc_report.text import SEPARATOR, distinct_labels, figure
+
+UNVERIFIED = "unverified"
+DERIVED = "Per accelerator (derived)"
+DERIVED_FOOTNOTE = (
+    "A figure per accelerator is derived: the result divided by the accelerators of all nodes. "
+    f"It is not a primary metric of MLPerf Inference. {messaging.NOT_VERIFIED}"
+)
+Rows = list[tuple[int, Entry]]
+
+
+def ranking_report(
+    rankings: Sequence[Ranking], source: str, notices: Sequence[str], top: int
+) -> Report:
+    """`source` says where and when the results were retrieved. The terminal gets the `top`."""
+    page = Page(
+        f"{_suite(rankings)} results",
+        [_section(ranking, None) for ranking in rankings],
+        notices,
+        list(_footnotes(rankings, source)),
+        "submitter, system or accelerator",
+    )
+    rows = _records(rankings)
+    metrics: dict[str, float | int | str] = {"published": sum(len(r.published) for r in rankings)}
+    if len(ranks := [rank for r in rankings for rank, e in r.rows() if not e.verified]) == 1:
+        metrics["unverified_rank"] = ranks[0]
+    return Report(page, rows, metrics, replace(page, blocks=[_section(r, top) for r in rankings]))
+
+
+def overview_report(rankings: Sequence[Ranking], source: str, notices: Sequence[str]) -> Report:
+    """The terminal gets a line for each ranking, and the page all of them."""
+    rows = [
+        {
+            "Benchmark": ranking.first.benchmark,
+            "Scenario": ranking.first.scenario,
+            "Results": str(len(ranking.published)),
+            "Submitters": str(len({entry.submitter for entry in ranking.published})),
+            "Unit": ranking.first.unit,
+        }
+        for ranking in rankings
+    ]
+    advice = Text("Add `--model`, and perhaps `--scenario`, to rank the systems.")
+    report = ranking_report(rankings, source, notices, 1)
+    blocks: list[Block] = [cells.table_of(rows, ["Results", "Submitters"]), advice]
+    return replace(report, shorter_page=Page(report.page.title, blocks, notices, [source]))
+
+
+def _suite(rankings: Sequence[Ranking]) -> str:
+    names = sorted({entry.round for ranking in rankings for entry in ranking.published})
+    return f"MLPerf® Inference {', '.join(filter(None, names))}".strip()
+
+
+def _section(ranking: Ranking, top: int | None) -> Section:
+    rows, first = ranking.rows(), ranking.first
+    shown = _best_and_own(rows, top) if top else rows
+    own = [index for index, (_, entry) in enumerate(shown) if not entry.verified]
+    names_round = len({entry.round for _, entry in rows}) > 1
+    table = cells.table_of(
+        [_cells(rank, entry, names_round, brief=bool(top)) for rank, entry in shown],
+        ["Rank", first.unit, DERIVED],
+        own,
+    )
+    remarks = [*_places(ranking, rows), *ranking.remarks]
+    if len(shown) < len(rows):
+        remarks.append(f"{len(rows) - len(shown):,} more are not shown; raise `--top`.")
+    if len({entry.division for entry in ranking.published}) > 1:
+        remarks.append(
+            "The open division allows other models and lower accuracy; `--division=closed` "
+            "leaves it out."
+        )
+    title = f"{_suite([ranking])} {first.benchmark}, {first.scenario}"
+    title += ", by a derived figure per accelerator" if ranking.per_accelerator else ""
+    return Section(title, [table, *map(Text, remarks), _chart(ranking, rows)])
+
+
+def _best_and_own(rows: Rows, count: int) -> Rows:
+    """The best published results, and each of the user's between its neighbours."""
+    own = [index for index, (_, entry) in enumerate(rows) if not entry.verified]
+    best = [index for index, (_, entry) in enumerate(rows) if entry.verified][:count]
+    kept = {*best, *(index + step for index in own for step in (-1, 0, 1))}
+    return [row for index, row in enumerate(rows) if index in kept]
+
+
+def _cells(rank: int, entry: Entry, names_round: bool, brief: bool) -> cells.Cells:
+    each = entry.per_accelerator
+    return {
+        "Rank": str(rank) if entry.verified else f"({rank})",
+        entry.unit: _value_text(entry, entry.value),
+        DERIVED: _value_text(entry, each) if each else "",
+        "Submitter": entry.submitter,
+        "System": entry.system,
+        "Chips": _chips(entry),
+        "Model": entry.model if benchmark_named(entry.model) != entry.benchmark else "",
+        "Division": ", ".join(filter(None, (entry.division, entry.category, entry.availability))),
+        "Weights": "" if brief else entry.precision,
+        "Round": entry.round if names_round else "",
+        "ID": entry.id,
+    }
+
+
+def _value_text(entry: Entry, value: float) -> str:
+    return figure(value) if entry.verified else f"{figure(value)} {UNVERIFIED}"
+
+
+def _chips(entry: Entry) -> str:
+    count, name = entry.processors, entry.processor
+    if entry.accelerators or entry.accelerator:
+        count, name = entry.accelerators, entry.accelerator
+    return f"{count} x {name}" if count else name
+
+
+def _places(ranking: Ranking, rows: Rows) -> Iterator[str]:
+    best = next(ranking.figure(entry) for _, entry in rows if entry.verified)
+    for rank, entry in rows:
+        if not entry.verified:
+            ratio = (ranking.figure(entry) / best) ** (-1 if entry.is_latency else 1)
+            yield (
+                f"{entry.system} ({UNVERIFIED}) would take place {rank} among "
+                f"{plural(len(ranking.published), 'published result')}, with a ratio of "
+                f"{ratio:.3g} to the best."
+            )
+
+
+def _chart(ranking: Ranking, rows: Rows) -> BarChart:
+    shown = _best_and_own(rows, MOST_BARS)
+    labels = distinct_labels(
+        [SEPARATOR.join((entry.submitter, entry.system)) for _, entry in shown],
+        [
+            {"model": e.model, "weights": e.precision, "platform": e.platform, "kind": e.category}
+            for _, e in shown
+        ],
+    )
+    kinds = [f"{e.division} division" if e.verified else UNVERIFIED for _, e in shown]
+    legend = sorted(set(kinds))
+    bars = []
+    for label, kind, (_, entry) in zip(labels, kinds, shown, strict=True):
+        value = ranking.figure(entry)
+        colour = legend.index(kind)
+        bars.append(Bar(label, value, _value_text(entry, value), None, colour, not entry.verified))
+    unit = ranking.first.unit + (" per accelerator (derived)" if ranking.per_accelerator else "")
+    note = f"{len(shown)} of the {len(rows):,} in the table." if len(shown) < len(rows) else ""
+    title = f"{unit}, {'lower' if ranking.first.is_latency else 'higher'} is better"
+    return BarChart(title, bars, "", legend, note)
+
+
+def _footnotes(rankings: Sequence[Ranking], source: str) -> Iterator[str]:
+    entries = [entry for ranking in rankings for entry in (*ranking.published, *ranking.own)]
+    divisions = " and ".join(sorted({e.division.title() for e in entries if e.verified}))
+    names = "; ".join(dict.fromkeys(f"{e.benchmark} {e.scenario}" for e in entries))
+    has_ids = any(entry.id for entry in entries)
+    ids = "Each entry's ID is in its row." if has_ids else "This summary has no entry IDs."
+    yield f"{_suite(rankings)} {divisions}: {names}. {source} {ids}"
+    if any(entry.per_accelerator for entry in entries):
+        yield DERIVED_FOOTNOTE
+    if any(ranking.own for ranking in rankings):
+        yield f"Unverified: {messaging.NOT_VERIFIED} {messaging.UNVERIFIED_AMONG_VERIFIED}"
+    yield messaging.TRADEMARK
+
+
+def _records(rankings: Sequence[Ranking]) -> list[cells.Record]:
+    return [
+        {
+            "rank": rank,
+            "status": "published" if entry.verified else UNVERIFIED,
+            **{name: value for name, value in asdict(entry).items() if name != "verified"},
+            "derived_per_accelerator": entry.per_accelerator,
+        }
+        for ranking in rankings
+        for rank, entry in ranking.rows()
+    ]

@@ -1,0 +1,167 @@
+import csv
+import json
+import shutil
+
+import pytest
+
+from tests.browser import MARKUP
+from tests.mlc_mlperf.compare.runs import measured
+from tests.mlc_mlperf.runner.rigs import Formula, Step, plan_for
+from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_json, edit_log, write
+
+OFFLINE = ("resnet", "Offline")
+
+
+@pytest.fixture
+def old(tmp_path):
+    return tmp_path / "old"
+
+
+@pytest.fixture
+def new(tmp_path):
+    return tmp_path / "new"
+
+
+def test_a_ratio_above_one_is_better_for_rates_and_latencies(old, new, compare):
+    for folder, rate, latency, framework in ((old, 100, 4e6, "v1"), (new, 150, 2e6, "v2")):
+        measured(folder, rate, framework=framework)
+        measured(folder, latency, scenario="SingleStream", framework=framework)
+    measured(new, 1, model="bert-99", framework="v2")
+    done = compare(new, baseline=old, fail_below=1.5)
+    assert done.ratios == {OFFLINE: 1.5, ("resnet", "SingleStream"): 2} and not done.error
+    assert {k: v for k, v in done.rows[1].items() if "differs" in k} == {
+        "differs.framework": "v1 -> v2"
+    }
+    assert (done.rows[-1]["role"], done.rows[-1]["benchmark"]) == ("unpaired result", "bert-99")
+    assert "ratio of 0.5 is below 0.97" in compare(old, baseline=new, fail_below=0.97).error
+
+
+def test_a_short_stream_is_compared_by_the_percentile_that_both_have(old, new, compare):
+    percentile = "result_90__00_percentile_latency_ns"
+    edit_log(measured(old, 9e6, scenario="SingleStream") / RUN_LOG, **{percentile: 6e6})
+    edit_log(measured(new, None, scenario="SingleStream") / RUN_LOG, **{percentile: 3e6})
+    row = compare(new, baseline=old).rows[1]
+    assert (row["ratio"], row["unit"], row["latency_p90_ms"]) == (2, "p90 latency (ms)", 3)
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda run: edit_log(run / RUN_LOG, result_validity="INVALID"), "it is INVALID"),
+        (lambda run: write(run / "accuracy/accuracy.txt", "accuracy=70.0%"), "misses the accuracy"),
+        (lambda run: edit_json(run / "measurements.json", unofficial="Trial run"), "is a trial"),
+    ],
+)
+def test_a_faster_run_can_still_be_a_regression(old, new, compare, damage, words):
+    measured(old, 100)
+    damage(measured(new, 200))
+    assert words in compare(new, baseline=old, fail_below=0.97).error
+    assert not compare(new, baseline=old).error
+
+
+@pytest.mark.parametrize(
+    ("after", "exceeds"),
+    [([120, 121, 119], True), ([103, 99, 101], False), ([103, 105, 140], False), ([80], True)],
+)
+def test_repeats_say_whether_a_difference_exceeds_the_spread(old, new, compare, after, exceeds):
+    measured(old, 98, 102, 100)
+    measured(new, *after)
+    done = compare(new, baseline=old)
+    assert done.rows[1]["exceeds_spread"] is exceeds
+    assert done.ratios[OFFLINE] == sorted(after)[len(after) // 2] / 100
+    assert f"{'exceeds' if exceeds else 'within'} the spread" in done.text
+
+
+def test_a_run_keeps_its_repeats_and_fewer_are_not_measured_again(tmp_path, compare):
+    step, system = Step(tmp_path), Formula()
+    step.measure(plan_for("performance-only"), system)
+    folder = step.measure(plan_for("performance-only", repeats=3), system)
+    step.measure(plan_for("performance-only", repeats=2), system)
+    step.measure(plan_for("performance-only"), system)
+    assert len(system.tests) == 4
+    assert [row["repeats"] for row in compare(folder).rows] == [3]
+
+
+def test_a_submission_takes_the_first_repeat(desk):
+    measured(desk.results, 100, 900)
+    desk.generate("open")
+    assert list(desk.scores().values()) == [100] and not list(desk.root.rglob("run_2"))
+
+
+def test_each_system_is_paired_with_its_own_baseline(old, new, compare):
+    for name, before, after in (("a", 100, 110), ("b", 1000, 500)):
+        measured(old, before, name=name)
+        measured(new, after, name=name)
+    rows = compare(new, baseline=old).rows
+    assert [row["ratio"] for row in rows if "ratio" in row] == [1.1, 0.5]
+    assert len(compare(old, baseline=old / "a").rows) == 2
+
+
+def test_logs_of_no_known_benchmark_pair_only_where_they_fit(old, new, tmp_path, compare):
+    bare = shutil.copytree((measured(old, 100) / RUN_LOG).parent, tmp_path / "x/y/logs")
+    measured(new, 200)
+    assert compare(new, baseline=bare).ratios == {OFFLINE: 2}
+    measured(new, 300, model="bert-99")
+    assert compare(new, baseline=bare).ratios == {OFFLINE: 2}
+    (old / "box/resnet50").rename(old / "box/before")
+    assert compare(new, baseline=old).ratios == {OFFLINE: 2}
+    assert "nothing could" in compare(new, baseline=old, model="bert-99", fail_below=1).error
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ({"fail_below": 0}, "`--fail_below` needs `--baseline`"),
+        ({"baseline": "."}, "`--baseline` needs `--results`"),
+        ({"division": "open"}, "`--division` needs `--published`"),
+        ({"published": "v9.9"}, "there is no round"),
+        ({"published": "nothing.json"}, "neither a round nor a file"),
+        ({"results": ["nowhere"]}, "there is no `"),
+        ({"results": ["."]}, "found no result"),
+        ({"html": "."}, "not a plain file"),
+    ],
+)
+def test_a_request_that_cannot_be_answered_says_why(compare, flags, words):
+    assert words in compare(**flags).error
+
+
+def test_the_command_lists_compares_and_sets_its_exit_code(site):
+    def mlcr(*flags, code=0):
+        return site.mlc("compare,mlperf", *flags, command="mlcr", code=code)
+
+    assert "There is no result" in mlcr().stdout
+    home = site.home / "local/results/v5.1/valid_results"
+    measured(home, 100)
+    assert str(home / "box") in mlcr().stdout
+    measured(site.cwd / "a", 96)
+    measured(site.cwd / "b", 1, model="bert-99")
+    flags = [f"--baseline={home}", "--results=a,b"]
+    assert (
+        json.loads(mlcr(*flags, "--fail_below=0.95", "-j").stdout)["metrics"]["lowest_ratio"]
+        == 0.96
+    )
+    assert "0.960" in mlcr(*flags, "--fail_below=0.97", "--html=r.html", code=1).stdout
+    assert {path.name for path in site.cwd.glob("r.*")} == {"r.html", "r.csv", "r.json"}
+    assert (
+        "nothing could be paired" in mlcr(flags[0], "--results=b", "--fail_below=0", code=1).stderr
+    )
+
+
+def test_the_page_tells_runs_apart_and_keeps_text_as_text(old, new, compare, browser):
+    for folder, rate, precision in ((old, 100, "float32"), (new, 200, "int8")):
+        run = measured(folder, rate, name="=box", framework=f"{MARKUP}\x1b{precision}")
+        fields = {"weight_data_types": precision, "starting_weights_filename": "mine.onnx"}
+        edit_json(run / "measurements.json", **fields, unofficial="Trial run: stand-in data set")
+        run.parent.rename(run.parents[1] / "resnet50-trial-d6e7c0")
+    done = compare(new, baseline=old)
+    browser.open(done.html)
+    assert browser.texts(".bars .name") == [
+        "baseline: =box · mine.onnx (trial) · float32",
+        "#1: =box · mine.onnx (trial) · int8",
+    ]
+    short, long = (bar.size["width"] for bar in browser.shown(".bars rect"))
+    assert long == pytest.approx(2 * short, abs=2)
+    assert browser.texts("#notices p") == ["Trial run: stand-in data set"]
+    assert any(MARKUP in text for text in browser.texts("td")) and "\x1b" not in done.text
+    with done.html.with_suffix(".csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["label"][:5] for row in csv.DictReader(file)] == ["'=box"] * 2
