@@ -12,6 +12,7 @@ offers:
 inputs:
   api_server:
     chooses: true
+    in_place_of: [vllm, sglang, trtllm, llama-cpp, transformers-serve]
     tuning: true
     description: The server's URL, with or without `/v1`; several with commas share the load
   api_key: {secret: true, env: MLC_API_KEY, description: The key that the server asks for; by default MLC_API_KEY}

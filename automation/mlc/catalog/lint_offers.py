@@ -23,7 +23,7 @@ def offer_mistakes(own: Data, script: Script, catalog: Catalog) -> Iterator[Mist
     yield from _caller_mistakes(own, script, catalog)
     if not own.get("offers"):
         for name, body in (own.get("inputs") or {}).items():
-            for key in {"tuning", "chooses"}.intersection(body or ()):
+            for key in {"tuning", "chooses", "in_place_of"}.intersection(body or ()):
                 yield Mistake(("inputs", name, key), f"`{key}` has no effect without `offers`")
         if own.get("facts") and own.get("sealed"):
             yield Mistake(("facts",), "nobody is told these `facts`", "add `offers: true`")

@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
 
 # An offer's own script applies these when it runs. In the caller its flag is given, or absent.
-_ONLY_FOR_THE_OWNER = ("default", "required", "choices_from", "as_variation", "chooses")
+_ONLY_FOR_THE_OWNER = (
+    "default",
+    "required",
+    "choices_from",
+    "as_variation",
+    "chooses",
+    "in_place_of",
+)
 # The key under which the catalog adds to a caller's meta each offer's own flags, for its help.
 OFFER_INPUTS = "offer_inputs"
 

@@ -233,6 +233,7 @@ INPUT.keys = {
     "as_variation": (STRICT_SWITCH, "`_VALUE` means `--NAME=VALUE`, and may stand in rows."),
     "tuning": (STRICT_SWITCH, "In an offer: tells the caller that the flag tunes it."),
     "chooses": (STRICT_SWITCH, "In an offer: giving the flag chooses the offer."),
+    "in_place_of": (TEXTS, "With `chooses`: it does so even if one of these names was given."),
 }
 
 OFFER.keys = {

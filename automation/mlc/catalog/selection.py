@@ -37,7 +37,7 @@ class Selection:
         }
 
     def implied(self, flags: Collection[str]) -> Iterator[tuple[str, str]]:
-        """(input, value) for each unsettled input, where a flag with `chooses` is given."""
+        """(input, value) for each input that a given flag with `chooses` settles."""
         wanted: dict[str, dict[str, Owner]] = {}
         for flag, owners in self.offered.flag_owners.items():
             if any(map(self.is_chosen, owners)):
@@ -48,10 +48,13 @@ class Selection:
                     scripts = wanted.setdefault(owner.chosen_by, {})
                     scripts.setdefault(owner.offer.script.meta_path, owner)
         for name, scripts in wanted.items():
+            owners = list(scripts.values())
             if name in self.chosen:
+                given = getattr(self.chosen[name], "name", None)
+                owners = [o for o in owners if given in o.declaration.get("in_place_of", ())]
+            if not owners:
                 continue
             # A flag keeps its built-in meaning, as a name does.
-            owners = list(scripts.values())
             owners = [owner for owner in owners if owner.offer.script.repo.builtin] or owners
             if len(owners) > 1:
                 raise UsageError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import socket
 from time import monotonic
 from typing import Any, Protocol
 
@@ -12,6 +13,15 @@ from mlc_mlperf.endpoint.messages import Answer, Request
 from mlc_mlperf.endpoint.reply import BadReply, Reply
 
 _MAX_ERROR_BYTES = 1 << 16
+# A server whose listen queue is full lets a connection open and then ignores it, and TCP would
+# try again at pauses that double for minutes. Linux can give such a connection up sooner. That is
+# safe for a request that fits a socket's buffer, whose receipt a server's kernel confirms at once.
+_UNCONFIRMED_MILLISECONDS = 2000
+_BUFFERED_BYTES = 60_000
+
+
+def reason(error: Exception | None) -> str:
+    return getattr(error, "strerror", None) or str(error or "") or "it closed the connection"
 
 
 class Call:
@@ -36,7 +46,9 @@ class Owner(Protocol):
 
     def free(self, connection: Connection) -> None: ...
 
-    def closed(self, connection: Connection, unanswered: Call | None, why: str) -> None:
+    def closed(
+        self, connection: Connection, unanswered: Call | None, error: Exception | None
+    ) -> None:
         """`unanswered` is a request of whose reply no byte came."""
 
 
@@ -48,7 +60,7 @@ class Connection(asyncio.Protocol):
         self._parser = httptools.HttpResponseParser(self)
         self._transport: Any = None
         self._call: Call | None = None
-        self._heard = False
+        self._heard = self._impatient = False
         self._status = 0
         self._error_body = b""
         self.reply = Reply()
@@ -56,6 +68,14 @@ class Connection(asyncio.Protocol):
 
     def send(self, call: Call, head: bytes) -> None:
         self._call, self._heard, self._status = call, False, 0
+        impatient = not self.reused and len(call.request.body) < _BUFFERED_BYTES
+        if impatient != self._impatient and hasattr(socket, "TCP_USER_TIMEOUT"):
+            self._impatient = impatient
+            self._transport.get_extra_info("socket").setsockopt(
+                socket.IPPROTO_TCP,
+                socket.TCP_USER_TIMEOUT,
+                _UNCONFIRMED_MILLISECONDS if impatient else 0,
+            )
         self._transport.write(head + call.request.body)
 
     @property
@@ -81,13 +101,12 @@ class Connection(asyncio.Protocol):
             self._fail(f"sent something that is not HTTP ({error})")
 
     def connection_lost(self, error: Exception | None) -> None:
-        why = getattr(error, "strerror", None) or str(error or "") or "it closed the connection"
         if self._call and self._heard:
             try:
                 self._end()  # a body with no stated length ends this way
             except BadReply as problem:
-                self._fail(f"{problem}; {why[0].lower()}{why[1:]}")
-        self._owner.closed(self, self._call, why)
+                self._fail(f"{problem} ({reason(error)})")
+        self._owner.closed(self, self._call, error)
         self._parser = None  # type: ignore[assignment]  # it refers back to this object
 
     def on_message_begin(self) -> None:

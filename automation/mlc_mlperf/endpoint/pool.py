@@ -10,11 +10,14 @@ from time import monotonic
 from typing import Protocol
 
 from mlc_mlperf.endpoint.access import headers, refusal
-from mlc_mlperf.endpoint.connection import Call, Connection
+from mlc_mlperf.endpoint.connection import Call, Connection, reason
 from mlc_mlperf.endpoint.messages import Access, Answer, Failure, Request, Server
 
 # A burst of connections overflows a server's listen queue, and each one dropped costs a second.
 MAX_CONNECTING = 64
+CONNECT_SECONDS = 5.0
+# Once one has been dropped, they are opened one at a time, with a pause that shrinks each time.
+FIRST_PAUSE_SECONDS, PAUSE_DECAY, LEAST_PAUSE_SECONDS = 0.02, 0.98, 0.0005
 # The pauses before each new attempt. They start again whenever the server sends a token.
 RETRY_SECONDS = (0.0, 0.05, 0.2, 0.5, 1.0)
 _OUR_OWN_LIMITS = {
@@ -47,6 +50,7 @@ class Pool:
         ] = {}  # the last one is the least likely to have timed out
         self._waiting: deque[Call] = deque()
         self._connecting: set[asyncio.Task[None]] = set()
+        self._pause = 0.0
         self._answers = 0
         self._progress = (0, 0)
         self._progress_count = 0
@@ -96,7 +100,9 @@ class Pool:
         else:
             self._idle[connection] = None
 
-    def closed(self, connection: Connection, unanswered: Call | None, why: str) -> None:
+    def closed(
+        self, connection: Connection, unanswered: Call | None, error: Exception | None
+    ) -> None:
         self._all.discard(connection)
         self._idle.pop(connection, None)
         if unanswered is None:
@@ -105,14 +111,15 @@ class Pool:
         if connection.reused:  # it had timed out, which says nothing of the server's health
             self._queue(unanswered)
         else:
-            self._retry(unanswered, why)
+            self._retry(unanswered, error)
 
     def _queue(self, call: Call) -> None:
         self._waiting.append(call)
         self._connect_more()
 
     def _connect_more(self) -> None:
-        while len(self._connecting) < min(MAX_CONNECTING, len(self._waiting)):
+        at_once = 1 if self._pause > LEAST_PAUSE_SECONDS else MAX_CONNECTING
+        while len(self._connecting) < min(at_once, len(self._waiting)):
             task = self._loop.create_task(self._connect())
             self._connecting.add(task)
             task.add_done_callback(self._connected)
@@ -124,27 +131,35 @@ class Pool:
             self._connect_more()
 
     async def _connect(self) -> None:
+        if self._pause > LEAST_PAUSE_SECONDS:
+            self._pause *= PAUSE_DECAY
+            await asyncio.sleep(self._pause)
         server, connection = self._server, Connection(self, self._server.keep_alive)
+        opening = self._loop.create_connection(
+            lambda: connection,
+            server.ip,
+            server.address.port,
+            ssl=self._tls,
+            server_hostname=server.address.host if self._tls else None,
+        )
+        problem = None
         try:
-            await self._loop.create_connection(
-                lambda: connection,
-                server.ip,
-                server.address.port,
-                ssl=self._tls,
-                server_hostname=server.address.host if self._tls else None,
-            )
-        except OSError as error:
-            if self._waiting:
-                self._retry(self._waiting.popleft(), error.strerror or str(error), error.errno)
-            return
-        if connection.usable:
+            await asyncio.wait_for(opening, CONNECT_SECONDS)
+        except (OSError, asyncio.TimeoutError) as error:
+            problem = error
+        if not problem and connection.usable:
             self._all.add(connection)
             self.free(connection)
         elif self._waiting:
-            self._retry(self._waiting.popleft(), "it closed the connection")
+            self._retry(self._waiting.popleft(), problem)
 
-    def _retry(self, call: Call, why: str, number: int | None = None) -> None:
+    def _retry(self, call: Call, error: Exception | None) -> None:
         """A server that is merely full goes on sending tokens, and a dead one does not."""
+        if isinstance(error, TimeoutError | asyncio.TimeoutError):  # the watch for stalls ends this
+            self._pause = FIRST_PAUSE_SECONDS
+            self._queue(call)
+            return
+        why, number = reason(error), getattr(error, "errno", None)
         if call.progress_seen != self._progress_count:
             call.attempts, call.progress_seen = min(call.attempts, 2), self._progress_count
         if call.attempts < len(RETRY_SECONDS):

@@ -53,6 +53,7 @@ class Script:
     certificate: str = ""  # a PEM file with its key
     client_ca: str = ""
     backlog: int = 4096
+    accept_ms: float = 0  # it does nothing else for this long at each new connection
     # http_error, error_event, cut, clean_cut, abort, stall, pings, die, drop, garbage, no_usage,
     # short_prompt or early_length. It strikes the counted requests from `fault_from` to `fault_to`.
     fault: str = ""
@@ -96,6 +97,7 @@ class Engine:
 
     async def serve(self, reader, writer):
         self.stats["connections"] += 1
+        time.sleep(self.script.accept_ms / 1000)
         with contextlib.suppress(OSError, EOFError), contextlib.closing(writer):
             served = 0
             while head := (await reader.readuntil(b"\r\n\r\n")).decode():

@@ -115,7 +115,9 @@ def test_a_target_is_found_afresh_each_time(serve, command):
         assert 0 < float(re.search(r"Offline target: (\S+)", done.stderr)[1]) <= 21
 
 
-@pytest.mark.parametrize("flags", [[], ["--device=cuda", "--vllm_model_name=m"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--framework=vllm", "--device=cuda", "--vllm_model_name=m"]]
+)
 def test_a_plan_fetches_no_weights_and_no_pytorch_and_contacts_no_server(site, flags):
     flags = ["--model=llama3_1-8b", "--api_server=http://127.0.0.1:1", *flags, "--dry_run"]
     plan = site.run("run-mlperf,inference,_trial", *flags).stdout
@@ -128,6 +130,7 @@ def test_a_plan_fetches_no_weights_and_no_pytorch_and_contacts_no_server(site, f
     [
         (["--api_server=ftp://host"], "not an HTTP or HTTPS URL"),
         (["--api_server=http://me:hunter2@host"], "has a login"),
+        (["--api_server=127.0.0.1:1", "--framework=pytorch"], "which is not chosen"),
         (["--framework=endpoint"], "names no server"),
         (["--api_server=127.0.0.1:1", "--ca_file=absent.pem"], "absent.pem"),
         (["--api_server=127.0.0.1:1", "--batch_size=4"], "does its own batching"),

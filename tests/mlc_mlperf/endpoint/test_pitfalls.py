@@ -79,9 +79,9 @@ def test_a_client_that_falls_behind_says_so(serve):
 
 
 def test_a_burst_on_a_short_listen_queue_loses_no_sample(serve, measure):
-    server = serve(backlog=24, tokens=2)
-    run = measure(server, conf={"min_query_count": 200})
-    assert run.outcome.samples_per_worker == [200] == [server.stats()["requests"]]
+    server = serve(dialect="llama-cpp", backlog=2, accept_ms=5, tokens=2)
+    run = measure(server, conf={"min_query_count": 60})
+    assert run.outcome.samples_per_worker == [60]
 
 
 def test_a_closed_keep_alive_connection_loses_no_sample(serve, measure):

@@ -36,7 +36,9 @@ class Binding:
         self._learn_secrets()
         if frame.offers or CHOICE_VARIATIONS in self.meta:
             self._bind_choices()
+        settled = dict(self.given)
         self._bind()
+        self.given.update(settled)  # A flag may have chosen an offer in place of the given one.
 
     def _read_declarations(self) -> None:
         self.declared = declared_inputs({"inputs": self.declarations})
