@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import mlc
@@ -32,6 +33,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     else:
         download = _from_script(step) or env.get("MLC_UNPACKED") or env["MLC_DATA"]
         dataset = preparation.downloaded(Path(download), bool(inputs["short"]))
+    dataset = replace(dataset, scoring_data=_from_script(step, "MLC_SOURCE_SCORING"))
     return {
         "MLC_DATASET_PATH": dataset.path,
         "MLC_DATASET_IMAGES": env.get("MLC_UNPACKED", ""),
@@ -50,12 +52,12 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
     return None
 
 
-def _from_script(step: mlc.Step) -> str:
-    if not (export := step.env.get("MLC_SOURCE_SCRIPT_EXPORT")):
+def _from_script(step: mlc.Step, tags: str = "MLC_SOURCE_SCRIPT") -> str:
+    if not (export := step.env.get(f"{tags}_EXPORT")):
         return ""
     if export not in step.env:
         raise mlc.Error(
-            f"the script `{step.env['MLC_SOURCE_SCRIPT']}` does not export {export}",
+            f"the script `{step.env[tags]}` does not export {export}",
             hint=f"list it in that script's `new_env_keys`, or correct `export` in "
             f"{benchmark_of(step).plugin.meta_path}",
         )

@@ -20,6 +20,7 @@ deps:
   - {offer: model, as: MLC_BENCHMARK}
   - tags: locate,mlperf,inference-assets
     what: dataset
+    benchmark: <<<MLC_BENCHMARK>>>
     pass_inputs: [model, trial, short, dataset, mirror]
   - tags: download,file
     url: <<<MLC_SOURCE_LABELS>>>
@@ -51,6 +52,8 @@ deps:
   - tags: <<<MLC_SOURCE_SCRIPT>>>
     pass_inputs: [python]
     enable_if_env: {MLC_SOURCE_SCRIPT: ["on"]}
+  - tags: <<<MLC_SOURCE_SCORING>>>
+    enable_if_env: {MLC_SOURCE_SCORING: ["on"]}
   - tags: get,python-env
     sets: <<<MLC_SOURCE_TOOLS_SETS>>>
     packages: <<<MLC_SOURCE_TOOLS_PIP>>>

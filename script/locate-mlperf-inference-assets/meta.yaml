@@ -8,6 +8,7 @@ sealed: true
 probe: true
 inputs:
   model: {required: true, choices_from: mlperf-benchmark, offer_flags: false, description: The benchmark}
+  benchmark: {env: MLC_BENCHMARK, description: "The benchmark with its own flags, as an `offer` entry exports it"}
   what: {required: true, choices: [model, dataset, converter, scorer], description: Which of these is wanted}
   framework: {choices_from: mlperf-backend, offer_flags: false, description: The backend whose official checkpoint is wanted}
   precision: {description: "`int8` for the official quantised checkpoint"}

@@ -1,6 +1,8 @@
+from dataclasses import replace
 from pathlib import Path
 
 import mlc
+from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.plugins.chosen import benchmark_of
 from mlc_mlperf.runner import accuracy, scoring
@@ -20,16 +22,27 @@ def run(step: mlc.Step) -> dict[str, str]:
     if workload := _given_workload(step):
         child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(step.inputs["python"]))
     else:
+        if _asks_for_more(step):
+            scoring.take_options(folder, benchmark_of(step).scoring_options())
         child, workload = scoring.as_recorded(step, folder)
     scores = scoring.score(child, workload, folder)
     step.note(", ".join(f"{name} {accuracy.score_text(value)}" for name, value in scores.items()))
     return {f"MLC_MLPERF_SCORE_{name.upper()}": str(value) for name, value in scores.items()}
 
 
+def _asks_for_more(step: mlc.Step) -> bool:
+    """Whether `--model` comes only with flags that change how mlcrun's own log is scored."""
+    inputs = step.inputs
+    if not inputs["model"] or any(inputs[name] for name in ("dataset", "tokenizer", "python")):
+        return False
+    benchmark = benchmark_of(step)
+    return bool(benchmark.scoring.whole_with) and benchmark.is_scored_whole
+
+
 def _given_workload(step: mlc.Step) -> Workload | None:
     given = {name: str(value) for name, value in step.inputs.items() if value}
     flags = [name for name in ("model", "dataset", "tokenizer", "python") if name in given]
-    if not flags:
+    if not flags or _asks_for_more(step):
         return None
     if missing := [f"`--{name}`" for name in ("model", "dataset") if name not in given]:
         raise mlc.UsageError(
@@ -42,4 +55,7 @@ def _given_workload(step: mlc.Step) -> Workload | None:
             f"a log of {given['model']} holds tokens, which only its tokenizer can read",
             hint="give `--tokenizer` the model's folder, or its vocab.txt",
         )
-    return benchmark.workload(dataset=step.env.get("MLC_DATASET_PATH", ""), tokenizer=tokenizer)
+    workload = benchmark.workload(dataset=step.env.get("MLC_DATASET_PATH", ""), tokenizer=tokenizer)
+    info = step.env.get("MLC_DATASET_INFO")
+    fetched = Asset.from_json(info).scoring_data if info else ""
+    return replace(workload, options=workload.options | benchmark.scoring_options(fetched))

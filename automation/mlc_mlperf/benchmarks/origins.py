@@ -26,13 +26,16 @@ class Asset:
     identity: str  # changes when the content does, wherever it is kept
     tokenizer: str = ""
     records: int = 0
+    scoring_data: str = ""  # what was fetched to grade a data set's answers
 
     @property
     def official(self) -> bool:
         return self.origin not in (STAND_IN, UNOFFICIAL)
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
+        return json.dumps(
+            {k: v for k, v in asdict(self).items() if v or k != "scoring_data"}, sort_keys=True
+        )
 
     @classmethod
     def from_json(cls, text: str) -> Asset:

@@ -72,7 +72,7 @@ def dataset_sources(
 ) -> dict[str, str]:
     downloads: dict[str, Download | None] = {}
     if dataset:
-        names = _names_in(Path(dataset))
+        names = _names_in(Path(dataset)) if benchmark.data_requirements else []
         if data_code.lacks_labels(benchmark, Path(dataset)):
             downloads["LABELS"] = dataset_of(benchmark).labels
     elif trial:
@@ -93,6 +93,11 @@ def dataset_sources(
             found |= _inputs(f"{name}_ARCHIVE" if packed else name, each, mirror, "--dataset")
     if packages := benchmark.data_packages(names):
         found |= {"MLC_SOURCE_TOOLS": "yes", **packages.exports("MLC_SOURCE_TOOLS")}
+    scoring = benchmark.scoring
+    is_wanted = benchmark.is_scored_whole and not benchmark.all_options.get(scoring.data_flag)
+    if scoring.data and is_wanted and (dataset or not trial):  # a trial's data holds its own
+        found["MLC_SOURCE_SCORING"] = scoring.data.script
+        found["MLC_SOURCE_SCORING_EXPORT"] = scoring.data.export
     return found
 
 
@@ -116,7 +121,7 @@ def mirrored(url: str, mirror: str) -> str:
 
 
 def _names_in(path: Path) -> list[str]:
-    return [each.name for each in path.iterdir()] if path.is_dir() else [path.name]
+    return [each.name for each in path.rglob("*")] if path.is_dir() else [path.name]
 
 
 def _inputs(name: str, origin: File | Store | HubModel, mirror: str, flag: str) -> dict[str, str]:

@@ -69,11 +69,30 @@ class AccuracyLog:
         return responses
 
     def token_ids(self, sample_count: int, usual_type: str) -> dict[int, list[int]]:
-        """Generated answers. Harnesses log int32 or int64; the log's token counts tell which."""
-        by_width = {4.0: "int32", 8.0: "int64"}
-        types = [by_width.get(width, usual_type) for width in self._widths]
-        answers = self.responses(sample_count, types[0] if len(types) == 1 else usual_type, True)
-        return {index: ids.tolist() for index, ids in answers.items()}
+        """Each sample's first generated answer, in the data set's order."""
+        return dict(sorted(dict(reversed(self.token_entries(sample_count, usual_type))).items()))
+
+    def token_entries(self, sample_count: int, usual_type: str) -> list[tuple[int, list[int]]]:
+        """Generated answers, in the log's order and with its repeats."""
+        import numpy as np
+
+        self.raw(sample_count)
+        dtype, answers = np.dtype(self._token_type() or usual_type), []
+        for index, data in self.entries:
+            if len(data) % dtype.itemsize or (ids := np.frombuffer(data, dtype)).min(initial=0) < 0:
+                raise self.unusable(f"sample {index} has no token ids in {dtype.name}")
+            answers.append((index, ids.tolist()))
+        return answers
+
+    def _token_type(self) -> str:
+        """Harnesses log int32 or int64. The token counts tell which, or else the upper halves."""
+        if self._widths in ({4}, {8}):
+            return "int32" if 4 in self._widths else "int64"
+        answers = [data for _, data in self.entries if data]
+        wide = all(
+            len(data) % 8 == 0 and not any(memoryview(data).cast("i")[1::2]) for data in answers
+        )
+        return "" if not answers else "int64" if wide else "int32"
 
     def unusable(self, problem: str) -> MlperfError:
         return MlperfError(f"cannot score `{self._path}`: {problem}", hint=_RUN_AGAIN)

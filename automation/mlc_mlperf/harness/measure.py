@@ -36,6 +36,8 @@ def measure(job: Measure, outcome: Outcome, abort: Abort) -> None:
     total = dispatcher.traits.sample_count
     loaded = min(total, settings.performance_sample_count_override or LOADED_SAMPLES)
     settings.performance_sample_count_override = loaded
+    if getattr(settings, "accuracy_sample_count_override", 0) > total:
+        settings.accuracy_sample_count_override = total  # or the log claims samples that never ran
     if job.mode == "performance":
         dispatcher.warm_up(_warm_up_sizes(job, settings, dispatcher.batch_size))
     responder.expect(total if job.mode == "accuracy" else _sample_cap(job, settings))

@@ -45,6 +45,26 @@ class OwnRules:
 
 
 @dataclass(frozen=True)
+class Scoring:
+    """What a benchmark's own flags have to do with its score."""
+
+    flags: list[str] = field(default_factory=list)  # they change no measurement
+    whole_with: str = ""  # without this flag, some samples are not graded
+    # What grading those needs. Its path becomes the value of `data_flag`, unless that is given.
+    data: FromScript | None = None
+    data_flag: str = ""
+
+
+@dataclass(frozen=True)
+class Audit:
+    """A compliance test that logs all of its `samples`, and holds one figure within bounds."""
+
+    samples: int
+    least: float
+    most: float = 0  # 0 is no bound
+
+
+@dataclass(frozen=True)
 class Benchmark:
     plugin: Plugin
     # Without an ability it has no code here, and only another implementation runs it.
@@ -67,6 +87,8 @@ class Benchmark:
     data_requirements: dict[str, Packages] = field(default_factory=dict)
     checks_data: bool = False  # `code` has `check_data`, which reads all of a user's data set
     options: dict[str, Any] = field(default_factory=dict)
+    scoring: Scoring = field(default_factory=Scoring)
+    audits: dict[str, Audit] = field(default_factory=dict)
 
     response: Literal["int32", "int64", "text"] = "int32"
     uses_tokenizer: bool = False  # a benchmark that generates always does
@@ -134,6 +156,16 @@ class Benchmark:
     @property
     def all_options(self) -> dict[str, Any]:
         return self.options | self.plugin.flag_values
+
+    @property
+    def is_scored_whole(self) -> bool:
+        return not self.scoring.whole_with or bool(self.all_options.get(self.scoring.whole_with))
+
+    def scoring_options(self, fetched: str = "") -> dict[str, Any]:
+        """The values of `scoring.flags`. `fetched` is what the script of `scoring.data` gave."""
+        values = self.plugin.flag_values
+        found = {name: values[name] for name in self.scoring.flags if name in values}
+        return {self.scoring.data_flag: fetched, **found} if fetched else found
 
     @property
     def for_job(self) -> TaskCode:

@@ -21,6 +21,7 @@ METRIC_NAMES = {
     "ROUGEL": "rougeL",
     "ROUGELSUM": "rougeLsum",
     "GEN_LEN": "gen_len",
+    "TOKENS_PER_SAMPLE": "tokens_per_sample",
 }
 
 
@@ -32,8 +33,11 @@ def read_scores(plan: RunPlan, accuracy_txt: Path) -> dict[str, float]:
 
 
 def shown_scores(plan: RunPlan, folder: Path) -> dict[str, float]:
-    """Those that the round judges, or else all that the task gave, under its own names."""
-    return read_scores(plan, folder / SCORES) or stored.load(folder / TASK_SCORES).get("scores", {})
+    """Those that the round judges. If any is missing, all that the task gave, by its own names."""
+    judged = read_scores(plan, folder / SCORES)
+    if judged and judged.keys() >= plan.rules.accuracy_min.keys():
+        return judged
+    return stored.load(folder / TASK_SCORES).get("scores") or judged
 
 
 def score_text(score: float) -> str:

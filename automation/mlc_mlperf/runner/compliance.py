@@ -18,6 +18,7 @@ from mlc_mlperf.runner import accuracy, conf
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.submission.checks.compliance import VERDICT_FILES
 from mlc_mlperf.submission.names import RUN
 
 # Logging responses costs a little, which a Server run near its limit cannot spare.
@@ -25,12 +26,15 @@ SERVER_SHARE = {"TEST01": 0.96, "TEST04": 0.97}
 # Up to these latencies (ms) the operating system's jitter earns a wider tolerance.
 SHORT_LATENCY = {"SingleStream": 0.2, "MultiStream": 1.6}
 JUDGED = ("TEST01", "TEST04", "TEST05", "TEST06")
+BOUNDED = ("TEST07", "TEST09")  # judged by the bounds in a benchmark's `audits`
 
 
 def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
     """Refuse a test that could only be given a verdict which nothing stands behind."""
     hint = "add `--compliance=no` with `--division=open`, and run MLCommons' script for that test"
-    if unknown := [test for test in tests if test not in JUDGED]:
+    bounded = [test for test in BOUNDED if test in plan.benchmark.audits]
+    judged = [*JUDGED, *(test for test in bounded if test != "TEST07" or plan.is_scored_here)]
+    if unknown := [test for test in tests if test not in judged]:
         raise RequestError(
             f"mlcrun cannot judge {' or '.join(unknown)}, which {plan.model} has in round "
             f"{plan.round}",
@@ -51,11 +55,13 @@ def run_test(bench: Bench, test: str, target: float, folder: Path) -> list[str]:
     real = Performance.read(bench.phases.folder / RUN)
     loaded = int(real.log.number("effective_performance_sample_count"))
     run = bench.measure(test, settings, folder / RUN, conf.audit_settings(bench.plan, test, loaded))
-    if test in ("TEST01", "TEST06"):
+    if test in ("TEST01", "TEST06", *BOUNDED):
         (folder / "accuracy").mkdir()
         shutil.copy(folder / RUN / logs.ACCURACY, folder / "accuracy")
     if test == "TEST06":
         return _judge_tokens(bench, folder)
+    if test in BOUNDED:
+        return _judge_figure(bench, test, folder)
     faults = _judge_speed(bench, test, real, run, folder)
     return faults + _judge_responses(bench, folder) if test == "TEST01" else faults
 
@@ -154,6 +160,26 @@ def _judge_tokens(bench: Bench, folder: Path) -> list[str]:
     lines.append(f"TEST06 verification {'failed' if faults else 'complete'}")
     _write(bench, folder / "verify_accuracy.txt", lines)
     return faults
+
+
+def _judge_figure(bench: Bench, test: str, folder: Path) -> list[str]:
+    """TEST07 bounds the score of a timed run's answers, and TEST09 their mean length."""
+    log, bounds = folder / "accuracy" / logs.ACCURACY, bench.plan.benchmark.audits[test]
+    path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
+    if test == "TEST07":
+        bench.system.score(log, path, test)
+        name, lines = "score", path.read_text(encoding="utf-8").splitlines()
+        figure = next(iter(accuracy.read_scores(bench.plan, path).values()), 0.0)
+    else:
+        # MLCommons' script takes any log for 32-bit tokens: eight hexadecimal digits each.
+        lengths = [len(entry["data"]) // 8 for entry in accuracy.responses(log)]
+        name, lines = "mean of output tokens", [f"samples = {len(lengths)}"]
+        figure = sum(lengths) / max(1, len(lengths))
+    wanted = f"{bounds.least} to {bounds.most}" if bounds.most else f"at least {bounds.least}"
+    within = bounds.least <= figure <= (bounds.most or figure)
+    fault = "" if within else f"the {name} is {figure:.6g}, and must be {wanted}"
+    _write(bench, path, [*lines, f"{name} = {figure:.6g}", f"required = {wanted}", _passed(fault)])
+    return [fault] if fault else []
 
 
 def _passed(fault: str) -> str:

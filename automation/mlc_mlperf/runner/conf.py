@@ -22,6 +22,8 @@ def performance_settings(plan: RunPlan, scenario: str, target: float) -> Setting
         return {**counted(scenario, query_count(plan, scenario), plan.duration), **settings}
     if scenario in SERVERS:
         settings["min_query_count"] = LEAST_QUERIES[scenario]
+    if scenario == "Offline" and plan.rules.offline_samples:  # mlperf.conf lacks it for some
+        settings["min_query_count"] = plan.rules.offline_samples
     if plan.duration != RULED_DURATION:
         settings["min_duration"] = round(plan.duration * 1000)
     if plan.duration < RULED_DURATION:
@@ -70,6 +72,17 @@ def target_settings(plan: RunPlan, scenario: str, target: float) -> Settings:
 def audit_settings(plan: RunPlan, test: str, loaded: int) -> Settings:
     """LoadGen does not check TEST04's sample against the `loaded` ones before it reads it."""
     sampled = {"accuracy_log_rng_seed": AUDIT_SEED}
+    if audit := plan.benchmark.audits.get(test):
+        return {
+            "mode": PERFORMANCE_ONLY,
+            **sampled,
+            # At least as many as are issued, so that every answer is logged.
+            "accuracy_log_sampling_target": max(audit.samples, loaded),
+            "min_query_count": min(audit.samples, loaded),
+            "min_duration": 0,
+            "performance_issue_unique": 1,
+            "sample_concatenate_permutation": 0,
+        }
     queries = max(plan.query_count, 2) if plan.execution_mode == "test" else 100
     by_test: dict[str, Settings] = {
         "TEST01": {**sampled, "accuracy_log_sampling_target": 4096},

@@ -118,9 +118,9 @@ class Program(SystemUnderTest):
         if test.mode == ACCURACY:
             self._take_accuracy(folder)
 
-    def score(self, accuracy_log: Path, accuracy_txt: Path) -> bool:
+    def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
         if self.plan.is_scored_here:
-            scoring.score_part(self.child, self._workload(), accuracy_log, accuracy_txt)
+            scoring.score_part(self.child, self._workload(phase), accuracy_log, accuracy_txt)
         return self.plan.is_scored_here
 
     def _request_values(self) -> dict[str, Any]:
@@ -209,7 +209,7 @@ class Program(SystemUnderTest):
                 f"after a run whose `{{mode}}` is accuracy, have it write the score to {SCORES}",
             )
 
-    def _workload(self) -> Workload:
+    def _workload(self, phase: str = "") -> Workload:
         """As much of one as scoring reads."""
         benchmark, supplies = self.plan.benchmark, self.supplies
         return Workload(
@@ -221,6 +221,7 @@ class Program(SystemUnderTest):
             sample_limit=self.plan.sample_limit,
             options=benchmark.all_options,
             trial=self.plan.trial,
+            phase=phase,
             task_plugin=benchmark.for_job,
         )
 

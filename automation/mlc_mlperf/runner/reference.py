@@ -88,8 +88,10 @@ class Harness(SystemUnderTest):
             found.per_token_seconds,
         )
 
-    def score(self, accuracy_log: Path, accuracy_txt: Path) -> bool:
-        scoring.score_part(self.child, self.workload, accuracy_log, accuracy_txt)
+    def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
+        scoring.score_part(
+            self.child, replace(self.workload, phase=phase), accuracy_log, accuracy_txt
+        )
         return True
 
     def _fitting(

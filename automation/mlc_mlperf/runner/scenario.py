@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import compliance, conf, layout, provenance, records, targets
+from mlc_mlperf.runner import compliance, conf, layout, provenance, records, scoring, targets
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
@@ -34,6 +34,8 @@ def run_and_export(
     folder = layout.model_folder(plan, home_results, version, metadata.unofficial_parts)
     run_scenario(plan, scenario, system, folder / scenario.lower(), reporter, metadata)
     scored = folder / scenario.lower() / ACCURACY
+    if is_scored_afterwards(plan) and plan.benchmark.is_scored_whole:
+        scoring.take_options(scored, metadata.scoring_options)
     unscored = is_scored_afterwards(plan) and not (scored / SCORES).exists()
     return {
         "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),

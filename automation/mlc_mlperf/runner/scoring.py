@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from mlc_mlperf import logs, stored
 from mlc_mlperf.errors import MlperfError
@@ -20,6 +21,16 @@ def record(folder: Path, child: Child, workload: job.Workload, verdict: str) -> 
     """Keep beside an accuracy log what `as_recorded` reads."""
     python = {"python": child.python, "users_python": child.users_python}
     stored.save(folder / SCORING, {**python, "workload": asdict(workload), "unofficial": verdict})
+
+
+def take_options(folder: Path, options: dict[str, Any]) -> None:
+    """Have a finished run scored again if these options of its scorer are new to it."""
+    recorded = stored.load(folder / SCORING)
+    earlier = recorded.get("workload", {}).get("options", {})
+    if recorded and earlier | options != earlier:
+        (folder / SCORES).unlink(missing_ok=True)
+        recorded["workload"]["options"] = earlier | options
+        stored.save(folder / SCORING, recorded)
 
 
 def score_part(child: Child, workload: job.Workload, log: Path, accuracy_txt: Path) -> None:

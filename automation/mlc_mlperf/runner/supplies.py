@@ -43,6 +43,9 @@ class Supplies:
     def model_path(self) -> str:
         return self.converted_model or (self.model.path if self.model else "")
 
+    def scoring_options(self, plan: RunPlan) -> dict[str, Any]:
+        return plan.benchmark.scoring_options(self.dataset.scoring_data if self.dataset else "")
+
     def identity(self, plan: RunPlan) -> dict[str, Any]:
         """What a finished run must share with this one, besides its tuning, to stand for it."""
         found: dict[str, Any] = {name: asset.identity for name, asset in self._assets().items()}
@@ -66,6 +69,7 @@ class Supplies:
             measurements=self._measurements(plan) | plan.implementation.measurements,
             description=self.description | ({} if plan.device.remote else own),
             versions={plan.framework: version, "mlcrun": mlcrun_version},
+            scoring_options=self.scoring_options(plan),
         )
 
     def _assets(self) -> dict[str, Asset]:
@@ -99,10 +103,11 @@ def _own_flags(plan: RunPlan) -> dict[str, Any]:
     Those that only say how to reach a server, or how long to wait for it, may change on resuming.
     """
     remote = plan.plugins["backend"] if plan.is_remote else None
+    left_out = ("beam_size", "model", "framework", "device", *plan.benchmark.scoring.flags)
     given = {
         name: plugin.inputs[name]
         for plugin in plan.plugins.values()
         for name in (plugin.tuning if plugin is remote else plugin.given)
-        if name in plugin.inputs and name not in ("beam_size", "model", "framework", "device")
+        if name in plugin.inputs and name not in left_out
     }
     return dict(sorted(given.items()))

@@ -60,6 +60,7 @@ class ResultMetadata:
     measurements: dict[str, str] = field(default_factory=dict)  # fields of measurements.json
     description: dict[str, Any] = field(default_factory=dict)  # system_meta.json
     versions: dict[str, str] = field(default_factory=dict)
+    scoring_options: dict[str, Any] = field(default_factory=dict)
 
 
 class SystemUnderTest(ABC):
@@ -85,6 +86,6 @@ class SystemUnderTest(ABC):
         """None leaves it to the runner, which then times short LoadGen tests."""
         return None
 
-    def score(self, accuracy_log: Path, accuracy_txt: Path) -> bool:
+    def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
         """Score a log that holds only some samples. False if the system cannot."""
         return False

@@ -17,7 +17,13 @@ from mlc_mlperf.submission.names import PROVENANCE, RUN
 
 Metrics = dict[str, float | int | str]
 _PERCENTILES = {"Server": "p99", "SingleStream": "p90", "MultiStream": "p99"}
-_SCORE_LABELS = {"acc": "top-1", "F1": "F1", "GEN_LEN": "length", "ROUGELSUM": "ROUGE-Lsum"}
+_SCORE_LABELS = {
+    "acc": "top-1",
+    "F1": "F1",
+    "GEN_LEN": "length",
+    "ROUGELSUM": "ROUGE-Lsum",
+    "TOKENS_PER_SAMPLE": "Tokens/sample",
+}
 
 
 @dataclass(frozen=True)
@@ -130,6 +136,10 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
         remarks.append("The run was shorter than the rules allow, so it cannot be submitted.")
     if plan.sample_limit and ACCURACY in plan.modes:
         remarks.append(f"Accuracy covers at most the {plan.first_samples}.")
+    judged = all(result.scores.keys() >= plan.rules.accuracy_min.keys() for result in results)
+    if ACCURACY in plan.modes and not judged and not plan.benchmark.is_scored_whole:
+        flag = plan.benchmark.scoring.whole_with
+        remarks.append(f"Some samples were not graded; add `--{flag}` for the overall score.")
     if plan.trial and plan.benchmark.trial and plan.benchmark.trial.note and ACCURACY in plan.modes:
         remarks.append(plan.benchmark.trial.note)
     return [f"{title}, {plan.execution_mode} mode", "", table, "", *remarks]

@@ -1,0 +1,125 @@
+"""Runs one program against its tests, by LiveCodeBench's conventions. It runs only in a container.
+
+The job comes on standard input, and the exit status is the verdict. It needs Python 3.9 alone.
+"""
+
+from __future__ import annotations
+
+import ast
+import faulthandler
+import io
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from decimal import Decimal
+from types import SimpleNamespace
+from typing import Any
+
+PASSED, FAILED = 40, 41  # a program that merely exits gives neither
+# Programs may use these without importing them. Where two have a name, the later one's counts.
+_MODULES = (
+    *("string", "re", "datetime", "collections", "heapq", "bisect", "copy", "math", "random"),
+    *("statistics", "itertools", "functools", "operator", "io", "sys", "json"),
+)
+_IMPORTS = [f"from {name} import *" for name in (*_MODULES, "builtins", "typing")]
+_PRELUDE = "\n".join([*_IMPORTS, f"import {', '.join(_MODULES)}"])
+Test = Callable[[str, str], bool]
+
+
+def by_calls(program: str, function: str, names: dict[str, Any]) -> Test:
+    """Each line of a test's input is an argument in JSON."""
+    exec(program, names)
+    solution = names["Solution"]() if "class Solution" in program else SimpleNamespace(**names)
+
+    def test(given: str, expected: str) -> bool:
+        result = getattr(solution, function)(*map(json.loads, given.split("\n")))
+        return bool((list(result) if isinstance(result, tuple) else result) == json.loads(expected))
+
+    return test
+
+
+def by_streams(program: str, names: dict[str, Any]) -> Test:
+    """The program is the body of a function, so its variables are not global."""
+    from unittest.mock import mock_open, patch
+
+    body = ast.parse(program).body
+    last = body[-1]
+    if isinstance(last, ast.If) and ast.unparse(last.test) == "__name__ == '__main__'":
+        body[-1:] = last.body
+    imports = [each for each in body if isinstance(each, (ast.Import, ast.ImportFrom))]
+    module: Any = ast.parse("def whole_program(): pass")
+    module.body[0].body = [each for each in body if each not in imports]
+    module.body[:0] = imports
+    exec(ast.unparse(module), names)
+
+    def test(given: str, expected: str) -> bool:
+        printed = _Printed()
+        stdin, opened = (
+            patch("sys.stdin", _Typed(given)),
+            patch("builtins.open", mock_open(None, given)),
+        )
+        with redirect_stdout(printed), stdin, opened, suppress(SystemExit):
+            names["whole_program"]()
+        ours, theirs = (text.strip().split("\n") for text in (printed.getvalue(), expected))
+        return len(ours) == len(theirs) and all(map(_same_line, ours, theirs))
+
+    return test
+
+
+class _Printed(io.StringIO):
+    def close(self) -> None:
+        """It is read after the program has ended."""
+
+
+class _Typed(io.StringIO):
+    """Standard input, with its quirks there: lines lack their ends, and `buffer` stands still."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        lines, data = text.split("\n"), text.encode()
+        unread, first = iter(lines), lines[0].encode() + b"\n"
+        vars(self).update(
+            read=lambda *_: text,
+            readline=lambda *_: next(unread),
+            readlines=lambda *_: list(lines),
+            buffer=SimpleNamespace(read=lambda *_: data, readline=lambda *_: first),
+        )
+
+    def __iter__(self) -> Any:
+        raise TypeError("standard input is not iterable")
+
+
+def _same_line(ours: str, theirs: str) -> bool:
+    """Numbers are compared exactly, but by value."""
+    if ours.strip() == theirs.strip():
+        return True
+    return list(map(Decimal, ours.split())) == list(map(Decimal, theirs.split()))
+
+
+def main() -> None:
+    job, passed = json.load(sys.stdin), False
+
+    def start_clock() -> None:
+        faulthandler.dump_traceback_later(job["seconds"], exit=True, file=2)
+
+    names: dict[str, Any] = {"__name__": "solution"}
+    try:
+        exec(_PRELUDE, names)
+        sys.setrecursionlimit(50_000)
+        getattr(sys, "set_int_max_str_digits", int)(50_000)
+        start_clock()
+        program, function = job["program"], job["function"]
+        test = by_calls(program, function, names) if function else by_streams(program, names)
+        for given, expected in job["tests"]:
+            start_clock()
+            if not test(given, expected):
+                return
+        passed = True
+    finally:
+        os._exit(PASSED if passed else FAILED)  # whatever it raised, and whatever threads it left
+
+
+if __name__ == "__main__":
+    main()

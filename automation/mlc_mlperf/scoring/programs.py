@@ -1,0 +1,165 @@
+"""Grades generated programs by LiveCodeBench's tests. Each runs in a container of its own."""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+import os
+import pickle
+import shutil
+import subprocess
+import uuid
+import zlib
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.api import MlperfError, progress
+from mlc_mlperf.scoring import program_check
+from mlc_mlperf.tasks.prompt_tables import Row, Rows
+
+TEST_COLUMNS = ("public_test_cases", "private_test_cases", "metadata")
+DEFAULT_IMAGE = "python:3.11-slim"
+TEST_SECONDS = 60  # as MLCommons' scorers allow
+START_SECONDS = 600  # for the first container, whose image may have to be pulled
+MOST_AT_ONCE = 8
+CONFINEMENT = (
+    *("--network=none", "--memory=4g", "--memory-swap=4g", "--pids-limit=64"),
+    *("--read-only", "--tmpfs=/tmp:size=64m", "--user=65534:65534", "--cap-drop=ALL"),
+    *("--security-opt=no-new-privileges", "--log-driver=none"),
+)
+_ENGINE_FAILED = 125
+
+
+def run_all(attempts: list[tuple[Row, str | None]], options: Mapping[str, Any]) -> list[bool]:
+    """Whether each program passes all the tests of its row's problem."""
+    if not attempts:
+        return []
+    box = Sandbox(options.get("code_image") or DEFAULT_IMAGE, options.get("code_timeout"))
+    box.check()
+    wanted = {str(row["ground_truth"]) for row, _ in attempts if not row.get(TEST_COLUMNS[0])}
+    problems = _find_problems(wanted, str(options.get("code_tests", "")))
+
+    def passes(attempt: tuple[Row, str | None]) -> bool:
+        row, program = attempt
+        if not program:
+            return False
+        if not row.get(TEST_COLUMNS[0]):
+            rows, index = problems[str(row["ground_truth"])]
+            row = rows[index]
+        return box.passes(program, *_tests_of(row))
+
+    marks = []
+    with ThreadPoolExecutor(min(MOST_AT_ONCE, os.cpu_count() or 1)) as pool:
+        for passed in pool.map(passes, attempts):
+            marks.append(passed)
+            progress(len(marks), len(attempts))
+    return marks
+
+
+class Sandbox:
+    """Nothing of the host is mounted: the program and its tests go in on standard input."""
+
+    def __init__(self, image: str, seconds: float | None = None) -> None:
+        self._image, self._seconds = image, seconds or TEST_SECONDS
+        self._engine = shutil.which("docker") or shutil.which("podman") or ""
+        self._checker = Path(program_check.__file__).read_text(encoding="utf-8")
+
+    def check(self) -> None:
+        """A broken engine or image would otherwise look like a model that cannot program."""
+        if not self._engine:
+            raise MlperfError(
+                "`--run_code` runs programs only in containers, and there is no `docker` command",
+                hint="install Docker or Podman, or score the log on a machine that has one",
+            )
+        job = {"program": "print(1)", "tests": [("", "1")], "function": None, "seconds": 60}
+        status, errors = self._run(job, START_SECONDS, subprocess.PIPE)
+        if status != program_check.PASSED:
+            raise self._cannot_run(errors)
+
+    def passes(self, program: str, tests: list[tuple[str, str]], function: str | None) -> bool:
+        job = {"program": program, "tests": tests, "function": function, "seconds": self._seconds}
+        # The checker times each test. This limit is for a program that has stopped its clock.
+        status, _ = self._run(job, (self._seconds + 1) * (len(tests) + 1) + 30, subprocess.DEVNULL)
+        if status == _ENGINE_FAILED:
+            self.check()
+            status, _ = self._run(job, (self._seconds + 1) * (len(tests) + 1), subprocess.DEVNULL)
+        return status == program_check.PASSED
+
+    def _run(self, job: dict[str, Any], seconds: float, stderr: int) -> tuple[int | None, bytes]:
+        name = f"mlcrun-program-{uuid.uuid4().hex}"
+        command = [self._engine, "run", "--rm", "--interactive", f"--name={name}", *CONFINEMENT]
+        command += ["--entrypoint=python3", "--", self._image, "-c", self._checker]
+        try:
+            done = subprocess.run(
+                command,
+                input=json.dumps(job).encode(),
+                stdout=subprocess.DEVNULL,
+                stderr=stderr,
+                timeout=seconds,
+            )
+        except subprocess.TimeoutExpired:
+            subprocess.run([self._engine, "rm", "--force", name], capture_output=True)
+            return None, b""
+        return done.returncode, done.stderr
+
+    def _cannot_run(self, errors: bytes) -> MlperfError:
+        return MlperfError(
+            f"`python3` does not run in a container of `{self._image}`",
+            details=errors.decode(errors="replace").strip().splitlines()[-3:],
+            hint="start the container engine, or give `--code_image` an image that has Python",
+        )
+
+
+def _find_problems(wanted: set[str], paths: str) -> dict[str, tuple[Rows, int]]:
+    found = {
+        name: (rows, index)
+        for rows in (_tables(paths) if wanted else ())
+        for index, row in enumerate(rows)
+        if (name := str(row.get("question_id"))) in wanted
+    }
+    if missing := sorted(wanted - found.keys()):
+        raise MlperfError(
+            f"there are no tests for {len(missing)} of the problems, such as `{missing[0]}`",
+            hint="give `--code_tests` the folder of LiveCodeBench's test*.jsonl files; "
+            "`mlcr get,livecodebench-tests,_release_v6` downloads them",
+        )
+    return found
+
+
+def _tables(paths: str) -> Iterator[Rows]:
+    for path in map(Path, filter(None, paths.split(os.pathsep))):
+        yield from map(Rows, sorted(path.glob("*.jsonl")) if path.is_dir() else [path])
+
+
+def _tests_of(problem: Row) -> tuple[list[tuple[str, str]], str | None]:
+    public, private, metadata = (problem.get(column) or "" for column in TEST_COLUMNS)
+    try:
+        if private and not private.lstrip().startswith("["):
+            private = _TextOnly(io.BytesIO(zlib.decompress(base64.b64decode(private)))).load()
+        cases = json.loads(public) + json.loads(private or "[]")
+        tests = [(case["input"], case["output"]) for case in cases]
+        return tests, json.loads(metadata or "{}").get("func_name")
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        zlib.error,
+        pickle.PickleError,
+    ) as error:
+        name = problem.get("question_id") or problem.get("ground_truth")
+        raise MlperfError(
+            f"the tests of the problem `{name}` are not in LiveCodeBench's form",
+            details=[str(error)],
+            hint="give `--code_tests` the files as they were published",
+        ) from None
+
+
+class _TextOnly(pickle.Unpickler):
+    """The private tests are a pickled string, which needs no code to load."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        raise pickle.UnpicklingError(f"their pickle would call {module}.{name}")

@@ -1,0 +1,169 @@
+"""Data sets that are tables of ready-made prompts, published as pandas pickles or as Parquet.
+
+`prepare` turns those into JSON Lines, which is all that a task and a scorer read.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlc_mlperf.api import DataSource, MlperfError, Workload
+
+Row = dict[str, Any]
+PERFORMANCE = "performance"
+_LINES, _PARQUET = ".jsonl", ".parquet"
+_PICKLES = (".pkl", ".pkl.gz", ".pickle")
+_KINDS = f"a pandas pickle ({', '.join(_PICKLES)}), Parquet or JSON Lines ({_LINES})"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A benchmark's files and columns. Where a column has several names, the first found counts."""
+
+    files: Mapping[str, str]  # official names by phase; any other phase reads that of `performance`
+    ids: tuple[str, ...]
+    text: tuple[str, ...]
+    labels: tuple[str, ...]  # what a row needs to be scored
+    optional: tuple[str, ...] = ()
+    # A label's value must hold one of these words.
+    kinds: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def table(self, path: Path, phase: str = PERFORMANCE) -> Path:
+        """One file serves every phase. In a folder, a table may be of another type."""
+        if not path.is_dir():
+            return path
+        name = self.files.get(phase, self.files[PERFORMANCE])
+        others = (_stem(name) + suffix for suffix in (_LINES, _PARQUET, *_PICKLES))
+        for each in (name, *others):
+            if (path / each).is_file():
+                return path / each
+        raise MlperfError(
+            f"`{path}` has no {name}", hint="give `--dataset` the table, or the folder that has it"
+        )
+
+    def rows(self, workload: Workload) -> Rows:
+        return Rows(self.table(Path(workload.dataset), workload.phase), workload.sample_limit)
+
+    def count_records(self, path: Path) -> int:
+        """Checks every table, and counts that of the performance run."""
+        scored = self.table(path, "accuracy")
+        counts = {}
+        for table in {self.table(path, phase) for phase in self.files}:
+            rows = Rows(table)
+            for index, row in enumerate(rows):
+                # A file that serves one timed run alone is never scored.
+                labels = self.labels if table == scored or table != self.table(path) else ()
+                if problem := self._problem(row, labels):
+                    raise rows.fault(index, problem, f"the columns are {', '.join(self._columns)}")
+            counts[table] = len(rows)
+        return counts[self.table(path)]
+
+    def prepare(self, source: DataSource) -> Path:
+        if not source.path.is_dir():
+            return self._convert(source, source.path, _stem(source.path.name))
+        for phase, name in self.files.items():
+            self._convert(source, self.table(source.path, phase), f"tables/{_stem(name)}")
+        return source.folder / "tables"
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return (*self.ids, *self.text, *self.labels, *self.optional)
+
+    def _problem(self, row: Row, labels: tuple[str, ...]) -> str:
+        ids, text = first_of(row, self.ids), first_of(row, self.text)
+        if not (ids or text):
+            return f"has no prompt in `{self.ids[0]}` or `{self.text[0]}`"
+        if ids and not (isinstance(ids, list) and set(map(type, ids)) == {int} and min(ids) >= 0):
+            return "has token ids that are not a list of whole numbers"
+        if text and not isinstance(text, str):
+            return "has a prompt that is not text"
+        for name in labels:
+            if name not in row:
+                return f"has no `{name}`"
+            words = self.kinds.get(name)
+            if words and not any(word in str(row[name]).lower() for word in words):
+                return f"has the {name} `{row[name]}`, which is none of {', '.join(words)}"
+        return ""
+
+    def _convert(self, source: DataSource, table: Path, stem: str) -> Path:
+        target = source.folder / (stem + _LINES)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("w", encoding="utf-8") as file:
+            for row in self._read(source, table):
+                # Lists of ids come as NumPy's arrays, or hold its numbers.
+                file.write(json.dumps(row, default=lambda value: value.tolist()) + "\n")
+        return target
+
+    def _read(self, source: DataSource, table: Path) -> Iterator[Row]:
+        name = table.name.lower()
+        if not name.endswith((_PARQUET, *_PICKLES)):
+            yield from Rows(table)
+            return
+        if name.endswith(_PICKLES) and not (source.trusted or source.options.get("trust_pickle")):
+            raise MlperfError(
+                f"`{table}` is a pickle that matches no official checksum, and loading a pickle "
+                "runs the code in it",
+                hint="add `--trust_pickle` if you trust its maker, or give the official file as it "
+                "was published",
+            )
+        import pandas
+
+        try:
+            frame = (pandas.read_parquet if name.endswith(_PARQUET) else pandas.read_pickle)(table)
+            frame = frame[[column for column in self._columns if column in frame.columns]]
+        except Exception as error:  # a pickle can raise anything
+            raise MlperfError(
+                f"`{table}` is not a table that pandas {pandas.__version__} can read",
+                details=str(error).splitlines()[:1],
+                hint=f"`--dataset` takes {_KINDS}",
+            ) from None
+        for values in frame.astype(object).where(frame.notna(), None).to_numpy():
+            yield dict(zip(frame.columns, values, strict=True))
+
+
+class Rows:
+    """The rows of a JSON Lines file, each read when it is wanted: a table can take gigabytes."""
+
+    def __init__(self, path: Path, limit: int = 0) -> None:
+        self.path = path
+        if not path.is_file() or path.suffix.lower() != _LINES:
+            raise MlperfError(f"there is no table at `{path}`", hint=f"a table is {_KINDS}")
+        self._starts: list[int] = []
+        with path.open("rb") as file:
+            while (not limit or len(self._starts) < limit) and (line := file.readline()):
+                if not line.isspace():
+                    self._starts.append(file.tell() - len(line))
+        if not self._starts:
+            raise MlperfError(f"`{path}` has no rows", hint="write one JSON object on each line")
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int) -> Row:
+        with self.path.open("rb") as file:
+            file.seek(self._starts[index])
+            try:
+                row = json.loads(file.readline())
+            except (ValueError, RecursionError):
+                row = None
+        if not isinstance(row, dict):
+            raise self.fault(index, "is not a JSON object", "write one on each line, in UTF-8")
+        return row
+
+    def fault(self, index: int, problem: str, hint: str) -> MlperfError:
+        return MlperfError(f"row {index + 1} of `{self.path}` {problem}", hint=hint)
+
+
+def first_of(row: Row, names: tuple[str, ...]) -> Any:
+    return next((row[name] for name in names if row.get(name)), None)
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix(".gz").rpartition(".")[0]

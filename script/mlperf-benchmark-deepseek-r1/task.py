@@ -1,0 +1,45 @@
+"""Greedy reasoning. The score is the share of right answers over all five sets."""
+
+import re
+from functools import partial
+
+from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
+from mlc_mlperf.scoring import final_answers, graders
+from mlc_mlperf.scoring.generated import read_answers, results_text
+from mlc_mlperf.tasks.prompted import Prompted
+
+from .data import LAYOUT
+
+
+def open_task(workload: Workload) -> Prompted:
+    return Prompted(workload, LAYOUT, Decoding(1, 20_000))
+
+
+def judge(workload: Workload, log: AccuracyLog) -> Verdict:
+    answers = read_answers(workload, log, LAYOUT)
+    by_set = {
+        "gpqa": graders.by_letter(partial(letter, last="D")),
+        "mmlu_pro": graders.by_letter(partial(letter, last="J")),
+        "math500": graders.by_expression,
+        "aime": graders.by_integer,
+    }
+    marks = graders.grade(workload, answers, by_set, program)
+    if marks.whole:
+        scores = {"exact_match": 100 * sum(map(sum, marks.by_set.values())) / len(answers)}
+    else:
+        scores = marks.percentages()
+    scores["tokens_per_sample"] = sum(answer.tokens for answer in answers) / len(answers)
+    return Verdict(
+        scores | {"num_samples": len(answers)}, results_text(scores | {"num-samples": len(answers)})
+    )
+
+
+def letter(text: str, last: str) -> str | None:
+    text = final_answers.unescaped(final_answers.unlisted(text))
+    return final_answers.stated_letter(text, last) or final_answers.lone_letter(text, last)
+
+
+def program(text: str) -> str | None:
+    """The first block counts, even if it is a draft in the reasoning."""
+    block = re.search(r"```python(.*?)```", text, re.DOTALL)
+    return block[1].strip() if block else None

@@ -1,0 +1,22 @@
+"""Greedy answers, scored by ROUGE against the data set's own."""
+
+from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
+from mlc_mlperf.scoring.generated import lengths, read_answers, results_text
+from mlc_mlperf.tasks.prompted import Prompted
+
+from .data import LAYOUT
+
+
+def open_task(workload: Workload) -> Prompted:
+    return Prompted(workload, LAYOUT, Decoding(1, 1024))
+
+
+def judge(workload: Workload, log: AccuracyLog) -> Verdict:
+    from mlc_mlperf.scoring.rouge import rouge
+    from mlc_mlperf.scoring.sentences import english_lines
+
+    answers = read_answers(workload, log, LAYOUT)
+    references = [str(answer.row["output"]) for answer in answers]
+    scores = rouge([answer.text for answer in answers], references, english_lines)
+    scores |= lengths(answers)
+    return Verdict(scores, results_text(scores))

@@ -1,0 +1,12 @@
+"""Long documents. Each row names the metric that it is scored by."""
+
+from mlc_mlperf.tasks.prompt_tables import Layout
+
+LAYOUT = Layout(
+    files={"performance": "mlperf_llama3.1_405b_dataset_8313_processed_fp16_eval.pkl"},
+    ids=("tok_input",),
+    text=("input",),
+    labels=("gt_output", "metric"),
+    kinds={"metric": ("rouge", "niah_em", "qa_em")},
+)
+count_records, prepare = LAYOUT.count_records, LAYOUT.prepare
