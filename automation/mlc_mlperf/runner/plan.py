@@ -109,6 +109,10 @@ class RunPlan:
         return self.implementation.is_scored_by(self.benchmark)
 
     @property
+    def is_scored_whole(self) -> bool:
+        return self.benchmark.is_scored_whole or not self.is_scored_here
+
+    @property
     def fetches_model(self) -> bool:
         """Another harness's answers may need the model's tokenizer to be scored."""
         wanted = any(map(self.implementation.is_given, ("model", "tokenizer")))

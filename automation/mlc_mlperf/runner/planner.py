@@ -188,6 +188,9 @@ def _with_work(plan: RunPlan, request: Request) -> RunPlan:
             f"{tests[0]} is judged against the {' and '.join(sorted(needed))} runs",
             hint="remove the `_…-only` or `_find-performance` variation; finished runs are reused",
         )
+    if ACCURACY in modes and not plan.trial and not plan.is_scored_whole:
+        flag = plan.benchmark.scoring.whole_with
+        request.notes.append(f"without `--{flag}`, some samples will not be graded")
     return replace(plan, modes=modes, compliance=tests)
 
 
@@ -261,6 +264,7 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
             provenance.unverified_parts(plan)
         ),
         "a trial": plan.trial and not (plan.checkpoint and plan.dataset),
+        f"a run without `--{plan.benchmark.scoring.whole_with}`": not plan.is_scored_whole,
         "a `_short` run": plan.short,
         f"a run in {plan.execution_mode} mode": plan.execution_mode != "valid",
         "a run that is shorter than the rules allow": plan.abridged,

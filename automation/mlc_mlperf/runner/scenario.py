@@ -34,7 +34,7 @@ def run_and_export(
     folder = layout.model_folder(plan, home_results, version, metadata.unofficial_parts)
     run_scenario(plan, scenario, system, folder / scenario.lower(), reporter, metadata)
     scored = folder / scenario.lower() / ACCURACY
-    if is_scored_afterwards(plan) and plan.benchmark.is_scored_whole:
+    if is_scored_afterwards(plan) and plan.is_scored_whole:
         scoring.take_options(scored, metadata.scoring_options)
     unscored = is_scored_afterwards(plan) and not (scored / SCORES).exists()
     return {

@@ -137,7 +137,7 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
     if plan.sample_limit and ACCURACY in plan.modes:
         remarks.append(f"Accuracy covers at most the {plan.first_samples}.")
     judged = all(result.scores.keys() >= plan.rules.accuracy_min.keys() for result in results)
-    if ACCURACY in plan.modes and not judged and not plan.benchmark.is_scored_whole:
+    if ACCURACY in plan.modes and not judged and not plan.is_scored_whole:
         flag = plan.benchmark.scoring.whole_with
         remarks.append(f"Some samples were not graded; add `--{flag}` for the overall score.")
     if plan.trial and plan.benchmark.trial and plan.benchmark.trial.note and ACCURACY in plan.modes:
