@@ -116,7 +116,7 @@ def test_a_missing_engine_warns_in_a_plan_and_stops_a_run(site, model, engine, a
 def test_a_plan_installs_vllm_for_cuda_and_counts_the_gpus_of_all_replicas(site, model):
     _, planned = serve(site, "vllm", model, "--dry_run", found=False, tp_size=2, replicas=3)
     assert "would download vllm==" in planned.stdout and "GPUs 6" in planned.stdout
-    assert "vllm, to be installed" in planned.stdout
+    assert "vllm, to install" in planned.stdout
     assert "`vllm` is not on PATH" not in planned.stderr
 
 
