@@ -45,9 +45,7 @@ class Pool:
         self._loop = asyncio.get_running_loop()
         self._heads: dict[tuple[str, str], bytes] = {}
         self._all: set[Connection] = set()
-        self._idle: dict[
-            Connection, None
-        ] = {}  # the last one is the least likely to have timed out
+        self._idle: dict[Connection, None] = {}  # the newest is used first: it has not timed out
         self._waiting: deque[Call] = deque()
         self._connecting: set[asyncio.Task[None]] = set()
         self._pause = 0.0

@@ -109,6 +109,8 @@ class Reply:
             self._pending = b""
             if rest.startswith(b"{"):
                 self._take(rest)
+                if (transcript := _decode(rest).text) is not None:
+                    self._pieces, self._finish_reason = [transcript] if transcript else [], "stop"
             else:
                 self._take_lines(rest)
         if not self._finish_reason:
@@ -156,8 +158,6 @@ class Reply:
         if chunk.usage is not None:
             self._usage = chunk.usage  # the last one counts: earlier ones are running totals or 0
         if not chunk.choices:
-            if chunk.text is not None:
-                self._pieces, self._finish_reason = [chunk.text] if chunk.text else [], "stop"
             return
         choice = chunk.choices[0]
         if ids := choice.token_ids:
