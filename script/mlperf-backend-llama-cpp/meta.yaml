@@ -31,7 +31,8 @@ facts:
   options: {dialect: llama-cpp}
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
   devices: [cpu, cuda]
-  precisions: [float32, float16, bfloat16, int8, int4, mxfp4]
+  precisions: [float32, float16, bfloat16, int8, int4]
+  stored_precisions: [mxfp4]
   reads: [.gguf]
   converts: {hub: {pip: [gguf==0.19.0, ml-dtypes, safetensors]}}
   converter: convert.py

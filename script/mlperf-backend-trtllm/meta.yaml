@@ -31,4 +31,5 @@ facts:
   options: {dialect: trtllm}
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
   devices: [cuda]
-  precisions: [bfloat16, float16, fp8, int8, int4, nvfp4, mxfp4]
+  precisions: [bfloat16, float16]
+  stored_precisions: [fp8, int8, int4, nvfp4, mxfp4]

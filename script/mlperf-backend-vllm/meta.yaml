@@ -36,4 +36,5 @@ facts:
   options: {dialect: vllm}
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
   devices: [cuda, cpu]
-  precisions: [bfloat16, float16, float32, fp8, int8, int4, nvfp4, mxfp4]
+  precisions: [bfloat16, float16, float32, fp8, nvfp4, mxfp4]
+  stored_precisions: [int8, int4]

@@ -40,6 +40,7 @@ class Backend:
     features: list[Feature] = field(default_factory=list)
     devices: list[str] = field(default_factory=lambda: [CPU])
     precisions: list[str] = field(default_factory=lambda: ["float32"])
+    stored_precisions: list[str] = field(default_factory=list)  # only of a `--checkpoint` in one
     reads: list[str] = field(default_factory=lambda: [HUB])
     # The file types that `convert` takes, the preferred first, with what converting each needs.
     converts: dict[str, Packages] = field(default_factory=dict)

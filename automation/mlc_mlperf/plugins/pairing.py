@@ -136,10 +136,11 @@ class Pair:
 
     @property
     def precisions(self) -> list[str]:
-        """The backend's own, and those that are built into an official file which it reads."""
+        """The backend's own, and those that are built into a file which it reads."""
         files = self.benchmark.checkpoints if self.checkpoint or not self.trial else []
         stored = [c.precision for c in files if c.precision and type_of(c) in self.backend.reads]
-        return list(dict.fromkeys([*self.backend.precisions, *stored]))
+        given = self.backend.stored_precisions if self.checkpoint else []
+        return list(dict.fromkeys([*self.backend.precisions, *stored, *given]))
 
     @property
     def conversion(self) -> Packages | None:

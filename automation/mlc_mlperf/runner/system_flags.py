@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 
+from mlc_mlperf.benchmarks.sources import tokenizer_beside
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.plugins.pairing import Pair, working
 from mlc_mlperf.runner.choosing import COMMUNITY, usable_backends
@@ -59,10 +61,17 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
     if backend.service:
         reason = f"does not choose the cards of `--framework={plan.framework}`"
         request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`")
+        _check_tokenizer(plan, request)
     lower = plan.device.has_cards and not plan.trial
     usual = benchmark.gpu_precision if lower else USUAL_PRECISION
     usual = usual if usual in pair.precisions and not backend.remote else pair.precisions[0]
     precision = request.flags.get("precision", usual)
+    if precision in backend.stored_precisions and precision not in pair.precisions:
+        raise RequestError(
+            f"{backend.name} cannot quantise a model to {precision} itself",
+            hint=f"give `--checkpoint` a model that is stored in {precision}, or choose one of "
+            f"{', '.join(pair.precisions)}",
+        )
     _choose("precision", precision, pair.precisions, f"for this model in {backend.name}")
     beams = request.flags.get("beam_size", 1 if plan.trial else benchmark.beams or 1)
     if lacking := pair.lacking_features(beams):
@@ -107,6 +116,16 @@ def _takes_effect(plan: RunPlan, flag: str) -> bool:
         "derived": True,
     }
     return effects.get(flag, False) or implementation.is_given(flag)
+
+
+def _check_tokenizer(plan: RunPlan, request: Request) -> None:
+    """The client needs the tokenizer too, and cannot read one from a file such as a GGUF."""
+    is_bare = os.path.isfile(plan.checkpoint) and not tokenizer_beside(plan.checkpoint)
+    if is_bare and "tokenizer" not in request.flags:
+        raise RequestError(
+            f"`{plan.checkpoint}` has no tokenizer.json beside it",
+            hint="give `--tokenizer` the folder of the model that it was made from",
+        )
 
 
 def _check_pair(pair: Pair, request: Request) -> None:

@@ -11,7 +11,7 @@ import pytest
 from mlc_mlperf import logs
 from tests import nvidia_smi
 from tests.clusters import running_slurm
-from tests.engines import StandIn
+from tests.engines import StandIn, write_gguf_header
 from tests.mlc_mlperf.endpoint.servers import write_tokenizer
 from tests.site import BIN, wait_until
 
@@ -160,11 +160,19 @@ def test_a_vendors_backend_starts_a_service_of_its_own_with_its_own_flag(site):
         (["--framework=vllm", "--num_gpus=2"], "write `--replicas` and `--tp_size`"),
         (["--framework=transformers-serve", "--tp_size=2"], "`--tp_size` is a flag of"),
         (["--framework=transformers-serve", "--precision=fp8"], "no precision `fp8`"),
+        (["--framework=trtllm", "--precision=fp8"], "a model that is stored in fp8"),
         (["--framework=sglang", "--device=cpu"], "no device `cpu`"),
     ],
 )
 def test_flags_that_would_do_nothing_are_refused(site, flags, expected):
     assert expected in site.run(RUN, "--model=llama3_1-8b", *flags, code=2).stderr
+
+
+def test_a_gguf_file_chooses_llama_cpp_and_needs_a_tokenizer(site):
+    flags = ["--model=llama3_1-8b", f"--checkpoint={write_gguf_header(site.root / 'a.gguf', 0)}"]
+    assert "give `--tokenizer`" in site.run(RUN, *flags, code=2).stderr
+    write_tokenizer(site.root)
+    assert "serve-llama-cpp" in site.run(RUN, *flags, "--dry_run").stdout
 
 
 def test_a_missing_engine_stops_the_run_before_anything_is_fetched(site):
