@@ -38,7 +38,7 @@ class UsageError(Error):
 class Unsupported(UsageError):
     """A script lacks a value or variation that another script might have. `what` names it."""
 
-    def __init__(self, message: str, what: str, *, hint: str = "") -> None:
+    def __init__(self, message: str, what: str = "", *, hint: str = "") -> None:
         super().__init__(message, hint=hint)
         self.what = what
 
@@ -82,6 +82,9 @@ def nearest(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
 
     by_lower_case = {name.lower(): name for name in known}
     matches = get_close_matches(word.lower(), by_lower_case, limit)
+    matches = (
+        matches or [n for n in by_lower_case if word[3:] and n.startswith(word.lower())][:limit]
+    )
     scores = [SequenceMatcher(None, match, word.lower()).ratio() for match in matches]
     # A name that is much further off than the best only distracts.
     return [by_lower_case[m] for m, s in zip(matches, scores, strict=True) if s > scores[0] - 0.1]

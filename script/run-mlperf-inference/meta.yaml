@@ -176,8 +176,23 @@ inputs:
   both_tiers: {type: bool, description: "Also enter each run under its benchmark's other accuracy tier, if it qualifies"}
   preprocess_submission: {type: bool, description: Infer missing scenarios and drop invalid results}
 
-no_effect_inputs: [use_model_from_host, use_dataset_from_host, pip_loadgen]
+no_effect_inputs:
+  [use_model_from_host, use_dataset_from_host, pip_loadgen, pull_changes, pull_inference_changes,
+   get_platform_details, save_console_log]
 no_effect_env: [MLC_DETERMINE_MEMORY_CONFIGURATION]
+# Nothing is compiled, LoadGen is a wheel, each environment has its own name, and a test run's
+# tree is checked as a rehearsal. mlcrun itself needs Python 3.10.
+no_effect_adr:
+  [compiler.*, python.name=*, python3.name=*, loadgen.tags=_from-pip, loadgen.tags=_no-compilation-warnings,
+   submission-checker.tags=_short-run, 'python.version_min=3.[6-9]', python.version_min=3.10]
+# The community's script has a use for these, so it gets the request if it is there.
+yields_to_repo:
+  pull_changes: ["*"]
+  pull_inference_changes: ["*"]
+  get_platform_details: ["*"]
+  save_console_log: ["*"]
+  adr.python.name: ["*"]
+  adr.loadgen.tags: ["*"]
 # The scripts of the scenarios take this one's rows, and read these from them.
 reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_BATCH_SIZE_*]
 

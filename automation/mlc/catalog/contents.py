@@ -194,6 +194,13 @@ class Contents:
         )
         return sorted({key.decode() for keys in found for key in keys})
 
+    def starts_scripts(self, script: Script) -> bool:
+        """Whether the script's code appears to run other scripts itself."""
+        import re
+
+        calls = rb"(?<!os)\.access\(|automation\W*\.run\(|^\s*(mlcr|mlc run|cmr) "
+        return any(re.search(calls, text, re.MULTILINE) for text in self.texts(script).values())
+
     def mentions(
         self, script: Script, word: str, endings: tuple[str, ...] = (".sh", ".py")
     ) -> bool:

@@ -101,7 +101,9 @@ SEALED_KEYS: dict[str, tuple[Shape, str]] = {
     "measures": (STRICT_SWITCH, "Nothing runs beside it, and `--prefetch` stops short of it."),
     "service": (SERVICE, "It is a program that a caller's step starts, and this says how."),
     "preferred": (STRICT_SWITCH, "It beats a repo's script when it accepts the whole request."),
-    "yields_to_repo": (MapOf(VALUES), "Input values for which `preferred` does not hold."),
+    "yields_to_repo": (MapOf(VALUES), "Flags' values (`*` is any) that lift `preferred`."),
+    "handover_note": (TEXT, "What to say when a repo's script runs in place of a `preferred` one."),
+    "community_has_more": (STRICT_SWITCH, "Its refusals point to the community's like script."),
     "packages": (TEXTS, "Python packages whose files count as part of the script."),
     "offers": (OFFERS, "The names that it adds to other scripts' choices; `true` is its alias."),
     "facts": (MAPPING, "What callers are told about its offers. The engine does not read it."),
@@ -109,6 +111,7 @@ SEALED_KEYS: dict[str, tuple[Shape, str]] = {
     "rows_from": (TEXTS, "Aliases of other scripts whose `extends` files apply to this one too."),
     "no_effect_env": (TEXTS, "`--env` keys that are accepted with a note that they do nothing."),
     "no_effect_inputs": (TEXTS, "Flags that are accepted with a note that they do nothing."),
+    "no_effect_adr": (TEXTS, "Globs for `NAME.KEY=VALUE` of `--adr` that get such a note too."),
 }
 
 SCRIPT.keys = {

@@ -14,6 +14,11 @@ class Selector:
         self.variations: list[str] = []
         self.excluded: list[str] = []
 
+    def without_variations(self) -> Selector:
+        plain = Selector()
+        plain.tags, plain.without = self.tags, self.without
+        return plain
+
     def __str__(self) -> str:
         return ",".join(
             [

@@ -9,7 +9,7 @@ from mlc.resolve.templates import fill, holds_template, template_keys
 from mlc.resolve.values import as_list, is_on, matching_keys, split_commas
 from mlc.resolve.versions import VERSION_KEYS
 from mlc.run.invocation import Invocation
-from mlc.run.routing import choose_dependency
+from mlc.run.routing.choose import choose_dependency
 from mlc_cache import quick_json as json
 
 TYPE_CHECKING = False

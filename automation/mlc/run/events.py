@@ -34,6 +34,7 @@ class Node:
     folded = False  # its output goes to the log alone
     after = False  # it runs after its parent's own step
     repeated = False  # its dependencies are under an earlier node for the same request
+    opaque = False  # it has code that a plan does not run, and that may add steps
     plan: Plan | None = None
 
     def __init__(self, alias: str, script: Script | None, parent: Node | None) -> None:

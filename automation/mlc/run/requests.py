@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from mlc.errors import ContainerRequired, Error, Unsupported, UsageError
+from mlc.errors import ContainerRequired, Error, UsageError
 from mlc.home import Home
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, check_values
 from mlc.resolve.request import Request
@@ -16,7 +16,7 @@ from mlc.run.frame import Frame
 from mlc.run.invocation import PLAN, PLAN_SEALED, Invocation
 from mlc.run.prepare import prepare
 from mlc.run.result import result_of
-from mlc.run.routing import choose_typed, explain_lack
+from mlc.run.routing.choose import choose_typed
 from mlc.run.session import Session
 from mlc.run.walk import Walk
 from mlc_cache import quick_json as json
@@ -56,10 +56,10 @@ class _Messages(Listener):
 
 
 class _MaskedFailures:
-    """Masks the secrets in an error that leaves the `with` block."""
+    """Masks the secrets in an error that leaves the `with` block, and explains a refusal."""
 
-    def __init__(self, session: Session, script: Script | None = None) -> None:
-        self._session, self._script = session, script
+    def __init__(self, runner: RequestRunner, script: Script | None = None) -> None:
+        self._session, self._request, self._script = runner.session, runner.request, script
 
     def __enter__(self) -> None:
         pass
@@ -67,8 +67,10 @@ class _MaskedFailures:
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         if not isinstance(error, Error):
             return
-        if self._script and isinstance(error, Unsupported) and len(error.chain) <= 1:
-            explain_lack(self._script, error)
+        if self._script and isinstance(error, UsageError):
+            from mlc.run.routing.refusals import explain_refusal
+
+            explain_refusal(self._session, self._request, self._script, error)
         error.hide_secrets(self._session.secrets.mask)
 
 
@@ -86,7 +88,7 @@ class RequestRunner:
         for warning in self.session.catalog.warnings:
             self.session.say_once("warning", warning)
         self._held_back: dict[Script, _Messages] = {}
-        with _MaskedFailures(self.session):
+        with _MaskedFailures(self):
             self.script = choose_typed(self.session, self.request, self._try_out)
         self._warn_of_hidden_script()
         for level, text in self._held_back.get(self.script, _Messages()).lines:
@@ -103,14 +105,14 @@ class RequestRunner:
         )
 
     def prepare(self) -> Frame:
-        with _MaskedFailures(self.session, self.script):
+        with _MaskedFailures(self, self.script):
             return self._prepared(self.script)
 
     def plan(self) -> Frame:
         invocation = self._invocation(self.script)
         invocation.mode = PLAN
         try:
-            with _MaskedFailures(self.session, self.script):
+            with _MaskedFailures(self, self.script):
                 frame = self.walk.invoke(invocation)
             self.walk.note_unused_patches(invocation)
         finally:
@@ -129,7 +131,7 @@ class RequestRunner:
         session, invocation = self.session, self._invocation(self.script)
         lock_file = self._lock_file()
         try:
-            with _MaskedFailures(self.session, self.script):
+            with _MaskedFailures(self, self.script):
                 frame = self.walk.invoke(invocation)
                 self.walk.note_unused_patches(invocation)
                 session.secrets.learn(frame.new_env)
@@ -186,6 +188,10 @@ class RequestRunner:
             from mlc.compat.cm import with_mlc_names
 
             flags = with_mlc_names(flags, keep_old=not script.sealed)
+        if self.request.adr and "no_effect_adr" in script.meta:
+            from mlc.run.routing.patches import without_harmless
+
+            flags["adr"] = without_harmless(self.session, script, Request(flags).adr)
         return Invocation(script, Request(flags), self.session.cwd)
 
     def _prepared(self, script: Script) -> Frame:
@@ -194,8 +200,8 @@ class RequestRunner:
         prepare(frame)
         return frame
 
-    def _try_out(self, script: Script) -> Data:
-        """The inputs that a built-in script would run with, unless its plan refuses them.
+    def _try_out(self, script: Script) -> Frame:
+        """Plan a built-in script in silence, which raises if it refuses the request.
 
         If the script is then chosen, its run has the answers of the probes, and their messages.
         """
@@ -205,14 +211,18 @@ class RequestRunner:
         try:
             invocation = self._invocation(script)
             invocation.mode = PLAN_SEALED
-            inputs = self._prepared(script).inputs
+            prepared = self._prepared(script)
             try:
-                self.walk.invoke(invocation)
+                planned = self.walk.invoke(invocation)
             except UsageError:
                 raise
             except Error:
-                pass  # It takes the request; the run itself will report what is wrong.
-            return inputs
+                return prepared  # It takes the request; the run itself will report what is wrong.
+            if invocation.request.adr:
+                from mlc.run.routing.patches import refuse_dropped
+
+                refuse_dropped(session, invocation.request.adr, planned.node)
+            return planned
         finally:
             session.listeners = listeners
             session.forget_messages()

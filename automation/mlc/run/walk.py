@@ -234,6 +234,7 @@ def _leave_out(
 ) -> None:
     node = Node(frame.session.secrets.mask(str(dependency)), None, frame.node)
     node.status, node.reason, node.after = status, reason, list_name.startswith("post")
+    node.names = dependency.names
     if status == UNDECIDED:
         frame.pending.steps.append(node.alias)
     if not frame.dry:

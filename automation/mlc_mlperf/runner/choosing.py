@@ -54,7 +54,7 @@ def _plugin(request: Request, flag: str, value: str) -> Plugin:
         return plugin
     names = ", ".join(offer["value"] for offer in request.offers(flag))
     raise RequestError(
-        f"the built-in library has no {flag} `{value}`", hint=f"it has {names}; {COMMUNITY}"
+        f"the built-in library has no {flag} `{value}`", hint=f"it has {names}\n{COMMUNITY}"
     )
 
 

@@ -35,6 +35,13 @@ def plan_text(root: Node) -> str:
             "Settings:",
             *(f"  {name:<{width}}  {value}" for name, value in settings.items()),
         ]
+    if unseen := list(dict.fromkeys(node.alias for node in root.walk() if node.opaque)):
+        others = f" and {len(unseen) - 1} more" if unseen[1:] else ""
+        lines += [
+            "",
+            f"This plan is incomplete: it does not run the hooks of `{unseen[0]}`{others},",
+            "which may start further scripts and downloads.",
+        ]
     return "\n".join(lines)
 
 
@@ -48,6 +55,7 @@ def plan_data(node: Node) -> Data:
         "reason": node.reason,
         "entry": node.entry,
         "notes": _notes(node),
+        "complete": not any(each.opaque for each in node.walk()),
         "downloads": [{"name": name, "size": size} for name, size in plan.downloads]
         if plan
         else [],

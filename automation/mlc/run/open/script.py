@@ -190,6 +190,10 @@ class OpenRun:
         else:
             planned.update(filter(None, [digest]))
             contents = self.session.contents
+            frame.node.opaque = contents.mentions(frame.script, "def", (".py",))
+            if contents.starts_scripts(frame.script):
+                frame.node.opaque = True
+                frame.node.notes.append("the plan stops at its hook, which starts further scripts")
             first_hook_before = (
                 "deps" if contents.mentions(frame.script, "def predeps") else "prehook_deps"
             )

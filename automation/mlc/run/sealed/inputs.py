@@ -197,4 +197,4 @@ class Binding:
             hint = near or f"`mlc help script {alias}` lists its flags"
             if not near and self.frame.offers and self.frame.offers.yields_to_repo(self.given):
                 raise Unsupported(f"`{alias}` has no {what}", what, hint=hint)
-            raise UsageError(f"`{alias}` has no {what}", hint=hint)
+            raise (UsageError if near else Unsupported)(f"`{alias}` has no {what}", hint=hint)

@@ -28,6 +28,7 @@ class Plan:
         settings: Mapping[str, object] | None = None,
         notes: Iterable[str] = (),
         shortfalls: Iterable[Error] = (),
+        yields_to_repo: str = "",
     ) -> None:
         self.downloads = list(downloads)
         self.disk = disk
@@ -38,6 +39,7 @@ class Plan:
         self.settings = dict(settings or {})
         self.notes = list(notes)
         self.shortfalls = list(shortfalls)  # what must be installed first
+        self.yields_to_repo = yields_to_repo  # why a `preferred` script gives way this time
 
     @property
     def download_size(self) -> int:
