@@ -7,7 +7,7 @@ from mlc.resolve.engine_flags import CARRIED, FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import as_list
 from mlc.resolve.variations import defines
-from mlc.run.prepare import read_by_hooks
+from mlc.run.routing.flags import takes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from mlc.resolve.engine_flags import CARRIED, FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import as_list
 from mlc.resolve.variations import defines
-from mlc.run.routing.handover import takes
+from mlc.run.routing.flags import takes
 
 if TYPE_CHECKING:
     from mlc.catalog.script import Script
