@@ -45,6 +45,7 @@ facts:
       uri: https://inference.mlcommons-storage.org/metadata/llama-2-70b-open-orca-dataset.uri
       size: 418_000_000
     checksums: {open_orca_gpt4_tokenized_llama.sampled_24576.pkl.gz: c247a315b9328365f66d2c2585b35cd4}
+    unpacked_checksums: {open_orca_gpt4_tokenized_llama.sampled_24576.pkl: 5fe8be0a7ce5c3c9a028674fd24b00d5}
   trial:
     model:
       source: HuggingFaceTB/SmolLM2-135M-Instruct

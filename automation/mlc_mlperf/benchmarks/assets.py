@@ -86,3 +86,4 @@ class Dataset:
     short_origin: File | None = None  # a smaller download that holds them
     labels: File | None = None
     checksums: dict[str, str] = field(default_factory=dict)  # of a store's files
+    unpacked_checksums: dict[str, str] = field(default_factory=dict)  # of the same, decompressed

@@ -59,11 +59,14 @@ class Preparation:
         if not (official := self.benchmark.dataset):
             return False
         if path.is_dir():
-            return identify.matches(path, official.checksums)
+            packed = any((path / name).exists() for name in official.checksums)
+            return identify.matches(
+                path, official.checksums if packed else official.unpacked_checksums
+            )
         origin = official.origin
         if isinstance(origin, File) and origin.checksum:
             return identify.is_copy_of(path, origin)
-        return digest(path, "md5") in official.checksums.values()
+        return digest(path, "md5") in (official.checksums | official.unpacked_checksums).values()
 
     def _prepared(self, path: Path, trusted: bool) -> Path:
         benchmark = self.benchmark

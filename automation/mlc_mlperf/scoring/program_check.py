@@ -6,6 +6,7 @@ The job comes on standard input, and the exit status is the verdict. It needs Py
 from __future__ import annotations
 
 import ast
+import builtins
 import faulthandler
 import io
 import json
@@ -24,13 +25,13 @@ _MODULES = (
     *("statistics", "itertools", "functools", "operator", "io", "sys", "json"),
 )
 _IMPORTS = [f"from {name} import *" for name in (*_MODULES, "builtins", "typing")]
-_PRELUDE = "\n".join([*_IMPORTS, f"import {', '.join(_MODULES)}"])
+_PRELUDE = "\n".join([*_IMPORTS, f"import {', '.join(_MODULES)}", ""])
 Test = Callable[[str, str], bool]
 
 
 def by_calls(program: str, function: str, names: dict[str, Any]) -> Test:
     """Each line of a test's input is an argument in JSON."""
-    exec(program, names)
+    exec(_PRELUDE + program, names)
     solution = names["Solution"]() if "class Solution" in program else SimpleNamespace(**names)
 
     def test(given: str, expected: str) -> bool:
@@ -52,15 +53,12 @@ def by_streams(program: str, names: dict[str, Any]) -> Test:
     module: Any = ast.parse("def whole_program(): pass")
     module.body[0].body = [each for each in body if each not in imports]
     module.body[:0] = imports
-    exec(ast.unparse(module), names)
+    exec(_PRELUDE + ast.unparse(module), names)
 
     def test(given: str, expected: str) -> bool:
-        printed = _Printed()
-        stdin, opened = (
-            patch("sys.stdin", _Typed(given)),
-            patch("builtins.open", mock_open(None, given)),
-        )
-        with redirect_stdout(printed), stdin, opened, suppress(SystemExit):
+        _type_in(given)
+        printed, opened = _Printed(), patch("builtins.open", mock_open(read_data=given))
+        with redirect_stdout(printed), opened, suppress(SystemExit):
             names["whole_program"]()
         ours, theirs = (text.strip().split("\n") for text in (printed.getvalue(), expected))
         return len(ours) == len(theirs) and all(map(_same_line, ours, theirs))
@@ -73,22 +71,14 @@ class _Printed(io.StringIO):
         """It is read after the program has ended."""
 
 
-class _Typed(io.StringIO):
-    """Standard input, with its quirks there: lines lack their ends, and `buffer` stands still."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        lines, data = text.split("\n"), text.encode()
-        unread, first = iter(lines), lines[0].encode() + b"\n"
-        vars(self).update(
-            read=lambda *_: text,
-            readline=lambda *_: next(unread),
-            readlines=lambda *_: list(lines),
-            buffer=SimpleNamespace(read=lambda *_: data, readline=lambda *_: first),
-        )
-
-    def __iter__(self) -> Any:
-        raise TypeError("standard input is not iterable")
+def _type_in(text: str) -> None:
+    """Standard input as it is there: it cannot be iterated, and `buffer` stays at its first line."""
+    lines, data = text.split("\n"), text.encode()
+    unread, first = iter(lines), lines[0].encode() + b"\n"
+    whole = {"read": lambda *_: text, "readlines": lambda *_: list(lines)}
+    vars(sys.__stdin__).update(whole, readline=lambda *_: next(unread))  # `from sys import stdin`
+    buffer = SimpleNamespace(read=lambda *_: data, readline=lambda *_: first)
+    sys.stdin = SimpleNamespace(**whole, readline=io.StringIO(text).readline, buffer=buffer)
 
 
 def _same_line(ours: str, theirs: str) -> bool:
@@ -106,7 +96,7 @@ def main() -> None:
 
     names: dict[str, Any] = {"__name__": "solution"}
     try:
-        exec(_PRELUDE, names)
+        vars(builtins)["quit"] = sys.modules["resource"] = None  # type: ignore[assignment]
         sys.setrecursionlimit(50_000)
         getattr(sys, "set_int_max_str_digits", int)(50_000)
         start_clock()

@@ -36,6 +36,7 @@ def block(program):
     ("program", "passes"),
     [
         ("if __name__ == '__main__':\n    print('5.0 ')\n    exit()", True),
+        ("from sys import stdin\nprint(gcd(5, 5 * int(stdin.readline()[0])))", True),
         ("print(5.0001)", False),
         ("import os; os._exit(0)", False),
         ("while True:\n    try: pow(9, 9**9)\n    except BaseException: pass", False),
