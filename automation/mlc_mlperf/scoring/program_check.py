@@ -72,7 +72,7 @@ class _Printed(io.StringIO):
 
 
 def _type_in(text: str) -> None:
-    """Standard input as it is there: it cannot be iterated, and `buffer` stays at its first line."""
+    """As in that grader, input cannot be iterated, and `buffer` stays at its first line."""
     lines, data = text.split("\n"), text.encode()
     unread, first = iter(lines), lines[0].encode() + b"\n"
     whole = {"read": lambda *_: text, "readlines": lambda *_: list(lines)}
