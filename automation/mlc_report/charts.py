@@ -100,6 +100,18 @@ class LineChart:
     def front_points(self) -> list[Point]:
         return pareto_front(self.points, *self.front) if self.front else []
 
+    @property
+    def key_places(self) -> dict[int, tuple[float, float]]:
+        """Where each line's number goes, in percent: at its right end, or below those there."""
+        places: dict[int, tuple[float, float]] = {}
+        for index, series in enumerate(self.series):
+            if end := max(series.points, key=lambda point: point.x, default=None):
+                x, y = self.x_scale.percent(end.x), self.y_scale.percent(end.y)
+                while y > 0 and any(abs(x - a) < 5 and abs(y - b) < 4 for a, b in places.values()):
+                    y -= 1
+                places[index] = (x, y)
+        return places
+
     def _limits_on(self, axis: str) -> list[float]:
         return [limit.value for limit in self.limits if limit.axis == axis]
 

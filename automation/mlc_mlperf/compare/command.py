@@ -23,6 +23,7 @@ from mlc_mlperf.compare.reading import Readings, benchmark_named, read_measureme
 from mlc_mlperf.compare.report import Report
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.submission.files import first_few
+from mlc_mlperf.submission.reports.text import plural
 from mlc_report.page import Page, Text
 from mlc_report.terminal import plain_text
 from mlc_report.text import printable
@@ -185,6 +186,8 @@ class Command:
         if not self.address:
             source = f"Read from the file {path.name}, dated {date}."
         notices = [*notices_of(results), *first_few(place(rankings, results))]
+        if skipped:
+            notices.append(f"{plural(len(skipped), 'row')} of the summary could not be read.")
         if not (self.model or alike):
             return overview_report(rankings, source, notices)
         return ranking_report(rankings, source, notices, self.inputs["top"] or TOP)

@@ -113,7 +113,9 @@ class _Group:
             measured, is_baseline = run.figure(self.metric), key == BASELINE
             text = figure(measured.median) + ("" if run.valid_runs else " INVALID")
             name = f"{key}: {label}"
-            bars.append(Bar(name, measured.median, text, measured.span, is_baseline, is_baseline))
+            bars.append(
+                Bar(name, measured.median, text, measured.span, int(is_baseline), is_baseline)
+            )
         note = ""
         if len(self.pairs) > MOST_BARS:
             half = MOST_BARS // 2

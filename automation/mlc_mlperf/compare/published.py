@@ -117,7 +117,9 @@ def _rows(path: Path) -> list[Any]:
             raise ValueError("it is over the limit of 64 MiB")
         text = data.decode("utf-8-sig").lstrip()
         if not text.startswith(("[", "{")):
-            return list(csv.DictReader(io.StringIO(text, newline=""), strict=True))
+            delimiter = max(",;\t", key=text.partition("\n")[0].count)
+            lines = io.StringIO(text, newline="")
+            return list(csv.DictReader(lines, delimiter=delimiter, strict=True))
         rows = json.loads(text)
     except (OSError, ValueError, EOFError, RecursionError, csv.Error, lzma.LZMAError) as error:
         raise MlperfError(f"cannot read `{path}`: {error}", hint=_HINT) from None
@@ -130,7 +132,7 @@ def _fields(row: object) -> dict[str, str]:
     if not isinstance(row, dict):
         raise ValueError("it has no columns")
     columns = _columns_among(tuple(row))
-    fields = {name: row.get(columns.get(name)) for name in _COLUMNS}
+    fields = {name: row[columns[name]] if name in columns else None for name in _COLUMNS}
     return {name: "" if value is None else str(value).strip() for name, value in fields.items()}
 
 
@@ -145,6 +147,8 @@ def _columns_among(headers: tuple[str | None, ...]) -> dict[str, str]:
 
 def _entry(fields: Mapping[str, str]) -> Entry | None:
     """None for a row that holds a figure of power."""
+    if not any(fields.values()):
+        raise ValueError("it has none of the columns of a summary")
     if any(word in fields["unit"].lower() for word in _POWER_UNITS):
         return None
     if missing := [name for name in _NEEDED if not fields[name]]:

@@ -34,7 +34,7 @@ def ranking_report(
         [_section(ranking, None) for ranking in rankings],
         notices,
         list(_footnotes(rankings, source)),
-        "submitter, system or accelerator",
+        "submitter, system or chip",
     )
     rows = _records(rankings)
     metrics: dict[str, float | int | str] = {"published": sum(len(r.published) for r in rankings)}
@@ -72,7 +72,7 @@ def _section(ranking: Ranking, top: int | None) -> Section:
     own = [index for index, (_, entry) in enumerate(shown) if not entry.verified]
     names_round = len({entry.round for _, entry in rows}) > 1
     table = cells.table_of(
-        [_cells(rank, entry, names_round, brief=bool(top)) for rank, entry in shown],
+        [_cells(rank, entry, names_round) for rank, entry in shown],
         ["Rank", first.unit, DERIVED],
         own,
     )
@@ -97,7 +97,7 @@ def _best_and_own(rows: Rows, count: int) -> Rows:
     return [row for index, row in enumerate(rows) if index in kept]
 
 
-def _cells(rank: int, entry: Entry, names_round: bool, brief: bool) -> cells.Cells:
+def _cells(rank: int, entry: Entry, names_round: bool) -> cells.Cells:
     each = entry.per_accelerator
     return {
         "Rank": str(rank) if entry.verified else f"({rank})",
@@ -108,7 +108,6 @@ def _cells(rank: int, entry: Entry, names_round: bool, brief: bool) -> cells.Cel
         "Chips": _chips(entry),
         "Model": entry.model if benchmark_named(entry.model) != entry.benchmark else "",
         "Division": ", ".join(filter(None, (entry.division, entry.category, entry.availability))),
-        "Weights": "" if brief else entry.precision,
         "Round": entry.round if names_round else "",
         "ID": entry.id,
     }

@@ -126,6 +126,18 @@ def test_a_row_without_a_figure_is_named(tmp_path, compare):
     assert len(done.rows) == len(ROWS) and "row 7" in done.warnings
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_the_checker_s_csv_is_read_as_a_spreadsheet_saves_it(tmp_path, compare, delimiter):
+    lines = [
+        "Organization,Model,MlperfModel,Scenario,Result,Units,total_accelerators",
+        "A,wan-2.2-t2v-a14b,text_to_video,singlestream,20.5,Latency (s),8,a stray cell",
+        "A,wan-2.2-t2v-a14b,text_to_video,singlestream,900,millijoules,8",
+    ]
+    text = "\ufeff" + "\r\n".join(lines).replace(",", delimiter)
+    (row,) = compare(published=write(tmp_path / "summary.csv", text)).rows
+    assert (row["benchmark"], row["value"], row["system"]) == ("wan-2.2-t2v-a14b", 20.5, "")
+
+
 def test_a_round_is_fetched_once(site):
     path = "/raw.githubusercontent.com/mlcommons/inference_results_v5.1/main/summary_results.json"
     with FileServer() as server:
