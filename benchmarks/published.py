@@ -3,8 +3,8 @@
     python benchmarks/published.py summary_results.json[.xz]
 
 Each side is a whole process, start-up included: `mlcr compare,mlperf --published=FILE`, which reads
-every row and ranks every benchmark, and a Python that calls `json.load`. The sides take turns, after
-one run each to warm the page cache, and the medians are given.
+every row and ranks every benchmark, and a Python that calls `json.load`. The sides take turns,
+after one run each to warm the page cache, and the medians are given.
 """
 
 from __future__ import annotations

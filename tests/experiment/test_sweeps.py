@@ -208,6 +208,8 @@ def test_find_list_show_and_rm(site):
     with open(site.cwd / "a.csv", encoding="utf-8-sig") as file:
         assert [line["square"] for line in csv.DictReader(file)] == ["4", "9"]
     assert "<rect" in (site.cwd / "out" / "a.html").read_text()
+    assert (site.cwd / "out/a.csv").read_text() == (site.cwd / "a.csv").read_text()
+    assert len(json.loads((site.cwd / "out/a.json").read_text())["rows"]) == 2
     old, new = json.loads(site.mlc("show", "experiment", "square", "--json").stdout)["list"]
     assert old["path"] == str(folder) and old["updated"] < new["updated"]
     assert len(old.pop("rows")) == 2 and old["points"] == {"done": 2, "failed": 0, "missing": 0}

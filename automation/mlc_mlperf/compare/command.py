@@ -118,7 +118,7 @@ class Command:
                 step.warn(printable(line))
             found.measurements += filter(self._is_chosen, readings.measurements)
             found.unreadable += readings.unreadable
-        distinct = {(each.path, repr(each.runs)): each for each in found.measurements}
+        distinct = {each.identity: each for each in found.measurements}
         return replace(found, measurements=list(distinct.values()))
 
     def _is_chosen(self, measurement: Measurement) -> bool:

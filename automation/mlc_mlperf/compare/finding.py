@@ -48,13 +48,14 @@ def find_runs(path: Path) -> list[RunFiles]:
         return [run]
     if path.is_file():
         return [RunFiles(folder, tuple(logs), is_bare=True)]
-    return list(_walk(folder, set(), MOST_LEVELS))
+    return list(_walk(folder, ()))
 
 
-def _walk(folder: Path, seen: set[str], levels: int) -> Iterator[RunFiles]:
-    if not levels or (real := os.path.realpath(folder)) in seen or not os.access(real, os.R_OK):
+def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[RunFiles]:
+    """Links are followed, since one run often stands for two benchmarks, but not in a circle."""
+    real = os.path.realpath(folder)
+    if real in above or len(above) == MOST_LEVELS or not os.access(real, os.R_OK):
         return
-    seen.add(real)
     if run := _scenario_run(folder):
         yield run
         return
@@ -66,7 +67,7 @@ def _walk(folder: Path, seen: set[str], levels: int) -> Iterator[RunFiles]:
     for name in names:
         skipped = _NOT_RESULTS.fullmatch(name) or (has_styles and _BESIDE_RESULTS.fullmatch(name))
         if not (skipped or (repeats and _RUN.fullmatch(name))):
-            yield from _walk(folder / name, seen, levels - 1)
+            yield from _walk(folder / name, (*above, real))
 
 
 def _scenario_run(folder: Path) -> RunFiles | None:

@@ -111,6 +111,11 @@ class Measurement:
     settings: dict[str, dict[str, str]] = field(default_factory=dict)  # by where they were read
 
     @property
+    def identity(self) -> tuple[Path, str]:
+        """Equal for a run that two paths lead to. Its repeats can be named one by one."""
+        return self.path, repr(self.runs)
+
+    @property
     def order(self) -> tuple[str, int]:
         return self.benchmark, SCENARIOS.index(self.scenario)
 

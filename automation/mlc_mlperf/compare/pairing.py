@@ -77,9 +77,11 @@ class Comparison:
 
 
 def compare(baselines: Sequence[Measurement], results: Sequence[Measurement]) -> Comparison:
-    """A baseline that lies inside the results' folder is not also one of the results."""
-    baseline_logs = {(each.path, repr(each.runs)) for each in baselines}
-    results = [r for r in results if (r.path, repr(r.runs)) not in baseline_logs] or results
+    """Where one side lies inside the other's folder, no run is compared with itself."""
+    if others := _without(results, baselines):
+        results = others
+    else:
+        baselines = _without(baselines, results) or baselines
     found = {result: _pair(result, _candidates(result, baselines, results)) for result in results}
     pairs = sorted(filter(None, found.values()), key=lambda pair: pair.result.order)
     used = {pair.baseline for pair in pairs}
@@ -88,6 +90,11 @@ def compare(baselines: Sequence[Measurement], results: Sequence[Measurement]) ->
         [result for result in results if not found[result]],
         [baseline for baseline in baselines if baseline not in used],
     )
+
+
+def _without(these: Sequence[Measurement], those: Sequence[Measurement]) -> list[Measurement]:
+    identities = {each.identity for each in those}
+    return [each for each in these if each.identity not in identities]
 
 
 def _candidates(

@@ -94,7 +94,8 @@ def test_each_system_is_paired_with_its_own_baseline(old, new, compare):
         measured(new, after, name=name)
     rows = compare(new, baseline=old).rows
     assert [row["ratio"] for row in rows if "ratio" in row] == [1.1, 0.5]
-    assert len(compare(old, baseline=old / "a").rows) == 2
+    assert compare(old, baseline=old / "a").ratios == {OFFLINE: 10}
+    assert compare(old / "a", baseline=old).ratios == {OFFLINE: 0.1}
 
 
 def test_logs_of_no_known_benchmark_pair_only_where_they_fit(old, new, tmp_path, compare):

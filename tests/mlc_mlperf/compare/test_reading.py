@@ -84,6 +84,12 @@ def test_a_damaged_run_is_named_and_the_others_are_read(tmp_path, compare):
     assert "cannot be read" in compare(tmp_path / "a", baseline=good, fail_below=0.5).error
 
 
+def test_a_linked_model_is_a_result_of_its_own(tmp_path):
+    model = measured(tmp_path, 100, model="bert-99").parent
+    model.with_name("bert-99.9").symlink_to(model)
+    assert [run.benchmark for run in read(tmp_path)] == ["bert-99", "bert-99.9"]
+
+
 def test_logs_with_a_prefix_are_separate_runs(tmp_path):
     for name, value in (("a", 1), ("b", 2)):
         log = measured(tmp_path / "made", value) / RUN_LOG

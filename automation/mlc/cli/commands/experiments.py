@@ -52,7 +52,7 @@ class Exports:
         if self.html and not _is_stream(self.html):
             texts = files_beside(self.html, to_csv(experiment, rows), to_json(experiment, rows))
             for path, text in texts.items():
-                if not (self.csv and path.suffix == ".csv"):
+                if path != self.csv:
                     self._write(path, text)
         if self.csv:
             self._write(self.csv, BOM + to_csv(experiment, rows))
