@@ -3,13 +3,16 @@
 import base64
 import json
 import pickle
+import shutil
 import socket
+import sys
 import zlib
 
 import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.scoring.programs import Sandbox
+from tests.engines import StandIn
 from tests.mlc_mlperf.llms.cases import channels
 from tests.mlc_mlperf.llms.logs import trial_rows, write_rows
 from tests.targets.docker.daemon import BASE_IMAGE, Daemon
@@ -89,3 +92,21 @@ def test_an_engine_that_does_not_answer_is_an_error_and_no_score_of_zero(tmp_pat
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
     with pytest.raises(MlperfError, match="does not run in a container"):
         Sandbox(BASE_IMAGE).check()
+
+
+def test_a_finished_run_is_graded_when_asked_and_not_measured_again(site, daemon, tokenizer_file):
+    model = shutil.copytree(tokenizer_file.parent, site.root / "model")
+    (model / "model.safetensors").touch()
+    answers = {"two integers": block(SUM), "largest number": block("print(9)")}
+    engine = StandIn(site.root / "vllm", "vllm", tokenizer=str(tokenizer_file), answers=answers)
+    site.env["DOCKER_HOST"] = daemon.host
+    command = (
+        *("run-mlperf,inference,_trial,_accuracy-only", "--model=deepseek-r1", "--device=cpu"),
+        *("--framework=vllm", f"--checkpoint={model}", f"--server_program={engine.program}"),
+        f"--python={sys.executable}",
+    )
+    assert "exact_match" not in site.run(*command).stdout
+    graded = site.run(*command, "--run_code", f"--code_image={BASE_IMAGE}")
+    assert "exact_match" in graded.stdout and len(engine.starts()) == 1
+    (scores,) = site.home.glob("local/results/*/test_results/*/*/offline/accuracy/accuracy.txt")
+    assert "{'exact_match': 10.0, " in scores.read_text()
