@@ -142,6 +142,8 @@ class Decoding:
     top_p: float = 1.0
     top_k: int = 0  # 0 is no limit
     language: str = ""  # of a transcript, such as `en`
+    # For a chat's template and processor. They are left out for a server that refuses them.
+    template_options: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 class Answer(NamedTuple):

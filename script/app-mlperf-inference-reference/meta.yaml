@@ -36,6 +36,7 @@ inputs:
   checkpoint: {description: The model in the form that the backend reads}
   precision: {description: The type of the weights}
   tokens_needed: {type: int, description: The most tokens in one of the benchmark's requests}
+  media: {description: What the benchmark's prompts hold besides text}
   gpu_variable: {description: The variable that selects the device's cards}
   batch_size: {type: int, description: The user's batch size}
   threads: {type: int, description: The user's number of CPU threads}

@@ -13,6 +13,7 @@ inputs:
   model: {required: true, choices_from: mlperf-benchmark, description: The benchmark}
   trial: {type: bool, description: Take the few stand-in samples}
   short: {type: bool, description: A subset is enough}
+  data_scenario: {description: "The scenario, if it has an official data set of its own"}
   dataset: {type: path, description: Take this file or folder instead}
   mirror: {description: "Fetch each `https://HOST/PATH` from `MIRROR/HOST/PATH` instead"}
   python: {description: The interpreter for data that must be converted; by default one is set up}
@@ -21,7 +22,7 @@ deps:
   - tags: locate,mlperf,inference-assets
     what: dataset
     benchmark: <<<MLC_BENCHMARK>>>
-    pass_inputs: [model, trial, short, dataset, mirror]
+    pass_inputs: [model, trial, short, data_scenario, dataset, mirror]
   - tags: download,file
     url: <<<MLC_SOURCE_LABELS>>>
     checksum: <<<MLC_SOURCE_LABELS_CHECKSUM>>>

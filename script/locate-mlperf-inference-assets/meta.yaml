@@ -14,6 +14,7 @@ inputs:
   precision: {description: "`int8` for the official quantised checkpoint"}
   trial: {type: bool, description: The stand-in is wanted}
   short: {type: bool, description: A subset of the data set is enough}
+  data_scenario: {description: "The scenario, if it has an official data set of its own"}
   checkpoint: {description: "A model of the user's: a folder, a file or a hub id"}
   tokenizer: {type: path, description: That model's tokenizer}
   dataset: {type: path, description: A data set of the user's}

@@ -22,7 +22,7 @@ inputs:
   stall_timeout: {type: float, min: 0.1, description: "As for `--framework=endpoint`"}
 facts:
   service: serve,transformers
-  abilities: [generate]
+  abilities: [generate, transcribe]
   features: [beams, min-tokens, sampling, chat, pictures]
   code: mlc_mlperf.endpoint.backend
   asynchronous: true

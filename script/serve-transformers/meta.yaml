@@ -13,6 +13,7 @@ inputs:
   replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
   max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
   tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
+  media: {env: MLC_SERVER_MEDIA, choices: [pictures, speech], description: What prompts hold besides text}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`transformers`, or the folder that it is installed in"}
@@ -21,11 +22,15 @@ deps:
   - tags: get,python-env
     names: [server-env]
     sets: [pytorch]
-    packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>]
+    packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>, <<<MLC_MEDIA_READERS>>>]
     device: <<<MLC_SERVER_DEVICE>>>
     skip_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
 update_meta_if_env:
   - enable_if_env: {MLC_SERVER_PRECISION: [int8, int4]}
     env: {MLC_QUANTISER: bitsandbytes}
+  - enable_if_env: {MLC_SERVER_MEDIA: [pictures]}
+    env: {MLC_MEDIA_READERS: pillow}
+  - enable_if_env: {MLC_SERVER_MEDIA: [speech]}
+    env: {MLC_MEDIA_READERS: "python-multipart,soundfile,soxr"}
 service: {ready: /health, timeout: 20m}
 new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

@@ -138,7 +138,7 @@ def test_a_users_script_comes_before_the_built_in_one(site):
     ("flags", "ours"),
     [
         (["--model=gptj-99"], True),
-        (["--model=retinanet"], False),
+        (["--model=sdxl"], False),
         (["--model=gptj-99", "--their_flag=1"], False),
         (["--model=gptj-99", "--implementation=nvidia"], False),
         (["--model=gptj-99", "--repo=test-repo"], False),

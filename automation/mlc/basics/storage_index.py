@@ -12,7 +12,8 @@ from mlc_cache import web
 from mlc_cache.errors import CacheError
 from mlc_cache.urls import public_url
 
-LINE = re.compile(r"([0-9a-fA-F]{32})\s+\*?(?:\./)?(.+)")
+# A few files are listed with blanks in place of their checksums.
+LINE = re.compile(r"([0-9a-fA-F]{32}| {32})\s+\*?(?:\./)?(.+)")
 LOGIN_HINT = (
     "files for MLCommons members sit behind a login: fetch them with MLCommons' own "
     "downloader and give the local path"
@@ -41,7 +42,8 @@ def parse_listing(text: str, base: str) -> list[RemoteFile]:
                 f"the list of files has a line that is not md5sum's: {line[:80]!r}", hint=LOGIN_HINT
             )
         url = f"{base.rstrip('/')}/{quote(match[2])}"
-        files.append(RemoteFile(match[2], [url], f"md5:{match[1].lower()}", None))
+        checksum = f"md5:{match[1].lower()}" if match[1].strip() else ""
+        files.append(RemoteFile(match[2], [url], checksum, None))
     if not files:
         raise Error(f"the list of files for {public_url(base)} is empty", hint="check the URL")
     return files

@@ -121,11 +121,13 @@ def _wanted(identity: Identity, route: str, decoding: Decoding) -> dict[str, Fie
     dialect = identity.dialect
     beams = dialect.beams(decoding.beams) if decoding.beams > 1 else None
     least = decoding.min_new_tokens if not beams or dialect.min_length_with_beams else 0
+    template = decoding.template_options
     wanted = {
         "beams": beams,
         "usage": None if beams else {"stream_options": {"include_usage": True}},
         "min-tokens": dialect.min_length(least) if least else None,
         "sampling": dialect.sampling(decoding.top_k) if decoding.temperature else None,
+        "template": {"chat_template_kwargs": template} if template and route == CHAT else None,
         # SGLang and trtllm-serve refuse to give ids in a chat's stream.
         "ids-out": (dialect.ids_out or None) if route == COMPLETIONS else None,
     }

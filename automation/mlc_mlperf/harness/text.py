@@ -62,7 +62,7 @@ class Texts:
         known = () if ids is None else ids
         if text is None and self._wants_text:
             text = open_tokenizer(self._workload).decode(known)
-        tokens = tokens or len(known)
+        tokens = tokens or len(known) or int(self._wants_text)  # LoadGen refuses a count of 0
         if self._own_response:
             data = self._own_response(index, Answer(ids, text, tokens))
             if not isinstance(data, bytes):

@@ -105,6 +105,7 @@ class Benchmark:
     checkpoints: list[Checkpoint] = field(default_factory=list)
     vocabulary: File | None = None  # for checkpoints that are one file
     dataset: Dataset | None = None
+    scenario_datasets: dict[str, Dataset] = field(default_factory=dict)  # in place of `dataset`
     trial: Trial | None = None
     rules: OwnRules = field(default_factory=OwnRules)
 
@@ -135,6 +136,14 @@ class Benchmark:
             benchmark.check_code()
         return benchmark
 
+    def in_scenario(self, scenario: str) -> Benchmark:
+        """This benchmark, with the scenario's own official data set if it has one."""
+        if scenario not in self.scenario_datasets:
+            return self
+        facts = self.plugin.facts
+        own = facts | {"dataset": facts["scenario_datasets"][scenario]}
+        return Benchmark.of(replace(self.plugin, facts=own))
+
     @property
     def data_module(self) -> str:
         return locate_code(self.plugin, self.data_code)
@@ -152,6 +161,13 @@ class Benchmark:
     def generates(self) -> bool:
         """Whether answers are generated text. LoadGen then issues whole passes over the samples."""
         return self.ability in ("generate", "transcribe")
+
+    @property
+    def media(self) -> str:
+        """What its prompts hold besides text, which a server may need more packages to read."""
+        if self.ability == "transcribe":
+            return "speech"
+        return "pictures" if "pictures" in self.features else ""
 
     @property
     def all_options(self) -> dict[str, Any]:

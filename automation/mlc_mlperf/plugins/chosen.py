@@ -13,7 +13,8 @@ from mlc_mlperf.plugins.pairing import default_backend, working
 
 
 def benchmark_of(step: Any) -> Benchmark:
-    return Benchmark.from_offer(_offer(step, "model", "MLC_BENCHMARK"))
+    benchmark = Benchmark.from_offer(_offer(step, "model", "MLC_BENCHMARK"))
+    return benchmark.in_scenario(step.inputs.get("data_scenario") or "")
 
 
 def backend_of(step: Any, benchmark: Benchmark, checkpoint: str = "") -> Backend:

@@ -60,6 +60,10 @@ def exports(plan: RunPlan) -> dict[str, str]:
         else "",
         "MLC_MLPERF_SERVICE": pair.backend.service if pair else "",
         "MLC_MLPERF_TOKENS_NEEDED": str(plan.benchmark.context_length or ""),
+        "MLC_MLPERF_MEDIA": plan.benchmark.media,
+        "MLC_MLPERF_DATA_SCENARIO": plan.scenarios[0]
+        if plan.scenarios[0] in plan.benchmark.scenario_datasets and not plan.trial
+        else "",
         "MLC_MLPERF_DEVICE_VARIABLE": device.variable,
         "MLC_HW_NAME": plan.hw_name,
         **_packages(plan).exports("MLC_MLPERF_PACKAGE"),

@@ -49,7 +49,22 @@ def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
         request.notes.append(f"{problem}, so this result cannot enter the closed division")
     if scenarios == ["SingleStream"] and plan.implementation.is_own_harness:
         _check_one_at_a_time(request)
-    return replace(plan, category=category, scenarios=scenarios)
+    return _with_scenario_data(replace(plan, category=category, scenarios=scenarios))
+
+
+def _with_scenario_data(plan: RunPlan) -> RunPlan:
+    """A run has one data set. A trial's or a user's serves every scenario."""
+    special = [name for name in plan.scenarios if name in plan.benchmark.scenario_datasets]
+    if not special or plan.trial or (plan.dataset and len(plan.scenarios) > 1):
+        return plan
+    if len(plan.scenarios) > 1:
+        raise RequestError(
+            f"the {special[0]} scenario of {plan.model} has a data set of its own",
+            hint=f"run `--scenario={special[0]}` by itself, with neither `_all-scenarios` nor "
+            "`_submission`; `generate,inference,submission` then takes the results of both runs",
+        )
+    plugin = plan.benchmark.in_scenario(special[0]).plugin
+    return replace(plan, plugins=plan.plugins | {"benchmark": plugin})
 
 
 def _check_one_at_a_time(request: Request) -> None:

@@ -27,8 +27,12 @@ def pictures_of(workload: Workload) -> list[Picture]:
 
 
 def check_data(workload: Workload) -> None:
-    """LoadGen loads an image only when its turn comes, which may be an hour into a run."""
     paths = list(dict.fromkeys(picture.path for picture in pictures_of(workload)))
+    check_pictures(paths, workload.dataset, "replace each, or remove its line from val_map.txt")
+
+
+def check_pictures(paths: list[Path], dataset: str, hint: str) -> None:
+    """LoadGen loads an image only when its turn comes, which may be an hour into a run."""
     faults = []
     with ThreadPoolExecutor() as threads:
         for done, fault in enumerate(threads.map(_fault_of, paths), 1):
@@ -37,9 +41,9 @@ def check_data(workload: Workload) -> None:
                 progress(done, len(paths))
     if faults:
         raise MlperfError(
-            f"cannot read {len(faults)} of the {len(paths)} images in `{workload.dataset}`",
+            f"cannot read {len(faults)} of the {len(paths)} images in `{dataset}`",
             details=faults[:NAMED_FAULTS],
-            hint="replace each, or remove its line from val_map.txt",
+            hint=hint,
         )
 
 
@@ -111,10 +115,14 @@ def pytorch_pixels(path: Path) -> NDArray[np.float32]:
     with Image.open(path) as image:
         resized = image.convert("RGB").resize(_resized(*image.size), Image.Resampling.BILINEAR)
     left, top = (round((side - CROP) / 2) for side in resized.size)
-    pixels = np.asarray(resized, np.float32)[top : top + CROP, left : left + CROP] / 255
+    return normalised(np.asarray(resized, np.float32)[top : top + CROP, left : left + CROP])
+
+
+def normalised(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+    """By ImageNet's mean and deviation, as torchvision's models were trained."""
     mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
-    normalised: NDArray[np.float32] = (pixels - mean) / deviation
-    return normalised
+    result: NDArray[np.float32] = (pixels / 255 - mean) / deviation
+    return result
 
 
 def tensorflow_pixels(path: Path) -> NDArray[np.float32]:

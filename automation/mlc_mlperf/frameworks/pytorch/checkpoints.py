@@ -55,7 +55,7 @@ def _from_folder(folder: Path, model_class: str, dtype: Any) -> Any:
     model, report = getattr(transformers, model_class).from_pretrained(
         folder, local_files_only=True, output_loading_info=True, **{keyword: dtype}
     )
-    _refuse_missing(report["missing_keys"])
+    refuse_missing(report["missing_keys"])
     return model
 
 
@@ -71,14 +71,14 @@ def _from_weights(weights: Weights, model_class: str) -> Any:
         model = transformers.BertForQuestionAnswering(_bert_config(weights))
     elif "ImageClassification" in model_class and "layer1.0.conv3.weight" in weights:
         model = transformers.ResNetForImageClassification(_resnet_config(weights))
-        weights = {_resnet_name(name): tensor for name, tensor in weights.items()}
+        weights = {resnet_name(name): tensor for name, tensor in weights.items()}
     else:
         raise ValueError("a single file must hold BERT's weights or torchvision's ResNet-50's")
-    _refuse_missing(model.load_state_dict(weights, strict=False).missing_keys)
+    refuse_missing(model.load_state_dict(weights, strict=False).missing_keys)
     return model
 
 
-def _refuse_missing(names: Any) -> None:
+def refuse_missing(names: Any) -> None:
     """They would be random, and the model would run at full speed and answer nonsense."""
     if missing := sorted(name for name in names if not name.endswith("num_batches_tracked")):
         raise ValueError(f"it lacks {len(missing)} weights, the first being {missing[0]}")
@@ -110,7 +110,7 @@ def _count_blocks(weights: Weights, prefix: str) -> int:
     return len({name[len(prefix) :].split(".")[0] for name in weights if name.startswith(prefix)})
 
 
-def _resnet_name(name: str) -> str:
+def resnet_name(name: str) -> str:
     for pattern, replacement in _RESNET_NAMES:
         name = re.sub(pattern, replacement, name)
     return name

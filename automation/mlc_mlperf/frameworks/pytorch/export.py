@@ -18,8 +18,9 @@ OPSET = 17  # the first with LayerNormalization as one node
 
 def export_onnx(workload: Workload, folder: Path) -> Path:
     model = load_model(replace(workload, precision="float32"))
-    names = list(inputs_of(model))
-    if "pixel_values" in names:
+    inputs = inputs_of(model)
+    names = list(inputs)
+    if any(len(each.shape) == 4 for each in inputs.values()):
         example, output_axes = [torch.zeros(2, 3, 224, 224)], {0: "batch"}
         sides = {2: "height", 3: "width"} if workload.options.get("any_image_size") else {}
         input_axes = output_axes | sides

@@ -16,6 +16,7 @@ _INPUTS = {
     "attention_mask": _TOKENS,
     "token_type_ids": _TOKENS,
     "pixel_values": Input((None, 3, 224, 224), "float32"),
+    "images": Input((None, 3, None, None), "float32"),
 }
 
 

@@ -24,7 +24,7 @@ def pack_linear_layers(model: Any) -> None:
     """On an x86 CPU, lay weights out for oneDNN now; a plain Linear does that on every call."""
     if not (
         (model.device.type, model.dtype, platform.machine()) == ("cpu", torch.float32, "x86_64")
-        and model.config.model_type in _PACKABLE
+        and getattr(getattr(model, "config", None), "model_type", "") in _PACKABLE
         and torch.backends.mkldnn.is_available()
         and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
     ):

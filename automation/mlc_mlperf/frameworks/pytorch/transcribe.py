@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import wave
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from transformers import AutoProcessor
 
-from mlc_mlperf.api import Answer, Decoding, MlperfError, Prompt, TokenExchange
+from mlc_mlperf.api import Answer, Decoding, Prompt, TokenExchange
 from mlc_mlperf.frameworks.pytorch.generate import end_tokens
-
-SAMPLE_RATE = 16_000
+from mlc_mlperf.tasks.sound import SAMPLE_RATE, read_wav
 
 
 class Transcriber:
@@ -48,16 +44,3 @@ class Transcriber:
         end = next((at for at, token in enumerate(padded) if token in self._ends), len(padded))
         ids = padded[:end] + self._ends[:1]  # only the shorter answers of a batch show their end
         return Answer(ids, self._processor.decode(ids, skip_special_tokens=True))
-
-
-def read_wav(path: str) -> NDArray[np.float32]:
-    hint = "convert it, as with `ffmpeg -i IN -ar 16000 -ac 1 -sample_fmt s16 OUT.wav`"
-    try:
-        with wave.open(path) as file:
-            form = (file.getframerate(), file.getnchannels(), file.getsampwidth())
-            frames = file.readframes(file.getnframes())
-    except (OSError, EOFError, wave.Error) as error:
-        raise MlperfError(f"cannot read the WAV file `{path}`: {error}", hint=hint) from None
-    if form != (SAMPLE_RATE, 1, 2):
-        raise MlperfError(f"`{path}` is not 16-bit mono sound at 16 kHz", hint=hint)
-    return np.frombuffer(frames, "<i2").astype(np.float32) / np.float32(2**15)
