@@ -9,6 +9,7 @@ from contextlib import suppress
 
 BLOCK_BYTES = 1 << 20
 TAIL_BYTES = 1 << 16  # the most that counts as the end of a log
+EVENT_MARK = "@mlc "  # starts what a program tells the script that runs it, and not the user
 
 Path = str | os.PathLike[str]
 
@@ -37,6 +38,10 @@ def tail_offset(path: Path, lines: int) -> int:
         return start + sum(map(len, file.read(TAIL_BYTES).splitlines(keepends=True)[:-lines]))
 
 
+def without_events(line: str) -> str:
+    return line.partition(EVENT_MARK)[0]
+
+
 def read_tail(path: Path) -> Tail:
     tail = Tail()
     for block in read_blocks(path, max(0, os.path.getsize(path) - TAIL_BYTES)):
@@ -59,5 +64,8 @@ class Tail:
         return self._kept.decode(errors="replace")
 
     def last_lines(self, count: int) -> list[str]:
-        """Return the last lines that are not blank."""
-        return [line for line in self.text.splitlines() if line.strip()][-count:]
+        """Return the last lines that are neither blank nor events."""
+        lines = self.text.splitlines()
+        if len(self._kept) == TAIL_BYTES and lines[1:]:
+            del lines[0]  # Its beginning is gone.
+        return [line for line in map(without_events, lines) if line.strip()][-count:]

@@ -1,3 +1,4 @@
+import tarfile
 import tracemalloc
 from pathlib import Path
 
@@ -131,11 +132,62 @@ def test_an_invalid_run_is_explained_by_what_it_missed(find):
     )
 
 
-def test_a_warning_counts_only_when_nothing_else_does(find):
-    warning = "10:00: W tensorflow/dso_loader.cc:64] Could not load dynamic library 'libcuda.so.1'"
+def test_a_warning_is_never_the_cause(find):
+    warning = "10:00: W tensorflow/dso_loader.cc:64] libcuda.so.1: cannot open shared object file"
     assert find(warning, LINES["disk-full"]).id == "disk-full"
     assert find(warning, status=-9).id == "sigkill"
-    assert find(warning, status=1).id == "no-gpu"
+    assert find(warning, status=1) is None
+
+
+WORK = "loading the model"
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["I loader: opened libcuda.so.1", LINES["cublas-start"]], "cublas-start"),
+        ([LINES["permission"], LINES["gpu-memory"]], "gpu-memory"),
+        ([LINES["missing-tool"], WORK, LINES["missing-module"]], "missing-module"),
+        ([LINES["missing-tool"], WORK, "Traceback:", "  File x", "KeyError: 'a'"], None),
+        ([LINES["missing-tool"], *[WORK] * 30], None),
+        ([LINES["missing-module"], "Successfully installed imp-1", "make: Error 2"], None),
+        ([LINES["network"], WORK, "CalledProcessError: git returned exit status 1"], "network"),
+        ([LINES["network"], *['12.3   File "a.py", line 1', "12.3     go()"] * 20], "network"),
+        ([LINES["partial-dataset"], "INFO:main:starting TestScenario.Offline"], None),
+        ([LINES["gpu-memory"], "retrying with 4", WORK, LINES["disk-full"]], "disk-full"),
+        ([LINES["gpu-memory"], *[WORK] * 9, "No errors encountered during test."], None),
+        ([LINES["too-slow"], *[WORK] * 60, "No errors encountered during test."], "too-slow"),
+        ([LINES["too-slow"], WORK, "Result is : VALID"], None),
+        ([LINES["too-slow"], WORK, LINES["sigkill"]], "sigkill"),
+        ([LINES["too-slow"], WORK, "KeyError: 'a'"], None),
+    ],
+)
+def test_an_error_that_the_program_got_past_is_no_cause(find, lines, cause):
+    finding = find(*lines, status=1)
+    assert (finding and finding.id) == cause
+
+
+def test_the_logs_of_published_valid_runs_have_no_cause(shared, tmp_path, home):
+    with tarfile.open(shared / "mlperf/results/round-6.1.tar.xz") as tar:
+        logs = (m for m in tar if m.isfile() and m.name.endswith(("detail.txt", "summary.txt")))
+        texts = [tar.extractfile(member).read() for member in logs]
+    valid = [text for text in texts if b"INVALID" not in text]
+    assert any(b"Found Audit Config file" in text for text in valid)
+    for text in valid:
+        (tmp_path / "log").write_bytes(text)
+        assert diagnose(str(tmp_path / "log"), None, home) is None
+
+
+def test_an_error_quotes_no_event_line(site):
+    customize = """
+        def run(step):
+            events = 'yes "@mlc {note: CUDA out of memory}" | head -3000'
+            step.run(["sh", "-c", f"{events}; echo last words; {events} | head -9; exit 3"])
+    """
+    site.script("talks", customize=customize, sealed=True)
+    said = site.run("t,talks", code=1).stderr
+    assert "| last words" in said
+    assert "CUDA" not in said
 
 
 def test_an_unreachable_index_is_not_taken_for_a_missing_wheel(find):
@@ -153,6 +205,17 @@ def test_an_unreachable_index_is_not_taken_for_a_missing_wheel(find):
         "error: pathspec 'x' did not match any file(s) known to git",
         "max locked memory           (kbytes, -l) 8192",
         "make: *** [all] Error 2",
+        "I dso_loader.cc:44] Successfully opened dynamic library libcuda.so.1",
+        "E cuda_driver.cc:328] failed call to cuInit: no CUDA-capable device is detected",
+        "Volatile uncorrectable ECC errors: 0",
+        "    except ModuleNotFoundError:",
+        "+ docker run --oom-kill-disable image",
+        "libgomp.so.1: cannot allocate memory in static TLS block",
+        "some weights were newly initialized because the shapes did not match",
+        'INFO: 127.0.0.1:4 - "GET /metrics HTTP/1.1" 404 Not Found',
+        "installed a handler for SIGSEGV",
+        "pcieport 0000:00:1c.0: PCIe Bus Error: severity=Corrected",
+        "make: [clean] Error 127 (ignored)",
     ],
 )
 def test_innocent_lines_are_no_finding(find, line):

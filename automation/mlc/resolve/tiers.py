@@ -44,7 +44,8 @@ def check_in_range(meta: Data, name: str, users_rows: Container[str]) -> None:
     is_below = tiers and float(number) < tiers[0]
     if is_below and declared_tiers((key for key in keys if key not in users_rows), family):
         raise UsageError(
-            f"`_{name}` is below the smallest tier of `{meta['alias']}`, `{family}.{tiers[0]:g}`",
+            f"a {family} of {number} is below the smallest tier of `{meta['alias']}`, "
+            f"`{family}.{tiers[0]:g}`",
             hint=f"add a row for `{name}` in a file under `local/extends/`",
         )
 

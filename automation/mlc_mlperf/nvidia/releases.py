@@ -106,7 +106,7 @@ def release_for(round_tag: str, family: str) -> Release:
     having = [tag for tag, release in RELEASES.items() if family in release.code.families]
     if round_tag not in having:
         raise RequestError(
-            f"NVIDIA's code for `_{round_tag}` has no `{family}`",
+            f"NVIDIA's code for round {round_tag[1:]} has no `{family}`",
             hint=f"use one of {', '.join(f'`_{tag}`' for tag in having)}",
         )
     return RELEASES[round_tag]

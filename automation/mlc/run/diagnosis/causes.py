@@ -5,26 +5,30 @@ from __future__ import annotations
 import os
 import re
 import signal
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
 
 from mlc.errors import Error
 from mlc.home import Home
+from mlc.logs import without_events
+from mlc.run.diagnosis import wording
 from mlc.run.diagnosis.evidence import LOOKS
-from mlc.run.diagnosis.rules import Rule, load_rules, shipped_rules
+from mlc.run.diagnosis.rules import Rule, load_rules, shipped_milestones, shipped_rules
+from mlc.run.diagnosis.suspects import Clue, Suspects, Weight, weight_of
 
 BLOCK_BYTES = 1 << 20
 SHOWN_CHARACTERS = 300
 _COMMAND = b"$ "  # `Step.run` starts a line with this before each process
 _SIGNALS = {int(number): number.name for number in signal.Signals if number < 32}
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\ufeff]")
-_WARNING = re.compile(r"warning[:\]]|\bwarn(ing)?\s|\[w[:\]]|: w \w+/|^w\d{4} ")
 # How make, Python, Docker, Slurm and mlcflow pass on the status of a child.
 _STATUS_WORDS = ("] error ", "exit status", "exit code", "return code", "non-zero code")
 _STATUS = re.compile(rf"(?:{'|'.join(map(re.escape, _STATUS_WORDS))})[ =:]*(-?\d{{1,5}})\b")
 _SIGNAL_WORDS = ("sigkill", "sigabrt", "sigsegv", "sigill", "sigbus")
-_SIGNAL_NAME = re.compile(rf"\b({'|'.join(_SIGNAL_WORDS)})\b")
+# A program may name a signal that it handles or sends, so the line must tell of an end.
+_DEATH = r"(?:died|killed|terminat|exit|receiv|caught|got |crash|fatal|fail|error)"
+_SIGNAL_NAME = re.compile(rf"{_DEATH}.{{0,80}}?\b({'|'.join(_SIGNAL_WORDS)})\b")
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,6 @@ class Finding:
         """What this machine shows now that bears on the cause, such as who holds GPU memory."""
         facts = LOOKS[self.look](home) if self.look else []
         return [*facts, self.caveat] if self.caveat else facts
-
-
-class Weight(IntEnum):
-    """How well a clue explains a failure. The earliest clue of the lowest weight is reported."""
-
-    SPECIFIC = 0
-    SIGNAL = 1
-    VAGUE = 2
-    WARNING = 3
 
 
 def signal_name(status: int) -> str:
@@ -73,18 +68,17 @@ def diagnose(log_path: str, status: int | None, home: Home) -> Finding | None:
     except Error as problem:
         # A mistake in the user's rules must not hide the failure that is being explained.
         rules, caveat = shipped_rules(), f"your own rules were left out: {problem}"
-    clues: dict[Weight, Finding] = {}
+    suspects = Suspects(shipped_milestones())
     if os.path.exists(log_path) and os.access(log_path, os.R_OK) and not os.path.isdir(log_path):
         start = _last_command(log_path)
-        clues = _first_clues(log_path, rules, start)
-        if start and not clues and not status:  # Nothing says that it was the last which failed.
-            clues = _first_clues(log_path, rules, 0)
+        suspects = _read_log(log_path, rules, start)
+        # Without a status, nothing says that it was the last process which failed.
+        if start and not suspects.best() and not status:
+            suspects = _read_log(log_path, rules, 0)
     if status and (rule := _rule_for_status(status, rules)):
-        # The real status outranks a signal that the log only mentions.
-        logged = clues.get(Weight.SIGNAL)
-        if logged is None or logged.id != rule.id:
-            clues[Weight.SIGNAL] = _finding(rule)
-    return replace(clues[min(clues)], caveat=caveat) if clues else None
+        suspects.add_status(rule)
+    clue = suspects.best()
+    return _finding(clue, caveat) if clue else None
 
 
 def _exit_code(status: int) -> int:
@@ -112,72 +106,78 @@ def _last_command(log_path: str) -> int:
         return last
 
 
-def _first_clues(log_path: str, rules: list[Rule], after_line: int) -> dict[Weight, Finding]:
-    """The earliest clue of each weight, reading no further than the first specific one."""
-    clues: dict[Weight, Finding] = {}
-    anchors = {group[0] for rule in rules for group in rule.match}.union(
-        _STATUS_WORDS, _SIGNAL_WORDS
-    )
-    for number, line in _lines_holding(log_path, anchors):
-        if number <= after_line:
-            continue
-        for weight, rule in _clues_in(line.lower(), rules):
-            if weight not in clues:
-                clues[weight] = _finding(rule, line, number)
-        if found := clues.get(Weight.SPECIFIC):
-            # An earlier sign of the same failure is nearer to its cause.
-            earlier = clues.get(Weight.SIGNAL, found)
-            return {Weight.SPECIFIC: earlier if earlier.id == found.id else found}
+def _read_log(log_path: str, rules: list[Rule], after_line: int) -> Suspects:
+    milestones = shipped_milestones()
+    suspects = Suspects(milestones)
+    anchors = {group[0] for rule in rules for group in rule.match}
+    anchors.update(_STATUS_WORDS, _SIGNAL_WORDS)
+    endings = {*milestones.success, *milestones.finished}
+
+    def wanted() -> set[str] | None:
+        if suspects.needs_every_line:
+            return None
+        return endings if suspects.has_specific else anchors | endings
+
+    for number, line in _lines_holding(log_path, wanted):
+        if number > after_line:
+            lowered, clues = wording.without_prefix(line.lower()), []
+            if not suspects.has_specific and any(anchor in lowered for anchor in anchors):
+                found = _clues_in(lowered.strip(), rules)
+                clues = [Clue(weight, rule, line.strip(), number) for weight, rule in found]
+            suspects.read(number, lowered, clues)
     for rule in rules:
         if rule.empty_file == os.path.basename(log_path) and not os.path.getsize(log_path):
-            clues.setdefault(Weight.VAGUE, _finding(rule))
-    return clues
+            suspects.read(0, "", [Clue(Weight.VAGUE, rule)])
+    return suspects
 
 
 def _clues_in(line: str, rules: list[Rule]) -> Iterator[tuple[Weight, Rule]]:
-    for rule in rules:
-        if not rule.matches(line):
-            continue
-        if not rule.even_as_warning and _is_warning(line, rule):
-            yield Weight.WARNING, rule
-        elif rule.vague:
-            yield Weight.SIGNAL if rule.status else Weight.VAGUE, rule
-        else:
-            yield Weight.SPECIFIC, rule
-    if (said := _STATUS.search(line)) and (told := _rule_for_status(int(said[1]), rules)):
-        yield Weight.SIGNAL, told
-    elif named := _SIGNAL_NAME.search(line):
-        yield from ((Weight.SIGNAL, rule) for rule in rules if named[0].upper() in rule.status)
-
-
-def _is_warning(line: str, rule: Rule) -> bool:
-    """Programs carry on after a warning, so it explains a failure only when nothing else does."""
-    label = _WARNING.search(line)
-    return label is not None and label.start() < _match_start(line, rule)
+    if wording.is_no_failure(line):
+        return
+    matching = (rule for rule in rules if rule.matches(line))
+    for rule in matching:
+        counts = rule.even_as_warning or rule.verdict
+        if counts or not wording.is_remark(line, _match_start(line, rule)):
+            yield weight_of(rule), rule
+            break
+    said = _STATUS.search(line) or _SIGNAL_NAME.search(line)
+    if said and not wording.is_remark(line, said.start()):
+        status = -signal.Signals[said[1].upper()] if said.re is _SIGNAL_NAME else int(said[1])
+        if told := _rule_for_status(status, rules):
+            yield Weight.VAGUE if told.survivable else Weight.SIGNAL, told
 
 
 def _match_start(line: str, rule: Rule) -> int:
     return min((line.find(group[0]) for group in rule.match if group[0] in line), default=0)
 
 
-def _lines_holding(path: str, anchors: set[str]) -> Iterator[tuple[int, str]]:
-    """Numbered lines that hold any anchor. Whole blocks are searched, so few lines are split."""
+def _lines_holding(path: str, wanted: Callable[[], set[str] | None]) -> Iterator[tuple[int, str]]:
+    """Numbered lines that hold any of the texts wanted just then, or all while that is None.
+
+    Whole blocks are searched, so few lines are split.
+    """
     first = 1
     with open(path, encoding="utf-8", errors="replace", newline="\n") as file:
         while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
-            lowered = block.lower()
-            if present := [anchor for anchor in anchors if anchor in lowered]:
-                for number, line in enumerate(block.split("\n"), first):
-                    # A progress bar redraws one line many times over.
-                    for part in line.split("\r"):
-                        if any(map(part.lower().__contains__, present)):
-                            yield number, _TERMINAL_CODES.sub("", part).strip()
+            is_in_block = cache(block.lower().__contains__)
+            present = _among(wanted(), is_in_block)
+            for number, line in enumerate(block.split("\n") if present != [] else (), first):
+                # A progress bar redraws one line many times over.
+                for part in line.split("\r"):
+                    if present is None or any(map(part.lower().__contains__, present)):
+                        yield number, _TERMINAL_CODES.sub("", without_events(part)).rstrip()
+                        present = _among(wanted(), is_in_block)
             first += block.count("\n")
 
 
-def _finding(rule: Rule, line: str = "", number: int = 0) -> Finding:
+def _among(texts: set[str] | None, is_present: Callable[[str], bool]) -> list[str] | None:
+    return None if texts is None else list(filter(is_present, texts))
+
+
+def _finding(clue: Clue, caveat: str) -> Finding:
+    rule, line = clue.rule, clue.line
     if len(line) > SHOWN_CHARACTERS:
         start = max(0, _match_start(line.lower(), rule) - SHOWN_CHARACTERS // 3)
         end = start + SHOWN_CHARACTERS
         line = f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
-    return Finding(rule.id, rule.cause, rule.hint, line, number, rule.look)
+    return Finding(rule.id, rule.cause, rule.hint, line, clue.number, rule.look, caveat)

@@ -31,6 +31,8 @@ class Rule:
     empty_file: str = ""
     vague: bool = False
     even_as_warning: bool = False
+    survivable: bool = False
+    verdict: bool = False
     look: str = ""
 
     def matches(self, line: str) -> bool:
@@ -40,6 +42,26 @@ class Rule:
             and not any(fragment in line for fragment in self.unless)
             and (self.pattern is None or self.pattern.search(line) is not None)
         )
+
+
+@dataclass(frozen=True)
+class Milestones:
+    """Fragments of the lines which show that a program got past earlier errors."""
+
+    progress: tuple[str, ...]  # past the survivable ones
+    finished: tuple[str, ...]  # past all, though a verdict on its work stands
+    success: tuple[str, ...]
+
+
+@cache
+def shipped_milestones() -> Milestones:
+    lists = _shipped_document()["milestones"]
+    return Milestones(**{name: _fragments(texts, SHIPPED) for name, texts in lists.items()})
+
+
+@cache
+def _shipped_document() -> Any:
+    return load_document(SHIPPED)
 
 
 def user_rules_path(home: Home) -> str:
@@ -56,11 +78,14 @@ def load_rules(home: Home) -> list[Rule]:
 
 @cache
 def shipped_rules() -> list[Rule]:
-    return read_rules(SHIPPED)
+    return _rules_in(_shipped_document(), SHIPPED)
 
 
 def read_rules(path: str) -> list[Rule]:
-    document = load_document(path) or {"rules": []}
+    return _rules_in(load_document(path) or {"rules": []}, path)
+
+
+def _rules_in(document: Any, path: str) -> list[Rule]:
     if not isinstance(document, dict) or not isinstance(document.get("rules"), list):
         raise Error(f"{path} has no list named `rules`", hint="see docs/troubleshooting.md")
     if document.get("format", FORMAT) != FORMAT:
@@ -88,6 +113,8 @@ def _rule(row: Any, place: str) -> Rule:
         empty_file=str(row.get("empty_file", "")),
         vague=bool(row.get("vague")),
         even_as_warning=bool(row.get("even_as_warning")),
+        survivable=bool(row.get("survivable")),
+        verdict=bool(row.get("verdict")),
         look=str(row.get("look", "")),
     )
 
