@@ -54,7 +54,7 @@ docker:
   all_gpus: "yes"
   shm_size: 32gb
   extra_run_args: --ulimit memlock=-1
-  mounts: ["<<<MLC_NVIDIA_SCRATCH_MOUNT>>>"]
+  mounts: ["<<<MLC_NVIDIA_SCRATCH_MOUNT>>>", "<<<MLC_NVIDIA_IMAGENET_MOUNT>>>"]
   env: {MLPERF_SCRATCH_PATH: <<<MLC_NVIDIA_GIVEN_SCRATCH>>>}
 
 deps:

@@ -35,6 +35,10 @@ inputs:
     env: MLC_DOWNLOAD_PATH
     aliases: [store]
     description: The folder to put the file in, instead of the cache
+  outdirname:
+    type: output
+    env: MLC_DAE_OUTDIRNAME
+    description: The folder for both the file and what is extracted, unless they have their own
   local_path:
     type: path
     env: MLC_DOWNLOAD_LOCAL_FILE_PATH
@@ -85,11 +89,13 @@ deps:
     checksum: <<<MLC_DOWNLOAD_CHECKSUM>>>
     size: <<<MLC_DOWNLOAD_SIZE>>>
     output_file: <<<MLC_DOWNLOAD_FILENAME>>>
+    outdirname: <<<MLC_DAE_OUTDIRNAME>>>  # Of two spellings of an input, the later wins.
     download_path: <<<MLC_DOWNLOAD_PATH>>>
     local_path: <<<MLC_DOWNLOAD_LOCAL_FILE_PATH>>>
   - tags: extract,file
     names: [extract-script]
     input: <<<MLC_DOWNLOAD_DOWNLOADED_PATH>>>
+    outdirname: <<<MLC_DAE_OUTDIRNAME>>>
     extract_path: <<<MLC_EXTRACT_PATH>>>
     extra_folder: <<<MLC_EXTRACT_TO_FOLDER>>>
     extracted_file: <<<MLC_EXTRACT_EXTRACTED_FILENAME>>>

@@ -33,7 +33,7 @@ inputs:
   download_path:
     type: output
     env: MLC_DOWNLOAD_PATH
-    aliases: [store]
+    aliases: [store, outdirname]
     description: The folder to put the file in, instead of the cache
   local_path:
     type: path

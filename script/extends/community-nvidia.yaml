@@ -1,13 +1,43 @@
-# The community library's script of this alias keeps its batch size under another key. These rows
-# copy MLC_MLPERF_BATCH_SIZE there, so that one file adds a GPU to both scripts. They name
-# variations that only that script has, and do nothing unless a row sets the key.
+# These rows let one file add a GPU both to our script and to the community library's of this alias.
+# They name variations that only that script has, and do nothing unless a row sets the batch size.
 extends: app-mlperf-inference-nvidia
 variations:
+  # It chooses a size as a variation, which also tells its cached engines apart.
+  pre5.0,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &plain {batch-size: "batch_size.#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *plain
+  gptj,v5.0+,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &gptj {batch-size: "batch_size.gptj:#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *gptj
+  bert,v5.0+,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &bert {batch-size: "batch_size.bert:#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *bert
+  resnet50,v5.0+,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &resnet50 {batch-size: "batch_size.resnet50:#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *resnet50
+  retinanet,v5.0+,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &retinanet {batch-size: "batch_size.retinanet:#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *retinanet
+  3d-unet,v5.0+,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &unet {batch-size: "batch_size.3d-unet:#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *unet
+  llama2-70b,v5.0+,run_harness:
+    for_rows_that_set:
+      MLC_MLPERF_BATCH_SIZE: &llama {batch-size: "batch_size.llama2-70b:#"}
+      MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *llama
+
+  # Where no such variation is chosen, the size goes straight to the key that its hook reads.
   cuda,pre5.0:
     update_meta_if_env:
       - &set-by-a-row
         enable_if_env: {MLC_MLPERF_BATCH_SIZE: ["on"]}
-        skip_if_env: {MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: ["on"]} # --batch_size beats any row
+        skip_if_any_env: {MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: ["on"], MLC_MODEL_BATCH_SIZE: ["on"]}
         env: {MLC_MLPERF_NVIDIA_HARNESS_GPU_BATCH_SIZE: <<<MLC_MLPERF_BATCH_SIZE>>>}
   gptj,v5.0+:
     update_meta_if_env:

@@ -16,7 +16,7 @@ inputs:
   extract_path:
     type: output
     env: MLC_EXTRACT_PATH
-    aliases: [to]
+    aliases: [to, outdirname]
     description: The folder to extract into, instead of the cache
   extra_folder:
     type: str

@@ -3,6 +3,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import mlc
+from mlc_mlperf import community
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import defaults
 from mlc_mlperf.submission.generator import generate
@@ -10,7 +11,7 @@ from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.request import SubmissionRequest, check_folders
 from mlc_mlperf.submission.review import Review, refuse_upload
-from mlc_mlperf.submission.sources import folders_read, style_of
+from mlc_mlperf.submission.sources import folders_read, scenario_folders, style_of
 
 POWER_DOCUMENTS = {
     "analyzer_table": "analyzer_settings_file",
@@ -30,11 +31,19 @@ def plan(step: mlc.Step) -> mlc.Plan:
     for name in ("submitter", "division", "category"):
         settings[name] = step.inputs[name] or "as each system's description says"
     notes = [] if request.results.is_dir() else [f"there are no results in {request.results} yet"]
-    return mlc.Plan(downloads=review.downloads, settings=settings, notes=notes)
+    is_theirs = request.results in _community_results(step)
+    return mlc.Plan(
+        downloads=review.downloads,
+        settings=settings,
+        notes=[*notes, *_left_out(step, request.results)],
+        yields_to_repo=_why_theirs(step, request.results) if is_theirs else "",
+    )
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     request, review = _request(step, must_exist=True)
+    for line in _left_out(step, request.results):
+        step.warn(line)
     review = review.with_checker_fetched(step)  # so that the draft does not wait on a download
     with generate(request, step.note) as draft:
         if request.preprocessing:
@@ -55,7 +64,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Revie
         if inputs[name] and not inputs[other]:
             raise mlc.UsageError(f"--{name} has no effect here", hint=f"add --{other}=yes")
     results, round = defaults.find_results(
-        inputs["results_dir"], inputs["version"], inputs["run_style"], step.results_dir, must_exist
+        _results_dir(step), inputs["version"], inputs["run_style"], step.results_dir, must_exist
     )
     if "run_style" in step.given and style_of(results) not in ("", inputs["run_style"]):
         raise mlc.UsageError(
@@ -89,6 +98,38 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Revie
     check_folders(request)
     review.validate(*folders_read(results), reports=inputs["run_checker"])
     return request, review
+
+
+def _results_dir(step: mlc.Step) -> str | None:
+    """The given folder, or the community's where the built-in scripts have left no results."""
+    inputs = step.inputs
+    if theirs := _community_results(step):
+        version, style = inputs["version"], inputs["run_style"]
+        own, round = defaults.find_results(None, version, style, step.results_dir, False)
+        if not community.holds_anything(own):
+            of_round = (f for f in theirs if defaults.round_of_runs(scenario_folders(f)) == round)
+            return str(next(of_round, theirs[0]) if version else theirs[0])
+    given: str | None = inputs["results_dir"]
+    return given
+
+
+def _community_results(step: mlc.Step) -> list[Path]:
+    if step.inputs["results_dir"]:
+        return []
+    return community.results_folders(step, step.inputs["run_style"])
+
+
+def _left_out(step: mlc.Step, taken: Path) -> list[str]:
+    return [
+        f"the results in {folder} are left out; `--results_dir={folder}` takes those"
+        for folder in _community_results(step)
+        if folder != taken
+    ]
+
+
+def _why_theirs(step: mlc.Step, taken: Path) -> str:
+    """Their generator takes one folder of several without a word, where this one names the rest."""
+    return "" if _left_out(step, taken) else f"the only results, in {taken}, are that repo's"
 
 
 def _tree(step: mlc.Step, round: Round) -> Path:

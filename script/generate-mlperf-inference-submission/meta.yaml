@@ -6,13 +6,16 @@ name: Lay out results as an MLPerf Inference submission, then check it and repor
 tags: [generate, mlperf, inference, submission, mlcommons, mlperf-inference, inference-submission, mlperf-inference-submission]
 sealed: true
 preferred: true
+handover_note: >-
+  that script leaves out the results of the built-in ones, which are under `local/results` in the
+  home, unless `--results_dir` names them
 packages: [mlc_mlperf]
 no_effect_env: [MLC_DETERMINE_MEMORY_CONFIGURATION]
 inputs:
   results_dir:
     type: output
     env: MLC_MLPERF_INFERENCE_RESULTS_DIR
-    description: The folder that a run was given, or the one that holds the systems (default is the home's results)
+    description: The folder that a run was given, or the one that holds the systems (default is the home's results, or else the community's)
   run_style:
     type: str
     default: valid

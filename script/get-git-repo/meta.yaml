@@ -8,6 +8,7 @@ sealed: true
 cache: true
 portable: true
 parallel_safe: true
+community_has_more: true
 inputs:
   url: {type: str, env: MLC_GIT_URL, description: The repository's URL or path}
   sha: {type: str, env: MLC_GIT_SHA, description: The commit to check out}

@@ -9,6 +9,7 @@ cache: true
 portable: true
 parallel_safe: true
 inputs:
+  outdirname: {type: output, env: MLC_ML_OUTDIRNAME, description: Also put the files in this folder}
   source:
     type: str
     required: true
@@ -43,4 +44,10 @@ inputs:
     secret: true
     env: MLC_HF_TOKEN
     description: A token for gated models; by default HF_TOKEN, or the one that `hf auth login` saved
+post_deps:
+  - tags: place-files
+    source: <<<MLC_ML_MODEL_PATH>>>
+    folder: <<<MLC_ML_OUTDIRNAME>>>
+    exports: {MLC_ML_MODEL_PATH: MLC_PLACED_PATH}
+    enable_if_env: {MLC_ML_OUTDIRNAME: ["on"]}
 new_env_keys: [MLC_ML_MODEL_*]

@@ -26,8 +26,8 @@ def run(step: mlc.Step) -> dict[str, str]:
         child = Child(step, env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
     labels = Path(env["MLC_LABELS"]) if "MLC_LABELS" in env else None
     preparation = Preparation(benchmark_of(step), step.work_dir, labels, child)
-    if inputs["dataset"]:
-        dataset = preparation.given(Path(inputs["dataset"]))
+    if given := _given(step):
+        dataset = preparation.given(Path(given))
     elif inputs["trial"]:
         dataset = preparation.stand_in(_from_script(step))
     else:
@@ -36,7 +36,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     dataset = replace(dataset, scoring_data=_from_script(step, "MLC_SOURCE_SCORING"))
     return {
         "MLC_DATASET_PATH": dataset.path,
-        "MLC_DATASET_IMAGES": env.get("MLC_UNPACKED", ""),
+        "MLC_DATASET_IMAGES": env.get("MLC_UNPACKED") or env.get("MLC_SOURCE_REGISTERED", ""),
         "MLC_DATASET_SIZE": str(dataset.records),
         "MLC_DATASET_INFO": dataset.to_json(),
     }
@@ -46,10 +46,14 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
     dataset = Asset.from_json(exports["MLC_DATASET_INFO"])
     if not Path(dataset.path).exists():
         return "the data set is gone"
-    given = step.inputs["dataset"]
+    given = _given(step)
     if given and data_code.stamp(benchmark_of(step), Path(given)) != dataset.identity:
         return "the data set changed"
     return None
+
+
+def _given(step: mlc.Step) -> str:
+    return step.inputs["dataset"] or step.env.get("MLC_SOURCE_REGISTERED", "")
 
 
 def _from_script(step: mlc.Step, tags: str = "MLC_SOURCE_SCRIPT") -> str:

@@ -1,5 +1,8 @@
 import mlc
+from mlc_mlperf import community
 from mlc_mlperf.benchmarks import sources
+from mlc_mlperf.benchmarks.assets import File
+from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
 from mlc_mlperf.plugins.packages import Packages
 from mlc_mlperf.plugins.pairing import Pair
@@ -12,7 +15,9 @@ def run(step: mlc.Step) -> dict[str, str]:
     trial, mirror = bool(given["trial"]), given["mirror"]
     if what == "dataset":
         short = bool(given["short"])
-        return sources.dataset_sources(benchmark, trial, short, given["dataset"], mirror)
+        copy = "" if trial or given["dataset"] else _registered_copy(step, benchmark, short)
+        found = sources.dataset_sources(benchmark, trial, short, given["dataset"] or copy, mirror)
+        return {**found, "MLC_SOURCE_REGISTERED": copy} if copy else found
     if what == "scorer":
         packages = benchmark.scoring_requirements or benchmark.requirements
         return packages.exports("MLC_SOURCE_TOOLS")
@@ -27,3 +32,19 @@ def run(step: mlc.Step) -> dict[str, str]:
         )
     every = sum(backend.converts.values(), Packages())
     return (backend.conversion(pair.source_type) or every).exports("MLC_SOURCE_TOOLS")
+
+
+def _registered_copy(step: mlc.Step, benchmark: Benchmark, short: bool) -> str:
+    """The community's copy, unless mlcrun has its own, which earlier results were measured on."""
+    folder = community.registered_copy(step, benchmark.dataset)
+    if folder is None:
+        return ""
+    origin = sources.dataset_files(sources.dataset_of(benchmark), short)[0]
+    entries = step.cache_entries("download-file")
+    fetched = [
+        str(e["exports"].get("MLC_DOWNLOAD_DOWNLOADED_PATH")) for e in entries if e["builtin"]
+    ]
+    if isinstance(origin, File) and any(path.endswith(f"/{origin.name}") for path in fetched):
+        return ""
+    step.note(f"using the data set in {folder}, which another repo's script registered")
+    return str(folder)

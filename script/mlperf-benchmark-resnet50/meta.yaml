@@ -52,6 +52,7 @@ facts:
       md5: 29b22e2961454d5413ddabcf34fc5622
       size: 6_750_000_000
       extract: true
+    registered: {script: "get,dataset,imagenet,val", export: MLC_DATASET_IMAGENET_PATH}
     short_samples: 500
     short_origin:
       name: ILSVRC2012_img_val_500.tar

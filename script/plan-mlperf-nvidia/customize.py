@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import mlc
-from mlc_mlperf import rounds
+from mlc_mlperf import community, rounds
 from mlc_mlperf.nvidia import batch, build, config, data, releases
 from mlc_mlperf.nvidia.tree import check_path
+from mlc_mlperf.plugins.benchmark import Benchmark
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -95,6 +96,8 @@ def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]
         "IMAGENET": asked["dataset"],
     }
     paths = {name: step.user_dir / Path(path).expanduser() for name, path in paths.items() if path}
+    if family == "resnet50" and not asked["dataset"]:
+        paths |= _registered_imagenet(step, paths.get("GIVEN_SCRATCH"))
     check_path(step.home, "MLC_REPOS")
     if scratch:
         check_path(paths["GIVEN_SCRATCH"], "--scratch_path")
@@ -112,9 +115,19 @@ def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]
     files = {name: str(path) for name, path in paths.items()}
     if scratch and not asked["scratch_path"]:  # a flag's path is mounted anyway
         files["SCRATCH_MOUNT"] = "{GIVEN_SCRATCH}:{GIVEN_SCRATCH}".format_map(files)
+    if "IMAGENET" in files and not asked["dataset"]:
+        files["IMAGENET_MOUNT"] = "{IMAGENET}:{IMAGENET}".format_map(files)
     if family == "resnet50":
         files["MISSING"] = _imagenet_lack(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
     return files
+
+
+def _registered_imagenet(step: mlc.Step, scratch: Path | None) -> dict[str, Path]:
+    if scratch and (scratch / data.IMAGENET).exists():
+        return {}
+    (offer,) = (o for o in step.offers("mlperf-benchmark") if o["value"] == "resnet50")
+    folder = community.registered_copy(step, Benchmark.from_offer(offer).dataset)
+    return {"IMAGENET": folder} if folder else {}
 
 
 def _imagenet_lack(step: mlc.Step, given: Path | None, scratch: Path | None) -> str:

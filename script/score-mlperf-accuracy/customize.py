@@ -13,12 +13,14 @@ def plan(step: mlc.Step) -> mlc.Plan:
     """Refuses a slip before an environment is built for another harness's log."""
     if _given_workload(step):
         scoring.require_log(Path(step.inputs["result_dir"]))
+    _refuse_foreign_log_without_data(step)
     return mlc.Plan()
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     folder = Path(step.inputs["result_dir"])
     scoring.require_log(folder)
+    _refuse_foreign_log_without_data(step)
     if workload := _given_workload(step):
         child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(step.inputs["python"]))
     else:
@@ -28,6 +30,18 @@ def run(step: mlc.Step) -> dict[str, str]:
     scores = scoring.score(child, workload, folder)
     step.note(", ".join(f"{name} {accuracy.score_text(value)}" for name, value in scores.items()))
     return {f"MLC_MLPERF_SCORE_{name.upper()}": str(value) for name, value in scores.items()}
+
+
+def _refuse_foreign_log_without_data(step: mlc.Step) -> None:
+    """A variation such as `_imagenet` tells the benchmark, but not which samples the log is of."""
+    folder, model = Path(step.inputs["result_dir"]), step.env.get("MLC_SCORED_MODEL")
+    if model and not step.inputs["dataset"] and not (folder / scoring.SCORING).exists():
+        scoring.require_log(folder)
+        raise mlc.UsageError(
+            f"the log in `{folder}` is not one that mlcrun made, so its data set is not known",
+            hint="add `--dataset=PATH`; `mlcr get,mlperf,inference-dataset "
+            f"--model={model} -j` fetches the official one",
+        )
 
 
 def _asks_for_more(step: mlc.Step) -> bool:

@@ -5,6 +5,7 @@ automation_uid: 5b4e0237da074764
 name: Score LoadGen's accuracy log and write accuracy.txt beside it
 tags: [run, mlperf, mlcommons, accuracy, mlc, process, process-accuracy]
 sealed: true
+community_has_more: true
 packages: [mlc_mlperf]
 inputs:
   result_dir:
@@ -20,6 +21,19 @@ inputs:
   dataset: {type: path, env: MLC_SCORED_DATASET, description: The data set of such a log}
   tokenizer: {type: path, description: The model's folder or vocab.txt for such a log of a text task}
   python: {description: The interpreter to score such a log in; by default one is set up}
+# The community's script is told the data set in this way.
+variations:
+  imagenet: {group: data, env: {MLC_SCORED_MODEL: resnet50}}
+  squad: {group: data, env: {MLC_SCORED_MODEL: bert-99}}
+  cnndm: {group: data, env: {MLC_SCORED_MODEL: gptj-99}}
+  cnndm_llama_3: {group: data, default_variations: {category: datacenter}}
+  datacenter: {group: category}
+  edge: {group: category}
+  cnndm_llama_3,datacenter: {env: {MLC_SCORED_MODEL: llama3_1-8b}}
+  cnndm_llama_3,edge: {env: {MLC_SCORED_MODEL: llama3_1-8b-edge}}
+update_meta_if_env:
+  - enable_if_env: {MLC_SCORED_MODEL: ["on"], MLC_SCORED_DATASET: ["on"]}
+    default_env: {MLC_MLPERF_MODEL: <<<MLC_SCORED_MODEL>>>}
 deps:
   - tags: locate,mlperf,inference-assets
     what: scorer

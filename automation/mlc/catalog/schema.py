@@ -165,6 +165,10 @@ VARIATION.keys = {
     "default": (SWITCH, "Selected when no other member of its group is."),
     "base": (VALUES, "Variations that this one selects too, and overrides."),
     "alias": (VALUE, "The variation that this name stands for."),
+    "for_rows_that_set": (
+        MapOf(MAPPING),
+        "By env key, the `default_variations` for a user's row that sets it; `#` is its value.",
+    ),
     "exclude-in-test": (SWITCH, "Left out of `test-all-variations`."),
     "required_disk_space": (ANYTHING, "Describes the variation; no effect on a run."),
     **BLOCK_KEYS,

@@ -87,3 +87,4 @@ class Dataset:
     labels: File | None = None
     checksums: dict[str, str] = field(default_factory=dict)  # of a store's files
     unpacked_checksums: dict[str, str] = field(default_factory=dict)  # of the same, decompressed
+    registered: FromScript | None = None  # the community's script, whose cached copy is used

@@ -122,6 +122,20 @@ def test_the_file_also_reaches_a_script_that_keeps_the_size_elsewhere(site):
     assert site.trace() == ["gptj:80", "gptj:192"]
 
 
+def test_the_file_chooses_the_variation_by_which_such_a_script_caches_its_engines(site):
+    variations = {
+        **{name: {} for name in ("gptj_", "offline", "v5.0+", "run_harness", "gpu_memory.80")},
+        "batch_size.#": {"group": "batch-size", "env": {"MLC_MODEL_BATCH_SIZE": "#"}},
+        "gpu_memory.80,gptj_": {"default_variations": {"batch-size": "batch_size.gptj:80"}},
+    }
+    alias = "app-mlperf-inference-nvidia"
+    site.script(alias, run='echo "$MLC_MODEL_BATCH_SIZE" >> "$TRACE"', variations=variations)
+    add_the_documented_gpu(site)
+    for more in ("_gpu_memory.144", "_gpu_memory.280", "_gpu_memory.280,_batch_size.5"):
+        site.run(f"t,{alias},_gptj_,_offline,_v5.0+,_run_harness,{more}")
+    assert site.trace() == ["gptj:80", "gptj:192", "5"]
+
+
 def test_outside_nvidias_image_a_run_goes_to_docker(site):
     plug_in(site, H200)
     assert "no Docker daemon" in site.run(*REQUEST, code=1).stderr
@@ -149,6 +163,9 @@ def test_the_community_script_takes_any_tier_and_the_same_file(site):
     add_the_documented_gpu(site)
     tags = "reproduce,mlperf,inference,nvidia,_gptj-99,_offline,_v5.0,_gpu_memory."
     assert "gptj:80" in site.run(f"{tags}144", "--dry_run").stdout
+    shown = site.run(f"{tags}272", "--dry_run").stdout
+    assert re.search(r"_build_engine .*_batch_size.gptj:192", shown)
+    assert not re.search(r"_batch_size\S*gptj:80", shown)
     for tier, size in ((144, '"gptj:80"'), (272, "gptj:192")):
         with mock.patch.dict(os.environ, site.env):
             env = prepare_request({"tags": f"{tags}{tier}"}).env

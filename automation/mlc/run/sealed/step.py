@@ -97,6 +97,24 @@ class Step:
 
         return listing(self._frame, tags)
 
+    def cache_entries(self, tags: str) -> list[dict[str, Any]]:
+        """Describe the usable entries with these tags, newest first. It is part of no cache key."""
+        from mlc.run.caching.entries import stored_exports
+
+        session, wanted = self._session, set(tags.split(","))
+        builtin = {script.uid for script in session.catalog.scripts if script.repo.builtin}
+        entries = [e for e in session.store.entries(wait=False) if wanted.issubset(e.tags)]
+        return [
+            {
+                "folder": entry.path,
+                "tags": entry.tags,
+                "builtin": entry.owner_uid in builtin,
+                "exports": stored_exports(self._frame, entry)[0],
+            }
+            for entry in sorted(entries, key=lambda entry: -entry.finished)
+            if not (entry.hidden or entry.expired)
+        ]
+
     def run(
         self,
         argv: Sequence[str | os.PathLike[str]],
