@@ -30,7 +30,7 @@ def documented_commands(repo):
     calls = re.findall(rf'{MACRO} ?\(.*"reference".*\)', pages)
     text = "".join(eval(call, {MACRO: macros[MACRO]}) for call in calls).replace("\\\n", " ")
     commands = re.findall(r"^ *mlcr (run-mlperf.*)", text, re.MULTILINE)
-    return list(dict.fromkeys(" ".join(re.sub(r"<\w+>", "5", each).split()) for each in commands))
+    return list(dict.fromkeys(" ".join(re.sub("<[^>]+>", "5", each).split()) for each in commands))
 
 
 def problem_with(command):
