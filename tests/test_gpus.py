@@ -51,7 +51,7 @@ def test_memory_rounds_to_its_tier(gib, tier):
     ],
 )
 def test_cuda_visible_devices_selects_as_cuda_does(survey, selection, indices):
-    found, problem = survey(H100, H100, L4, visible=selection)
+    found, problem, _ = survey(H100, H100, L4, visible=selection)
     assert [gpu.card for gpu in found] == indices
     assert ("CUDA_VISIBLE_DEVICES" in problem) == (not indices)
 
@@ -148,6 +148,6 @@ def test_a_real_run_cannot_use_more_gpus_than_there_are(site):
 @pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA GPU")
 def test_the_real_tool_agrees_with_its_own_listing():
     listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
-    found, problem = gpus.survey({})
+    found, problem, _ = gpus.survey({})
     assert found, problem
     assert all(gpu.uuid in listing and gpu.name in listing and gpu.memory_gib > 1 for gpu in found)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Mapping
@@ -41,6 +43,15 @@ class Gpu(NamedTuple):
 class Survey(NamedTuple):
     gpus: list[Gpu]
     problem: str = ""  # why there are none
+    unlisted: bool = False  # the tool that would list them is missing, so there may be some
+
+    def exports(self) -> dict[str, str]:
+        """What the script of a device plug-in returns."""
+        return {
+            "MLC_DEVICE_CARDS": json.dumps([gpu._asdict() for gpu in self.gpus]),
+            "MLC_DEVICE_PROBLEM": self.problem,
+            "MLC_DEVICE_UNLISTED": "yes" if self.unlisted else "no",
+        }
 
 
 class _Unavailable(Exception):
@@ -65,10 +76,10 @@ def survey(environ: Mapping[str, str] = os.environ) -> Survey:
         maybe_split = any(c.mig_mode or not (c.memory_gib or c.unified) for c in cards)
         instances = parse_instances(_smi("-L"), cards) if maybe_split else []
     except _Unavailable as reason:
-        return Survey([], str(reason))
+        return Survey([], str(reason), unlisted=not shutil.which("nvidia-smi"))
     selection = environ.get("CUDA_VISIBLE_DEVICES")
     if usable := visible(cards, instances, selection):
-        return Survey([_with_host_memory(gpu) for gpu in usable])
+        return Survey([with_host_memory(gpu) for gpu in usable])
     if not cards:
         return Survey([], "`nvidia-smi` lists no GPU")
     if selection is not None and visible(cards, instances, None):
@@ -158,7 +169,7 @@ def _card(row: dict[str, str]) -> Gpu:
     )
 
 
-def _with_host_memory(gpu: Gpu) -> Gpu:
+def with_host_memory(gpu: Gpu) -> Gpu:
     if not gpu.unified:
         return gpu
     return gpu._replace(memory_gib=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30)

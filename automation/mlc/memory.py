@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def available() -> int:
     import psutil
 
     room = [int(psutil.virtual_memory().available)]
+    if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        room.append(address_space)  # `ulimit -v`
     for group in _groups():
         for limit_file, usage_file, droppable in VERSIONS:
             limit, usage = _text(group / limit_file), _text(group / usage_file)

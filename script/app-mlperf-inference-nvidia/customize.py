@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import mlc
+from mlc.memory import available
 from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
@@ -41,6 +42,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     env = step.env
     config = HarnessConfig.from_json(env["MLC_NVIDIA_BUILT_WORKLOAD"])
     run_plan = RunPlan.from_json(step.inputs["plan"]) if step.inputs["plan"] else _short_test(step)
+    run_plan = run_plan.on_machine(step.inputs["cards"] or env["MLC_GPU_CARDS"], available())
     tree = Tree.of(
         step, env["MLC_NVIDIA_BUILD"], env["MLC_NVIDIA_SCRATCH"], env["MLC_NVIDIA_SYSTEM"]
     )

@@ -11,6 +11,7 @@ tiers: [gpu_memory]
 inputs:
   plan: {type: str, description: "The plan of `run-mlperf,inference`, as JSON; by default a short test"}
   description: {type: str, description: "The system's description, as JSON"}
+  cards: {description: "The cards that the run uses, as `detect,gpu` exports them"}
   model:
     type: str
     choices: [gptj-99, gptj-99.9, bert-99, bert-99.9, resnet50]

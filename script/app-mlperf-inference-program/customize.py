@@ -1,4 +1,5 @@
 import mlc
+from mlc.memory import available
 from mlc_mlperf.runner import batch_size, program, provenance
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.scenario import planned_exports, run_and_export
@@ -17,7 +18,8 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 def run(step: mlc.Step) -> dict[str, str]:
     supplies, scenario = Supplies.from_inputs(step.inputs), step.inputs["scenario"]
-    chosen = program.with_loaded_samples(RunPlan.from_json(step.inputs["plan"]), supplies)
+    chosen = RunPlan.from_json(step.inputs["plan"]).on_machine(step.inputs["cards"], available())
+    chosen = program.with_loaded_samples(chosen, supplies)
     metadata = supplies.metadata(chosen, mlc.__version__)
     offer = step.offer("implementation") or {}
     system = program.Program(

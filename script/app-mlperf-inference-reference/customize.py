@@ -2,51 +2,79 @@ from collections.abc import Callable
 from functools import partial
 
 import mlc
-from mlc_mlperf.runner import batch_size, provenance, reference, served
+from mlc.memory import available
+from mlc_mlperf.runner import batch_size, hardware, memory, provenance, reference, served
 from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.forecast import Forecast
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.scenario import planned_exports, run_and_export
 from mlc_mlperf.runner.supplies import Supplies
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    inputs = step.inputs
-    chosen, scenario = RunPlan.from_json(inputs["plan"]), inputs["scenario"]
-    weights, gpu_memory = reference.weight_bytes(chosen), inputs["gpu_memory"]
-    copies = inputs["num_workers"] or 1
-    if inputs["service"]:
-        weights, copies = int(weights * served.share_of_weights(chosen)), 1
-    if gpu_memory and weights > gpu_memory * 2**30:
-        step.warn(
-            f"the weights take {weights / 2**30:.0f} GiB and the GPU has {gpu_memory:.0f}; "
-            "lower `--precision`, or use `--device=cpu`"
-        )
-    batch = batch_size.for_own_harness(chosen, scenario, step.env, step.rows)
+    chosen, scenario = _run_plan(step), step.inputs["scenario"]
+    batch = _batch_size(step, chosen)
+    model = memory.weight_bytes(chosen) + memory.cache_bytes(chosen, batch.used)
+    queries = Forecast(chosen, scenario, step.results_dir).prepared_bytes
     batches = chosen.pair and not chosen.pair.backend.asynchronous
+    settings = {f"{scenario} batch size": str(batch)} if batches else {}
+    if chosen.device.has_cards and model:
+        settings[f"{scenario} card memory"] = f"{model / memory.GIB:.3g} GiB" + (
+            ", with the attention cache" if memory.cache_bytes(chosen, 1) else " for the weights"
+        )
     return mlc.Plan(
-        memory=0 if chosen.device.has_cards else weights * copies,
-        settings={f"{scenario} batch size": str(batch)} if batches else {},
+        memory=queries + (0 if chosen.device.has_cards else model * _copies(step)),
+        settings=settings,
         exports=planned_exports(chosen, scenario),
+        shortfalls=_lack_of_cards(step),
     )
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    chosen, scenario = RunPlan.from_json(step.inputs["plan"]), step.inputs["scenario"]
+    chosen, scenario = _run_plan(step), step.inputs["scenario"]
+    cards = hardware.selection(chosen)
     supplies = Supplies.from_inputs(step.inputs)
     make_harness: Callable[..., reference.Harness] = reference.Harness
     if step.inputs["service"]:
         chosen, supplies = served.with_server(chosen, supplies, step.env)
-        make_harness = partial(served.ServedHarness, partial(step.service, "server"))
+        make_harness = partial(served.ServedHarness, partial(step.service, "server", env=cards))
     metadata = supplies.metadata(chosen, mlc.__version__)
-    batch = batch_size.for_own_harness(chosen, scenario, step.env, step.rows)
+    batch = _batch_size(step, chosen)
+    secrets = _secrets(step, chosen)
     harness = make_harness(
         chosen,
         reference.make_workload(chosen, supplies, batch.size),
-        Child(step, supplies.python, supplies.loadgen, chosen.users_python, _secrets(step, chosen)),
+        Child(step, supplies.python, supplies.loadgen, chosen.users_python, secrets, cards),
         supplies.identity(chosen),
         provenance.verdict(chosen, metadata.unofficial_parts),
     )
+    if batch.lowered_to:
+        harness.batch_size = batch.lowered_to
+        step.note(f"{scenario} batch size: {batch}")
     return run_and_export(chosen, scenario, harness, step.results_dir, step, metadata)
+
+
+def _run_plan(step: mlc.Step) -> RunPlan:
+    return RunPlan.from_json(step.inputs["plan"]).on_machine(step.inputs["cards"], available())
+
+
+def _copies(step: mlc.Step) -> int:
+    """Of the model, on the CPU. A server's replicas may share its file's pages."""
+    return 1 if step.inputs["service"] else step.inputs["num_workers"] or 1
+
+
+def _batch_size(step: mlc.Step, chosen: RunPlan) -> batch_size.BatchSize:
+    card = (step.inputs["gpu_memory"] or 0) * memory.GIB
+    room = card if chosen.device.has_cards else chosen.free_memory / _copies(step)
+    return batch_size.for_own_harness(chosen, step.inputs["scenario"], step.env, step.rows, room)
+
+
+def _lack_of_cards(step: mlc.Step) -> list[mlc.Error]:
+    wanted, count = int(step.env.get("MLC_SERVER_GPUS_PER_NODE") or 0), step.inputs["num_gpus"]
+    if not count or wanted <= count:
+        return []
+    problem = f"the server needs {wanted} cards on this machine, and the run has {count}"
+    return [mlc.Error(problem, hint="lower `--replicas` or `--tp_size`, or widen `--devices`")]
 
 
 def _secrets(step: mlc.Step, chosen: RunPlan) -> dict[str, str]:

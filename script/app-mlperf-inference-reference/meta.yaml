@@ -29,6 +29,7 @@ inputs:
   loadgen: {description: The folder that holds the round's LoadGen}
   description: {description: "The system's description, as JSON"}
   num_gpus: {type: int, min: 1, description: How many cards the run uses}
+  cards: {description: "The cards that the run uses, as `detect,gpu` exports them"}
   gpu_memory: {type: float, description: "Each card's memory in GiB"}
   num_workers: {type: int, min: 1, description: Worker processes on the CPU}
   service: {env: MLC_MLPERF_SERVICE, description: "The tags of a server to start, from the backend"}

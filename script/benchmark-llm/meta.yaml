@@ -57,6 +57,9 @@ deps:
     required: true
     num_gpus: 1
     enable_if_env: {MLC_LLM_DEVICE: [cuda]}
+  - tags: choose,framework-build
+    frameworks: <<<MLC_LLM_PACKAGE_SETS>>>
+    pass_inputs: [device, python]
   - tags: get,ml-model
     names: [config]
     source: <<<MLC_LLM_MODEL>>>
@@ -66,7 +69,8 @@ deps:
     names: [python-env]
     sets: <<<MLC_LLM_PACKAGE_SETS>>>
     packages: <<<MLC_LLM_PACKAGE_PIP>>>
-    pass_inputs: [device, python]
+    device: <<<MLC_FRAMEWORK_BUILD>>>
+    pass_inputs: [python]
   - tags: describe,llm
     config: <<<MLC_ML_MODEL_PATH>>>/config.json
     python: <<<MLC_PYTHON_BIN_WITH_PATH>>>

@@ -10,15 +10,24 @@ ASSUMED_GIB = 80.0
 
 def run(step: mlc.Step) -> dict[str, str]:
     say = step.print if step.top_level else step.log
-    found, problem = _listed(step) if step.inputs["listed_by"] else gpus.survey()
-    if step.inputs["required"] and not step.dry_run:
-        _require(found, problem, step.inputs["num_gpus"] or 1, step.inputs["kind"])
-    overridden = any(step.inputs[name] for name in ("gpu_memory", "gpu_name", "num_gpus"))
-    if not (found or overridden or step.inputs["required"]):
+    inputs = step.inputs
+    survey = _listed(step) if inputs["listed_by"] else gpus.survey()
+    found, problem = survey.gpus, survey.problem
+    described = survey.unlisted and inputs["gpu_name"] and inputs["gpu_memory"]
+    if inputs["required"] and not step.dry_run:
+        if described:
+            step.warn(f"{problem}, so the cards are taken to be as the flags describe them")
+        else:
+            _require(survey, inputs["num_gpus"] or 1, inputs["kind"])
+    overridden = any(inputs[name] for name in ("gpu_memory", "gpu_name", "num_gpus"))
+    if not (found or overridden or inputs["required"]):
         say(f"GPU: none ({problem})")
         return {"MLC_GPU_COUNT": "0"}
 
-    used = _as_given(step, found or [_assumed(step, problem)])
+    chosen = _chosen(step, found or [_assumed(step, problem)], detected=bool(found))
+    used = [_as_given(step, gpu) for gpu in chosen]
+    # A result describes a card as it was detected, whatever the flags make of its tier.
+    cards = [gpu if found and gpu.memory_gib else _as_given(step, gpu) for gpu in chosen]
     # Every GPU gets the same batch size, so the smallest decides.
     smallest = min(used, key=lambda gpu: gpu.memory_gib or 0)
     exports = {
@@ -26,6 +35,8 @@ def run(step: mlc.Step) -> dict[str, str]:
         "MLC_GPU_NAME": smallest.name,
         "MLC_GPU_DRIVER": str(smallest.driver),
         "MLC_GPU_COMPUTE_CAPABILITY": str(smallest.capability),
+        "MLC_GPU_CARDS": json.dumps([gpu._asdict() for gpu in cards]),
+        **({} if found or inputs["gpu_memory"] else {"MLC_GPU_IS_ASSUMED": "yes"}),
     }
     if not smallest.memory_gib:
         if step.inputs["required"]:
@@ -59,14 +70,17 @@ def _listed(step: mlc.Step) -> gpus.Survey:
             hint="have its customize.py export MLC_DEVICE_CARDS as JSON, such as "
             '[{"name": "X1", "memory_gib": 32}], and name that key in `new_env_keys`',
         )
-    return gpus.Survey(found, step.inputs["problem"] or "its plug-in lists no card")
+    problem = step.inputs["problem"] or "its plug-in lists no card"
+    return gpus.Survey(found, problem, bool(step.inputs["unlisted"]))
 
 
-def _require(found: list[gpus.Gpu], problem: str, wanted: int, kind: str) -> None:
-    if not found:
+def _require(survey: gpus.Survey, wanted: int, kind: str) -> None:
+    if not (found := survey.gpus):
+        by_flags = "\nif there is one, describe it with both --gpu_name and --gpu_memory"
         raise mlc.Error(
-            f"this run needs {kind}, and there is none: {problem}",
-            hint="run it on a machine that has one; --dry_run --gpu_memory=GIB plans it here",
+            f"this run needs {kind}, and there is none: {survey.problem}",
+            hint="run it on a machine that has one; --dry_run --gpu_memory=GIB plans it here"
+            + (by_flags if survey.unlisted else ""),
         )
     if wanted > len(found):
         raise mlc.Error(
@@ -83,11 +97,25 @@ def _assumed(step: mlc.Step, problem: str) -> gpus.Gpu:
     return gpus.Gpu(card=0, uuid="", name="unnamed GPU", memory_gib=ASSUMED_GIB)
 
 
-def _as_given(step: mlc.Step, found: list[gpus.Gpu]) -> list[gpus.Gpu]:
-    count = step.inputs["num_gpus"] or len(found)
-    chosen = found[:count] + found[-1:] * (count - len(found))
+def _chosen(step: mlc.Step, found: list[gpus.Gpu], detected: bool) -> list[gpus.Gpu]:
+    """A plan may be for another machine, which has more cards like this one's last."""
+    words = step.inputs["devices"] or []
+    if not all(word.strip().isdecimal() for word in words):
+        hint = "write it like --devices=0,1"
+        raise mlc.UsageError(f"`{','.join(words)}` is not a list of GPUs", hint=hint)
+    places = list(map(int, words)) or list(range(step.inputs["num_gpus"] or len(found)))
+    if words and detected and max(places) >= len(found):
+        problem = f"--devices={','.join(words)} names a GPU that this run cannot see"
+        if not step.dry_run:
+            numbers = ",".join(map(str, range(len(found))))
+            raise mlc.UsageError(problem, hint=f"choose among {numbers}, the visible ones")
+        step.warn(problem)
+    return [found[n] if n < len(found) else found[-1]._replace(card=n, uuid="") for n in places]
+
+
+def _as_given(step: mlc.Step, gpu: gpus.Gpu) -> gpus.Gpu:
     if name := step.inputs["gpu_name"]:
-        chosen = [gpu._replace(name=name) for gpu in chosen]
+        gpu = gpu._replace(name=name)
     if gib := step.inputs["gpu_memory"]:
-        chosen = [gpu._replace(memory_gib=gib, unified=False) for gpu in chosen]
-    return chosen
+        gpu = gpu._replace(memory_gib=gib, unified=False)
+    return gpu

@@ -20,6 +20,9 @@ inputs:
     min: 1
     max: 4096
     description: How many GPUs to use, in place of all that are detected
+  devices:
+    type: list
+    description: Which GPUs to use, such as `0,2`; numbers count the visible ones from 0
   required:
     type: bool
     description: Fail when there is no GPU, except in a dry run
@@ -27,5 +30,6 @@ inputs:
     description: "A device plug-in's list of cards as JSON, in place of those that `nvidia-smi` shows"
   listed_by: {description: "The folder of that plug-in, which errors name"}
   problem: {description: "Why that list is empty"}
+  unlisted: {type: bool, description: "The plug-in cannot tell whether there are cards"}
   kind: {default: an NVIDIA GPU, description: What messages call such a card}
 new_env_keys: [MLC_GPU_*]

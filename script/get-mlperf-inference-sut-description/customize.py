@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import mlc
+from mlc_mlperf.machine import granted_processors
 from mlc_mlperf.submission.describe import (
     describe_system,
     describe_unseen,
@@ -15,8 +16,12 @@ from mlc_mlperf.submission.names import DESCRIPTION
 
 def run(step: mlc.Step) -> dict[str, str]:
     inputs = step.inputs
+    facts = dict(step.env)
+    if granted := granted_processors():
+        facts["MLC_HOST_CPU_SOCKETS"] = str(granted[0])
+        facts["MLC_HOST_CPU_PHYSICAL_CORES_PER_SOCKET"] = str(granted[1])
     fields = describe_system(
-        step.env,
+        facts,
         system_name=inputs["hw_name"] or "",
         framework=inputs["framework"] or "",
         storage=step.results_dir,

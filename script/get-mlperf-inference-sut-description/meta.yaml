@@ -21,6 +21,10 @@ inputs:
     env: MLC_SUT_DEVICE
     choices_from: mlperf-device
     description: Describe this device's cards, and with cpu none; by default NVIDIA's
+  cards:
+    type: str
+    env: MLC_SUT_CARDS
+    description: The cards to describe, as `detect,gpu` exports them; by default all of the device's
   output:
     type: output
     description: The file or folder to write to; values that it has are kept (default is the home's results)
@@ -38,4 +42,9 @@ deps:
     cards: <<<MLC_DEVICE_CARDS>>>
     listed_by: <<<MLC_DEVICE_FOLDER>>>
     enable_if_env: {MLC_DEVICE_CARDS: ["on"]}
+    skip_if_env: {MLC_SUT_CARDS: ["on"]}
+  - tags: detect,gpu
+    listed_by: --cards
+    pass_inputs: [cards]
+    enable_if_env: {MLC_SUT_CARDS: ["on"]}
 new_env_keys: [MLC_SUT_META, MLC_SUT_META_PATH, MLC_HW_NAME]

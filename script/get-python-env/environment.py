@@ -20,6 +20,7 @@ from mlc_cache.urls import local_path
 MEGABYTE = 10**6
 DISK_PER_DOWNLOADED_BYTE = 5  # the wheel itself, and about four times as much unpacked
 LEFT_OUT = {"openvino-telemetry"}
+OF_THE_USUAL_BUILD = ("cuda-", "nvidia-", "triton")  # pins that follow PyPI's PyTorch
 TELEMETRY_OFF = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK")
 
 Member = dict[str, Any]
@@ -89,7 +90,9 @@ def inspect(step: mlc.Step) -> dict[str, str]:
 
 def requirement_of(member: Member, device: str, platform: str) -> str:
     name = member["name"]
-    if device == "cuda":
+    if "build" in member:
+        name = member["build"]
+    elif device.startswith("cuda"):
         name = member.get("cuda", name)
     elif platform == "linux-x86_64":
         name = member.get("x86_cpu", name)
@@ -101,13 +104,25 @@ def _resolve(step: mlc.Step, wheels: Wheels) -> list[Package]:
     wanted = {m["name"]: requirement_of(m, device, platform) for m in _members(step)}
     resolver = wheels.resolver
     if _cpu_torch(step):
-        found, resolver = wheels.find_cpu_build(f"{wanted['torch']}+cpu")
+        found, resolver = wheels.find_torch_build(f"{wanted['torch']}+cpu")
         wanted["torch"] += "+cpu" if found else ""
+    elif torch := next((member for member in _members(step) if "index" in member), None):
+        wanted["torch"] += f"+{torch['index']}"
+        found, resolver = wheels.find_torch_build(wanted["torch"], torch.get("pages", ()))
+        if not found:
+            raise mlc.Error(
+                f"cannot find {wanted['torch']}, which only PyTorch's own index has",
+                hint="check the network and HTTPS_PROXY, put its wheel where pip's `find-links` "
+                "points, or give `--python` an environment that has it",
+            )
     elif "torch" in wanted and device == "cuda":
         # A `+cpu` wheel among the user's links would satisfy the plain version.
         wanted["torch"] += f",!={wanted['torch'].partition('==')[2]}+cpu"
-    extras = _extras(step)
-    pins = yielding_to(extras, _pins(step))
+    extras = [*_extras(step), *(text for m in _members(step) for text in m.get("with", ()))]
+    others = [member["build"] for member in _members(step) if "build" in member]
+    pins = yielding_to([*extras, *others], _pins(step))
+    if device not in ("cpu", "cuda"):
+        pins = [pin for pin in pins if not pin.startswith(OF_THE_USUAL_BUILD)]
     packages = resolver.resolve([*wanted.values(), *extras], pins)
     return [package for package in packages if package["name"] not in LEFT_OUT]
 
@@ -122,7 +137,11 @@ def _cpu_torch(step: mlc.Step) -> Member | None:
 def _members(step: mlc.Step) -> list[Member]:
     sets = json.loads((step.script_dir / "sets.json").read_bytes())
     replaced = {canonicalize_name(Requirement(text).name) for text in _extras(step)}
-    return [m for name in ["base", *_sets(step)] for m in sets[name] if m["name"] not in replaced]
+    build = json.loads((step.script_dir / "builds.json").read_bytes()).get(
+        step.inputs["device"], {}
+    )
+    members = (member for name in ["base", *_sets(step)] for member in sets[name])
+    return [m | build.get(m["name"], {}) for m in members if m["name"] not in replaced]
 
 
 def _sets(step: mlc.Step) -> list[str]:
@@ -158,7 +177,7 @@ def _wheels(step: mlc.Step) -> Wheels:
 
 
 def _download_size(step: mlc.Step, member: Member) -> int:
-    on_gpu = step.inputs["device"] == "cuda" and "cuda_mb" in member
+    on_gpu = step.inputs["device"].startswith("cuda") and "cuda_mb" in member
     return int(member["cuda_mb" if on_gpu else "download_mb"]) * MEGABYTE
 
 

@@ -18,8 +18,8 @@ inputs:
   device:
     type: str
     default: cpu
-    choices: [cpu, cuda]
-    description: Which builds of the frameworks to take
+    choices: [cpu, cuda, cuda12, rocm, xpu]
+    description: Which builds of the frameworks to take; `choose,framework-build` says which fit the cards
   python:
     type: str
     env: MLC_USER_PYTHON

@@ -30,7 +30,7 @@ facts:
   asynchronous: true
   options: {dialect: llama-cpp}
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
-  devices: [cpu, cuda]
+  devices: [cpu, cuda, xpu, mps]
   precisions: [float32, float16, bfloat16, int8, int4]
   stored_precisions: [mxfp4]
   reads: [.gguf]

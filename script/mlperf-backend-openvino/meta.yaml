@@ -6,11 +6,12 @@ name: Run a benchmark's model in OpenVINO
 tags: [mlperf-backend, mlperf-backend-openvino]
 sealed: true
 offers:
-  openvino: {description: "OpenVINO, on the CPU"}
+  openvino: {description: "OpenVINO, on the CPU or on Intel's GPUs and NPU"}
 facts:
   abilities: [network, lock-step]
   code: mlc_mlperf.frameworks.openvino
-  precisions: [float32, bfloat16]
+  devices: [cpu, xpu, npu]
+  precisions: [float32, bfloat16, float16]
   reads: [.xml]
   converts:
     .onnx: {sets: [openvino]}

@@ -11,7 +11,7 @@ facts:
   abilities: [network, generate, transcribe, lock-step]
   features: [beams, min-tokens, sampling, ids-in, ids-out]
   code: mlc_mlperf.frameworks.pytorch
-  devices: [cpu, cuda]
+  devices: [cpu, cuda, xpu, mps]
   precisions: [float32, float16, bfloat16]
   reads: [hub, state-dict]
   requirements: {sets: [pytorch]}

@@ -30,6 +30,6 @@ facts:
   asynchronous: true
   options: {dialect: sglang}
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
-  devices: [cuda]
+  devices: [cuda, xpu]
   precisions: [bfloat16, float16, fp8]
   stored_precisions: [int8, int4, nvfp4, mxfp4]

@@ -35,6 +35,6 @@ facts:
   asynchronous: true
   options: {dialect: vllm}
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
-  devices: [cuda, cpu]
+  devices: [cuda, cpu, xpu]
   precisions: [bfloat16, float16, float32, fp8, nvfp4, mxfp4]
   stored_precisions: [int8, int4]

@@ -33,6 +33,7 @@ facts:
   batch_sizes: {cpu: 16, default: 32}
   gpu_batch_sizes: {8: 1, 16: 1, 24: 2, 32: 3, 40: 5, 48: 6, 80: 12}
   context_length: 2048
+  cache_values_per_token: 229_376  # 2 x 28 layers x 4,096
   parameters: 6_050_000_000
   checkpoints:
     - origin:

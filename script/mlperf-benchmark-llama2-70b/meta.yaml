@@ -37,6 +37,7 @@ facts:
   gpu_precision: float16
   batch_sizes: {default: 16}
   context_length: 2048
+  cache_values_per_token: 163_840  # 2 x 80 layers x 1,024
   parameters: 69_000_000_000
   dataset:
     name: OpenOrca sample

@@ -27,6 +27,7 @@ facts:
   gpu_precision: bfloat16
   batch_sizes: {default: 2}
   context_length: 22_000
+  cache_values_per_token: 258_048  # 2 x 126 layers x 1,024
   parameters: 405_900_000_000
   dataset:
     name: LongBench, LongDataCollections, Ruler and GovReport sample

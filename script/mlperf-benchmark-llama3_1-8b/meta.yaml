@@ -37,6 +37,7 @@ facts:
   batch_sizes: {cpu: 16, default: 32}
   gpu_batch_sizes: {8: 1, 16: 1, 24: 4, 32: 12, 40: 16, 48: 24, 80: 48}
   context_length: 4096
+  cache_values_per_token: 65_536  # 2 x 32 layers x 1,024
   parameters: 8_030_000_000
   checkpoints:
     # The commit is the one that the benchmark's own instructions name. The checksums are those of

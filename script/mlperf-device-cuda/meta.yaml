@@ -11,6 +11,7 @@ offers:
 facts:
   card: an NVIDIA GPU
   variable: CUDA_VISIBLE_DEVICES
+  numbering: {CUDA_DEVICE_ORDER: PCI_BUS_ID}  # as `nvidia-smi` does; by default the fastest is first
   build: cuda
   folder_name: gpu
 docker: {all_gpus: "yes"}

@@ -21,7 +21,6 @@ inputs:
   use_cuda_thread_per_device: {type: bool, description: Give each GPU a thread}
   run_infer_on_copy_streams: {type: bool, description: Run the engine on the copy streams}
   start_from_device: {type: bool, description: Inputs start in GPU memory}
-  devices: {description: "The GPUs to use, such as `0,1`"}
   nvidia_system_name: {description: This system's name in NVIDIA's configurations}
   extra_run_options: {description: Further options for RUN_ARGS}
   scratch_path: {type: output, description: The folder for models and data (MLPERF_SCRATCH_PATH)}

@@ -1,8 +1,12 @@
 from pathlib import Path
 
 import mlc
+from mlc import gpus
+from mlc.memory import available
 from mlc.units import format_size
-from mlc_mlperf.runner import layout, outline, table
+from mlc_mlperf.benchmarks.origins import Asset
+from mlc_mlperf.runner import hardware, layout, memory, outline, table
+from mlc_mlperf.runner.forecast import Forecast
 from mlc_mlperf.runner.phases import Phases
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.describe import unknown_fields
@@ -11,11 +15,48 @@ from mlc_mlperf.submission.names import DESCRIPTION
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    chosen = RunPlan.from_json(step.env["MLC_MLPERF_PLAN"])
+    env = step.env
+    chosen = RunPlan.from_json(env["MLC_MLPERF_PLAN"])
+    chosen = chosen.on_machine(env.get("MLC_GPU_CARDS"), available())
     base = layout.base_folder(chosen, step.results_dir)
     layout.check_writable(base)
-    settings = {**outline.settings(chosen), "results": f"{base}/{chosen.execution_mode}_results"}
-    return mlc.Plan(settings=settings)
+    if too_large := memory.too_large_for_card(chosen, float(env.get("MLC_GPU_MEMORY_GIB", 0))):
+        if "MLC_GPU_IS_ASSUMED" not in env:
+            raise too_large
+        step.warn(str(too_large))
+    forecasts = [Forecast(chosen, scenario, step.results_dir) for scenario in chosen.scenarios]
+    settings = {
+        **outline.settings(chosen),
+        "cards": _cards(chosen),
+        "cores": hardware.cores_in_words(chosen),
+    }
+    for forecast in forecasts:
+        settings |= forecast.lines(_records(step, chosen))
+    settings["results"] = f"{base}/{chosen.execution_mode}_results"
+    lacks = filter(None, (forecast.shortfall for forecast in forecasts))
+    return mlc.Plan(
+        settings={name: value for name, value in settings.items() if value},
+        memory=max(forecast.prepared_bytes for forecast in forecasts),
+        shortfalls=[mlc.Error(str(lack), hint=lack.hint) for lack in lacks],
+    )
+
+
+def _cards(chosen: RunPlan) -> str:
+    cards = [gpus.Gpu(**card) for card in chosen.cards]
+    numbers = ", ".join(str(gpu.card) for gpu in cards)
+    return f"{gpus.summary(cards)} (number{'s' * (len(cards) > 1)} {numbers})" if cards else ""
+
+
+def _dataset(step: mlc.Step) -> Asset | None:
+    """None until it has been fetched, and for an implementation that brings its own."""
+    described = step.env.get("MLC_DATASET_INFO")
+    return Asset.from_json(described) if described else None
+
+
+def _records(step: mlc.Step, chosen: RunPlan) -> int:
+    if not (chosen.trial or chosen.dataset):
+        return chosen.rules.dataset_size
+    return dataset.records if (dataset := _dataset(step)) else 0
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -35,13 +76,25 @@ def run(step: mlc.Step) -> dict[str, str]:
     if chosen.submission:
         for scenario in chosen.scenarios:
             Phases(folder / scenario.lower()).end_resuming()
-    if chosen.trial and verdict and (downloads := outline.official_downloads(chosen)):
-        sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in downloads)
-        given = {name: step.inputs[name] for name in step.given}
-        lines += [f"The official run downloads {sizes}:"]
-        lines += [f"  {outline.official_command(chosen, given)}"]
+    if chosen.trial and verdict:
+        lines += _official_run(step, chosen)
     step.print("\n".join([verdict, *lines, verdict] if verdict else lines))
     return {f"MLC_MLPERF_RESULT_{name.upper()}": str(value) for name, value in metrics.items()}
+
+
+def _official_run(step: mlc.Step, chosen: RunPlan) -> list[str]:
+    if not (downloads := outline.official_downloads(chosen)):
+        return []
+    given = {name: step.inputs[name] for name in step.given}
+    if not ((dataset := _dataset(step)) and dataset.official):
+        given.pop("dataset", None)
+    needed = [download for flag, download in downloads.items() if flag not in given]
+    sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in needed)
+    lines = [f"The official run downloads {sizes or 'nothing more'}:"]
+    lines += [f"  {outline.official_command(chosen, given)}"]
+    if "checkpoint" in given and not chosen.derived:
+        lines += ["It is official only if `--checkpoint` is MLPerf's, or is declared `--derived`."]
+    return lines
 
 
 def _ask_for_description(path: Path) -> list[str]:

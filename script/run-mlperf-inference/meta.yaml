@@ -137,6 +137,7 @@ inputs:
     max: 256
     description: Worker processes on the CPU, each with a copy of the model (default 1)
   num_gpus: {type: int, min: 1, description: How many GPUs to use; by default all that are visible}
+  devices: {description: "Which cards to use, such as `0,2`; numbers count the visible ones from 0"}
   gpu_memory:
     type: float
     min: 1
@@ -243,8 +244,16 @@ deps:
     problem: <<<MLC_DEVICE_PROBLEM>>>
     listed_by: <<<MLC_DEVICE_FOLDER>>>
     gpu_memory: <<<MLC_MLPERF_GPU_MEMORY>>>
-    pass_inputs: [gpu_name, num_gpus]
+    unlisted: <<<MLC_DEVICE_UNLISTED>>>
+    pass_inputs: [gpu_name, num_gpus, devices]
     enable_if_env: {MLC_MLPERF_CARD: ["on"]}
+  - tags: choose,framework-build
+    device: <<<MLC_MLPERF_DEVICE_BUILD>>>
+    frameworks: <<<MLC_MLPERF_PACKAGE_SETS>>>
+    cards: <<<MLC_GPU_CARDS>>>
+    pass_inputs: [python]
+    exports: {MLC_MLPERF_DEVICE_BUILD: MLC_FRAMEWORK_BUILD}
+    enable_if_env: {MLC_MLPERF_DEVICE_BUILD: [cuda], MLC_MLPERF_NEEDS_PYTHON: ["yes"]}
   - offer: model
   - offer: framework
 
@@ -295,6 +304,7 @@ deps:
     hw_name: <<<MLC_HW_NAME>>>
     framework: <<<MLC_MLPERF_FRAMEWORK>>>
     device: <<<MLC_MLPERF_DEVICE>>>
+    cards: <<<MLC_GPU_CARDS>>>
     pass_offer_inputs: [device]
     save: false
 
@@ -318,6 +328,7 @@ deps:
     loadgen: <<<MLC_MLPERF_LOADGEN_PYTHONPATH>>>
     description: <<<MLC_SUT_META>>>
     num_gpus: <<<MLC_GPU_COUNT>>>
+    cards: <<<MLC_GPU_CARDS>>>
     gpu_memory: <<<MLC_GPU_MEMORY_GIB>>>
     pass_inputs: [num_workers]
     pass_offer_inputs: [model, implementation, framework, device]
@@ -342,6 +353,7 @@ deps:
     round_tag: <<<MLC_MLPERF_ROUND_TAG>>>
     gpu_memory: <<<MLC_MLPERF_GPU_MEMORY>>>
     description: <<<MLC_SUT_META>>>
+    cards: <<<MLC_GPU_CARDS>>>
     pass_inputs: true
     enable_if_env: {MLC_MLPERF_RUNNER: [nvidia]}
 

@@ -46,10 +46,15 @@ deps:
     packages: rouge-score==0.1.2
     pass_inputs: [python]
     skip_if_env: {MLC_SCORE_MODEL: ["on"]}
+  - tags: choose,framework-build
+    frameworks: pytorch
+    pass_inputs: [device, python]
+    enable_if_env: {MLC_SCORE_MODEL: ["on"]}
   - tags: get,python-env
     names: [python-env]
     sets: pytorch,text
-    pass_inputs: [device, python]
+    device: <<<MLC_FRAMEWORK_BUILD>>>
+    pass_inputs: [python]
     enable_if_env: {MLC_SCORE_MODEL: ["on"]}
   - tags: get,ml-model
     names: [model]

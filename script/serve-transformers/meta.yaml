@@ -19,11 +19,15 @@ inputs:
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`transformers`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
 deps:
+  - tags: choose,framework-build
+    frameworks: pytorch
+    pass_inputs: [device]
+    skip_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
   - tags: get,python-env
     names: [server-env]
     sets: [pytorch]
     packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>, <<<MLC_MEDIA_READERS>>>]
-    device: <<<MLC_SERVER_DEVICE>>>
+    device: <<<MLC_FRAMEWORK_BUILD>>>
     skip_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
 update_meta_if_env:
   - enable_if_env: {MLC_SERVER_PRECISION: [int8, int4]}

@@ -21,6 +21,11 @@ inputs:
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
 deps:
   - {tags: "detect,program", program: vllm}
+  - tags: choose,framework-build
+    device: cuda
+    frameworks: vllm
+    enable_if_env: {MLC_SERVER_DEVICE: [cuda]}
+    skip_if_any_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"], MLC_PROGRAM_PATH: ["on"]}
   - tags: get,python-env
     names: [server-env]
     packages: [vllm==0.36.0]

@@ -129,8 +129,11 @@ class Server:
     def plan(self) -> mlc.Plan:
         missing = not self.program and self._step.inputs["device"] not in self._engine.installs_for
         replicas = f"{self.replicas} on {self.nodes} nodes" if self.nodes > 1 else self.replicas
+        # The engine counts NVIDIA's cards. A benchmark has found its device's own, and checks them.
+        counted = self._step.inputs["device"] == "cuda" and not self._step.inputs["gpu_variable"]
         return mlc.Plan(
-            gpus=self.gpus_here,
+            gpus=self.gpus_here if counted else 0,
+            exports={"MLC_SERVER_GPUS_PER_NODE": str(self.gpus_here)},
             shortfalls=[self._not_found()] if missing else [],
             settings={
                 "server": self.program

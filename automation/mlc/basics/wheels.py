@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tarfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,16 +69,25 @@ class Wheels:
         self._check_fit(packages)
         return packages
 
-    def find_cpu_build(self, requirement: str) -> tuple[Package | None, Resolver]:
-        """A `+cpu` build from the user's indexes or else PyTorch's, and a resolver that sees it."""
+    def find_torch_build(
+        self, requirement: str, companions: Iterable[str] = ()
+    ) -> tuple[Package | None, Resolver]:
+        """A build such as `+cpu`, from the user's indexes or else PyTorch's, and its resolver.
+
+        `companions` are packages that it needs, and that only the same index has.
+        """
         found = self.resolver.find(requirement)
-        index = os.environ.get("MLC_PYTORCH_CPU_INDEX", PYTORCH_CPU_INDEX).rstrip("/")
-        if found or self.settings.no_index or not index:
+        cpu_index = os.environ.get("MLC_PYTORCH_CPU_INDEX", PYTORCH_CPU_INDEX).rstrip("/")
+        if found or self.settings.no_index or not cpu_index:
             return found, self.resolver
-        # Only that index's page for torch is used: every other package keeps its usual index.
-        page = f"{index}/torch/"
-        found = self.resolver.with_page(page, alone=True).find(requirement)
-        return found, self.resolver.with_page(page) if found else self.resolver
+        build = requirement.rpartition("+")[2]
+        index = cpu_index if build == "cpu" else f"{cpu_index.rpartition('/')[0]}/{build}"
+        # Only these pages of that index are used: every other package keeps its usual index.
+        found = self.resolver.with_page(f"{index}/torch/", alone=True).find(requirement)
+        resolver = self.resolver
+        for name in ["torch", *companions] if found else []:
+            resolver = resolver.with_page(f"{index}/{name}/")
+        return found, resolver
 
     def install_alone(self, requirement: str, folder: Path) -> None:
         """Put one package, without its dependencies, in a folder of its own."""
@@ -146,8 +155,8 @@ class Wheels:
 
     def _moved(self, package: Package) -> RemoteFile:
         wanted = f"{package['name']}=={package['version']}"
-        is_cpu_build = wanted.endswith("+cpu")
-        found = self.find_cpu_build(wanted)[0] if is_cpu_build else self.resolver.find(wanted)
+        is_own_build = package["name"] == "torch" and "+" in wanted
+        found = self.find_torch_build(wanted)[0] if is_own_build else self.resolver.find(wanted)
         if found and found["file"] == package["file"]:
             return _remote({**package, "url": found["url"]})
         return _remote(package)

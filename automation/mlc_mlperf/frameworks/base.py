@@ -13,9 +13,9 @@ def tensor_name(name: str) -> str:
     return name.removesuffix(":0")
 
 
-def no_gpu(framework: str, hint: str) -> MlperfError:
+def no_gpu(framework: str, hint: str, device: str = "cuda") -> MlperfError:
     return MlperfError(
-        f"`--device=cuda` was asked for, but {framework} would run on the CPU",
+        f"`--device={device}` was asked for, but {framework} would run on the CPU",
         hint=f"{hint}, or use `--device=cpu`",
     )
 

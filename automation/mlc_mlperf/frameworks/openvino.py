@@ -1,10 +1,11 @@
-"""OpenVINO, on the CPU."""
+"""OpenVINO, on the CPU, and untested on Intel's GPUs and NPU."""
 
 from __future__ import annotations
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
+CAPABILITIES = {"float32": "FP32", "bfloat16": "BF16", "float16": "FP16"}
+DEVICES = {"cpu": "CPU", "xpu": "GPU", "npu": "NPU"}
+STATIC_ONLY = {"NPU"}  # these compile no model whose shapes vary
 HIDDEN = np.finfo(np.float16).min  # hides a position in every precision
 
 
@@ -48,21 +52,31 @@ def convert(workload: Workload, folder: Path) -> Path:
 class Compiled:
     def __init__(self, workload: Workload) -> None:
         model, core = _read(Path(workload.model)), openvino.Core()
-        # Left alone, it drops to a lower precision on any CPU that has one.
+        device = DEVICES[workload.device]
+        _require(core, device, workload.precision)
+        # Left alone, it drops to a lower precision on any device that has one.
         settings = {"INFERENCE_PRECISION_HINT": TYPE_NAMES[workload.precision]}
-        if workload.precision == "bfloat16":
-            _require_bfloat16(core)
-        if workload.threads:
+        if device == "CPU" and workload.threads:
             settings["INFERENCE_NUM_THREADS"] = str(workload.threads)
         # Pinned to cores, the workers of a pool would all choose the same ones.
-        if workload.workers > 1:
+        if device == "CPU" and workload.workers > 1:
             settings["ENABLE_CPU_PINNING"] = "NO"
-        self._request = core.compile_model(model, "CPU", settings).create_infer_request()
         self.inputs = {_name(port): _input(port) for port in model.inputs}
         self._outputs = [_name(port) for port in model.outputs]
 
+        @cache
+        def request_for(*shapes: tuple[int, ...]) -> Any:
+            if shapes:
+                model.reshape({n: list(shape) for n, shape in enumerate(shapes)})
+            return core.compile_model(model, device, settings).create_infer_request()
+
+        for_any = None if device in STATIC_ONLY else request_for()
+        self._request_for: Callable[..., Any] = (lambda *_: for_any) if for_any else request_for
+
     def run(self, feeds: Tensors) -> Tensors:
-        results = self._request.infer([feeds[name] for name in self.inputs], share_inputs=True)
+        tensors = [feeds[name] for name in self.inputs]
+        request = self._request_for(*(tensor.shape for tensor in tensors))
+        results = request.infer(tensors, share_inputs=True)
         return dict(zip(self._outputs, results.to_tuple(), strict=True))
 
 
@@ -110,10 +124,18 @@ class LockStep:
         return 0
 
 
-def _require_bfloat16(core: Any) -> None:
-    if "BF16" not in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+def _require(core: Any, device: str, precision: str) -> None:
+    if device != "CPU" and not any(name.startswith(device) for name in core.available_devices):
         raise MlperfError(
-            "OpenVINO cannot compute in bfloat16 on this CPU", hint="use `--precision=float32`"
+            f"OpenVINO finds no {device}, only {', '.join(core.available_devices)}",
+            hint=f"install Intel's {device} driver, and join the group `render`",
+        )
+    able = core.get_property(device, "OPTIMIZATION_CAPABILITIES")
+    if CAPABILITIES[precision] not in able:
+        others = [name for name, capability in CAPABILITIES.items() if capability in able]
+        raise MlperfError(
+            f"OpenVINO cannot compute in {precision} on this {device}",
+            hint=f"use `--precision={' or '.join(others)}`",
         )
 
 

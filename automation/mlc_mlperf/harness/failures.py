@@ -10,7 +10,7 @@ from mlc_mlperf.harness.code import blame_plugin
 from mlc_mlperf.harness.job import Outcome
 
 _OUT_OF_GPU_MEMORY = re.compile(
-    r"\b[A-Z]{3,4}( error:| failure \d+:)? out of memory|_STATUS_ALLOC_FAILED"
+    r"\b[A-Z]{3,4}( backend| error:| failure \d+:)? out of memory|_STATUS_ALLOC_FAILED"
     r"|BFCArena.*Failed to allocate memory|OOM when allocating.*GPU",
     re.DOTALL,
 )

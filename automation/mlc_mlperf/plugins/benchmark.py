@@ -102,6 +102,7 @@ class Benchmark:
 
     context_length: int = 0  # holds any prompt of its data with the answer; for a started server
     parameters: int = 0
+    cache_values_per_token: int = 0  # what the official model's attention keeps of each token
     checkpoints: list[Checkpoint] = field(default_factory=list)
     vocabulary: File | None = None  # for checkpoints that are one file
     dataset: Dataset | None = None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import memory
 from mlc_mlperf.runner.plan import RunPlan
 
 # The second is mlcflow's name.
@@ -16,9 +17,15 @@ TIER = "gpu_memory."
 class BatchSize(NamedTuple):
     size: int = 0  # 0 is for a harness to decide
     note: str = ""
+    lowered_to: int = 0  # where a default does not fit. `size` still names the result's settings
+
+    @property
+    def used(self) -> int:
+        return self.lowered_to or self.size
 
     def __str__(self) -> str:
-        return f"{self.size} ({self.note})" if self.note else str(self.size)
+        note = f"{self.size} would not fit in memory" if self.lowered_to else self.note
+        return f"{self.used} ({note})" if note else str(self.used)
 
 
 def chosen_by_user(plan: RunPlan, scenario: str, env: Mapping[str, str]) -> BatchSize:
@@ -36,9 +43,12 @@ def chosen_by_user(plan: RunPlan, scenario: str, env: Mapping[str, str]) -> Batc
 
 
 def for_own_harness(
-    plan: RunPlan, scenario: str, env: Mapping[str, str], rows: Iterable[str]
+    plan: RunPlan, scenario: str, env: Mapping[str, str], rows: Iterable[str], room: float = 0
 ) -> BatchSize:
-    """`rows` are the variations that apply, such as `gpu_memory.48,FAMILY`."""
+    """`rows` are the variations that apply, such as `gpu_memory.48,FAMILY`.
+
+    `room` is the memory that one copy of the model has, in bytes, if that is known.
+    """
     tier = float(env.get("MLC_GPU_MEMORY") or 0)
     sizes = plan.benchmark.gpu_batch_sizes
     nearest = max((gib for gib in sizes if gib <= tier), default=0)
@@ -46,9 +56,17 @@ def for_own_harness(
     from_row = users.size and not plan.batch_size and scenario != "SingleStream"
     if users.size and not (from_row and _are_for_smaller_cards(rows, plan, nearest)):
         return users
+    usual = _default(plan, scenario, tier, nearest)
+    fitting = memory.largest_batch(plan, usual.size, room)
+    return usual._replace(lowered_to=fitting) if fitting < usual.size else usual
+
+
+def _default(plan: RunPlan, scenario: str, tier: float, nearest: int) -> BatchSize:
+    if plan.device.batch_size:
+        return BatchSize(plan.device.batch_size)
     if nearest:
         note = f"the row `{TIER}{nearest}` starts from the {nearest} GiB values; more may fit"
-        return BatchSize(sizes[nearest], note if nearest < tier else "")
+        return BatchSize(plan.benchmark.gpu_batch_sizes[nearest], note if nearest < tier else "")
     assert plan.pair
     device = plan.device.name_in(plan.pair.backend)
     return BatchSize(

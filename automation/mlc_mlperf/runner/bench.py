@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf import rounds
-from mlc_mlperf.runner import conf, outside_plugins
+from mlc_mlperf import logs, rounds
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import conf, hardware, memory, outside_plugins
 from mlc_mlperf.runner.own_rules import loadgen_settings
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
@@ -23,6 +25,11 @@ class Bench:
     phases: Phases
     reporter: Reporter
     verdict: str  # marks each file of an unofficial run
+    notes: list[str] = field(default_factory=list)  # said once, and kept with every run
+
+    @cached_property
+    def hardware(self) -> dict[str, Any]:
+        return hardware.identity(self.plan)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -38,6 +45,10 @@ class Bench:
         folder: Path,
         audit: conf.Settings | None = None,
     ) -> None:
+        if mode == PERFORMANCE and (
+            lack := memory.too_many_queries(self.plan, self.scenario, settings)
+        ):
+            raise lack
         folder.mkdir(parents=True, exist_ok=True)
         user_conf, audit_config = folder / "user.conf", None
         key = rounds.loadgen_key(self.plan.benchmark.loadgen_name, self.scenario)
@@ -50,6 +61,8 @@ class Bench:
             audit_config.write_text(conf.conf_text("*", "*", audit, self.verdict), "utf-8")
         target = settings.get("target_qps") or settings["target_latency"]
         self.system.run(Test(name, self.scenario, mode, target, user_conf, folder, audit_config))
+        if audit is None and self.plan.is_in_round:  # TEST05 has seeds of its own
+            self._check_seeds(logs.read_detail(folder / logs.DETAIL))
 
     def measure(
         self, name: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
@@ -66,3 +79,22 @@ class Bench:
         settings = conf.target_settings(self.plan, self.scenario, target)
         settings.update(conf.counted(self.scenario, queries, seconds))
         return self.measure(name, settings, self.phases.attempt("probe"))
+
+    def _check_seeds(self, log: logs.DetailLog) -> None:
+        """Each round's seeds are compiled into LoadGen, and the checker takes no others."""
+        plan, round = self.plan, rounds.load_round(self.plan.round)
+        if all(log.get(f"effective_{name}", seed) == seed for name, seed in round.seeds.items()):
+            return
+        problem = (
+            f"the implementation `{plan.implementation.plugin.value}` links a LoadGen without "
+            f"the seeds of round {plan.round}"
+        )
+        hint = f"build it with LoadGen {round.loadgen}, or choose its round, as in `_r5.1`"
+        if plan.execution_mode == "valid" and (plan.submission or plan.division == "closed"):
+            raise MlperfError(problem, details=[f"its log: {log.path}"], hint=hint)
+        note = (
+            f"LoadGen's seeds are not {plan.round}'s, so MLCommons' checker would reject this run"
+        )
+        if note not in self.notes:
+            self.notes.append(note)
+            self.reporter.warn(f"{problem}; {hint}")

@@ -58,6 +58,7 @@ class Child:
     loadgen: str = ""  # a folder for PYTHONPATH
     users_python: bool = False
     secrets: Mapping[str, str] = field(default_factory=dict)  # by a plug-in's flag
+    variables: Mapping[str, str] = field(default_factory=dict)  # such as those that choose cards
     _noted: set[str] = field(default_factory=set, compare=False)  # each job would repeat them
 
     def run(self, work: job.Job, label: str, console: Path | None = None) -> job.Outcome:
@@ -84,6 +85,7 @@ class Child:
 
     def module(self, name: str, args: list[str], label: str, console: Path | None = None) -> None:
         env = environment(self.step, self.users_python, self.loadgen)
+        env |= self.variables
         env |= {SECRET_PREFIX + flag.upper(): value for flag, value in self.secrets.items()}
         with ExitStack() as stack:
             bar = stack.enter_context(self.step.progress(label, None, unit="samples"))

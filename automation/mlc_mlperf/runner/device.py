@@ -20,11 +20,15 @@ class Device:
     remote: bool = False  # it is another machine's, so nothing of this one describes the system
     card: str = ""  # what messages call one, such as `an Acme card`
     variable: str = ""  # shows a process only some of the cards
+    # Variables under which `variable` numbers the cards as the device's script lists them.
+    numbering: dict[str, str] = field(default_factory=dict)
     # Backends that can use it although their facts do not name it, each with its word for it.
     # `default` is the word of any other backend.
     backends: dict[str, str] = field(default_factory=dict)
     build: str = CPU  # of the pinned frameworks, as `get,python-env --device` takes it
     requirements: dict[str, Packages] = field(default_factory=dict)  # by backend
+    precisions: list[str] = field(default_factory=list)  # all that it has, if they are few
+    batch_size: int = 0  # the default, in place of the benchmark's
     folder_name: str = ""  # in a system's name; by default the offered name
 
     @classmethod

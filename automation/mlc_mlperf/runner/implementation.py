@@ -22,7 +22,7 @@ PLACEHOLDERS = (
     *("test", "scenario", "mode", "target", "user_conf", "audit_config", "output_dir"),
     *("model", "tokenizer", "dataset", "sample_limit"),
     *("framework", "device", "precision", "batch_size", "threads", "num_workers", "num_gpus"),
-    "beam_size",
+    *("beam_size", "devices"),
 )
 
 

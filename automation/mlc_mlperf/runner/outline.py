@@ -8,13 +8,14 @@ from dataclasses import replace
 from mlc_mlperf import rounds
 from mlc_mlperf.benchmarks import sources
 from mlc_mlperf.plugins.packages import Packages
-from mlc_mlperf.runner import provenance, released, targets
+from mlc_mlperf.runner import layout, provenance, released
 from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
 
 # Flags that an official run of the same benchmark keeps.
 _CARRIED = (
     *("implementation", "framework", "device", "scenario", "category"),
-    *("hw_name", "results_dir", "python"),
+    *("hw_name", "results_dir", "python", "checkpoint", "tokenizer", "derived", "dataset"),
+    *(*released.TUNING_FLAGS, "devices", "gpu_name", "gpu_memory", "mirror", "system_description"),
 )
 
 
@@ -100,11 +101,6 @@ def settings(plan: RunPlan) -> dict[str, str]:
         "repeats": str(plan.repeats or ""),
         "execution mode": plan.execution_mode + _length(plan),
     }
-    if PERFORMANCE in plan.modes and (plan.duration or plan.find_performance or plan.targets):
-        for scenario in plan.scenarios:
-            given = plan.targets.get(scenario)
-            told = targets.describe(scenario, given) if given else "stored, or else found"
-            lines[f"{scenario} target"] = told
     return {name: value for name, value in lines.items() if value}
 
 
@@ -126,20 +122,28 @@ def _dataset(plan: RunPlan) -> str:
 
 
 def official_command(plan: RunPlan, given: dict[str, object]) -> str:
-    flags = [f"--{name}={given[name]}" for name in _CARRIED if name in given]
+    """`given` are the flags to keep. A plug-in's secret flags are not in the plan, so none is."""
+    kept = {name: given[name] for name in _CARRIED if name in given}
+    for plugin in plan.plugins.values():
+        own = (name for name in plugin.given if name in plugin.inputs and name != "model")
+        kept |= {name: plugin.inputs[name] for name in own}
+    flags = [
+        f"--{name}" if value is True else f"--{name}={layout.as_text(value)}"
+        for name, value in kept.items()
+    ]
     tags = f"run-mlperf,inference,_full,_r{plan.round[1:]}"
     tags += ",_all-scenarios" if len(plan.scenarios) > 1 else ""
     return shlex.join(["mlcr", tags, f"--model={plan.model}", *flags, "--execution_mode=valid"])
 
 
-def official_downloads(plan: RunPlan) -> list[tuple[str, int]]:
-    """Empty unless mlcrun would fetch both MLPerf's model and its data."""
+def official_downloads(plan: RunPlan) -> dict[str, tuple[str, int]]:
+    """By the flag that spares each. Empty unless mlcrun can fetch MLPerf's model and data."""
     dataset = plan.benchmark.dataset
     model = plan.pair and replace(plan.pair, trial=False, checkpoint="").official
     if plan.benchmark.own or not (dataset and model) or provenance.unverified_files(plan):
-        return []
+        return {}
     data = sum(source.size for source in sources.dataset_files(dataset, short=False))
-    return [("the checkpoint", model.origin.size), (dataset.name, data)]
+    return {"checkpoint": ("the checkpoint", model.origin.size), "dataset": (dataset.name, data)}
 
 
 def _length(plan: RunPlan) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from mlc_mlperf import rounds
 from mlc_mlperf.plugins import Plugin
@@ -32,6 +33,7 @@ class RunPlan:
     beams: int = 1
     batch_size: int = 0
     threads: int = 0
+    devices: list[int] = field(default_factory=list)  # places among the visible cards
     users_python: bool = False
     config: str = "default_config"  # names the tuning flags that were given
 
@@ -63,6 +65,25 @@ class RunPlan:
     results_dir: str = ""
     rerun: bool = False
     clean: bool = False
+
+    # Known only once the machine has been looked at; see `on_machine`.
+    cards: list[dict[str, Any]] = field(default_factory=list)
+    free_memory: int = 0
+
+    def on_machine(self, cards: str | None, free_memory: int) -> RunPlan:
+        """`cards` is what `detect,gpu` exports. A started server may use only the first."""
+        listed = json.loads(cards or "[]")
+        if self.pair and self.pair.backend.service and self.implementation.is_own_harness:
+            flags = self.pair.backend.plugin.flags
+            replicas = self.pair.backend.plugin.inputs.get("replicas") or 1
+            listed = listed[: replicas * self.cards_for_a_copy] if "replicas" in flags else listed
+        return replace(self, cards=listed, free_memory=free_memory)
+
+    @property
+    def cards_for_a_copy(self) -> int:
+        """How many cards one copy of the model is spread over."""
+        flags = self.pair.backend.plugin.inputs if self.pair and self.device.has_cards else {}
+        return int(flags.get("tp_size") or 1)
 
     @cached_property
     def benchmark(self) -> Benchmark:

@@ -15,7 +15,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.harness.tokenizer import end_tokens
 from mlc_mlperf.plugins.facts import bad_fact
-from mlc_mlperf.runner import accuracy, layout, scoring
+from mlc_mlperf.runner import accuracy, hardware, layout, scoring
 from mlc_mlperf.runner.child import Child, Step
 from mlc_mlperf.runner.implementation import PLACEHOLDER
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
@@ -68,7 +68,6 @@ class Program(SystemUnderTest):
         self.supplies = supplies
         self.step = step
         self.verdict = verdict
-        self.warned_of_seeds = False
         self.batch_size = batch_size
         if "TEST06" in plan.compliance:
             ids = plan.implementation.end_tokens or end_tokens(self._workload())
@@ -137,6 +136,7 @@ class Program(SystemUnderTest):
             "dataset": supplies.dataset.path if supplies.dataset else plan.dataset,
             "sample_limit": plan.sample_limit or None,
             "beam_size": plan.beams,
+            "devices": plan.devices or None,
         }
 
     def _filled(self, text: str, values: Mapping[str, Any]) -> str | None:
@@ -151,6 +151,8 @@ class Program(SystemUnderTest):
 
     def _environment(self, values: Mapping[str, Any]) -> dict[str, str | None]:
         env: dict[str, str | None] = {"PYTHONDONTWRITEBYTECODE": "1"}  # its folder stays as it is
+        if "devices" not in self.plan.implementation.placeholders:
+            env.update(hardware.selection(self.plan))
         if self.supplies.loadgen:
             inherited = os.environ.get("PYTHONPATH", "") if self.plan.users_python else ""
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [self.supplies.loadgen, inherited]))
@@ -182,20 +184,6 @@ class Program(SystemUnderTest):
                 f"ran {test.name} without its audit.config",
                 "have it stay in its working folder, or pass `{audit_config}` to LoadGen",
             )
-        if not test.audit_config:  # TEST05 has seeds of its own
-            self._check_seeds(log)
-
-    def _check_seeds(self, log: logs.DetailLog) -> None:
-        """Each round's seeds are compiled into LoadGen, and the checker takes no others."""
-        plan, round = self.plan, rounds.load_round(self.plan.round)
-        if self.warned_of_seeds or not plan.is_in_round or log.seeds() == round.seeds:
-            return
-        problem = f"links a LoadGen without the seeds of round {plan.round}"
-        hint = f"build it with LoadGen {round.loadgen}, or choose its round, as in `_r5.1`"
-        if plan.submission and plan.execution_mode == "valid":
-            raise self._fault(problem, hint)
-        self.step.warn(f"{self._fault(problem, hint)}; {hint}")
-        self.warned_of_seeds = True
 
     def _take_accuracy(self, folder: Path) -> None:
         if self.plan.is_scored_here:

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import files, stored
-from mlc_mlperf.runner import layout, outside_plugins, provenance
+from mlc_mlperf.runner import hardware, layout, outside_plugins, provenance
 from mlc_mlperf.runner.bench import Bench
+from mlc_mlperf.runner.phases import RECORD
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
 from mlc_mlperf.runner.system import Findings, ResultMetadata
 from mlc_mlperf.submission.describe import NOT_DETECTED, write_description
 from mlc_mlperf.submission.files import read_object
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
+
+DETECTED = "detected.json"  # in a system's work folder: the description before anybody's edits
 
 
 def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> None:
@@ -37,7 +40,7 @@ def mark_measurements(attempt: Path, verdict: str) -> None:
         files.write_json(path, read_object(path) | {"unofficial": verdict})
 
 
-def write_result(bench: Bench, metadata: ResultMetadata) -> None:
+def write_result(bench: Bench, metadata: ResultMetadata, measured: bool = False) -> None:
     plan, phases = bench.plan, bench.phases
     findings = _findings(bench)
     parts = list(dict.fromkeys([*metadata.unofficial_parts, *findings.unofficial_parts]))
@@ -61,7 +64,42 @@ def write_result(bench: Bench, metadata: ResultMetadata) -> None:
     files.write_text(phases.folder / "README.md", readme)
     if plan.is_remote and (engine := findings.facts.get("framework")):
         metadata = replace(metadata, description=metadata.description | {"framework": engine})
-    _write_system(bench, metadata, phases.folder.parents[1])
+    system = phases.folder.parents[1]
+    if measured and metadata.description:
+        _detect_afresh(
+            system / DESCRIPTION, phases.work.parents[1] / DETECTED, metadata.description
+        )
+    _write_system(bench, metadata, system)
+
+
+def warn_of_mixed_hardware(bench: Bench) -> None:
+    """A system has one description, which cannot be true of runs on different hardware."""
+    system = bench.phases.folder.parents[1]
+
+    def size(used: dict[str, Any]) -> tuple[object, ...]:
+        return hardware.cpu_count(used), len(used.get("cards", ()))
+
+    others = [
+        str(path.parents[1].relative_to(system))
+        for path in sorted(system.glob(f"*/*/{PERFORMANCE}/{RECORD}"))
+        if size(stored.load(path).get(hardware.KEY, bench.hardware)) != size(bench.hardware)
+    ]
+    if others:
+        bench.reporter.warn(
+            f"{', '.join(others)} in `{system}` had another number of cores or cards than this "
+            "run; measure them again, or give each system its own `--hw_name`"
+        )
+
+
+def _detect_afresh(path: Path, last_time: Path, detected: dict[str, Any]) -> None:
+    """Renew the fields of a description that still hold what was detected for an earlier run."""
+    if path.exists():
+        fields, earlier = read_object(path), stored.load(last_time)
+        unedited = {
+            key: now for key, now in detected.items() if fields.get(key) == earlier.get(key)
+        }
+        files.write_json(path, fields | unedited)
+    stored.save(last_time, detected)
 
 
 def _findings(bench: Bench) -> Findings:

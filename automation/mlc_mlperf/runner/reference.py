@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import rounds
-from mlc_mlperf.benchmarks.identify import model_root
 from mlc_mlperf.harness import job
 from mlc_mlperf.harness.tokenizer import end_tokens
-from mlc_mlperf.llmtools.sizing import BYTES_PER_VALUE
 from mlc_mlperf.runner import scoring
 from mlc_mlperf.runner.child import Child, OutOfGpuMemory
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
@@ -126,18 +124,3 @@ def make_workload(plan: RunPlan, supplies: Supplies, batch_size: int) -> job.Wor
         batch_size=batch_size,
         beams=plan.beams,
     )
-
-
-def weight_bytes(plan: RunPlan) -> int:
-    """The least memory that one copy of the model takes here; 0 where that is unknown."""
-    benchmark = plan.benchmark
-    if plan.pair and not plan.pair.backend.needs_weights:
-        return 0
-    trial = benchmark.trial if plan.trial else None
-    parameters = trial.model.parameters if trial else benchmark.parameters
-    if plan.checkpoint:
-        path = model_root(Path(plan.checkpoint))
-        shards = list(path.glob("*.safetensors")) or list(path.glob("*.bin")) or [path]
-        # As if stored in 32 bits, which never counts too many.
-        parameters = sum(shard.stat().st_size for shard in shards if shard.is_file()) // 4
-    return parameters * BYTES_PER_VALUE.get(plan.precision, 4)  # an int8 graph stores floats

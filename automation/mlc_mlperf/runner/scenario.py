@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import compliance, conf, layout, provenance, records, scoring, targets
+from mlc_mlperf.runner import (
+    compliance,
+    conf,
+    hardware,
+    layout,
+    length,
+    provenance,
+    records,
+    scoring,
+    targets,
+)
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.performance import Performance
 from mlc_mlperf.runner.phases import Phases
@@ -104,12 +114,19 @@ class _Run:
             )
         for fault in faults:
             self.bench.reporter.warn(fault)
+        records.warn_of_mixed_hardware(self.bench)
         if plan.clean:
             self.phases.clean()
 
     def _phase(self, phase: str, key: Record, measure: Callable[[Path], Record]) -> Record:
         earlier = self.phases.record(phase)
         same = earlier.get("subject") == self.subject and earlier.get("key") == key
+        if same and not hardware.matches(earlier, self.bench.hardware):
+            same, used = False, hardware.describe(earlier[hardware.KEY])
+            self.bench.reporter.note(
+                f"{self.bench.scenario} {phase} was measured on other cores or cards ({used}), so "
+                "it is measured again; another `--hw_name` keeps both"
+            )
         # A server may have changed since. Only a submission that was cut short is resumed.
         trusted = self.phases.is_resumable(phase) or not self.plan.is_remote
         too_few = phase == PERFORMANCE and earlier.get("repeats", 1) < self.plan.repeats
@@ -122,9 +139,11 @@ class _Run:
             self.started = True
         attempt = self.phases.attempt(phase)
         record = {"subject": self.subject, "key": key, **measure(attempt)}
+        record[hardware.KEY] = self.bench.hardware
         if record.get("faults") and same and not earlier.get("faults"):
             return record
         found = self.bench.system.take_findings()
+        found.notes = [*found.notes, *self.bench.notes]
         parts = [*self.metadata.unofficial_parts, *found.unofficial_parts]
         record.update(
             batch_size=self.bench.system.batch_size,
@@ -137,15 +156,16 @@ class _Run:
         if self.plan.is_remote and self.plan.submission:
             self.phases.mark_resumable(phase)
         self._retire_stale()
-        records.write_result(self.bench, self.metadata)
+        records.write_result(self.bench, self.metadata, measured=True)
         return record
 
     def _retire_stale(self) -> None:
-        """One folder must never mix the runs of two models, data sets or performance runs."""
+        """A folder must never mix two models, data sets, machines or performance runs."""
         for phase in self.phases.names():
             record = self.phases.record(phase)
             audits_another = phase.startswith("TEST") and record["key"] != self._audited(phase)
-            if record["subject"] != self.subject or audits_another:
+            elsewhere = not hardware.matches(record, self.bench.hardware)
+            if record["subject"] != self.subject or audits_another or elsewhere:
                 self.phases.retire(phase)
 
     def _performance_key(self) -> Record:
@@ -199,12 +219,11 @@ class _Run:
         """On a slow system, Offline's least number of samples takes far longer than its time."""
         if self.bench.scenario != "Offline" or not self.plan.duration or self.plan.targets:
             return
-        settings = conf.performance_settings(self.plan, "Offline", target)
-        samples = settings.get("min_query_count", self.plan.rules.offline_samples)
-        if samples / target > max(2 * self.plan.duration, RULED_DURATION):
+        run = length.of_performance(self.plan, "Offline", target)
+        if run.seconds > max(2 * self.plan.duration, RULED_DURATION):
             self.bench.reporter.note(
-                f"Offline takes at least {samples:g} samples, about {samples / target / 60:.0f} "
-                "minutes here; a lower `--min_query_count` is quicker but cannot be submitted"
+                f"Offline takes at least {run} here; a lower `--min_query_count` is quicker but "
+                "cannot be submitted"
             )
 
     def _measure(self, target: float) -> Performance:

@@ -11,9 +11,6 @@ from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.reference import Harness
 from mlc_mlperf.runner.supplies import Supplies
 
-# `reference.weight_bytes` counts these as floats, which is what an int8 graph stores.
-_SHARE_OF_FLOATS = {"fp8": 1 / 4, "int8": 1 / 4, "int4": 1 / 8, "nvfp4": 1 / 8, "mxfp4": 1 / 8}
-
 
 class Address(Protocol):
     """What `step.service` gives."""
@@ -60,10 +57,3 @@ def with_server(
         workers=1,
     )
     return (replace(plan, config=f"{plan.config}_nodes_{nodes}") if nodes > 1 else plan), supplies
-
-
-def share_of_weights(plan: RunPlan) -> float:
-    """How much of `reference.weight_bytes` one card holds, or on the CPU one replica."""
-    assert plan.pair
-    spans = plan.pair.backend.plugin.inputs.get("tp_size") if plan.device.has_cards else 1
-    return _SHARE_OF_FLOATS.get(plan.precision, 1) / (spans or 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 
 from mlc_mlperf.benchmarks.sources import tokenizer_beside
@@ -15,7 +16,7 @@ from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.request import Request
 from mlc_mlperf.submission.provenance import OWN_HARNESS
 
-GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus")
+GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus", "devices")
 # The common flags that reach a harness only if it reads them.
 HARNESS_FLAGS = (
     *("batch_size", "threads", "num_workers", "precision", "beam_size", "python"),
@@ -30,9 +31,28 @@ def with_system(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse((*GPU_FLAGS, "threads"), reason, "use `--system_description`")
     if not plan.device.has_cards:
         request.refuse(GPU_FLAGS, "describes a GPU", "choose a `--device` that has cards")
+    plan = replace(plan, devices=_devices(plan, request))
     if plan.implementation.is_own_harness:
         return _with_own_harness(plan, request)
     return _with_other_harness(plan, request)
+
+
+def _devices(plan: RunPlan, request: Request) -> list[int]:
+    """The places of the chosen cards among the visible ones; empty for all."""
+    text, count = request.flags.get("devices"), request.flags.get("num_gpus", 0)
+    if text is None:
+        return list(range(count))
+    if not re.fullmatch(r" *[0-9]{1,4}( *, *[0-9]{1,4})* *", text):
+        raise RequestError(f"`{text}` is not a list of GPUs", hint="write it like --devices=0,1")
+    numbers = [int(word) for word in text.split(",")]
+    if len(set(numbers)) < len(numbers):
+        raise RequestError(f"--devices={text} names a card twice", hint="name each once")
+    if count and count != len(numbers):
+        raise RequestError(f"--devices={text} contradicts --num_gpus={count}", hint="leave one out")
+    if not plan.device.variable and "devices" not in plan.implementation.placeholders:
+        reason = f"has no effect: `--device={plan.device.plugin.value}` has no way to choose cards"
+        request.refuse(("devices",), reason, "give its facts a `variable`")
+    return numbers
 
 
 def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
@@ -60,11 +80,13 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(unused, reason, "choose another `--framework`")
     if backend.service:
         reason = f"does not choose the cards of `--framework={plan.framework}`"
-        request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`")
+        request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`, or `--devices`")
         _check_tokenizer(plan, request)
     lower = plan.device.has_cards and not plan.trial
     usual = benchmark.gpu_precision if lower else USUAL_PRECISION
-    usual = usual if usual in pair.precisions and not backend.remote else pair.precisions[0]
+    only = plan.device.precisions
+    precisions = [name for name in pair.precisions if name in only] or pair.precisions
+    usual = usual if usual in precisions and not backend.remote else precisions[0]
     precision = request.flags.get("precision", usual)
     if precision in backend.stored_precisions and precision not in pair.precisions:
         raise RequestError(
@@ -72,7 +94,7 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
             hint=f"give `--checkpoint` a model that is stored in {precision}, or choose one of "
             f"{', '.join(pair.precisions)}",
         )
-    _choose("precision", precision, pair.precisions, f"for this model in {backend.name}")
+    _choose("precision", precision, precisions, f"for this model in {backend.name}")
     beams = request.flags.get("beam_size", 1 if plan.trial else benchmark.beams or 1)
     if lacking := pair.lacking_features(beams):
         problem = f"{backend.name} lacks {', '.join(lacking)}, which {plan.model} needs"

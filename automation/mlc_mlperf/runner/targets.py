@@ -5,11 +5,14 @@ A target is in queries a second, or for the stream scenarios a query's latency i
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 from mlc_mlperf import rounds, stored
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import layout
+from mlc_mlperf.runner import hardware, layout
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.conf import LEAST_QUERIES
 from mlc_mlperf.runner.performance import Performance
@@ -40,6 +43,22 @@ def describe(scenario: str, target: float) -> str:
     return f"{target:.4g} {'ms a query' if scenario in rounds.STREAMS else 'queries a second'}"
 
 
+def read(path: Path, used: Mapping[str, Any]) -> float:
+    """The stored target; 0 if there is none for the hardware that is `used`."""
+    fields = stored.load(path)
+    target = fields.get("target", 0.0)
+    if not isinstance(target, int | float) or not 0 <= target < FLOOD**2:
+        raise MlperfError(f"`{path}` holds no usable target", hint="delete the file")
+    return float(target) if hardware.matches(fields, used) else 0.0
+
+
+def margin(plan: RunPlan, scenario: str) -> float:
+    """What a measured speed is multiplied by to give a target."""
+    if scenario == "SingleStream" and plan.issues_whole_passes:
+        return 1.0  # there LoadGen issues all that it prepares, which is twice enough
+    return STREAM_MARGIN if scenario in rounds.STREAMS else OFFLINE_MARGIN
+
+
 class Targets:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
@@ -49,13 +68,11 @@ class Targets:
         self.searched = False
 
     def kept(self) -> float:
-        target = stored.load(self.path).get("target", 0.0)
-        if not isinstance(target, int | float) or not 0 <= target < FLOOD**2:
-            raise MlperfError(f"`{self.path}` holds no usable target", hint="delete the file")
-        return float(target)
+        return read(self.path, self.bench.hardware)
 
     def store(self, target: float) -> None:
-        stored.save(self.path, {"target": target, "means": describe(self.scenario, target)})
+        fields = {"target": target, "means": describe(self.scenario, target)}
+        stored.save(self.path, {**fields, hardware.KEY: self.bench.hardware})
 
     def for_accuracy(self) -> float:
         if self.scenario in rounds.SERVERS:
@@ -93,9 +110,7 @@ class Targets:
         return target * BACK_OFF if self.searched else self.find()
 
     def _with_margin(self, measured: float) -> float:
-        if self.scenario == "SingleStream" and self.plan.issues_whole_passes:
-            return measured  # there LoadGen issues all that it prepares, which is twice enough
-        return measured * (STREAM_MARGIN if self.scenario in rounds.STREAMS else OFFLINE_MARGIN)
+        return measured * margin(self.plan, self.scenario)
 
     def _within_reach(self, given: float) -> float:
         """Spare the user a run that is sure to be INVALID and would take very long to say so."""
@@ -114,9 +129,10 @@ class Targets:
         # Steps that are finished are kept, so that a search that was stopped carries on.
         path = self.bench.phases.work / "search.json"
         state = stored.load(path)
-        if self.plan.rerun or state.get("settings") != self.bench.settings:
+        settings = {**self.bench.settings, hardware.KEY: self.bench.hardware}
+        if self.plan.rerun or state.get("settings") not in (settings, self.bench.settings):
             capacity = self._estimate.samples_per_second
-            state = {"settings": self.bench.settings, "capacity": capacity, "steps": {}}
+            state = {"settings": settings, "capacity": capacity, "steps": {}}
 
         def is_valid(rate: float) -> bool:
             if str(rate) not in state["steps"]:

@@ -142,11 +142,6 @@ def test_batch_size_rows(site, flags, batch, words):
     assert words in text
 
 
-def test_a_model_too_large_for_the_gpu_is_pointed_out(site):
-    flags = ["--model=gptj-99", "--device=cuda", "--gpu_memory=8"]
-    assert "the weights take 11 GiB" in dry(site, *flags, tags=f"{RUN},_official")
-
-
 def test_a_user_s_checkpoint_counts_towards_the_memory_needed(site):
     with (site.cwd / "huge.onnx").open("wb") as file:
         file.truncate(10**9)

@@ -51,10 +51,12 @@ def test_a_gpu_engine_is_started_on_its_own_cards_measured_and_stopped(site, eng
     rig = Rig(site, engine)
     tp_size = "--vllm_tp_size=2" if engine == "vllm" else "--tp_size=2"
     tuning = ["--batch_size=9", "--context_length=999", "--precision=bf16"]
-    done = rig.run("", tp_size, "--replicas=2", *tuning)
+    chosen = ["--devices=1,3,4,6"] if engine == "sglang" else []
+    done = rig.run("", tp_size, "--replicas=2", *tuning, *chosen)
     assert "ROUGE-1" in done.stdout and "replica 2 of 2" in done.stderr
     starts = rig.engine.starts()
-    assert sorted(start["env"]["CUDA_VISIBLE_DEVICES"] for start in starts) == ["0,1", "2,3"]
+    cards = sorted(start["env"]["CUDA_VISIBLE_DEVICES"] for start in starts)
+    assert cards == (["1,3", "4,6"] if chosen else ["0,1", "2,3"])
     assert {"9", "999", "bfloat16" if engine != "trtllm" else "2"} <= set(starts[0]["arguments"])
     assert f"-{engine}-v7777-" in rig.system.name and "replicas_2_tp_size_2" in rig.system.name
     assert json.loads((rig.system / "system_meta.json").read_text())["accelerators_per_node"] == "4"

@@ -104,7 +104,7 @@ def _program(name: str, absent: Check) -> Callable[[Home], Check]:
 
 
 def _gpu(home: Home) -> Check:
-    found, problem = gpus.survey()
+    found, problem, _ = gpus.survey()
     if found:
         return Check("ok", f"{gpus.summary(found)}; driver {found[0].driver}")
     if "version mismatch" in problem:

@@ -74,10 +74,12 @@ class SealedCode:
             lambda: str(function(self._step(entry.path), exports) or ""),
         )
 
-    def _start_service(self, name: str) -> AbstractContextManager[Address]:
+    def _start_service(self, name: str, env: Data) -> AbstractContextManager[Address]:
         from mlc.run.sealed.services import use_service
 
-        return use_service(self.frame, name, lambda frame: SealedCode(frame)._describe_service())
+        return use_service(
+            self.frame, name, env, lambda frame: SealedCode(frame)._describe_service()
+        )
 
     def _describe_service(self) -> object:
         function = self._function("service")

@@ -195,6 +195,8 @@ class Binding:
             what = f"{'input that takes' if table else 'flag'} `--{flag}`"
             near = did_you_mean(key, known, f"--{table}." if table else "--")
             hint = near or f"`mlc help script {alias}` lists its flags"
+            if table == "env" and not near and not key.startswith(("MLC_", "CM_")):
+                hint = f"to give its programs that variable, set it in the shell: `{key}=… mlcr …`"
             if not near and self.frame.offers and self.frame.offers.yields_to_repo(self.given):
                 raise Unsupported(f"`{alias}` has no {what}", what, hint=hint)
             raise (UsageError if near else Unsupported)(f"`{alias}` has no {what}", hint=hint)

@@ -11,13 +11,13 @@ from mlc.run.services.running import RunningService
 from mlc.run.services.service import Address, Service
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
 
     from mlc.run.frame import Frame
 
 
 def use_service(
-    caller: Frame, name: str, ask_script: Callable[[Frame], object]
+    caller: Frame, name: str, env: Mapping[str, str | None], ask_script: Callable[[Frame], object]
 ) -> AbstractContextManager[Address]:
     """`ask_script` calls the `service(step)` of a frame's script, if it has one."""
     frame = caller.services.get(name)
@@ -36,4 +36,5 @@ def use_service(
         )
     written, where = frame.meta["service"], frame.script.meta_path
     launch = describe_launch(written, computed, frame.env, caller.session.environ, where)
+    launch = launch._replace(env={**env, **launch.env})
     return RunningService(caller, frame, launch).running()

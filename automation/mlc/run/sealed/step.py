@@ -52,7 +52,7 @@ class Step:
         self._session = session = frame.session
         self._work_dir = work_dir
         self._asked_if_dry = False
-        self._start_service: Callable[[str], AbstractContextManager[Address]] | None = None
+        self._start_service: Callable[..., AbstractContextManager[Address]] | None = None
         self.inputs: dict[str, Any] = frame.inputs
         self.given: set[str] = frame.given
         self.env: dict[str, str] = {key: as_text(value) for key, value in frame.env.items()}
@@ -148,14 +148,19 @@ class Step:
             raise step_failed(self._frame, words[0], status)
         return Completed(status, kept.decode(errors="replace"))
 
-    def service(self, name: str) -> AbstractContextManager[Address]:
-        """Start a dependency that is a service, for a `with` block that gets its address."""
+    def service(
+        self, name: str, *, env: Mapping[str, str | None] | None = None
+    ) -> AbstractContextManager[Address]:
+        """Start a dependency that is a service, for a `with` block that gets its address.
+
+        `env` holds further variables for it, which its own beat.
+        """
         if self._start_service is None:
             raise Error(
                 f"only `run` of a script that is no probe can start the service `{name}`",
                 hint="a plan calls `plan`, `check` and probes, and must start nothing",
             )
-        return self._start_service(name)
+        return self._start_service(name, env or {})
 
     def download(
         self,

@@ -1,0 +1,73 @@
+"""The cores and cards that a run uses: choosing them, and telling them from another run's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+from mlc_mlperf import machine
+from mlc_mlperf.runner.plan import RunPlan
+
+KEY = "hardware"  # in the record of a run, and in a stored target
+
+
+def identity(plan: RunPlan) -> dict[str, Any]:
+    """Empty for a server whose hardware mlcrun cannot see."""
+    if plan.is_remote:
+        return {}
+    cards = [card["uuid"] or f"{card['name']} #{card['card']}" for card in plan.cards]
+    # Without UUIDs, only the variable tells which cards a plug-in's numbers stand for.
+    numbered = not all(card["uuid"] for card in plan.cards)
+    found = {
+        "cpus": _ranges(machine.granted_cpus()),
+        "cpu quota": machine.cpu_quota(),
+        "cards": cards,
+        "visible": os.environ.get(plan.device.variable) if numbered else None,
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def matches(record: Mapping[str, Any], hardware: Mapping[str, Any]) -> bool:
+    """A record of 0.1.0 does not name its hardware, and counts for any."""
+    return bool(record.get(KEY, hardware) == hardware)
+
+
+def cpu_count(hardware: Mapping[str, Any]) -> float:
+    ends = (part.split("-") for part in hardware.get("cpus", "").split(",") if part)
+    return float(hardware.get("cpu quota") or sum(int(e[-1]) - int(e[0]) + 1 for e in ends))
+
+
+def describe(hardware: Mapping[str, Any]) -> str:
+    return "; ".join(
+        f"{name} {', '.join(value) if isinstance(value, list) else value}"
+        for name, value in hardware.items()
+    )
+
+
+def selection(plan: RunPlan) -> dict[str, str]:
+    """The variables that show a process only the cards which the request chose."""
+    variable = plan.device.variable
+    if not (variable and plan.devices):
+        return {}
+    if (granted := os.environ.get(variable)) is None:
+        numbering = {name: os.environ.get(name, v) for name, v in plan.device.numbering.items()}
+        return {**numbering, variable: ",".join(map(str, plan.devices))}
+    names = [name.strip() for name in granted.split(",")]
+    return {variable: ",".join(names[number] for number in plan.devices if number < len(names))}
+
+
+def cores_in_words(plan: RunPlan) -> str:
+    """Empty if the run has the whole machine."""
+    if plan.is_remote or not machine.granted_processors():
+        return ""
+    quota = machine.cpu_quota()
+    limit = f", with the time of {quota:g}" if quota else ""
+    return f"CPUs {_ranges(machine.granted_cpus())} of {os.cpu_count()}{limit}"
+
+
+def _ranges(numbers: list[int]) -> str:
+    """As Linux writes them: `0-3,8`."""
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -1,0 +1,103 @@
+"""What a plan says of samples, time and memory, and the official command after a trial."""
+
+import json
+
+import pytest
+
+from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.runner import batch_size, memory, outline
+from mlc_mlperf.runner.forecast import Forecast
+from tests.mlc_mlperf.runner.rigs import Formula, plan_for
+
+RUN = "run-mlperf,inference"
+GB = 10**9
+
+
+def lines(plan, root, records=0):
+    return Forecast(plan, plan.scenarios[0], root).lines(records)
+
+
+@pytest.mark.parametrize(
+    ("flags", "performance", "accuracy"),
+    [
+        ({"execution_mode": "fast"}, "at least 2,674 samples", "13,368 samples"),
+        (
+            {"execution_mode": "fast", "target_qps": 0.01},
+            "2,674 samples, about 3 days",
+            "13,368 samples, about 15 days",
+        ),
+        (  # two whole passes
+            {"execution_mode": "valid", "target_qps": 30},
+            "26,736 samples, about 15 minutes",
+            "13,368 samples, about 7 minutes",
+        ),
+        ({"test_query_count": 3}, "3 samples", "3 samples"),
+    ],
+)
+def test_samples_and_their_time(tmp_path, flags, performance, accuracy):
+    said = lines(plan_for("official", model="gptj-99", **flags), tmp_path, 13368)
+    assert (said["Offline performance"], said["Offline accuracy"]) == (performance, accuracy)
+
+
+def test_a_stored_target_gives_the_time(step):
+    plan = plan_for("performance-only", execution_mode="fast", scenario="SingleStream")
+    assert "unknown" in lines(plan, step.root)["SingleStream target"]
+    step.measure(plan, Formula(rate=100))
+    said = lines(plan, step.root)
+    assert said["SingleStream target"].endswith("(stored)")
+    assert said["SingleStream performance"] == "12,000 samples, about 2 minutes"
+
+
+def test_loadgen_s_queries_count_as_memory(tmp_path):
+    plan = plan_for(execution_mode="valid", scenario="SingleStream", target_latency=0.02)
+    forecast = Forecast(plan.on_machine("", 20 * GB), "SingleStream", tmp_path)
+    assert forecast.prepared_bytes == pytest.approx(21.6 * GB)
+    assert "target of 0.02 ms" in str(forecast.shortfall)
+    assert not Forecast(plan.on_machine("", 22 * GB), "SingleStream", tmp_path).shortfall
+
+
+def test_a_target_that_is_found_is_held_against_the_memory_too(step):
+    plan = plan_for("performance-only", execution_mode="valid", scenario="SingleStream")
+    system = Formula(rate=100_000)
+    with pytest.raises(MlperfError, match="LoadGen would prepare 108 GB"):
+        step.measure(plan.on_machine("", 20 * GB), system)
+    assert not system.tests
+
+
+def test_the_default_batch_is_lowered_until_its_cache_fits():
+    plan = plan_for(model="gptj-99", execution_mode="valid")
+    assert memory.cache_bytes(plan, 4) == pytest.approx(30 * GB, rel=0.01)
+    sizes = [batch_size.for_own_harness(plan, "Offline", {}, [], room * GB) for room in (64, 48, 9)]
+    assert [(each.size, each.used) for each in sizes] == [(4, 4), (4, 2), (4, 1)]
+    given = plan_for(model="gptj-99", execution_mode="valid", batch_size=4)
+    assert batch_size.for_own_harness(given, "Offline", {}, [], 9 * GB).used == 4
+
+
+def test_a_checkpoint_s_cache_comes_from_its_config(tmp_path):
+    config = {"num_hidden_layers": 3, "hidden_size": 64, "num_attention_heads": 8}
+    (tmp_path / "config.json").write_text(json.dumps({**config, "num_key_value_heads": 2}))
+    plan = plan_for(model="llama3_1-8b", execution_mode="valid", checkpoint=str(tmp_path))
+    assert memory.cache_bytes(plan, 1) == 4096 * (2 * 3 * 16) * 4
+
+
+@pytest.mark.parametrize("implementation", ["reference", "nvidia"])
+def test_a_model_that_cannot_fit_the_card_is_refused(site, implementation):
+    flags = [f"--implementation={implementation}", "--model=gptj-99", "--device=cuda"]
+    done = site.run(f"{RUN},_official", *flags, "--gpu_memory=2", "--dry_run", code=2)
+    assert "gptj-99 does not fit" in done.stderr and "would download" not in done.stdout
+
+
+def test_a_server_may_spread_the_weights_or_quantise_them():
+    def fits(**flags):
+        plan = plan_for("official", model="llama3_1-8b", framework="vllm", **flags)
+        return not memory.too_large_for_card(plan, 10)
+
+    assert not fits() and fits(precision="fp8")
+
+
+def test_the_official_command_keeps_the_model_and_the_tuning():
+    given = {"checkpoint": "org/my model", "derived": True, "batch_size": 3, "precision": "float16"}
+    plan = plan_for("trial", model="gptj-99", test_query_count=2, **given)
+    command = outline.official_command(plan, {**given, "test_query_count": 2, "hf_token": "s3"})
+    assert "'--checkpoint=org/my model' --derived --batch_size=3 --precision=float16" in command
+    assert "s3" not in command and "test_query_count" not in command
