@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 
@@ -110,7 +111,9 @@ def test_any_cells_give_cards_that_can_be_described(rows):
 def test_the_script_prints_and_exports_the_tier(site):
     plug_in(site, GH200)
     assert "NVIDIA GH200 480GB, 95.6 GiB; memory tier 96" in site.run("detect,gpu").stdout
-    assert site.exports("detect,gpu") == {
+    exports = site.exports("detect,gpu")
+    assert [card["uuid"] for card in json.loads(exports.pop("MLC_GPU_CARDS"))] == [uuid(0)]
+    assert exports == {
         "MLC_GPU_COUNT": "1",
         "MLC_GPU_NAME": "NVIDIA GH200 480GB",
         "MLC_GPU_MEMORY_GIB": "95.6",

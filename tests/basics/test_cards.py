@@ -112,7 +112,7 @@ def test_intel_s_gpu_and_npu_come_from_the_kernel(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--device=rocm --model=gptj-99", "torch and what it needs (6.0 GB)"),
+        ("--device=rocm --model=gptj-99", "Needs: download 6."),
         ("--device=xpu --framework=openvino", "openvino, xpu, float32"),
         ("--device=npu --framework=openvino", "openvino, npu, float16"),
         ("--device=mps --model=gptj-99 --framework=transformers-serve", "transformers, to install"),
