@@ -260,6 +260,7 @@ deps:
   # What the implementation asks for.
   - tags: get,mlperf,inference-dataset
     names: [dataset]
+    data_scenario: <<<MLC_MLPERF_DATA_SCENARIO>>>
     model: <<<MLC_MLPERF_MODEL>>>
     trial: <<<MLC_MLPERF_TRIAL>>>
     short: <<<MLC_MLPERF_SHORT>>>
@@ -340,6 +341,7 @@ deps:
     checkpoint: <<<MLC_MLPERF_RUNNABLE_MODEL>>>
     precision: <<<MLC_MLPERF_MODEL_PRECISION>>>
     tokens_needed: <<<MLC_MLPERF_TOKENS_NEEDED>>>
+    media: <<<MLC_MLPERF_MEDIA>>>
     gpu_variable: <<<MLC_MLPERF_DEVICE_VARIABLE>>>
     pass_inputs: [num_workers, batch_size, threads]
     enable_if_env: {MLC_MLPERF_RUNNER: [reference]}

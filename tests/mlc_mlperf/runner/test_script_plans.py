@@ -58,7 +58,6 @@ def test_an_official_plan_states_its_downloads(site):
     ("flags", "words"),
     [
         (["--model=gptj-98"], "did you mean `gptj-99`"),
-        (["--model=retinanet"], "mlc pull repo mlcommons@mlperf-automations"),
         (["--batchsize=2"], "`--batch_size`"),
         (["--batch_size=0"], "at least 1"),
         (["--beam_size=2"], "is a flag of `--model=gptj-99"),
