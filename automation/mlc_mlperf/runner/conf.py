@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from mlc_mlperf.rounds import SERVERS, STREAMS
+from mlc_mlperf.rounds import SERVERS, STREAMS, load_round
 from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
 
 Settings = dict[str, float]
@@ -23,7 +23,7 @@ def performance_settings(plan: RunPlan, scenario: str, target: float) -> Setting
     if scenario in SERVERS:
         settings["min_query_count"] = LEAST_QUERIES[scenario]
     if scenario == "Offline" and plan.rules.offline_samples:  # mlperf.conf lacks it for some
-        settings["min_query_count"] = plan.rules.offline_samples
+        settings["min_query_count"] = _offline_samples(plan)
     if plan.duration != RULED_DURATION:
         settings["min_duration"] = round(plan.duration * 1000)
     if plan.duration < RULED_DURATION:
@@ -35,6 +35,13 @@ def performance_settings(plan: RunPlan, scenario: str, target: float) -> Setting
     if plan.abridged:
         settings["sample_concatenate_permutation"] = 0
     return settings
+
+
+def _offline_samples(plan: RunPlan) -> int:
+    """A trial is spared the hours that they can take, if the open division does not count them."""
+    counted_in_open = load_round(plan.round).rules.offline_samples_in_open
+    spared = plan.trial and not plan.dataset and not counted_in_open
+    return 1 if spared else plan.rules.offline_samples
 
 
 def query_count(plan: RunPlan, scenario: str) -> int:

@@ -255,6 +255,13 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
     ):
         reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
         request.refuse(("both_tiers",), reason, "choose another round")
+    # A user's own data may have no sample that needs the flag.
+    if not plan.is_scored_whole and (plan.division == "closed" or not plan.dataset):
+        flag = f"`--{plan.benchmark.scoring.whole_with}`"
+        raise RequestError(
+            f"a submission needs the overall score, which {plan.model} has only with {flag}",
+            hint=f"add {flag}",
+        )
     if plan.division != "closed":
         return
     required = closed_scenarios(plan.rules, plan.category, "Interactive" in plan.scenarios)
@@ -264,7 +271,6 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
             provenance.unverified_parts(plan)
         ),
         "a trial": plan.trial and not (plan.checkpoint and plan.dataset),
-        f"a run without `--{plan.benchmark.scoring.whole_with}`": not plan.is_scored_whole,
         "a `_short` run": plan.short,
         f"a run in {plan.execution_mode} mode": plan.execution_mode != "valid",
         "a run that is shorter than the rules allow": plan.abridged,

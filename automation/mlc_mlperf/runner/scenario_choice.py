@@ -23,9 +23,10 @@ def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
     fitting = [name for name, listed in offered.items() if scenario in (None, *listed)]
     if not fitting:
         known = sorted({name for listed in offered.values() for name in listed})
-        raise RequestError(
-            f"{plan.model} has no {scenario} scenario", hint=f"it has {', '.join(known)}"
-        )
+        hint = f"it has {', '.join(known)}"
+        if interactive and (name := _interactive_form(plan)):
+            hint = f"in round {plan.round} that is `--model={name} --scenario=Server`"
+        raise RequestError(f"{plan.model} has no {scenario} scenario", hint=hint)
     category = request.flags.get("category", fitting[0])
     if category not in offered:
         raise RequestError(
@@ -65,6 +66,13 @@ def _with_scenario_data(plan: RunPlan) -> RunPlan:
         )
     plugin = plan.benchmark.in_scenario(special[0]).plugin
     return replace(plan, plugins=plan.plugins | {"benchmark": plugin})
+
+
+def _interactive_form(plan: RunPlan) -> str:
+    """Before it was a scenario, Interactive was a benchmark of its own with the same targets."""
+    wanted = (rounds.loadgen_key(plan.rules.loadgen_key, "Interactive"), plan.rules.accuracy_min)
+    others = rounds.load_round(plan.round).benchmarks.values()
+    return next((o.name for o in others if (o.loadgen_key, o.accuracy_min) == wanted), "")
 
 
 def _check_one_at_a_time(request: Request) -> None:

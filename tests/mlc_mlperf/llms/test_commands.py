@@ -84,9 +84,15 @@ def test_another_harness_s_log_is_scored_from_a_pickle_on_the_user_s_word(site, 
     assert site.exports(*command, "--trust_pickle")["MLC_MLPERF_SCORE_EXACT_MATCH"] == "50.0"
 
 
-def test_a_closed_submission_needs_the_programs_to_be_run_and_plans_their_tests(site):
+def test_a_submission_needs_the_programs_to_be_run_and_plans_their_tests(site):
     command = ("run-mlperf,inference,_submission", "--model=deepseek-r1", "--division=closed")
     command += ("--submitter=Example", "--dry_run")
-    assert "a run without `--run_code` cannot enter" in site.run(*command, code=2).stderr
+    assert "has only with `--run_code`" in site.run(*command, code=2).stderr
     plan = site.run(*command, "--run_code").stdout
     assert "test.jsonl (1.3 GB)" in plan and "DeepSeek-R1 (689 GB)" in plan
+
+
+def test_interactive_in_round_5_0_is_named_by_its_own_benchmark(site):
+    flags = ("--model=llama2-70b-99.9", "--scenario=Interactive")
+    refusal = site.run("run-mlperf,inference,_r5.0", *flags, code=2).stderr
+    assert "`--model=llama2-70b-interactive-99.9 --scenario=Server`" in refusal
