@@ -7,7 +7,7 @@ tags: [mlperf-benchmark, mlperf-benchmark-llama3_1-405b]
 sealed: true
 offers:
   llama3_1-405b:
-    aliases: [llama3.1-405b]
+    aliases: [llama3.1-405b, llama3_1-405b-99, llama3_1-405b-99.9]  # it has one tier
     description: Summaries of long documents, and questions about them
     yields_to_repo: true
 inputs:

@@ -20,6 +20,9 @@ def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
     for rules in plan.rules_in_any_round:
         ever.update(scenarios_by_category(rules, interactive))
     offered = {**now, **{name: listed for name, listed in ever.items() if name not in now}}
+    names_scenario = scenario or request.has("all-scenarios")
+    if request.flags.get("category") == "edge" and names_scenario and not plan.submission:
+        offered.setdefault("edge", ["SingleStream", "Offline"])  # as MLCommons' docs offer it
     fitting = [name for name, listed in offered.items() if scenario in (None, *listed)]
     if not fitting:
         known = sorted({name for listed in offered.values() for name in listed})

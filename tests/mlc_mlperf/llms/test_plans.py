@@ -1,4 +1,4 @@
-"""What LoadGen is told for gpt-oss, whose counts are not all in its own rules, and TEST09."""
+"""Plans of the large language models, what LoadGen is told for them, and TEST09."""
 
 from dataclasses import replace
 
@@ -6,7 +6,8 @@ import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import conf
-from tests.mlc_mlperf.runner.rigs import Formula, Step, plan_for
+from mlc_mlperf.runner.planner import make_plan
+from tests.mlc_mlperf.runner.rigs import Formula, Step, plan_for, request_for
 
 
 def official(variations="", **flags):
@@ -38,3 +39,9 @@ def test_the_mean_length_must_be_within_its_bounds(tmp_path, tokens):
     else:
         folder = Step(tmp_path).measure(plan, system)
         assert "TEST PASS" in (folder / "TEST09/verify_output_len.txt").read_text()
+
+
+def test_the_edge_category_of_mlcommons_docs_is_planned_with_a_note():
+    request = request_for(model="llama2-70b-99", category="edge", scenario="SingleStream")
+    assert make_plan(request).scenarios == ["SingleStream"]
+    assert "cannot enter the closed division" in request.notes[0]
