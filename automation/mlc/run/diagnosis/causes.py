@@ -28,7 +28,7 @@ _STATUS = re.compile(rf"(?:{'|'.join(map(re.escape, _STATUS_WORDS))})[ =:]*(-?\d
 _SIGNAL_WORDS = ("sigkill", "sigabrt", "sigsegv", "sigill", "sigbus")
 # A program may name a signal that it handles or sends, so the line must tell of an end.
 _DEATH = r"(?:died|killed|terminat|exit|receiv|caught|got |crash|fatal|fail|error)"
-_SIGNAL_NAME = re.compile(rf"{_DEATH}.{{0,80}}?\b({'|'.join(_SIGNAL_WORDS)})\b")
+_SIGNAL_NAME = re.compile(rf"^(?=.*{_DEATH}).*?\b({'|'.join(_SIGNAL_WORDS)})\b")
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _clues_in(line: str, rules: list[Rule]) -> Iterator[tuple[Weight, Rule]]:
             yield weight_of(rule), rule
             break
     said = _STATUS.search(line) or _SIGNAL_NAME.search(line)
-    if said and not wording.is_remark(line, said.start()):
+    if said and not wording.is_remark(line, said.start(1)):
         status = -signal.Signals[said[1].upper()] if said.re is _SIGNAL_NAME else int(said[1])
         if told := _rule_for_status(status, rules):
             yield Weight.VAGUE if told.survivable else Weight.SIGNAL, told

@@ -9,7 +9,8 @@ from mlc.run.diagnosis import wording
 from mlc.run.diagnosis.rules import Milestones, Rule
 
 # A program that dies of an error says little more. These many ordinary lines show that it went on.
-LAST_WORDS = 25
+LAST_WORDS = 5
+LAST_WORDS_AFTER_GIVING_UP = 25  # Tools add advice on how to report a failure.
 RETRY_WITHIN_LINES = 3
 
 
@@ -46,6 +47,7 @@ class Suspects:
         self._milestones = milestones
         self._clues: dict[Weight, Clue] = {}
         self._ordinary_lines = 0  # since the last line that named a survivable error
+        self._last_words = LAST_WORDS
         self._number = 0
 
     @property
@@ -65,14 +67,16 @@ class Suspects:
         is_new = wording.is_new_exception(line) and not clues
         if survivable and self._ordinary_lines:
             is_other = any(c.weight == Weight.SURVIVABLE for c in clues)
-            if is_new or is_other or self._ordinary_lines > LAST_WORDS:
+            if is_new or is_other or self._ordinary_lines > self._last_words:
                 del self._clues[Weight.SURVIVABLE]
         if is_new:
             self._drop_verdicts()
         for clue in clues:
             self._clues.setdefault(clue.weight, clue)
         if any(clue.weight == Weight.SURVIVABLE for clue in clues):
-            self._ordinary_lines = 0
+            self._ordinary_lines, self._last_words = 0, LAST_WORDS
+        elif wording.gives_up(line):
+            self._last_words = LAST_WORDS_AFTER_GIVING_UP
         elif not clues:
             self._ordinary_lines += wording.is_ordinary(line)
             self._pass_milestones(line)

@@ -22,6 +22,7 @@ _SHRUGGED_OFF = re.compile(r"\(ignored\)|\b(ignoring|continuing|skipping|falling
 _RETRY = re.compile(r"\bretrying\b|trying again|falling back|skipping tactic|\bhalving\b")
 _EXCEPTION = re.compile(r"[\w.]*(error|exception)(:|$)")
 _PASSED_ON = re.compile(r"failed|exit (status|code)|return code")
+_GIVES_UP = re.compile(r"script failed|^make.*\*\*\*|traceback|exit (status|code)")
 
 
 def without_prefix(line: str) -> str:
@@ -43,6 +44,11 @@ def is_remark(line: str, start: int) -> bool:
 
 def tries_another_way(line: str) -> bool:
     return bool(_RETRY.search(line))
+
+
+def gives_up(line: str) -> bool:
+    """Whether a program, or the one that started it, reports its end."""
+    return bool(_GIVES_UP.search(line))
 
 
 def is_ordinary(line: str) -> bool:
