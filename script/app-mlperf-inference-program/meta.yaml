@@ -5,6 +5,7 @@ automation_uid: 5b4e0237da074764
 name: Run one scenario of an MLPerf Inference benchmark with an implementation's own command
 tags: [app, mlperf, inference, program]
 sealed: true
+community_has_more: true
 measures: true
 packages: [mlc_mlperf]
 tiers: [gpu_memory]

@@ -64,6 +64,8 @@ def _wheels(step: mlc.Step) -> Wheels:
     version = step.inputs["version"]
     if not all(part.isdecimal() for part in version.split(".")):
         raise mlc.UsageError(
-            f"`{version}` is not a release of LoadGen", hint="write it as `6.0.17`"
+            f"`{version}` is not a release of LoadGen",
+            hint="write it as `6.0.17`\n"
+            "to build it from source, `mlc pull repo mlcommons@mlperf-automations`",
         )
     return Wheels(step, f"LoadGen {version}", read_pins(step.script_dir / "build-pins.txt"))

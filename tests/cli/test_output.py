@@ -54,7 +54,7 @@ SHAPES = {
     "completion bash": ("text", ""),
     "--version": ("version follows_mlcflow", ""),
 }
-PLAN = "script variations item status reason entry notes downloads settings deps"
+PLAN = "complete script variations item status reason entry notes downloads settings deps"
 
 
 @pytest.fixture(scope="module")

@@ -199,4 +199,4 @@ class Binding:
                 hint = f"to give its programs that variable, set it in the shell: `{key}=… mlcr …`"
             if not near and self.frame.offers and self.frame.offers.yields_to_repo(self.given):
                 raise Unsupported(f"`{alias}` has no {what}", what, hint=hint)
-            raise (UsageError if near else Unsupported)(f"`{alias}` has no {what}", hint=hint)
+            raise Unsupported(f"`{alias}` has no {what}", hint=hint)
