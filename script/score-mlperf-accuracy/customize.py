@@ -21,12 +21,12 @@ def run(step: mlc.Step) -> dict[str, str]:
     folder = Path(step.inputs["result_dir"])
     scoring.require_log(folder)
     _refuse_foreign_log_without_data(step)
-    if workload := _given_workload(step):
-        child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(step.inputs["python"]))
-    else:
-        if _asks_for_more(step):
-            scoring.take_options(folder, benchmark_of(step).scoring_options())
+    if _asks_for_more(step):
+        scoring.take_options(folder, benchmark_of(step).scoring_options())
+    if not (workload := _given_workload(step)):
         child, workload = scoring.as_recorded(step, folder)
+    if python := step.env.get("MLC_PYTHON_BIN_WITH_PATH"):
+        child = Child(step, python, "", bool(step.inputs["python"]))
     scores = scoring.score(child, workload, folder)
     step.note(", ".join(f"{name} {accuracy.score_text(value)}" for name, value in scores.items()))
     return {f"MLC_MLPERF_SCORE_{name.upper()}": str(value) for name, value in scores.items()}
@@ -47,7 +47,7 @@ def _refuse_foreign_log_without_data(step: mlc.Step) -> None:
 def _asks_for_more(step: mlc.Step) -> bool:
     """Whether `--model` comes only with flags that change how mlcrun's own log is scored."""
     inputs = step.inputs
-    if not inputs["model"] or any(inputs[name] for name in ("dataset", "tokenizer", "python")):
+    if not inputs["model"] or inputs["dataset"] or inputs["tokenizer"]:
         return False
     benchmark = benchmark_of(step)
     return bool(benchmark.scoring.whole_with) and benchmark.is_scored_whole

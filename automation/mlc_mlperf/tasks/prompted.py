@@ -25,8 +25,7 @@ class Prompted:
         row = self._rows[index]
         ids, text = first_of(row, self._layout.ids), first_of(row, self._layout.text)
         if ids and self._takes_ids:
-            # The text column may lack the template that the ids have.
-            return Prompt(self._tokenizer.decode(ids, special_tokens=True), ids)
+            return Prompt(text or "", ids)
         if not text:
             hint = "give `--checkpoint` the model that the ids were made for"
             raise self._rows.fault(index, "has no text to encode", hint)

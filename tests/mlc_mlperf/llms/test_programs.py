@@ -110,3 +110,8 @@ def test_a_finished_run_is_graded_when_asked_and_not_measured_again(site, daemon
     assert "exact_match" in graded.stdout and len(engine.starts()) == 1
     (scores,) = site.home.glob("local/results/*/test_results/*/*/offline/accuracy/accuracy.txt")
     assert "{'exact_match': 10.0, " in scores.read_text()
+
+    flags = ("--run_code", f"--code_image={BASE_IMAGE}", command[-1])
+    scores.unlink()
+    site.run("process,mlperf,accuracy", command[1], f"--result_dir={scores.parent}", *flags)
+    assert "{'exact_match': 10.0, " in scores.read_text()

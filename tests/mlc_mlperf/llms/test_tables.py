@@ -2,13 +2,16 @@ import json
 import pickle
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas
 import pytest
 from tokenizers import Tokenizer
 
-from mlc_mlperf.api import DataSource, MlperfError, load_code
+from mlc_mlperf.api import DataSource, MlperfError, digest, load_code
+from mlc_mlperf.benchmarks.data import Preparation
+from mlc_mlperf.harness import untimed
 from mlc_mlperf.harness.workload import BackendCode
 from tests.mlc_mlperf.llms.logs import write_rows
 from tests.mlc_mlperf.plugins.built_in import benchmark
@@ -59,6 +62,21 @@ def test_the_official_pickle_becomes_lines_with_only_the_columns_that_are_read(t
     made = prepare("llama2-70b-99", path.parent if as_folder else path, trusted=True)
     lines = data_code("llama2-70b-99").LAYOUT.table(made).read_text().splitlines()
     assert list(map(json.loads, lines)) == [ROW, ROW | {"output": None}]
+
+
+def test_an_official_copy_needs_no_word_even_unpacked_and_vouches_for_no_other_file(tmp_path):
+    row = benchmark("llama2-70b-99")
+    (name,) = row.dataset.unpacked_checksums
+    (path := tmp_path / "orca" / name).parent.mkdir()
+    pandas.DataFrame([ROW]).to_pickle(path)
+    dataset = replace(row.dataset, unpacked_checksums={name: digest(path, "md5")})
+    child = SimpleNamespace(run=lambda job, _: SimpleNamespace(path=untimed.prepare(job)))
+    preparation = Preparation(replace(row, dataset=dataset), tmp_path / "made", child=child)
+    assert preparation.given(path).records == preparation.given(path.parent).records == 1
+
+    pandas.DataFrame([ROW] * 2).to_pickle(f"{path}.gz")
+    with pytest.raises(MlperfError, match="matches no official checksum"):
+        preparation.given(path.parent)
 
 
 def test_each_mode_of_gpt_oss_has_its_file_and_its_length(tmp_path, tokenizer_file):
