@@ -94,6 +94,9 @@ class Pair:
         if benchmark.ability not in backend.abilities:
             lack = f"it lacks the ability `{benchmark.ability}`"
             return f"{backend.name} cannot run {benchmark.name}: {lack}", ""
+        # Without these two no prompt can be put to it, so not even a trial runs.
+        if lacking := sorted({"chat", "pictures"} & set(self.lacking_features())):
+            return f"{backend.name} cannot run {benchmark.name}: it lacks `{lacking[0]}`", ""
         types = f"it takes {', '.join([*backend.reads, *backend.converts])}"
         if self.checkpoint:
             problem = f"{backend.name} cannot run `{self.checkpoint}`: {types}"

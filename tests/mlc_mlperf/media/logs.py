@@ -27,10 +27,13 @@ def write_log(folder, responses):
     (folder / LOG).write_text(json.dumps(entries))
 
 
-def score(name, dataset, folder, responses):
+def score(name, dataset, folder, responses, **fields):
     """The scores, and the last line of accuracy.txt."""
     write_log(folder, responses)
-    workload, text = benchmark(name).workload(dataset=str(dataset)), folder / "accuracy.txt"
+    workload, text = (
+        benchmark(name).workload(dataset=str(dataset), **fields),
+        folder / "accuracy.txt",
+    )
     scores = untimed.score(job.Score(workload, str(folder / LOG), str(text)))
     return scores, text.read_text().splitlines()[-1]
 

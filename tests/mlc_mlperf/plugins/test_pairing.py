@@ -16,6 +16,7 @@ def test_backends_fit_by_ability_and_the_default_comes_first():
 
     assert names("bert-99") == ["pytorch", "onnxruntime", "openvino", "tf"]
     assert names("gptj-99") == ["pytorch"]
+    assert names("qwen3-vl-235b-a22b") == []  # none of them takes a chat with pictures
 
 
 @pytest.mark.parametrize(
