@@ -326,3 +326,12 @@ def test_choosing_the_built_in_script_over_a_repos_runs_no_probe_twice(site, mon
     plan = plan_request({"tags": "run-mlperf,inference", "model": "gptj-99"})
     assert plan.alias == "run-mlperf-inference"
     assert len(probed) == len(set(probed)) > 0
+
+
+def test_a_conditional_block_sees_a_given_input(site):
+    update = {"enable_if_env": {"SIZE": ["big"]}, "env": {"BOX": "crate"}}
+    meta = {"inputs": {"size": {"env": "SIZE"}}, "update_meta_if_env": [update]}
+    site.script("pack", run='echo "in a $BOX" >> "$TRACE"', sealed=True, env={"BOX": "bag"}, **meta)
+    site.run("t,pack", "--size=big")
+    site.run("t,pack", "--size=small")
+    assert site.trace() == ["in a crate", "in a bag"]

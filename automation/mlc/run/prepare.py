@@ -70,7 +70,9 @@ def _prepare_sealed(frame: Frame) -> None:
     frame.request = Request(binding.engine_flags)
     frame.request.selector = binding.selector
     # As constants, the given values outlast every block: a flag beats a variation.
-    use_scope(frame, Scope(binding.starting_env(), {}, binding.given_env(), {}))
+    # They are in the env from the start too, where `update_meta_if_env` looks for them.
+    given = binding.given_env()
+    use_scope(frame, Scope(binding.starting_env() | given, {}, given, {}))
     _merge_blocks(frame, lambda _: None, binding.choices)
     frame.scope.const = {}
     frame.inputs, frame.given = binding.final_inputs(frame.env), set(binding.given)
