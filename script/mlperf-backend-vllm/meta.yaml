@@ -29,7 +29,7 @@ inputs:
   stall_timeout: {type: float, min: 0.1, description: "As for `--framework=endpoint`"}
 facts:
   service: serve,vllm
-  abilities: [generate]
+  abilities: [generate, transcribe]
   features: [beams, min-tokens, sampling, ids-in, ids-out, chat, pictures]
   code: mlc_mlperf.endpoint.backend
   asynchronous: true

@@ -26,15 +26,15 @@ deps:
   - tags: get,python-env
     names: [server-env]
     sets: [pytorch]
-    packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>, <<<MLC_MEDIA_READERS>>>]
+    packages: [accelerate, fastapi, openai, uvicorn, <<<MLC_QUANTISER>>>]
     device: <<<MLC_FRAMEWORK_BUILD>>>
     skip_if_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"]}
 update_meta_if_env:
   - enable_if_env: {MLC_SERVER_PRECISION: [int8, int4]}
     env: {MLC_QUANTISER: bitsandbytes}
   - enable_if_env: {MLC_SERVER_MEDIA: [pictures]}
-    env: {MLC_MEDIA_READERS: pillow}
+    ad: {server-env: {packages: [pillow]}}
   - enable_if_env: {MLC_SERVER_MEDIA: [speech]}
-    env: {MLC_MEDIA_READERS: "python-multipart,soundfile,soxr"}
+    ad: {server-env: {packages: [python-multipart, soundfile, soxr]}}
 service: {ready: /health, timeout: 20m}
 new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]

@@ -15,10 +15,12 @@ inputs:
   max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
   tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
   batch_size: {type: int, min: 1, description: The most requests that a replica works on at once}
+  media: {env: MLC_SERVER_MEDIA, choices: [pictures, speech], description: What prompts hold besides text}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`vllm`, or the folder that it is installed in"}
   gpu_variable: {description: The variable that selects GPUs; by default CUDA_VISIBLE_DEVICES}
+default_env: {MLC_VLLM: vllm}
 deps:
   - {tags: "detect,program", program: vllm}
   - tags: choose,framework-build
@@ -28,10 +30,13 @@ deps:
     skip_if_any_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"], MLC_PROGRAM_PATH: ["on"]}
   - tags: get,python-env
     names: [server-env]
-    packages: [vllm==0.36.0]
+    packages: [<<<MLC_VLLM>>>==0.36.0]
     device: cuda
     ad: {python: {version_min: "3.11"}}
     enable_if_env: {MLC_SERVER_DEVICE: [cuda]}
     skip_if_any_env: {MLC_GIVEN_SERVER_PROGRAM: ["on"], MLC_PROGRAM_PATH: ["on"]}
+update_meta_if_env:
+  - enable_if_env: {MLC_SERVER_MEDIA: [speech]}
+    env: {MLC_VLLM: "vllm[audio]"}
 service: {ready: /health, timeout: 1h}
 new_env_keys: [MLC_SERVER_VERSION, MLC_SERVER_NODES, MLC_SERVER_GPUS_PER_NODE]
