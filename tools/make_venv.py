@@ -43,7 +43,9 @@ def main(lock: str, stamp: str) -> None:
     print(f"setting up {VENV} from {lock}; this happens once", flush=True)
     install = [*pip_command(), "install", "-qq", "--disable-pip-version-check", "--no-deps"]
     install += ["--requirement", str(ROOT / lock), "--editable", str(ROOT)]
-    if subprocess.call(install, env={**os.environ, "PIP_USER": "no"}):
+    # NVIDIA's images, for one, set constraints that contradict the lock.
+    env = {**os.environ, "PIP_USER": "no", "PIP_CONSTRAINT": os.devnull}
+    if subprocess.call(install, env=env):
         sys.exit(
             "error: pip could not install mlcrun's dependencies\n"
             "hint: mend what it reports above, such as the network or a proxy, and run this again"

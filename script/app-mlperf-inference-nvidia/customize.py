@@ -6,7 +6,7 @@ from pathlib import Path
 
 import mlc
 from mlc.memory import available
-from mlc_mlperf.benchmarks.origins import stamp
+from mlc_mlperf.benchmarks.origins import Asset, stamp
 from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
 from mlc_mlperf.nvidia.tree import Tree
@@ -54,8 +54,12 @@ def run(step: mlc.Step) -> dict[str, str]:
         commit=env["MLC_NVIDIA_COMMIT"],
         checkpoint=stamp(Path(checkpoint)) if checkpoint else "NVIDIA's download",
     )
+    parts = [f"unverified model {Path(checkpoint).name}"] if checkpoint else []
+    fetched = env.get("MLC_NVIDIA_MODEL_INFO")
+    if fetched and not (model := Asset.from_json(fetched)).official:
+        parts.append(f"{model.origin} model {model.name}")
     metadata = ResultMetadata(
-        unofficial_parts=[f"unverified model {Path(checkpoint).name}"] if checkpoint else [],
+        unofficial_parts=parts,
         measurements=measurements(config),
         description=json.loads(step.inputs["description"] or "{}"),
     )

@@ -95,6 +95,11 @@ deps:
     scratch_path: <<<MLC_NVIDIA_GIVEN_SCRATCH>>>
     checkpoint: <<<MLC_NVIDIA_CHECKPOINT>>>
     dataset: <<<MLC_NVIDIA_IMAGENET>>>
+  - tags: get,mlperf,inference-model
+    names: [nvidia-model]
+    model: gptj-99
+    enable_if_env: {MLC_NVIDIA_FETCHES_MODEL: ["on"]}
+    exports: {MLC_NVIDIA_FETCHED_MODEL: MLC_ML_MODEL_PATH, MLC_NVIDIA_MODEL_INFO: MLC_ML_MODEL_INFO}
   - tags: build,mlperf,nvidia
     code: <<<MLC_NVIDIA_CODE>>>
     checkout: <<<MLC_NVIDIA_CHECKOUT>>>
@@ -110,6 +115,7 @@ deps:
     build: <<<MLC_NVIDIA_BUILD>>>
     scratch_path: <<<MLC_NVIDIA_SCRATCH>>>
     family: <<<MLC_NVIDIA_FAMILY>>>
+    model: <<<MLC_NVIDIA_FETCHED_MODEL>>>
   - tags: quantize,mlperf,nvidia,gptj
     build: <<<MLC_NVIDIA_BUILD>>>
     scratch_path: <<<MLC_NVIDIA_SCRATCH>>>

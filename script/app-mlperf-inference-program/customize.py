@@ -1,8 +1,10 @@
 import mlc
+from mlc.basics.quantised import stored_types
 from mlc.memory import available
 from mlc_mlperf.runner import batch_size, program, provenance
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.scenario import planned_exports, run_and_export
+from mlc_mlperf.runner.stored_types import with_fetched_types
 from mlc_mlperf.runner.supplies import Supplies
 
 
@@ -20,6 +22,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     supplies, scenario = Supplies.from_inputs(step.inputs), step.inputs["scenario"]
     chosen = RunPlan.from_json(step.inputs["plan"]).on_machine(step.inputs["cards"], available())
     chosen = program.with_loaded_samples(chosen, supplies)
+    chosen = with_fetched_types(chosen, supplies.model.path if supplies.model else "", stored_types)
     metadata = supplies.metadata(chosen, mlc.__version__)
     offer = step.offer("implementation") or {}
     system = program.Program(

@@ -2,12 +2,14 @@ from collections.abc import Callable
 from functools import partial
 
 import mlc
+from mlc.basics.quantised import stored_types
 from mlc.memory import available
 from mlc_mlperf.runner import batch_size, hardware, memory, provenance, reference, served
 from mlc_mlperf.runner.child import Child
 from mlc_mlperf.runner.forecast import Forecast
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.scenario import planned_exports, run_and_export
+from mlc_mlperf.runner.stored_types import with_fetched_types
 from mlc_mlperf.runner.supplies import Supplies
 
 
@@ -38,6 +40,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     if step.inputs["service"]:
         chosen, supplies = served.with_server(chosen, supplies, step.env)
         make_harness = partial(served.ServedHarness, partial(step.service, "server", env=cards))
+    chosen = with_fetched_types(chosen, supplies.model.path if supplies.model else "", stored_types)
     metadata = supplies.metadata(chosen, mlc.__version__)
     batch = _batch_size(step, chosen)
     secrets = _secrets(step, chosen)

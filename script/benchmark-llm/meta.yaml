@@ -64,7 +64,8 @@ deps:
     names: [config]
     source: <<<MLC_LLM_MODEL>>>
     config_only: true
-    pass_inputs: [revision, hf_token]
+    revision: <<<MLC_LLM_HUB_REVISION>>>
+    pass_inputs: [hf_token]
   - tags: get,python-env
     names: [python-env]
     sets: <<<MLC_LLM_PACKAGE_SETS>>>
@@ -83,7 +84,8 @@ deps:
   - tags: get,ml-model
     names: [model]
     source: <<<MLC_LLM_MODEL>>>
-    pass_inputs: [revision, hf_token]
+    revision: <<<MLC_LLM_HUB_REVISION>>>
+    pass_inputs: [hf_token]
     skip_if_env: {MLC_LLM_NO_WEIGHTS: ["on"]}
   - tags: <<<MLC_LLM_CONVERTER>>>
     model: <<<MLC_ML_MODEL_PATH>>>

@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import mlc
+from mlc_cache.urls import public_url
 from mlc_mlperf.benchmarks import identify, sources
 from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
@@ -31,7 +32,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     path = identify.model_root(Path(step.env["MLC_ML_MODEL_PATH"]))
     revision = step.env.get("MLC_ML_MODEL_REVISION")
     if inputs["checkpoint"]:
-        source = step.env["MLC_SOURCE_MODEL"]
+        source = public_url(step.env["MLC_SOURCE_MODEL"])
         local = Path(source).is_absolute()
         identity = stamp(path, deep=not pair.builtin) if local else f"{source}@{revision}"
         name = Path(source).name if local else source

@@ -5,3 +5,8 @@ automation_uid: 5b4e0237da074764
 name: List MLPerf Inference's benchmarks, backends, implementations and devices, and which go together
 tags: [list, mlperf, plugins, list-mlperf, list-mlperf-plugins]
 sealed: true
+checks_facts:
+  mlperf-benchmark: mlc_mlperf.plugins.benchmark:Benchmark.from_offer
+  mlperf-backend: mlc_mlperf.plugins.backend:Backend.from_offer
+  mlperf-implementation: mlc_mlperf.runner.implementation:Implementation.from_offer
+  mlperf-device: mlc_mlperf.runner.device:Device.from_offer

@@ -51,6 +51,7 @@ facts:
         urls:
           - https://zenodo.org/record/3750364/files/bert_large_v1_1_fake_quant.onnx
           - https://armi.in/files/bert_large_v1_1_fake_quant.onnx
+          - https://mlperf-public.s3.us-west-2.amazonaws.com/bert_large_v1_1_fake_quant.onnx
         md5: 45f88ffb2915362242703c85c38ec2d4
         size: 1_340_000_000
   vocabulary:

@@ -40,11 +40,11 @@ facts:
   cache_values_per_token: 65_536  # 2 x 32 layers x 1,024
   parameters: 8_030_000_000
   checkpoints:
-    # The commit is the one that the benchmark's own instructions name. The checksums are those of
-    # MLCommons' copy, which only its members can download.
+    # The benchmark's own instructions name a commit of the 405B model, so this is the hub's. The
+    # checksums are those of MLCommons' copy, which only its members can download.
     - origin:
         source: meta-llama/Llama-3.1-8B-Instruct
-        revision: be673f326cab4cd22ccfef76109faf68e41aa5f1
+        revision: 0e9e39f249a16976918f6564b8830bc894c89659
         size: 16_100_000_000
         gated: true
       weights:

@@ -34,6 +34,8 @@ facts:
         urls:
           - https://zenodo.org/record/4735647/files/resnet50_v1.onnx
           - https://armi.in/files/resnet50_v1_op11/resnet50_v1.onnx
+          - https://storage.googleapis.com/resnet50_assets/resnet50_v1.onnx
+          - https://huggingface.co/ctuning/mlperf-inference-resnet50-onnx-fp32-imagenet2012-v1.0/resolve/main/resnet50_v1.onnx
         md5: f6a4da60cd5f084d97efc2c1ddb10beb
         size: 102_000_000
     - origin:
@@ -56,14 +58,18 @@ facts:
     short_samples: 500
     short_origin:
       name: ILSVRC2012_img_val_500.tar
-      urls: [http://cKnowledge.org/ai/data/ILSVRC2012_img_val_500.tar]
+      urls:
+        - http://cKnowledge.org/ai/data/ILSVRC2012_img_val_500.tar
+        - https://www.dropbox.com/scl/fi/a7fhjnzxi6x3ceapxh5bm/ILSVRC2012_img_val_500.tar?rlkey=hz4rabo9ve43co3c303y9r6l7&st=ulcgb3av&dl=1
       md5: 8627befdd8c2bcf305729020e9db354e
       size: 66_000_000
       extract: true
     labels:
       name: caffe_ilsvrc12.tar.gz
-      # Without `dl=1` Dropbox answers with a web page.
-      urls: ["https://www.dropbox.com/s/92n2fyej3lzy3s3/caffe_ilsvrc12.tar.gz?dl=1"]
+      # Without `dl=1` Dropbox answers with a web page. Berkeley's own copy has another checksum.
+      urls:
+        - https://www.dropbox.com/s/92n2fyej3lzy3s3/caffe_ilsvrc12.tar.gz?dl=1
+        - https://armi.in/files/caffe_ilsvrc12.tar.gz
       md5: ee346d67141e476df9c1a3f813552503
       size: 18_000_000
       extract: true

@@ -9,6 +9,8 @@ from mlc_mlperf.plugins.packages import Packages
 from mlc_mlperf.plugins.pairing import working
 
 READS_CONFIGS = Packages(["pytorch", "text"])  # `describe,llm` needs these with any backend
+# The default model is the same on every machine, whatever becomes of its main branch.
+COMMITS = {"HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -29,4 +31,9 @@ def run(step: mlc.Step) -> dict[str, str]:
                 hint=f"it has {', '.join(choices)}; or choose another `--framework`",
             )
     packages = READS_CONFIGS + backend.packages(inputs["device"])
-    return {**packages.exports("MLC_LLM_PACKAGE"), "MLC_LLM_CONVERTER": backend.lock_step.converter}
+    usual = "" if (step.user_dir / inputs["model"]).exists() else COMMITS.get(inputs["model"], "")
+    return {
+        **packages.exports("MLC_LLM_PACKAGE"),
+        "MLC_LLM_CONVERTER": backend.lock_step.converter,
+        "MLC_LLM_HUB_REVISION": inputs["revision"] or usual,
+    }

@@ -1,4 +1,5 @@
 import mlc
+from mlc.basics.quantised import stored_types
 from mlc_mlperf.runner import layout, outline, provenance
 from mlc_mlperf.runner.planner import make_plan
 from mlc_mlperf.runner.request import Request
@@ -6,6 +7,7 @@ from mlc_mlperf.runner.request import Request
 
 def run(step: mlc.Step) -> dict[str, str]:
     request = Request.from_json(step.inputs["request"], step.offers, step.user_dir)
+    request.read_types = stored_types
     plan = make_plan(request)
     for note in filter(None, [provenance.forecast(plan), *request.notes]):
         step.note(note)

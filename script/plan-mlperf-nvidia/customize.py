@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import mlc
-from mlc_mlperf import community, rounds
+from mlc_mlperf import community
 from mlc_mlperf.nvidia import batch, build, config, data, releases
 from mlc_mlperf.nvidia.tree import check_path
 from mlc_mlperf.plugins.benchmark import Benchmark
@@ -51,9 +51,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         "CODE": code.version,
         "REPOSITORY": code.repository,
         "BRANCH": branch,
-        "INFERENCE_COMMIT": ""
-        if brings_loadgen
-        else rounds.load_round(round_name).checker.revision,
+        "INFERENCE_COMMIT": "" if brings_loadgen else releases.LOADGEN_COMMITS[round_name],
         "IMAGE": code.images[releases.architecture(gpu)],
         "NEEDS_CONTAINER": "no" if releases.in_container() else "yes",
         "WANTED_NAME": _system_name(step, asked["nvidia_system_name"]),
@@ -117,6 +115,9 @@ def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]
         files["SCRATCH_MOUNT"] = "{GIVEN_SCRATCH}:{GIVEN_SCRATCH}".format_map(files)
     if "IMAGENET" in files and not asked["dataset"]:
         files["IMAGENET_MOUNT"] = "{IMAGENET}:{IMAGENET}".format_map(files)
+    has_model = "CHECKPOINT" in paths or (scratch and data.has_own_gptj(paths["GIVEN_SCRATCH"]))
+    if family == "gptj" and not has_model:
+        files["FETCHES_MODEL"] = "yes"
     if family == "resnet50":
         files["MISSING"] = _imagenet_lack(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
     return files

@@ -12,13 +12,15 @@ def plan(step: mlc.Step) -> mlc.Plan:
     if scratch and not data.missing(Path(scratch), family):
         return mlc.Plan()
     return mlc.Plan(
-        downloads=[(f"{family} and its data, by NVIDIA's code", data.DOWNLOAD_BYTES[family])]
+        downloads=[(f"what NVIDIA's code fetches for {family}", data.DOWNLOAD_BYTES[family])]
     )
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     tree = Tree.of(step, step.inputs["build"], step.inputs["scratch_path"])
     with tree.alone():
+        if step.inputs["model"]:
+            data.link_fetched_gptj(tree.scratch, Path(step.inputs["model"]))
         data.prepare(tree, step.inputs["family"])
     return {}
 

@@ -10,4 +10,5 @@ inputs:
   build: {type: str, required: true, description: "What `build,mlperf,nvidia` exported"}
   scratch_path: {type: str, required: true, description: The folder of models and data sets}
   family: {type: str, required: true, choices: [gptj, bert, resnet50], description: The model's family}
+  model: {type: str, description: "The download of GPT-J, to link into the scratch folder"}
 new_env_keys: []

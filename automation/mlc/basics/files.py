@@ -11,6 +11,7 @@ import mlc
 from mlc.basics import pinned
 from mlc.basics.remote import (
     RemoteFile,
+    at_hub_endpoint,
     blob_store,
     check_name,
     download_all,
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> RemoteFile:
     """The file at `url`, with the script's `mirrors`, `checksum` and `size` inputs."""
     mirrors = inputs["mirrors"] if isinstance(inputs["mirrors"], list) else []
-    for candidate in (url, *mirrors):
+    urls = [at_hub_endpoint(each) for each in (url, *mirrors)]
+    for candidate in urls:
         check_url(candidate)
     name = name or file_name(url).removesuffix(".uri")
     check_name(name)
@@ -40,7 +42,7 @@ def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> Remote
         raise mlc.UsageError(
             "a `.uri` index lists the checksum of each of its files", hint="leave out `--checksum`"
         )
-    return RemoteFile(name, [url, *mirrors], checksum, stated_size(inputs))
+    return RemoteFile(name, urls, checksum, stated_size(inputs))
 
 
 def stated_size(inputs: Mapping[str, object]) -> int | None:

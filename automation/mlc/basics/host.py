@@ -83,10 +83,8 @@ def describe_cpu() -> dict[str, str]:
         facts = mac_cpu(_output("/usr/sbin/sysctl", "hw", "machdep.cpu"))
     else:
         facts = linux_cpu("")
-    if not facts.get("MODEL_NAME"):  # Arm kernels state only part numbers, which lscpu knows
-        listed = _fields(_output("lscpu"), ":")
-        facts["MODEL_NAME"] = listed.get("Model name", os.uname().machine)
-        facts["VENDOR_ID"] = listed.get("Vendor ID", "")
+    if not _is_name(str(facts.get("MODEL_NAME", ""))):
+        facts |= name_processor(_output("lscpu"), _read("/proc/cpuinfo"), os.uname().machine)
     facts["ARCHITECTURE"] = os.uname().machine
     disk = os.statvfs("/")
     return {
@@ -94,6 +92,31 @@ def describe_cpu() -> dict[str, str]:
         "MLC_HOST_MEMORY_CAPACITY": f"{int(facts.get('MEMSIZE') or 0) / 1e9:.0f}G",
         "MLC_HOST_DISK_CAPACITY": f"{disk.f_blocks * disk.f_frsize / 1e9:.0f}G",
     }
+
+
+def name_processor(lscpu: str, cpuinfo: str, machine: str) -> dict[str, str]:
+    """Arm kernels state only part numbers. lscpu knows most, and prints `-` for the others."""
+
+    def named(text: str, key: str) -> str:
+        """A processor may have several kinds of core."""
+        values = (_fields(line, ":").get(key, "") for line in text.splitlines())
+        return " + ".join(dict.fromkeys(filter(_is_name, values)))
+
+    vendor, part = named(lscpu, "Vendor ID"), named(cpuinfo, "CPU part")
+    maker = vendor or named(cpuinfo, "CPU implementer")
+    names = (
+        named(lscpu, "Model name"),
+        named(lscpu, "BIOS Model name"),
+        named(cpuinfo, "cpu"),  # POWER
+        f"{maker} {machine}, part {part}".lstrip() if part else f"{vendor} {machine}".lstrip(),
+    )
+    return {"MODEL_NAME": next(filter(None, names)), "VENDOR_ID": vendor}
+
+
+def _is_name(text: str) -> bool:
+    """Some Arm kernels give every processor a name such as `ARMv8 Processor rev 1 (v8l)`."""
+    is_general = text.startswith("ARMv") and " Processor rev " in text
+    return text.lower() not in ("", "-", "unknown", "n/a", "not specified") and not is_general
 
 
 def linux_cpu(root: str) -> dict[str, str | int]:

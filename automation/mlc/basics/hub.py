@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 from urllib.parse import quote
 
 from mlc.basics.pinned import are_texts
-from mlc.basics.remote import RemoteFile
+from mlc.basics.remote import RemoteFile, hub_endpoint
 from mlc.errors import Error
 from mlc_cache.urls import origin, public_url
 
@@ -42,7 +42,7 @@ class Snapshot(TypedDict):
 class Hub:
     def __init__(self, model: str, token: str | None) -> None:
         self.model = model
-        self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+        self._endpoint = hub_endpoint()
         token = token or os.environ.get("HF_TOKEN") or os.environ.get("HUGGING_FACE_HUB_TOKEN")
         self._token = (token or _saved_token()).strip()
         timeout = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")

@@ -1,4 +1,4 @@
-"""The precision of a quantised checkpoint or a GGUF file, as its own files declare it."""
+"""The precision of a quantised checkpoint or a model's one file, as its own files declare it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from mlc.basics.graph_types import graph_types
 from mlc.errors import Error
 
 # NVIDIA's Model Optimizer, and the methods that are named after their one type.
@@ -29,6 +30,16 @@ _GGUF_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12:
 def stored_precision(model: Path) -> str | None:
     """None for a folder that is not quantised, and empty text for a kind not known here."""
     return _of_gguf(model) if model.is_file() else _of_folder(model)
+
+
+def stored_types(model: Path) -> tuple[str, str]:
+    """The types of the weights and of the inputs; empty for a folder of floats, or if unknown."""
+    if model.is_file() and model.suffix.lower() != ".gguf":
+        return graph_types(model)
+    try:
+        return stored_precision(model) or "", ""
+    except (Error, OSError, ValueError, AttributeError, TypeError):
+        return "", ""  # whatever loads the model says what is wrong with it
 
 
 def _of_gguf(path: Path) -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import mlc
 
 CONNECTIONS = 6
+HUB = "https://huggingface.co"
 
 
 class RemoteFile(NamedTuple):
@@ -25,6 +26,15 @@ class RemoteFile(NamedTuple):
     urls: list[str]
     checksum: str
     size: int | None
+
+
+def hub_endpoint() -> str:
+    return (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/")
+
+
+def at_hub_endpoint(url: str) -> str:
+    """A file of the Hugging Face hub is fetched from wherever HF_ENDPOINT says that the hub is."""
+    return hub_endpoint() + url.removeprefix(HUB) if url.startswith(f"{HUB}/") else url
 
 
 def blob_store(step: mlc.Step) -> BlobStore:

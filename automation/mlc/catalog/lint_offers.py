@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from itertools import product
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from mlc.catalog.catalog import Catalog
@@ -11,6 +14,7 @@ from mlc.catalog.lint_rules import Mistake
 from mlc.catalog.offer_rules import offer_flaws
 from mlc.catalog.offers import TEMPLATE_TAG, offers_of
 from mlc.catalog.script import Script
+from mlc.catalog.selection import describe
 from mlc.catalog.unread_keys import message, unread_keys
 from mlc.errors import did_you_mean
 
@@ -29,6 +33,7 @@ def offer_mistakes(own: Data, script: Script, catalog: Catalog) -> Iterator[Mist
             yield Mistake(("facts",), "nobody is told these `facts`", "add `offers: true`")
     elif TEMPLATE_TAG not in script.tags and not script.own_problem:
         yield from _unreachable_names(script, catalog)
+        yield from _wrong_facts(script, catalog)
 
 
 def row_mistakes(own: Data, readers: list[Script]) -> Iterator[Mistake]:
@@ -54,6 +59,31 @@ def _unreachable_names(script: Script, catalog: Catalog) -> Iterator[Mistake]:
     names = [offer.name.lower() for offer in offers_of(script)]
     for name in {name for name in names if names.count(name) > 1}:
         yield Mistake(("offers",), f"`{name}` is offered twice, in different letter case")
+
+
+def _wrong_facts(script: Script, catalog: Catalog) -> Iterator[Mistake]:
+    """Only their readers understand facts, so the library names a function for each tag.
+
+    It takes an offer as callers get it, and raises an error that has a `hint`. Other repos cannot
+    name one, since checking a repo runs none of its code.
+    """
+    readers = (each.own_meta.get("checks_facts") for each in catalog.scripts if each.repo.builtin)
+    checks = [
+        name for named in readers if named for tag, name in named.items() if tag in script.tags
+    ]
+    for name, offer in product(checks, offers_of(script)):
+        try:
+            if not offer.problem:
+                resolve_name(name)(describe(offer, offer.name, ""))
+        except Exception as failure:
+            if not hasattr(failure, "hint"):
+                raise
+            said = str(failure).removeprefix(f"{script.meta_path}: ")
+            key = re.match(r"`(facts[^`]*)`(?: has no key `([^`]*)`)?", said)
+            parts = re.findall(r"[^.\[\]]+", ".".join(key.groups("")) if key else "facts")
+            trail = tuple(int(part) if part.isdecimal() else part for part in parts)
+            is_own = parts[1:] and parts[1] in (offer.body.get("facts") or ())
+            yield Mistake(("offers", offer.name, *trail) if is_own else trail, said, failure.hint)
 
 
 def _caller_mistakes(own: Data, script: Script, catalog: Catalog) -> Iterator[Mistake]:

@@ -107,6 +107,7 @@ SEALED_KEYS: dict[str, tuple[Shape, str]] = {
     "packages": (TEXTS, "Python packages whose files count as part of the script."),
     "offers": (OFFERS, "The names that it adds to other scripts' choices; `true` is its alias."),
     "facts": (MAPPING, "What callers are told about its offers. The engine does not read it."),
+    "checks_facts": (MapOf(TEXT), "In the built-in library: by tag, what checks facts for lint."),
     "reads_env": (TEXTS, "The env keys that its code reads, so that a row's other keys are named."),
     "rows_from": (TEXTS, "Aliases of other scripts whose `extends` files apply to this one too."),
     "no_effect_env": (TEXTS, "`--env` keys that are accepted with a note that they do nothing."),

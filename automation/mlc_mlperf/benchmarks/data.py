@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlc_mlperf.benchmarks import data_code, identify, sources
-from mlc_mlperf.benchmarks.assets import File
-from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
+from mlc_mlperf.benchmarks.origins import STAND_IN, Asset, files_under
 from mlc_mlperf.files import digest
 from mlc_mlperf.harness import untimed
 from mlc_mlperf.harness.code import blaming_plugin
@@ -50,23 +49,12 @@ class Preparation:
         )
 
     def given(self, path: Path) -> Asset:
-        if not (self.child or self.labels):
-            return identify.given_dataset(self.benchmark, path, path)
-        return identify.given_dataset(self.benchmark, path, self._prepared(path, self._known(path)))
-
-    def _known(self, path: Path) -> bool:
-        """Whether a user's file or folder is the official one, by its checksums."""
-        if not (official := self.benchmark.dataset):
-            return False
-        if path.is_dir():
-            packed = any((path / name).exists() for name in official.checksums)
-            return identify.matches(
-                path, official.checksums if packed else official.unpacked_checksums
-            )
-        origin = official.origin
-        if isinstance(origin, File) and origin.checksum:
-            return identify.is_copy_of(path, origin)
-        return digest(path, "md5") in (official.checksums | official.unpacked_checksums).values()
+        official = self.benchmark.dataset
+        intact = identify.has_official_checksums(official, path)
+        # One official file vouches for no other in its folder.
+        trusted = bool(intact and official and (path.is_file() or official.checksums))
+        prepared = self._prepared(path, trusted) if self.child or self.labels else path
+        return identify.given_dataset(self.benchmark, path, prepared, intact)
 
     def _prepared(self, path: Path, trusted: bool) -> Path:
         benchmark = self.benchmark
@@ -85,6 +73,6 @@ class Preparation:
 def _checksum(path: Path) -> str:
     if path.is_file():
         return digest(path, "md5")
-    files = sorted(each for each in path.rglob("*") if each.is_file())
+    files = sorted(files_under(path))
     listing = "".join(f"{digest(each, 'md5')} {each.relative_to(path)}\n" for each in files)
     return hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest()

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mlc_mlperf.benchmarks import data_code, origins, sources
-from mlc_mlperf.benchmarks.assets import Checkpoint, File, Store
+from mlc_mlperf.benchmarks.assets import Checkpoint, Dataset, File, Store
 from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import digest
@@ -81,13 +81,45 @@ def is_copy_of(path: Path, *files: File) -> bool:
     return False
 
 
-def given_dataset(benchmark: Benchmark, given: Path, prepared: Path) -> Asset:
+def has_official_checksums(dataset: Dataset | None, path: Path) -> bool | None:
+    """None where no checksum is published, or only that of an archive which is unpacked."""
+    if dataset is None:
+        return None
+    origin = dataset.origin
+    if isinstance(origin, File) and origin.checksum and not origin.extract:
+        return any(is_copy_of(file, origin) for file in _files_named(path, origin.name))
+    if not dataset.checksums:
+        return None
+    if path.is_dir():
+        packed = any((path / name).exists() for name in dataset.checksums)
+        return matches(path, dataset.checksums if packed else dataset.unpacked_checksums)
+    known = (dataset.checksums | dataset.unpacked_checksums).values()
+    return path.is_file() and digest(path, "md5") in known
+
+
+def _files_named(path: Path, name: str) -> list[Path]:
+    """`path` if it is a file, and otherwise its file of that name, in any letter case."""
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    if (path / name).is_file():
+        return [path / name]
+    return sorted(each for each in path.iterdir() if each.name.lower() == name.lower())[:1]
+
+
+def given_dataset(
+    benchmark: Benchmark, given: Path, prepared: Path, intact: bool | None = None
+) -> Asset:
+    """`intact` is the answer of `has_official_checksums`. Without one, the count decides."""
     records, official = data_code.count_records(benchmark, prepared), benchmark.dataset
     whole = official is not None and records == official.records
     name = given.name
     if official and records and not whole:
         name += f" ({records} of {official.records} samples)"
-    origin = origins.COUNT if whole else origins.UNOFFICIAL
+    elif whole and intact is False:
+        name += " (its checksum is not the official one)"
+    origin = origins.COUNT if whole and intact is None else origins.UNOFFICIAL
+    if intact and (whole or not benchmark.data_code):
+        origin = origins.CHECKSUM
     return Asset(str(prepared), name, origin, data_code.stamp(benchmark, given), records=records)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -42,6 +43,11 @@ class Asset:
         return cls(**json.loads(text))
 
 
+def without_login(source: str) -> str:
+    """A URL less the parts that may hold a credential. A path or a hub id stays as it is."""
+    return re.sub(r"://(?:.*@)?([^?#]*).*", r"://\1", source)
+
+
 def stamp(path: Path, deep: bool = False) -> str:
     """Tells one state of a user's file or folder from the next, without reading it.
 
@@ -51,6 +57,11 @@ def stamp(path: Path, deep: bool = False) -> str:
         status = path.stat()
         return f"{path.name} {status.st_size} {status.st_mtime_ns}"
     return f"{path.name} {stamp_of_all(_files_in(path, deep, set()))}"
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Those in linked folders too."""
+    return [Path(entry) for entry in _files_in(folder, True, set())] if folder.is_dir() else []
 
 
 def _files_in(folder: Path, deep: bool, seen: set[Path]) -> Iterator[os.DirEntry[str]]:

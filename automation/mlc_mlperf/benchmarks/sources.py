@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlc_mlperf.benchmarks import data_code
 from mlc_mlperf.benchmarks.assets import Checkpoint, Dataset, File, FromScript, HubModel, Store
+from mlc_mlperf.benchmarks.origins import files_under
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.plugins.benchmark import Benchmark, Trial
 from mlc_mlperf.plugins.pairing import Pair
@@ -121,7 +122,7 @@ def mirrored(url: str, mirror: str) -> str:
 
 
 def _names_in(path: Path) -> list[str]:
-    return [each.name for each in path.rglob("*")] if path.is_dir() else [path.name]
+    return [each.name for each in files_under(path)] if path.is_dir() else [path.name]
 
 
 def _inputs(name: str, origin: File | Store | HubModel, mirror: str, flag: str) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -40,12 +40,14 @@ def load_lock_step(workload: Workload) -> LockStep:
 
 def convert(workload: Workload, folder: Path) -> Path:
     source, target = Path(workload.model), folder / "model.xml"
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        if source.suffix.lower() not in (".onnx", ".pb"):
-            from mlc_mlperf.frameworks.pytorch.export import export_onnx
+    scratch = folder / "exported"  # always this name, so that a rerun clears what a kill left
+    scratch.mkdir(exist_ok=True)
+    if source.suffix.lower() not in (".onnx", ".pb"):
+        from mlc_mlperf.frameworks.pytorch.export import export_onnx
 
-            source = export_onnx(workload, Path(scratch))
-        openvino.save_model(_read(source), str(target), compress_to_fp16=False)
+        source = export_onnx(workload, scratch)
+    openvino.save_model(_read(source), str(target), compress_to_fp16=False)
+    shutil.rmtree(scratch)
     return target
 
 

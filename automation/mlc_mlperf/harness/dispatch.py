@@ -48,7 +48,8 @@ class Dispatcher:
         abort: Abort,
         bound: LatencyBound | None = None,
     ) -> None:
-        asked, workload = workload.batch_size, with_defaults(workload, scenario)
+        asked = 0 if workload.batch_size_is_default else workload.batch_size
+        workload = with_defaults(workload, scenario)
         outcome.batch_size = workload.batch_size
         self._workers = start_workers(workload)
         self.traits, version = self._workers.call(0, "describe")

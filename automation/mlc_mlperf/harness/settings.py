@@ -42,10 +42,11 @@ def loadgen_version() -> str:
 def settings_for(job: Measure) -> Any:
     """Call this once in a process: LoadGen reads its built-in rules only the first time."""
     settings = loadgen.TestSettings()
-    with tempfile.TemporaryDirectory() as folder:
-        conf = Path(folder, "user.conf")
-        conf.write_text(tidy_conf(_read(job.user_conf), job.user_conf, job.scenario), "utf-8")
-        if status := settings.FromConfig(str(conf), job.loadgen_model.lower(), job.scenario):
+    with tempfile.TemporaryFile() as conf:  # it has no name, so a kill leaves nothing behind
+        conf.write(tidy_conf(_read(job.user_conf), job.user_conf, job.scenario).encode())
+        conf.seek(0)
+        path = f"/dev/fd/{conf.fileno()}"
+        if status := settings.FromConfig(path, job.loadgen_model.lower(), job.scenario):
             raise MlperfError(
                 f"LoadGen refused `{job.user_conf}` with status {status}",
                 hint="each line reads `MODEL.SCENARIO.KEY = NUMBER`",

@@ -41,6 +41,7 @@ class Workload:
     # Without these, `task` and `framework` are names that `released` knows.
     task_plugin: TaskCode | None = None
     backend_plugin: BackendCode | None = None
+    batch_size_is_default: bool = False  # it then gives way to a size that the model's file fixes
 
     def __post_init__(self) -> None:
         for name, kind in (("task_plugin", TaskCode), ("backend_plugin", BackendCode)):

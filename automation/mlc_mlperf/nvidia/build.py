@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -15,7 +16,10 @@ SOURCE_SUFFIXES = {".py", ".sh", ".txt", ".cc", ".cpp", ".h", ".hpp", ".json", "
 MITTEN = "git+https://github.com/NVIDIA/mitten.git"
 # Silent, or its traceback would pass for the cause of any later failure.
 HAS_MITTEN = "import importlib.util as u, sys; sys.exit(not u.find_spec('nvmitten'))"
-INSTALLING = {"PIP_USER": "1", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+# NVIDIA's images hold pip to their own versions, which the pins of its code may contradict.
+INSTALLING = {"PIP_USER": "1", "PIP_BREAK_SYSTEM_PACKAGES": "1", "PIP_CONSTRAINT": os.devnull}
+SETS_COMPILER = re.compile(rb"\bsudo update-alternatives --set (gcc|g\+\+) (\S+)")
+OTHER_NAMES = {b"gcc": b"cc", b"g++": b"c++"}  # CMake looks for these first
 SYSTEM_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 # v5.1 has ResNet-50's code, and no config that says how to feed it.
 RESNET_CONFIG = """\
@@ -54,8 +58,22 @@ def copy_source(checkout: Path, tree: Path) -> None:
         if is_source and file.is_file() and not file.is_symlink():
             text = file.read_bytes()
             moved = re.sub(rb"(?<![\w./})])/work(?=/)", lambda _: bytes(tree), text)
+            if file.name.startswith("Makefile"):
+                moved = _without_sudo(moved, bytes(tree / "build" / "compilers"))
             if moved != text:
                 file.write_bytes(moved)
+
+
+def _without_sudo(makefile: bytes, folder: bytes) -> bytes:
+    """v4.1 changes the system's compiler for one part. Links in a folder on PATH do the same."""
+
+    def link(found: re.Match[bytes]) -> bytes:
+        names = (found[1], OTHER_NAMES[found[1]])
+        links = (b"ln -sf %s %s/%s" % (found[2], folder, name) for name in names)
+        return b" && ".join([b"mkdir -p " + folder, *links])
+
+    changed, count = SETS_COMPILER.subn(link, makefile)
+    return changed + b"\nexport PATH := %s:$(PATH)\n" % folder if count else makefile
 
 
 def build(tree: Tree, *, tensorrt_llm: bool, inference_checkout: Path | None) -> None:

@@ -11,13 +11,14 @@ from mlc_mlperf.nvidia.tree import Tree
 GPTJ = "models/GPTJ-6B/checkpoint-final"
 GPTJ_FP8 = "models/GPTJ-6B/fp8-quantized-ammo/GPTJ-FP8-quantized"
 GPTJ_CALIBRATION = "preprocessed_data/gptj/mlperf_gptj_openorca_calibration_1k"
+FETCHED = ".fetched-by-mlcrun"  # lies beside a GPTJ that is a link to mlcrun's download
 IMAGENET = "data/imagenet"
 IMAGENET_COUNT = 50_000
-# For each model, what each make target leaves in the scratch folder.
+# For each model, what each make target leaves in the scratch folder. NVIDIA's own download of GPT-J
+# uses a superseded link and no checksum, so mlcrun fetches that model.
 OUTPUTS = {
     "gptj": {
         "download_data": ["data/cnn-daily-mail/cnn_eval.json"],
-        "download_model": [GPTJ],
         "preprocess_data": ["preprocessed_data/cnn_dailymail_tokenized_gptj"],
     },
     "bert": {
@@ -31,7 +32,7 @@ OUTPUTS = {
         "preprocess_data": ["preprocessed_data/imagenet/ResNet50"],
     },
 }
-DOWNLOAD_BYTES = {"gptj": 23 * 10**9, "bert": 3 * 10**9, "resnet50": 10**8}  # roughly
+DOWNLOAD_BYTES = {"gptj": 10**9, "bert": 3 * 10**9, "resnet50": 10**8}  # roughly
 
 
 def link(scratch: Path, place: str, given: Path) -> None:
@@ -47,6 +48,21 @@ def link(scratch: Path, place: str, given: Path) -> None:
         )
 
 
+def has_own_gptj(scratch: Path) -> bool:
+    path = scratch / GPTJ
+    return path.is_dir() and not (path.is_symlink() and path.with_name(FETCHED).exists())
+
+
+def link_fetched_gptj(scratch: Path, fetched: Path) -> None:
+    """The download may have moved since it was last linked."""
+    if not has_own_gptj(scratch):
+        (scratch / GPTJ).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / GPTJ).with_name(FETCHED).touch()
+        if (scratch / GPTJ).is_symlink():
+            (scratch / GPTJ).unlink()
+        link(scratch, GPTJ, fetched)
+
+
 def imagenet_problem(folder: Path | None) -> str:
     if folder is None or not folder.is_dir():
         return "ImageNet cannot be downloaded, and no folder with its validation set was given"
@@ -57,7 +73,8 @@ def imagenet_problem(folder: Path | None) -> str:
 
 
 def missing(scratch: Path, family: str) -> list[str]:
-    outputs = (output for outputs in OUTPUTS[family].values() for output in outputs)
+    outputs = [output for outputs in OUTPUTS[family].values() for output in outputs]
+    outputs += [GPTJ] if family == "gptj" else []
     return [output for output in outputs if not (scratch / output).exists()]
 
 

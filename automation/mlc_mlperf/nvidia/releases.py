@@ -96,6 +96,13 @@ RELEASES = {
     "r6.1": Release(_V6_0_FOR_V6_1),
 }
 
+# From v6.0 NVIDIA's Makefile names no LoadGen. A round's seeds are compiled in, so these commits of
+# mlcommons/inference are those of the releases that mlcrun's own harness uses, 6.0.14 and 6.0.17.
+LOADGEN_COMMITS = {
+    "v6.0": "534cbfd4d68e93d5e03b4fbcc8f9a025c4e671a6",
+    "v6.1": "d6147c7eb760c75ac2f7f2dd379719afb090d87c",
+}
+
 
 def default_round(family: str) -> str:
     """The newest round whose own code has the model."""

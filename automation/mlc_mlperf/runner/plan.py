@@ -30,6 +30,8 @@ class RunPlan:
     round: str
     framework: str
     precision: str = "float32"
+    stored_weights: str = ""  # the types that the model's own files hold
+    stored_inputs: str = ""
     beams: int = 1
     batch_size: int = 0
     threads: int = 0

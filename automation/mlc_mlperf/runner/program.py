@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import logs, rounds
-from mlc_mlperf.benchmarks.origins import stamp
+from mlc_mlperf.benchmarks.origins import stamp, without_login
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.harness.tokenizer import end_tokens
@@ -222,4 +222,4 @@ class Program(SystemUnderTest):
 
 
 def _state(path: str) -> str:
-    return stamp(Path(path)) if os.path.exists(path) else path
+    return stamp(Path(path), deep=True) if os.path.exists(path) else without_login(path)

@@ -11,6 +11,7 @@ from mlc_mlperf.runner import hardware, layout, outside_plugins, provenance
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.phases import RECORD
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
+from mlc_mlperf.runner.stored_types import declared_weights
 from mlc_mlperf.runner.system import Findings, ResultMetadata
 from mlc_mlperf.submission.describe import NOT_DETECTED, write_description
 from mlc_mlperf.submission.files import read_object
@@ -23,8 +24,8 @@ def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> 
     plan = bench.plan
     checkpoints = plan.benchmark.checkpoints
     fields = {
-        "input_data_types": plan.benchmark.input_data_types,
-        "weight_data_types": plan.precision,
+        "input_data_types": plan.stored_inputs or plan.benchmark.input_data_types,
+        "weight_data_types": declared_weights(plan),
         "weight_transformations": "none",
         "retraining": "no",
         "starting_weights_filename": checkpoints[0].address if checkpoints else NOT_DETECTED,

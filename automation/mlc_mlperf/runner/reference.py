@@ -99,7 +99,7 @@ class Harness(SystemUnderTest):
         while True:
             workload = replace(self.workload, batch_size=self.batch_size, options=self.options)
             try:
-                return self.child.run(make_job(workload), label, console)
+                outcome = self.child.run(make_job(workload), label, console)
             except OutOfGpuMemory as failure:
                 half = min(failure.batch_size or self.batch_size, self.batch_size) // 2
                 if self.plan.batch_size or not half:
@@ -108,6 +108,10 @@ class Harness(SystemUnderTest):
                     f"batch size {self.batch_size} ran out of GPU memory; going on with {half}"
                 )
                 self.batch_size = half
+            else:
+                if self.plan.benchmark.ability == "network":  # its file may fix another size
+                    self.batch_size = outcome.batch_size or self.batch_size
+                return outcome
 
 
 def make_workload(plan: RunPlan, supplies: Supplies, batch_size: int) -> job.Workload:
@@ -122,5 +126,6 @@ def make_workload(plan: RunPlan, supplies: Supplies, batch_size: int) -> job.Wor
         workers=supplies.workers,
         threads=plan.threads,
         batch_size=batch_size,
+        batch_size_is_default=not plan.batch_size,
         beams=plan.beams,
     )

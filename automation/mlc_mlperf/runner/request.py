@@ -31,6 +31,8 @@ class Request:
     chosen: dict[str, Offer] = field(default_factory=dict)  # by flag, with their own flags' values
     user_dir: Path = Path()
     notes: list[str] = field(default_factory=list)  # for the user, gathered while planning
+    # From a model's path to the types of its weights and its inputs. The script supplies it.
+    read_types: Callable[[Path], tuple[str, str]] = field(default=lambda path: ("", ""))
 
     @classmethod
     def from_json(

@@ -49,9 +49,11 @@ class Supplies:
     def identity(self, plan: RunPlan) -> dict[str, Any]:
         """What a finished run must share with this one, besides its tuning, to stand for it."""
         found: dict[str, Any] = {name: asset.identity for name, asset in self._assets().items()}
+        is_narrow = plan.checkpoint and plan.stored_weights != "float32"
         optional = {
             "python": self.python if plan.users_python else "",
             "flags": _own_flags(plan),
+            "weights": plan.stored_weights if is_narrow else "",
             "derived": plan.derived and bool(provenance.unverified_files(plan)),
         }
         return found | {name: value for name, value in optional.items() if value}
@@ -87,7 +89,8 @@ class Supplies:
             return {"weight_transformations": "not stated"}
         official, backend = plan.pair.official, plan.pair.backend
         changes = [f"converted for {backend.name}"] if self.converted_model else []
-        if plan.precision != "float32" and plan.precision in backend.precisions:
+        is_cast = plan.precision not in ("float32", plan.stored_weights)
+        if is_cast and plan.precision in backend.precisions:
             changes.append(f"cast to {plan.precision}")
         changes += [DERIVED] if self.model.origin == DERIVED else []
         start = official.address if official and self.model.official else self.model.name

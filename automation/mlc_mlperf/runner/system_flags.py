@@ -14,6 +14,7 @@ from mlc_mlperf.runner.device import Device
 from mlc_mlperf.runner.implementation import PROGRAM
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.stored_types import FLOATS, FULL, check_precision, with_stored_types
 from mlc_mlperf.submission.provenance import OWN_HARNESS
 
 GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus", "devices")
@@ -22,7 +23,8 @@ HARNESS_FLAGS = (
     *("batch_size", "threads", "num_workers", "precision", "beam_size", "python"),
     *("checkpoint", "tokenizer", "dataset", "mirror", "derived"),
 )
-USUAL_PRECISION = "float32"
+USUAL_PRECISION = FULL
+IN_GRAPHS = ["float16", "bfloat16", "int8", "int4", "fp8"]
 
 
 def with_system(plan: RunPlan, request: Request) -> RunPlan:
@@ -32,6 +34,7 @@ def with_system(plan: RunPlan, request: Request) -> RunPlan:
     if not plan.device.has_cards:
         request.refuse(GPU_FLAGS, "describes a GPU", "choose a `--device` that has cards")
     plan = replace(plan, devices=_devices(plan, request))
+    plan = with_stored_types(plan, plan.checkpoint, request.read_types)
     if plan.implementation.is_own_harness:
         return _with_own_harness(plan, request)
     return _with_other_harness(plan, request)
@@ -82,19 +85,7 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
         reason = f"does not choose the cards of `--framework={plan.framework}`"
         request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`, or `--devices`")
         _check_tokenizer(plan, request)
-    lower = plan.device.has_cards and not plan.trial
-    usual = benchmark.gpu_precision if lower else USUAL_PRECISION
-    only = plan.device.precisions
-    precisions = [name for name in pair.precisions if name in only] or pair.precisions
-    usual = usual if usual in precisions and not backend.remote else precisions[0]
-    precision = request.flags.get("precision", usual)
-    if precision in backend.stored_precisions and precision not in pair.precisions:
-        raise RequestError(
-            f"{backend.name} cannot quantise a model to {precision} itself",
-            hint=f"give `--checkpoint` a model that is stored in {precision}, or choose one of "
-            f"{', '.join(pair.precisions)}",
-        )
-    _choose("precision", precision, precisions, f"for this model in {backend.name}")
+    precision = _own_precision(plan, request)
     beams = request.flags.get("beam_size", 1 if plan.trial else benchmark.beams or 1)
     if lacking := pair.lacking_features(beams):
         problem = f"{backend.name} lacks {', '.join(lacking)}, which {plan.model} needs"
@@ -102,6 +93,35 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
             raise RequestError(problem, hint="choose another `--framework`, or add `_trial`")
         request.notes.append(f"{problem} in an official run")
     return replace(plan, precision=precision, beams=beams)
+
+
+def _own_precision(plan: RunPlan, request: Request) -> str:
+    pair, stored = plan.pair, plan.stored_weights
+    assert pair
+    backend = pair.backend
+    offered = [
+        name for name in pair.precisions if name in plan.device.precisions
+    ] or pair.precisions
+    lower = plan.device.has_cards and not plan.trial
+    usual = plan.benchmark.gpu_precision if lower else USUAL_PRECISION
+    usual = usual if usual in offered and not backend.remote else offered[0]
+    if not backend.service:  # a server lists all that it can load
+        is_remote_graph = "://" in plan.checkpoint and not plan.benchmark.generates
+        offered = [*offered, *([stored] if stored else IN_GRAPHS if is_remote_graph else [])]
+    if stored in offered and (stored not in FLOATS or stored not in backend.precisions):
+        usual = stored
+    precision: str = request.flags.get("precision", usual)
+    if precision in backend.stored_precisions and precision not in pair.precisions:
+        raise RequestError(
+            f"{backend.name} cannot quantise a model to {precision} itself",
+            hint=f"give `--checkpoint` a model that is stored in {precision}, or choose one of "
+            f"{', '.join(offered)}",
+        )
+    check_precision(plan, precision)
+    _choose("precision", precision, [*dict.fromkeys(offered)], f"for this model in {backend.name}")
+    if stored not in ("", FULL, precision) and not backend.service:
+        request.notes.append(f"the model is stored in {stored}, which the result declares")
+    return precision
 
 
 def _with_other_harness(plan: RunPlan, request: Request) -> RunPlan:
@@ -115,7 +135,8 @@ def _with_other_harness(plan: RunPlan, request: Request) -> RunPlan:
         plan.pair.check()
     usual = implementation.defaults(plan.benchmark).precision
     precisions = [*filter(None, [usual]), *implementation.precisions]
-    precision = request.flags.get("precision", next(iter(precisions), USUAL_PRECISION))
+    stored = plan.stored_weights or USUAL_PRECISION
+    precision = request.flags.get("precision", next(iter(precisions), stored))
     if precisions and precision not in precisions:
         raise RequestError(
             f"`--implementation={implementation.plugin.value}` has no precision `{precision}`",

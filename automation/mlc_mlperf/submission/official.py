@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
 import tarfile
-import tempfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
@@ -67,23 +67,18 @@ def run_official(
     checkout: Path, verdict: Verdict, log: Callable[[str], None], source: str = ""
 ) -> OfficialVerdict:
     folder, program = find_program(checkout)
-    with tempfile.TemporaryDirectory() as scratch:
-        arguments = [
-            *("--input", str(verdict.root.resolve()), "--version", verdict.round.name),
-            *(
-                "--csv",
-                f"{scratch}/summary.csv",
-                *verdict.options.official_arguments(verdict.round),
-            ),
-        ]
-        done = subprocess.run(
-            [sys.executable, "-B", *program, *arguments],
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-        )
+    arguments = [
+        *("--input", str(verdict.root.resolve()), "--version", verdict.round.name),
+        *("--csv", os.devnull, *verdict.options.official_arguments(verdict.round)),
+    ]
+    done = subprocess.run(
+        [sys.executable, "-B", *program, *arguments],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
     log(done.stdout)
     if done.returncode == 2:
         raise MlperfError(

@@ -113,6 +113,11 @@ class Verdict:
     def passed(self) -> bool:
         return not self.errors and (self.official is None or self.official.accepted)
 
+    @property
+    def is_overruled(self) -> bool:
+        """Whether MLCommons' checker rejects the tree, so that nothing in it is called accepted."""
+        return self.official is not None and not self.official.accepted
+
     def counts(self) -> dict[str, int]:
         accepted = self.accepted_results
         return {

@@ -12,7 +12,9 @@ from mlc_mlperf.api import Traits as Traits
 
 
 def fixed_batch(network: Network) -> int:
-    return next(iter(network.inputs.values())).shape[0] or 0
+    """One input that fixes the size fixes it for all."""
+    sizes = (tensor.shape[0] for tensor in network.inputs.values() if tensor.shape)
+    return next(filter(None, sizes), 0)
 
 
 def fill_batch(indices: list[int], size: int) -> list[int]:

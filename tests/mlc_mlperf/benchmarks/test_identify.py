@@ -9,6 +9,7 @@ from mlc_mlperf.benchmarks.data import Preparation
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins.pairing import Pair
 from mlc_mlperf.runner import provenance
+from tests.file_server import FileServer
 from tests.mlc_mlperf.plugins.built_in import backend, benchmark
 from tests.mlc_mlperf.runner.rigs import plan_for
 
@@ -167,3 +168,31 @@ def test_a_change_behind_a_linked_folder_makes_another_data_set(tmp_path):
     before = data_code.stamp(own, tmp_path / "data")
     (tmp_path / "clips/a.wav").write_text("another")
     assert data_code.stamp(own, tmp_path / "data") != before
+
+
+@pytest.mark.parametrize("given", [".", "cnn_eval.json"])
+@pytest.mark.parametrize("kind", ["file", "store"])
+def test_a_published_checksum_decides_over_the_count(tmp_path, kind, given):
+    path = articles(tmp_path, 3)
+    md5 = hashlib.md5(path.read_bytes()).hexdigest()
+    official = assets.Dataset("news", 3, assets.File(path.name, ("u",), md5))
+    if kind == "store":
+        official = assets.Dataset("news", 3, assets.Store("u.uri"), checksums={path.name: md5})
+    preparation = Preparation(replace(benchmark("gptj-99"), dataset=official), tmp_path)
+    assert preparation.given(tmp_path / given).origin == origins.CHECKSUM
+    path.write_text(path.read_text().replace('"b"', '"c"'))
+    changed = preparation.given(tmp_path / given)
+    assert not changed.official and "checksum" in changed.name
+
+
+def test_llama_8b_is_pinned_to_a_commit_of_its_own_repository():
+    origin = benchmark("llama3_1-8b").checkpoints[0].origin
+    assert origin.revision == "0e9e39f249a16976918f6564b8830bc894c89659"
+
+
+def test_a_file_of_the_hub_comes_from_hf_endpoint(site):
+    with FileServer() as server:
+        server.add("/datasets/a/b/resolve/main/c.txt", "articles")
+        url = "--url=https://huggingface.co/datasets/a/b/resolve/main/c.txt"
+        site.run("download,file", url, env={"HF_ENDPOINT": f"{server.url}/"})
+        assert server.asked("/datasets/a/b/resolve/main/c.txt")

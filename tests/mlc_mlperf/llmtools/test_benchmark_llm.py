@@ -5,7 +5,6 @@ import pytest
 
 from mlc_mlperf.llmtools import sizing, timing
 from mlc_mlperf.llmtools.sizing import Shape, Workload
-from tests.mlc_mlperf.plugins.built_in import benchmark
 
 TINY = {
     "model_type": "llama",
@@ -89,7 +88,6 @@ def test_both_frameworks_generate_the_same_tokens_from_a_config(model_site):
 @pytest.mark.model
 def test_a_hub_model_is_measured_with_its_weights(model_site):
     flags = ("--prompt_length=8", "--new_tokens=3", "--iterations=1", "-j")
-    flags += (f"--revision={benchmark('gptj-99').trial.model.revision}",)
     metrics = json.loads(model_site.run("benchmark,llm", *flags).stdout)["metrics"]
     assert metrics["parameters"] == 134_515_008
     assert metrics["peak_memory_mib"] > 4 * metrics["parameters"] / 2**20

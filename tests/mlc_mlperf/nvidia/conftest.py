@@ -62,11 +62,20 @@ class Nvidia:
 
     def run(self, tags, *flags, **options):
         common = ("--implementation=nvidia", "--hw_name=box", "--test_query_count=10")
+        if any(flag.startswith("--model=gptj") for flag in flags):
+            common += self._in_place_of_the_download()
         done = self.site.run(f"run-mlperf,inference,{tags}", *common, *flags, **options)
         self.calls = [json.loads(line) for line in self.site.trace()]
         self.commands = [call["command"] for call in self.calls]
         self.actions = [command.split()[0] for command in self.commands]
         return done
+
+    def _in_place_of_the_download(self):
+        folder = self.site.root / "gptj"
+        if not folder.exists():
+            folder.mkdir()
+            (folder / "config.json").write_text("{}")
+        return (f"--adr.nvidia-model.checkpoint={folder}", "--adr.nvidia-model.derived=yes")
 
 
 @pytest.fixture(autouse=True)

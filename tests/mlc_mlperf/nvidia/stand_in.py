@@ -13,10 +13,10 @@ from pathlib import Path
 SCRATCH = Path(os.environ["MLPERF_SCRATCH_PATH"])
 CUSTOM = Path("code/common/systems/custom_list.json")
 VERSION = Path("VERSION").read_text()
+WATCHED = ("BUILD_TRTLLM", "SYSTEM_NAME", "PIP_CONSTRAINT")
 HOME = "/work/code"
 FILES = {
     "download_data gptj": ["data/cnn-daily-mail/cnn_eval.json"],
-    "download_model gptj": ["models/GPTJ-6B/checkpoint-final/config.json"],
     "preprocess_data gptj": [
         "preprocessed_data/cnn_dailymail_tokenized_gptj/input_ids.npy",
         "preprocessed_data/gptj/mlperf_gptj_openorca_calibration_1k/data.parquet",
@@ -76,7 +76,7 @@ def harness(flags, logs):
 
 def main(action, words):
     shown = " ".join([action, *words]).replace(str(SCRATCH), "SCRATCH").replace(os.getcwd(), "TREE")
-    seen = {name: os.environ.get(name) for name in ("BUILD_TRTLLM", "SYSTEM_NAME")}
+    seen = {name: os.environ.get(name) for name in WATCHED}
     with open(os.environ["TRACE"], "a") as trace:
         print(json.dumps({"command": shown, "words": words, **seen}), file=trace)
     flags = dict(word.removeprefix("--").partition("=")[::2] for word in words)
@@ -96,6 +96,7 @@ def main(action, words):
     elif action == "add_custom_system":
         write(CUSTOM, os.environ["MLC_NVIDIA_SYSTEM_NAME"])
     elif action == "quantize":
+        assert Path(flags["model_dir"], "config.json").is_file()
         write(Path(flags["output_dir"], "rank0.safetensors"))
     elif action == "generate_engines" and os.environ.get("UNKNOWN"):
         print("Detected system did not match any known systems. Exiting.")

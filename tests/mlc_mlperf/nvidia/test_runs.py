@@ -33,13 +33,13 @@ def test_gptj_from_nothing_and_what_each_change_repeats(nvidia):
         "add_custom_system",
         "get_system_id",
         "download_data gptj",
-        "download_model gptj",
         "preprocess_data gptj",
         f"{QUANTIZE} --calib_dataset={calibration} --calib_size=1024",
         f"generate_engines {run_args}",
         f"run_harness {run_args} --test_mode=PerformanceOnly --offline_expected_qps=2.5 {CONFS}",
     ]
     assert nvidia.calls[1]["BUILD_TRTLLM"] == "1"
+    assert {call["PIP_CONSTRAINT"] for call in nvidia.calls[:2]} == {"/dev/null"}
     system = "box-nvidia_original-gpu-tensorrt-vdefault-default_config"
     run = (
         nvidia.site.home

@@ -156,6 +156,7 @@ def test_the_official_checker_has_the_last_word(site):
     refused = site.run(GENERATE, *FOLDERS, *flags, code=1)
     assert "--version v5.0 --skip-power-check" in refused.stdout
     assert "MLCommons' checker rejects" in refused.stderr
+    assert "accepted" not in refused.stdout
     # There was no result to displace the first time.
     assert (site.cwd / "tree/closed").is_dir() and "is as it was" not in refused.stderr
     assert "is as it was" in site.run(GENERATE, *FOLDERS, *flags, code=1).stderr

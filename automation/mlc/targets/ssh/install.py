@@ -62,7 +62,8 @@ def install(connection: Connection, machine: Machine, options: SshOptions) -> st
     if copied is None:
         connection.call("write", path=f"{venv}/requirements.txt", text=bundle.requirements)
         pip = [python, "-m", "pip", "install", "-r", f"{venv}/requirements.txt"]
-        _run(connection, machine, options, pip)
+        # A machine's own constraints would contradict the pins.
+        _run(connection, machine, options, ["env", "PIP_CONSTRAINT=/dev/null", *pip])
     with scratch_folder() as unpacked:
         site = f"lib/python{version}/site-packages"
         files = {f"{site}/{name}": path for name, path in _unpack(bundle, Path(unpacked)).items()}

@@ -37,6 +37,12 @@ from mlc.targets.ssh.protocol import (
 SILENCE_SECONDS = 300
 GRACE_SECONDS = 45  # enough for `mlc` to cancel a Slurm job or stop a container
 _SENT_BEFORE = ".mlcrun-sent.json"
+_IN_USE = ".in-use"  # ends the name of a file that is locked beside each scratch folder
+
+
+def _remove_scratch(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.with_suffix(_IN_USE).unlink(missing_ok=True)
 
 
 class RemoteAgent:
@@ -57,7 +63,7 @@ class RemoteAgent:
                     self._answer(message["name"], message["arguments"])
         finally:
             for folder in self.scratch:
-                shutil.rmtree(folder, ignore_errors=True)
+                _remove_scratch(folder)
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError, ValueError):
@@ -84,11 +90,9 @@ class RemoteAgent:
         """Make the folders of this run, and describe the machine."""
         root = Path.home() / os.path.expanduser(folder)
         if isolated:
-            root = Path(tempfile.mkdtemp(prefix="mlcrun-", dir=root if folder else None))
-            self.scratch.append(root)
+            root = self._make_scratch(root if folder else Path(tempfile.gettempdir()))
         (root / "work").mkdir(parents=True, exist_ok=True)
-        work = Path(tempfile.mkdtemp(dir=root.resolve() / "work"))
-        self.scratch.append(work)
+        work = self._make_scratch(root.resolve() / "work")
         return {
             "root": str(root.resolve()),
             "work": str(work),
@@ -98,9 +102,29 @@ class RemoteAgent:
             "platform": [platform.system(), platform.machine(), platform.libc_ver()[0]],
         }
 
+    def _make_scratch(self, parent: Path) -> Path:
+        """A new folder, after deleting those that killed agents left in the same place."""
+        for mark in parent.glob(f"mlcrun-*{_IN_USE}"):
+            with suppress(OSError):
+                if mark.lstat().st_uid == os.geteuid():
+                    with mark.open("r+") as file:
+                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        if file.read() == platform.node():  # a lock may not reach another machine
+                            _remove_scratch(mark.with_suffix(""))
+        handle, name = tempfile.mkstemp(_IN_USE, "mlcrun-", parent)  # open until the agent ends
+        with suppress(OSError):  # where there are no locks, nobody can take this one either
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        os.write(handle, platform.node().encode())
+        folder = Path(name).with_suffix("")
+        folder.mkdir(0o700)
+        self.scratch.append(folder)
+        return folder
+
     def do_keep(self, folder: str) -> None:
         """Keep a scratch folder whose results could not be fetched."""
-        self.scratch = [path for path in self.scratch if not Path(folder).is_relative_to(path)]
+        for path in [path for path in self.scratch if Path(folder).is_relative_to(path)]:
+            path.with_suffix(_IN_USE).unlink(missing_ok=True)
+            self.scratch.remove(path)
 
     def do_claim(self, folder: str) -> str:
         """Wait until no other run is installing into `folder`, and take the stamp it left."""

@@ -29,8 +29,12 @@ def render_page(verdict: Verdict, changes: Sequence[str] = ()) -> str:
         _verdict(verdict),
         Section("Problems", [_problem(each) for each in verdict.errors], id="problems"),
         Section("Changes made by preprocessing", [Text(line) for line in changes], id="changes"),
-        Section("Accepted results, unverified", _charts(verdict), side_by_side=True),
-        Section("Systems", [_system(each) for each in verdict.systems], id="systems"),
+        Section(
+            f"{'Results' if verdict.is_overruled else 'Accepted results'}, unverified",
+            _charts(verdict),
+            side_by_side=True,
+        ),
+        Section("Systems", [_system(each, verdict) for each in verdict.systems], id="systems"),
         Section("Warnings", [_problem(each) for each in verdict.warnings], id="warnings"),
     ]
     unofficial = dict.fromkeys(result.unofficial for result in verdict.results if result.unofficial)
@@ -59,7 +63,7 @@ def _problem(problem: Problem) -> Card:
     return Card(problem.rule, [Facts(facts)], "bad" if problem.fatal else "")
 
 
-def _system(system: SystemResults) -> Card:
+def _system(system: SystemResults, verdict: Verdict) -> Card:
     place, description = system.place, system.description
     facts = {
         name: " \N{MULTIPLICATION SIGN} ".join(str(description.get(key, "?")) for key in keys)
@@ -67,7 +71,7 @@ def _system(system: SystemResults) -> Card:
         if description.get(keys[-1]) not in (None, "", "N/A")
     }
     names = (place.system, place.submitter, place.division, system.category)
-    rows = [_row(result) for result in system.results]
+    rows = [_row(result, verdict.is_overruled) for result in system.results]
     return Card(
         str(description.get("system_name") or place.system),
         [
@@ -79,9 +83,10 @@ def _system(system: SystemResults) -> Card:
     )
 
 
-def _row(result: Result) -> list[Text]:
+def _row(result: Result, is_overruled: bool) -> list[Text]:
     _, *cells = text.table_row(result)
-    verdict = Text("accepted", "good") if result.accepted else Text("rejected", "bad")
+    sound = Text("within mlcrun's rules") if is_overruled else Text("accepted", "good")
+    verdict = sound if result.accepted else Text("rejected", "bad")
     styled = [Text(cell, TEST_STYLES.get(cell, "")) for cell in cells]
     return [Text(result.model_name or result.place.model), *styled, verdict]
 

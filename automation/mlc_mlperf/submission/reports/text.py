@@ -75,9 +75,10 @@ def problem_text(problem: Problem, root: Path) -> str:
 def counts_line(verdict: Verdict) -> str:
     counts = verdict.counts()
     power = f" ({counts['power_results']} with power)" if counts["power_results"] else ""
+    outcome = "within mlcrun's rules" if verdict.is_overruled else "accepted"
     return (
         f"{plural(counts['results'], 'result')}{power} on {plural(counts['systems'], 'system')} "
-        f"accepted for {verdict.round.name}; {plural(counts['problems'], 'problem')}, "
+        f"{outcome} for {verdict.round.name}; {plural(counts['problems'], 'problem')}, "
         f"{plural(counts['warnings'], 'warning')}"
     )
 
@@ -92,7 +93,9 @@ def caveats(verdict: Verdict) -> list[str]:
         lines.append("Short runs were let through in the open division; MLCommons refuses them.")
     if official is not None:
         word = "accepts" if official.accepted else "rejects"
-        return [*lines, f"MLCommons' checker ({official.source}) {word} this submission."]
+        said = f"MLCommons' checker ({official.source}) {word} this submission"
+        but = ", but mlcrun rejects it for the problems listed" if official.accepted else ""
+        return [*lines, f"{said}{but if verdict.errors else ''}."]
     if any(result.power for result in verdict.results):
         lines.append(f"Power checks left to MLCommons' checker: {'; '.join(LEFT_TO_MLCOMMONS)}.")
     return [

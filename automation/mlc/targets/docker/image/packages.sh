@@ -29,8 +29,8 @@ fi
 
 # An image as old as Ubuntu 20.04 has no Python that mlcrun runs on, so uv fetches one for it.
 if ! sh /opt/mlcrun/build/python.sh >/dev/null 2>&1 && python3 -m venv /tmp/uv 2>/dev/null; then
-    /tmp/uv/bin/pip install --no-cache-dir --upgrade pip
-    /tmp/uv/bin/pip install --no-cache-dir uv
+    PIP_CONSTRAINT=/dev/null /tmp/uv/bin/pip install --no-cache-dir --upgrade pip
+    PIP_CONSTRAINT=/dev/null /tmp/uv/bin/pip install --no-cache-dir uv
     /tmp/uv/bin/uv python install --no-cache --no-bin --install-dir /opt/mlcrun/python 3.12
     rm -r /tmp/uv
 fi

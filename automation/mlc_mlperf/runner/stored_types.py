@@ -1,0 +1,52 @@
+"""The types that a model's own files hold, which a result declares in place of any flag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from mlc_mlperf.benchmarks.origins import without_login
+from mlc_mlperf.errors import RequestError
+from mlc_mlperf.runner.plan import RunPlan
+
+# From a model's path to the types of its weights and of its inputs; empty where they are unknown.
+TypeReader = Callable[[Path], tuple[str, str]]
+FULL = "float32"
+FLOATS = (FULL, "float16", "bfloat16")
+
+
+def with_stored_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
+    """Nothing is known of a model that is not on this machine, or that is not the one measured."""
+    is_measured = plan.implementation.is_given("model") and not plan.is_remote
+    if not (is_measured and Path(path).is_absolute()):
+        return plan
+    weights, inputs = read(Path(path))
+    return replace(plan, stored_weights=weights, stored_inputs=inputs)
+
+
+def with_fetched_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
+    """A model from a URL or the hub shows its types only after its download."""
+    plan = with_stored_types(plan, path, read)
+    if plan.implementation.is_own_harness and plan.checkpoint:
+        check_precision(plan, plan.precision)
+    return plan
+
+
+def check_precision(plan: RunPlan, precision: str) -> None:
+    """Refuse a precision that the backend cannot compute in, and that the file does not have."""
+    assert plan.pair
+    backend, stored = plan.pair.backend, plan.stored_weights
+    if stored and precision not in (stored, *backend.precisions):
+        raise RequestError(
+            f"`{Path(without_login(plan.checkpoint)).name}` is stored in {stored}, and "
+            f"{backend.name} cannot run it in {precision}",
+            hint=f"leave `--precision` out, or give `--checkpoint` a model in {precision}",
+        )
+
+
+def declared_weights(plan: RunPlan) -> str:
+    """A file of full floats may be cast or quantised as it loads; a narrower one stays so."""
+    stored, asked = plan.stored_weights, plan.precision
+    is_quantised_later = stored in FLOATS and asked not in FLOATS
+    return asked if stored in ("", FULL) or is_quantised_later else stored
