@@ -61,6 +61,9 @@ def test_a_registered_imagenet_is_not_downloaded(site):
     assert f"using the data set in {images}" in done.stderr
     done = site.run(*plan, "--implementation=nvidia")
     assert str(images) in done.stdout + done.stderr
+    (images / "val_map.txt").write_text("ILSVRC2012_val_00000001.JPEG 0\n")
+    exports = site.exports("get,mlperf,inference-dataset", "--model=resnet50", "--offline")
+    assert exports["MLC_DATASET_PATH"] == str(images)
 
 
 def test_outdirname_gets_the_files_and_replaces_none(site):
@@ -100,3 +103,12 @@ def test_a_command_of_mlcommons_works_or_names_the_way(site, command, code, word
     )
     done = site.run(*command.split(), "--dry_run", code=code)
     assert words in done.stdout + done.stderr
+
+
+def test_the_checker_finds_the_communitys_tree(site):
+    tree, key = site.root / "their-tree", "MLC_MLPERF_INFERENCE_SUBMISSION_DIR"
+    (tree / "open/Acme").mkdir(parents=True)
+    tags = ["get", "mlperf", "inference", "submission", "dir"]
+    site.script("their-tree", tags=tags, cache=True, new_env_keys=[key], env={key: str(tree)})
+    site.run(",".join(tags))
+    assert str(tree) in site.run("run,mlperf,submission,checker", "--dry_run").stdout

@@ -102,6 +102,11 @@ def test_with_no_such_repo_the_hint_is_to_pull_it(choose, flag):
     assert refusal.value.hint.count(PULL) == 1
 
 
+def test_an_error_shows_no_variation_that_is_worked_out(site):
+    site.script("app", sealed=True, env={"N": "8"}, deps=[{"tags": "t,absent,_size.<<<N>>>"}])
+    assert "needed by: app > t,absent\n" in site.run("t,app", code=1).stderr
+
+
 def test_a_plan_says_where_hooks_hide_the_rest(site):
     hook = "def preprocess(i): return i['automation'].action_object.access({'tags': 't,other'})"
     site.script("hooked", customize=hook)

@@ -198,7 +198,8 @@ def _invocation(
             hidden.update(hiding)
             invocation = dependencies.from_open_script(frame, dependency.for_item(item), hiding)
     except Error as error:
-        error.chain = error.chain or [*frame.chain, str(dependency)]
+        shown = (tag for tag in dependency.tags if not (tag[0] == "_" and "<<<" in tag))
+        error.chain = error.chain or [*frame.chain, ",".join(shown)]
         raise
     invocation.after, invocation.item = list_name.startswith("post"), item
     return invocation
