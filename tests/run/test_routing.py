@@ -19,7 +19,7 @@ def choose(site, tmp_path, monkeypatch):
         "checkpoint": {},
     }
     ours = {
-        "deps": [{"tags": "t,part", "names": ["part"]}],
+        "deps": [{"tags": "t,part", "names": ["part", "our-part"]}],
         "no_effect_adr": ["compiler.*"],
         "no_effect_inputs": ["pull"],
         "yields_to_repo": {"pull": ["*"]},
@@ -41,7 +41,8 @@ def choose(site, tmp_path, monkeypatch):
             mapping = {"shape": "SHAPE", "batch_size": "B", "batch_sizes": "BS", "pull": "P"}
             site.script("theirs", tags=["job"], input_mapping=mapping, variations={"rare": {}})
             shapes = {name: {"group": "shape"} for name in ("square-10", "square-11", "circle")}
-            site.script("their-app", variations={**shapes, "square": {}})
+            deps = [{"tags": "t,x", "names": ["part"]}]
+            site.script("their-app", variations={**shapes, "square": {}}, deps=deps)
             site.script("their-tool", tags=["tool"])
         words, flags = parse_flags(request.split())
         return prepare_request({"tags": words[0], **flags}).script.alias
@@ -62,6 +63,7 @@ def choose(site, tmp_path, monkeypatch):
         ("job --adr.part.tags=_small", "theirs"),
         ("job --pull=yes", "theirs"),
         ("job --pull=yes --checkpoint=x", "ours"),
+        ("job --pull=yes --adr.our-part.tags=_big", "ours"),
         ("job --adr.part.tags=_big --adr.compiler.tags=gcc", "ours"),
         ("job --shape=star --checkpoint=x --repo=test-repo", "theirs"),
         ("tool", "their-tool"),

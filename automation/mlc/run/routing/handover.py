@@ -7,7 +7,7 @@ from mlc.resolve.engine_flags import CARRIED, FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import as_list
 from mlc.resolve.variations import defines
-from mlc.run.routing.flags import takes
+from mlc.run.routing.flags import dependency_names, takes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ class Handover:
         if ours is None:
             return False
         preferred, lost = ours.meta.get("preferred"), self._only_ours(ours, request.flags)
+        if preferred and request.adr:
+            lost += self._patches_only_for_ours(ours)
         if not (preferred or lost):
             return False
         try:
@@ -98,6 +100,12 @@ class Handover:
             if _is_given(flag, self._request.flags):
                 return f"preferred for `--{flag}`"
         return frame.node.plan.yields_to_repo if frame.node.plan else ""
+
+    def _patches_only_for_ours(self, ours: Script) -> list[str]:
+        session, repos = self._session, {script.repo.alias for script in self._theirs}
+        names = self._request.adr.keys() & dependency_names(session, {ours.repo.alias})
+        lost = names and names - dependency_names(session, repos)
+        return [f"adr.{name}" for name in sorted(lost)]
 
     def _only_ours(self, ours: Script, names: Iterable[str]) -> list[str]:
         """Those of the flags that `ours` takes and the repo's scripts would drop."""
