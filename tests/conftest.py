@@ -17,6 +17,11 @@ SWITCHES = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--python", action="append", help="for `-m gpu`: a Python with the frameworks")
+    parser.addoption("--device", default="cuda", help="for `-m gpu`: another device, such as cpu")
+
+
 def pytest_runtest_setup(item):
     for marker, (variable, reason) in SWITCHES.items():
         if item.get_closest_marker(marker) and not os.environ.get(variable):

@@ -28,7 +28,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         memory=queries + (0 if chosen.device.has_cards else model * _copies(step)),
         settings=settings,
         exports=planned_exports(chosen, scenario),
-        shortfalls=_lack_of_cards(step),
+        shortfalls=_lack_of_cards(step, chosen),
     )
 
 
@@ -72,8 +72,13 @@ def _batch_size(step: mlc.Step, chosen: RunPlan) -> batch_size.BatchSize:
     return batch_size.for_own_harness(chosen, step.inputs["scenario"], step.env, step.rows, room)
 
 
-def _lack_of_cards(step: mlc.Step) -> list[mlc.Error]:
+def _lack_of_cards(step: mlc.Step, chosen: RunPlan) -> list[mlc.Error]:
     wanted, count = int(step.env.get("MLC_SERVER_GPUS_PER_NODE") or 0), step.inputs["num_gpus"]
+    if 0 < wanted < len(chosen.devices):
+        raise mlc.UsageError(
+            f"`--devices` names {len(chosen.devices)} cards, and the server would use {wanted}",
+            hint="make `--replicas` times `--tp_size` their number",
+        )
     if not count or wanted <= count:
         return []
     problem = f"the server needs {wanted} cards on this machine, and the run has {count}"

@@ -10,11 +10,11 @@ offers:
 facts:
   abilities: [network]
   code: mlc_mlperf.frameworks.onnxruntime
-  devices: [cpu, cuda]
+  devices: [cpu, cuda, rocm]
   reads: [.onnx]
   converts:
     hub: &from-pytorch {sets: [pytorch, text, export, onnxruntime]}
     state-dict: *from-pytorch
   requirements: {sets: [onnxruntime]}
-  version_of: [onnxruntime, onnxruntime-gpu]
+  version_of: [onnxruntime, onnxruntime-gpu, onnxruntime-migraphx]
   thread_safe: true

@@ -13,5 +13,5 @@ facts:
   devices: [cpu, cuda]
   reads: [.pb]
   requirements: {sets: [tf]}
-  version_of: [tensorflow, tensorflow-cpu]
+  version_of: [tensorflow, tensorflow-cpu, tensorflow-rocm]
   thread_safe: true

@@ -12,7 +12,7 @@ facts:
   card: an AMD GPU
   variable: HIP_VISIBLE_DEVICES
   # Their ROCm builds keep CUDA's names.
-  backends: {pytorch: cuda, transformers-serve: cuda, vllm: cuda, sglang: cuda, llama-cpp: cuda}
+  backends: {pytorch: cuda, tf: cuda, transformers-serve: cuda, vllm: cuda, sglang: cuda, llama-cpp: cuda}
   build: rocm
 docker: {device: [/dev/kfd, /dev/dri]}
 new_env_keys: [MLC_DEVICE_*]

@@ -9,7 +9,12 @@ import onnxruntime
 from mlc_mlperf.api import Input, Tensors, Workload
 from mlc_mlperf.frameworks.base import no_gpu, tensor_name, unreadable_model
 
-_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "rocm": "MIGraphXExecutionProvider",
+}
+_PACKAGES = {"cuda": "onnxruntime-gpu", "rocm": "onnxruntime-migraphx"}
 _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 
 
@@ -31,7 +36,8 @@ class Session:
     def __init__(self, workload: Workload) -> None:
         provider = _PROVIDERS[workload.device]
         if provider not in onnxruntime.get_available_providers():
-            raise no_gpu("ONNX Runtime", "install onnxruntime-gpu in place of onnxruntime")
+            hint = f"install {_PACKAGES[workload.device]} in place of onnxruntime"
+            raise no_gpu("ONNX Runtime", hint, workload.device)
         if workload.device == "cuda" and hasattr(onnxruntime, "preload_dlls"):
             onnxruntime.preload_dlls()  # finds CUDA's libraries where pip puts them
         options = onnxruntime.SessionOptions()
@@ -42,7 +48,9 @@ class Session:
         except Exception as error:  # its errors share no base class
             raise unreadable_model(workload.model, "ONNX Runtime", error) from None
         if provider not in self._session.get_providers():
-            raise no_gpu("ONNX Runtime", "see in the log which CUDA library it could not load")
+            raise no_gpu(
+                "ONNX Runtime", "see in the log which library it could not load", workload.device
+            )
         self._session.disable_fallback()
         self._names = {tensor_name(node.name): node.name for node in self._session.get_inputs()}
         self._outputs = [tensor_name(node.name) for node in self._session.get_outputs()]

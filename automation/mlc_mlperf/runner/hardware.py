@@ -49,11 +49,14 @@ def describe(hardware: Mapping[str, Any]) -> str:
 def selection(plan: RunPlan) -> dict[str, str]:
     """The variables that show a process only the cards which the request chose."""
     variable = plan.device.variable
-    if not (variable and plan.devices):
+    # Of a card that is split, a process gets one part and nothing else, so there is no choice.
+    if not variable or any(card["mig_profile"] for card in plan.cards):
         return {}
     if (granted := os.environ.get(variable)) is None:
         numbering = {name: os.environ.get(name, v) for name, v in plan.device.numbering.items()}
-        return {**numbering, variable: ",".join(map(str, plan.devices))}
+        return numbering | ({variable: ",".join(map(str, plan.devices))} if plan.devices else {})
+    if not plan.devices:
+        return {}
     names = [name.strip() for name in granted.split(",")]
     return {variable: ",".join(names[number] for number in plan.devices if number < len(names))}
 

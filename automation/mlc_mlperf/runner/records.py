@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf import files, stored
+from mlc_mlperf import files, machine, stored
 from mlc_mlperf.runner import hardware, layout, outside_plugins, provenance
 from mlc_mlperf.runner.bench import Bench
 from mlc_mlperf.runner.phases import RECORD
@@ -17,6 +17,7 @@ from mlc_mlperf.submission.describe import NOT_DETECTED, write_description
 from mlc_mlperf.submission.files import read_object
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
 
+CORE_COUNTS = ("host_processors_per_node", "host_processor_core_count")
 DETECTED = "detected.json"  # in a system's work folder: the description before anybody's edits
 
 
@@ -95,7 +96,10 @@ def warn_of_mixed_hardware(bench: Bench) -> None:
 def _detect_afresh(path: Path, last_time: Path, detected: dict[str, Any]) -> None:
     """Renew the fields of a description that still hold what was detected for an earlier run."""
     if path.exists():
-        fields, earlier = read_object(path), stored.load(last_time)
+        fields = read_object(path)
+        # 0.1.0 kept no such copy, and always counted the whole machine.
+        counts = CORE_COUNTS if machine.granted_processors() else ()
+        earlier = stored.load(last_time) or {key: fields.get(key) for key in counts}
         unedited = {
             key: now for key, now in detected.items() if fields.get(key) == earlier.get(key)
         }

@@ -149,3 +149,8 @@ def test_any_implementation_s_first_log_must_have_the_round_s_seeds(step):
         step.measure(plan_for(**flags), system := OtherSeeds(estimates=False))
     assert len(system.tests) == 1
     step.measure(plan_for("r5.0", **flags), OtherSeeds())
+
+
+def test_a_server_must_use_all_the_chosen_cards(site):
+    flags = ["--model=llama3_1-8b", "--framework=sglang", "--devices=0,2", "--dry_run"]
+    assert "the server would use 1" in site.run(RUN, *flags, code=2).stderr
