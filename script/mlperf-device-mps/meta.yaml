@@ -7,6 +7,6 @@ tags: [mlperf-device, mps]
 sealed: true
 probe: true
 offers:
-  mps: {description: "The GPU of Apple silicon; untested"}
+  mps: {description: "The GPU of Apple silicon; untested", yields_to_repo: true}
 facts: {card: an Apple GPU}
 new_env_keys: [MLC_DEVICE_*]

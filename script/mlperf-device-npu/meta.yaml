@@ -7,7 +7,7 @@ tags: [mlperf-device, npu]
 sealed: true
 probe: true
 offers:
-  npu: {aliases: [intel-npu], description: "Intel's NPU; untested"}
+  npu: {aliases: [intel-npu], description: "Intel's NPU; untested", yields_to_repo: true}
 facts:
   card: an Intel NPU
   precisions: [float16]

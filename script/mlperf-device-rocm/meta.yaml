@@ -7,7 +7,7 @@ tags: [mlperf-device, rocm]
 sealed: true
 probe: true
 offers:
-  rocm: {description: "AMD's GPUs; untested"}
+  rocm: {description: "AMD's GPUs; untested", yields_to_repo: true}
 facts:
   card: an AMD GPU
   variable: HIP_VISIBLE_DEVICES

@@ -7,7 +7,7 @@ tags: [mlperf-device, xpu]
 sealed: true
 probe: true
 offers:
-  xpu: {aliases: [intel-gpu], description: "Intel's GPUs; untested"}
+  xpu: {aliases: [intel-gpu], description: "Intel's GPUs; untested", yields_to_repo: true}
 facts:
   card: an Intel GPU
   variable: ZE_AFFINITY_MASK
