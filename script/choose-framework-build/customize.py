@@ -37,12 +37,24 @@ CUDA_BUILDS = {
 OTHER_BUILDS = ("rocm", "xpu")  # Apple's GPUs take the usual build
 
 
+def plan(step: mlc.Step) -> mlc.Plan:
+    name = CUDA_NAMES.get(step.env.get("MLC_FRAMEWORK_BUILD", ""))
+    wanted = _to_install(step)
+    return mlc.Plan(
+        settings={"build": f"{' and '.join(wanted)} for {name}"} if name and wanted else {}
+    )
+
+
+def _to_install(step: mlc.Step) -> list[str]:
+    names = [] if step.inputs["python"] else step.inputs["frameworks"] or []
+    return [name for name in names if name in CUDA_BUILDS]
+
+
 def run(step: mlc.Step) -> dict[str, str]:
     device = step.inputs["device"]
     if device != "cuda":
         return {"MLC_FRAMEWORK_BUILD": device if device in OTHER_BUILDS else "cpu"}
-    wanted = [name for name in step.inputs["frameworks"] or [] if name in CUDA_BUILDS]
-    if step.inputs["python"] or not wanted:
+    if not (wanted := _to_install(step)):
         return {"MLC_FRAMEWORK_BUILD": device}
     listed = step.inputs["cards"]
     cards = [gpus.Gpu(**card) for card in json.loads(listed)] if listed else gpus.survey().gpus

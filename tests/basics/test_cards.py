@@ -114,6 +114,7 @@ def test_intel_s_gpu_and_npu_come_from_the_kernel(tmp_path):
     [
         ("--device=rocm --model=gptj-99", "Needs: download 6."),
         ("--device=rocm", "onnxruntime, rocm, float32"),
+        ("--device=cuda --framework=tf --execution_mode=fast", "tf for CUDA 12"),
         ("--device=xpu --framework=openvino", "openvino, xpu, float32"),
         ("--device=npu --framework=openvino", "openvino, npu, float16"),
         ("--device=mps --model=gptj-99 --framework=transformers-serve", "transformers, to install"),
