@@ -30,6 +30,7 @@ def test_the_compiler_is_changed_without_sudo(tmp_path):
     assert said.split() == ["nine"] * 4
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize("name", releases.LOADGEN_COMMITS)
 def test_loadgen_is_built_with_the_round_s_seeds(name):
     if not (checkout := os.environ.get("MLC_TEST_INFERENCE_REPO")):
