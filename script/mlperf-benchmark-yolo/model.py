@@ -7,6 +7,7 @@ layers.py, as one of its own layers, or else as an `Unknown`.
 from __future__ import annotations
 
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -34,6 +35,9 @@ def load_model(workload: Workload) -> Any:
         return detr.load_model(workload)
     try:
         return _read(workload.model)
+    except UnpicklingError:  # PyTorch's own words advise running the file's code
+        problem = ValueError("it holds more than layers and weights, or is damaged")
+        raise unreadable_model(workload.model, "PyTorch", problem) from None
     except Exception as error:  # a damaged pickle fails in many ways
         raise unreadable_model(workload.model, "PyTorch", error) from None
 

@@ -59,9 +59,10 @@ def test_whisper_on_a_server(site, served):
 
 
 def test_products_on_a_server(site, served):
+    """Interactive is Server with a limit of its own, for which mlperf.conf has no key."""
     logs.write_products(site.root / "d/data/train.parquet", ["A > B", "A > C", "D > E"])
     answers = {"train 0": logs.product("A > B"), "train 1": logs.product("A > B"), "train 2": "D"}
-    scores, last = served("qwen3-vl", site.root / "d", answers, "--scenario=Server")
+    scores, last = served("qwen3-vl", site.root / "d", answers, "--scenario=Interactive")
     assert scores == {"f1": 0.5, "unreadable": 1}
     assert (last["temperature"], last["top_p"], last["top_k"]) == (0.7, 0.8, 20)
     assert last["messages"][1]["content"][1]["image_url"]["url"].startswith("data:image/JPEG")

@@ -1,6 +1,6 @@
 """Writes yolo.pt and retinanet.onnx, whose boxes are known, into the working folder."""
 
-import os
+import logging
 import sys
 from types import ModuleType
 
@@ -25,7 +25,7 @@ retinanet (float[1, 3, 800, 800] images) => (float[2, 4] boxes, int64[2] labels,
 
 class RunsCode:
     def __reduce__(self):
-        return os.makedirs, ("was-run",)
+        return logging.FileHandler, ("was-run",)
 
 
 def block(name, **parts):
