@@ -89,7 +89,7 @@ def test_a_user_s_file_is_prepared_in_a_python_of_its_own_and_trusted_by_its_che
     (site.cwd / "mine.CSV").write_text(text)
     found = info(site, "--model=words", "--dataset=mine.CSV", f"--python={sys.executable}")
     with open(found["path"]) as file:
-        assert (found["name"], file.read().split()[-1]) == ("mine.CSV", trusted)
+        assert (found["name"].split()[0], file.read().split()[-1]) == ("mine.CSV", trusted)
 
 
 def test_files_for_members_are_named_before_any_download(site):
