@@ -45,4 +45,4 @@ facts:
       parameters: 38_000_000
     dataset: trial-sentences.txt
     description: model-written sentences in a synthetic voice
-    note: The voice is mechanical, so more errors are expected than on real speech.
+    note: The stand-in is expected to make errors, above all on the trial's mechanical voice.
