@@ -6,6 +6,7 @@ from dataclasses import asdict
 import mlc
 from mlc_mlperf import api
 from mlc_mlperf.llmtools import child
+from mlc_mlperf.llmtools.load_command import LoadCommand
 from mlc_mlperf.llmtools.sizing import Shape, Workload
 from mlc_mlperf.plugins.backend import Backend
 
@@ -23,12 +24,28 @@ LABELS = {
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    return mlc.Plan(settings={"benchmark": _title(step)})
+    backend = _backend(step)
+    title = LoadCommand(step, backend).title() if backend.asynchronous else _title(step)
+    return mlc.Plan(settings={"benchmark": title})
 
 
 def run(step: mlc.Step) -> dict[str, str]:
+    backend = _backend(step)
+    if backend.asynchronous:
+        return _exports(LoadCommand(step, backend).run())
+    return _time_in_process(step, backend)
+
+
+def _backend(step: mlc.Step) -> Backend:
+    return Backend.from_offer(json.loads(step.env["MLC_BACKEND"]))
+
+
+def _exports(metrics: dict[str, float]) -> dict[str, str]:
+    return {f"MLC_LLM_RESULT_{name.upper()}": str(value) for name, value in metrics.items()}
+
+
+def _time_in_process(step: mlc.Step, backend: Backend) -> dict[str, str]:
     inputs, shape = step.inputs, Shape(*json.loads(step.env["MLC_LLM_SHAPE"]))
-    backend = Backend.from_offer(json.loads(step.env["MLC_BACKEND"]))
     model = api.Workload(
         "lock-step",
         backend.name,
@@ -56,7 +73,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     rows = (f"{LABELS[name]:<24}{value:>16,}" for name, value in metrics.items())
     step.print("\n".join([_title(step), *rows]))
     return {
-        **{f"MLC_LLM_RESULT_{name.upper()}": str(value) for name, value in metrics.items()},
+        **_exports(metrics),
         "MLC_LLM_RESULT_FIRST_TOKENS": ",".join(map(str, result["tokens"])),
     }
 

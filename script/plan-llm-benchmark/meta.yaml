@@ -8,4 +8,6 @@ sealed: true
 probe: true
 inputs:
   request: {type: str, required: true, description: "The request of `benchmark,llm`, as JSON"}
-new_env_keys: [MLC_LLM_PACKAGE_*, MLC_LLM_CONVERTER, MLC_LLM_HUB_REVISION]
+new_env_keys:
+  [MLC_LLM_PACKAGE_*, MLC_LLM_CONVERTER, MLC_LLM_HUB_REVISION, MLC_LLM_SERVER_*,
+   MLC_LLM_TOKENIZER*, MLC_LLM_CONVERSION*]

@@ -18,9 +18,11 @@ from mlc.home import Home
 from mlc.run.diagnosis.causes import describe_status, diagnose, signal_name
 from mlc.targets.output import read_result
 from mlc.units import format_duration
+from mlc_report.curves import Curve
 
 OUTPUT = "output.log"
 RESULT = "result.json"
+CURVE = "curve"
 
 _RECENT_RUNS = 2000  # as many as a whole job array may start while one point runs
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -32,7 +34,9 @@ def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float
     result = read_result((folder / RESULT).read_bytes())
     (folder / RESULT).unlink()
     if status == 0 and not timeout:
-        trial = Trial("done", exit_status=0, metrics=metrics_of(result), log=str(folder / OUTPUT))
+        trial = Trial("done", exit_status=0, log=str(folder / OUTPUT))
+        trial.curve = _take_curve(result)
+        trial.metrics = metrics_of(result)
     else:
         if "run" not in result:
             result |= _unreported_run(home, pid)
@@ -44,8 +48,16 @@ def read_outcome(home: Home, folder: Path, pid: int, status: int, timeout: float
     trial.log = os.path.relpath(trial.log, home.root)
     if run := result.get("run"):
         trial.run = os.path.relpath(run, home.root)
-        trial.environment = {"packages": packages_of(read_record(Path(run, "run.json")))}
+        record = read_record(Path(run, "run.json"))
+        trial.environment = {"packages": packages_of(record)}
+        trial.curve = trial.curve or _take_curve(record)  # a run that failed has it only there
     return trial
+
+
+def _take_curve(result: dict[str, Any]) -> dict[str, Any] | None:
+    """Remove the metric `curve` if it has a curve's form."""
+    metrics = result.get("metrics") or {}
+    return metrics.pop(CURVE) if Curve.from_json(metrics.get(CURVE)) else None
 
 
 def _unreported_run(home: Home, pid: int) -> dict[str, str]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import mlc
 from mlc.experiment.axes import label
 from mlc.experiment.charts import make_charts
+from mlc.experiment.curves import curves_of
 from mlc.experiment.rows import (
     OUTDATED,
     Row,
@@ -20,6 +21,7 @@ from mlc.experiment.rows import (
     tally,
 )
 from mlc.experiment.store import Environment, Experiment
+from mlc_report.curves import curve_charts, curve_table
 from mlc_report.page import Block, Card, Facts, Page, Section, Table, Text
 
 
@@ -27,15 +29,22 @@ def render_page(experiment: Experiment, rows: list[Row]) -> str:
     current = [row for row in rows if row.status != OUTDATED]
     charts = make_charts(experiment.axes, current) or make_charts(experiment.axes, _timed(rows))
     failures = [_failure(number, row) for number, row in enumerate(rows, 1) if row.failed]
+    curves = curves_of(experiment.axes, current)
     blocks = [
         *_introduction(experiment, rows),
         Section("Results", [_table(experiment, rows)]),
+        Section("Curves", curve_charts(curves), side_by_side=True, id="curves"),
+        Section("Steps of the curves", [curve_table(curves)] if curves else []),
         Section("Charts", charts, side_by_side=True),
         Section("Failures", failures, side_by_side=True),
         Section("Environment", _environments(rows), side_by_side=True),
     ]
     title = experiment.alias + (f" by {', '.join(experiment.axes)}" if experiment.axes else "")
-    return Page(title, blocks, notices(rows), [f"Written by mlcrun {mlc.__version__}."]).render()
+    said = notices(rows)
+    unsaid = [c.notice for c in curves.values() if c.notice not in "".join(said)]
+    return Page(
+        title, blocks, [*said, *dict.fromkeys(unsaid)], [f"Written by mlcrun {mlc.__version__}."]
+    ).render()
 
 
 def _introduction(experiment: Experiment, rows: list[Row]) -> list[Block]:

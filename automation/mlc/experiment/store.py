@@ -57,6 +57,7 @@ class Trial:
     environment: Environment = field(default_factory=lambda: Environment())
     inputs: dict[str, str] = field(default_factory=dict)  # each file's fingerprint at the start
     changed: list[str] = field(default_factory=list)  # those of the files that changed meanwhile
+    curve: dict[str, Any] | None = None  # see `mlc_report.curves`
 
     def changed_since(self, present: dict[str, str]) -> list[str]:
         """The files that it was measured on, and that have another fingerprint in `present`."""

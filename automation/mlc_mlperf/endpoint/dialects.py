@@ -40,6 +40,7 @@ class Dialect:
     ids_in: bool = True
     ids_out: Fields = field(default_factory=dict)
     min_length: Callable[[int], Fields | None] = _min_tokens
+    full_length: Fields = field(default_factory=dict)  # where `min_length` cannot ask for it
     sampling: Callable[[int], Fields | None] = _top_k  # given `top_k`
     beams: Callable[[int], Fields | None] = _cannot  # such a request is not streamed
     min_length_with_beams: bool = True
@@ -69,6 +70,7 @@ _ALL = (
         "llama-cpp",
         "llamacpp",
         min_length=_some_text,
+        full_length={"ignore_eos": True},
         sampling=lambda count: {"top_k": count, "min_p": 0},
         keep_alive=False,  # it announces keep-alive, and then drops each streamed connection
         version_route="/props",

@@ -126,6 +126,7 @@ def _wanted(identity: Identity, route: str, decoding: Decoding) -> dict[str, Fie
         "beams": beams,
         "usage": None if beams else {"stream_options": {"include_usage": True}},
         "min-tokens": dialect.min_length(least) if least else None,
+        "full-length": (dialect.full_length or None) if least == decoding.max_new_tokens else None,
         "sampling": dialect.sampling(decoding.top_k) if decoding.temperature else None,
         "template": {"chat_template_kwargs": template} if template and route == CHAT else None,
         # SGLang and trtllm-serve refuse to give ids in a chat's stream.

@@ -6,35 +6,48 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.code import blaming_plugin
+from mlc_mlperf.harness.workload import SECRET_PREFIX
 from mlc_mlperf.runner.child import environment
 
-MARK = "@mlc "  # sets our lines apart from what frameworks print
+MARK = "@mlc call "  # sets our lines apart from the harness's, and from what frameworks print
 
 
 def call(
     step: Any, function: str, on_progress: Callable[[int], None] | None = None, **arguments: Any
 ) -> Any:
     """Run `MODULE.FUNCTION(**arguments)` in the Python that the step's dependencies made."""
+    return call_listening(step, function, arguments, {"progress": on_progress}, {})
+
+
+def call_listening(
+    step: Any,
+    function: str,
+    arguments: Mapping[str, Any],
+    listeners: Mapping[str, Callable[[Any], None] | None],
+    secrets: Mapping[str, str],
+) -> Any:
+    """`listeners` take what the function tells, by kind. `secrets` are by a plug-in's flag."""
     said: dict[str, Any] = {}
-    listeners = {"note": step.note, "print": step.print, "progress": on_progress}
+    hearing = {"note": step.note, "print": step.print, **listeners}
 
     def listen(line: str) -> None:
         if MARK in line:
             kind, value = json.loads(line.partition(MARK)[2])
             said[kind] = value
-            if listener := listeners.get(kind):
+            if listener := hearing.get(kind):
                 listener(value)
 
     python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
     env = environment(step, users_python=not python.startswith(f"{step.home}/"))
     # Models arrive as folders, so nothing here has reason to ask the hub.
     env.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    env |= {SECRET_PREFIX + flag.upper(): value for flag, value in secrets.items()}
     step.run([python, "-m", __name__, function, json.dumps(arguments)], env=env, on_line=listen)
     if "error" in said:
         message, hint, details = said["error"]

@@ -261,7 +261,7 @@ class Step:
     def print(self, text: str) -> None:
         self._session.say("data", text)
 
-    def report(self, metrics: Mapping[str, float | int | str]) -> None:
+    def report(self, metrics: Mapping[str, float | int | str | Mapping[str, Any]]) -> None:
         """Add to the run's metrics, which `-j`, the run record and experiments show."""
         self._session.metrics.update(metrics)
 

@@ -1,0 +1,87 @@
+"""What `benchmark,llm` is asked to do with a server: the loads, and the limits to mark."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from mlc_mlperf import rounds
+from mlc_mlperf.errors import MlperfError, RequestError
+
+SERVER_FLAGS = ("concurrency", "rate", "duration", "benchmark", "round", "tokenizer", "html")
+MOST_USERS, MOST_REQUESTS = 16_000, 1_000_000
+
+
+class LatencyLimit(NamedTuple):
+    """What a scenario allows at the 99th percentile."""
+
+    benchmark: str
+    scenario: str
+    first_token_ms: float
+    per_token_ms: float
+
+
+def loads_of(inputs: Mapping[str, Any]) -> tuple[str, list[float]]:
+    """`concurrency` or `rate`, and its values from the lowest. With none, they are to be found."""
+    if inputs["concurrency"] and inputs["rate"]:
+        raise RequestError("`--concurrency` and `--rate` exclude each other", hint="keep one")
+    if inputs["rate"]:
+        most = MOST_REQUESTS / inputs["duration"]
+        hint = f"give numbers above 0 that make at most {MOST_REQUESTS:,} requests in `--duration`"
+        return "rate", _numbers("rate", inputs["rate"], float, most, hint)
+    hint = f"give whole numbers from 1 to {MOST_USERS:,}, such as `--concurrency=1,4,16`"
+    return "concurrency", _numbers("concurrency", inputs["concurrency"], int, MOST_USERS, hint)
+
+
+def _numbers(flag: str, texts: list[str] | None, kind: type, most: float, hint: str) -> list[float]:
+    numbers = set()
+    for text in texts or ():
+        try:
+            number = kind(text)
+        except ValueError:
+            number = math.nan
+        if not 0 < number <= most:
+            raise RequestError(f"`--{flag}` cannot be `{text}`", hint=hint)
+        numbers.add(number)
+    return sorted(numbers)
+
+
+def limits_of(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
+    """Those of `--benchmark`, or else of the benchmark whose name is part of the model's."""
+    name = inputs["benchmark"] or ""
+    searched = [rounds.load_round(inputs["round"])] if inputs["round"] else rounds.all_rounds()
+    limited = [
+        (each, benchmark)
+        for each in reversed(searched)
+        for benchmark in each.benchmarks.values()
+        if benchmark.token_latency_ns
+    ]
+    for each, benchmark in limited:
+        if _is_meant(each, benchmark, name, model):
+            return [
+                LatencyLimit(benchmark.name, scenario, ns["ttft"] / 1e6, ns["tpot"] / 1e6)
+                for scenario, ns in benchmark.token_latency_ns.items()
+            ]
+    if name:
+        names = sorted({benchmark.name for _, benchmark in limited})
+        raise RequestError(
+            f"`{name}` is no benchmark with limits on token latency",
+            hint=f"`--benchmark` can be {', '.join(names)}",
+        )
+    return []
+
+
+def _is_meant(its_round: rounds.Round, benchmark: rounds.Benchmark, name: str, model: str) -> bool:
+    if not name:
+        return _bare(benchmark.name) in _bare(model)
+    try:
+        return its_round.benchmark(name).name == benchmark.name
+    except MlperfError:
+        return _bare(name) == _bare(benchmark.name)
+
+
+def _bare(name: str) -> str:
+    """Without an accuracy tier, punctuation or capitals."""
+    return re.sub(r"-99(\.9)?$|[\W_]", "", name.lower())
