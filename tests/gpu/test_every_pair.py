@@ -18,6 +18,7 @@ from tests.mlc_mlperf.plugins.built_in import benchmark, plugins
 from tests.site import ROOT, Site
 
 PAIRS = pairs()
+KINDS = sorted(set(MODELS.values()))
 SAMPLES = 2
 # Servers whose program has another name.
 PROGRAMS = {"llama-cpp": "llama-server", "trtllm": "trtllm-serve"}
@@ -55,6 +56,7 @@ def site(tmp_path_factory):
 
 @cache
 def built(python, program, folder, *arguments):
+    shutil.rmtree(folder, ignore_errors=True)  # what a failed attempt left
     folder.mkdir()
     subprocess.run([python, ROOT / "tests" / program, *arguments, folder], check=True)
     return folder
@@ -66,7 +68,7 @@ def model_flags(site, pair, python, pythons):
             path for path, s in pythons.items() if not {"torch", "transformers"} & set(s.absent)
         )
         builder = next(able, None) or pytest.skip("no `--python` has torch and transformers")
-        return built(builder, "gpu/tiny_models.py", site.root / "models", *MODELS.values()) / kind
+        return built(builder, "gpu/tiny_models.py", site.root / "models", *KINDS) / kind
 
     if ".pb" not in pair.backend.reads:
         return [f"--checkpoint={tiny(model_kind(pair.benchmark))}"]
@@ -128,8 +130,7 @@ def test_a_tiny_model_answers_every_sample(site, device, pythons, pair, tmp_path
         flags.append(f"--precision={pair.benchmark.gpu_precision}")
     if pair.benchmark.beams:
         flags.append(f"--beam_size={pair.benchmark.beams}")
-    if device != "cpu":
-        flags.append("--devices=0" if device != "mps" else "--num_gpus=1")
+    flags += {"cpu": ["--threads=1"], "mps": []}.get(device, ["--devices=0"])
     tags = "run-mlperf,inference,_trial,_accuracy-only"
     site.run(tags, *flags, f"--test_query_count={SAMPLES}", "--offline")
 
