@@ -1,6 +1,7 @@
 """What a plan says of samples, time and memory, and the official command after a trial."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -87,12 +88,21 @@ def test_a_model_that_cannot_fit_the_card_is_refused(site, implementation):
     assert "gptj-99 does not fit" in done.stderr and "would download" not in done.stdout
 
 
-def test_a_server_may_spread_the_weights_or_quantise_them():
-    def fits(**flags):
-        plan = plan_for("official", model="llama3_1-8b", framework="vllm", **flags)
-        return not memory.too_large_for_card(plan, 10)
+def served(given=(), precision="bfloat16", **inputs):
+    plan = plan_for("official", model="llama3_1-8b", framework="vllm", precision=precision)
+    backend = replace(plan.plugins["backend"], inputs=inputs, given=list(given))
+    return replace(plan, plugins={**plan.plugins, "backend": backend})
 
-    assert not fits() and fits(precision="fp8")
+
+def test_a_server_may_spread_the_weights_or_quantise_them():
+    plans = [served(), served(tp_size=2), served(precision="fp8")]
+    assert [bool(memory.too_large_for_card(plan, 10)) for plan in plans] == [True, False, False]
+
+
+def test_the_official_command_keeps_a_plug_in_s_given_flags():
+    plan = served(["tp_size", "api_key"], tp_size=2, replicas=1)  # a secret's value is in no plan
+    command = outline.official_command(plan, {"api_key": "s3"})
+    assert command.endswith("--model=llama3_1-8b --tp_size=2 --execution_mode=valid")
 
 
 def test_the_official_command_keeps_the_model_and_the_tuning():
