@@ -145,6 +145,11 @@ def test_a_storage_index_brings_every_listed_file(site, server):
     assert "inside its folder" in site.run("download,file", f"--url={url}", code=1).stderr
 
 
+def test_a_listed_file_may_lack_its_checksum():
+    files = parse_listing(f"{' ' * 32}  data/a\n{md5(b'1')}  data/b\n", "base")
+    assert [file.checksum for file in files] == ["", f"md5:{md5(b'1')}"]
+
+
 @given(st.lists(st.from_regex(r"[a-zé#?%][a-z é#?%/]*", fullmatch=True), min_size=1))
 def test_a_listings_names_survive(names):
     files = parse_listing("".join(f"{md5(b'')}  {name}\n\n" for name in names), "base/")
