@@ -232,6 +232,14 @@ def test_loadgen_is_built_where_it_has_no_wheel(site, index):
     )
     site.run("t,user")
     assert site.trace() == ["5.0.17"]
+    code = """
+        import sys
+        def run(step):
+            step.run([sys.executable, "-c", "import mlperf_loadgen"])
+    """
+    deps = [{"tags": "get,loadgen", "version": "5.0.17"}]
+    site.script("sealed", customize=code, sealed=True, deps=deps)
+    site.run("t,sealed")
 
 
 def test_a_folder_of_wheels_serves_offline(site, server, index):

@@ -304,6 +304,24 @@ def test_a_run_function_may_be_imported_and_a_named_run_file_must_exist(site):
     assert "has no biuld.sh" in site.run("t,other", code=1).stderr
 
 
+def test_a_steps_programs_get_the_lists_that_dependencies_export(site):
+    tools = """
+        def run(step):
+            (step.work_dir / "show").write_text('#!/bin/sh\\necho "$PYTHONPATH|$FLAGS"')
+            (step.work_dir / "show").chmod(0o755)
+            return {"+PATH": [step.work_dir], "+PYTHONPATH": ["/a", "/b"], "+ FLAGS": ["-x", "-y"]}
+    """
+    user = """
+        def run(step):
+            plain, own = step.run(["show"]), step.run(["show"], env={"PYTHONPATH": None})
+            return {"OUT_X": plain.output + own.output}
+    """
+    sealed(site, "tools", customize=tools, cache=True, new_env_keys=["+*"])
+    sealed(site, "app", customize=user, deps=[{"tags": "t,tools"}])
+    lines = site.exports("t,app", env={"PYTHONPATH": "/mine"})["OUT_X"].splitlines()
+    assert lines == ["/a:/b:/mine|-x -y", "|-x -y"]
+
+
 def test_a_probe_that_spares_a_plan_does_not_spare_the_run(site):
     refuses = "import mlc\ndef run(step):\n    if not step.dry_run:\n        raise mlc.Error('no')"
     sealed(site, "look", customize=refuses, probe=True)

@@ -13,7 +13,7 @@ from mlc_cache.files import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Collection, Iterator, Mapping
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
@@ -60,12 +60,8 @@ def export_lines(
     for key, value in sorted(env.items()):
         name, separator, tail = key, ":", ""
         if key[:1] == "+":
-            name = key[1:]
-            if name and not name[0].isalnum() and name[0] != "_":
-                separator, name = name[0], name[1:]
+            name, separator = _name_and_separator(key, value)
             tail = f'"${{{name}:+{separator}${{{name}}}}}"'
-            if not isinstance(value, list):
-                raise Error(f"`{key}` must hold a list, not `{value}`", hint="write it as `[ITEM]`")
         if not (name.isidentifier() and name.isascii()):
             continue
         text = _as_exported(value, separator)
@@ -75,6 +71,26 @@ def export_lines(
             yield f"export {name}={quoted(text)}{tail}"
         else:
             yield from _interpreted(name, text, tail, () if text in authored else verbatim, code)
+
+
+def with_extended_variables(environ: Mapping[str, str], env: Data) -> dict[str, str]:
+    """`environ` with the items of each key like `+PATH` in front, as a run file gets them."""
+    variables = dict(environ)
+    for key in sorted(key for key in env if key[:1] == "+"):
+        name, separator = _name_and_separator(key, env[key])
+        if name.isidentifier() and (text := _as_exported(env[key], separator)):
+            variables[name] = separator.join(filter(None, (text, variables.get(name))))
+    return variables
+
+
+def _name_and_separator(key: str, value: object) -> tuple[str, str]:
+    """`+PATH` extends `PATH` with colons, and `+ CFLAGS` extends `CFLAGS` with spaces."""
+    if not isinstance(value, list):
+        raise Error(f"`{key}` must hold a list, not `{value}`", hint="write it as `[ITEM]`")
+    name = key[1:]
+    if name and not name[0].isalnum() and name[0] != "_":
+        return name[1:], name[0]
+    return name, ":"
 
 
 def _interpreted(

@@ -13,6 +13,7 @@ from mlc.catalog.contents import files_under, package_folder
 from mlc.errors import Error
 from mlc.resolve.templates import as_text
 from mlc.run.processes.process import run_process, step_failed
+from mlc.run.processes.shell import with_extended_variables
 from mlc.run.reproduce.pins import not_available_offline
 from mlc_cache.files import flush_tree
 
@@ -126,7 +127,8 @@ class Step:
     ) -> Completed:
         """Run a program in `work_dir`, logging its output. In `env`, None removes a variable."""
         words = [os.fspath(word) for word in argv]
-        variables = {**self._session.environ, **(env or {})}
+        extended = with_extended_variables(self._session.environ, self._frame.env)
+        variables = {**extended, **(env or {})}
         self._session.secrets.learn(env or {})
         self.log(f"$ {' '.join(words)}")
         kept, line = bytearray(), bytearray()
