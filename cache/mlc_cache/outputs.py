@@ -68,7 +68,9 @@ class Outputs:
         """List an exported path. Outside the entry, files count if changed at `since` or later."""
         cache = os.path.dirname(self._folder)
         self._list(path, [])
-        for root in dict.fromkeys((path, self._through_links(path))):
+        roots = list(dict.fromkeys((path, self._through_links(path))))
+        walked = set(roots)
+        for root in roots:
             if is_within(root, self._folder):
                 written_from = 0.0
             elif root.startswith(f"{cache}/"):
@@ -83,6 +85,19 @@ class Outputs:
                 for item, status in self._walk(root):
                     if status.st_ctime_ns >= written_from:
                         self._list(item, _row(status))
+                        if stat.S_ISLNK(status.st_mode):
+                            target = self._through_links(item)
+                            if self._is_followed(target) and walked.isdisjoint(_up_from(target)):
+                                roots.append(target)
+                                walked.add(target)
+
+    def keep_listed(self, earlier: Outputs, paths: list[str]) -> None:
+        """List again what an earlier build wrote under `paths`, and this one found in place."""
+        for folder, rows in earlier.elsewhere.items():
+            for name in rows.keys() - self.elsewhere.get(folder, {}).keys():
+                item = os.path.join(self._home, folder, name)
+                if any(is_within(item, path) for path in paths) and os.path.exists(item):
+                    self._list(item, _row(os.lstat(item)))
 
     def damage_in_cache(self) -> str:
         """Name a listed file in the cache that is gone or was changed, if there is one."""
@@ -172,6 +187,12 @@ class Outputs:
         target, home = os.path.realpath(path), os.path.realpath(self._home)
         return self._home + target[len(home) :] if is_within(target, home) else target
 
+    def _is_followed(self, target: str) -> bool:
+        """Whether a link's target may be the build's: a folder elsewhere has other writers too."""
+        return is_within(target, self._folder) or (
+            os.path.isfile(target) and not is_within(target, self._home)
+        )
+
     def _walk(self, root: str) -> Iterator[tuple[str, os.stat_result]]:
         """The files, folders and sound links at or under `root`, less those that we write to."""
         import contextlib
@@ -208,6 +229,12 @@ def list_outputs(entry_folder: str, home: str, paths: Iterable[tuple[str, float]
             outputs.add(path, since)
             walked += [path] if is_within(path, entry_folder) else []
     return outputs
+
+
+def _up_from(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 def _row(status: os.stat_result) -> list[int]:

@@ -13,6 +13,7 @@ out=${TO:-$PWD/out}; mkdir -p "$out/a/b"; echo one > "$out/a/b/f"; echo x > scra
 echo "OUT=$out" > "${MLC_EXPORTS:-tmp-run-env.out}"
 """
 READ = 'echo read >> "$TRACE"; echo "V=$(cat "$DATA/sub/f")" > "${MLC_EXPORTS:-tmp-run-env.out}"'
+READ_FILE = READ.replace("/sub/f", "")
 
 
 def script(site, name, run, sealed, flags=None, **meta):
@@ -55,6 +56,58 @@ def test_a_deleted_or_overwritten_export_is_made_again(site, sealed, outside):
         assert (out / "a/b/f").read_text() == "one\n", name
         site.run(*request)
         assert site.trace() == ["made"], name
+
+
+@KINDS
+def test_files_that_a_rebuild_found_in_place_are_still_checked(site, sealed):
+    run = """
+        mkdir -p "$TO"; for f in a b; do [ -e "$TO/$f" ] || echo one > "$TO/$f"; done
+        echo "OUT=$TO" > "${MLC_EXPORTS:-tmp-run-env.out}"
+    """
+    script(site, "make", run, sealed, {"to": "output"})
+    request = ("t,make", f"--to={site.cwd}/out")
+    site.run(*request)
+    site.run(*request, "--renew")
+    for name in "ab":
+        (site.cwd / "out" / name).unlink()
+        site.run(*request)
+        assert (site.cwd / "out" / name).exists()
+    assert "[cached]" in site.run(*request, "--dry_run").stdout
+
+
+@pytest.mark.parametrize("target", ["../real", "$MLC_USER_RUN_DIR/f"])
+def test_what_a_link_in_an_exported_folder_leads_to_is_checked(site, target):
+    run = f"""
+        mkdir out real; echo one | tee real/f > "$MLC_USER_RUN_DIR/f"
+        ln -s "{target}" out/link; ln -s . out/loop; echo "OUT=$PWD/out" > "$MLC_EXPORTS"
+    """
+    script(site, "make", run, sealed=True)
+    first = site.exports("t,make")["OUT"]
+    assert site.exports("t,make")["OUT"] == first
+    link = Path(first, "link")
+    (link / "f" if link.is_dir() else link).write_text("something else")
+    assert site.exports("t,make")["OUT"] != first
+
+
+@pytest.mark.parametrize("use", ['chmod +x "$DATA"', 'ln "$DATA" mine'])
+def test_an_input_that_the_step_links_or_makes_executable_still_counts(site, use):
+    script(site, "read", f"{use}; {READ_FILE}", False, {"data": "path"})
+    for text in ("one", "three"):
+        (site.cwd / "data").write_text(text)
+        for _ in range(2):
+            assert site.exports("t,read", f"--data={site.cwd}/data")["V"] == text
+        assert site.trace() == ["read"]
+
+
+def test_a_file_that_appears_where_an_input_named_none_is_read(site):
+    script(site, "read", READ_FILE, False, {"data": "path", "results": "output"})
+    request = ("t,read", f"--data={site.cwd}/data", f"--results={site.cwd}/results")
+    site.run(*request)
+    (site.cwd / "results").mkdir()
+    site.run(*request)
+    assert site.trace() == ["read"]
+    (site.cwd / "data").write_text("one")
+    assert site.exports(*request)["V"] == "one"
 
 
 @KINDS

@@ -107,16 +107,17 @@ def obstacle(frame: Frame, entry: Entry) -> str:
 
 
 def spoilage(frame: Frame, entry: Entry) -> str:
-    """Name a path that an entry was built from, or a file that it exports, which has changed."""
-    if sources := entry.details.get("sources"):
-        from mlc.run.caching.sources import changed_path
-
-        if change := changed_path(frame.session, sources):
-            return change
+    """Name a file that an entry exports, or a path that it was built from, which has changed."""
     exports = [entry.stored["new_env"], entry.stored.get("new_state")]
-    if not _may_hold_paths(exports):
+    if _may_hold_paths(exports):
+        checks = _exported_files(frame.session)
+        if damage := checks.damage(frame, entry, _relocated(frame, entry, exports)):
+            return damage
+    if not (sources := entry.details.get("sources")):
         return ""
-    return _exported_files(frame.session).damage(frame, entry, _relocated(frame, entry, exports))
+    from mlc.run.caching.sources import changed_path
+
+    return changed_path(frame.session, sources)
 
 
 def accept_changes(session: Session) -> None:

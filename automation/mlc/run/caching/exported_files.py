@@ -28,13 +28,14 @@ class ExportedFiles:
         self._session = session
         self._damage: dict[str, str] = {}
         self._intact: dict[str, tuple[Outputs, bool]] = {}  # by folder, with whether it is open
+        self._checked: dict[Frame, list[Outputs]] = {}  # the lists that each lookup has seen
 
     def record(self, frame: Frame, folder: str, exports: object, since: float) -> Outputs:
         """List the files under the paths in `exports`. `since` is when the build began, in ns."""
-        paths = (
-            (p, since if _may_hold_output(frame, p) else _NEVER) for p in _paths(frame, exports)
-        )
-        outputs = list_outputs(folder, self._session.home.root, paths)
+        paths = {p: since if _may_hold_output(frame, p) else _NEVER for p in _paths(frame, exports)}
+        outputs = list_outputs(folder, self._session.home.root, paths.items())
+        for earlier in self._checked.pop(frame, ()):
+            outputs.keep_listed(earlier, list(paths))
         self._damage[folder], self._intact[folder] = "", (outputs, not frame.script.sealed)
         return outputs
 
@@ -45,8 +46,9 @@ class ExportedFiles:
             seconds = entry.details.get("seconds")
             since = _NEVER if seconds is None else (entry.finished - seconds) * 1e9
             self.record(frame, entry.path, exports, since).save_if_writable()
-        if not self._read(entry.path):
+        if not (outputs := self._read(entry.path)):
             return "the list of its files is gone"
+        self._checked.setdefault(frame, []).append(outputs)
         return self._damage_of(entry.path, not frame.script.sealed, set())
 
     def accept_changes(self) -> None:

@@ -37,6 +37,7 @@ _SYSTEM_TREES = (
     "/proc",
     "/sys",
 )
+_NOTHING_THERE = path_fingerprint("")
 _PREFIXES = ("/usr", "/usr/share", "/usr/local", "/usr/local/bin", "/usr/local/lib")
 
 
@@ -56,7 +57,7 @@ def note_paths(frame: Frame, paths: Iterable[str]) -> None:
     for path in map(os.path.normpath, paths):
         # The rest of `local` is ours to write, and a build id stands for what lies in the cache.
         is_ours = is_within(path, home.local) and not is_within(path, f"{home.local}/script")
-        if not (is_ours or is_system_folder(path)) and _is_file_or_folder(path):
+        if not (is_ours or is_system_folder(path) or _is_device_or_pipe(path)):
             watched[path.removeprefix(f"{home.root}/")] = _fingerprint(session, path)
     frame.node.sources = {"paths": watched}
 
@@ -75,9 +76,12 @@ def collect(frame: Frame, patches: Data) -> Data:
         if node is not own:
             sources["patches"].update(dict.fromkeys(node.names))
     session.lookups.clear()
-    # A path that changed during the build is one that the build writes to.
-    paths = sources["paths"].items()
-    sources["paths"] = {path: then for path, then in paths if _fingerprint(session, path) == then}
+    # A path that changed during the build is one that the build writes to, or only links or marks.
+    sources["paths"] = {
+        path: now
+        for path, then in sources["paths"].items()
+        if (now := _fingerprint(session, path)) == then or _is_older_file(session, path)
+    }
     sources["patches"] = {name: patches.get(name, "") for name in sources["patches"]}
     own.sources = {part: table for part, table in sources.items() if table}
     return own.sources
@@ -85,8 +89,11 @@ def collect(frame: Frame, patches: Data) -> Data:
 
 def changed_path(session: Session, sources: Data) -> str:
     for path, then in sources.get("paths", {}).items():
-        if _fingerprint(session, path) != then:
-            return f"{os.path.join(session.home.root, path)} changed"
+        whole = os.path.join(session.home.root, path)
+        # A folder that appears after the build is most likely where later steps put their results.
+        is_new_folder = then == _NOTHING_THERE and os.path.isdir(whole)
+        if not is_new_folder and _fingerprint(session, path) != then:
+            return f"{whole} changed"
     return ""
 
 
@@ -131,7 +138,8 @@ def paths_given_to_sealed(frame: Frame) -> Iterable[str]:
         # The key has the build id of an entry that exports its own output.
         outputs = output_paths(child) if child.node.entry else []
         for text in strings_in(child.new_env):
-            if text[:1] == "/" and not any(is_within(text, folder) for folder in outputs):
+            is_path = text[:1] == "/" and os.path.exists(text)
+            if is_path and not any(is_within(text, folder) for folder in outputs):
                 yield text
 
 
@@ -139,6 +147,11 @@ def _fingerprint(session: Session, path: str) -> str:
     home = session.home.root
     whole = os.path.join(home, path)
     return session.lookups.memoize(("fingerprint", whole), lambda: path_fingerprint(whole, home))
+
+
+def _is_older_file(session: Session, path: str) -> bool:
+    whole = os.path.join(session.home.root, path)
+    return os.path.isfile(whole) and os.path.getmtime(whole) < session.record.started_at
 
 
 def _name_of(script: Script) -> str:
@@ -155,9 +168,9 @@ def _is_plain_file(path: str) -> bool:
     return os.path.isfile(path) and not path.startswith(("/proc/", "/sys/", "/dev/"))
 
 
-def _is_file_or_folder(path: str) -> bool:
+def _is_device_or_pipe(path: str) -> bool:
     try:
         mode = os.stat(path).st_mode
     except (OSError, ValueError):
         return False
-    return stat.S_ISREG(mode) or stat.S_ISDIR(mode)
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))

@@ -54,14 +54,17 @@ def value_of(frame: Frame, value: Any) -> Any:
 
 
 def named_paths(frame: Frame, inputs: Data) -> dict[str, str]:
-    """An open script does not say which inputs are paths, so any that names one counts."""
+    """An open script does not say which inputs are paths, so any that names one counts.
+
+    So does an absolute path with nothing there, since a file may appear.
+    """
     session, paths = frame.session, {}
     for text in filter(None, strings_in(inputs)):
         path = os.path.join(session.cwd, os.path.expanduser(text))
         # A cached script works in its entry, so a word is a path only if the script can place it.
-        if os.path.exists(path) and (
-            text[0] in "/~"
-            or any(session.contents.mentions(frame.script, key) for key in _USER_FOLDER_KEYS)
+        if text.startswith(("/", "~/")) or (
+            os.path.exists(path)
+            and any(session.contents.mentions(frame.script, key) for key in _USER_FOLDER_KEYS)
         ):
             paths[text] = os.path.normpath(path)
     return paths
