@@ -23,8 +23,6 @@ MACRO = "mlperf_inference_implementation_readme"
 NOT_OURS = r"the built-in library has no (model |framework |task for |flag `--pointpainting)"
 KNOWN_GAPS = {
     "retinanet has no official model that pytorch can run",
-    "the built-in library has no device `rocm` for onnxruntime",
-    "the built-in library has no device `rocm` for tf",
 }
 
 
