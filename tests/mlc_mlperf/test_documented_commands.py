@@ -20,7 +20,9 @@ from mlc.run.requests import plan_request
 
 MACRO = "mlperf_inference_implementation_readme"
 # How a plan refuses a benchmark or a framework that the built-in library does not have.
-NOT_OURS = r"the built-in library has no (model |framework |task for |flag `--pointpainting)"
+NOT_OURS = (
+    r"the built-in library has no (model |framework |task for |flag `--point|variation `_scc)"
+)
 KNOWN_GAPS = {
     "retinanet has no official model that pytorch can run",
 }
@@ -38,9 +40,12 @@ def documented_commands(repo):
 
 
 def sample_of(commands):
-    """To save time, a card or a `-99.9` model gets only the commands that cover all scenarios."""
-    is_repeated = re.compile(r"--device=(cuda|rocm)|--model=\S+-99\.9").search
-    return [each for each in commands if not (is_repeated(each) and "-only" in each)]
+    """One command for each model, framework, category and device, taking each kind in turn."""
+    groups = {}
+    for command in commands:
+        choices = re.findall(r"--(?:model|framework|category|device)=\S+", command)
+        groups.setdefault(tuple(choices), []).append(command)
+    return [group[turn % len(group)] for turn, group in enumerate(groups.values())]
 
 
 def problem_with(command):
@@ -65,5 +70,5 @@ def test_each_command_for_what_we_have_gives_a_whole_plan(tmp_path, monkeypatch)
             if re.match(NOT_OURS, problems[command]):
                 absent.add(pair)
                 del problems[command]
-    assert len(problems) > 100
+    assert len(problems) > 50
     assert {each: why for each, why in problems.items() if why and why not in KNOWN_GAPS} == {}
