@@ -44,8 +44,7 @@ class LoadCurve:
             Section("Charts", curve_charts({"": curve}), side_by_side=True),
             Section("Loads", [curve_table({"": curve})]),
         ]
-        notes = dict.fromkeys(note for step in self.measured for note in step["notes"])
-        footnotes = [f"Note: {note}." for note in notes if note in self._notes_of_all()]
+        footnotes = [f"Note: {note}." for note in sorted(self._notes_of_all())]
         page = Page(self.title, blocks, self._notices(), footnotes)
         return Report(page, [self._record(step) for step in self.steps])
 
@@ -56,6 +55,8 @@ class LoadCurve:
         for limit in self.limits if best else ():
             held = self._best_within(limit)
             metrics[f"{limit.scenario.lower()}_{THROUGHPUT}"] = held.get(THROUGHPUT, 0)
+        if notes := self._notes_of_all():
+            metrics["notes"] = "; ".join(sorted(notes))
         notice = {"notice": " ".join(self._notices())} if self._notices() else {}
         return {**metrics, **notice, "curve": asdict(self._curve())}
 
