@@ -37,7 +37,7 @@ SHAPES = {
     "find cache app": ("list", ENTRY),
     "list cache": ("list", f"{ENTRY} size"),
     "show cache app": ("list", f"{ENTRY} size expires depends_on new_env new_state"),
-    "prune cache --max_size=0 --dry_run": ("list downloads", f"{ENTRY} size reason"),
+    "prune cache --max_size=0 --dry_run": ("list downloads leftovers", f"{ENTRY} size reason"),
     "rm cache spare -f": ("list", f"{ENTRY} size"),
     "list run": ("list", RUN),
     "show run": ("list", f"{RUN} cwd host steps messages logs"),
