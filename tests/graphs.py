@@ -25,6 +25,11 @@ def onnx(operators, weights, input_type=FLOAT):
     return field(1, 9) + field(7, b"".join([*nodes, *tensors, fed]))
 
 
+def onnx_with_external_data(name, in_a_branch=False):
+    tensor = field(5, field(13, field(1, "location") + field(2, name)))
+    return field(7, field(1, field(5, field(6, tensor))) if in_a_branch else tensor)
+
+
 def frozen(*nodes):
     """Each node is an operator and the number of its type."""
     return b"".join(

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import mlc
+from mlc.basics.graph_types import weights_beside
 from mlc.basics.quantised import stored_types
 from mlc.memory import available
 from mlc_mlperf.runner import batch_size, program, provenance
@@ -32,6 +35,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         {**step.env, **offer["inputs"]},
         _batch_size(step, chosen).size,
         provenance.verdict(chosen, metadata.unofficial_parts),
+        weights_beside(Path(chosen.checkpoint)),
     )
     return run_and_export(chosen, scenario, system, step.results_dir, step, metadata)
 

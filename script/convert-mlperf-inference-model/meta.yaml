@@ -31,4 +31,4 @@ deps:
     sets: <<<MLC_CONVERTER_SETS>>>
     packages: <<<MLC_CONVERTER_PIP>>>
     pass_inputs: [python]
-new_env_keys: [MLC_ML_MODEL_CONVERTED_PATH]
+new_env_keys: [MLC_ML_MODEL_CONVERTED_PATH, MLC_ML_MODEL_CONVERTED_STAMP]

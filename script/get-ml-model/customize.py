@@ -6,6 +6,7 @@ from pathlib import Path
 
 import mlc
 from mlc.basics import files, pinned
+from mlc.basics.graph_types import weights_beside
 from mlc.basics.hub import COMMIT, MODEL_ID, Hub, is_answer
 from mlc.basics.remote import RemoteFile, download_all, inside, planned_downloads
 from mlc.errors import did_you_mean
@@ -58,7 +59,11 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
 
 def _exports(step: mlc.Step, path: Path) -> dict[str, str]:
     source = step.inputs["source"]
-    sources = [_local(step)] if _kind(step) == "local" else files.local_sources([source])
+    sources: list[str | Path]
+    if _kind(step) == "local":
+        sources = [_local(step), *weights_beside(_local(step))]
+    else:
+        sources = [*files.local_sources([source])]
     return {
         "MLC_ML_MODEL_PATH": str(path),
         "MLC_ML_MODEL_FILE_WITH_PATH": str(path),

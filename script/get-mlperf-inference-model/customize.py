@@ -2,9 +2,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import mlc
+from mlc.basics.graph_types import weights_beside
 from mlc_cache.urls import public_url
 from mlc_mlperf.benchmarks import identify, sources
-from mlc_mlperf.benchmarks.origins import stamp
+from mlc_mlperf.benchmarks.origins import stamp, with_weights
 from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
 from mlc_mlperf.plugins.pairing import Pair
 
@@ -35,6 +36,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         source = public_url(step.env["MLC_SOURCE_MODEL"])
         local = Path(source).is_absolute()
         identity = stamp(path, deep=not pair.builtin) if local else f"{source}@{revision}"
+        identity = with_weights(identity, weights_beside(path)) if local else identity
         name = Path(source).name if local else source
         model = identify.given_model(pair.benchmark, path, name, identity, bool(inputs["derived"]))
     elif inputs["trial"]:

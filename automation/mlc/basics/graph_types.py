@@ -1,4 +1,4 @@
-"""The types of a graph's weights and inputs, read from an ONNX, OpenVINO or TensorFlow file.
+"""The types of an ONNX, OpenVINO or TensorFlow graph's weights and inputs, and its other files.
 
 Only the outline of a file is read, so that a plan can ask before any framework is installed.
 """
@@ -9,7 +9,8 @@ import math
 import mmap
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -29,6 +30,7 @@ _FLOATS = ("float32", "float16", "bfloat16", "float64")
 _QUANTISED = ("int8", "int4", "int16", "fp8", "fp4", "nf4")
 _QUANTISES = re.compile(r"[Qq]uantiz|FakeQuant|QLinear|Integer|QGemm|QAttention")
 _PACKS_BITS = ("MatMulNBits", "MatMulBnb4")  # these keep narrower weights in bytes
+_DAMAGED = (OSError, ValueError, LookupError, RecursionError, ElementTree.ParseError)
 
 
 def graph_types(path: Path) -> tuple[str, str]:
@@ -37,16 +39,40 @@ def graph_types(path: Path) -> tuple[str, str]:
     A damaged file is left for its framework to refuse.
     """
     suffix = path.suffix.lower()
-    try:
+    with suppress(*_DAMAGED):
         if suffix == ".xml":
             return _of_openvino(path)
         if suffix in (".onnx", ".pb"):
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-                whole = _Message(data, 0, len(data))
+            with _opened(path) as whole:
                 return _of_onnx(whole) if suffix == ".onnx" else _of_tensorflow(whole)
-    except (OSError, ValueError, LookupError, RecursionError, ElementTree.ParseError):
-        pass
     return "", ""
+
+
+def weights_beside(path: Path) -> list[Path]:
+    """The other files that hold a graph's weights: OpenVINO's `.bin`, or ONNX's external data."""
+    suffix = path.suffix.lower()
+    names = {f"{path.stem}.bin"} if suffix == ".xml" else set()
+    if suffix == ".onnx":
+        with suppress(*_DAMAGED), _opened(path) as model:
+            entries = (each for tensor in _tensors(model.inner(7)) for each in tensor.messages(13))
+            names = {each.text(2) for each in entries if each.text(1) == "location"}
+    return [path.parent / name for name in sorted(names) if (path.parent / name).is_file()]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Message]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        yield _Message(data, 0, len(data))
+
+
+def _tensors(graph: _Message) -> Iterator[_Message]:
+    """An ONNX graph's constants, with those of its nodes and their branches."""
+    yield from graph.messages(5)
+    for node in graph.messages(1):
+        for attribute in node.messages(5):
+            yield from attribute.messages(5)
+            for branch in attribute.messages(6):
+                yield from _tensors(branch)
 
 
 def _summary(sizes: Counter[str], operators: set[str], inputs: Iterable[str]) -> tuple[str, str]:

@@ -133,6 +133,7 @@ def describe(offer: Offer, value: str, digest: str) -> Data:
         "facts": offer.facts,
         "flags": list(inputs),
         "choices": {flag: body["choices"] for flag, body in inputs.items() if body.get("choices")},
+        "paths": [flag for flag, body in inputs.items() if body.get("type") == "path"],
         "problem": offer.problem,
     }
 

@@ -168,7 +168,8 @@ class Variations:
         self.notes = [
             f"`_{name}` uses the row `{key}` of `{self.meta['alias']}`, the nearest tier below"
             for key, (tier, name) in rows.items()
-            if key in applied and tier != name
+            # A row that only has a description lends nothing.
+            if key in applied and tier != name and set(self.defined[key] or ()) != {"description"}
         ]
 
     def _add_aliases(self) -> None:

@@ -48,6 +48,8 @@ def _origin(failure: Exception) -> list[str]:
     """Where it was raised: the last line of a script's own code, or else the last line of all."""
     import traceback
 
+    if isinstance(failure, SyntaxError) and os.path.isfile(failure.filename or ""):
+        return [f"raised at {failure.filename}:{failure.lineno}"]
     frames = traceback.extract_tb(failure.__traceback__)
     hooks = [frame for frame in frames if os.path.basename(frame.filename) == "customize.py"]
     return [f"raised at {frame.filename}:{frame.lineno}" for frame in (hooks or frames)[-1:]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -57,6 +58,12 @@ def stamp(path: Path, deep: bool = False) -> str:
         status = path.stat()
         return f"{path.name} {status.st_size} {status.st_mtime_ns}"
     return f"{path.name} {stamp_of_all(_files_in(path, deep, set()))}"
+
+
+def with_weights(identity: str, weights: list[Path]) -> str:
+    """A graph's identity with that of the other files that hold its weights, if it has any."""
+    listing = os.fsencode("\n".join(map(stamp, weights)))
+    return f"{identity} weights {hashlib.sha256(listing).hexdigest()[:16]}" if weights else identity
 
 
 def files_under(folder: Path) -> list[Path]:

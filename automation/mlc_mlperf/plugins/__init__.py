@@ -28,6 +28,7 @@ class Plugin:
     facts: dict[str, Any] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)  # the names of all that it declares
     choices: dict[str, list[Any]] = field(default_factory=dict)  # of those flags that have any
+    paths: list[str] = field(default_factory=list)  # those flags that name something to read
     inputs: dict[str, Any] = field(default_factory=dict)  # its own flags, with their defaults
     given: list[str] = field(default_factory=list)
     tuning: dict[str, Any] = field(default_factory=dict)  # the given flags that tune it

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from mlc_mlperf import files
+from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.checks.layout import MAX_FILE_BYTES
@@ -18,7 +20,28 @@ CHANGES = "mlcrun-changes.txt"
 
 
 def identities(plan: RunPlan) -> dict[str, str]:
-    return {kind: f"{p.repo}:{p.name} {p.digest}" for kind, p in _outside(plan).items()}
+    """Each one's name and digest, and the state of the files that its flags name."""
+    found = {}
+    for kind, plugin in _outside(plan).items():
+        paths = [plugin.inputs.get(flag) or "" for flag in plugin.paths]
+        states = [stamp(Path(path), deep=True) for path in paths if os.path.exists(path)]
+        found[kind] = ", ".join([f"{plugin.repo}:{plugin.name} {plugin.digest}", *states])
+    return found
+
+
+def program_files(plan: RunPlan, exports: Mapping[str, Any]) -> list[str]:
+    """The state of the files that a command names by a whole path or through an export.
+
+    A program that is built again with the same bytes stays the same program.
+    """
+    implementation = plan.implementation
+    exported = [exports.get(name) for name in sorted(implementation.placeholders) if name.isupper()]
+    paths = [Path(str(word)) for word in (*implementation.command, *exported)]
+    return [
+        stamp(path) if path.stat().st_size > MAX_FILE_BYTES else files.digest(path)[:20]
+        for path in paths
+        if path.is_absolute() and os.path.isfile(path) and os.access(path, os.R_OK)
+    ]
 
 
 def keep_source(plan: RunPlan, scenario_folder: Path) -> dict[str, dict[str, str]]:

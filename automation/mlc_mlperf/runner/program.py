@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import logs, rounds
-from mlc_mlperf.benchmarks.origins import stamp, without_login
+from mlc_mlperf.benchmarks.origins import stamp, with_weights, without_login
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.harness.tokenizer import end_tokens
 from mlc_mlperf.plugins.facts import bad_fact
-from mlc_mlperf.runner import accuracy, hardware, layout, scoring
+from mlc_mlperf.runner import accuracy, hardware, layout, outside_plugins, scoring
 from mlc_mlperf.runner.child import Child, Step
 from mlc_mlperf.runner.implementation import PLACEHOLDER
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
@@ -61,8 +61,12 @@ class Program(SystemUnderTest):
         own_values: Mapping[str, Any],
         batch_size: int,
         verdict: str,
+        weights: list[Path],
     ) -> None:
-        """`own_values` are the plug-in's flags and its script's exports."""
+        """`own_values` are the plug-in's flags and its script's exports.
+
+        `weights` are the other files that the user's checkpoint names.
+        """
         self.plan = plan
         self.plugin = plan.implementation.plugin
         self.supplies = supplies
@@ -84,7 +88,11 @@ class Program(SystemUnderTest):
         self.values = {**own_values, **tuning, **self._request_values()}
         passed = {"model": plan.checkpoint, "data set": plan.dataset}
         unread = {name: _state(path) for name, path in passed.items() if path}
+        if plan.checkpoint:
+            unread["model"] = with_weights(unread["model"], weights)
         self.settings = {**unread, **supplies.identity(plan), **tuning, "beams": plan.beams}
+        if named := outside_plugins.program_files(plan, own_values):
+            self.settings["program"] = named
 
     def run(self, test: Test) -> None:
         folder = test.output_dir

@@ -8,6 +8,7 @@ import pytest
 
 from tests.basics.conftest import index as index
 from tests.basics.conftest import server as server
+from tests.graphs import onnx_with_external_data
 from tests.package_index import wheel
 
 DATASET, MODEL = "get,mlperf,inference-dataset", "get,mlperf,inference-model"
@@ -148,3 +149,37 @@ def test_a_wheel_in_the_plug_in_s_folder_is_installed_and_again_when_it_changes(
         (folder / file).write_bytes(content)
         converted = site.exports("convert,mlperf,inference-model", *flags)
         assert converted["MLC_ML_MODEL_CONVERTED_PATH"].endswith(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "graph"),
+    [
+        ("a.xml", b"<net/>"),
+        ("a.onnx", onnx_with_external_data("a.bin")),
+        ("a.onnx", onnx_with_external_data("a.bin", in_a_branch=True)),
+    ],
+    ids=["openvino", "onnx", "onnx-branch"],
+)
+def test_the_weights_beside_a_graph_are_part_of_the_model(site, name, graph):
+    code = "from pathlib import Path\nversion = load_network = None\n"
+    code += "def convert(workload, folder):\n"
+    code += "    path = folder / Path(workload.model).with_suffix('.bin').read_text()\n"
+    code += "    path.touch()\n    return path\n"
+    needs = {"pip": ["pytest"]}
+    facts = {"abilities": ["network"], "converts": {".onnx": needs, ".xml": needs}}
+    meta = {"tags": ["mlperf-backend"], "sealed": True, "offers": True, "facts": facts}
+    site.script("acme", files={"backend.py": code}, **meta)
+    flags = ("--model=resnet50", "--framework=acme", f"--checkpoint={name}")
+
+    def identity():
+        return json.loads(site.exports(MODEL, *flags)["MLC_ML_MODEL_INFO"])["identity"]
+
+    (site.cwd / name).write_bytes(graph)
+    seen = {identity()}
+    assert seen == {f"{name} {len(graph)} {(site.cwd / name).stat().st_mtime_ns}"}
+    for weights in ("first", "second"):
+        (site.cwd / "a.bin").write_text(weights)
+        made = site.exports("convert,mlperf,inference-model", *flags, f"--python={sys.executable}")
+        assert made["MLC_ML_MODEL_CONVERTED_PATH"].endswith(weights)
+        seen.add(identity())
+    assert len(seen) == 3

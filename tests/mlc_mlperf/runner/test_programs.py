@@ -6,8 +6,10 @@ import sys
 import pytest
 
 from mlc_mlperf import logs
+from tests.graphs import onnx_with_external_data
 from tests.mlc_mlperf.runner.vendors import (
     COMMAND,
+    HARNESS,
     RUN,
     add_device,
     add_implementation,
@@ -54,6 +56,31 @@ def test_a_result_is_shown_again_only_while_its_plug_ins_and_their_flags_are_equ
         kept.name,
     )
     assert (kept / "notes.txt").read_text() == "edited"
+
+
+def test_a_result_is_not_shown_again_after_a_file_outside_its_folder_changed(site):
+    program, engine, weights = (site.cwd / name for name in ("main.py", "engine", "a.data"))
+    for path in (program, engine, weights):
+        path.write_text(HARNESS)
+    (site.cwd / "a.onnx").write_bytes(onnx_with_external_data("a.data"))
+    command = [sys.executable, str(program), *COMMAND[2:], "--on={model},{engine}"]
+    add_implementation(site, inputs={"engine": {"type": "path"}}, command=command)
+
+    def is_measured():
+        measure(site, "--checkpoint=a.onnx", "--engine=engine", variations=",_performance-only")
+        return bool(site.trace())
+
+    assert is_measured()
+    program.write_text(HARNESS)
+    assert not is_measured()
+    for path in (program, engine, weights):
+        path.write_text(f"{HARNESS}# edited")
+        assert is_measured(), path
+
+
+def test_a_device_s_code_that_is_not_python_is_named(site):
+    folder = add_device(site, cards="[(]", backends={"default": "cpu"})
+    assert f"{folder / 'customize.py'}:" in site.run(RUN, "--device=x1", "--dry_run", code=1).stderr
 
 
 def test_it_gets_a_target_a_retry_compliance_and_resumes_after_a_crash(site):
