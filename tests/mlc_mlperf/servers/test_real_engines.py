@@ -18,7 +18,7 @@ from tests.site import Site, wait_until
 
 pytestmark = pytest.mark.model
 RUN = "run-mlperf,inference,_trial"
-EVERY_SCENARIO = ("--scenario=Interactive", "--target_qps=20", "--compliance=yes")
+EVERY_SCENARIO = ("--scenario=Interactive", "--target_qps=20")
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -91,18 +91,20 @@ def serving(*command):
             server.terminate()
 
 
-def check_every_scenario(done):
+def check_every_scenario(done, test06="passed"):
     """Returns the folder of the model's results."""
     for scenario in ("offline", "server", "interactive"):
         assert done["metrics"][f"{scenario}_tokens_per_second"] > 0
-        assert done["metrics"][f"{scenario}_TEST06"] == "passed"
+        assert done["metrics"].get(f"{scenario}_TEST06", "not run") == test06
     return Path(done["new_env"]["MLC_MLPERF_MODEL_RESULTS_DIR"])
 
 
 @pytest.fixture(scope="module")
 def started_llama_cpp(site, tiny, llama_server):
     flags = ["--framework=llama-cpp", f"--checkpoint={tiny[0]}", "--precision=int8", "--threads=1"]
-    return measure(site, site.root / "started", ",_all-scenarios", *flags, *EVERY_SCENARIO)
+    return measure(
+        site, site.root / "started", ",_all-scenarios,_compliance", *flags, *EVERY_SCENARIO
+    )
 
 
 def test_every_scenario_runs_on_a_started_llama_server(started_llama_cpp):
@@ -124,9 +126,9 @@ def test_mlcommons_test06_accepts_the_logs(request, tmp_path, scenario):
     assert "verification complete" in (tmp_path / "TEST06/verify_accuracy.txt").read_text()
 
 
-def by_url(site, results, url, tokenizer):
+def by_url(site, results, url, tokenizer, variations=""):
     flags = [f"--api_server={url}", f"--tokenizer={tokenizer}", *EVERY_SCENARIO]
-    check_every_scenario(measure(site, results, ",_all-scenarios,_performance-only", *flags))
+    return measure(site, results, f",_all-scenarios,_performance-only{variations}", *flags)
 
 
 def test_a_gguf_of_llama_3_1_answers_as_pytorch_does_and_by_url(site, tmp_path, tiny, llama_server):
@@ -139,10 +141,11 @@ def test_a_gguf_of_llama_3_1_answers_as_pytorch_does_and_by_url(site, tmp_path, 
         body = json.dumps({**asked, "return_tokens": True}).encode()
         with DIRECT.open(f"{url}/completion", body) as reply:
             assert json.load(reply)["tokens"] == expected["answer"]
-        by_url(site, tmp_path, url, folder)
+        check_every_scenario(by_url(site, tmp_path, url, folder, ",_compliance"))
 
 
 def test_every_scenario_runs_on_transformers_by_url(site, tmp_path, tiny, serving_python):
     folder, _ = tiny
     with serving(serving_python.with_name("transformers"), "serve", folder, "--device=cpu") as url:
-        by_url(site, tmp_path, url, folder)
+        # It sends whole words, and a random model's do not encode back to as many tokens.
+        check_every_scenario(by_url(site, tmp_path, url, folder), test06="not run")
