@@ -24,6 +24,7 @@ inputs:
   model_info: {description: "The model, as `get,mlperf,inference-model` exports it"}
   converted_model: {description: "Its form for the framework, if it had to be converted"}
   dataset_info: {description: "The data set, as `get,mlperf,inference-dataset` exports it"}
+  companion: {description: What the benchmark's `companion` script fetched}
   python: {description: An interpreter that has the framework}
   packages: {description: "That Python's packages and their versions, as JSON"}
   loadgen: {description: The folder that holds the round's LoadGen}

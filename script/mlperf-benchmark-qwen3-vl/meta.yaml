@@ -16,6 +16,7 @@ facts:
   default_backend: transformers-serve  # the one server that pip installs on any machine
   response: text
   scorer: score.py
+  companion: get,qwen3-vl-prompt
   requirements: {sets: [datasets], pip: [pillow, pydantic]}
   scoring_requirements: {sets: [datasets], pip: [pydantic]}
   data_requirements:

@@ -18,6 +18,14 @@ from mlc_mlperf.api import Decoding, MlperfError, Prompt, Workload
 
 from .data import PICTURE, PROMPT_COLUMNS, parts_of
 
+TRIAL_WORDING = {
+    "system": "You file goods for a shop. Reply with one bare JSON object that has three keys: "
+    '"category" (one of the offered paths, copied whole), "brand" (text) and "is_secondhand" '
+    "(true or false).",
+    "user": "Item: {product_title}\nSeller's notes: {product_description}\n"
+    "Offered paths: {potential_product_categories}\n",
+}
+
 
 def open_task(workload: Workload) -> Catalogue:
     return Catalogue(workload)
@@ -27,7 +35,7 @@ class Catalogue:
     decoding = Decoding(0, 150, temperature=0.7, top_p=0.8, top_k=20)
 
     def __init__(self, workload: Workload) -> None:
-        self._wording = json.loads(Path(__file__).with_name("prompt.json").read_bytes())
+        self._wording = _wording(workload)
         parts = [ParquetFile(path) for path in parts_of(workload.dataset)]
         self._groups = [(part, number) for part in parts for number in range(part.num_row_groups)]
         sizes = (part.metadata.row_group(number).num_rows for part, number in self._groups)
@@ -54,6 +62,17 @@ class Catalogue:
             part, number = self._groups[group]
             self._last_read = (group, part.read_row_group(number, PROMPT_COLUMNS))
         return self._last_read[1].slice(index - self._starts[group], 1).to_pylist()[0]
+
+
+def _wording(workload: Workload) -> Any:
+    if workload.trial:
+        return TRIAL_WORDING
+    if "companion" not in workload.options:
+        raise MlperfError(
+            "outside a trial, Qwen3-VL needs MLCommons' prompt",
+            hint="set the option `companion` to the file that `mlcr get,qwen3-vl-prompt` makes",
+        )
+    return json.loads(Path(workload.options["companion"]).read_bytes())
 
 
 def _data_url(cell: Any, index: int) -> str:

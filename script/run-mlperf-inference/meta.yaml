@@ -258,6 +258,9 @@ deps:
   - offer: framework
 
   # What the implementation asks for.
+  - tags: <<<MLC_MLPERF_COMPANION>>>
+    pass_inputs: [mirror]
+    enable_if_env: {MLC_MLPERF_COMPANION: ["on"]}
   - tags: get,mlperf,inference-dataset
     names: [dataset]
     data_scenario: <<<MLC_MLPERF_DATA_SCENARIO>>>
@@ -342,6 +345,7 @@ deps:
     precision: <<<MLC_MLPERF_MODEL_PRECISION>>>
     tokens_needed: <<<MLC_MLPERF_TOKENS_NEEDED>>>
     media: <<<MLC_MLPERF_MEDIA>>>
+    companion: <<<MLC_COMPANION_PATH>>>
     gpu_variable: <<<MLC_MLPERF_DEVICE_VARIABLE>>>
     pass_inputs: [num_workers, batch_size, threads]
     enable_if_env: {MLC_MLPERF_RUNNER: [reference]}

@@ -107,6 +107,7 @@ class Benchmark:
     vocabulary: File | None = None  # for checkpoints that are one file
     dataset: Dataset | None = None
     scenario_datasets: dict[str, Dataset] = field(default_factory=dict)  # in place of `dataset`
+    companion: str = ""  # the tags of a script that fetches what the task needs outside a trial
     trial: Trial | None = None
     rules: OwnRules = field(default_factory=OwnRules)
 

@@ -61,6 +61,9 @@ def exports(plan: RunPlan) -> dict[str, str]:
         else "",
         "MLC_MLPERF_SERVICE": pair.backend.service if pair else "",
         "MLC_MLPERF_TOKENS_NEEDED": str(plan.benchmark.context_length or ""),
+        "MLC_MLPERF_COMPANION": plan.benchmark.companion
+        if plan.implementation.is_own_harness and not plan.trial
+        else "",
         "MLC_MLPERF_MEDIA": plan.benchmark.media,
         "MLC_MLPERF_DATA_SCENARIO": plan.scenarios[0]
         if plan.scenarios[0] in plan.benchmark.scenario_datasets and not plan.trial

@@ -19,7 +19,7 @@ def unofficial_parts(plan: RunPlan, model: Asset | None, dataset: Asset | None) 
     parts = [f"{a.origin} {kind} {a.name}" for kind, a in checked.items() if not a.official]
     official_model = "model" not in checked or checked["model"].official
     beams = _other_beams(plan) if official_model else []
-    return _own_benchmark(plan) + parts + unverified_parts(plan) + beams
+    return _own_benchmark(plan) + parts + _no_companion(plan) + unverified_parts(plan) + beams
 
 
 def unverified_files(plan: RunPlan) -> list[str]:
@@ -46,6 +46,11 @@ def unverified_parts(plan: RunPlan) -> list[str]:
 
 def _own_benchmark(plan: RunPlan) -> list[str]:
     return [f"{plan.model} is not one of MLPerf's benchmarks"] if plan.benchmark.own else []
+
+
+def _no_companion(plan: RunPlan) -> list[str]:
+    lacks = plan.trial and plan.benchmark.companion and plan.implementation.is_own_harness
+    return [f"{STAND_IN} for what `{plan.benchmark.companion}` fetches"] if lacks else []
 
 
 def _other_beams(plan: RunPlan) -> list[str]:
@@ -78,7 +83,7 @@ def forecast(plan: RunPlan) -> str:
         given.append(f"data set {Path(plan.dataset).name}")
     elif plan.trial and "data set" not in unseen:
         parts.append(f"{STAND_IN} data set")
-    parts += unverified_parts(plan)
+    parts += _no_companion(plan) + unverified_parts(plan)
     if parts or (plan.short and not given):
         return verdict(plan, parts + [f"given {part}" for part in given])
     if given:

@@ -128,4 +128,5 @@ def make_workload(plan: RunPlan, supplies: Supplies, batch_size: int) -> job.Wor
         batch_size=batch_size,
         batch_size_is_default=not plan.batch_size,
         beams=plan.beams,
+        options={"companion": supplies.companion} if supplies.companion else {},
     )

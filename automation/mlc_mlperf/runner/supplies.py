@@ -25,6 +25,7 @@ class Supplies:
     loadgen: str = ""
     description: dict[str, Any] = field(default_factory=dict)
     workers: int = 1
+    companion: str = ""
 
     @classmethod
     def from_inputs(cls, inputs: Mapping[str, Any]) -> Supplies:
@@ -37,6 +38,7 @@ class Supplies:
             inputs["loadgen"] or "",
             json.loads(inputs["description"] or "{}"),
             inputs["num_gpus"] or inputs["num_workers"] or 1,
+            inputs.get("companion") or "",
         )
 
     @property
@@ -53,6 +55,7 @@ class Supplies:
         optional = {
             "python": self.python if plan.users_python else "",
             "flags": _own_flags(plan),
+            "companion": plan.benchmark.companion if self.companion else "",
             "weights": plan.stored_weights if is_narrow else "",
             "derived": plan.derived and bool(provenance.unverified_files(plan)),
         }

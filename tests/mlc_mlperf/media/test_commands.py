@@ -18,7 +18,10 @@ PYTHON = f"--python={sys.executable}"
         ("--model=whisper", ["whisper-dataset (4.6 GB)", "whisper-large-v3 (3.1 GB)"]),
         ("--model=yolo-95", ["COCO2017-dataset (262 MB)", "yolo11l.pt (51.4 MB)"]),
         ("--model=retinanet", ["validation.tar.gz (12.8 GB)", "fpn.onnx (150 MB)"]),
-        ("--model=qwen3-vl", ["VLM-data (9.5 GB)", "A22B-Instruct (472 GB)"]),
+        (
+            "--model=qwen3-vl",
+            ["VLM-data (9.5 GB)", "Instruct (472 GB)", "schema.py (34.6 kB)"],
+        ),
         ("--model=qwen3-vl --scenario=Interactive", ["catalogue-8k (1.6 GB)"]),
     ],
 )
@@ -31,6 +34,12 @@ def test_a_scenario_with_its_own_data_runs_alone(site):
     flags = ("--model=qwen3-vl", "--scenario=Interactive", "--dry_run")
     done = site.run(f"{MAIN},_official,_all-scenarios", *flags, code=2)
     assert "has a data set of its own" in done.stderr
+
+
+def test_only_a_trial_goes_without_the_official_prompt(site):
+    flags = ("--model=qwen3-vl", "--dry_run")
+    trial = site.run(f"{MAIN},_trial", *flags).stdout
+    assert "task.py" not in trial and "stand-in for what `get,qwen3-vl-prompt`" in trial
 
 
 @pytest.fixture

@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.mlc_mlperf.endpoint.servers import running, write_tokenizer
 from tests.mlc_mlperf.media import logs
 from tests.mlc_mlperf.media.logs import LOG, QWEN, product, score
-from tests.mlc_mlperf.plugins.built_in import benchmark
 
 CHECKOUT = os.environ.get("MLC_TEST_INFERENCE_REPO", "")
+QWEN_CODE = "multimodal/qwen3-vl/src/mlperf_inf_mm_q3vl"
+PINNED = "raw.githubusercontent.com/mlcommons/inference/b66003e10e2db4b8c36a448b0545ec90fcc6e9e9"
 LAUNCHER = Path(__file__).with_name("with_light_imports.py")
 
 pytestmark = [
@@ -67,7 +69,7 @@ def test_boxes(tmp_path, model, name, file):
     assert 10 < scores["mAP"] < 90
 
 
-def test_products_and_their_prompt(tmp_path):
+def test_products(tmp_path):
     chance = random.Random(1)
 
     def category():
@@ -80,8 +82,21 @@ def test_products_and_their_prompt(tmp_path):
     answers += ["", f"```json\n{product('A')}\n```"]
     responses = [*enumerate(map(str.encode, answers)), (0, product("B").encode())]
     _, ours = score(QWEN, data, tmp_path, responses)
-    folder = "multimodal/qwen3-vl/src/mlperf_inf_mm_q3vl"
-    assert ours == last_line(tmp_path, f"{folder}/evaluation.py", "rows.parquet", LOG)
+    assert ours == last_line(tmp_path, f"{QWEN_CODE}/evaluation.py", "rows.parquet", LOG)
 
-    task = logs.code_of(QWEN, "task.py").open_task(benchmark(QWEN).workload(dataset=data))
-    assert repr(task.prompt(0).messages) == last_line(tmp_path, f"{folder}/task.py", "rows.parquet")
+
+def test_a_run_that_is_no_trial_sends_their_prompt(site, tmp_path):
+    rows, mirror = tmp_path / "rows.parquet", tmp_path / "mirror"
+    logs.write_products(rows, ["A > B"])
+    (mirror / PINNED).parent.mkdir(parents=True)
+    (mirror / PINNED).symlink_to(Path(CHECKOUT).absolute())
+    tokenizer = write_tokenizer(tmp_path / "model")
+    with running(tokenizer=tokenizer) as server:
+        site.run(
+            "run-mlperf,inference,_official,_accuracy-only",
+            *(f"--model={QWEN}", f"--dataset={rows}", f"--checkpoint={tokenizer.parent}"),
+            *(f"--api_server={server.url}", f"--mirror={mirror.as_uri()}"),
+            f"--python={sys.executable}",
+        )
+        sent = server.stats()["last"]["messages"]
+    assert repr(sent) == last_line(tmp_path, f"{QWEN_CODE}/task.py", rows)

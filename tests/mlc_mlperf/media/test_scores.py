@@ -88,12 +88,15 @@ def test_products_come_train_first_and_are_scored_by_shared_levels(tmp_path):
     logs.write_products(tmp_path / "d/data/test-0.parquet", ["X > Y"])
     logs.write_products(tmp_path / "d/data/train-0.parquet", ["A > B > C"] * 3)
     data = logs.prepared_products(tmp_path / "d", tmp_path / "prepared")
-    task = code_of(QWEN, "task.py").open_task(benchmark(QWEN).workload(dataset=data))
+    task = code_of(QWEN, "task.py").open_task(benchmark(QWEN).workload(dataset=data, trial=True))
     texts = [task.prompt(n).messages[1]["content"][0]["text"] for n in range(task.sample_count)]
-    assert [text.splitlines()[2] for text in texts] == [
+    assert [text.splitlines()[0].removeprefix("Item: ") for text in texts] == [
         *(f"train-0 {n}" for n in "012"),
         "test-0 0",
     ]
+
+    with pytest.raises(MlperfError, match="needs MLCommons' prompt"):
+        code_of(QWEN, "task.py").open_task(benchmark(QWEN).workload(dataset=data))
 
     answers = [product("A > B > C"), product("A > Z > C > D"), product("A", size=1), product("X")]
     scores, line = score(QWEN, data, tmp_path, list(enumerate(map(str.encode, answers))))
