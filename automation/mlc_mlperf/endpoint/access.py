@@ -6,22 +6,24 @@ import re
 import ssl
 
 from mlc_mlperf.endpoint.messages import Access
-from mlc_mlperf.endpoint.reply import error_text
+from mlc_mlperf.endpoint.reply import CUT_MARK, error_text
 from mlc_mlperf.errors import MlperfError
 
 _TOO_LONG = re.compile(rb"context|too long|max_model_len|max_seq_len|max_num_tokens", re.IGNORECASE)
+# Unless it is told not to, a gateway may compress a reply. Some refuse a client that has no name.
+_PLAIN_HEADERS = {"Accept-Encoding": "identity", "User-Agent": "mlcrun"}
 LONGER_CONTEXT = "start the server with a longer context for each request"
 
 
 def headers(access: Access) -> dict[str, str]:
     if not access.key:
-        return {}
+        return dict(_PLAIN_HEADERS)
     if not re.fullmatch(r"[ -~]+", access.key):
         raise MlperfError(
             "`--api_key` holds a character that an HTTP header cannot carry",
             hint="check it for a line break or a typographic quote",
         )
-    return {"Authorization": f"Bearer {access.key}"}
+    return _PLAIN_HEADERS | {"Authorization": f"Bearer {access.key}"}
 
 
 def tls_context(access: Access) -> ssl.SSLContext:
@@ -42,7 +44,9 @@ def tls_context(access: Access) -> ssl.SSLContext:
 
 
 def without_key(text: str, access: Access) -> str:
-    """Some servers repeat a key that they refuse."""
+    """Some servers repeat a key that they refuse, and a long message may be cut in the key."""
+    for length in range(len(access.key), 0, -1):
+        text = text.replace(access.key[:length] + CUT_MARK, "***" + CUT_MARK)
     return text.replace(access.key, "***") if access.key else text
 
 
@@ -60,6 +64,4 @@ def refusal(status: int, body: bytes, access: Access) -> tuple[str, str]:
         hint = LONGER_CONTEXT
     else:
         hint = "the server's log should say why"
-    if access.key:  # before the text is shortened, which could leave a part of the key
-        body = body.replace(access.key.encode(), b"***")
     return f"answered HTTP {status}: {error_text(body)}", hint

@@ -14,7 +14,7 @@ import msgspec
 from mlc_mlperf.endpoint.access import headers, refusal, tls_context, without_key
 from mlc_mlperf.endpoint.address import Address
 from mlc_mlperf.endpoint.messages import Access, Answer, Request
-from mlc_mlperf.endpoint.pool import SEE_THE_LOG
+from mlc_mlperf.endpoint.pool import IF_ONLY_SLOW, SEE_THE_LOG
 from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply, Reply
 from mlc_mlperf.errors import MlperfError
 
@@ -84,7 +84,7 @@ class Asker:
             raise self._error(str(problem), SEE_THE_LOG) from None
         except TimeoutError:
             what = f"stalled: it sent no token for {self._patience:g} s"
-            raise self._error(what, "if it is only slow, raise `--stall_timeout`") from None
+            raise self._error(what, IF_ONLY_SLOW) from None
         except http.client.IncompleteRead:
             raise self._error("cut a stream short", SEE_THE_LOG) from None
         except (OSError, http.client.HTTPException) as error:

@@ -8,16 +8,22 @@ from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.endpoint.access import LONGER_CONTEXT
 from mlc_mlperf.endpoint.messages import Answer
 from mlc_mlperf.endpoint.probe import Findings
+from mlc_mlperf.endpoint.request_form import CHAT
 from mlc_mlperf.errors import MlperfError
 
 # The share of a prompt's tokens that a server must count when it encodes the text itself. A GGUF
 # file's copy of a tokenizer differs by a token here and there; another tokenizer differs by more.
 _SAME_TOKENIZER_SHARE, _OTHER_TOKENIZER_SHARE = 0.99, 0.75
 _SLACK_TOKENS = 2
+_OVERRUN_TOKENS = 4  # llama.cpp passes the limit to finish a character
+# An answer was held back and sent whole if, after a wait, it came faster than any model writes.
+_BURST_TOKENS, _BURST_SECONDS_PER_TOKEN, _BURST_WAIT_SECONDS = 8, 1e-4, 0.1
 
 
 def least_prompt_tokens(findings: Findings, prompt: Prompt) -> int:
     """If the server counts fewer tokens than this in the prompt, it has dropped some."""
+    if findings.form.route == CHAT:  # The template and the tokenizer are unknown.
+        return int(_words(prompt) * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
     ours = len(prompt.ids)
     if findings.form.ids_in or not ours:
         return ours
@@ -26,6 +32,13 @@ def least_prompt_tokens(findings: Findings, prompt: Prompt) -> int:
     # Our own count is far too high for a script that our tokenizer hardly knows.
     likely = min(ours, len(prompt.text) * findings.our_tokens_per_character) * findings.token_ratio
     return int(likely * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
+
+
+def _words(prompt: Prompt) -> int:
+    """Those of a chat's last message, since templates may leave parts of earlier ones out."""
+    content = prompt.messages[-1].get("content") if prompt.messages else prompt.text
+    parts = [{"text": content}] if isinstance(content, str) else content or []
+    return sum(len(part.get("text", "").split()) for part in parts)
 
 
 @dataclass
@@ -37,6 +50,8 @@ class Auditor:
     without_ids: int = 0
     empty: int = 0
     too_short: int = 0
+    too_long: int = 0
+    in_one_burst: int = 0
     with_reuse: int = 0
     reused_tokens: int = 0
 
@@ -66,6 +81,13 @@ class Auditor:
         stopped = answer.finish_reason != "length"
         self.empty += not answer.pieces and len(answer.ids) <= stopped
         self.too_short += count is not None and count < self.decoding.min_new_tokens
+        if count and self.findings.form.streamed:  # Otherwise the count may be that of all beams.
+            self.too_long += count > self.decoding.max_new_tokens + _OVERRUN_TOKENS
+            self.in_one_burst += (
+                answer.ended_at - answer.first_at < count * _BURST_SECONDS_PER_TOKEN
+                and answer.first_at - answer.sent_at > _BURST_WAIT_SECONDS
+                and count >= _BURST_TOKENS
+            )
         if answer.cached_tokens:
             self.with_reuse += 1
             self.reused_tokens += answer.cached_tokens

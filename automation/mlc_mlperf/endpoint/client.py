@@ -14,11 +14,13 @@ from functools import partial
 from typing import Any, Protocol
 
 import uvloop
+from msgspec.structs import replace
 
 from mlc_mlperf.endpoint import limits
 from mlc_mlperf.endpoint.access import without_key
 from mlc_mlperf.endpoint.lag import PULSE_SECONDS, LagMeter
 from mlc_mlperf.endpoint.messages import Answer, Assignment, Failure, Pulse, Report, Request, Setup
+from mlc_mlperf.endpoint.pool import IF_ONLY_SLOW
 from mlc_mlperf.endpoint.processes import SenderProcess, unexpected_failure
 from mlc_mlperf.endpoint.sender import Sender
 from mlc_mlperf.errors import MlperfError
@@ -48,7 +50,8 @@ class Listener(Protocol):
 
 class Client:
     def __init__(self, setup: Setup, tuning: Tuning, listener: Listener) -> None:
-        self._setup, self._tuning, self._listener = setup, tuning, listener
+        self._setup = replace(setup, stall_seconds=tuning.stall_seconds)
+        self._tuning, self._listener = tuning, listener
         servers, processes = len(setup.servers), tuning.processes or limits.default_processes()
         wanted = tuning.max_concurrency or limits.STREAMS_PER_SERVER * servers
         share = -(-wanted // processes)
@@ -164,7 +167,7 @@ class Client:
                     f"the server at {self._setup.servers[number].address} stalled: it sent no "
                     f"token for {seconds:g} s, with {waiting:,} of its requests unanswered"
                 )
-                self._fail(Failure(message, "if it is only slow, raise `--stall_timeout`"))
+                self._fail(Failure(message, IF_ONLY_SLOW))
 
     def _fail(self, failure: Failure) -> None:
         if not self._failed:

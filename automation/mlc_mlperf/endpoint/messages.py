@@ -71,6 +71,7 @@ class Report(Struct):
 class Setup(Struct):
     servers: list[Server]
     access: Access
+    stall_seconds: float = float("inf")  # the client sets it
 
 
 # A request's key, the number of its server, and the request.

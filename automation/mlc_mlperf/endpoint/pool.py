@@ -12,6 +12,7 @@ from typing import Protocol
 from mlc_mlperf.endpoint.access import headers, refusal
 from mlc_mlperf.endpoint.connection import Call, Connection, reason
 from mlc_mlperf.endpoint.messages import Access, Answer, Failure, Request, Server
+from mlc_mlperf.endpoint.reply import Reply
 
 # A burst of connections overflows a server's listen queue, and each one dropped costs a second.
 MAX_CONNECTING = 64
@@ -26,6 +27,7 @@ _OUR_OWN_LIMITS = {
     errno.EADDRNOTAVAIL: "widen the range of local ports, or lower `--max_concurrency`",
 }
 SEE_THE_LOG = "the server's log should say why"
+IF_ONLY_SLOW = "if it is only slow, raise `--stall_timeout`"
 
 
 class Outbox(Protocol):
@@ -52,6 +54,8 @@ class Pool:
         self._answers = 0
         self._progress = (0, 0)
         self._progress_count = 0
+        self._streams: dict[Reply, int] = {}  # those that had begun, and their progress then
+        self._streams_seen_at = self._newest_answered = monotonic()
         self.first = outbox.first
         self.resent = 0
 
@@ -74,6 +78,22 @@ class Pool:
         self._progress_count += self._progress != before
         return self._progress != before
 
+    def check_streams(self, stall_seconds: float) -> None:
+        """Fails if a stream has stopped half-way, while the server answers much newer requests.
+
+        Silence alone is not enough: a full engine may put a stream back at the end of its queue.
+        """
+        if self._newest_answered - self._streams_seen_at <= stall_seconds:
+            return
+        before, replies = self._streams, (connection.reply for connection in self._all)
+        self._streams = {reply: reply.progress for reply in replies if reply.first is not None}
+        self._streams_seen_at = monotonic()
+        for reply, progress in self._streams.items():
+            if before.get(reply) == progress:
+                what = f"{reply.describe()}, and then none for {stall_seconds:g} s"
+                self.failed(f"stalled in one stream while it answered others: {what}", IF_ONLY_SLOW)
+                return
+
     def close(self) -> None:
         self._waiting.clear()
         for task in self._connecting:
@@ -83,6 +103,8 @@ class Pool:
 
     def answered(self, answer: Answer) -> None:
         self._answers += 1
+        if answer.sent_at > self._newest_answered:
+            self._newest_answered = answer.sent_at
         self._outbox.answered(answer)
 
     def refused(self, status: int, body: bytes) -> None:

@@ -12,7 +12,8 @@ from mlc_mlperf.endpoint.messages import Answer
 MAX_EVENT_BYTES = 64 << 20
 UNREADABLE_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _NORMAL_ENDS = frozenset({"stop", "length", "eos", "eos_token", "stop_sequence", "tool_calls"})
-_SHOWN_CHARACTERS = 400
+_SHOWN_CHARACTERS, CUT_MARK = 400, " [...]"
+_GZIP_START = b"\x1f\x8b"
 
 
 class BadReply(Exception):
@@ -132,6 +133,8 @@ class Reply:
         return f"{self.progress} {'token' if self.progress == 1 else 'tokens'} came"
 
     def _take_lines(self, event: bytes) -> None:
+        if event.startswith(_GZIP_START):
+            raise BadReply("compressed its reply, though it was asked not to")
         data, failed = [], False
         for line in event.removeprefix(b"\xef\xbb\xbf").split(b"\n"):
             name, _, value = line.partition(b":")
@@ -201,4 +204,5 @@ def _error_event(payload: bytes) -> BadReply:
 
 def _shown(text: bytes) -> str:
     line = " ".join(text.decode(errors="replace").split())
-    return "".join(filter(str.isprintable, line[:_SHOWN_CHARACTERS])) or "(no message)"
+    shown = "".join(filter(str.isprintable, line[:_SHOWN_CHARACTERS])) or "(no message)"
+    return shown + CUT_MARK * (len(line) > _SHOWN_CHARACTERS)

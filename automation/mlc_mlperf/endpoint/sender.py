@@ -19,7 +19,7 @@ class Sender:
         tls = tls_context(setup.access) if needs_tls else None
         self._pools = [Pool(server, setup.access, tls, self) for server in setup.servers]
         self._report: Report | None = None
-        self._open = 0
+        self._open, self._stall_seconds = 0, setup.stall_seconds
         self._meter = LagMeter(lambda: self._open, self._pulse)
 
     def send(self, assignments: list[Assignment]) -> None:
@@ -48,6 +48,7 @@ class Sender:
         for number, pool in enumerate(self._pools):
             if pool.progressed():
                 pulse.progressed.append(number)
+            pool.check_streams(self._stall_seconds)
             pulse.resent += pool.resent
             pool.resent = 0
         self._deliver(Report(pulse=pulse))

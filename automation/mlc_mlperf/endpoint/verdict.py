@@ -66,6 +66,8 @@ def report(identity: Identity, auditor: Auditor, load: ClientLoad, timed: bool) 
     unofficial = defects(findings) + warnings(identity, findings)
     if auditor.too_short and "min-tokens" in findings.form.extras:
         unofficial.append("the server ignores the least length of an answer")
+    if auditor.too_long:
+        unofficial.append("the server gave more tokens than the limit of an answer")
     reuse = "none" if findings.reports_reuse else "not checked"
     reuse = "found" if findings.reuses_prefixes else reuse
     notes = []
@@ -73,6 +75,13 @@ def report(identity: Identity, auditor: Auditor, load: ClientLoad, timed: bool) 
         notes.append("the answers' token ids were made by encoding the server's text again")
     if reuse == "not checked":
         notes.append("prefix reuse was not checked, because the server does not report it")
+    if findings.form.route == CHAT:
+        notes.append("on the chat route, a prompt that the server shortened may go unnoticed")
+    if timed and auditor.in_one_burst > answers / 2:
+        notes.append(
+            f"{auditor.in_one_burst:,} of {answers:,} answers came all at once, so first-token and "
+            "per-token times are not the engine's; a proxy may be buffering the streams"
+        )
     if auditor.empty:
         notes.append(f"{auditor.empty:,} of {answers:,} answers were empty")
     if timed and auditor.with_reuse:

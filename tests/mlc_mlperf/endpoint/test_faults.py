@@ -67,6 +67,19 @@ def test_a_stall_after_the_first_token(serve, fault):
     assert "--stall_timeout" in client.error.hint
 
 
+def test_one_stuck_stream_is_found_while_the_server_answers_others(serve):
+    server = serve(fault="pings", fault_to=1, token_ms=2)
+    with recording(server, stall_seconds=3, processes=2) as client:
+        client.send()
+        client.wait(lambda: client.firsts or client.error)
+        while not client.error:
+            wanted = len(client.answers) + 3  # so that each process has some
+            assert wanted < 10_000
+            client.send(3)
+            client.wait(lambda wanted=wanted: client.error or len(client.answers) == wanted)
+    assert "stalled in one stream while it answered others: 2 tokens came" in str(client.error)
+
+
 def test_the_first_token_is_passed_on_before_its_answer_ends(serve):
     with recording(serve(fault="stall")) as client:
         client.send()

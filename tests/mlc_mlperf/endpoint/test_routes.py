@@ -42,13 +42,20 @@ def run_task(bench, tokenizer_file):
 def test_chat_with_a_picture(serve, run_task):
     server, prompt = serve(answers={"shown": "A café"}), f"Prompt(messages={ASKS})"
     run = run_task(server, prompt, features=["chat", "pictures"])
-    assert set(run.responses.values()) == {"A café".encode()} and not run.outcome.notes
+    assert set(run.responses.values()) == {"A café".encode()}
+    assert ["may go unnoticed" in note for note in run.outcome.notes] == [True]
     assert server.stats()["last"]["messages"] == ASKS
     assert "return_token_ids" not in server.stats()["last"]
 
     blind = run_task(serve(sees_pictures=False), prompt, features=["pictures"], fails=True)
     assert blind.outcome.error.endswith("needs: pictures")
     assert "does not ask for `chat`" in run_task(server, prompt, fails=True).outcome.error
+
+
+def test_a_chat_that_lost_half_of_its_words(serve, run_task):
+    server, prompt = serve(fault="short_prompt", tokenizer=""), "Prompt('a word ' * 50)"
+    run = run_task(server, prompt, features=["chat"], fails=True)
+    assert "shortened the prompt" in run.outcome.error
 
 
 def test_speech(serve, run_task, tmp_path):

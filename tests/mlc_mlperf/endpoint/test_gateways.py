@@ -1,0 +1,60 @@
+"""What a gateway in front of an engine may want, and what it may do to a reply."""
+
+import gzip
+import json
+
+import pytest
+
+from mlc_mlperf.api import Decoding
+from mlc_mlperf.endpoint import verdict
+from mlc_mlperf.endpoint.access import headers, without_key
+from mlc_mlperf.endpoint.auditing import Auditor
+from mlc_mlperf.endpoint.dialects import OTHER
+from mlc_mlperf.endpoint.identity import Identity
+from mlc_mlperf.endpoint.limits import ClientLoad
+from mlc_mlperf.endpoint.messages import Access, Answer
+from mlc_mlperf.endpoint.probe import Findings
+from mlc_mlperf.endpoint.reply import BadReply, Reply, error_text
+from mlc_mlperf.endpoint.request_form import RequestForm
+
+
+@pytest.mark.parametrize("key", ["", "k"])
+def test_requests_name_the_client_and_ask_for_no_compression(key):
+    assert headers(Access(key)).items() >= {
+        ("Accept-Encoding", "identity"),
+        ("User-Agent", "mlcrun"),
+    }
+
+
+def test_a_compressed_reply_is_named():
+    reply = Reply()
+    with pytest.raises(BadReply, match="compressed its reply"):
+        reply.feed(gzip.compress(b"data: [DONE]\n\n", mtime=0))
+        reply.answer(1)
+
+
+def test_no_part_of_a_repeated_key_is_left_where_a_message_is_cut():
+    access = Access("QWERTYUIOP")
+    for length in range(385, 405):
+        shown = without_key(error_text(json.dumps("x" * length + access.key).encode()), access)
+        assert not set(shown) & set(access.key)
+
+
+def report_of(tokens, seconds, streamed=True):
+    """Of one answer, whose first token came after a second and whose last came `seconds` later."""
+    auditor = Auditor(Findings(RequestForm("m", streamed=streamed), True), Decoding(0, 64), False)
+    auditor.check(Answer(0, [7] * tokens, [], "stop", 9, tokens, 0, 0, 1, 1 + seconds), 0, 9)
+    return verdict.report(Identity(OTHER, "m", ""), auditor, ClientLoad(1, 1, False, [1]), True)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "seconds", "streamed", "said"),
+    [(60, 0.001, True, True), (60, 0.06, True, False), (1, 0, True, False), (60, 0, False, False)],
+)
+def test_a_buffered_stream_is_named(tokens, seconds, streamed, said):
+    assert any("all at once" in note for note in report_of(tokens, seconds, streamed).notes) == said
+
+
+def test_an_answer_beyond_its_limit_makes_the_result_unofficial():
+    assert not report_of(64, 1).unofficial
+    assert "more tokens than the limit" in report_of(100, 1).unofficial[0]
