@@ -158,22 +158,8 @@ class Outputs:
             # A copy of the home gives new times to what lies in it beside the cache, too.
             in_home = table is self.elsewhere and not folder.startswith("/")
             length = min(compared, _WRITTEN) if in_home else compared
-            for name, row in rows.items():
-                try:
-                    status = os.stat(prefix + name)
-                    # Each further hard link changes a file's `st_ctime`, though not the file.
-                    if row and not (
-                        status.st_size == row[0]
-                        and (length < _WRITTEN or status.st_mtime_ns == row[1])
-                        and (
-                            length < _CHANGED
-                            or row[2] in (status.st_ctime_ns, 0)
-                            or status.st_nlink > 1
-                        )
-                    ):
-                        yield folder, name, prefix + name, row
-                except OSError:
-                    yield folder, name, prefix + name, row
+            for name in _differing_names(prefix, rows, length):
+                yield folder, name, prefix + name, rows[name]
 
     def _list(self, path: str, row: list[int]) -> None:
         table = self.in_cache if is_within(path, os.path.dirname(self._folder)) else self.elsewhere
@@ -235,6 +221,30 @@ def _up_from(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition("/")[0]
+
+
+def _differing_names(folder: str, rows: dict[str, list[int]], compared: int) -> list[str]:
+    """Looking from the open folder spares the kernel the walk along each file's whole path."""
+    try:
+        descriptor = os.open(folder, getattr(os, "O_PATH", os.O_RDONLY))
+    except OSError:
+        return list(rows)
+    names = []
+    for name, row in rows.items():
+        try:
+            status = os.stat(name or ".", dir_fd=descriptor)
+        except OSError:
+            names.append(name)
+            continue
+        # Each further hard link changes a file's `st_ctime`, though not the file.
+        if row and not (
+            status.st_size == row[0]
+            and (status.st_mtime_ns == row[1] or compared < _WRITTEN)
+            and (row[2] in (status.st_ctime_ns, 0) or compared < _CHANGED or status.st_nlink > 1)
+        ):
+            names.append(name)
+    os.close(descriptor)
+    return names
 
 
 def _row(status: os.stat_result) -> list[int]:

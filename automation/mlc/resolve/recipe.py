@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlc.errors import Error, UsageError, did_you_mean
 from mlc.resolve.conditions import allows
 from mlc.resolve.deps import DEP_LISTS, add_entries, apply_patches, merge_patches, patches_in
-from mlc.resolve.templates import fill_env
+from mlc.resolve.templates import fill_env, is_plain_text
 from mlc.resolve.values import as_list, copy_data, merge
 from mlc.resolve.variations import Variations
 from mlc.resolve.versions import VERSION_KEYS, Wanted
@@ -31,7 +31,8 @@ class Scope:
         self.env, self.state, self.const, self.const_state = env, state, const, const_state
 
     def copy(self) -> Scope:
-        return Scope(copy_data(self.env), copy_data(self.state), self.const, self.const_state)
+        env = dict(self.env) if is_plain_text(self.env) else copy_data(self.env)
+        return Scope(env, copy_data(self.state), self.const, self.const_state)
 
     def merge(self, other: Scope) -> None:
         merge(self.env, other.env)

@@ -95,8 +95,18 @@ def split_verbatim(text: str, verbatim: Iterable[str], code: str = "") -> list[s
     return re.split(f"({'|'.join(map(pattern, inside))})", text)
 
 
+def is_plain_text(env: Data) -> bool:
+    """Whether every value is text with no template, as most are. This takes no loop in Python."""
+    try:
+        return "<<<" not in "".join(env.values())
+    except TypeError:
+        return False
+
+
 def fill_env(env: Data, verbatim: Iterable[str] = ()) -> None:
     """Fill env's templates from env itself, except inside the user's own text."""
+    if is_plain_text(env):
+        return
     for key, value in env.items():
         if type(value) is str:
             if "<<<" in value and f"<<<{key}>>>" not in value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.recipe import Scope
 from mlc.resolve.request import Request
-from mlc.resolve.templates import fill, holds_template, template_keys
+from mlc.resolve.templates import fill, holds_template, is_plain_text, template_keys
 from mlc.resolve.values import as_list, is_on, matching_keys, split_commas
 from mlc.resolve.versions import VERSION_KEYS
 from mlc.run.invocation import Invocation
@@ -44,13 +44,12 @@ _LOCAL_KEYS = frozenset(
 def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     """The part of an open script's env that the dependencies of one list do not see."""
     env, verbatim = frame.env, frame.session.verbatim
-    hides_built_ins = hit or list_name != "post_deps"
-    hidden = {
-        key: value
-        for key, value in env.items()
-        if (hides_built_ins and (key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES)))
-        or ((type(value) is not str or "<<<" in value) and holds_template(value, verbatim))
-    }
+    hidden: Data = {}
+    if hit or list_name != "post_deps":
+        ours = [key for key in env if key[:4] == "MLC_"]
+        hidden = {k: env[k] for k in ours if k in _LOCAL_KEYS or k.startswith(_LOCAL_PREFIXES)}
+    if not is_plain_text(env):
+        hidden.update(item for item in env.items() if holds_template(item[1], verbatim))
     late = list_name == "post_deps" or (hit and list_name == "posthook_deps")
     for pattern in as_list(
         frame.meta.get("clean_env_keys_post_deps" if late else "local_env_keys")
