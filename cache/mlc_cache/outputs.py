@@ -25,6 +25,7 @@ FORMAT = 1
 # Merely using a folder rewrites these.
 _VOLATILE = ("__pycache__", ".git")
 _SIZE, _WRITTEN, _CHANGED = 1, 2, 3  # how much of a file's row is compared
+_ALL = 4  # every row counts as different
 
 
 class Outputs:
@@ -136,7 +137,10 @@ class Outputs:
     def accept_changes(self, *, deletions: bool) -> None:
         """Take the listed files in the cache as they are now."""
         changed = self._anchor != self._present_anchor()
-        for folder, name, path, row in list(self._differences(self.in_cache, _CHANGED)):
+        # What altered the whole home, such as a backup by hard links, makes every row out of date.
+        for folder, name, path, row in list(
+            self._differences(self.in_cache, _ALL if changed else _CHANGED)
+        ):
             if os.path.exists(path):
                 self.in_cache[folder][name], changed = row and _row(os.lstat(path)), True
             elif deletions:
@@ -158,7 +162,7 @@ class Outputs:
             # A copy of the home gives new times to what lies in it beside the cache, too.
             in_home = table is self.elsewhere and not folder.startswith("/")
             length = min(compared, _WRITTEN) if in_home else compared
-            for name in _differing_names(prefix, rows, length):
+            for name in rows if length == _ALL else _differing_names(prefix, rows, length):
                 yield folder, name, prefix + name, rows[name]
 
     def _list(self, path: str, row: list[int]) -> None:

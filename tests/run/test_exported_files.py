@@ -174,6 +174,17 @@ def test_new_permissions_for_the_whole_home_spoil_nothing(site):
     assert site.trace() == ["made"]
 
 
+def test_a_backup_by_hard_links_spoils_nothing(site):
+    script(site, "make", MAKE, True)
+    site.run("t,make")
+    shutil.copytree(site.home, site.root / "backup", copy_function=os.link)
+    site.run("t,make")
+    (linked,) = site.root.glob("backup/local/cache/*/out/a/b/f")
+    linked.unlink()
+    site.run("t,make")
+    assert site.trace() == ["made"]
+
+
 def data_with_link(site):
     for name in ("first", "other"):
         (site.cwd / name).mkdir()
