@@ -1,6 +1,5 @@
 """Greedy reasoning. The score is the share of right answers over all five sets."""
 
-import re
 from functools import partial
 
 from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
@@ -41,5 +40,5 @@ def letter(text: str, last: str) -> str | None:
 
 def program(text: str) -> str | None:
     """The first block counts, even if it is a draft in the reasoning."""
-    block = re.search(r"```python(.*?)```", text, re.DOTALL)
-    return block[1].strip() if block else None
+    block, closed, _ = text.partition("```python")[2].partition("```")
+    return block.strip() if closed else None

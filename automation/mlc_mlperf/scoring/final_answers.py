@@ -7,8 +7,8 @@ import re
 
 def unlisted(text: str) -> str:
     """Text that was printed as a list of one string."""
-    listed = text.startswith(("['", '["')) and text.endswith(("']", '"]'))
-    return text[2:-2].strip() if listed else text
+    listed = re.fullmatch(r"""\[(?=['"]).?(.*?)['"]\]""", text, re.DOTALL)
+    return listed[1].strip() if listed else text
 
 
 def unescaped(text: str) -> str:
