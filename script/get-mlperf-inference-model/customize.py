@@ -25,7 +25,14 @@ def plan(step: mlc.Step) -> mlc.Plan:
     from mlc.basics.hub import Hub
 
     hub = Hub(step.env["MLC_SOURCE_MODEL"], step.inputs["hf_token"])
-    return mlc.Plan(credentials=[] if hub.has_token else ["HF_TOKEN"])
+    if hub.has_token:
+        return mlc.Plan()
+    members = "" if benchmark_of(step).own else ", and MLCommons' copy is for its members only"
+    step.note(
+        f"{step.env['MLC_SOURCE_MODEL']} is gated{members}; "
+        "a copy that you have needs no token, as `--checkpoint=PATH`"
+    )
+    return mlc.Plan(credentials=["HF_TOKEN"])
 
 
 def run(step: mlc.Step) -> dict[str, str]:

@@ -17,7 +17,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     system, user = _text_under(task, "content"), _text_under(task, "text")
     answer = json.dumps(_answer_schema(schema), indent=2)
     wording = {
-        "system": "".join(p.value if isinstance(p, ast.Constant) else answer for p in system),
+        "system": "".join(str(p.value) if isinstance(p, ast.Constant) else answer for p in system),
         "user": "".join(map(_as_template, user)),
     }
     file = step.work_dir / "wording.json"

@@ -45,7 +45,7 @@ def grade(
             hint = f"a row's `dataset` is one of {', '.join([*graders, PROGRAMS])}"
             raise MlperfError(f"no grader knows the set `{name}`", hint=hint)
     if coded and not workload.options.get("run_code"):
-        note(f"{len(coded)} answers are programs, which are graded only with `--run_code`")
+        note(f"programs ({len(coded)} of the answers) are graded only with `--run_code`")
         return Marks(by_set, False)
     attempts = [(answer.row, program(answer.text.strip())) for answer in coded]
     for answer, passed in zip(coded, programs.run_all(attempts, workload.options), strict=True):

@@ -123,6 +123,7 @@ def test_a_gated_model_asks_for_a_token_before_any_download(site):
         env = {"HF_TOKEN": "", "HF_HOME": str(site.root), "HF_ENDPOINT": hub.url}
         done = site.run("get,mlperf,inference-model", "--model=llama3_1-8b", env=env, code=1)
     assert "HF_TOKEN" in done.stderr
+    assert "members only" in done.stderr and "`--checkpoint=PATH`" in done.stderr
     assert not hub.requests
 
 
