@@ -146,7 +146,9 @@ def test_a_job_that_names_no_plug_in_gets_what_the_plug_in_says():
     for name in ("resnet50", "bert-99", "gptj-99", "llama3_1-8b"):
         assert benchmark(name).for_job == released.TASKS[benchmark(name).task]
     for name in ("pytorch", "onnxruntime", "openvino", "tf"):
-        assert backend(name).for_job == released.BACKENDS[name]
+        now, then = backend(name).for_job, released.BACKENDS[name]
+        assert set(now.devices) >= set(then.devices)  # A job of 0.1.0 knows no later device.
+        assert replace(now, devices=then.devices) == then
 
 
 def test_code_in_the_plug_ins_folders_imports_only_the_api_and_its_shared_modules():
