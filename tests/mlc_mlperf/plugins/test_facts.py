@@ -147,8 +147,10 @@ def test_a_job_that_names_no_plug_in_gets_what_the_plug_in_says():
         assert benchmark(name).for_job == released.TASKS[benchmark(name).task]
     for name in ("pytorch", "onnxruntime", "openvino", "tf"):
         now, then = backend(name).for_job, released.BACKENDS[name]
-        assert set(now.devices) >= set(then.devices)  # A job of 0.1.0 knows no later device.
-        assert replace(now, devices=then.devices) == then
+        # A job of 0.1.0 knows no later device, nor the precisions that only such a device has.
+        assert set(now.devices) >= set(then.devices)
+        assert now.precisions[: len(then.precisions)] == then.precisions
+        assert replace(now, devices=then.devices, precisions=then.precisions) == then
 
 
 def test_code_in_the_plug_ins_folders_imports_only_the_api_and_its_shared_modules():
