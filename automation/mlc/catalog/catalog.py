@@ -46,6 +46,7 @@ class Catalog:
                 if key in by_uid:
                     self.hidden.append(by_uid[key])
                 by_uid[key] = Script(repo, path, row, complete, check)
+        self._has_users_extensions = not all(extension.builtin for extension in self.extensions)
         self.scripts = list(by_uid.values())
         for script in self.scripts:
             for tag in script.tags:
@@ -191,11 +192,11 @@ class Catalog:
 
     def _tagged(self, selector: Selector) -> list[Script]:
         pools = [self._by_tag.get(tag, []) for tag in selector.tags]
+        wanted, unwanted = set(selector.tags), set(selector.without)
         return [
             script
             for script in min(pools, key=len, default=self.scripts)
-            if all(tag in script.tags for tag in selector.tags)
-            and not any(tag in script.tags for tag in selector.without)
+            if wanted.issubset(script.tags) and unwanted.isdisjoint(script.tags)
         ]
 
     def _named(self, selector: Selector) -> list[Script]:
@@ -258,7 +259,7 @@ class Catalog:
 
     def _extension_problem(self, script: Script) -> str:
         """A faulty extends file stops the scripts that it is meant for."""
-        for extension in self._extensions_of(script):
+        for extension in self._extensions_of(script) if self._has_users_extensions else ():
             if extension.path not in self._faults and not extension.builtin:
                 self._faults[extension.path] = extension.problem or self._unknown_part(extension)
             if self._faults.get(extension.path):

@@ -59,7 +59,7 @@ class Script:
 
     @property
     def sealed(self) -> bool:
-        return bool(self.own_meta.get("sealed"))
+        return bool((self._own_meta or self.own_meta).get("sealed"))
 
     @property
     def own_meta(self) -> Data:

@@ -33,7 +33,7 @@ class Dependency:
     def __init__(self, entry: Data) -> None:
         self._entry = entry
         self.tags = split_commas(entry.get("tags"))
-        self.names = [str(name) for name in as_list(entry.get("names"))]
+        self.names = list(map(str, as_list(entry.get("names"))))
         self.flags = {key: value for key, value in entry.items() if key not in ENTRY_KEYS}
         self.offer = str(entry.get("offer") or "")  # the input whose chosen offer is to run
         self.offer_key = str(self.flags.pop("as", "") or "") if self.offer else ""

@@ -56,12 +56,12 @@ class Recipe:
         self.scope = scope
         self.adr: Data = {}
         self.wanted = Wanted()
-        self.warnings = [str(text) for text in as_list(meta.get("warnings"))]
+        self.warnings = list(map(str, as_list(meta.get("warnings"))))
         self._map_inputs = map_inputs
         self._verbatim = verbatim
         self._conditional: list[Data] = []
         for name in DEP_LISTS:
-            self.meta[name] = [entry for entry in meta.get(name) or () if entry]
+            self.meta[name] = list(filter(None, meta.get(name) or ()))
 
     def resolve(self, selector: Selector, request: Data, choices: Data | None = None) -> Variations:
         """Merge the top level, the requested version's block and the variations, in that order.
@@ -143,12 +143,13 @@ class Recipe:
     def _read_versions(self, request: Data) -> None:
         env, values = self.scope.env, []
         for flag, key in VERSION_KEYS.items():
-            value = request.get(flag) or env.get(key) or self.meta.get(flag)
+            if not (value := request.get(flag) or env.get(key) or self.meta.get(flag)):
+                values.append("")
+                continue
             if value is True or isinstance(value, dict | list):
                 raise UsageError(f"`--{flag}` needs one value", hint=f"write `--{flag}=1.2`")
-            values.append(str(value).strip() if value else "")
-            if value:
-                env[key] = values[-1]
+            values.append(str(value).strip())
+            env[key] = values[-1]
         self.wanted = Wanted(*values)
 
     def _settle(self, block: Data) -> None:

@@ -28,7 +28,7 @@ def declared_tiers(keys: Iterable[str], family: str) -> list[float]:
 
 def is_tiered(meta: Data, name: str) -> bool:
     """Whether `name` is a number in one of the script's tier families."""
-    tier = tier_of(name)
+    tier = tier_of(name) if "." in name else None
     if tier is None:
         return False
     if tier[0] in (meta.get("tiers") or ()):

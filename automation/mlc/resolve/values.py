@@ -34,8 +34,10 @@ def as_list(value: Any) -> list[Any]:
 
 def split_commas(text: object) -> list[str]:
     """The non-empty items of a list, or of comma-separated text."""
-    items = text if isinstance(text, list) else str(text or "").split(",")
-    return [word for item in items if (word := str(item).strip())]
+    if not text:
+        return []
+    items = map(str, text) if isinstance(text, list) else str(text).split(",")
+    return list(filter(None, map(str.strip, items)))
 
 
 def copy_data(value: Any) -> Any:

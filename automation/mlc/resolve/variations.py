@@ -65,7 +65,9 @@ class Variations:
         self._given = given or {}
         self._choices: Data = meta.get(CHOICE_VARIATIONS) or {}
         # The rows that apply without being asked for by name.
-        self._combined = [key for key in self.defined if "," in key or key.lower() in self._choices]
+        self._combined: list[str] = []
+        if self._choices or "," in "".join(self.defined):
+            self._combined = [k for k in self.defined if "," in k or k.lower() in self._choices]
         self.excluded = excluded
         self.explicit = list(asked)
         by_version = f"version.{version}"
@@ -143,7 +145,9 @@ class Variations:
 
     def _combinations(self) -> list[tuple[str, str | None]]:
         """The combined keys whose parts are all chosen, each with its wildcard's value."""
-        rows = self._tier_rows() if self._combined else {}
+        if not self._combined:
+            return []
+        rows = self._tier_rows()
         found: list[tuple[str, str | None]] = []
         bodies = map(self.body, self.names)
         chosen = chosen_spellings(self.meta, self._given, bodies) if self._choices else ()
@@ -194,6 +198,10 @@ class Variations:
                 self._defaulted.add(name)
 
     def _add_bases(self) -> None:
+        if not self._combined and not any(
+            "base" in b or "default_variations" in b for b in map(self.body, self.names)
+        ):
+            return
         done: set[str] = set()
         while True:
             pending = {name: self.body(name) for name in self.names if name not in done}

@@ -41,13 +41,22 @@ _LOCAL_KEYS = frozenset(
 )
 
 
+class _IsLocal(dict[str, bool]):
+    """Whether the engine hides a key from dependencies. Each dependency asks this of all env."""
+
+    def __missing__(self, key: str) -> bool:
+        return self.setdefault(key, key in _LOCAL_KEYS or key.startswith(_LOCAL_PREFIXES))
+
+
+_IS_LOCAL = _IsLocal()
+
+
 def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
     """The part of an open script's env that the dependencies of one list do not see."""
     env, verbatim = frame.env, frame.session.verbatim
     hidden: Data = {}
     if hit or list_name != "post_deps":
-        ours = [key for key in env if key[:4] == "MLC_"]
-        hidden = {k: env[k] for k in ours if k in _LOCAL_KEYS or k.startswith(_LOCAL_PREFIXES)}
+        hidden = {key: env[key] for key in filter(_IS_LOCAL.__getitem__, env)}
     if not is_plain_text(env):
         hidden.update(item for item in env.items() if holds_template(item[1], verbatim))
     late = list_name == "post_deps" or (hit and list_name == "posthook_deps")
@@ -73,7 +82,8 @@ def from_open_script(frame: Frame, dependency: Dependency, hidden: Data) -> Invo
         flags["env"] = fill(fill(own_env, settled), env)
     if "extra_cache_tags" in flags:
         flags["extra_cache_tags"] = fill(flags["extra_cache_tags"], env, unknown="")
-    flags.update({name: fill(flags[name], env) for name in VERSION_KEYS if name in flags})
+    for name in VERSION_KEYS.keys() & flags.keys():
+        flags[name] = fill(flags[name], env)
     if is_on(flags.get("force_cache")) and frame.request.switch("new"):
         flags["new"] = True
     readable = {**env, **flags["env"]} if own_env else env

@@ -57,7 +57,7 @@ class Node:
 
     @property
     def label(self) -> str:
-        return " ".join([self.alias, *(f"_{name}" for name in self.variations)])
+        return " _".join([self.alias, *self.variations])
 
     def repeat(self, first: Node) -> None:
         """Take the results of an earlier node for the same request, but not its children."""

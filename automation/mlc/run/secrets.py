@@ -80,6 +80,13 @@ class Secrets:
     def learn(self, values: Mapping[str, Any]) -> None:
         """Note every value, at any depth, that its key or its place in a URL marks as a secret."""
         for key, value in values.items():
+            if (
+                type(value) is str
+                and self._kinds.get(key) == ""
+                and "@" not in value
+                and "://" not in value
+            ):
+                continue  # as nearly all are
             if isinstance(value, dict):
                 self.learn(value)
                 continue

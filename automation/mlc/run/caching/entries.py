@@ -113,7 +113,7 @@ def spoilage(frame: Frame, entry: Entry) -> str:
         checks = _exported_files(frame.session)
         if damage := checks.damage(frame, entry, _relocated(frame, entry, exports)):
             return damage
-    if not (sources := entry.details.get("sources")):
+    if "paths" not in (sources := entry.details.get("sources", {})):
         return ""
     from mlc.run.caching.sources import changed_path
 
@@ -134,7 +134,8 @@ def _exported_files(session: Session) -> ExportedFiles:
 
 
 def _may_hold_paths(exports: object) -> bool:
-    return any(text[:1] == "/" or _CACHE_FOLDER in text for text in strings_in(exports))
+    texts = strings_in(exports) if "/" in repr(exports) else ()
+    return any(text[:1] == "/" or _CACHE_FOLDER in text for text in texts)
 
 
 def is_portable(frame: Frame) -> bool:

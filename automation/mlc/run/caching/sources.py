@@ -69,8 +69,8 @@ def collect(frame: Frame, patches: Data) -> Data:
     nodes = [own] if frame.script.sealed else [node for node in own.walk() if node.script]
     sources: Data = {"paths": {}, "scripts": {}, "patches": {}}
     for node in nodes:
-        for part, table in sources.items():
-            table.update(node.sources.get(part, ()))
+        for part, table in node.sources.items():
+            sources.setdefault(part, {}).update(table)
         if node.script and node.script is not frame.script:
             sources["scripts"][_name_of(node.script)] = session.contents.digest(node.script)
         if node is not own:
@@ -104,10 +104,15 @@ def changed_dependency(session: Session, sources: Data, patches: Data) -> str:
             return f"`--adr.{name}` changed"
     if "scripts by name" not in session.memo:
         session.memo["scripts by name"] = {_name_of(s): s for s in session.catalog.scripts}
-    by_name, digest = session.memo["scripts by name"], session.contents.digest
-    for name, then in sources.get("scripts", {}).items():
-        if (script := by_name.get(name)) and digest(script) != then:
+    # The entries of one graph name the same scripts many times over.
+    by_name, unchanged = (
+        session.memo["scripts by name"],
+        session.memo.setdefault("unchanged", set()),
+    )
+    for name, then in sorted(sources.get("scripts", {}).items() - unchanged):
+        if (script := by_name.get(name)) and session.contents.digest(script) != then:
             return f"its dependency `{script.alias}` changed"
+        unchanged.add((name, then))
     return ""
 
 

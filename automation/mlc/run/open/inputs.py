@@ -30,7 +30,9 @@ def given_flags(frame: Frame) -> Data:
 
 def given_through_env(frame: Frame) -> Data:
     """The mapped inputs that came as the variables they map to, by the names of their flags."""
-    mapping, env = frame.meta.get("input_mapping") or {}, frame.env
+    if not (mapping := frame.meta.get("input_mapping")):
+        return {}
+    env = frame.env
     inherited, own = frame.invocation.inherited, frame.request.variables
     sources = (inherited.env, inherited.const, own.env, own.const)
     return {

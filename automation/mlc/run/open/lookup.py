@@ -35,7 +35,7 @@ class Lookup:
         self.outdated: Entry | None = None
         self._flags = given_flags(frame)
         values = {**given_through_env(frame), **self._flags}
-        self.inputs: Data = frame.session.secrets.to_references(values)
+        self.inputs: Data = frame.session.secrets.to_references(values) if values else {}
         # One relative path names another file in another folder.
         paths = named_paths(frame, values) if values else {}
         self.places = {text: path for text, path in paths.items() if text[0] != "/"}

@@ -6,10 +6,10 @@ import codecs
 import os
 
 from mlc.errors import Error
-from mlc.resolve.templates import is_lone_sign, split_verbatim
+from mlc.resolve.templates import is_lone_sign, is_plain_text, split_verbatim
 from mlc.resolve.values import as_list, strings_in
 from mlc.run.processes.process import run_process
-from mlc_cache.files import read_bytes
+from mlc_cache.files import list_folder, read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ _HOST_KEYS = ("OS_FLAVOR", "OS_VERSION", "OS_FLAVOR_LIKE", "OS_TYPE", "PLATFORM_
 
 def find_run_file(folder: str, name: str, env: Data) -> str | None:
     """The most specific of `NAME-FLAVOR-VERSION-ARCH.sh` … `NAME.sh` that exists."""
+    if not any(file.startswith(f"{name}-") for file in list_folder(folder)) and "/" not in name:
+        return f"{folder}/{name}.sh" if os.path.isfile(f"{folder}/{name}.sh") else None
     flavor, version, like, kind, arch = (str(env.get(f"MLC_HOST_{key}", "")) for key in _HOST_KEYS)
     suffixes = [(flavor, version, arch), (flavor, version), (flavor, arch), (flavor,)]
     suffixes += [(like, arch), (like,), (kind, arch), (kind,), (arch,), ()]
@@ -143,7 +145,8 @@ def _needing_no_shell(env: Data, all_verbatim: bool) -> dict[str, str]:
 
     There are none if it has a value to read, since that must see only the variables before it.
     """
-    if not all_verbatim and _is_read_by_bash("".join(map(_as_exported, env.values()))):
+    texts = env.values() if is_plain_text(env) else map(_as_exported, env.values())
+    if not all_verbatim and _is_read_by_bash("".join(texts)):
         return {}
     extended = "".join(key for key in env if key[:1] == "+")
     return {
