@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,8 +16,12 @@ BRIEF = ("--test_query_count=4", "--server_target_qps=200")
 
 @pytest.fixture
 def command(site, tokenizer_file):
-    def run(server, *flags, variations=",_trial", **options):
-        done = site.run(
+    def run(server, *flags, variations=",_trial", official_data=None, **options):
+        wrapper = [Path(__file__).with_name("with_own_data.py"), official_data]
+        done = site.mlc(
+            *(wrapper if official_data else ()),
+            "run",
+            "script",
             f"run-mlperf,inference{variations}",
             "--model=llama3_1-8b",
             f"--api_server={server.url}/v1",
@@ -24,6 +29,7 @@ def command(site, tokenizer_file):
             f"--python={sys.executable}",
             f"--results_dir={site.root / 'results'}",
             *flags,
+            command="python" if official_data else "mlc",
             **options,
         )
         done.folder = next(site.root.glob("results/*_results/*/llama*"), None)
@@ -98,7 +104,8 @@ def test_derived_makes_a_result_official_unless_prefixes_are_reused(site, serve,
     article = read(trial_data.ARTICLES)[0]
     (site.cwd / "cnn_eval.json").write_text(json.dumps([article] * 13_368))
     flags = ("--derived", "--dataset=cnn_eval.json", "--test_query_count=2")
-    done = command(serve(prefix_cache=reuse), *flags, variations=",_official,_performance-only")
+    how = {"variations": ",_official,_performance-only", "official_data": "cnn_eval.json"}
+    done = command(serve(prefix_cache=reuse), *flags, **how)
     assert read(done.folder / "offline/mlcrun-result.json")["official"] is not reuse
     measurements = read(done.folder / "offline/performance/run_1/measurements.json")
     assert ("prefix reuse" in measurements.get("unofficial", "")) == reuse
