@@ -11,7 +11,7 @@ from mlc.cli.parse.command_table import SHORT_COMMANDS
 from mlc.resolve.flags import parse_flags
 from tests.site import ROOT
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

@@ -32,8 +32,10 @@ def pages() -> dict[Path, str]:
     return {
         README: _with_benchmarks(README.read_text(encoding="utf-8")),
         DOCS / "meta.schema.json": json.dumps(schema.json_schema(), indent=1) + "\n",
-        DOCS / "meta-yaml.md": _continued("meta-yaml.md", _key_tables()),
-        DOCS / "reference.md": _continued("reference.md", [*_commands(), *_scripts()]),
+        DOCS / "reference/meta-yaml.md": _continued("reference/meta-yaml.md", _key_tables()),
+        DOCS / "reference/commands.md": _continued(
+            "reference/commands.md", [*_commands(), *_scripts()]
+        ),
     }
 
 
@@ -58,7 +60,7 @@ def _with_benchmarks(readme: str) -> str:
         readme.partition(TABLE_START)[0] + TABLE_START,
         markdown_table(heading, rows).rstrip(),
         textwrap.fill(
-            f"These run with [a harness of your own](docs/vendors.md): {others}.",
+            f"These run with [a harness of your own](docs/guides/hardware.md): {others}.",
             100,
             break_on_hyphens=False,
         ),

@@ -1,6 +1,6 @@
 """All that a benchmark's or a backend's code imports from mlcrun, beside `SHARED_MODULES`.
 
-Importing it needs only the standard library. docs/plugins.md describes each name.
+Importing it needs only the standard library. docs/reference/plugins.md describes each name.
 """
 
 from __future__ import annotations

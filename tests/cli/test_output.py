@@ -1,4 +1,4 @@
-"""What docs/output.md promises of every command: JSON keys, streams and exit codes."""
+"""What docs/reference/output.md promises of every command: JSON keys, streams and exit codes."""
 
 import json
 import os
@@ -84,7 +84,9 @@ def test_json_keys(site, command):
 
 
 def test_the_manual_names_every_key():
-    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/output.md").read_text(encoding="utf-8")))
+    named = set(
+        re.findall(r"`(\w+)`", (ROOT / "docs/reference/output.md").read_text(encoding="utf-8"))
+    )
     promised = " ".join([FAILURE, PLAN, *map(" ".join, SHAPES.values())]).split()
     assert set(promised) - named == set()
 

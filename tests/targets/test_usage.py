@@ -26,7 +26,7 @@ from tests.sweeps import shell_script
     ],
 )
 def test_the_manual_has_every_flag(family, page):
-    manual = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference" / page).read_text(encoding="utf-8")
     starts = (f"--{family.prefix}", "`" if family is DOCKER else "`_")
     assert [n for n in family.meanings if not any(start + n in manual for start in starts)] == []
 

@@ -1,6 +1,6 @@
 """Every key of a script's meta.yaml, declared once.
 
-Loading, `mlc lint`, docs/meta.schema.json and the tables of docs/meta-yaml.md all read this.
+Loading, `mlc lint`, docs/meta.schema.json and the tables of the meta.yaml reference all read this.
 """
 
 from __future__ import annotations

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mlc_mlperf.api import Network
     from mlc_mlperf.harness.workload import Workload
 
-SEE_REFERENCE = "mlcrun's docs/plugins.md says what a plug-in's code has"
+SEE_REFERENCE = "mlcrun's docs/reference/plugins.md says what a plug-in's code has"
 # The function that a backend's code has for each ability.
 LOADERS = {
     "network": "load_network(workload)",

@@ -11,7 +11,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins import Plugin
 
 Facts = TypeVar("Facts")
-SEE_REFERENCE = "mlcrun's docs/plugins.md lists a plug-in's facts"
+SEE_REFERENCE = "mlcrun's docs/reference/plugins.md lists a plug-in's facts"
 _CHECKED: dict[tuple[type, str], Any] = {}  # each of a request's scripts reads the same facts
 _WORDS = {
     str: "text",

@@ -55,7 +55,7 @@ def test_a_harmless_change_passes(sound, change, tmp_path):
 
 
 def test_the_manual_names_every_rule_on_which_we_are_stricter():
-    section = (ROOT / "docs/submission.md").read_text().partition("stricter")[2]
+    section = (ROOT / "docs/reference/submission.md").read_text().partition("stricter")[2]
     rules = {damage.rule for damage in DAMAGES if damage.lenient}
     assert {rule for rule in rules if f"`{rule}`" not in section} == set()
 

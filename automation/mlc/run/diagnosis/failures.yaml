@@ -1,4 +1,4 @@
-# Known failures. docs/troubleshooting.md describes the keys and how to add rules of your own.
+# Known failures. docs/reference/troubleshooting.md describes the keys and how to add rules of your own.
 # Of two rules that match one line, the earlier wins, so narrow rules precede broad ones.
 format: 1
 milestones:

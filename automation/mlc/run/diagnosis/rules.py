@@ -87,7 +87,9 @@ def read_rules(path: str) -> list[Rule]:
 
 def _rules_in(document: Any, path: str) -> list[Rule]:
     if not isinstance(document, dict) or not isinstance(document.get("rules"), list):
-        raise Error(f"{path} has no list named `rules`", hint="see docs/troubleshooting.md")
+        raise Error(
+            f"{path} has no list named `rules`", hint="see docs/reference/troubleshooting.md"
+        )
     if document.get("format", FORMAT) != FORMAT:
         raise Error(
             f"{path} has format {document['format']}, and this mlcrun reads format {FORMAT}",
