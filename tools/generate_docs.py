@@ -18,7 +18,7 @@ from mlc.cli.parse.target_usage import EVERY_USAGE, LAYER_FLAGS
 from mlc.cli.parse.usage import COMMON, OPEN_RUN_FLAGS, RUN_FLAGS
 from mlc.home import Home
 from mlc_mlperf.plugins.pairing import backends_for
-from mlc_mlperf.runner.listing import Listing, rounds_of
+from mlc_mlperf.runner.listing import PluginListing, rounds_of
 
 FAMILIES = {layer.name.capitalize(): flags for layer, flags in LAYER_FLAGS.items()}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -42,7 +42,9 @@ def pages() -> dict[Path, str]:
 def _with_benchmarks(readme: str) -> str:
     with tempfile.TemporaryDirectory() as empty:
         catalog = Catalog(Home(empty))
-        listing = Listing(lambda tags: [describe(o, o.name, "") for o in catalog.offers(tags)])
+        listing = PluginListing(
+            lambda tags: [describe(o, o.name, "") for o in catalog.offers(tags)]
+        )
     rows: list[tuple[str, ...]] = [
         (
             f"`{each.name}`",

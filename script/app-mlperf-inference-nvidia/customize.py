@@ -8,13 +8,13 @@ import mlc
 from mlc.memory import available
 from mlc_mlperf.benchmarks.origins import Asset, stamp
 from mlc_mlperf.nvidia.config import HarnessConfig
-from mlc_mlperf.nvidia.system import NvidiaSystem, measurements
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.harness import NvidiaHarness, measurements
+from mlc_mlperf.nvidia.tree import BuildTree
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.planner import make_plan
-from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.request import RunRequest
 from mlc_mlperf.runner.scenario import run_and_export
-from mlc_mlperf.runner.system import ResultMetadata
+from mlc_mlperf.runner.system_under_test import ResultMetadata
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
@@ -42,12 +42,12 @@ def run(step: mlc.Step) -> dict[str, str]:
     env = step.env
     config = HarnessConfig.from_json(env["MLC_NVIDIA_BUILT_WORKLOAD"])
     run_plan = RunPlan.from_json(step.inputs["plan"]) if step.inputs["plan"] else _short_test(step)
-    run_plan = run_plan.on_machine(step.inputs["cards"] or env["MLC_GPU_CARDS"], available())
-    tree = Tree.of(
+    run_plan = run_plan.with_hardware(step.inputs["cards"] or env["MLC_GPU_CARDS"], available())
+    tree = BuildTree.of(
         step, env["MLC_NVIDIA_BUILD"], env["MLC_NVIDIA_SCRATCH"], env["MLC_NVIDIA_SYSTEM"]
     )
     checkpoint = env.get("MLC_NVIDIA_CHECKPOINT")
-    system = NvidiaSystem(
+    system = NvidiaHarness(
         tree,
         config,
         env.get("MLC_NVIDIA_DEVICES", ""),
@@ -76,4 +76,4 @@ def _short_test(step: mlc.Step) -> RunPlan:
         "scenario": env["MLC_NVIDIA_SCENARIO"],
     }
     variations = ["performance-only", f"r{env['MLC_NVIDIA_ROUND'][1:]}"]
-    return make_plan(Request(flags, variations, step.offers))
+    return make_plan(RunRequest(flags, variations, step.offers))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.nvidia import build
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
@@ -16,7 +16,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 def run(step: mlc.Step) -> dict[str, str]:
     # Each later `make` links the real scratch folder, so one build serves them all.
-    tree = Tree(step, step.inputs["code"], step.work_dir / "NVIDIA", step.work_dir / "no-data")
+    tree = BuildTree(step, step.inputs["code"], step.work_dir / "NVIDIA", step.work_dir / "no-data")
     shutil.rmtree(tree.path, ignore_errors=True)  # --renew starts from a copy of the old entry
     build.copy_source(Path(step.inputs["checkout"]), tree.path)
     inference = step.inputs["inference_checkout"]

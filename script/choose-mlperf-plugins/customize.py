@@ -1,11 +1,13 @@
 import mlc
-from mlc_mlperf.runner.choosing import choose_plugins
-from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.plugin_choice import choose_plugins
+from mlc_mlperf.runner.request import RunRequest
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     """The engine then gives the planner these two plug-ins with the values of their flags."""
-    choice = choose_plugins(Request.from_json(step.inputs["request"], step.offers, step.user_dir))
+    choice = choose_plugins(
+        RunRequest.from_json(step.inputs["request"], step.offers, step.user_dir)
+    )
     backend = {"MLC_MLPERF_BACKEND": choice.framework}
     device = {"MLC_MLPERF_DEVICE": choice.device.plugin.value}
-    return backend | device if choice.implementation.is_own_harness else device
+    return backend | device if choice.implementation.is_reference else device

@@ -5,7 +5,7 @@ from mlc_mlperf.harness.job import Convert
 from mlc_mlperf.harness.plugin_facts import TaskCode
 from mlc_mlperf.harness.workload import Workload
 from mlc_mlperf.plugins.backend import Backend
-from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.harness_process import HarnessProcess
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -20,6 +20,6 @@ def run(step: mlc.Step) -> dict[str, str]:
         task_plugin=TaskCode("", "", "generate"),
         backend_plugin=backend.for_job,
     )
-    child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
+    child = HarnessProcess(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
     outcome = child.run(Convert(workload, str(step.work_dir / "model")), "converting")
     return {"MLC_LLM_CONVERTED_PATH": outcome.path}

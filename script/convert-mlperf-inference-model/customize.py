@@ -6,7 +6,7 @@ from mlc.basics.graph_types import weights_beside
 from mlc_mlperf.harness.job import Convert
 from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
 from mlc_mlperf.plugins.pairing import Pair
-from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.harness_process import HarnessProcess
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -16,7 +16,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     benchmark = benchmark_of(step)
     pair = Pair(benchmark, backend_of(step, benchmark), precision=inputs["precision"] or "")
     workload = pair.workload(model=str(inputs["checkpoint"]))
-    child = Child(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
+    child = HarnessProcess(step, step.env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
     stamp = _weights_stamp(step)
     outcome = child.run(Convert(workload, str(step.work_dir / "model")), "converting")
     return {"MLC_ML_MODEL_CONVERTED_PATH": outcome.path, "MLC_ML_MODEL_CONVERTED_STAMP": stamp}

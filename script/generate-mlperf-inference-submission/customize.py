@@ -106,7 +106,7 @@ def _results_dir(step: mlc.Step) -> str | None:
     if theirs := _community_results(step):
         version, style = inputs["version"], inputs["run_style"]
         own, round = defaults.find_results(None, version, style, step.results_dir, False)
-        if not community.holds_anything(own):
+        if not community.is_nonempty_folder(own):
             of_round = (f for f in theirs if defaults.round_of_runs(scenario_folders(f)) == round)
             return str(next(of_round, theirs[0]) if version else theirs[0])
     given: str | None = inputs["results_dir"]

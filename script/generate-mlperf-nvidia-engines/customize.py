@@ -6,11 +6,11 @@ from pathlib import Path
 import mlc
 from mlc_mlperf.nvidia import engines
 from mlc_mlperf.nvidia.config import HarnessConfig
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(
+    tree = BuildTree.of(
         step, step.inputs["build"], step.inputs["scratch_path"], step.inputs["nvidia_system_name"]
     )
     config = HarnessConfig.from_json(step.inputs["workload"])
@@ -20,9 +20,11 @@ def run(step: mlc.Step) -> dict[str, str]:
             f"NVIDIA has no batch size for this machine either, so it is {config.batch_size}; "
             "--batch_size changes it"
         )
-    stamps: engines.Stamps = {}
-    with tree.alone():
-        built = engines.halving(tree, config, lambda w: stamps.update(engines.generate(tree, w)))
+    stamps: engines.ModificationTimes = {}
+    with tree.locked():
+        built = engines.retry_with_smaller_batch(
+            tree, config, lambda w: stamps.update(engines.generate(tree, w))
+        )
     return {"MLC_NVIDIA_BUILT_WORKLOAD": built.to_json(), "MLC_NVIDIA_ENGINES": json.dumps(stamps)}
 
 

@@ -17,15 +17,15 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    from mlc_mlperf.benchmarks.data import Preparation
-    from mlc_mlperf.runner.child import Child
+    from mlc_mlperf.benchmarks.data import DatasetPreparer
+    from mlc_mlperf.runner.harness_process import HarnessProcess
 
     inputs, env = step.inputs, step.env
-    child = None
+    process = None
     if "MLC_SOURCE_TOOLS" in env:
-        child = Child(step, env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
+        process = HarnessProcess(step, env["MLC_PYTHON_BIN_WITH_PATH"], "", bool(inputs["python"]))
     labels = Path(env["MLC_LABELS"]) if "MLC_LABELS" in env else None
-    preparation = Preparation(benchmark_of(step), step.work_dir, labels, child)
+    preparation = DatasetPreparer(benchmark_of(step), step.work_dir, labels, process)
     if given := _given(step):
         dataset = preparation.given(Path(given))
     elif inputs["trial"]:

@@ -27,7 +27,9 @@ def plan(step: mlc.Step) -> mlc.Plan:
     hub = Hub(step.env["MLC_SOURCE_MODEL"], step.inputs["hf_token"])
     if hub.has_token:
         return mlc.Plan()
-    members = "" if benchmark_of(step).own else ", and MLCommons' copy is for its members only"
+    members = (
+        "" if benchmark_of(step).is_custom else ", and MLCommons' copy is for its members only"
+    )
     step.note(
         f"{step.env['MLC_SOURCE_MODEL']} is gated{members}; "
         "a copy that you have needs no token, as `--checkpoint=PATH`"

@@ -8,5 +8,5 @@ sealed: true
 checks_facts:
   mlperf-benchmark: mlc_mlperf.plugins.benchmark:Benchmark.from_offer
   mlperf-backend: mlc_mlperf.plugins.backend:Backend.from_offer
-  mlperf-implementation: mlc_mlperf.runner.implementation:Implementation.from_offer
-  mlperf-device: mlc_mlperf.runner.device:Device.from_offer
+  mlperf-implementation: mlc_mlperf.plugins.implementation:Implementation.from_offer
+  mlperf-device: mlc_mlperf.plugins.device:Device.from_offer

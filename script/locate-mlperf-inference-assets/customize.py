@@ -6,7 +6,7 @@ from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.chosen import backend_of, benchmark_of
 from mlc_mlperf.plugins.packages import Packages
 from mlc_mlperf.plugins.pairing import Pair
-from mlc_mlperf.runner.request import locate
+from mlc_mlperf.runner.request import absolute_if_local
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -21,7 +21,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     if what == "scorer":
         packages = benchmark.scoring_requirements or benchmark.requirements
         return packages.exports("MLC_SOURCE_TOOLS")
-    checkpoint = locate(given["checkpoint"], step.user_dir)
+    checkpoint = absolute_if_local(given["checkpoint"], step.user_dir)
     backend = backend_of(step, benchmark, checkpoint)
     pair = Pair(benchmark, backend, trial, checkpoint, given["precision"])
     if what == "model":

@@ -12,7 +12,7 @@ from mlc_mlperf.llmtools.load_request import SERVER_FLAGS, limits_of, loads_of
 from mlc_mlperf.plugins import BACKEND_TAG
 from mlc_mlperf.plugins.backend import HUB, Backend
 from mlc_mlperf.plugins.packages import Packages
-from mlc_mlperf.plugins.pairing import file_type, working
+from mlc_mlperf.plugins.pairing import file_type, usable_plugins
 
 READS_CONFIGS = Packages(["pytorch", "text"])  # `describe,llm` needs these with any backend
 # The default model is the same on every machine, whatever becomes of its main branch.
@@ -26,7 +26,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     request = json.loads(step.inputs["request"])
     backend, inputs = Backend.from_offer(request["offers"]["framework"]), request["inputs"]
     if not _is_able(backend):
-        backends = working(Backend.from_offer, step.offers(BACKEND_TAG))
+        backends = usable_plugins(Backend.from_offer, step.offers(BACKEND_TAG))
         able = [each.plugin.value for each in backends if _is_able(each)]
         lacking = "generate" if backend.asynchronous else "lock-step"
         raise mlc.UsageError(

@@ -2,14 +2,14 @@ import mlc
 from mlc.basics.quantised import stored_types
 from mlc_mlperf.runner import layout, outline, provenance
 from mlc_mlperf.runner.planner import make_plan
-from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.request import RunRequest
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    request = Request.from_json(step.inputs["request"], step.offers, step.user_dir)
+    request = RunRequest.from_json(step.inputs["request"], step.offers, step.user_dir)
     request.read_types = stored_types
     plan = make_plan(request)
-    for note in filter(None, [provenance.forecast(plan), *request.notes]):
+    for note in filter(None, [provenance.expected_notice(plan), *request.notes]):
         step.note(note)
     base = layout.base_folder(plan, step.results_dir)
     tree = request.flags.get("submission_dir") or base / layout.submission_name(plan)

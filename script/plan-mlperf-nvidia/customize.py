@@ -27,9 +27,9 @@ def run(step: mlc.Step) -> dict[str, str]:
     code, branch = releases.release_for(round_tag, family)
 
     names = ("row", "row_before_v5", "row_note", "presets")
-    users = batch.Rows(*(step.inputs[name] or "" for name in names))
+    users = batch.BatchSizeRows(*(step.inputs[name] or "" for name in names))
     users = users._replace(size=users.size or step.inputs["mlcflow_row"] or "")
-    built_in = batch.Rows(*(step.inputs[f"default_{name}"] or "" for name in names))
+    built_in = batch.BatchSizeRows(*(step.inputs[f"default_{name}"] or "" for name in names))
     size = batch.choose(
         asked["batch_size"], users, built_in, scenario=scenario, code=code.version, gpu_name=gpu
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.nvidia import data
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
@@ -17,8 +17,8 @@ def plan(step: mlc.Step) -> mlc.Plan:
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch_path"])
-    with tree.alone():
+    tree = BuildTree.of(step, step.inputs["build"], step.inputs["scratch_path"])
+    with tree.locked():
         if step.inputs["model"]:
             data.link_fetched_gptj(tree.scratch, Path(step.inputs["model"]))
         data.prepare(tree, step.inputs["family"])

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import mlc
 from mlc_mlperf.nvidia import data
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch_path"])
-    with tree.alone():
+    tree = BuildTree.of(step, step.inputs["build"], step.inputs["scratch_path"])
+    with tree.locked():
         data.quantize(tree)
     return {}
 

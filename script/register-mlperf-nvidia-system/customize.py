@@ -2,12 +2,12 @@ from __future__ import annotations
 
 import mlc
 from mlc_mlperf.nvidia.build import register
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    tree = Tree.of(step, step.inputs["build"], step.inputs["scratch_path"])
-    with tree.alone():
+    tree = BuildTree.of(step, step.inputs["build"], step.inputs["scratch_path"])
+    with tree.locked():
         name, listed = register(tree, step.inputs["nvidia_system_name"])
     step.note(
         f"NVIDIA's code knows this machine as `{name}`{'' if listed else ', a custom system'}"

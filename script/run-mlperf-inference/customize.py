@@ -6,8 +6,8 @@ from mlc.memory import available
 from mlc.units import format_size
 from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.runner import hardware, layout, memory, outline, table
-from mlc_mlperf.runner.forecast import Forecast
-from mlc_mlperf.runner.phases import Phases
+from mlc_mlperf.runner.forecast import ScenarioForecast
+from mlc_mlperf.runner.phases import PhaseStore
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.describe import unknown_fields
 from mlc_mlperf.submission.files import read_object
@@ -16,23 +16,25 @@ from mlc_mlperf.submission.names import DESCRIPTION
 
 def plan(step: mlc.Step) -> mlc.Plan:
     env = step.env
-    chosen = RunPlan.from_json(env["MLC_MLPERF_PLAN"])
-    chosen = chosen.on_machine(env.get("MLC_GPU_CARDS"), available())
-    base = layout.base_folder(chosen, step.results_dir)
+    run_plan = RunPlan.from_json(env["MLC_MLPERF_PLAN"])
+    run_plan = run_plan.with_hardware(env.get("MLC_GPU_CARDS"), available())
+    base = layout.base_folder(run_plan, step.results_dir)
     layout.check_writable(base)
-    if too_large := memory.too_large_for_card(chosen, float(env.get("MLC_GPU_MEMORY_GIB", 0))):
+    if too_large := memory.too_large_for_card(run_plan, float(env.get("MLC_GPU_MEMORY_GIB", 0))):
         if "MLC_GPU_IS_ASSUMED" not in env:
             raise too_large
         step.warn(str(too_large))
-    forecasts = [Forecast(chosen, scenario, step.results_dir) for scenario in chosen.scenarios]
+    forecasts = [
+        ScenarioForecast(run_plan, scenario, step.results_dir) for scenario in run_plan.scenarios
+    ]
     settings = {
-        **outline.settings(chosen),
-        "cards": _cards(chosen),
-        "cores": hardware.cores_in_words(chosen),
+        **outline.settings(run_plan),
+        "cards": _cards(run_plan),
+        "cores": hardware.describe_cores(run_plan),
     }
     for forecast in forecasts:
-        settings |= forecast.lines(_records(step, chosen))
-    settings["results"] = f"{base}/{chosen.execution_mode}_results"
+        settings |= forecast.lines(_records(step, run_plan))
+    settings["results"] = f"{base}/{run_plan.execution_mode}_results"
     lacks = filter(None, (forecast.shortfall for forecast in forecasts))
     return mlc.Plan(
         settings={name: value for name, value in settings.items() if value},
@@ -41,8 +43,8 @@ def plan(step: mlc.Step) -> mlc.Plan:
     )
 
 
-def _cards(chosen: RunPlan) -> str:
-    cards = [gpus.Gpu(**card) for card in chosen.cards]
+def _cards(run_plan: RunPlan) -> str:
+    cards = [gpus.Gpu(**card) for card in run_plan.cards]
     numbers = ", ".join(str(gpu.card) for gpu in cards)
     return f"{gpus.summary(cards)} (number{'s' * (len(cards) > 1)} {numbers})" if cards else ""
 
@@ -53,37 +55,37 @@ def _dataset(step: mlc.Step) -> Asset | None:
     return Asset.from_json(described) if described else None
 
 
-def _records(step: mlc.Step, chosen: RunPlan) -> int:
-    if not (chosen.trial or chosen.dataset):
-        return chosen.rules.dataset_size
+def _records(step: mlc.Step, run_plan: RunPlan) -> int:
+    if not (run_plan.trial or run_plan.dataset):
+        return run_plan.rules.dataset_size
     return dataset.records if (dataset := _dataset(step)) else 0
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    chosen = RunPlan.from_json(step.env["MLC_MLPERF_PLAN"])
+    run_plan = RunPlan.from_json(step.env["MLC_MLPERF_PLAN"])
     folder = Path(step.env["MLC_MLPERF_MODEL_RESULTS_DIR"])
-    results = table.read_results(chosen, folder)
-    verdict = table.read_verdict(chosen, folder)
+    results = table.read_results(run_plan, folder)
+    notice = table.read_notice(run_plan, folder)
     metrics = table.metrics(results)
-    step.report({**metrics, "official": "no" if verdict else "yes"})
-    if verdict:
-        step.report({"notice": verdict})
+    step.report({**metrics, "official": "no" if notice else "yes"})
+    if notice:
+        step.report({"notice": notice})
 
-    lines = table.render(chosen, results, official=not verdict)
-    lines += [f"Results: {folder / scenario.lower()}" for scenario in chosen.scenarios]
-    if chosen.device.remote:
+    lines = table.render(run_plan, results, official=not notice)
+    lines += [f"Results: {folder / scenario.lower()}" for scenario in run_plan.scenarios]
+    if run_plan.device.remote:
         lines += _ask_for_description(folder.parent / DESCRIPTION)
-    if chosen.submission:
-        for scenario in chosen.scenarios:
-            Phases(folder / scenario.lower()).end_resuming()
-    if chosen.trial and verdict:
-        lines += _official_run(step, chosen)
-    step.print("\n".join([verdict, *lines, verdict] if verdict else lines))
+    if run_plan.submission:
+        for scenario in run_plan.scenarios:
+            PhaseStore(folder / scenario.lower()).clear_resumable()
+    if run_plan.trial and notice:
+        lines += _official_run(step, run_plan)
+    step.print("\n".join([notice, *lines, notice] if notice else lines))
     return {f"MLC_MLPERF_RESULT_{name.upper()}": str(value) for name, value in metrics.items()}
 
 
-def _official_run(step: mlc.Step, chosen: RunPlan) -> list[str]:
-    if not (downloads := outline.official_downloads(chosen)):
+def _official_run(step: mlc.Step, run_plan: RunPlan) -> list[str]:
+    if not (downloads := outline.official_downloads(run_plan)):
         return []
     given = {name: step.inputs[name] for name in step.given}
     if not ((dataset := _dataset(step)) and dataset.official):
@@ -91,8 +93,8 @@ def _official_run(step: mlc.Step, chosen: RunPlan) -> list[str]:
     needed = [download for flag, download in downloads.items() if flag not in given]
     sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in needed)
     lines = [f"The official run downloads {sizes or 'nothing more'}:"]
-    lines += [f"  {outline.official_command(chosen, given)}"]
-    if "checkpoint" in given and not chosen.derived:
+    lines += [f"  {outline.official_command(run_plan, given)}"]
+    if "checkpoint" in given and not run_plan.derived:
         lines += ["It is official only if `--checkpoint` is MLPerf's, or is declared `--derived`."]
     return lines
 

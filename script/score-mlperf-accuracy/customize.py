@@ -6,7 +6,7 @@ from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.plugins.chosen import benchmark_of
 from mlc_mlperf.runner import accuracy, scoring
-from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.harness_process import HarnessProcess
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
@@ -22,11 +22,11 @@ def run(step: mlc.Step) -> dict[str, str]:
     scoring.require_log(folder)
     _refuse_foreign_log_without_data(step)
     if _asks_for_more(step):
-        scoring.take_options(folder, benchmark_of(step).scoring_options())
+        scoring.rescore_if_options_changed(folder, benchmark_of(step).scoring_options())
     if not (workload := _given_workload(step)):
-        child, workload = scoring.as_recorded(step, folder)
+        child, workload = scoring.load_setup(step, folder)
     if python := step.env.get("MLC_PYTHON_BIN_WITH_PATH"):
-        child = Child(step, python, "", bool(step.inputs["python"]))
+        child = HarnessProcess(step, python, "", bool(step.inputs["python"]))
     scores = scoring.score(child, workload, folder)
     step.note(", ".join(f"{name} {accuracy.score_text(value)}" for name, value in scores.items()))
     return {f"MLC_MLPERF_SCORE_{name.upper()}": str(value) for name, value in scores.items()}
@@ -50,7 +50,7 @@ def _asks_for_more(step: mlc.Step) -> bool:
     if not inputs["model"] or inputs["dataset"] or inputs["tokenizer"]:
         return False
     benchmark = benchmark_of(step)
-    return bool(benchmark.scoring.whole_with) and benchmark.is_scored_whole
+    return bool(benchmark.scoring.whole_with) and benchmark.grades_every_sample
 
 
 def _given_workload(step: mlc.Step) -> Workload | None:

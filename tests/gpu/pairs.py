@@ -38,7 +38,7 @@ def pairs():
     for row in sorted(rows.values(), key=lambda row: (row.parameters, row.name)):
         for each in cards:
             pair = Pair(row, each, trial="hub" in (*each.reads, *each.converts))
-            if not pair.obstacle() and not pair.lacking_features(row.beams or 1):
+            if not pair.why_unusable() and not pair.lacking_features(row.beams or 1):
                 found.setdefault((each.name, model_kind(row) if each.service else row.family), pair)
     return list(found.values())
 

@@ -12,7 +12,7 @@ import pytest
 from mlc import gpus
 from mlc.basics.pythons import Survey
 from mlc_mlperf import logs
-from mlc_mlperf.runner.device import Device
+from mlc_mlperf.plugins.device import Device
 from tests.gpu.pairs import FROZEN_GRAPHS, MODELS, SETS, lacking, model_kind, pairs
 from tests.mlc_mlperf.plugins.built_in import benchmark, plugins
 from tests.site import ROOT, Site

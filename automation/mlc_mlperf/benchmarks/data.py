@@ -14,15 +14,15 @@ from mlc_mlperf.harness import untimed
 from mlc_mlperf.harness.code import blaming_plugin
 from mlc_mlperf.harness.job import Prepare
 from mlc_mlperf.plugins.benchmark import Benchmark
-from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.harness_process import HarnessProcess
 
 
 @dataclass(frozen=True)
-class Preparation:
+class DatasetPreparer:
     benchmark: Benchmark
     folder: Path  # the cache entry, which a container sees at the same path
     labels: Path | None = None  # where they were fetched
-    child: Child | None = None  # where `prepare` needs packages
+    process: HarnessProcess | None = None  # where `prepare` needs packages
 
     def stand_in(self, made: str = "") -> Asset:
         """`made` is the path that the trial's script exported, if it has one."""
@@ -36,7 +36,7 @@ class Preparation:
             else:
                 shutil.copy(source, path)
         identity = _checksum(path / trial.listing)
-        path = self._prepared(path, True) if self.child else path
+        path = self._prepared(path, True) if self.process else path
         records = data_code.count_records(self.benchmark, path)
         return Asset(str(path), f"of {trial.description}", STAND_IN, identity, records=records)
 
@@ -53,19 +53,19 @@ class Preparation:
         intact = identify.has_official_checksums(official, path)
         # One official file vouches for no other in its folder.
         trusted = bool(intact and official and (path.is_file() or official.checksums))
-        prepared = self._prepared(path, trusted) if self.child or self.labels else path
+        prepared = self._prepared(path, trusted) if self.process or self.labels else path
         return identify.given_dataset(self.benchmark, path, prepared, intact)
 
     def _prepared(self, path: Path, trusted: bool) -> Path:
         benchmark = self.benchmark
-        if not self.child and not data_code.has(benchmark, "prepare"):
+        if not self.process and not data_code.has(benchmark, "prepare"):
             return path
         workload = benchmark.workload(dataset=str(path))
         work = Prepare(
             workload, benchmark.data_module, str(self.folder), str(self.labels or ""), trusted
         )
-        if self.child:
-            return Path(self.child.run(work, "preparing the data").path)
+        if self.process:
+            return Path(self.process.run(work, "preparing the data").path)
         with blaming_plugin():
             return Path(untimed.prepare(work))
 

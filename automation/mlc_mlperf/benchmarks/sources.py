@@ -95,7 +95,7 @@ def dataset_sources(
     if packages := benchmark.data_packages(names):
         found |= {"MLC_SOURCE_TOOLS": "yes", **packages.exports("MLC_SOURCE_TOOLS")}
     scoring = benchmark.scoring
-    is_wanted = benchmark.is_scored_whole and not benchmark.all_options.get(scoring.data_flag)
+    is_wanted = benchmark.grades_every_sample and not benchmark.all_options.get(scoring.data_flag)
     if scoring.data and is_wanted and (dataset or not trial):  # a trial's data holds its own
         found["MLC_SOURCE_SCORING"] = scoring.data.script
         found["MLC_SOURCE_SCORING_EXPORT"] = scoring.data.export

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlc_mlperf.compare.log_values import LATENCIES, PERCENTILES, Values, positive
-from mlc_mlperf.rounds import SCENARIOS, Benchmark, Round
+from mlc_mlperf.rounds import SCENARIOS, BenchmarkRules, Round
 from mlc_report.text import SEPARATOR, distinct_labels
 
 NS_PER_MS = 1e6
@@ -54,7 +54,7 @@ METRICS = {
 }
 
 
-def official_metric(round: Round, rules: Benchmark, scenario: str) -> Metric:
+def official_metric(round: Round, rules: BenchmarkRules, scenario: str) -> Metric:
     logged = "Server" if scenario == "Interactive" else scenario
     key = {**round.score_keys, **rules.score_keys}[logged]
     known = next((metric for metric in METRICS[scenario] if metric.key == key), None)
@@ -97,7 +97,7 @@ class Measurement:
     runs: list[Values]  # none if only accuracy was measured
     round: Round
     benchmark: str = ""  # empty where nothing names it
-    rules: Benchmark | None = None
+    rules: BenchmarkRules | None = None
     is_identified: bool = False  # false if `benchmark` is empty, or only a folder's name
     system: str = ""  # its folder's name
     name: str = ""  # the system in a few words

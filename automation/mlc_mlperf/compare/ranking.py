@@ -167,7 +167,7 @@ def _entry(result: Measurement, label: str) -> Entry:
     )
 
 
-def _caveats(result: Measurement, rules: rounds.Benchmark, round_name: str) -> list[str]:
+def _caveats(result: Measurement, rules: rounds.BenchmarkRules, round_name: str) -> list[str]:
     duration = result.valid_runs[0].get("effective_min_duration_ms")
     own_round = result.all_settings.get("round", round_name)
     is_short = isinstance(duration, int | float) and duration < rules.min_duration_ms

@@ -103,7 +103,7 @@ def _scenario(files: RunFiles, first: Values) -> str:
 
 def _rules(
     around: Surroundings, first: Values, assumed: str
-) -> tuple[rounds.Round, rounds.Benchmark | None]:
+) -> tuple[rounds.Round, rounds.BenchmarkRules | None]:
     """By the round that the run names or whose seeds it has, or the newest with its benchmark."""
     seed, named = first.get("effective_qsl_rng_seed"), around.provenance.get("round")
     newest_first = rounds.all_rounds()[::-1]
@@ -138,7 +138,7 @@ def _system_name(around: Surroundings) -> str:
 
 
 def _scores(
-    around: Surroundings, round: rounds.Round, rules: rounds.Benchmark | None
+    around: Surroundings, round: rounds.Round, rules: rounds.BenchmarkRules | None
 ) -> list[Score]:
     folder = around.files.folder
     found: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from typing import Any
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.code import blaming_plugin
 from mlc_mlperf.harness.workload import SECRET_PREFIX
-from mlc_mlperf.runner.child import environment
+from mlc_mlperf.runner.harness_process import environment
 
 MARK = "@mlc call "  # sets our lines apart from the harness's, and from what frameworks print
 

@@ -73,7 +73,9 @@ def limits_of(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
     return []
 
 
-def _is_meant(its_round: rounds.Round, benchmark: rounds.Benchmark, name: str, model: str) -> bool:
+def _is_meant(
+    its_round: rounds.Round, benchmark: rounds.BenchmarkRules, name: str, model: str
+) -> bool:
     if not name:
         return _bare(benchmark.name) in _bare(model)
     try:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from mlc_mlperf.errors import MlperfError
 
 
-class Batch(NamedTuple):
+class BatchSizeChoice(NamedTuple):
     size: int  # 0 leaves it to NVIDIA's config
     reason: str
 
 
-class Rows(NamedTuple):
+class BatchSizeRows(NamedTuple):
     """What the variations set, as text."""
 
     size: str = ""
@@ -22,22 +22,24 @@ class Rows(NamedTuple):
     presets: str = ""  # such as `rtx_4090=256 l4=16`
 
 
-def choose(given: int | None, *tables: Rows, scenario: str, code: str, gpu_name: str) -> Batch:
+def choose(
+    given: int | None, *tables: BatchSizeRows, scenario: str, code: str, gpu_name: str
+) -> BatchSizeChoice:
     """The first of `tables` that has anything for this card decides."""
     if given:
-        return Batch(given, "given")
+        return BatchSizeChoice(given, "given")
     for rows in tables:
         for preset, _, size in (row.partition("=") for row in rows.presets.split()):
             if _words(preset) in _words(gpu_name):
-                return Batch(_count(size), f"the `{preset}` preset")
+                return BatchSizeChoice(_count(size), f"the `{preset}` preset")
         size = rows.size_before_v5 if code < "v5.0" and rows.size_before_v5 else rows.size
         if size and _count(size):
-            return Batch(_count(size), rows.note or "by GPU memory")
+            return BatchSizeChoice(_count(size), rows.note or "by GPU memory")
         if size:
             break
     if scenario == "SingleStream":
-        return Batch(1, "one sample at a time")
-    return Batch(0, "no row applies")
+        return BatchSizeChoice(1, "one sample at a time")
+    return BatchSizeChoice(0, "no row applies")
 
 
 def _words(name: str) -> str:

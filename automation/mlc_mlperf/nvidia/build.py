@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia.config import TARGET_FLAGS
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 SUBMITTED = {"results", "compliance", "measurements"}
 SOURCE_SUFFIXES = {".py", ".sh", ".txt", ".cc", ".cpp", ".h", ".hpp", ".json", ".yml", ".yaml"}
@@ -76,7 +76,7 @@ def _without_sudo(makefile: bytes, folder: bytes) -> bytes:
     return changed + b"\nexport PATH := %s:$(PATH)\n" % folder if count else makefile
 
 
-def build(tree: Tree, *, tensorrt_llm: bool, inference_checkout: Path | None) -> None:
+def build(tree: BuildTree, *, tensorrt_llm: bool, inference_checkout: Path | None) -> None:
     if tree.run("python3", "-c", HAS_MITTEN, check=False).status:
         tree.run("python3", "-m", "pip", "install", _mitten(tree), env=INSTALLING)
     if inference_checkout is None:
@@ -86,14 +86,14 @@ def build(tree: Tree, *, tensorrt_llm: bool, inference_checkout: Path | None) ->
         _build_with_loadgen(tree, inference_checkout)
 
 
-def _mitten(tree: Tree) -> str:
+def _mitten(tree: BuildTree) -> str:
     """NVIDIA's pipeline library, at the commit that its Makefile names."""
     makefiles = "".join(file.read_text(errors="replace") for file in tree.path.glob("Makefile*"))
     pin = re.search(r"^MITTEN_PUBLIC_HASH\s*[:?]?=\s*(\w+)", makefiles, re.MULTILINE)
     return f"{MITTEN}@{pin[1]}" if pin else MITTEN
 
 
-def _build_with_loadgen(tree: Tree, inference_checkout: Path) -> None:
+def _build_with_loadgen(tree: BuildTree, inference_checkout: Path) -> None:
     """From v6.0 the Makefile neither clones nor builds LoadGen."""
     inference = tree.path / "3rdparty" / "mlc-inference"
     shutil.copytree(inference_checkout, inference, symlinks=True, dirs_exist_ok=True)
@@ -119,7 +119,7 @@ def default_system_name(gpu_name: str, count: int) -> str:
     return "_".join(["Custom", *re.findall("[A-Za-z0-9]+", gpu_name)]) + f"x{count}"
 
 
-def register(tree: Tree, name: str) -> tuple[str, bool]:
+def register(tree: BuildTree, name: str) -> tuple[str, bool]:
     """The system's name, and whether NVIDIA lists it and so has tuned configs for it."""
     if tree.code >= "v5.1":
         _add_missing_configs(tree)
@@ -138,13 +138,13 @@ def register(tree: Tree, name: str) -> tuple[str, bool]:
     return known, False
 
 
-def _system_id(tree: Tree) -> str:
+def _system_id(tree: BuildTree) -> str:
     asked = tree.run("python3", "-m", "scripts.get_system_id", check=False)
     answer = str(asked.output).strip().rpartition("\n")[2].removeprefix("KnownSystem.")
     return answer if not asked.status and answer != "None" and SYSTEM_NAME.fullmatch(answer) else ""
 
 
-def _add_missing_configs(tree: Tree) -> None:
+def _add_missing_configs(tree: BuildTree) -> None:
     """An unlisted system falls back on `minimal`. The flags give what differs by scenario."""
     minimal = tree.path / "configs" / "minimal"
     for family in ("bert", "resnet50"):

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 
 GPTJ = "models/GPTJ-6B/checkpoint-final"
 GPTJ_FP8 = "models/GPTJ-6B/fp8-quantized-ammo/GPTJ-FP8-quantized"
@@ -78,7 +78,7 @@ def missing(scratch: Path, family: str) -> list[str]:
     return [output for output in outputs if not (scratch / output).exists()]
 
 
-def prepare(tree: Tree, family: str) -> None:
+def prepare(tree: BuildTree, family: str) -> None:
     """Run the targets whose outputs are absent, or were left by a run that did not finish."""
     for target, names in OUTPUTS[family].items():
         if (family, target) == ("gptj", "preprocess_data") and tree.code >= "v5.0":
@@ -97,7 +97,7 @@ def prepare(tree: Tree, family: str) -> None:
         unfinished.unlink()
 
 
-def quantize(tree: Tree) -> None:
+def quantize(tree: BuildTree) -> None:
     """GPT-J's FP8 checkpoint. It gets its name last, as NVIDIA's code trusts any that exists."""
     final = tree.scratch / GPTJ_FP8
     if (final / "rank0.safetensors").exists():

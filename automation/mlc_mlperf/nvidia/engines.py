@@ -8,13 +8,13 @@ from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia.config import HarnessConfig
-from mlc_mlperf.nvidia.tree import Tree
+from mlc_mlperf.nvidia.tree import BuildTree
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 
 # For a system that NVIDIA has no config for, in a scenario that has no row.
 CAUTIOUS_BATCH = {"gptj": 4, "bert": 64, "resnet50": 64}
 
-Stamps = dict[str, int]
+ModificationTimes = dict[str, int]
 
 
 def with_batch_size(config: HarnessConfig) -> HarnessConfig:
@@ -23,7 +23,7 @@ def with_batch_size(config: HarnessConfig) -> HarnessConfig:
     return replace(config, batch_size=CAUTIOUS_BATCH[config.family])
 
 
-def generate(tree: Tree, config: HarnessConfig) -> Stamps:
+def generate(tree: BuildTree, config: HarnessConfig) -> ModificationTimes:
     """Build the engines, and return the files that this made or replaced."""
     before = _stamps(tree.path)
     tree.make("generate_engines", run_args=config.arguments())
@@ -36,7 +36,7 @@ def generate(tree: Tree, config: HarnessConfig) -> Stamps:
     return {path: stamp for path, stamp in after.items() if before.get(path) != stamp}
 
 
-def changed(stamps: Stamps) -> list[str]:
+def changed(stamps: ModificationTimes) -> list[str]:
     """An engine's file name leaves out most settings, so another request can overwrite it."""
     return [
         path
@@ -45,8 +45,8 @@ def changed(stamps: Stamps) -> list[str]:
     ]
 
 
-def halving(
-    tree: Tree, config: HarnessConfig, attempt: Callable[[HarnessConfig], object]
+def retry_with_smaller_batch(
+    tree: BuildTree, config: HarnessConfig, attempt: Callable[[HarnessConfig], object]
 ) -> HarnessConfig:
     """Try until it fits, and return what did. A batch size that the user gave stays as it is."""
     while True:
@@ -62,6 +62,6 @@ def halving(
             return config
 
 
-def _stamps(tree: Path) -> Stamps:
+def _stamps(tree: Path) -> ModificationTimes:
     files = (tree / "build" / "engines").rglob("*")
     return {str(file): file.stat().st_mtime_ns for file in files if file.is_file()}

@@ -15,7 +15,7 @@ IMAGES = "nvcr.io/nvidia/mlperf/mlperf-inference:mlpinf-"
 IMAGE_VARIABLES = ("NVIDIA_PRODUCT_NAME", "NVIDIA_PYTORCH_VERSION", "NVIDIA_BUILD_ID")
 
 
-class Code(NamedTuple):
+class CodeVersion(NamedTuple):
     version: str
     families: tuple[str, ...]
     images: dict[str, str]
@@ -27,7 +27,7 @@ class Code(NamedTuple):
 
 
 class Release(NamedTuple):
-    code: Code
+    code: CodeVersion
     # These branches hold the code without the gigabytes of results.
     branch: str = "mlc-code-only"
 
@@ -36,7 +36,7 @@ def _images(x86_64: str, aarch64: str) -> dict[str, str]:
     return {"x86_64": IMAGES + x86_64, "aarch64": IMAGES + aarch64}
 
 
-_V4_0 = Code(
+_V4_0 = CodeVersion(
     "v4.0",
     FAMILIES,
     _images(
@@ -44,7 +44,7 @@ _V4_0 = Code(
         "v4.0-cuda12.2-cudnn8.9-aarch64-ubuntu22.04-public",
     ),
 )
-_V4_1 = Code(
+_V4_1 = CodeVersion(
     "v4.1",
     FAMILIES,
     _images(
@@ -53,7 +53,7 @@ _V4_1 = Code(
     ),
     owner="GATEOverflow",
 )
-_V5_0 = Code(
+_V5_0 = CodeVersion(
     "v5.0",
     FAMILIES,
     _images(
@@ -62,7 +62,7 @@ _V5_0 = Code(
     ),
 )
 # GPT-J is gone from this code, and what is left of BERT cannot be loaded.
-_V5_1 = Code(
+_V5_1 = CodeVersion(
     "v5.1",
     ("resnet50",),
     _images(
@@ -70,7 +70,7 @@ _V5_1 = Code(
         "v5.1-cuda12.9-pytorch25.05-ubuntu24.04-aarch64-Grace",
     ),
 )
-_V6_0 = Code(
+_V6_0 = CodeVersion(
     "v6.0",
     ("bert", "resnet50"),
     dict.fromkeys(("x86_64", "aarch64"), "nvcr.io/nvidia/pytorch:25.12-py3"),

@@ -26,7 +26,7 @@ _OUT_OF_MEMORY = re.compile(
 
 
 @dataclass
-class Tree:
+class BuildTree:
     step: Any
     code: str
     path: Path
@@ -35,7 +35,7 @@ class Tree:
     ran_out_of_memory: bool = False  # during the latest `make`
 
     @classmethod
-    def of(cls, step: Any, build: str, scratch: str, system: str = "") -> Tree:
+    def of(cls, step: Any, build: str, scratch: str, system: str = "") -> BuildTree:
         """From the exports of the steps that came before."""
         built = json.loads(build)
         return cls(step, built["code"], Path(built["path"]), Path(scratch), system)
@@ -75,7 +75,7 @@ class Tree:
                 hint="register it again: `mlc rm cache --tags=register,nvidia`, then this command",
             )
 
-    def alone(self) -> AbstractContextManager[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Runs share the tree's engines, its links to the scratch folder and its audit.config."""
         waiting = f"waiting for another run in {self.path}"
         return locked(self.path / ".mlc-lock", lambda: self.step.note(waiting))

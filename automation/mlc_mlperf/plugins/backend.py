@@ -9,9 +9,9 @@ from typing import Any, Literal
 from mlc_mlperf.harness.code import CONNECT, LOADERS
 from mlc_mlperf.harness.plugin_facts import CPU, BackendCode
 from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins.code_check import check_code, locate_code
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
 from mlc_mlperf.plugins.packages import Packages, checked_table
-from mlc_mlperf.plugins.source import check_code, locate_code
 
 Ability = Literal["network", "generate", "transcribe", "lock-step"]
 Feature = Literal["beams", "min-tokens", "sampling", "ids-in", "ids-out", "chat", "pictures"]
@@ -23,7 +23,7 @@ _COMPILED = (".onnx", ".xml", ".pb", ".gguf", ".tflite", ".engine", ".plan")
 
 
 @dataclass(frozen=True)
-class LockStep:
+class LockStepFacts:
     """Where the ability `lock-step` differs from the backend's others."""
 
     precisions: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Backend:
     needs_weights: bool = True  # otherwise only the tokenizer is fetched
     remote: bool = False  # the model runs on a machine that mlcrun cannot see
     service: str = ""  # the tags of a server to start
-    lock_step: LockStep = field(default_factory=LockStep)
+    lock_step: LockStepFacts = field(default_factory=LockStepFacts)
 
     @classmethod
     def from_offer(cls, offer: Mapping[str, Any]) -> Backend:

@@ -12,9 +12,9 @@ from mlc_mlperf.harness.plugin_facts import TaskCode
 from mlc_mlperf.harness.workload import Workload
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Feature
+from mlc_mlperf.plugins.code_check import PACKAGE, check_code, locate_code
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
 from mlc_mlperf.plugins.packages import Packages, checked_table
-from mlc_mlperf.plugins.source import PACKAGE, check_code, locate_code
 
 Scenario = Literal["Offline", "Server", "Interactive", "SingleStream", "MultiStream"]
 _USUAL_CLASSES = {"generate": "AutoModelForCausalLM", "transcribe": "AutoModelForSpeechSeq2Seq"}
@@ -33,7 +33,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class OwnRules:
+class CustomRules:
     """What a round would say, for a benchmark that is in none. Latencies are Server's limits."""
 
     scenarios: list[Scenario] = field(
@@ -45,7 +45,7 @@ class OwnRules:
 
 
 @dataclass(frozen=True)
-class Scoring:
+class ScoringFacts:
     """What a benchmark's own flags have to do with its score."""
 
     flags: list[str] = field(default_factory=list)  # they change no measurement
@@ -56,7 +56,7 @@ class Scoring:
 
 
 @dataclass(frozen=True)
-class Audit:
+class AuditBounds:
     """A compliance test that logs all of its `samples`, and holds one figure within bounds."""
 
     samples: int
@@ -87,8 +87,8 @@ class Benchmark:
     data_requirements: dict[str, Packages] = field(default_factory=dict)
     checks_data: bool = False  # `code` has `check_data`, which reads all of a user's data set
     options: dict[str, Any] = field(default_factory=dict)
-    scoring: Scoring = field(default_factory=Scoring)
-    audits: dict[str, Audit] = field(default_factory=dict)
+    scoring: ScoringFacts = field(default_factory=ScoringFacts)
+    audits: dict[str, AuditBounds] = field(default_factory=dict)
 
     response: Literal["int32", "int64", "text"] = "int32"
     uses_tokenizer: bool = False  # a benchmark that generates always does
@@ -109,7 +109,7 @@ class Benchmark:
     scenario_datasets: dict[str, Dataset] = field(default_factory=dict)  # in place of `dataset`
     companion: str = ""  # the tags of a script that fetches what the task needs outside a trial
     trial: Trial | None = None
-    rules: OwnRules = field(default_factory=OwnRules)
+    rules: CustomRules = field(default_factory=CustomRules)
 
     @classmethod
     def from_offer(cls, offer: Mapping[str, Any]) -> Benchmark:
@@ -155,7 +155,7 @@ class Benchmark:
         return self.plugin.name
 
     @property
-    def own(self) -> bool:
+    def is_custom(self) -> bool:
         """Whether it is a user's own. Only a built-in one can give an MLPerf result."""
         return not self.plugin.builtin
 
@@ -176,7 +176,7 @@ class Benchmark:
         return self.options | self.plugin.flag_values
 
     @property
-    def is_scored_whole(self) -> bool:
+    def grades_every_sample(self) -> bool:
         return not self.scoring.whole_with or bool(self.all_options.get(self.scoring.whole_with))
 
     def scoring_options(self, fetched: str = "") -> dict[str, Any]:

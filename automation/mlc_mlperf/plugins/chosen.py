@@ -9,7 +9,7 @@ from mlc_mlperf.plugins import BACKEND_TAG
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.facts import bad_fact
-from mlc_mlperf.plugins.pairing import default_backend, working
+from mlc_mlperf.plugins.pairing import default_backend, usable_plugins
 
 
 def benchmark_of(step: Any) -> Benchmark:
@@ -22,7 +22,7 @@ def backend_of(step: Any, benchmark: Benchmark, checkpoint: str = "") -> Backend
     if offer := _offer(step, "framework", "MLC_BACKEND"):
         return Backend.from_offer(offer)
     offers = step.offers(BACKEND_TAG)
-    name = default_backend(benchmark, working(Backend.from_offer, offers), checkpoint)
+    name = default_backend(benchmark, usable_plugins(Backend.from_offer, offers), checkpoint)
     for offer in offers:
         if name in (offer["value"], f"{offer['repo']}:{offer['name']}"):
             return Backend.from_offer(offer)

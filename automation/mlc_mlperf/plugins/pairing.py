@@ -26,13 +26,13 @@ def file_type(source: str) -> str:
     return Path(source).suffix.lower() if Path(source).is_file() else HUB
 
 
-def type_of(checkpoint: Checkpoint) -> str:
+def checkpoint_type(checkpoint: Checkpoint) -> str:
     origin = checkpoint.origin
     usual = Path(origin.name).suffix.lower() if isinstance(origin, File) else HUB
     return checkpoint.file_type or usual
 
 
-def working(read: Callable[[Any], Kind], offers: Iterable[Mapping[str, Any]]) -> list[Kind]:
+def usable_plugins(read: Callable[[Any], Kind], offers: Iterable[Mapping[str, Any]]) -> list[Kind]:
     """Those of `step.offers(…)` that `read` accepts. A broken one only fails its own requests."""
     found = []
     for offer in offers:
@@ -60,7 +60,7 @@ def backends_for(benchmark: Benchmark, backends: list[Backend]) -> list[Backend]
     able = [
         each
         for each in backends
-        if not all(Pair(benchmark, each, trial).obstacle() for trial in (False, True))
+        if not all(Pair(benchmark, each, trial).why_unusable() for trial in (False, True))
     ]
     return sorted(able, key=lambda each: each.name != benchmark.default_backend)
 
@@ -77,16 +77,16 @@ class Pair:
 
     def check(self, backends: Iterable[Backend] = ()) -> None:
         """Refuse a pair that cannot run. The hint names those of `backends` that can."""
-        if obstacle := self.obstacle():
+        if obstacle := self.why_unusable():
             problem, hint = obstacle
             others = (Pair(self.benchmark, each, self.trial, self.checkpoint) for each in backends)
-            able = [pair.backend for pair in others if not pair.obstacle()]
+            able = [pair.backend for pair in others if not pair.why_unusable()]
             able.sort(key=lambda each: self.source_type not in each.reads)
             names = ", ".join(each.plugin.value or each.name for each in able)
             hints = [hint, f"`--framework` can be {names}" if able else ""]
             raise RequestError(problem, hint="; ".join(filter(None, hints)))
 
-    def obstacle(self) -> tuple[str, str] | None:
+    def why_unusable(self) -> tuple[str, str] | None:
         """Why the pair cannot run, and what to do about it."""
         benchmark, backend = self.benchmark, self.backend
         if not benchmark.ability:
@@ -122,10 +122,10 @@ class Pair:
         files = self.benchmark.checkpoints
         stored = [each for each in files if each.precision and each.precision == self.precision]
         files = stored + [each for each in files if not each.precision]
-        read = [each for each in files if self.backend.can_read(type_of(each))]
-        converted = [each for each in files if self.backend.conversion(type_of(each))]
+        read = [each for each in files if self.backend.can_read(checkpoint_type(each))]
+        converted = [each for each in files if self.backend.conversion(checkpoint_type(each))]
         order = {name: rank for rank, name in enumerate(self.backend.converts)}
-        converted.sort(key=lambda each: order.get(type_of(each), len(order)))
+        converted.sort(key=lambda each: order.get(checkpoint_type(each), len(order)))
         return next(iter(read + converted), None)
 
     @property
@@ -135,13 +135,15 @@ class Pair:
             return file_type(self.checkpoint)
         if self.trial and self.benchmark.trial:
             return file_type(str(self.benchmark.file(self.benchmark.trial.model.source)))
-        return type_of(self.official) if self.official else HUB
+        return checkpoint_type(self.official) if self.official else HUB
 
     @property
     def precisions(self) -> list[str]:
         """The backend's own, and those that are built into a file which it reads."""
         files = self.benchmark.checkpoints if self.checkpoint or not self.trial else []
-        stored = [c.precision for c in files if c.precision and type_of(c) in self.backend.reads]
+        stored = [
+            c.precision for c in files if c.precision and checkpoint_type(c) in self.backend.reads
+        ]
         given = self.backend.stored_precisions if self.checkpoint else []
         return list(dict.fromkeys([*self.backend.precisions, *stored, *given]))
 

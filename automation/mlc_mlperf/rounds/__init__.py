@@ -21,7 +21,7 @@ SAMPLES_PER_QUERY = {"SingleStream": 1, "MultiStream": 8}
 COMMAND_NAMES = {"sdxl": "stable-diffusion-xl"}
 
 
-class Benchmark(NamedTuple):
+class BenchmarkRules(NamedTuple):
     """One model's rules in one round. Tables by category have `datacenter,edge` for both."""
 
     name: str
@@ -61,11 +61,11 @@ class Benchmark(NamedTuple):
             return True
         return abs(1 - baseline / tested) * 100 > self.test01_tolerance_percent[metric]
 
-    def in_scenario(self, scenario: str) -> Benchmark:
+    def in_scenario(self, scenario: str) -> BenchmarkRules:
         return self._replace(**self.by_scenario.get(scenario, {}))
 
 
-class Layout(NamedTuple):
+class SubmissionLayout(NamedTuple):
     """The folders under DIVISION/SUBMITTER that hold each part of a result."""
 
     compliance: str
@@ -74,7 +74,7 @@ class Layout(NamedTuple):
     measurements_files: Sequence[str]
 
 
-class Rules(NamedTuple):
+class RoundRules(NamedTuple):
     """Rules that only some rounds have."""
 
     calibration_file: bool
@@ -89,7 +89,7 @@ class Rules(NamedTuple):
     nameplate_power: bool
 
 
-class Checker(NamedTuple):
+class CheckerSource(NamedTuple):
     """Where MLCommons' checker for a round is, and which later options it does not know."""
 
     repository: str
@@ -97,7 +97,7 @@ class Checker(NamedTuple):
     lacks_options: Sequence[str]
 
 
-class Summary(NamedTuple):
+class SummaryFormat(NamedTuple):
     """The columns of summary.csv. A row locates a scenario's folder or, `per_run`, its run's."""
 
     style: str
@@ -108,27 +108,27 @@ class Round(NamedTuple):
     name: str
     loadgen: str  # the release of mlcommons-loadgen that has these seeds compiled in
     seeds: Mapping[str, int]
-    checker: Checker
-    layout: Layout
-    rules: Rules
-    summary: Summary
+    checker: CheckerSource
+    layout: SubmissionLayout
+    rules: RoundRules
+    summary: SummaryFormat
     system_fields: Mapping[str, Sequence[str]]
     score_keys: Mapping[str, str]
     accuracy_patterns: Mapping[str, str]
     model_names: Mapping[str, str]
     name_fragments: Mapping[str, str]
-    benchmarks: Mapping[str, Benchmark]
+    benchmarks: Mapping[str, BenchmarkRules]
     test05_seeds: Mapping[str, int] = {}
     published: str = "summary_results.json"  # at the top of MLCommons' repository of its results
 
-    def find(self, model: str, mapping: Mapping[str, str] | None = None) -> Benchmark | None:
+    def find(self, model: str, mapping: Mapping[str, str] | None = None) -> BenchmarkRules | None:
         """The benchmark that a folder of this name stands for in a submission."""
         names = [model, self.model_names.get(model), (mapping or {}).get(model)]
         names += [name for part, name in self.name_fragments.items() if part in model]
         known = (self.benchmarks.get(self.model_names.get(n, n)) for n in names if n)
         return next((benchmark for benchmark in known if benchmark), None)
 
-    def benchmark(self, model: str) -> Benchmark:
+    def benchmark(self, model: str) -> BenchmarkRules:
         """The benchmark for a name as a user types it, such as `resnet50` or `llama3_1-8b`."""
         found = self.benchmarks.get(self._official_name(model))
         if found is None:
@@ -210,11 +210,16 @@ def _read(name: str) -> Round:
         data = json.load(file)
     if data.pop("format") > FORMAT:
         raise MlperfError(f"`{path}` is in a newer format", hint="upgrade mlcrun")
-    parts = {"checker": Checker, "layout": Layout, "rules": Rules, "summary": Summary}
+    parts = {
+        "checker": CheckerSource,
+        "layout": SubmissionLayout,
+        "rules": RoundRules,
+        "summary": SummaryFormat,
+    }
     for key, kind in parts.items():
         data[key] = kind(**data[key])
     data["benchmarks"] = {
-        key: Benchmark(key, **{"loadgen_key": key, **row})
+        key: BenchmarkRules(key, **{"loadgen_key": key, **row})
         for key, row in data["benchmarks"].items()
     }
     return Round(**data)

@@ -44,18 +44,18 @@ def score_text(score: float) -> str:
     return f"{round(score, 4):.12g}"
 
 
-def fit_to_round(accuracy_txt: Path, round_name: str) -> None:
+def adapt_to_checker(accuracy_txt: Path, round_name: str) -> None:
     """ROUGE scores are written in quotes, which the checker of v4.1 cannot read."""
     text = accuracy_txt.read_text(encoding="utf-8")
     if not re.search(rounds.load_round(round_name).accuracy_patterns["ROUGE1"], text):
         accuracy_txt.write_text(re.sub(r"'([\d.]+)'", r"\1", text), encoding="utf-8")
 
 
-def mark(path: Path, verdict: str) -> None:
+def append_notice(path: Path, notice: str) -> None:
     """End a text file with the line that marks an unofficial run."""
-    if verdict:
+    if notice:
         with path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{verdict}\n")
+            file.write(f"\n{notice}\n")
 
 
 def responses(path: Path) -> Iterator[dict[str, Any]]:

@@ -42,7 +42,7 @@ def chosen_by_user(plan: RunPlan, scenario: str, env: Mapping[str, str]) -> Batc
     return BatchSize()
 
 
-def for_own_harness(
+def for_reference_harness(
     plan: RunPlan, scenario: str, env: Mapping[str, str], rows: Iterable[str], room: float = 0
 ) -> BatchSize:
     """`rows` are the variations that apply, such as `gpu_memory.48,FAMILY`.

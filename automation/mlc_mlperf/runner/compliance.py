@@ -15,8 +15,8 @@ from mlc_mlperf import logs
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.rounds import SERVERS, STREAMS
 from mlc_mlperf.runner import accuracy, conf
-from mlc_mlperf.runner.bench import Bench
-from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.loadgen_runner import LoadgenRunner
+from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.checks.compliance import VERDICT_FILES
 from mlc_mlperf.submission.names import RUN
@@ -25,15 +25,18 @@ from mlc_mlperf.submission.names import RUN
 SERVER_SHARE = {"TEST01": 0.96, "TEST04": 0.97}
 # Up to these latencies (ms) the operating system's jitter earns a wider tolerance.
 SHORT_LATENCY = {"SingleStream": 0.2, "MultiStream": 1.6}
-JUDGED = ("TEST01", "TEST04", "TEST05", "TEST06")
-BOUNDED = ("TEST07", "TEST09")  # judged by the bounds in a benchmark's `audits`
+COMPARING_TESTS = ("TEST01", "TEST04", "TEST05", "TEST06")
+BOUNDED_TESTS = ("TEST07", "TEST09")  # judged by the bounds in a benchmark's `audits`
 
 
 def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
     """Refuse a test that could only be given a verdict which nothing stands behind."""
     hint = "add `--compliance=no` with `--division=open`, and run MLCommons' script for that test"
-    bounded = [test for test in BOUNDED if test in plan.benchmark.audits]
-    judged = [*JUDGED, *(test for test in bounded if test != "TEST07" or plan.is_scored_here)]
+    bounded = [test for test in BOUNDED_TESTS if test in plan.benchmark.audits]
+    judged = [
+        *COMPARING_TESTS,
+        *(test for test in bounded if test != "TEST07" or plan.is_scored_by_mlcrun),
+    ]
     if unknown := [test for test in tests if test not in judged]:
         raise RequestError(
             f"mlcrun cannot judge {' or '.join(unknown)}, which {plan.model} has in round "
@@ -47,26 +50,28 @@ def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
         )
 
 
-def run_test(bench: Bench, test: str, target: float, folder: Path) -> list[str]:
+def run_test(runner: LoadgenRunner, test: str, target: float, folder: Path) -> list[str]:
     """Run and judge `test` in `folder`. Returns its faults, so none if it passed."""
-    if bench.scenario in SERVERS:
+    if runner.scenario in SERVERS:
         target *= SERVER_SHARE.get(test, 1.0)
-    settings = conf.performance_settings(bench.plan, bench.scenario, target)
-    real = Performance.read(bench.phases.folder / RUN)
+    settings = conf.performance_settings(runner.plan, runner.scenario, target)
+    real = PerformanceLog.read(runner.phases.folder / RUN)
     loaded = int(real.log.number("effective_performance_sample_count"))
-    run = bench.measure(test, settings, folder / RUN, conf.audit_settings(bench.plan, test, loaded))
-    if test in ("TEST01", "TEST06", *BOUNDED):
+    run = runner.measure(
+        test, settings, folder / RUN, conf.audit_settings(runner.plan, test, loaded)
+    )
+    if test in ("TEST01", "TEST06", *BOUNDED_TESTS):
         (folder / "accuracy").mkdir()
         shutil.copy(folder / RUN / logs.ACCURACY, folder / "accuracy")
     if test == "TEST06":
-        return _judge_tokens(bench, folder)
-    if test in BOUNDED:
-        return _judge_figure(bench, test, folder)
-    faults = _judge_speed(bench, test, real, run, folder)
-    return faults + _judge_responses(bench, folder) if test == "TEST01" else faults
+        return _judge_tokens(runner, folder)
+    if test in BOUNDED_TESTS:
+        return _judge_figure(runner, test, folder)
+    faults = _judge_speed(runner, test, real, run, folder)
+    return faults + _judge_responses(runner, folder) if test == "TEST01" else faults
 
 
-def speed_fault(test: str, real: Performance, audited: Performance) -> str:
+def speed_fault(test: str, real: PerformanceLog, audited: PerformanceLog) -> str:
     stream = real.scenario in STREAMS
     speedup = real.score / audited.score if stream else audited.score / real.score
     tolerance = 0.05 if test == "TEST05" else 0.10
@@ -86,17 +91,17 @@ def speed_fault(test: str, real: Performance, audited: Performance) -> str:
 
 
 def _judge_speed(
-    bench: Bench, test: str, real: Performance, audited: Performance, folder: Path
+    runner: LoadgenRunner, test: str, real: PerformanceLog, audited: PerformanceLog, folder: Path
 ) -> list[str]:
     fault = speed_fault(test, real, audited)
     lines = [f"reference score = {real.score}", f"test score = {audited.score}", _passed(fault)]
-    _write(bench, folder / "verify_performance.txt", lines)
+    _write(runner, folder / "verify_performance.txt", lines)
     return [fault] if fault else []
 
 
-def _judge_responses(bench: Bench, folder: Path) -> list[str]:
+def _judge_responses(runner: LoadgenRunner, folder: Path) -> list[str]:
     """Responses sampled during a timed run must be those of the accuracy run."""
-    full_log = bench.phases.folder / "accuracy" / logs.ACCURACY
+    full_log = runner.phases.folder / "accuracy" / logs.ACCURACY
     expected: dict[int, bytes] = {}
     for entry in accuracy.responses(full_log):
         expected.setdefault(entry["qsl_idx"], _digest(entry["data"]))
@@ -109,26 +114,26 @@ def _judge_responses(bench: Bench, folder: Path) -> list[str]:
     if not differing:
         fault = "" if sampled else "no response was logged"
     lines = [f"responses compared = {len(sampled)}", f"responses that differ = {differing}"]
-    _write(bench, folder / "verify_accuracy.txt", [*lines, _passed(fault)])
-    if differing and _scores_agree(bench, full_log, {index for index, _ in sampled}, folder):
+    _write(runner, folder / "verify_accuracy.txt", [*lines, _passed(fault)])
+    if differing and _scores_agree(runner, full_log, {index for index, _ in sampled}, folder):
         return []
     return [fault] if fault else []
 
 
-def _scores_agree(bench: Bench, full_log: Path, indexes: set[int], folder: Path) -> bool:
+def _scores_agree(runner: LoadgenRunner, full_log: Path, indexes: set[int], folder: Path) -> bool:
     """The rules' second chance for responses that vary, as floats do with the batch they are in."""
-    baseline = bench.phases.attempt("baseline") / logs.ACCURACY
+    baseline = runner.phases.attempt("baseline") / logs.ACCURACY
     same = (json.dumps(e) for e in accuracy.responses(full_log) if e["qsl_idx"] in indexes)
     baseline.write_text("[\n" + ",\n".join(same) + "\n]\n", encoding="utf-8")
     scores = []
     for name, log in (("baseline", baseline), ("compliance", folder / "accuracy" / logs.ACCURACY)):
         text = folder / "accuracy" / f"{name}_accuracy.txt"
-        if not bench.system.score(log, text):
+        if not runner.system.score(log, text):
             return False
-        scores.append(accuracy.read_scores(bench.plan, text))
-        accuracy.mark(text, bench.verdict)
+        scores.append(accuracy.read_scores(runner.plan, text))
+        accuracy.append_notice(text, runner.notice)
     before, after = scores
-    rules = bench.plan.rules
+    rules = runner.plan.rules
     return not any(
         rules.test01_drifts(name, before.get(name, 0), after.get(name, 0))
         for name in rules.test01_tolerance_percent
@@ -152,24 +157,24 @@ def token_checks(log: Path, scenario: str, end_tokens: frozenset[int]) -> dict[s
     }
 
 
-def _judge_tokens(bench: Bench, folder: Path) -> list[str]:
+def _judge_tokens(runner: LoadgenRunner, folder: Path) -> list[str]:
     log = folder / "accuracy" / logs.ACCURACY
-    checks = token_checks(log, bench.scenario, bench.system.end_tokens)
+    checks = token_checks(log, runner.scenario, runner.system.end_tokens)
     faults = [f"the {name} check failed" for name, passed in checks.items() if passed is False]
     lines = [f"{name} check pass: {'Skipped' if ok is None else ok}" for name, ok in checks.items()]
     lines.append(f"TEST06 verification {'failed' if faults else 'complete'}")
-    _write(bench, folder / "verify_accuracy.txt", lines)
+    _write(runner, folder / "verify_accuracy.txt", lines)
     return faults
 
 
-def _judge_figure(bench: Bench, test: str, folder: Path) -> list[str]:
+def _judge_figure(runner: LoadgenRunner, test: str, folder: Path) -> list[str]:
     """TEST07 bounds the score of a timed run's answers, and TEST09 their mean length."""
-    log, bounds = folder / "accuracy" / logs.ACCURACY, bench.plan.benchmark.audits[test]
+    log, bounds = folder / "accuracy" / logs.ACCURACY, runner.plan.benchmark.audits[test]
     path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
     if test == "TEST07":
-        bench.system.score(log, path, test)
+        runner.system.score(log, path, test)
         name, lines = "score", path.read_text(encoding="utf-8").splitlines()
-        figure = next(iter(accuracy.read_scores(bench.plan, path).values()), 0.0)
+        figure = next(iter(accuracy.read_scores(runner.plan, path).values()), 0.0)
     else:
         # MLCommons' script takes any log for 32-bit tokens: eight hexadecimal digits each.
         lengths = [len(entry["data"]) // 8 for entry in accuracy.responses(log)]
@@ -178,7 +183,7 @@ def _judge_figure(bench: Bench, test: str, folder: Path) -> list[str]:
     wanted = f"{bounds.least} to {bounds.most}" if bounds.most else f"at least {bounds.least}"
     within = bounds.least <= figure <= (bounds.most or figure)
     fault = "" if within else f"the {name} is {figure:.6g}, and must be {wanted}"
-    _write(bench, path, [*lines, f"{name} = {figure:.6g}", f"required = {wanted}", _passed(fault)])
+    _write(runner, path, [*lines, f"{name} = {figure:.6g}", f"required = {wanted}", _passed(fault)])
     return [fault] if fault else []
 
 
@@ -190,6 +195,6 @@ def _digest(data: str) -> bytes:
     return hashlib.sha256(data.encode()).digest()
 
 
-def _write(bench: Bench, path: Path, lines: list[str]) -> None:
+def _write(runner: LoadgenRunner, path: Path, lines: list[str]) -> None:
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    accuracy.mark(path, bench.verdict)
+    accuracy.append_notice(path, runner.notice)

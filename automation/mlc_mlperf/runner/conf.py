@@ -6,12 +6,12 @@ import math
 from collections.abc import Mapping
 
 from mlc_mlperf.rounds import SERVERS, STREAMS, load_round
-from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
+from mlc_mlperf.runner.plan import REQUIRED_DURATION, RunPlan
 
 Settings = dict[str, float]
 
 # With fewer, LoadGen cannot vouch for the scenario's percentile even if no query is late.
-LEAST_QUERIES = {**dict.fromkeys(SERVERS, 460), "SingleStream": 64, "MultiStream": 662}
+MIN_QUERIES = {**dict.fromkeys(SERVERS, 460), "SingleStream": 64, "MultiStream": 662}
 AUDIT_SEED = 720381539243781796  # every submitter uses this one
 PERFORMANCE_ONLY = 2
 
@@ -19,20 +19,23 @@ PERFORMANCE_ONLY = 2
 def performance_settings(plan: RunPlan, scenario: str, target: float) -> Settings:
     settings = target_settings(plan, scenario, target)
     if plan.execution_mode == "test":
-        return {**counted(scenario, query_count(plan, scenario), plan.duration), **settings}
+        return {
+            **fixed_count_settings(scenario, query_count(plan, scenario), plan.duration),
+            **settings,
+        }
     if scenario in SERVERS:
-        settings["min_query_count"] = LEAST_QUERIES[scenario]
+        settings["min_query_count"] = MIN_QUERIES[scenario]
     if scenario == "Offline" and plan.rules.offline_samples:  # mlperf.conf lacks it for some
         settings["min_query_count"] = _offline_samples(plan)
-    if plan.duration != RULED_DURATION:
+    if plan.duration != REQUIRED_DURATION:
         settings["min_duration"] = round(plan.duration * 1000)
-    if plan.duration < RULED_DURATION:
-        share = plan.duration / RULED_DURATION
-        least = LEAST_QUERIES.get(scenario) or math.ceil(plan.rules.offline_samples * share)
+    if plan.duration < REQUIRED_DURATION:
+        share = plan.duration / REQUIRED_DURATION
+        least = MIN_QUERIES.get(scenario) or math.ceil(plan.rules.offline_samples * share)
         settings["min_query_count"] = least
     if plan.min_query_count:
         settings["min_query_count"] = plan.min_query_count
-    if plan.abridged:
+    if plan.is_shorter_than_rules:
         settings["sample_concatenate_permutation"] = 0
     return settings
 
@@ -47,11 +50,11 @@ def _offline_samples(plan: RunPlan) -> int:
 def query_count(plan: RunPlan, scenario: str) -> int:
     """Of a run in test mode. With too few, a stream has no figure that a submission could hold."""
     if plan.query_count and plan.submission and scenario in STREAMS:
-        return max(plan.query_count, LEAST_QUERIES[scenario])
+        return max(plan.query_count, MIN_QUERIES[scenario])
     return plan.query_count
 
 
-def counted(scenario: str, queries: int, seconds: float = 0.0) -> Settings:
+def fixed_count_settings(scenario: str, queries: int, seconds: float = 0.0) -> Settings:
     """Exactly this many queries (in Offline, samples), or more if `seconds` take more."""
     if scenario != "Offline":
         queries = max(queries, 2)  # LoadGen works out rates from the gaps between queries

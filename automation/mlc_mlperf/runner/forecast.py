@@ -11,11 +11,11 @@ from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.runner import conf, hardware, layout, length, memory, provenance, targets
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 
-WORTH_COUNTING = 10**8  # bytes
+NEGLIGIBLE_BYTES = 10**8  # bytes
 
 
 @dataclass(frozen=True)
-class Forecast:
+class ScenarioForecast:
     plan: RunPlan
     scenario: str
     home_results: Path
@@ -29,7 +29,7 @@ class Forecast:
         if plan.find_performance and plan.rerun:
             return 0.0
         # A system's name holds its framework's version, which is unknown before it is installed.
-        parts = ["unofficial"] if provenance.forecast(plan) else []
+        parts = ["unofficial"] if provenance.expected_notice(plan) else []
         folder = layout.model_folder(plan, self.home_results, "VERSION", parts)
         base = layout.base_folder(plan, self.home_results)
         pattern = str(layout.target_file(folder / self.scenario.lower()).relative_to(base))
@@ -40,7 +40,7 @@ class Forecast:
     @property
     def prepared_bytes(self) -> int:
         needed = length.prepared_bytes(self.scenario, self._settings) if self._settings else 0
-        return needed if needed >= WORTH_COUNTING else 0
+        return needed if needed >= NEGLIGIBLE_BYTES else 0
 
     @property
     def shortfall(self) -> MlperfError | None:

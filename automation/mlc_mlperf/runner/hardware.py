@@ -46,7 +46,7 @@ def describe(hardware: Mapping[str, Any]) -> str:
     )
 
 
-def selection(plan: RunPlan) -> dict[str, str]:
+def card_variables(plan: RunPlan) -> dict[str, str]:
     """The variables that show a process only the cards which the request chose."""
     variable = plan.device.variable
     # Of a card that is split, a process gets one part and nothing else, so there is no choice.
@@ -61,7 +61,7 @@ def selection(plan: RunPlan) -> dict[str, str]:
     return {variable: ",".join(names[number] for number in plan.devices if number < len(names))}
 
 
-def cores_in_words(plan: RunPlan) -> str:
+def describe_cores(plan: RunPlan) -> str:
     """Empty if the run has the whole machine."""
     if plan.is_remote or not machine.granted_processors():
         return ""

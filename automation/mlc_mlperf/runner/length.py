@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS
 from mlc_mlperf.runner import conf
-from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
+from mlc_mlperf.runner.plan import REQUIRED_DURATION, RunPlan
 
 # LoadGen makes all of a run's queries before it issues the first.
 BYTES_PER_QUERY = 360
@@ -17,7 +17,7 @@ STREAM_SURPLUS = 2
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60))
 
 
-class Length(NamedTuple):
+class RunLength(NamedTuple):
     samples: int
     seconds: float  # 0 where the speed is unknown
 
@@ -26,26 +26,26 @@ class Length(NamedTuple):
         return f"{count}, about {_time(self.seconds)}" if self.seconds else count
 
 
-def of_performance(plan: RunPlan, scenario: str, rate: float) -> Length:
+def of_performance(plan: RunPlan, scenario: str, rate: float) -> RunLength:
     """`rate` is in queries a second (in Offline, samples). With 0, this is the least length."""
     surplus = OFFLINE_SURPLUS if scenario == "Offline" else 1
     settings = conf.performance_settings(plan, scenario, 1.0)
-    least = settings.get("min_query_count", conf.LEAST_QUERIES.get(scenario, 1))
+    least = settings.get("min_query_count", conf.MIN_QUERIES.get(scenario, 1))
     queries = math.ceil(max(least, round(surplus * rate * plan.duration)))
     if plan.issues_whole_passes and settings.get("sample_concatenate_permutation", 1):
         loaded = settings.get("performance_sample_count_override", plan.rules.performance_samples)
         queries = int(math.ceil(queries / loaded) * loaded) if loaded else queries
-    return Length(queries * SAMPLES_PER_QUERY.get(scenario, 1), queries / rate if rate else 0)
+    return RunLength(queries * SAMPLES_PER_QUERY.get(scenario, 1), queries / rate if rate else 0)
 
 
-def of_accuracy(plan: RunPlan, scenario: str, rate: float, records: int) -> Length:
+def of_accuracy(plan: RunPlan, scenario: str, rate: float, records: int) -> RunLength:
     """`records` is the size of the data set, or 0 if that is unknown."""
     samples = min(filter(None, [plan.sample_limit, records]), default=0)
-    return Length(samples, samples / SAMPLES_PER_QUERY.get(scenario, 1) / rate if rate else 0)
+    return RunLength(samples, samples / SAMPLES_PER_QUERY.get(scenario, 1) / rate if rate else 0)
 
 
 def prepared_bytes(scenario: str, settings: conf.Settings) -> int:
-    seconds = settings.get("min_duration", RULED_DURATION * 1000) / 1000
+    seconds = settings.get("min_duration", REQUIRED_DURATION * 1000) / 1000
     if scenario in STREAMS:
         timed = STREAM_SURPLUS * seconds * 1000 / settings["target_latency"]
     else:

@@ -12,15 +12,15 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.device import Device
+from mlc_mlperf.plugins.implementation import Implementation
 from mlc_mlperf.plugins.pairing import backends_for
-from mlc_mlperf.runner.device import Device
-from mlc_mlperf.runner.implementation import Implementation
 from mlc_mlperf.runner.request import TAGS, Offer
 
 Kind = TypeVar("Kind", Benchmark, Backend, Implementation, Device)
 
 
-class Listing:
+class PluginListing:
     def __init__(self, offers_with: Callable[[str], list[Offer]]) -> None:
         self.problems: list[str] = []  # one for each broken plug-in
         self.benchmarks = self._read(Benchmark, offers_with(TAGS["model"]))
@@ -52,7 +52,7 @@ class Listing:
             "Backends (default first)": backends
             if benchmark.ability
             else "needs an implementation",
-            "Rounds": "not MLPerf's" if benchmark.own else rounds_of(benchmark),
+            "Rounds": "not MLPerf's" if benchmark.is_custom else rounds_of(benchmark),
         }
         return _row("--model", benchmark.plugin, cells)
 
@@ -66,7 +66,7 @@ class Listing:
 
     def _implementation(self, implementation: Implementation) -> dict[str, str]:
         own = implementation.backend or "its own"
-        backends = "the backends above" if implementation.is_own_harness else own
+        backends = "the backends above" if implementation.is_reference else own
         cells = {
             "Benchmarks": ", ".join(implementation.choices("model")) or "any",
             "Frameworks": ", ".join(implementation.choices("framework")) or backends,

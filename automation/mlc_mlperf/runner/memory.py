@@ -8,14 +8,14 @@ from pathlib import Path
 from mlc_mlperf.benchmarks.identify import model_root
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.llmtools.sizing import BYTES_PER_VALUE
+from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.runner import conf, length
-from mlc_mlperf.runner.implementation import PROGRAM
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.files import BadFile, read_object
 
 GIB = 2**30
-WAIVER = "MLC_IGNORE_NEEDS"  # the engine's, for needs that are only estimates
-_IF_TOO_HIGH = f"\nif the estimate is too high, set {WAIVER}=memory"
+IGNORE_NEEDS = "MLC_IGNORE_NEEDS"  # the engine's, for needs that are only estimates
+_IF_TOO_HIGH = f"\nif the estimate is too high, set {IGNORE_NEEDS}=memory"
 _QUANTISED_BYTES = {"fp8": 1, "int8": 1, "int4": 0.5, "nvfp4": 0.5, "mxfp4": 0.5}
 USABLE_SHARE = 0.95  # the rest is for the framework and for one layer's activations
 
@@ -35,7 +35,7 @@ def weight_bytes(plan: RunPlan) -> int:
     each: float = BYTES_PER_VALUE.get(plan.precision, 4)  # an int8 graph stores floats
     if not backend or backend.service:
         each = _QUANTISED_BYTES.get(plan.precision, each)
-    return int(parameters * each / plan.cards_for_a_copy)
+    return int(parameters * each / plan.cards_per_copy)
 
 
 def cache_bytes(plan: RunPlan, batch_size: int) -> int:
@@ -61,7 +61,7 @@ def too_large_for_card(plan: RunPlan, gib: float) -> RequestError | None:
     if not gib or weights <= gib * GIB or _is_waived():
         return None
     ways = ["use a card with more memory"]
-    if plan.implementation.is_own_harness and plan.pair:
+    if plan.implementation.is_reference and plan.pair:
         spans = "tp_size" in plan.pair.backend.plugin.flags
         ways += ["lower `--precision`"]
         ways += ["spread it with `--tp_size`" if spans else "choose another `--framework`"]
@@ -102,4 +102,4 @@ def _cache_values_per_token(plan: RunPlan) -> int:
 
 
 def _is_waived() -> bool:
-    return "memory" in os.environ.get(WAIVER, "").split(",")
+    return "memory" in os.environ.get(IGNORE_NEEDS, "").split(",")

@@ -22,8 +22,8 @@ _CARRIED = (
 def exports(plan: RunPlan) -> dict[str, str]:
     family, pair, device = plan.benchmark.family, plan.pair, plan.device
     # The checker then only warns of what is sure to be too small or too short.
-    rehearsal = plan.short or plan.abridged or (plan.trial and not plan.dataset)
-    gets_model = plan.fetches_model and plan.implementation.is_given("model")
+    rehearsal = plan.short or plan.is_shorter_than_rules or (plan.trial and not plan.dataset)
+    gets_model = plan.fetches_model and plan.implementation.receives("model")
     conversion = pair.conversion if pair and gets_model else None
     stored_precision = pair and pair.official and pair.official.precision
     return {
@@ -62,7 +62,7 @@ def exports(plan: RunPlan) -> dict[str, str]:
         "MLC_MLPERF_SERVICE": pair.backend.service if pair else "",
         "MLC_MLPERF_TOKENS_NEEDED": str(plan.benchmark.context_length or ""),
         "MLC_MLPERF_COMPANION": plan.benchmark.companion
-        if plan.implementation.is_own_harness and not plan.trial
+        if plan.implementation.is_reference and not plan.trial
         else "",
         "MLC_MLPERF_MEDIA": plan.benchmark.media,
         "MLC_MLPERF_DATA_SCENARIO": plan.scenarios[0]
@@ -77,22 +77,22 @@ def exports(plan: RunPlan) -> dict[str, str]:
 def _packages(plan: RunPlan) -> Packages:
     implementation, benchmark, pair = plan.implementation, plan.benchmark, plan.pair
     found = Packages()
-    if pair and (implementation.is_own_harness or implementation.backend):
+    if pair and (implementation.is_reference or implementation.backend):
         found = pair.packages(plan.device.name_in(pair.backend))
         found += plan.device.requirements.get(pair.backend.name, Packages())
-    elif plan.is_scored_here:
+    elif plan.is_scored_by_mlcrun:
         found = benchmark.scoring_requirements or benchmark.requirements
     return found + implementation.requirements
 
 
 def settings(plan: RunPlan) -> dict[str, str]:
-    limit = f", {plan.first_samples}" if plan.sample_limit and plan.fetches_dataset else ""
+    limit = f", {plan.sample_limit_text}" if plan.sample_limit and plan.fetches_dataset else ""
     rules = f"round {plan.round}, {plan.division} {plan.category}"
     system = (plan.implementation.plugin.value, plan.framework, plan.device.plugin.value)
     outside = [f"{p.name} of {p.repo}" for p in plan.plugins.values() if not p.builtin]
     lines = {
         "benchmark": f"{plan.model}, {rules if plan.is_in_round else 'in no round'}",
-        "kind": provenance.forecast(plan) or "official",
+        "kind": provenance.expected_notice(plan) or "official",
         "model": plan.checkpoint or _model(plan),
         "data set": (plan.dataset or _dataset(plan)) + limit,
         "system": ", ".join([*system, plan.precision]),
@@ -110,7 +110,7 @@ def settings(plan: RunPlan) -> dict[str, str]:
 def _model(plan: RunPlan) -> str:
     if plan.is_remote:
         return "the server's"
-    if not (plan.fetches_model and plan.pair and plan.implementation.is_given("model")):
+    if not (plan.fetches_model and plan.pair and plan.implementation.receives("model")):
         return "the implementation's own"
     if plan.trial and plan.benchmark.trial:
         return f"{plan.benchmark.trial.model.source} (stand-in)"
@@ -143,7 +143,7 @@ def official_downloads(plan: RunPlan) -> dict[str, tuple[str, int]]:
     """By the flag that spares each. Empty unless mlcrun can fetch MLPerf's model and data."""
     dataset = plan.benchmark.dataset
     model = plan.pair and replace(plan.pair, trial=False, checkpoint="").official
-    if plan.benchmark.own or not (dataset and model) or provenance.unverified_files(plan):
+    if plan.benchmark.is_custom or not (dataset and model) or provenance.unverified_files(plan):
         return {}
     data = sum(source.size for source in sources.dataset_files(dataset, short=False))
     return {"checkpoint": ("the checkpoint", model.origin.size), "dataset": (dataset.name, data)}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlc_mlperf import logs
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS
-from mlc_mlperf.runner.conf import LEAST_QUERIES
+from mlc_mlperf.runner.conf import MIN_QUERIES
 
 _NS_PER_MS = 1e6
 # How LoadGen reports a stream whose expected latency was too high. A better target mends it.
@@ -27,13 +27,13 @@ _LATENCY_KEYS = {
 
 
 @dataclass(frozen=True)
-class Performance:
+class PerformanceLog:
     """Times are in milliseconds. A figure that the scenario lacks is 0."""
 
     log: logs.DetailLog
 
     @classmethod
-    def read(cls, folder: Path) -> Performance:
+    def read(cls, folder: Path) -> PerformanceLog:
         log = logs.read_detail(folder / logs.DETAIL)
         log["result_validity"]  # refuses a log that was cut off
         return cls(log)
@@ -113,7 +113,7 @@ class Performance:
         if self.log.get("result_min_queries_met") is False:
             return "it ended before the minimum number of queries"
         queries = self.log.get("result_query_count", 0)
-        least = LEAST_QUERIES.get(self.scenario, 0)
+        least = MIN_QUERIES.get(self.scenario, 0)
         if queries < least:
             return f"{queries} queries are too few to vouch for the latency, which takes {least}"
         if self.log.get("early_stopping_met") is False:

@@ -17,7 +17,7 @@ from typing import Any
 from mlc_mlperf import files, stored
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import layout
-from mlc_mlperf.runner.system import Reporter
+from mlc_mlperf.runner.system_under_test import Reporter
 
 RECORD = "mlcrun-phase.json"
 _RESUMABLE = "resumable"  # holds an empty file for each phase of a submission that is under way
@@ -27,7 +27,7 @@ def read_record(folder: Path, phase: str) -> dict[str, Any]:
     return stored.load(folder / phase / RECORD)
 
 
-class Phases:
+class PhaseStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.work = layout.work_folder(folder)
@@ -77,7 +77,7 @@ class Phases:
     def is_resumable(self, phase: str) -> bool:
         return (self.work / _RESUMABLE / phase).exists()
 
-    def end_resuming(self) -> None:
+    def clear_resumable(self) -> None:
         shutil.rmtree(self.work / _RESUMABLE, ignore_errors=True)
 
     def retire(self, phase: str) -> None:

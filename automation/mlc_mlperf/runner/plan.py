@@ -11,14 +11,14 @@ from mlc_mlperf import rounds
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.device import Device
+from mlc_mlperf.plugins.implementation import Implementation
 from mlc_mlperf.plugins.pairing import Pair
-from mlc_mlperf.runner.device import Device
-from mlc_mlperf.runner.implementation import Implementation
-from mlc_mlperf.runner.own_rules import own_rules
+from mlc_mlperf.runner.custom_rules import custom_rules
 
 PERFORMANCE = "performance"
 ACCURACY = "accuracy"
-RULED_DURATION = 600.0
+REQUIRED_DURATION = 600.0
 FAST_SHARE = 0.2
 
 
@@ -63,26 +63,28 @@ class RunPlan:
     repeats: int = 0  # of the performance run
 
     hw_name: str = "default"
-    described: dict[str, str] = field(default_factory=dict)  # the user's part of system_meta.json
+    description_fields: dict[str, str] = field(
+        default_factory=dict
+    )  # the user's part of system_meta.json
     results_dir: str = ""
     rerun: bool = False
     clean: bool = False
 
-    # Known only once the machine has been looked at; see `on_machine`.
+    # Known only once the machine has been looked at; see `with_hardware`.
     cards: list[dict[str, Any]] = field(default_factory=list)
     free_memory: int = 0
 
-    def on_machine(self, cards: str | None, free_memory: int) -> RunPlan:
+    def with_hardware(self, cards: str | None, free_memory: int) -> RunPlan:
         """`cards` is what `detect,gpu` exports. A started server may use only the first."""
         listed = json.loads(cards or "[]")
-        if self.pair and self.pair.backend.service and self.implementation.is_own_harness:
+        if self.pair and self.pair.backend.service and self.implementation.is_reference:
             flags = self.pair.backend.plugin.flags
             replicas = self.pair.backend.plugin.inputs.get("replicas") or 1
-            listed = listed[: replicas * self.cards_for_a_copy] if "replicas" in flags else listed
+            listed = listed[: replicas * self.cards_per_copy] if "replicas" in flags else listed
         return replace(self, cards=listed, free_memory=free_memory)
 
     @property
-    def cards_for_a_copy(self) -> int:
+    def cards_per_copy(self) -> int:
         """How many cards one copy of the model is spread over."""
         flags = self.pair.backend.plugin.inputs if self.pair and self.device.has_cards else {}
         return int(flags.get("tp_size") or 1)
@@ -116,49 +118,49 @@ class RunPlan:
         return rounds.load_round(self.round).has(self.benchmark.checker_name)
 
     @cached_property
-    def rules(self) -> rounds.Benchmark:
+    def rules(self) -> rounds.BenchmarkRules:
         if self.is_in_round:
             return rounds.load_round(self.round).benchmark(self.benchmark.checker_name)
-        return own_rules(self.benchmark)
+        return custom_rules(self.benchmark)
 
     @property
-    def rules_in_any_round(self) -> list[rounds.Benchmark]:
+    def rules_in_any_round(self) -> list[rounds.BenchmarkRules]:
         """Oldest first."""
         name = self.benchmark.checker_name
         return [each.benchmark(name) for each in rounds.all_rounds() if each.has(name)]
 
     @property
-    def is_scored_here(self) -> bool:
+    def is_scored_by_mlcrun(self) -> bool:
         return self.implementation.is_scored_by(self.benchmark)
 
     @property
-    def is_scored_whole(self) -> bool:
-        return self.benchmark.is_scored_whole or not self.is_scored_here
+    def grades_every_sample(self) -> bool:
+        return self.benchmark.grades_every_sample or not self.is_scored_by_mlcrun
 
     @property
     def fetches_model(self) -> bool:
         """Another harness's answers may need the model's tokenizer to be scored."""
-        wanted = any(map(self.implementation.is_given, ("model", "tokenizer")))
-        wanted = wanted or (self.is_scored_here and self.benchmark.uses_tokenizer)
+        wanted = any(map(self.implementation.receives, ("model", "tokenizer")))
+        wanted = wanted or (self.is_scored_by_mlcrun and self.benchmark.uses_tokenizer)
         return wanted and bool(self.benchmark.ability)
 
     @property
     def fetches_dataset(self) -> bool:
-        wanted = self.implementation.is_given("dataset") or self.is_scored_here
+        wanted = self.implementation.receives("dataset") or self.is_scored_by_mlcrun
         return wanted and bool(self.benchmark.ability)
 
     @property
     def needs_loadgen(self) -> bool:
-        return any(map(self.implementation.is_given, ("python", "loadgen")))
+        return any(map(self.implementation.receives, ("python", "loadgen")))
 
     @property
     def needs_python(self) -> bool:
-        return self.needs_loadgen or self.is_scored_here
+        return self.needs_loadgen or self.is_scored_by_mlcrun
 
     @property
     def is_remote(self) -> bool:
         """Whether the model runs on a machine that mlcrun cannot see."""
-        return bool(self.implementation.is_own_harness and self.pair and self.pair.backend.remote)
+        return bool(self.implementation.is_reference and self.pair and self.pair.backend.remote)
 
     @property
     def issues_whole_passes(self) -> bool:
@@ -169,20 +171,20 @@ class RunPlan:
     @property
     def duration(self) -> float:
         """The least that a performance run lasts, in seconds."""
-        usual = {"test": 0.0, "fast": RULED_DURATION * FAST_SHARE, "valid": RULED_DURATION}
+        usual = {"test": 0.0, "fast": REQUIRED_DURATION * FAST_SHARE, "valid": REQUIRED_DURATION}
         return self.min_duration or usual[self.execution_mode]
 
     @property
-    def first_samples(self) -> str:
+    def sample_limit_text(self) -> str:
         """`sample_limit` in words."""
         return "first sample" if self.sample_limit == 1 else f"first {self.sample_limit} samples"
 
     @property
-    def abridged(self) -> bool:
+    def is_shorter_than_rules(self) -> bool:
         """Whether a performance run may be shorter than the rules allow."""
         counted = "Offline" in self.scenarios or self.issues_whole_passes
         fewer = counted and 0 < self.min_query_count < self.rules.offline_samples
-        return self.duration < RULED_DURATION or fewer
+        return self.duration < REQUIRED_DURATION or fewer
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)

@@ -12,12 +12,12 @@ from typing import Any
 from mlc_mlperf import rounds
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.runner import compliance, layout, provenance, released
-from mlc_mlperf.runner.choosing import Choice, choose_plugins
 from mlc_mlperf.runner.conf import query_count
-from mlc_mlperf.runner.implementation import PROGRAM
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
-from mlc_mlperf.runner.request import Request, locate
+from mlc_mlperf.runner.plugin_choice import PluginChoice, choose_plugins
+from mlc_mlperf.runner.request import RunRequest, absolute_if_local
 from mlc_mlperf.runner.scenario_choice import closed_scenarios, with_scenarios
 from mlc_mlperf.runner.system_flags import with_system
 from mlc_mlperf.submission.files import BadFile, read_object
@@ -45,7 +45,7 @@ TARGET_FLAGS = {
 }
 
 
-def make_plan(request: Request) -> RunPlan:
+def make_plan(request: RunRequest) -> RunPlan:
     flags = request.flags
     choice = choose_plugins(request)
     kinds = ("benchmark", "implementation", "device", "backend")
@@ -66,7 +66,7 @@ def make_plan(request: Request) -> RunPlan:
         performance_sample_count=flags.get("performance_sample_count", 0),
         repeats=flags.get("repeats", 0),
         hw_name=flags.get("hw_name") or _usual_hw_name(choice),
-        described=_described(flags),
+        description_fields=_described(flags),
         results_dir=flags.get("results_dir", ""),
         clean=flags.get("clean", False),
         rerun=flags.get("rerun", False) or flags.get("clean", False),
@@ -89,10 +89,12 @@ def make_plan(request: Request) -> RunPlan:
     return plan
 
 
-def _round(request: Request, choice: Choice) -> str:
+def _round(request: RunRequest, choice: PluginChoice) -> str:
     benchmark = choice.benchmark
     asked = request.round_tag or choice.implementation.defaults(benchmark).round
-    if benchmark.own and not any(each.has(benchmark.checker_name) for each in rounds.all_rounds()):
+    if benchmark.is_custom and not any(
+        each.has(benchmark.checker_name) for each in rounds.all_rounds()
+    ):
         return (rounds.load_round(asked) if asked else rounds.newest_round()).name  # for LoadGen
     chosen = rounds.load_round(asked) if asked else rounds.newest_round(benchmark.checker_name)
     chosen.benchmark(benchmark.checker_name)  # refuses a model that the round lacks
@@ -109,7 +111,7 @@ def _config_name(flags: dict[str, Any], plugins: Iterable[Plugin]) -> str:
     return "_".join(parts) or "default_config"
 
 
-def _usual_hw_name(choice: Choice) -> str:
+def _usual_hw_name(choice: PluginChoice) -> str:
     return "server" if choice.device.remote else os.environ.get("MLC_HOST_NAME") or platform.node()
 
 
@@ -133,14 +135,14 @@ def _with_gpu_count(flags: dict[str, Any]) -> dict[str, Any]:
     return {"num_gpus": len(flags["devices"].split(",")), **flags} if "devices" in flags else flags
 
 
-def _with_kind(plan: RunPlan, request: Request) -> RunPlan:
+def _with_kind(plan: RunPlan, request: RunRequest) -> RunPlan:
     """Trial or official, on how much data, and for how long."""
     flags = request.flags
     brief = not plan.submission or request.has("short") or "test_query_count" in flags
     mode = flags.get("execution_mode", "test" if brief else "valid")
     asked = OFFICIAL_VARIATIONS & set(request.variations)
     implementation, benchmark = plan.implementation, plan.benchmark
-    only_official = implementation.official_files and not implementation.is_given("model")
+    only_official = implementation.official_files and not implementation.receives("model")
     no_stand_in = bool(benchmark.ability) and not benchmark.trial
     trial = request.has("trial") or not (asked or mode != "test" or only_official or no_stand_in)
     if trial and only_official:
@@ -163,13 +165,13 @@ def _with_kind(plan: RunPlan, request: Request) -> RunPlan:
         execution_mode=mode,
         trial=trial,
         short=request.has("short") or subset,
-        checkpoint=locate(checkpoint or "", request.user_dir),
+        checkpoint=absolute_if_local(checkpoint or "", request.user_dir),
         dataset=flags.get("dataset", ""),
         derived=flags.get("derived", False),
     )
 
 
-def _with_work(plan: RunPlan, request: Request) -> RunPlan:
+def _with_work(plan: RunPlan, request: RunRequest) -> RunPlan:
     modes = [PERFORMANCE, ACCURACY]
     if plan.find_performance or request.has("performance-only"):
         modes = [PERFORMANCE]
@@ -188,20 +190,20 @@ def _with_work(plan: RunPlan, request: Request) -> RunPlan:
             f"{tests[0]} is judged against the {' and '.join(sorted(needed))} runs",
             hint="remove the `_…-only` or `_find-performance` variation; finished runs are reused",
         )
-    if ACCURACY in modes and not plan.trial and not plan.is_scored_whole:
+    if ACCURACY in modes and not plan.trial and not plan.grades_every_sample:
         flag = plan.benchmark.scoring.whole_with
         request.notes.append(f"without `--{flag}`, some samples will not be graded")
     return replace(plan, modes=modes, compliance=tests)
 
 
-def _with_counts(plan: RunPlan, request: Request) -> RunPlan:
+def _with_counts(plan: RunPlan, request: RunRequest) -> RunPlan:
     plan = _with_limits(plan, request)
-    if plan.implementation.runner == PROGRAM and not plan.implementation.is_given("sample_limit"):
+    if plan.implementation.runner == PROGRAM and not plan.implementation.receives("sample_limit"):
         return replace(plan, sample_limit=0)
     return plan
 
 
-def _with_limits(plan: RunPlan, request: Request) -> RunPlan:
+def _with_limits(plan: RunPlan, request: RunRequest) -> RunPlan:
     dataset, trial = plan.benchmark.dataset, plan.benchmark.trial
     subset = dataset.short_samples if dataset and plan.short else 0
     if PERFORMANCE not in plan.modes:
@@ -219,7 +221,7 @@ def _with_limits(plan: RunPlan, request: Request) -> RunPlan:
     return replace(plan, query_count=count, sample_limit=min(count, subset or count))
 
 
-def _with_targets(plan: RunPlan, request: Request) -> RunPlan:
+def _with_targets(plan: RunPlan, request: RunRequest) -> RunPlan:
     every = tuple(name for names in TARGET_FLAGS.values() for name in names)
     if plan.find_performance:
         request.refuse(every, "gives what `_find-performance` finds", "remove the variation")
@@ -240,7 +242,7 @@ def _with_targets(plan: RunPlan, request: Request) -> RunPlan:
     return replace(plan, targets=targets)
 
 
-def _check_submission(plan: RunPlan, request: Request) -> None:
+def _check_submission(plan: RunPlan, request: RunRequest) -> None:
     if not plan.submission:
         request.refuse(SUBMISSION_FLAGS, "is for a submission", "add `_submission`")
         return
@@ -256,7 +258,7 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
         reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
         request.refuse(("both_tiers",), reason, "choose another round")
     # A user's own data may have no sample that needs the flag.
-    if not plan.is_scored_whole and (plan.division == "closed" or not plan.dataset):
+    if not plan.grades_every_sample and (plan.division == "closed" or not plan.dataset):
         flag = f"`--{plan.benchmark.scoring.whole_with}`"
         raise RequestError(
             f"a submission needs the overall score, which {plan.model} has only with {flag}",
@@ -266,14 +268,14 @@ def _check_submission(plan: RunPlan, request: Request) -> None:
         return
     required = closed_scenarios(plan.rules, plan.category, "Interactive" in plan.scenarios)
     barriers = {
-        "a benchmark of your own": plan.benchmark.own,
+        "a benchmark of your own": plan.benchmark.is_custom,
         "a run on files that mlcrun cannot check, without `--derived`,": bool(
             provenance.unverified_parts(plan)
         ),
         "a trial": plan.trial and not (plan.checkpoint and plan.dataset),
         "a `_short` run": plan.short,
         f"a run in {plan.execution_mode} mode": plan.execution_mode != "valid",
-        "a run that is shorter than the rules allow": plan.abridged,
+        "a run that is shorter than the rules allow": plan.is_shorter_than_rules,
         f"beam size {plan.beams}": plan.benchmark.beams not in (0, plan.beams),
         "a run without compliance tests": bool(plan.rules.compliance) and not plan.compliance,
         f"a result without all of {', '.join(required)}": not set(required) <= set(plan.scenarios),

@@ -15,21 +15,21 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.harness.tokenizer import end_tokens
 from mlc_mlperf.plugins.facts import bad_fact
+from mlc_mlperf.plugins.implementation import PLACEHOLDER
 from mlc_mlperf.runner import accuracy, hardware, layout, outside_plugins, scoring
-from mlc_mlperf.runner.child import Child, Step
-from mlc_mlperf.runner.implementation import PLACEHOLDER
+from mlc_mlperf.runner.harness_process import HarnessProcess, ScriptStep
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
-from mlc_mlperf.runner.supplies import Supplies
-from mlc_mlperf.runner.system import SystemUnderTest, Test
+from mlc_mlperf.runner.resources import Resources
+from mlc_mlperf.runner.system_under_test import LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 LOGS = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 FOUND_AUDIT = "Found Audit Config file"  # LoadGen's own words
 
 
-def with_loaded_samples(plan: RunPlan, supplies: Supplies) -> RunPlan:
+def with_loaded_samples(plan: RunPlan, resources: Resources) -> RunPlan:
     """LoadGen loads as many samples as the rules say, even from a data set that has fewer."""
-    given = supplies.dataset if plan.implementation.is_given("dataset") else None
+    given = resources.dataset if plan.implementation.receives("dataset") else None
     records = min(given.records, plan.sample_limit or given.records) if given else 0
     if plan.performance_sample_count or not 0 < records < plan.rules.performance_samples:
         return plan
@@ -52,15 +52,15 @@ def check_program(plan: RunPlan) -> None:
         raise bad_fact(plugin, "command", f"starts `{program}`, which is not on PATH", hint)
 
 
-class Program(SystemUnderTest):
+class ProgramHarness(SystemUnderTest):
     def __init__(
         self,
         plan: RunPlan,
-        supplies: Supplies,
-        step: Step,
+        resources: Resources,
+        step: ScriptStep,
         own_values: Mapping[str, Any],
         batch_size: int,
-        verdict: str,
+        notice: str,
         weights: list[Path],
     ) -> None:
         """`own_values` are the plug-in's flags and its script's exports.
@@ -69,32 +69,32 @@ class Program(SystemUnderTest):
         """
         self.plan = plan
         self.plugin = plan.implementation.plugin
-        self.supplies = supplies
+        self.resources = resources
         self.step = step
-        self.verdict = verdict
+        self.notice = notice
         self.batch_size = batch_size
         if "TEST06" in plan.compliance:
             ids = plan.implementation.end_tokens or end_tokens(self._workload())
             self.end_tokens = frozenset(ids)
-        self.child = Child(step, supplies.python, users_python=plan.users_python)
+        self.process = HarnessProcess(step, resources.python, users_python=plan.users_python)
         tuning = {
             "framework": plan.framework,
             "device": plan.device.plugin.value,
             "precision": plan.precision,
             "batch_size": batch_size or None,
             "threads": plan.threads or None,
-            "num_gpus" if plan.device.has_cards else "num_workers": supplies.workers,
+            "num_gpus" if plan.device.has_cards else "num_workers": resources.workers,
         }
         self.values = {**own_values, **tuning, **self._request_values()}
         passed = {"model": plan.checkpoint, "data set": plan.dataset}
         unread = {name: _state(path) for name, path in passed.items() if path}
         if plan.checkpoint:
             unread["model"] = with_weights(unread["model"], weights)
-        self.settings = {**unread, **supplies.identity(plan), **tuning, "beams": plan.beams}
+        self.settings = {**unread, **resources.identity(plan), **tuning, "beams": plan.beams}
         if named := outside_plugins.program_files(plan, own_values):
             self.settings["program"] = named
 
-    def run(self, test: Test) -> None:
+    def run(self, test: LoadgenTest) -> None:
         folder = test.output_dir
         for name in LOGS:
             (folder / name).unlink(missing_ok=True)
@@ -114,7 +114,7 @@ class Program(SystemUnderTest):
             (folder / "console.out").open("w", encoding="utf-8") as console,
             self.step.progress(f"{test.scenario} {test.name}", None, unit=""),
         ):
-            console.write(f"{self.verdict}\n" if self.verdict else "")
+            console.write(f"{self.notice}\n" if self.notice else "")
             self.step.run(
                 [word for word in words if word is not None],
                 env=self._environment(values),
@@ -126,22 +126,24 @@ class Program(SystemUnderTest):
             self._take_accuracy(folder)
 
     def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
-        if self.plan.is_scored_here:
-            scoring.score_part(self.child, self._workload(phase), accuracy_log, accuracy_txt)
-        return self.plan.is_scored_here
+        if self.plan.is_scored_by_mlcrun:
+            scoring.score_partial_log(
+                self.process, self._workload(phase), accuracy_log, accuracy_txt
+            )
+        return self.plan.is_scored_by_mlcrun
 
     def _request_values(self) -> dict[str, Any]:
-        plan, supplies = self.plan, self.supplies
+        plan, resources = self.plan, self.resources
         return {
             "folder": self.plugin.folder,
-            "python": supplies.python,
-            "loadgen": supplies.loadgen,
+            "python": resources.python,
+            "loadgen": resources.loadgen,
             "benchmark": plan.benchmark.name,
             "round": plan.round,
             "trial": plan.trial,
-            "model": supplies.model_path or plan.checkpoint,
-            "tokenizer": supplies.model and supplies.model.tokenizer,
-            "dataset": supplies.dataset.path if supplies.dataset else plan.dataset,
+            "model": resources.model_path or plan.checkpoint,
+            "tokenizer": resources.model and resources.model.tokenizer,
+            "dataset": resources.dataset.path if resources.dataset else plan.dataset,
             "sample_limit": plan.sample_limit or None,
             "beam_size": plan.beams,
             "devices": plan.devices or None,
@@ -160,16 +162,16 @@ class Program(SystemUnderTest):
     def _environment(self, values: Mapping[str, Any]) -> dict[str, str | None]:
         env: dict[str, str | None] = {"PYTHONDONTWRITEBYTECODE": "1"}  # its folder stays as it is
         if "devices" not in self.plan.implementation.placeholders:
-            env.update(hardware.selection(self.plan))
-        if self.supplies.loadgen:
+            env.update(hardware.card_variables(self.plan))
+        if self.resources.loadgen:
             inherited = os.environ.get("PYTHONPATH", "") if self.plan.users_python else ""
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [self.supplies.loadgen, inherited]))
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [self.resources.loadgen, inherited]))
         for name, text in self.plan.implementation.env.items():
             if (value := self._filled(text, values)) is not None:
                 env[name] = value
         return env
 
-    def _check_logs(self, test: Test) -> None:
+    def _check_logs(self, test: LoadgenTest) -> None:
         """The program may exit with 0 and still not have run the test that was asked for."""
         detail = test.output_dir / logs.DETAIL
         if not detail.is_file():
@@ -194,11 +196,11 @@ class Program(SystemUnderTest):
             )
 
     def _take_accuracy(self, folder: Path) -> None:
-        if self.plan.is_scored_here:
+        if self.plan.is_scored_by_mlcrun:
             (folder / SCORES).unlink(missing_ok=True)
-            scoring.record(folder, self.child, self._workload(), self.verdict)
+            scoring.save_setup(folder, self.process, self._workload(), self.notice)
         elif (folder / SCORES).is_file():
-            accuracy.mark(folder / SCORES, self.verdict)
+            accuracy.append_notice(folder / SCORES, self.notice)
         else:
             raise self._fault(
                 f"wrote no {SCORES} in `{folder}`, and mlcrun does not score its answers",
@@ -207,13 +209,13 @@ class Program(SystemUnderTest):
 
     def _workload(self, phase: str = "") -> Workload:
         """As much of one as scoring reads."""
-        benchmark, supplies = self.plan.benchmark, self.supplies
+        benchmark, resources = self.plan.benchmark, self.resources
         return Workload(
             benchmark.task,
             self.plan.framework,
-            model=supplies.model.path if supplies.model else "",
-            tokenizer=supplies.model.tokenizer if supplies.model else "",
-            dataset=supplies.dataset.path if supplies.dataset else "",
+            model=resources.model.path if resources.model else "",
+            tokenizer=resources.model.tokenizer if resources.model else "",
+            dataset=resources.dataset.path if resources.dataset else "",
             sample_limit=self.plan.sample_limit,
             options=benchmark.all_options,
             trial=self.plan.trial,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset
-from mlc_mlperf.runner.implementation import PROGRAM
+from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.runner.plan import RunPlan
 
 NOT_MLPERF = "not an MLPerf result"
@@ -25,13 +25,13 @@ def unofficial_parts(plan: RunPlan, model: Asset | None, dataset: Asset | None) 
 def unverified_files(plan: RunPlan) -> list[str]:
     """Which of the model and the data set are measured without mlcrun having seen them."""
     implementation = plan.implementation
-    if implementation.is_own_harness:
+    if implementation.is_reference:
         return ["model"] if plan.is_remote else []
     if implementation.runner != PROGRAM:
         return []
     fetched = {
-        "model": plan.fetches_model and implementation.is_given("model"),
-        "data set": plan.fetches_dataset and implementation.is_given("dataset"),
+        "model": plan.fetches_model and implementation.receives("model"),
+        "data set": plan.fetches_dataset and implementation.receives("dataset"),
     }
     return [kind for kind, seen in fetched.items() if not seen]
 
@@ -45,11 +45,11 @@ def unverified_parts(plan: RunPlan) -> list[str]:
 
 
 def _own_benchmark(plan: RunPlan) -> list[str]:
-    return [f"{plan.model} is not one of MLPerf's benchmarks"] if plan.benchmark.own else []
+    return [f"{plan.model} is not one of MLPerf's benchmarks"] if plan.benchmark.is_custom else []
 
 
 def _no_companion(plan: RunPlan) -> list[str]:
-    lacks = plan.trial and plan.benchmark.companion and plan.implementation.is_own_harness
+    lacks = plan.trial and plan.benchmark.companion and plan.implementation.is_reference
     return [f"{STAND_IN} for what `{plan.benchmark.companion}` fetches"] if lacks else []
 
 
@@ -58,7 +58,7 @@ def _other_beams(plan: RunPlan) -> list[str]:
     return [] if ruled in (0, plan.beams) else [f"beam size {plan.beams} in place of {ruled}"]
 
 
-def verdict(plan: RunPlan, parts: list[str]) -> str:
+def notice(plan: RunPlan, parts: list[str]) -> str:
     """The line that marks a run as unofficial; empty for one that is official and whole."""
     if parts:
         return f"{'Trial' if plan.trial else 'Unofficial'} run, {NOT_MLPERF}: {'; '.join(parts)}"
@@ -67,7 +67,7 @@ def verdict(plan: RunPlan, parts: list[str]) -> str:
     return ""
 
 
-def forecast(plan: RunPlan) -> str:
+def expected_notice(plan: RunPlan) -> str:
     """The verdict as far as it is known before any file has been looked at."""
     trial, unseen = plan.benchmark.trial, unverified_files(plan)
     parts, given = _own_benchmark(plan), []
@@ -85,7 +85,7 @@ def forecast(plan: RunPlan) -> str:
         parts.append(f"{STAND_IN} data set")
     parts += _no_companion(plan) + unverified_parts(plan)
     if parts or (plan.short and not given):
-        return verdict(plan, parts + [f"given {part}" for part in given])
+        return notice(plan, parts + [f"given {part}" for part in given])
     if given:
         return f"Unofficial unless found to match MLPerf's files: given {'; given '.join(given)}"
     return ""

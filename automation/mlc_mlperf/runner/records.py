@@ -8,11 +8,11 @@ from typing import Any
 
 from mlc_mlperf import files, machine, stored
 from mlc_mlperf.runner import hardware, layout, outside_plugins, provenance
-from mlc_mlperf.runner.bench import Bench
+from mlc_mlperf.runner.loadgen_runner import LoadgenRunner
 from mlc_mlperf.runner.phases import RECORD
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE
 from mlc_mlperf.runner.stored_types import declared_weights
-from mlc_mlperf.runner.system import Findings, ResultMetadata
+from mlc_mlperf.runner.system_under_test import Observations, ResultMetadata
 from mlc_mlperf.submission.describe import NOT_DETECTED, write_description
 from mlc_mlperf.submission.files import read_object
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
@@ -21,8 +21,8 @@ CORE_COUNTS = ("host_processors_per_node", "host_processor_core_count")
 DETECTED = "detected.json"  # in a system's work folder: the description before anybody's edits
 
 
-def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> None:
-    plan = bench.plan
+def write_measurements(runner: LoadgenRunner, metadata: ResultMetadata, folder: Path) -> None:
+    plan = runner.plan
     checkpoints = plan.benchmark.checkpoints
     fields = {
         "input_data_types": plan.stored_inputs or plan.benchmark.input_data_types,
@@ -31,21 +31,21 @@ def write_measurements(bench: Bench, metadata: ResultMetadata, folder: Path) -> 
         "retraining": "no",
         "starting_weights_filename": checkpoints[0].address if checkpoints else NOT_DETECTED,
         **metadata.measurements,
-        **({"unofficial": bench.verdict} if bench.verdict else {}),
+        **({"unofficial": runner.notice} if runner.notice else {}),
     }
     files.write_json(folder / "measurements.json", fields)
 
 
-def mark_measurements(attempt: Path, verdict: str) -> None:
+def mark_measurements(attempt: Path, notice: str) -> None:
     """For a run that turned out to be unofficial while it was measured."""
     for path in attempt.rglob("measurements.json"):
-        files.write_json(path, read_object(path) | {"unofficial": verdict})
+        files.write_json(path, read_object(path) | {"unofficial": notice})
 
 
-def write_result(bench: Bench, metadata: ResultMetadata, measured: bool = False) -> None:
-    plan, phases = bench.plan, bench.phases
-    findings = _findings(bench)
-    parts = list(dict.fromkeys([*metadata.unofficial_parts, *findings.unofficial_parts]))
+def write_result(runner: LoadgenRunner, metadata: ResultMetadata, measured: bool = False) -> None:
+    plan, phases = runner.plan, runner.phases
+    observations = _observations(runner)
+    parts = list(dict.fromkeys([*metadata.unofficial_parts, *observations.unofficial_parts]))
     plugins = outside_plugins.keep_source(plan, phases.folder)
     limited = any(phases.record(phase).get("limited") for phase in (PERFORMANCE, ACCURACY))
     result = {
@@ -57,26 +57,26 @@ def write_result(bench: Bench, metadata: ResultMetadata, measured: bool = False)
         "round": plan.round,
         "implementation": plan.implementation.plugin.value,
     }
-    optional = {"plugins": plugins, "notes": findings.notes, "backend": findings.facts}
+    optional = {"plugins": plugins, "notes": observations.notes, "backend": observations.facts}
     result.update({name: value for name, value in optional.items() if value})
     if not plan.is_in_round:
         result["own_benchmark"] = True
     stored.save(phases.folder / PROVENANCE, result)
-    readme = _readme(bench, metadata, provenance.verdict(plan, parts), findings.notes)
+    readme = _readme(runner, metadata, provenance.notice(plan, parts), observations.notes)
     files.write_text(phases.folder / "README.md", readme)
-    if plan.is_remote and (engine := findings.facts.get("framework")):
+    if plan.is_remote and (engine := observations.facts.get("framework")):
         metadata = replace(metadata, description=metadata.description | {"framework": engine})
     system = phases.folder.parents[1]
     if measured and metadata.description:
         _detect_afresh(
             system / DESCRIPTION, phases.work.parents[1] / DETECTED, metadata.description
         )
-    _write_system(bench, metadata, system)
+    _write_system(runner, metadata, system)
 
 
-def warn_of_mixed_hardware(bench: Bench) -> None:
+def warn_of_mixed_hardware(runner: LoadgenRunner) -> None:
     """A system has one description, which cannot be true of runs on different hardware."""
-    system = bench.phases.folder.parents[1]
+    system = runner.phases.folder.parents[1]
 
     def size(used: dict[str, Any]) -> tuple[object, ...]:
         return hardware.cpu_count(used), len(used.get("cards", ()))
@@ -84,10 +84,10 @@ def warn_of_mixed_hardware(bench: Bench) -> None:
     others = [
         str(path.parents[1].relative_to(system))
         for path in sorted(system.glob(f"*/*/{PERFORMANCE}/{RECORD}"))
-        if size(stored.load(path).get(hardware.KEY, bench.hardware)) != size(bench.hardware)
+        if size(stored.load(path).get(hardware.KEY, runner.hardware)) != size(runner.hardware)
     ]
     if others:
-        bench.reporter.warn(
+        runner.reporter.warn(
             f"{', '.join(others)} in `{system}` had another number of cores or cards than this "
             "run; measure them again, or give each system its own `--hw_name`"
         )
@@ -107,26 +107,26 @@ def _detect_afresh(path: Path, last_time: Path, detected: dict[str, Any]) -> Non
     stored.save(last_time, detected)
 
 
-def _findings(bench: Bench) -> Findings:
+def _observations(runner: LoadgenRunner) -> Observations:
     """Those of all the runs that the scenario's folder holds."""
-    found = Findings()
-    for record in map(bench.phases.record, bench.phases.names()):
+    found = Observations()
+    for record in map(runner.phases.record, runner.phases.names()):
         found.notes += [note for note in record.get("notes", ()) if note not in found.notes]
         found.unofficial_parts += record.get("unofficial_parts", ())
         found.facts.update(record.get("facts", {}))
     return found
 
 
-def _write_system(bench: Bench, metadata: ResultMetadata, folder: Path) -> None:
-    plan = bench.plan
+def _write_system(runner: LoadgenRunner, metadata: ResultMetadata, folder: Path) -> None:
+    plan = runner.plan
     version = metadata.versions.get(plan.framework, "default")
     files.write_json(folder / SUT_INFO, layout.system_fields(plan, version))
     files.write_json(folder / "mlc-version-info.json", metadata.versions)
     mapping = stored.load(folder / MAPPING)
-    mapping[bench.phases.folder.parent.name] = plan.benchmark.checker_name
+    mapping[runner.phases.folder.parent.name] = plan.benchmark.checker_name
     files.write_json(folder / MAPPING, mapping)
     if metadata.description:
-        _describe(folder / DESCRIPTION, metadata.description, plan.described)
+        _describe(folder / DESCRIPTION, metadata.description, plan.description_fields)
 
 
 def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> None:
@@ -139,20 +139,20 @@ def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> No
         files.write_json(path, fields)
 
 
-def _readme(bench: Bench, metadata: ResultMetadata, verdict: str, notes: list[str]) -> str:
-    plan = bench.plan
+def _readme(runner: LoadgenRunner, metadata: ResultMetadata, notice: str, notes: list[str]) -> str:
+    plan = runner.plan
     facts = {
         "Round": plan.round,
         "Execution mode": plan.execution_mode,
         **{f"Origin of the {name}": origin for name, origin in metadata.origins.items()},
-        **bench.settings,
-        **({"batch size used": bench.system.batch_size} if bench.system.batch_size else {}),
+        **runner.settings,
+        **({"batch size used": runner.system.batch_size} if runner.system.batch_size else {}),
     }
-    lines = [f"# {plan.model}, {bench.scenario}", ""]
-    lines += [f"**{verdict}**", ""] if verdict else []
+    lines = [f"# {plan.model}, {runner.scenario}", ""]
+    lines += [f"**{notice}**", ""] if notice else []
     implementation = plan.implementation
     harness = f"the implementation `{implementation.plugin.value}`"
-    harness = "mlcrun's harness" if implementation.is_own_harness else harness
+    harness = "mlcrun's harness" if implementation.is_reference else harness
     lines += [f"Measured on {harness}, with mlcrun's `run-mlperf,inference` script.", ""]
     lines += [f"- {name}: `{value}`" for name, value in facts.items()]
     lines += [f"- Note: {note}" for note in notes]

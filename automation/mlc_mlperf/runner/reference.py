@@ -12,43 +12,48 @@ from mlc_mlperf import rounds
 from mlc_mlperf.harness import job
 from mlc_mlperf.harness.tokenizer import end_tokens
 from mlc_mlperf.runner import scoring
-from mlc_mlperf.runner.child import Child, OutOfGpuMemory
+from mlc_mlperf.runner.harness_process import HarnessProcess, OutOfGpuMemory
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
-from mlc_mlperf.runner.supplies import Supplies
-from mlc_mlperf.runner.system import Estimate, Findings, SystemUnderTest, Test
+from mlc_mlperf.runner.resources import Resources
+from mlc_mlperf.runner.system_under_test import (
+    LoadgenTest,
+    Observations,
+    SpeedEstimate,
+    SystemUnderTest,
+)
 
 CALIBRATION_SECONDS = 8.0
 
 
-class Harness(SystemUnderTest):
+class ReferenceHarness(SystemUnderTest):
     def __init__(
         self,
         plan: RunPlan,
         workload: job.Workload,
-        child: Child,
+        process: HarnessProcess,
         identity: dict[str, Any],
-        verdict: str = "",
+        notice: str = "",
     ) -> None:
         """`identity` tells this model, data set and software from others."""
         self.plan = plan
         self.workload = workload
-        self.child = child
-        self.verdict = verdict
+        self.process = process
+        self.notice = notice
         self.end_tokens = frozenset(end_tokens(workload) if "TEST06" in plan.compliance else ())
         self.batch_size = workload.batch_size
         self.options = workload.options  # for jobs that run the model; a scorer's are recorded
-        self.findings = Findings()
+        self.observations = Observations()
         tuning = ("framework", "device", "workers", "precision", "threads", "batch_size", "beams")
         self.settings = {**identity, **{name: getattr(workload, name) for name in tuning}}
 
     def started(self) -> AbstractContextManager[object]:
         if self.plan.benchmark.checks_data and self.plan.dataset:  # ours have checksums
-            self.child.run(job.CheckImages(self.workload), "checking the data")
+            self.process.run(job.CheckImages(self.workload), "checking the data")
         return nullcontext()
 
-    def run(self, test: Test) -> None:
+    def run(self, test: LoadgenTest) -> None:
         console = test.output_dir / "console.out"
-        console.write_text(f"{self.verdict}\n" if self.verdict else "", encoding="utf-8")
+        console.write_text(f"{self.notice}\n" if self.notice else "", encoding="utf-8")
 
         def measure(workload: job.Workload) -> job.Job:
             return job.Measure(
@@ -63,22 +68,22 @@ class Harness(SystemUnderTest):
             )
 
         outcome = self._fitting(measure, f"{test.scenario} {test.name}", console)
-        self.findings = Findings(outcome.notes, outcome.unofficial, outcome.backend_facts)
+        self.observations = Observations(outcome.notes, outcome.unofficial, outcome.backend_facts)
         if test.mode == ACCURACY:
-            scoring.record(test.output_dir, self.child, self.workload, self.verdict)
+            scoring.save_setup(test.output_dir, self.process, self.workload, self.notice)
 
-    def take_findings(self) -> Findings:
-        found, self.findings = self.findings, Findings()
+    def take_observations(self) -> Observations:
+        found, self.observations = self.observations, Observations()
         return found
 
-    def estimate(self, scenario: str) -> Estimate:
+    def estimate(self, scenario: str) -> SpeedEstimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
         kind = rounds.loadgen_scenario(scenario)
         found = self._fitting(
             lambda workload: job.Calibrate(workload, seconds, kind != "SingleStream", kind),
             f"{scenario} timing",
         )
-        return Estimate(
+        return SpeedEstimate(
             found.samples_per_second,
             found.query_seconds,
             found.fastest_seconds,
@@ -87,8 +92,8 @@ class Harness(SystemUnderTest):
         )
 
     def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
-        scoring.score_part(
-            self.child, replace(self.workload, phase=phase), accuracy_log, accuracy_txt
+        scoring.score_partial_log(
+            self.process, replace(self.workload, phase=phase), accuracy_log, accuracy_txt
         )
         return True
 
@@ -99,12 +104,12 @@ class Harness(SystemUnderTest):
         while True:
             workload = replace(self.workload, batch_size=self.batch_size, options=self.options)
             try:
-                outcome = self.child.run(make_job(workload), label, console)
+                outcome = self.process.run(make_job(workload), label, console)
             except OutOfGpuMemory as failure:
                 half = min(failure.batch_size or self.batch_size, self.batch_size) // 2
                 if self.plan.batch_size or not half:
                     raise
-                self.child.step.warn(
+                self.process.step.warn(
                     f"batch size {self.batch_size} ran out of GPU memory; going on with {half}"
                 )
                 self.batch_size = half
@@ -114,19 +119,19 @@ class Harness(SystemUnderTest):
                 return outcome
 
 
-def make_workload(plan: RunPlan, supplies: Supplies, batch_size: int) -> job.Workload:
-    assert plan.pair and supplies.model and supplies.dataset
+def make_workload(plan: RunPlan, resources: Resources, batch_size: int) -> job.Workload:
+    assert plan.pair and resources.model and resources.dataset
     return plan.pair.workload(
-        model=supplies.model_path,
-        tokenizer=supplies.model.tokenizer,
-        dataset=supplies.dataset.path,
+        model=resources.model_path,
+        tokenizer=resources.model.tokenizer,
+        dataset=resources.dataset.path,
         sample_limit=plan.sample_limit,
         device=plan.device.name_in(plan.pair.backend),
         device_variable=plan.device.variable,
-        workers=supplies.workers,
+        workers=resources.workers,
         threads=plan.threads,
         batch_size=batch_size,
         batch_size_is_default=not plan.batch_size,
         beams=plan.beams,
-        options={"companion": supplies.companion} if supplies.companion else {},
+        options={"companion": resources.companion} if resources.companion else {},
     )

@@ -24,7 +24,7 @@ TAGS = {
 
 
 @dataclass
-class Request:
+class RunRequest:
     flags: dict[str, Any]  # one that is neither given nor has a default is absent
     variations: list[str]  # as typed
     offers_with: Callable[[str], list[Offer]]  # the engine's `step.offers`
@@ -37,7 +37,7 @@ class Request:
     @classmethod
     def from_json(
         cls, text: str, offers_with: Callable[[str], list[Offer]], user_dir: Path
-    ) -> Request:
+    ) -> RunRequest:
         fields = json.loads(text)
         flags = {name: value for name, value in fields["inputs"].items() if value is not None}
         chosen = {flag: offer for flag, offer in fields.get("offers", {}).items() if offer}
@@ -66,7 +66,7 @@ class Request:
         return next(filter(re.compile(r"r\d+\.\d+(-dev)?").fullmatch, self.variations), "")
 
 
-def locate(checkpoint: str, user_dir: Path) -> str:
+def absolute_if_local(checkpoint: str, user_dir: Path) -> str:
     """A path that exists becomes absolute; anything else may be a hub id or a URL."""
     path = user_dir / os.path.expanduser(checkpoint)
     return os.path.abspath(path) if checkpoint and os.path.exists(path) else checkpoint

@@ -20,11 +20,11 @@ from mlc_mlperf.runner import (
     scoring,
     targets,
 )
-from mlc_mlperf.runner.bench import Bench
-from mlc_mlperf.runner.performance import Performance
-from mlc_mlperf.runner.phases import Phases
-from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RULED_DURATION, RunPlan
-from mlc_mlperf.runner.system import Reporter, ResultMetadata, SystemUnderTest
+from mlc_mlperf.runner.loadgen_runner import LoadgenRunner
+from mlc_mlperf.runner.performance import PerformanceLog
+from mlc_mlperf.runner.phases import PhaseStore
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, REQUIRED_DURATION, RunPlan
+from mlc_mlperf.runner.system_under_test import Reporter, ResultMetadata, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 RETRIES = 2
@@ -44,8 +44,8 @@ def run_and_export(
     folder = layout.model_folder(plan, home_results, version, metadata.unofficial_parts)
     run_scenario(plan, scenario, system, folder / scenario.lower(), reporter, metadata)
     scored = folder / scenario.lower() / ACCURACY
-    if is_scored_afterwards(plan) and plan.is_scored_whole:
-        scoring.take_options(scored, metadata.scoring_options)
+    if is_scored_afterwards(plan) and plan.grades_every_sample:
+        scoring.rescore_if_options_changed(scored, metadata.scoring_options)
     unscored = is_scored_afterwards(plan) and not (scored / SCORES).exists()
     return {
         "MLC_MLPERF_MODEL_RESULTS_DIR": str(folder),
@@ -60,7 +60,7 @@ def planned_exports(plan: RunPlan, scenario: str) -> dict[str, str]:
 
 
 def is_scored_afterwards(plan: RunPlan) -> bool:
-    return ACCURACY in plan.modes and plan.is_scored_here
+    return ACCURACY in plan.modes and plan.is_scored_by_mlcrun
 
 
 def run_scenario(
@@ -73,22 +73,22 @@ def run_scenario(
 ) -> None:
     """`folder` is the scenario's: `layout.model_folder(...) / scenario.lower()`."""
     metadata = metadata or ResultMetadata()
-    verdict = provenance.verdict(plan, metadata.unofficial_parts)
-    bench = Bench(plan, scenario, system, Phases(folder), reporter, verdict)
-    with bench.phases.locked(reporter), ExitStack() as running:
-        _Run(bench, metadata, running).all_phases()
+    notice = provenance.notice(plan, metadata.unofficial_parts)
+    runner = LoadgenRunner(plan, scenario, system, PhaseStore(folder), reporter, notice)
+    with runner.phases.locked(reporter), ExitStack() as running:
+        _ScenarioRun(runner, metadata, running).all_phases()
 
 
-class _Run:
-    def __init__(self, bench: Bench, metadata: ResultMetadata, running: ExitStack) -> None:
+class _ScenarioRun:
+    def __init__(self, runner: LoadgenRunner, metadata: ResultMetadata, running: ExitStack) -> None:
         self.running = running
-        self.bench = bench
+        self.runner = runner
         self.metadata = metadata
-        self.plan = bench.plan
-        self.phases = bench.phases
-        self.targets = targets.Targets(bench)
+        self.plan = runner.plan
+        self.phases = runner.phases
+        self.targets = targets.TargetFinder(runner)
         self.strict = self.plan.execution_mode == "valid"
-        self.subject = {"round": self.plan.round, **bench.settings}
+        self.subject = {"round": self.plan.round, **runner.settings}
         self.reused: list[str] = []
         self.started = False
 
@@ -99,32 +99,32 @@ class _Run:
         if ACCURACY in plan.modes:
             self._phase(ACCURACY, {"sample_limit": plan.sample_limit}, self._accuracy)
         faults = [fault for test in plan.compliance for fault in self._compliance(test)]
-        records.write_result(self.bench, self.metadata)
+        records.write_result(self.runner, self.metadata)
         if self.reused:
-            self.bench.reporter.note(
-                f"{self.bench.scenario} {', '.join(self.reused)}: finished earlier with the same "
+            self.runner.reporter.note(
+                f"{self.runner.scenario} {', '.join(self.reused)}: finished earlier with the same "
                 "settings; add `--rerun` to measure again"
             )
         if faults and self.strict:
             raise MlperfError(
-                f"{self.bench.scenario} fails compliance",
+                f"{self.runner.scenario} fails compliance",
                 details=faults,
                 hint="stop other work on this machine and run the command again, which repeats "
                 "only the tests that failed",
             )
         for fault in faults:
-            self.bench.reporter.warn(fault)
-        records.warn_of_mixed_hardware(self.bench)
+            self.runner.reporter.warn(fault)
+        records.warn_of_mixed_hardware(self.runner)
         if plan.clean:
             self.phases.clean()
 
     def _phase(self, phase: str, key: Record, measure: Callable[[Path], Record]) -> Record:
         earlier = self.phases.record(phase)
         same = earlier.get("subject") == self.subject and earlier.get("key") == key
-        if same and not hardware.matches(earlier, self.bench.hardware):
+        if same and not hardware.matches(earlier, self.runner.hardware):
             same, used = False, hardware.describe(earlier[hardware.KEY])
-            self.bench.reporter.note(
-                f"{self.bench.scenario} {phase} was measured on other cores or cards ({used}), so "
+            self.runner.reporter.note(
+                f"{self.runner.scenario} {phase} was measured on other cores or cards ({used}), so "
                 "it is measured again; another `--hw_name` keeps both"
             )
         # A server may have changed since. Only a submission that was cut short is resumed.
@@ -135,19 +135,19 @@ class _Run:
             self.reused.append(phase)
             return earlier
         if not self.started:
-            self.running.enter_context(self.bench.system.started())
+            self.running.enter_context(self.runner.system.started())
             self.started = True
         attempt = self.phases.attempt(phase)
         record = {"subject": self.subject, "key": key, **measure(attempt)}
-        record[hardware.KEY] = self.bench.hardware
+        record[hardware.KEY] = self.runner.hardware
         if record.get("faults") and same and not earlier.get("faults"):
             return record
-        found = self.bench.system.take_findings()
-        found.notes = [*found.notes, *self.bench.notes]
+        found = self.runner.system.take_observations()
+        found.notes = [*found.notes, *self.runner.notes]
         parts = [*self.metadata.unofficial_parts, *found.unofficial_parts]
         record.update(
-            batch_size=self.bench.system.batch_size,
-            unofficial=provenance.verdict(self.plan, parts),
+            batch_size=self.runner.system.batch_size,
+            unofficial=provenance.notice(self.plan, parts),
             **{name: value for name, value in asdict(found).items() if value},
         )
         if found.unofficial_parts:
@@ -156,7 +156,7 @@ class _Run:
         if self.plan.is_remote and self.plan.submission:
             self.phases.mark_resumable(phase)
         self._retire_stale()
-        records.write_result(self.bench, self.metadata, measured=True)
+        records.write_result(self.runner, self.metadata, measured=True)
         return record
 
     def _retire_stale(self) -> None:
@@ -164,33 +164,33 @@ class _Run:
         for phase in self.phases.names():
             record = self.phases.record(phase)
             audits_another = phase.startswith("TEST") and record["key"] != self._audited(phase)
-            elsewhere = not hardware.matches(record, self.bench.hardware)
+            elsewhere = not hardware.matches(record, self.runner.hardware)
             if record["subject"] != self.subject or audits_another or elsewhere:
                 self.phases.retire(phase)
 
     def _performance_key(self) -> Record:
         plan = self.plan
         return {
-            "target": plan.targets.get(self.bench.scenario),
+            "target": plan.targets.get(self.runner.scenario),
             "find": plan.find_performance,
             "duration": plan.duration,
-            "query_count": conf.query_count(plan, self.bench.scenario),
+            "query_count": conf.query_count(plan, self.runner.scenario),
             "sample_limit": plan.sample_limit,
             "min_query_count": plan.min_query_count,
             "loaded": plan.performance_sample_count,
         }
 
     def _performance(self, attempt: Path) -> Record:
-        bench, scenario = self.bench, self.bench.scenario
+        runner, scenario = self.runner, self.runner.scenario
         target = self.targets.for_performance()
         self._warn_if_long(target)
         run = self._measure(target)
         for _ in range(RETRIES if self.strict else 0):
             if run.valid or run.errors:
                 break
-            bench.reporter.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
+            runner.reporter.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
             target = self.targets.corrected(target, run)
-            bench.reporter.note(f"trying again at {targets.describe(scenario, target)}")
+            runner.reporter.note(f"trying again at {targets.describe(scenario, target)}")
             run = self._measure(target)
         if run.errors or (self.strict and not run.valid):
             raise MlperfError(
@@ -200,40 +200,44 @@ class _Run:
             )
         if run.valid and self.plan.duration and target != self.plan.targets.get(scenario):
             self.targets.store(target)
-        records.write_measurements(bench, self.metadata, attempt / "run_1")
-        cut = self.strict and self.plan.abridged
+        records.write_measurements(runner, self.metadata, attempt / "run_1")
+        cut = self.strict and self.plan.is_shorter_than_rules
         return {"target": target, "limited": cut, **self._repeat(target, attempt)}
 
     def _repeat(self, target: float, attempt: Path) -> Record:
         """Further runs at the first one's target. Each is kept, VALID or not."""
-        settings = conf.performance_settings(self.plan, self.bench.scenario, target)
+        settings = conf.performance_settings(self.plan, self.runner.scenario, target)
         for number in range(2, self.plan.repeats + 1):
             folder = attempt / f"run_{number}"
-            run = self.bench.measure(PERFORMANCE, settings, folder)
-            records.write_measurements(self.bench, self.metadata, folder)
+            run = self.runner.measure(PERFORMANCE, settings, folder)
+            records.write_measurements(self.runner, self.metadata, folder)
             if run.errors or (self.strict and not run.valid):
-                self.bench.reporter.warn(f"repeat {number} is INVALID: {run.why_invalid()}")
+                self.runner.reporter.warn(f"repeat {number} is INVALID: {run.why_invalid()}")
         return {"repeats": self.plan.repeats} if self.plan.repeats > 1 else {}
 
     def _warn_if_long(self, target: float) -> None:
         """On a slow system, Offline's least number of samples takes far longer than its time."""
-        if self.bench.scenario != "Offline" or not self.plan.duration or self.plan.targets:
+        if self.runner.scenario != "Offline" or not self.plan.duration or self.plan.targets:
             return
         run = length.of_performance(self.plan, "Offline", target)
-        if run.seconds > max(2 * self.plan.duration, RULED_DURATION):
-            self.bench.reporter.note(
+        if run.seconds > max(2 * self.plan.duration, REQUIRED_DURATION):
+            self.runner.reporter.note(
                 f"Offline takes at least {run} here; a lower `--min_query_count` is quicker but "
                 "cannot be submitted"
             )
 
-    def _measure(self, target: float) -> Performance:
-        settings = conf.performance_settings(self.plan, self.bench.scenario, target)
-        return self.bench.measure(PERFORMANCE, settings, self.phases.attempt(PERFORMANCE) / "run_1")
+    def _measure(self, target: float) -> PerformanceLog:
+        settings = conf.performance_settings(self.plan, self.runner.scenario, target)
+        return self.runner.measure(
+            PERFORMANCE, settings, self.phases.attempt(PERFORMANCE) / "run_1"
+        )
 
     def _accuracy(self, attempt: Path) -> Record:
-        settings = conf.target_settings(self.plan, self.bench.scenario, self.targets.for_accuracy())
-        self.bench.run(ACCURACY, ACCURACY, settings, attempt)
-        records.write_measurements(self.bench, self.metadata, attempt)
+        settings = conf.target_settings(
+            self.plan, self.runner.scenario, self.targets.for_accuracy()
+        )
+        self.runner.run(ACCURACY, ACCURACY, settings, attempt)
+        records.write_measurements(self.runner, self.metadata, attempt)
         return {"limited": 0 < self.plan.sample_limit < self.plan.rules.dataset_size}
 
     def _audited(self, test: str) -> Record:
@@ -245,7 +249,7 @@ class _Run:
         target = self.phases.record(PERFORMANCE)["target"]
 
         def measure(attempt: Path) -> Record:
-            return {"faults": compliance.run_test(self.bench, test, target, attempt)}
+            return {"faults": compliance.run_test(self.runner, test, target, attempt)}
 
         record = self._phase(test, self._audited(test), measure)
         return [f"{test}: {fault}" for fault in record["faults"]]

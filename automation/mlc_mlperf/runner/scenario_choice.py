@@ -7,10 +7,10 @@ from dataclasses import replace
 from mlc_mlperf import rounds
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.request import RunRequest
 
 
-def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
+def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
     scenario = request.flags.get("scenario")
     interactive = scenario == "Interactive"
     if request.has("all-scenarios") and not interactive:
@@ -51,7 +51,7 @@ def with_scenarios(plan: RunPlan, request: Request) -> RunPlan:
         if plan.submission and plan.division == "closed":
             raise RequestError(problem, hint="choose another round, or `--division=open`")
         request.notes.append(f"{problem}, so this result cannot enter the closed division")
-    if scenarios == ["SingleStream"] and plan.implementation.is_own_harness:
+    if scenarios == ["SingleStream"] and plan.implementation.is_reference:
         _check_one_at_a_time(request)
     return _with_scenario_data(replace(plan, category=category, scenarios=scenarios))
 
@@ -78,14 +78,14 @@ def _interactive_form(plan: RunPlan) -> str:
     return next((o.name for o in others if (o.loadgen_key, o.accuracy_min) == wanted), "")
 
 
-def _check_one_at_a_time(request: Request) -> None:
+def _check_one_at_a_time(request: RunRequest) -> None:
     names = tuple(name for name in ("batch_size", "num_workers") if request.flags.get(name, 1) > 1)
     reason = "above 1 changes nothing in SingleStream, which sends one sample at a time"
     request.refuse(names, reason, "choose another `--scenario`")
 
 
 def scenarios_by_category(
-    rules: rounds.Benchmark, interactive: bool = False
+    rules: rounds.BenchmarkRules, interactive: bool = False
 ) -> dict[str, list[str]]:
     """Interactive is optional in every round, so it is listed only when it is asked for."""
     found = {}
@@ -99,7 +99,7 @@ def scenarios_by_category(
     return found
 
 
-def closed_scenarios(rules: rounds.Benchmark, category: str, interactive: bool) -> list[str]:
+def closed_scenarios(rules: rounds.BenchmarkRules, category: str, interactive: bool) -> list[str]:
     """Where Server and Interactive are both optional, a closed submission needs one of the two."""
     listed = scenarios_by_category(rules, interactive).get(category, [])
     replaced = "Interactive" in listed and "Server" not in rules.required_scenarios("datacenter")

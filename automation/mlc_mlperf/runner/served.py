@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.runner.reference import Harness
-from mlc_mlperf.runner.supplies import Supplies
+from mlc_mlperf.runner.reference import ReferenceHarness
+from mlc_mlperf.runner.resources import Resources
 
 
-class Address(Protocol):
+class StartedServer(Protocol):
     """What `step.service` gives."""
 
     @property
@@ -21,10 +21,12 @@ class Address(Protocol):
     def replicas(self) -> Sequence[object]: ...
 
 
-class ServedHarness(Harness):
+class ServedHarness(ReferenceHarness):
     """The address is known only while the server runs, and is no part of a result's settings."""
 
-    def __init__(self, start: Callable[[], AbstractContextManager[Address]], *rest: Any) -> None:
+    def __init__(
+        self, start: Callable[[], AbstractContextManager[StartedServer]], *rest: Any
+    ) -> None:
         super().__init__(*rest)
         self._start = start
 
@@ -34,14 +36,14 @@ class ServedHarness(Harness):
             urls = ",".join(map(str, address.replicas))
             self.options = {**self.options, "urls": urls}
             if address.key:
-                secrets = {**self.child.secrets, "api_key": address.key}
-                self.child = replace(self.child, secrets=secrets)
+                secrets = {**self.process.secrets, "api_key": address.key}
+                self.process = replace(self.process, secrets=secrets)
             yield address
 
 
 def with_server(
-    plan: RunPlan, supplies: Supplies, exports: Mapping[str, str]
-) -> tuple[RunPlan, Supplies]:
+    plan: RunPlan, resources: Resources, exports: Mapping[str, str]
+) -> tuple[RunPlan, Resources]:
     """Describe the system by what the service's script exports: its version, nodes and cards."""
     assert plan.pair
     nodes = int(exports.get("MLC_SERVER_NODES") or 1)
@@ -50,10 +52,10 @@ def with_server(
     described = {"number_of_nodes": str(nodes)} | (
         {"accelerators_per_node": str(cards)} if cards else {}
     )
-    supplies = replace(
-        supplies,
-        packages=supplies.packages | ({plan.pair.backend.name: version} if version else {}),
-        description=supplies.description | described,
+    resources = replace(
+        resources,
+        packages=resources.packages | ({plan.pair.backend.name: version} if version else {}),
+        description=resources.description | described,
         workers=1,
     )
-    return (replace(plan, config=f"{plan.config}_nodes_{nodes}") if nodes > 1 else plan), supplies
+    return (replace(plan, config=f"{plan.config}_nodes_{nodes}") if nodes > 1 else plan), resources

@@ -12,13 +12,13 @@ from mlc_mlperf.runner.plan import RunPlan
 
 # From a model's path to the types of its weights and of its inputs; empty where they are unknown.
 TypeReader = Callable[[Path], tuple[str, str]]
-FULL = "float32"
-FLOATS = (FULL, "float16", "bfloat16")
+FLOAT32 = "float32"
+FLOATS = (FLOAT32, "float16", "bfloat16")
 
 
 def with_stored_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
     """Nothing is known of a model that is not on this machine, or that is not the one measured."""
-    is_measured = plan.implementation.is_given("model") and not plan.is_remote
+    is_measured = plan.implementation.receives("model") and not plan.is_remote
     if not (is_measured and Path(path).is_absolute()):
         return plan
     weights, inputs = read(Path(path))
@@ -28,7 +28,7 @@ def with_stored_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
 def with_fetched_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
     """A model from a URL or the hub shows its types only after its download."""
     plan = with_stored_types(plan, path, read)
-    if plan.implementation.is_own_harness and plan.checkpoint:
+    if plan.implementation.is_reference and plan.checkpoint:
         check_precision(plan, plan.precision)
     return plan
 
@@ -49,4 +49,4 @@ def declared_weights(plan: RunPlan) -> str:
     """A file of full floats may be cast or quantised as it loads; a narrower one stays so."""
     stored, asked = plan.stored_weights, plan.precision
     is_quantised_later = stored in FLOATS and asked not in FLOATS
-    return asked if stored in ("", FULL) or is_quantised_later else stored
+    return asked if stored in ("", FLOAT32) or is_quantised_later else stored

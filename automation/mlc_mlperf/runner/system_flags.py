@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from mlc_mlperf.benchmarks.sources import tokenizer_beside
 from mlc_mlperf.errors import RequestError
-from mlc_mlperf.plugins.pairing import Pair, working
-from mlc_mlperf.runner.choosing import COMMUNITY, usable_backends
-from mlc_mlperf.runner.device import Device
-from mlc_mlperf.runner.implementation import PROGRAM
+from mlc_mlperf.plugins.device import Device
+from mlc_mlperf.plugins.implementation import PROGRAM
+from mlc_mlperf.plugins.pairing import Pair, usable_plugins
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.runner.request import Request
-from mlc_mlperf.runner.stored_types import FLOATS, FULL, check_precision, with_stored_types
+from mlc_mlperf.runner.plugin_choice import COMMUNITY_HINT, usable_backends
+from mlc_mlperf.runner.request import RunRequest
+from mlc_mlperf.runner.stored_types import FLOAT32, FLOATS, check_precision, with_stored_types
 from mlc_mlperf.submission.provenance import OWN_HARNESS
 
 GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus", "devices")
@@ -23,11 +23,11 @@ HARNESS_FLAGS = (
     *("batch_size", "threads", "num_workers", "precision", "beam_size", "python"),
     *("checkpoint", "tokenizer", "dataset", "mirror", "derived"),
 )
-USUAL_PRECISION = FULL
+USUAL_PRECISION = FLOAT32
 IN_GRAPHS = ["float16", "bfloat16", "int8", "int4", "fp8"]
 
 
-def with_system(plan: RunPlan, request: Request) -> RunPlan:
+def with_system(plan: RunPlan, request: RunRequest) -> RunPlan:
     if plan.device.remote:
         reason = "describes this machine, and the hardware is the server's"
         request.refuse((*GPU_FLAGS, "threads"), reason, "use `--system_description`")
@@ -35,12 +35,12 @@ def with_system(plan: RunPlan, request: Request) -> RunPlan:
         request.refuse(GPU_FLAGS, "describes a GPU", "choose a `--device` that has cards")
     plan = replace(plan, devices=_devices(plan, request))
     plan = with_stored_types(plan, plan.checkpoint, request.read_types)
-    if plan.implementation.is_own_harness:
+    if plan.implementation.is_reference:
         return _with_own_harness(plan, request)
     return _with_other_harness(plan, request)
 
 
-def _devices(plan: RunPlan, request: Request) -> list[int]:
+def _devices(plan: RunPlan, request: RunRequest) -> list[int]:
     """The places of the chosen cards among the visible ones; empty for all."""
     text, count = request.flags.get("devices"), request.flags.get("num_gpus", 0)
     if text is None:
@@ -58,13 +58,13 @@ def _devices(plan: RunPlan, request: Request) -> list[int]:
     return numbers
 
 
-def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
+def _with_own_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     benchmark, pair = plan.benchmark, plan.pair
     assert pair
     backend = pair.backend
     _check_pair(pair, request)
     if not plan.device.name_in(backend):
-        devices = working(Device.from_offer, request.offers("device"))
+        devices = usable_plugins(Device.from_offer, request.offers("device"))
         names = [each.plugin.value for each in devices if each.name_in(backend)]
         device = plan.device.plugin
         if outside := [each for each in (device, backend.plugin) if not each.builtin]:
@@ -95,7 +95,7 @@ def _with_own_harness(plan: RunPlan, request: Request) -> RunPlan:
     return replace(plan, precision=precision, beams=beams)
 
 
-def _own_precision(plan: RunPlan, request: Request) -> str:
+def _own_precision(plan: RunPlan, request: RunRequest) -> str:
     pair, stored = plan.pair, plan.stored_weights
     assert pair
     backend = pair.backend
@@ -119,12 +119,12 @@ def _own_precision(plan: RunPlan, request: Request) -> str:
         )
     check_precision(plan, precision)
     _choose("precision", precision, [*dict.fromkeys(offered)], f"for this model in {backend.name}")
-    if stored not in ("", FULL, precision) and not backend.service:
+    if stored not in ("", FLOAT32, precision) and not backend.service:
         request.notes.append(f"the model is stored in {stored}, which the result declares")
     return precision
 
 
-def _with_other_harness(plan: RunPlan, request: Request) -> RunPlan:
+def _with_other_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     implementation = plan.implementation
     request.refuse(
         tuple(name for name in HARNESS_FLAGS if not _takes_effect(plan, name)),
@@ -151,17 +151,17 @@ def _takes_effect(plan: RunPlan, flag: str) -> bool:
     if implementation.runner != PROGRAM:
         return flag in implementation.takes
     effects = {
-        "checkpoint": implementation.is_given("model"),
+        "checkpoint": implementation.receives("model"),
         "tokenizer": plan.fetches_model,
         "dataset": plan.fetches_dataset,
         "mirror": plan.fetches_model or plan.fetches_dataset,
         "python": plan.needs_python,
         "derived": True,
     }
-    return effects.get(flag, False) or implementation.is_given(flag)
+    return effects.get(flag, False) or implementation.receives(flag)
 
 
-def _check_tokenizer(plan: RunPlan, request: Request) -> None:
+def _check_tokenizer(plan: RunPlan, request: RunRequest) -> None:
     """The client needs the tokenizer too, and cannot read one from a file such as a GGUF."""
     is_bare = os.path.isfile(plan.checkpoint) and not tokenizer_beside(plan.checkpoint)
     if is_bare and "tokenizer" not in request.flags:
@@ -171,9 +171,9 @@ def _check_tokenizer(plan: RunPlan, request: Request) -> None:
         )
 
 
-def _check_pair(pair: Pair, request: Request) -> None:
+def _check_pair(pair: Pair, request: RunRequest) -> None:
     """The other backends are read only to name those that would do."""
-    if pair.obstacle():
+    if pair.why_unusable():
         pair.check(usable_backends(request))
 
 
@@ -181,5 +181,5 @@ def _choose(flag: str, value: str, offered: list[str], where: str) -> None:
     if value not in offered:
         raise RequestError(
             f"the built-in library has no {flag} `{value}` {where}",
-            hint=f"it has {', '.join(offered) or 'none'}; {COMMUNITY}",
+            hint=f"it has {', '.join(offered) or 'none'}; {COMMUNITY_HINT}",
         )

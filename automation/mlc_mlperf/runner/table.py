@@ -10,7 +10,7 @@ from pathlib import Path
 from mlc_mlperf import stored
 from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.runner import accuracy, provenance, targets
-from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.phases import read_record
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.submission.names import PROVENANCE, RUN
@@ -27,28 +27,28 @@ _SCORE_LABELS = {
 
 
 @dataclass(frozen=True)
-class Result:
+class ScenarioResult:
     scenario: str
-    run: Performance | None
+    run: PerformanceLog | None
     scores: dict[str, float]
     compliance: dict[str, bool]
     target: float
-    repeats: Sequence[Performance] = ()  # all of them, where the plan asked for several
+    repeats: Sequence[PerformanceLog] = ()  # all of them, where the plan asked for several
     notes: list[str] = field(default_factory=list)  # what the system found while it was measured
 
     @classmethod
-    def read(cls, plan: RunPlan, scenario: str, folder: Path) -> Result:
+    def read(cls, plan: RunPlan, scenario: str, folder: Path) -> ScenarioResult:
         """Only what the plan asked for, whatever else the folder holds."""
         timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
         phases = [*plan.modes, *plan.compliance]
         repeats = range(plan.repeats if timed and plan.repeats > 1 else 0)
         return cls(
             scenario,
-            Performance.read(folder / RUN) if timed else None,
+            PerformanceLog.read(folder / RUN) if timed else None,
             accuracy.shown_scores(plan, folder / ACCURACY) if scored else {},
             {test: not read_record(folder, test)["faults"] for test in plan.compliance},
             read_record(folder, PERFORMANCE).get("target", 0.0),
-            [Performance.read(folder / PERFORMANCE / f"run_{number + 1}") for number in repeats],
+            [PerformanceLog.read(folder / PERFORMANCE / f"run_{number + 1}") for number in repeats],
             list(
                 dict.fromkeys(
                     note for phase in phases for note in read_record(folder, phase).get("notes", ())
@@ -92,17 +92,17 @@ class Result:
         return {**cells, **{test: _passed(passed) for test, passed in self.compliance.items()}}
 
 
-def read_results(plan: RunPlan, model_folder: Path) -> list[Result]:
-    return [Result.read(plan, name, model_folder / name.lower()) for name in plan.scenarios]
+def read_results(plan: RunPlan, model_folder: Path) -> list[ScenarioResult]:
+    return [ScenarioResult.read(plan, name, model_folder / name.lower()) for name in plan.scenarios]
 
 
-def read_verdict(plan: RunPlan, model_folder: Path) -> str:
+def read_notice(plan: RunPlan, model_folder: Path) -> str:
     records = [stored.load(model_folder / name.lower() / PROVENANCE) for name in plan.scenarios]
     parts = dict.fromkeys(part for record in records for part in record["unofficial_parts"])
-    return provenance.verdict(plan, list(parts))
+    return provenance.notice(plan, list(parts))
 
 
-def metrics(results: list[Result]) -> Metrics:
+def metrics(results: list[ScenarioResult]) -> Metrics:
     """With several scenarios, each name starts with its scenario's."""
     if len(results) == 1:
         return results[0].metrics()
@@ -113,7 +113,7 @@ def metrics(results: list[Result]) -> Metrics:
     }
 
 
-def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
+def render(plan: RunPlan, results: list[ScenarioResult], official: bool) -> list[str]:
     from tabulate import tabulate
 
     rows = [result.cells() for result in results]
@@ -132,12 +132,12 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
         remarks.append("INVALID is usual in test mode, whose runs are short and untuned.")
     if plan.execution_mode == "test" and not all(all(r.compliance.values()) for r in results):
         remarks.append("Compliance often fails in test mode, whose runs are too short to compare.")
-    if plan.execution_mode == "valid" and plan.abridged and PERFORMANCE in plan.modes:
+    if plan.execution_mode == "valid" and plan.is_shorter_than_rules and PERFORMANCE in plan.modes:
         remarks.append("The run was shorter than the rules allow, so it cannot be submitted.")
     if plan.sample_limit and ACCURACY in plan.modes:
-        remarks.append(f"Accuracy covers at most the {plan.first_samples}.")
+        remarks.append(f"Accuracy covers at most the {plan.sample_limit_text}.")
     judged = all(result.scores.keys() >= plan.rules.accuracy_min.keys() for result in results)
-    if ACCURACY in plan.modes and not judged and not plan.is_scored_whole:
+    if ACCURACY in plan.modes and not judged and not plan.grades_every_sample:
         flag = plan.benchmark.scoring.whole_with
         remarks.append(f"Some samples were not graded; add `--{flag}` for the overall score.")
     if plan.trial and plan.benchmark.trial and plan.benchmark.trial.note and ACCURACY in plan.modes:
@@ -145,7 +145,7 @@ def render(plan: RunPlan, results: list[Result], official: bool) -> list[str]:
     return [f"{title}, {plan.execution_mode} mode", "", table, "", *remarks]
 
 
-def _remarks(plan: RunPlan, result: Result, official: bool) -> list[str]:
+def _remarks(plan: RunPlan, result: ScenarioResult, official: bool) -> list[str]:
     lines = []
     if ACCURACY in plan.modes and not result.scores and plan.rules.accuracy_min:
         wanted = ", ".join(plan.rules.accuracy_min)

@@ -13,12 +13,12 @@ from typing import Any
 from mlc_mlperf import rounds, stored
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import hardware, layout
-from mlc_mlperf.runner.bench import Bench
-from mlc_mlperf.runner.conf import LEAST_QUERIES
-from mlc_mlperf.runner.performance import Performance
-from mlc_mlperf.runner.plan import RULED_DURATION, RunPlan
-from mlc_mlperf.runner.search import highest_valid_rate
-from mlc_mlperf.runner.system import Estimate
+from mlc_mlperf.runner.conf import MIN_QUERIES
+from mlc_mlperf.runner.loadgen_runner import LoadgenRunner
+from mlc_mlperf.runner.performance import PerformanceLog
+from mlc_mlperf.runner.plan import REQUIRED_DURATION, RunPlan
+from mlc_mlperf.runner.rate_search import highest_valid_rate
+from mlc_mlperf.runner.system_under_test import SpeedEstimate
 
 # Enough for a run with no minimum duration, where only Server's target changes anything.
 UNTUNED = {
@@ -36,7 +36,7 @@ STREAM_MARGIN = 0.4
 BACK_OFF = 0.9
 PROBE_SHARE = 0.1  # of a run's duration, for each step of the Server search
 PROBE_SECONDS = 5.0
-FLOOD = 1e6
+SATURATING_RATE = 1e6
 
 
 def describe(scenario: str, target: float) -> str:
@@ -47,7 +47,7 @@ def read(path: Path, used: Mapping[str, Any]) -> float:
     """The stored target; 0 if there is none for the hardware that is `used`."""
     fields = stored.load(path)
     target = fields.get("target", 0.0)
-    if not isinstance(target, int | float) or not 0 <= target < FLOOD**2:
+    if not isinstance(target, int | float) or not 0 <= target < SATURATING_RATE**2:
         raise MlperfError(f"`{path}` holds no usable target", hint="delete the file")
     return float(target) if hardware.matches(fields, used) else 0.0
 
@@ -59,20 +59,20 @@ def margin(plan: RunPlan, scenario: str) -> float:
     return STREAM_MARGIN if scenario in rounds.STREAMS else OFFLINE_MARGIN
 
 
-class Targets:
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-        self.plan = bench.plan
-        self.scenario = bench.scenario
-        self.path = layout.target_file(bench.phases.folder)
+class TargetFinder:
+    def __init__(self, runner: LoadgenRunner) -> None:
+        self.runner = runner
+        self.plan = runner.plan
+        self.scenario = runner.scenario
+        self.path = layout.target_file(runner.phases.folder)
         self.searched = False
 
     def kept(self) -> float:
-        return read(self.path, self.bench.hardware)
+        return read(self.path, self.runner.hardware)
 
     def store(self, target: float) -> None:
         fields = {"target": target, "means": describe(self.scenario, target)}
-        stored.save(self.path, {**fields, hardware.KEY: self.bench.hardware})
+        stored.save(self.path, {**fields, hardware.KEY: self.runner.hardware})
 
     def for_accuracy(self) -> float:
         if self.scenario in rounds.SERVERS:
@@ -100,10 +100,10 @@ class Targets:
         else:
             target = self._with_margin(self._estimate.samples_per_second)
         self.store(target)
-        self.bench.reporter.note(f"{self.scenario} target: {describe(self.scenario, target)}")
+        self.runner.reporter.note(f"{self.scenario} target: {describe(self.scenario, target)}")
         return target
 
-    def corrected(self, target: float, run: Performance) -> float:
+    def corrected(self, target: float, run: PerformanceLog) -> float:
         """The target for the next try after an INVALID run."""
         if self.scenario not in rounds.SERVERS:
             return self._with_margin(run.measured_target)
@@ -116,9 +116,9 @@ class Targets:
         """Spare the user a run that is sure to be INVALID and would take very long to say so."""
         self._check_one_query()
         capacity = self._estimate.samples_per_second
-        if self.plan.duration * given / capacity <= max(3 * self.plan.duration, RULED_DURATION):
+        if self.plan.duration * given / capacity <= max(3 * self.plan.duration, REQUIRED_DURATION):
             return given
-        self.bench.reporter.warn(
+        self.runner.reporter.warn(
             f"{self.scenario} at {describe(self.scenario, given)} would be INVALID, since this "
             f"system answers about {capacity:.4g}; searching for a target that fits"
         )
@@ -127,10 +127,10 @@ class Targets:
     def _search(self) -> float:
         self._check_one_query()
         # Steps that are finished are kept, so that a search that was stopped carries on.
-        path = self.bench.phases.work / "search.json"
+        path = self.runner.phases.work / "search.json"
         state = stored.load(path)
-        settings = {**self.bench.settings, hardware.KEY: self.bench.hardware}
-        if self.plan.rerun or state.get("settings") not in (settings, self.bench.settings):
+        settings = {**self.runner.settings, hardware.KEY: self.runner.hardware}
+        if self.plan.rerun or state.get("settings") not in (settings, self.runner.settings):
             capacity = self._estimate.samples_per_second
             state = {"settings": settings, "capacity": capacity, "steps": {}}
 
@@ -153,10 +153,10 @@ class Targets:
         return target
 
     def _try_rate(self, rate: float) -> bool:
-        seconds = (self.plan.duration or RULED_DURATION) * PROBE_SHARE
-        run = self.bench.probe(f"search at {rate:g}/s", rate, LEAST_QUERIES[self.scenario], seconds)
+        seconds = (self.plan.duration or REQUIRED_DURATION) * PROBE_SHARE
+        run = self.runner.probe(f"search at {rate:g}/s", rate, MIN_QUERIES[self.scenario], seconds)
         outcome = "VALID" if run.valid else f"INVALID, {run.why_invalid()}"
-        self.bench.reporter.note(
+        self.runner.reporter.note(
             f"{self.scenario} search at {describe(self.scenario, rate)}: {outcome}"
         )
         return run.valid
@@ -179,21 +179,21 @@ class Targets:
                 )
 
     @cached_property
-    def _estimate(self) -> Estimate:
-        return self.bench.system.estimate(self.scenario) or self._estimate_with_loadgen()
+    def _estimate(self) -> SpeedEstimate:
+        return self.runner.system.estimate(self.scenario) or self._estimate_with_loadgen()
 
-    def _estimate_with_loadgen(self) -> Estimate:
+    def _estimate_with_loadgen(self) -> SpeedEstimate:
         """Longer and longer runs at full load, until one lasts long enough to trust."""
-        target = FLOOD if self.scenario in rounds.SERVERS else UNTUNED[self.scenario]
+        target = SATURATING_RATE if self.scenario in rounds.SERVERS else UNTUNED[self.scenario]
         enough = min(PROBE_SECONDS, self.plan.duration or PROBE_SECONDS)
         queries = 16
         while True:
-            run = self.bench.probe(f"timing {queries} queries", target, queries)
+            run = self.runner.probe(f"timing {queries} queries", target, queries)
             samples = queries * rounds.SAMPLES_PER_QUERY.get(self.scenario, 1)
             seconds = samples / run.samples_per_second
-            if seconds >= enough or queries >= FLOOD:
-                return Estimate(run.samples_per_second, run.mean_ms / 1000)
-            queries = round(min(queries * min(32, 2 * enough / seconds), FLOOD))
+            if seconds >= enough or queries >= SATURATING_RATE:
+                return SpeedEstimate(run.samples_per_second, run.mean_ms / 1000)
+            queries = round(min(queries * min(32, 2 * enough / seconds), SATURATING_RATE))
 
 
 def server_bounds_ms(plan: RunPlan, scenario: str) -> dict[str, float]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.rounds import Benchmark, Round
+from mlc_mlperf.rounds import BenchmarkRules, Round
 from mlc_mlperf.submission.checks import coverage, layout
 from mlc_mlperf.submission.checks.accuracy import check_accuracy
 from mlc_mlperf.submission.checks.compliance import check_compliance
@@ -93,7 +93,7 @@ def _expect_children(place: Place, what: str, found: Findings) -> None:
 
 
 def _check_scenario(
-    place: Place, system: SystemResults, benchmark: Benchmark, options: CheckOptions
+    place: Place, system: SystemResults, benchmark: BenchmarkRules, options: CheckOptions
 ) -> Findings:
     found = Findings(place.root, options, short_run=options.short_run and place.is_open)
     if place.scenario.lower() in map(str.lower, options.skipped_scenarios):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.rounds import STREAMS, Benchmark, Round
+from mlc_mlperf.rounds import STREAMS, BenchmarkRules, Round
 from mlc_mlperf.submission.findings import Problem
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.tree import Place
@@ -41,7 +41,7 @@ class Result:
 
     place: Place
     system: SystemResults = field(repr=False)
-    benchmark: Benchmark
+    benchmark: BenchmarkRules
     scenario: str
     logged_scenario: str = ""
     score: float | None = None  # a rate, or for a stream a latency in milliseconds

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlc_mlperf.files import write_json
-from mlc_mlperf.rounds import Benchmark, Round
+from mlc_mlperf.rounds import BenchmarkRules, Round
 from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.files import read_text
@@ -23,7 +23,7 @@ from mlc_mlperf.submission.tree import Place
 _TIER = re.compile(r"(.+)-(9\d(?:\.\d)?)")
 
 
-def other_tiers(round: Round, name: str) -> list[Benchmark]:
+def other_tiers(round: Round, name: str) -> list[BenchmarkRules]:
     def stem(text: str) -> str:
         return match[1] if (match := _TIER.fullmatch(text)) else text
 
@@ -50,18 +50,18 @@ def fill_tiers(root: Path, round: Round, options: CheckOptions) -> Iterator[str]
                     yield f"copied {place.label} to {_copy(place, results, other)}"
 
 
-def _share(benchmark: Benchmark) -> float:
+def _share(benchmark: BenchmarkRules) -> float:
     return float(benchmark.name.rpartition("-")[2])
 
 
-def _reaches(result: Result, tier: Benchmark) -> bool:
+def _reaches(result: Result, tier: BenchmarkRules) -> bool:
     path, round = result.place.results / "accuracy" / SCORES, result.place.round
     targets = tier.in_scenario(result.scenario).accuracy_min
     scores = dict(round.metrics_in(read_text(path), targets)) if path.is_file() else {}
     return all(float(scores.get(name, 0)) >= least for name, least in targets.items())
 
 
-def _copy(place: Place, results: list[Result], tier: Benchmark) -> str:
+def _copy(place: Place, results: list[Result], tier: BenchmarkRules) -> str:
     own = results[0].benchmark.name
     name = (
         place.model.replace(own, tier.name) if own in place.model else f"{place.model}-{tier.name}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mlc_mlperf.benchmarks import assets, data_code, identify, origins, sources
-from mlc_mlperf.benchmarks.data import Preparation
+from mlc_mlperf.benchmarks.data import DatasetPreparer
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins.pairing import Pair
 from mlc_mlperf.runner import provenance
@@ -61,8 +61,8 @@ def articles(tmp_path, count):
 
 def test_a_partial_data_set_is_never_taken_for_a_whole_one(tmp_path):
     row = benchmark("gptj-99")
-    assert Preparation(row, tmp_path).given(articles(tmp_path, 13368)).origin == origins.COUNT
-    partial = Preparation(row, tmp_path).given(articles(tmp_path, 13367))
+    assert DatasetPreparer(row, tmp_path).given(articles(tmp_path, 13368)).origin == origins.COUNT
+    partial = DatasetPreparer(row, tmp_path).given(articles(tmp_path, 13367))
     assert (partial.official, partial.name) == (False, "cnn_eval.json (13367 of 13368 samples)")
     with pytest.raises(MlperfError, match="holds 13367 samples, not 13368"):
         identify.downloaded_dataset(row, tmp_path / "cnn_eval.json", short=False)
@@ -75,7 +75,7 @@ def test_imagenet_s_subset_serves_a_short_run_only(tmp_path):
     (tmp_path / "labels/val.txt").write_text("".join(f"{name} 7\n" for name in names))
     for name in names[:500]:
         (tmp_path / "images" / name).touch()
-    preparation = Preparation(benchmark("resnet50"), tmp_path / "out", tmp_path / "labels")
+    preparation = DatasetPreparer(benchmark("resnet50"), tmp_path / "out", tmp_path / "labels")
     assert preparation.downloaded(tmp_path / "images", short=True).records == 500
     with pytest.raises(MlperfError, match="holds 500 samples, not 50000"):
         preparation.downloaded(tmp_path / "images", short=False)
@@ -121,7 +121,7 @@ def test_part_of_imagenet_without_labels_is_labelled_and_not_taken_for_the_whole
     (images / "ILSVRC2012_val_00000002.JPEG").touch()
     lines = "ILSVRC2012_val_00000001.JPEG 65\nILSVRC2012_val_00000002.JPEG 970\n"
     (tmp_path / "val.txt").write_text(lines)
-    found = Preparation(benchmark("resnet50"), entry, tmp_path).given(images)
+    found = DatasetPreparer(benchmark("resnet50"), entry, tmp_path).given(images)
     assert (found.name, found.official) == ("val (1 of 50000 samples)", False)
     assert (entry / "val_map.txt").read_text() == "images/ILSVRC2012_val_00000002.JPEG 970\n"
     assert len(list(images.iterdir())) == 1
@@ -138,7 +138,7 @@ def test_a_list_in_other_letter_case_is_not_replaced_by_fetched_labels(tmp_path)
 @pytest.mark.parametrize("given", [".", "val_map.txt"])
 def test_a_replaced_image_makes_another_data_set_and_a_stray_file_does_not(tmp_path, given):
     def identity():
-        return Preparation(benchmark("resnet50"), tmp_path).given(tmp_path / given).identity
+        return DatasetPreparer(benchmark("resnet50"), tmp_path).given(tmp_path / given).identity
 
     (tmp_path / "val").mkdir()
     (tmp_path / "val/a.jpg").write_bytes(b"one")
@@ -178,7 +178,7 @@ def test_a_published_checksum_decides_over_the_count(tmp_path, kind, given):
     official = assets.Dataset("news", 3, assets.File(path.name, ("u",), md5))
     if kind == "store":
         official = assets.Dataset("news", 3, assets.Store("u.uri"), checksums={path.name: md5})
-    preparation = Preparation(replace(benchmark("gptj-99"), dataset=official), tmp_path)
+    preparation = DatasetPreparer(replace(benchmark("gptj-99"), dataset=official), tmp_path)
     assert preparation.given(tmp_path / given).origin == origins.CHECKSUM
     path.write_text(path.read_text().replace('"b"', '"c"'))
     changed = preparation.given(tmp_path / given)

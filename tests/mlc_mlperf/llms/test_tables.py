@@ -10,7 +10,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from mlc_mlperf.api import DataSource, MlperfError, digest, load_code
-from mlc_mlperf.benchmarks.data import Preparation
+from mlc_mlperf.benchmarks.data import DatasetPreparer
 from mlc_mlperf.harness import untimed
 from mlc_mlperf.harness.workload import BackendCode
 from tests.mlc_mlperf.llms.logs import write_rows
@@ -71,7 +71,7 @@ def test_an_official_copy_needs_no_word_even_unpacked_and_vouches_for_no_other_f
     pandas.DataFrame([ROW]).to_pickle(path)
     dataset = replace(row.dataset, unpacked_checksums={name: digest(path, "md5")})
     child = SimpleNamespace(run=lambda job, _: SimpleNamespace(path=untimed.prepare(job)))
-    preparation = Preparation(replace(row, dataset=dataset), tmp_path / "made", child=child)
+    preparation = DatasetPreparer(replace(row, dataset=dataset), tmp_path / "made", child=child)
     assert preparation.given(path).records == preparation.given(path.parent).records == 1
 
     pandas.DataFrame([ROW] * 2).to_pickle(f"{path}.gz")

@@ -182,7 +182,7 @@ def test_the_community_script_takes_any_tier_and_the_same_file(site):
     ],
 )
 def test_presets_match_whole_words_of_the_name(name, size):
-    rows = batch.Rows(size="9", presets="rtx_4090=1 a100=2 l4=3")
+    rows = batch.BatchSizeRows(size="9", presets="rtx_4090=1 a100=2 l4=3")
     assert batch.choose(None, rows, scenario="Offline", code="v5.0", gpu_name=name).size == size
 
 
@@ -211,7 +211,9 @@ def test_new_code_spells_high_accuracy_its_own_way():
         (lambda: config.devices_from("0;1", None), "not a list"),
         (lambda: config.extra_from("--a='b"), "no closing quotation"),
         (
-            lambda: batch.choose(None, batch.Rows("big"), scenario="", code="v5.0", gpu_name=""),
+            lambda: batch.choose(
+                None, batch.BatchSizeRows("big"), scenario="", code="v5.0", gpu_name=""
+            ),
             "`big`",
         ),
     ],

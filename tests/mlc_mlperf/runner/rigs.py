@@ -12,19 +12,19 @@ import numpy as np
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.runner import layout
-from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.harness_process import HarnessProcess
 from mlc_mlperf.runner.planner import make_plan
-from mlc_mlperf.runner.reference import Harness
-from mlc_mlperf.runner.request import Request
+from mlc_mlperf.runner.reference import ReferenceHarness
+from mlc_mlperf.runner.request import RunRequest
 from mlc_mlperf.runner.scenario import run_scenario
-from mlc_mlperf.runner.system import Estimate, ResultMetadata, SystemUnderTest
+from mlc_mlperf.runner.system_under_test import ResultMetadata, SpeedEstimate, SystemUnderTest
 from mlc_mlperf.runner.targets import server_bounds_ms
 from tests.mlc_mlperf.plugins.built_in import built_in_offers
 from tests.site import ROOT
 
 
 def request_for(variations="", **flags):
-    return Request(flags, variations.split(), built_in_offers)
+    return RunRequest(flags, variations.split(), built_in_offers)
 
 
 def plan_for(variations="", **flags):
@@ -68,7 +68,9 @@ class Step:
 
     def harness(self, plan, batch_size=1, **options):
         workload = Workload("synthetic", "synthetic", batch_size=batch_size, options=options)
-        return Harness(plan, workload, Child(self, sys.executable), {"options": options})
+        return ReferenceHarness(
+            plan, workload, HarnessProcess(self, sys.executable), {"options": options}
+        )
 
 
 def read_conf(path):
@@ -91,7 +93,7 @@ class Formula(SystemUnderTest):
         return [test.name for test in self.tests]
 
     def estimate(self, scenario):
-        return Estimate(self.rate, 1 / self.rate, 1 / self.rate) if self.estimates else None
+        return SpeedEstimate(self.rate, 1 / self.rate, 1 / self.rate) if self.estimates else None
 
     def run(self, test):
         (test.output_dir / logs.SUMMARY).write_text("begun\n")

@@ -15,7 +15,7 @@ SCORES = "Results\n\n{'rouge1': '42.9', 'rouge2': '20.1', 'rougeL': '29.9', 'gen
 def test_each_round_s_checker_can_read_the_scores(tmp_path, name, quoted):
     path = tmp_path / "accuracy.txt"
     path.write_text(SCORES)
-    accuracy.fit_to_round(path, name)
+    accuracy.adapt_to_checker(path, name)
     scores = accuracy.read_scores(plan_for(f"r{name}", model="gptj-99"), path)
     assert scores == {"ROUGE1": 42.9, "ROUGE2": 20.1, "ROUGEL": 29.9, "GEN_LEN": 401}
     assert (path.read_text() == SCORES) is quoted

@@ -11,7 +11,7 @@ import pytest
 from mlc_mlperf import logs
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner.compliance import token_checks
-from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.performance import PerformanceLog
 from tests.mlc_mlperf.runner.rigs import Formula, plan_for
 
 AUDITED = {"compliance": True, "execution_mode": "valid"}
@@ -102,13 +102,13 @@ def test_test04_catches_a_system_that_caches_answers(step):
 def test_test04_repeats_a_sample_that_is_loaded(step):
     plan = replace(plan_for("performance-only"), compliance=["TEST04"])
     folder = step.measure(plan, step.harness(plan, samples=2))
-    log = Performance.read(folder / "TEST04/performance/run_1").log
+    log = PerformanceLog.read(folder / "TEST04/performance/run_1").log
     assert (log["effective_performance_issue_same_index"], log.errors) == (1, [])
 
 
 def test_test05_runs_with_other_seeds(step):
     folder = audit(step, ["TEST05"], variations="performance-only", count=4)
-    runs = [Performance.read(folder / test / "performance/run_1") for test in (".", "TEST05")]
+    runs = [PerformanceLog.read(folder / test / "performance/run_1") for test in (".", "TEST05")]
     real, audited = (set(run.log.seeds().values()) for run in runs)
     assert len(real | audited) == 6
 

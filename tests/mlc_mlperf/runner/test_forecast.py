@@ -7,7 +7,7 @@ import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import batch_size, memory, outline
-from mlc_mlperf.runner.forecast import Forecast
+from mlc_mlperf.runner.forecast import ScenarioForecast
 from tests.mlc_mlperf.runner.rigs import Formula, plan_for
 
 RUN = "run-mlperf,inference"
@@ -15,7 +15,7 @@ GB = 10**9
 
 
 def lines(plan, root, records=0):
-    return Forecast(plan, plan.scenarios[0], root).lines(records)
+    return ScenarioForecast(plan, plan.scenarios[0], root).lines(records)
 
 
 @pytest.mark.parametrize(
@@ -51,27 +51,29 @@ def test_a_stored_target_gives_the_time(step):
 
 def test_loadgen_s_queries_count_as_memory(tmp_path):
     plan = plan_for(execution_mode="valid", scenario="SingleStream", target_latency=0.02)
-    forecast = Forecast(plan.on_machine("", 20 * GB), "SingleStream", tmp_path)
+    forecast = ScenarioForecast(plan.with_hardware("", 20 * GB), "SingleStream", tmp_path)
     assert forecast.prepared_bytes == pytest.approx(21.6 * GB)
     assert "target of 0.02 ms" in str(forecast.shortfall)
-    assert not Forecast(plan.on_machine("", 22 * GB), "SingleStream", tmp_path).shortfall
+    assert not ScenarioForecast(plan.with_hardware("", 22 * GB), "SingleStream", tmp_path).shortfall
 
 
 def test_a_target_that_is_found_is_held_against_the_memory_too(step):
     plan = plan_for("performance-only", execution_mode="valid", scenario="SingleStream")
     system = Formula(rate=100_000)
     with pytest.raises(MlperfError, match="LoadGen would prepare 108 GB"):
-        step.measure(plan.on_machine("", 20 * GB), system)
+        step.measure(plan.with_hardware("", 20 * GB), system)
     assert not system.tests
 
 
 def test_the_default_batch_is_lowered_until_its_cache_fits():
     plan = plan_for(model="gptj-99", execution_mode="valid")
     assert memory.cache_bytes(plan, 4) == pytest.approx(30 * GB, rel=0.01)
-    sizes = [batch_size.for_own_harness(plan, "Offline", {}, [], room * GB) for room in (64, 48, 9)]
+    sizes = [
+        batch_size.for_reference_harness(plan, "Offline", {}, [], room * GB) for room in (64, 48, 9)
+    ]
     assert [(each.size, each.used) for each in sizes] == [(4, 4), (4, 2), (4, 1)]
     given = plan_for(model="gptj-99", execution_mode="valid", batch_size=4)
-    assert batch_size.for_own_harness(given, "Offline", {}, [], 9 * GB).used == 4
+    assert batch_size.for_reference_harness(given, "Offline", {}, [], 9 * GB).used == 4
 
 
 def test_a_checkpoint_s_cache_comes_from_its_config(tmp_path):

@@ -89,9 +89,9 @@ def test_devices_count_among_the_visible_cards(monkeypatch):
     for name in ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"):
         monkeypatch.delenv(name, raising=False)
     expected = {"CUDA_VISIBLE_DEVICES": "0,2", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-    assert hardware.selection(plan) == expected
+    assert hardware.card_variables(plan) == expected
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,GPU-abc")
-    assert hardware.selection(plan) == {"CUDA_VISIBLE_DEVICES": "4,GPU-abc"}
+    assert hardware.card_variables(plan) == {"CUDA_VISIBLE_DEVICES": "4,GPU-abc"}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from mlc_mlperf import logs
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import layout
-from mlc_mlperf.runner.system import Estimate
+from mlc_mlperf.runner.system_under_test import SpeedEstimate
 from tests.mlc_mlperf.runner.rigs import Formula, plan_for
 
 LLAMA = {"model": "llama3_1-8b", "scenario": "Interactive"}
@@ -30,7 +30,7 @@ def test_its_target_is_searched_for_and_stored_apart_from_servers(step):
 
 def test_a_system_that_only_keeps_servers_bounds_is_told_so(step):
     system = Formula()
-    system.estimate = lambda scenario: Estimate(100, 1, 1, first_token_seconds=0.6)
+    system.estimate = lambda scenario: SpeedEstimate(100, 1, 1, first_token_seconds=0.6)
     with pytest.raises(MlperfError, match="Interactive bound of 500 ms"):
         step.measure(plan_for("find-performance", **LLAMA), system)
     step.measure(plan_for("find-performance", model="llama3_1-8b", scenario="Server"), system)

@@ -9,11 +9,11 @@ import pytest
 from mlc.basics.quantised import stored_types
 from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner.child import Child
+from mlc_mlperf.runner.harness_process import HarnessProcess
 from mlc_mlperf.runner.planner import make_plan
-from mlc_mlperf.runner.reference import Harness, make_workload
+from mlc_mlperf.runner.reference import ReferenceHarness, make_workload
+from mlc_mlperf.runner.resources import Resources
 from mlc_mlperf.runner.stored_types import declared_weights, with_fetched_types
-from mlc_mlperf.runner.supplies import Supplies
 from tests.file_server import FileServer
 from tests.graphs import FLOAT, FLOAT16, INT8, onnx
 from tests.mlc_mlperf.runner.rigs import plan_for, request_for
@@ -72,10 +72,10 @@ def test_a_default_batch_size_gives_way_to_the_file_s_and_a_given_one_does_not(s
 
     def harness(plan):
         asset = Asset("", "", "", "")
-        workload = make_workload(plan, Supplies(asset, dataset=asset), 64)
+        workload = make_workload(plan, Resources(asset, dataset=asset), 64)
         task = replace(workload.task_code, code=str(step.root / "task.py"))
         workload = replace(workload, task_plugin=task, framework="synthetic", backend_plugin=None)
-        return Harness(plan, workload, Child(step, sys.executable), {})
+        return ReferenceHarness(plan, workload, HarnessProcess(step, sys.executable), {})
 
     plan = plan_for("performance-only", test_query_count=4)
     folder = step.measure(plan, harness(plan))

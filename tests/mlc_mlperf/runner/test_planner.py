@@ -84,8 +84,8 @@ def test_a_scenario_s_own_target_beats_the_general_one():
 
 
 def test_the_first_line_names_a_beam_size_that_is_not_the_rules():
-    assert not provenance.forecast(plan_for("official", model="gptj-99"))
-    line = provenance.forecast(plan_for("official", model="gptj-99", beam_size=2))
+    assert not provenance.expected_notice(plan_for("official", model="gptj-99"))
+    line = provenance.expected_notice(plan_for("official", model="gptj-99", beam_size=2))
     assert line == "Unofficial run, not an MLPerf result: beam size 2 in place of 4"
 
 

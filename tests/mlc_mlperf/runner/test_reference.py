@@ -10,14 +10,14 @@ from PIL import Image
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import table
-from mlc_mlperf.runner.performance import Performance
+from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.phases import read_record
-from mlc_mlperf.runner.search import PRECISION
+from mlc_mlperf.runner.rate_search import PRECISION
 from tests.mlc_mlperf.runner.rigs import FixedDelay, Formula, plan_for
 
 
 def run_in(folder):
-    return Performance.read(folder / "performance/run_1")
+    return PerformanceLog.read(folder / "performance/run_1")
 
 
 @pytest.mark.parametrize("scenario", ["SingleStream", "MultiStream", "Server"])

@@ -7,8 +7,8 @@ import pytest
 from mlc_mlperf import logs
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import layout, table
-from mlc_mlperf.runner.performance import Performance
-from mlc_mlperf.runner.phases import Phases
+from mlc_mlperf.runner.performance import PerformanceLog
+from mlc_mlperf.runner.phases import PhaseStore
 from tests.mlc_mlperf.runner.rigs import Formula, plan_for, read_conf
 
 VALID = {"execution_mode": "valid"}
@@ -16,7 +16,7 @@ SERVER = {**VALID, "scenario": "Server"}
 
 
 def rate_in(folder):
-    return Performance.read(folder / "performance/run_1").samples_per_second
+    return PerformanceLog.read(folder / "performance/run_1").samples_per_second
 
 
 def test_a_finished_run_is_shown_again_until_a_setting_changes(step):
@@ -54,12 +54,12 @@ def test_clean_replaces_only_this_request_s_results(step):
 def test_a_swap_that_was_cut_short_is_finished(step, monkeypatch):
     folder = step.measure(plan_for(), Formula(rate=100))
 
-    def die(self, phase, retire=Phases.retire):
+    def die(self, phase, retire=PhaseStore.retire):
         retire(self, phase)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Phases, "retire", die)
+        patch.setattr(PhaseStore, "retire", die)
         step.measure(plan_for(rerun=True), Formula(rate=50))
     step.measure(plan_for(), Formula(fails_at=0))
     assert rate_in(folder) == 50
@@ -131,7 +131,7 @@ def test_an_invalid_run_is_explained_and_corrected(step, flags, words):
     folder = step.measure(plan_for("performance-only", **flags, **VALID), system)
     assert step.heard(words)
     assert system.names.count("performance") == 2
-    assert Performance.read(folder / "performance/run_1").valid
+    assert PerformanceLog.read(folder / "performance/run_1").valid
 
 
 def test_a_hopeless_server_target_is_not_run(step):
@@ -223,7 +223,7 @@ def test_a_language_model_keeps_whole_passes_unless_its_run_is_cut_down(step, co
     plan = plan_for("performance-only", **flags)
     settings = read_conf(step.measure(plan, Formula()) / "performance/run_1/user.conf")
     assert ("sample_concatenate_permutation" not in settings) is whole_passes
-    assert plan.abridged is not whole_passes
+    assert plan.is_shorter_than_rules is not whole_passes
     assert settings["target_latency"] == 10  # a margin would multiply the length of the run
 
 
@@ -248,5 +248,5 @@ def test_a_run_whose_clocks_disagree_is_repeated_once(step):
     with pytest.raises(MlperfError, match="PerfClock"):
         step.measure(plan, Drifting(bad=2))
     system = Drifting(bad=1)
-    assert Performance.read(step.measure(plan, system) / "performance/run_1").valid
+    assert PerformanceLog.read(step.measure(plan, system) / "performance/run_1").valid
     assert system.names == ["performance", "performance"]

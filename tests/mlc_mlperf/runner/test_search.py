@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlc_mlperf.runner.search import PRECISION, highest_valid_rate
+from mlc_mlperf.runner.rate_search import PRECISION, highest_valid_rate
 from tests.mlc_mlperf.runner.rigs import FixedDelay, plan_for, read_conf
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
-from mlc_mlperf.rounds import SCENARIOS, Benchmark, scenario_name
+from mlc_mlperf.rounds import SCENARIOS, BenchmarkRules, scenario_name
 from mlc_mlperf.submission.checks.system import CATEGORIES
 from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.names import MAPPING
@@ -16,7 +16,7 @@ EITHER = ("Server", "Interactive")
 
 def check_model(
     model: Place, category: str, mapping: Mapping[str, str], found: Findings
-) -> Benchmark | None:
+) -> BenchmarkRules | None:
     round = model.round
     benchmark = round.find(model.model, mapping)
     if benchmark is None:
@@ -45,7 +45,7 @@ def check_model(
 
 
 def check_scenario(
-    place: Place, benchmark: Benchmark, category: str, found: Findings
+    place: Place, benchmark: BenchmarkRules, category: str, found: Findings
 ) -> str | None:
     """The scenario's official name, if the folder has one."""
     name = scenario_name(place.scenario)
@@ -63,11 +63,13 @@ def check_scenario(
     return name
 
 
-def allowed_scenarios(benchmark: Benchmark, category: str) -> list[str]:
+def allowed_scenarios(benchmark: BenchmarkRules, category: str) -> list[str]:
     return benchmark.required_scenarios(category) + benchmark.optional_scenarios(category)
 
 
-def missing_scenarios(benchmark: Benchmark, category: str, present: Collection[str]) -> list[str]:
+def missing_scenarios(
+    benchmark: BenchmarkRules, category: str, present: Collection[str]
+) -> list[str]:
     missing = [name for name in benchmark.required_scenarios(category) if name not in present]
     offers_both = set(EITHER) <= set(benchmark.optional_scenarios(category))
     if offers_both and not any(name in present for name in EITHER):
@@ -75,7 +77,9 @@ def missing_scenarios(benchmark: Benchmark, category: str, present: Collection[s
     return missing
 
 
-def _check_required(model: Place, benchmark: Benchmark, category: str, found: Findings) -> None:
+def _check_required(
+    model: Place, benchmark: BenchmarkRules, category: str, found: Findings
+) -> None:
     present = [scenario_name(each.scenario) or each.scenario for each in model.children()]
     for name in sorted({name for name in present if present.count(name) > 1}):
         found.add(model.results, "coverage/twice", f"two folders for {name}", "one", "remove one")

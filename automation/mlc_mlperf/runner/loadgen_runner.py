@@ -10,21 +10,21 @@ from typing import Any
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import conf, hardware, memory, outside_plugins
-from mlc_mlperf.runner.own_rules import loadgen_settings
-from mlc_mlperf.runner.performance import Performance
-from mlc_mlperf.runner.phases import Phases
+from mlc_mlperf.runner.custom_rules import loadgen_settings
+from mlc_mlperf.runner.performance import PerformanceLog
+from mlc_mlperf.runner.phases import PhaseStore
 from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
-from mlc_mlperf.runner.system import Reporter, SystemUnderTest, Test
+from mlc_mlperf.runner.system_under_test import LoadgenTest, Reporter, SystemUnderTest
 
 
 @dataclass(frozen=True)
-class Bench:
+class LoadgenRunner:
     plan: RunPlan
     scenario: str
     system: SystemUnderTest
-    phases: Phases
+    phases: PhaseStore
     reporter: Reporter
-    verdict: str  # marks each file of an unofficial run
+    notice: str  # marks each file of an unofficial run
     notes: list[str] = field(default_factory=list)  # said once, and kept with every run
 
     @cached_property
@@ -55,29 +55,31 @@ class Bench:
         scenario = rounds.loadgen_scenario(self.scenario)
         if not self.plan.is_in_round:
             settings = {**loadgen_settings(self.plan.rules, self.scenario), **settings}
-        user_conf.write_text(conf.conf_text(key, scenario, settings, self.verdict), "utf-8")
+        user_conf.write_text(conf.conf_text(key, scenario, settings, self.notice), "utf-8")
         if audit is not None:
             audit_config = folder / "audit.config"
-            audit_config.write_text(conf.conf_text("*", "*", audit, self.verdict), "utf-8")
+            audit_config.write_text(conf.conf_text("*", "*", audit, self.notice), "utf-8")
         target = settings.get("target_qps") or settings["target_latency"]
-        self.system.run(Test(name, self.scenario, mode, target, user_conf, folder, audit_config))
+        self.system.run(
+            LoadgenTest(name, self.scenario, mode, target, user_conf, folder, audit_config)
+        )
         if audit is None and self.plan.is_in_round:  # TEST05 has seeds of its own
             self._check_seeds(logs.read_detail(folder / logs.DETAIL))
 
     def measure(
         self, name: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
-    ) -> Performance:
+    ) -> PerformanceLog:
         self.run(name, PERFORMANCE, settings, folder, audit)
-        if (run := Performance.read(folder)).clocks_differ:
+        if (run := PerformanceLog.read(folder)).clocks_differ:
             self.reporter.note("LoadGen's two clocks disagreed; measuring again")
             self.run(name, PERFORMANCE, settings, folder, audit)
-            run = Performance.read(folder)
+            run = PerformanceLog.read(folder)
         return run
 
-    def probe(self, name: str, target: float, queries: int, seconds: float = 0.0) -> Performance:
+    def probe(self, name: str, target: float, queries: int, seconds: float = 0.0) -> PerformanceLog:
         """A short performance run that is not kept."""
         settings = conf.target_settings(self.plan, self.scenario, target)
-        settings.update(conf.counted(self.scenario, queries, seconds))
+        settings.update(conf.fixed_count_settings(self.scenario, queries, seconds))
         return self.measure(name, settings, self.phases.attempt("probe"))
 
     def _check_seeds(self, log: logs.DetailLog) -> None:

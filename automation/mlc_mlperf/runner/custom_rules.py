@@ -12,7 +12,7 @@ PER_TOKEN = 200
 NS_PER_MS = 10**6
 
 
-def own_rules(benchmark: Benchmark) -> rounds.Benchmark:
+def custom_rules(benchmark: Benchmark) -> rounds.BenchmarkRules:
     own = benchmark.rules
     edge: list[str] = [name for name in own.scenarios if name not in rounds.SERVERS]
     datacenter: list[str] = [name for name in own.scenarios if name not in rounds.STREAMS]
@@ -22,7 +22,7 @@ def own_rules(benchmark: Benchmark) -> rounds.Benchmark:
         "tpot": round((own.per_token_ms or PER_TOKEN) * NS_PER_MS),
     }
     records = benchmark.dataset.records if benchmark.dataset else 0
-    return rounds.Benchmark(
+    return rounds.BenchmarkRules(
         benchmark.checker_name,
         required={"edge": edge, "datacenter": datacenter},
         accuracy_min={},
@@ -37,7 +37,7 @@ def own_rules(benchmark: Benchmark) -> rounds.Benchmark:
     )
 
 
-def loadgen_settings(rules: rounds.Benchmark, scenario: str) -> dict[str, float]:
+def loadgen_settings(rules: rounds.BenchmarkRules, scenario: str) -> dict[str, float]:
     """What LoadGen's own mlperf.conf says of a benchmark that is in a round."""
     settings: dict[str, float] = {"use_token_latencies": 1} if rules.token_latencies else {}
     if scenario == "Offline":

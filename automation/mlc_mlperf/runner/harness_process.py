@@ -12,10 +12,10 @@ from typing import Any, Protocol
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import job
 from mlc_mlperf.harness.workload import SECRET_PREFIX
-from mlc_mlperf.runner.system import Reporter
+from mlc_mlperf.runner.system_under_test import Reporter
 
 
-class Step(Reporter, Protocol):
+class ScriptStep(Reporter, Protocol):
     """What this package uses of a script's step."""
 
     @property
@@ -41,7 +41,7 @@ class OutOfGpuMemory(MlperfError):
         self.batch_size = outcome.batch_size
 
 
-def environment(step: Step, users_python: bool, loadgen: str = "") -> dict[str, str | None]:
+def environment(step: ScriptStep, users_python: bool, loadgen: str = "") -> dict[str, str | None]:
     """For a Python that runs this package. A user's own may need PYTHONPATH, as a module does."""
     inherited = os.environ.get("PYTHONPATH", "") if users_python else ""
     folders = [str(step.stage("mlc_mlperf")), loadgen, inherited]
@@ -52,8 +52,8 @@ def environment(step: Step, users_python: bool, loadgen: str = "") -> dict[str, 
 
 
 @dataclass(frozen=True)
-class Child:
-    step: Step
+class HarnessProcess:
+    step: ScriptStep
     python: str
     loadgen: str = ""  # a folder for PYTHONPATH
     users_python: bool = False

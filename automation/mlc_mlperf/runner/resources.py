@@ -10,11 +10,11 @@ from typing import Any
 from mlc_mlperf.benchmarks.origins import DERIVED, Asset
 from mlc_mlperf.runner import provenance
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.runner.system import ResultMetadata
+from mlc_mlperf.runner.system_under_test import ResultMetadata
 
 
 @dataclass(frozen=True)
-class Supplies:
+class Resources:
     """Whatever the implementation does not need is empty."""
 
     model: Asset | None = None
@@ -28,7 +28,7 @@ class Supplies:
     companion: str = ""
 
     @classmethod
-    def from_inputs(cls, inputs: Mapping[str, Any]) -> Supplies:
+    def from_inputs(cls, inputs: Mapping[str, Any]) -> Resources:
         return cls(
             Asset.from_json(inputs["model_info"]) if inputs["model_info"] else None,
             inputs["converted_model"] or "",
@@ -83,7 +83,7 @@ class Supplies:
 
     def _framework_version(self, plan: RunPlan) -> str:
         implementation = plan.implementation
-        has_backend = implementation.is_own_harness or implementation.backend
+        has_backend = implementation.is_reference or implementation.backend
         installed = plan.pair.backend.version(self.packages) if plan.pair and has_backend else ""
         return implementation.version or installed or "default"
 

@@ -11,8 +11,8 @@ from mlc_mlperf import logs
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia import engines
 from mlc_mlperf.nvidia.config import HarnessConfig, as_flags
-from mlc_mlperf.nvidia.tree import Tree
-from mlc_mlperf.runner.system import SystemUnderTest, Test
+from mlc_mlperf.nvidia.tree import BuildTree
+from mlc_mlperf.runner.system_under_test import LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
@@ -21,8 +21,10 @@ COUNTS = ("min_duration", "min_query_count", "max_query_count", "performance_sam
 COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 
 
-class NvidiaSystem(SystemUnderTest):
-    def __init__(self, tree: Tree, config: HarnessConfig, devices: str, **identity: str) -> None:
+class NvidiaHarness(SystemUnderTest):
+    def __init__(
+        self, tree: BuildTree, config: HarnessConfig, devices: str, **identity: str
+    ) -> None:
         self._tree = tree
         self._config = config
         self._devices = devices
@@ -37,18 +39,18 @@ class NvidiaSystem(SystemUnderTest):
             **identity,
         }
 
-    def run(self, test: Test) -> None:
+    def run(self, test: LoadgenTest) -> None:
         def attempt(config: HarnessConfig) -> None:
             if config != self._config:
                 engines.generate(self._tree, config)
             self._run_harness(test, config)
 
-        with self._tree.alone(), self._tree.step.progress(f"{test.scenario} {test.name}"):
-            self._config = engines.halving(self._tree, self._config, attempt)
+        with self._tree.locked(), self._tree.step.progress(f"{test.scenario} {test.name}"):
+            self._config = engines.retry_with_smaller_batch(self._tree, self._config, attempt)
             self._collect(test)
         self.batch_size = self._config.batch_size
 
-    def _run_harness(self, test: Test, config: HarnessConfig) -> None:
+    def _run_harness(self, test: LoadgenTest, config: HarnessConfig) -> None:
         for folder in (self._exchange, self._audit_logs):
             shutil.rmtree(folder, ignore_errors=True)
         self._exchange.mkdir(parents=True)
@@ -62,7 +64,7 @@ class NvidiaSystem(SystemUnderTest):
             IGNORE_ACCURACY_FAILURE="1",  # a low score is a result, and its logs are kept
         )
 
-    def _test_flags(self, test: Test, config: HarnessConfig) -> dict[str, Any]:
+    def _test_flags(self, test: LoadgenTest, config: HarnessConfig) -> dict[str, Any]:
         flags: dict[str, Any] = {} if test.audit_config else {"test_mode": MODES[test.mode]}
         flags.update(
             config.target_flag(test.target),
@@ -88,7 +90,7 @@ class NvidiaSystem(SystemUnderTest):
             hint="build it again: `mlc rm cache --tags=build,nvidia`, then this command",
         )
 
-    def _collect(self, test: Test) -> None:
+    def _collect(self, test: LoadgenTest) -> None:
         """The harness files its logs under its own names for the system and the model."""
         found = [*self._exchange.rglob(logs.DETAIL), *self._audit_logs.rglob(logs.DETAIL)]
         if not found:

@@ -9,19 +9,21 @@ from mlc_mlperf.harness.plugin_facts import CPU
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.device import Device
 from mlc_mlperf.plugins.facts import bad_fact
-from mlc_mlperf.plugins.pairing import default_backend, working
+from mlc_mlperf.plugins.implementation import Implementation
+from mlc_mlperf.plugins.pairing import default_backend, usable_plugins
 from mlc_mlperf.runner import released
-from mlc_mlperf.runner.device import Device
-from mlc_mlperf.runner.implementation import Implementation
-from mlc_mlperf.runner.request import Request, locate
+from mlc_mlperf.runner.request import RunRequest, absolute_if_local
 from mlc_mlperf.submission.provenance import OWN_HARNESS
 
-COMMUNITY = "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
+COMMUNITY_HINT = (
+    "for others, pull the community library: `mlc pull repo mlcommons@mlperf-automations`"
+)
 
 
 @dataclass(frozen=True)
-class Choice:
+class PluginChoice:
     benchmark: Benchmark
     implementation: Implementation
     # What mlcrun's harness runs the model on, or the one whose files another harness is given.
@@ -30,35 +32,35 @@ class Choice:
     framework: str  # the backend's name, or one of the implementation's own
 
 
-def choose_plugins(request: Request) -> Choice:
+def choose_plugins(request: RunRequest) -> PluginChoice:
     flags = request.flags
     name = flags.get("implementation", OWN_HARNESS)
     implementation = Implementation.of(_plugin(request, "implementation", name))
     benchmark = _benchmark(request, implementation)
     backend = _backend(request, implementation, benchmark)
-    if implementation.is_own_harness and backend:
+    if implementation.is_reference and backend:
         framework = backend.plugin.value
     else:
         framework = _own_framework(request, implementation)
-    return Choice(
+    return PluginChoice(
         benchmark, implementation, backend, _device(request, implementation, backend), framework
     )
 
 
-def usable_backends(request: Request) -> list[Backend]:
-    return working(Backend.from_offer, request.offers("framework"))
+def usable_backends(request: RunRequest) -> list[Backend]:
+    return usable_plugins(Backend.from_offer, request.offers("framework"))
 
 
-def _plugin(request: Request, flag: str, value: str) -> Plugin:
+def _plugin(request: RunRequest, flag: str, value: str) -> Plugin:
     if plugin := request.plugin(flag, value):
         return plugin
     names = ", ".join(offer["value"] for offer in request.offers(flag))
     raise RequestError(
-        f"the built-in library has no {flag} `{value}`", hint=f"it has {names}\n{COMMUNITY}"
+        f"the built-in library has no {flag} `{value}`", hint=f"it has {names}\n{COMMUNITY_HINT}"
     )
 
 
-def _benchmark(request: Request, implementation: Implementation) -> Benchmark:
+def _benchmark(request: RunRequest, implementation: Implementation) -> Benchmark:
     name = request.flags.get("model", released.DEFAULT_MODEL)
     if name in implementation.choices("model") and not request.plugin("model", name):
         raise RequestError(
@@ -66,33 +68,33 @@ def _benchmark(request: Request, implementation: Implementation) -> Benchmark:
             hint="`mlcr list-mlperf` shows their names",
         )
     benchmark = Benchmark.of(_plugin(request, "model", name))
-    if implementation.is_own_harness and not benchmark.ability:
+    if implementation.is_reference and not benchmark.ability:
         owner = "the built-in library" if benchmark.plugin.builtin else benchmark.plugin.meta_path
         raise RequestError(
             f"{owner} has no task for `{name}`, so it needs an implementation of your own",
             hint="choose one with `--implementation`, or start one with `mlc add script NAME "
-            f"--template_tags=template,mlperf-implementation`\n{COMMUNITY}",
+            f"--template_tags=template,mlperf-implementation`\n{COMMUNITY_HINT}",
         )
     return benchmark
 
 
 def _backend(
-    request: Request, implementation: Implementation, benchmark: Benchmark
+    request: RunRequest, implementation: Implementation, benchmark: Benchmark
 ) -> Backend | None:
     if implementation.backend:
         if plugin := request.plugin("framework", implementation.backend):
             return Backend.of(plugin)
         names = ", ".join(offer["value"] for offer in request.offers("framework"))
         raise bad_fact(implementation.plugin, "backend", f"must be one of {names}")
-    if implementation.is_own_harness and "framework" in request.flags:
+    if implementation.is_reference and "framework" in request.flags:
         return Backend.of(_plugin(request, "framework", request.flags["framework"]))
-    reads_model = implementation.is_given("model") or implementation.is_given("tokenizer")
+    reads_model = implementation.receives("model") or implementation.receives("tokenizer")
     needs_tokenizer = implementation.is_scored_by(benchmark) and benchmark.uses_tokenizer
-    if not implementation.is_own_harness and not (
+    if not implementation.is_reference and not (
         benchmark.ability and (reads_model or needs_tokenizer)
     ):
         return None
-    checkpoint = locate(request.flags.get("checkpoint", ""), request.user_dir)
+    checkpoint = absolute_if_local(request.flags.get("checkpoint", ""), request.user_dir)
     backends = usable_backends(request) if checkpoint else []
     name = default_backend(benchmark, backends, checkpoint)
     if plugin := request.plugin("framework", name):
@@ -100,7 +102,7 @@ def _backend(
     raise bad_fact(benchmark.plugin, "default_backend", f"names `{name}`, which no script offers")
 
 
-def _own_framework(request: Request, implementation: Implementation) -> str:
+def _own_framework(request: RunRequest, implementation: Implementation) -> str:
     names = implementation.choices("framework")
     names = names or [implementation.backend or implementation.plugin.name]
     given: str = request.flags.get("framework", names[0])
@@ -113,14 +115,14 @@ def _own_framework(request: Request, implementation: Implementation) -> str:
     return given
 
 
-def _device(request: Request, implementation: Implementation, backend: Backend | None) -> Device:
+def _device(request: RunRequest, implementation: Implementation, backend: Backend | None) -> Device:
     """By default the first that the implementation or the backend names and a plug-in offers."""
     names = implementation.choices("device")
-    if implementation.is_own_harness and backend:
+    if implementation.is_reference and backend:
         names = [name for name in backend.devices if request.plugin("device", name)] or names
     usual = next(iter(names), CPU)
     name = request.flags.get("device") or usual
-    if implementation.is_own_harness and backend and backend.remote and name not in names:
+    if implementation.is_reference and backend and backend.remote and name not in names:
         request.notes.append(f"`--device={name}` has no effect: the hardware is the server's")
         name = usual
     device = Device.of(_plugin(request, "device", name))

@@ -17,7 +17,7 @@ class Reporter(Protocol):
 
 
 @dataclass(frozen=True)
-class Test:
+class LoadgenTest:
     """One LoadGen test. `user_conf` and `audit_config` are written, and `output_dir` exists."""
 
     __test__ = False  # not one of pytest's
@@ -32,7 +32,7 @@ class Test:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class SpeedEstimate:
     """A system's speed from a brief look. Times are in seconds, and 0 where unknown."""
 
     samples_per_second: float
@@ -43,7 +43,7 @@ class Estimate:
 
 
 @dataclass
-class Findings:
+class Observations:
     """What only running a system shows. It is kept in the record of the run."""
 
     notes: list[str] = field(default_factory=list)
@@ -71,18 +71,18 @@ class SystemUnderTest(ABC):
     end_tokens: frozenset[int] = frozenset()  # a language model's end-of-sequence ids
 
     @abstractmethod
-    def run(self, test: Test) -> None:
+    def run(self, test: LoadgenTest) -> None:
         """Leave LoadGen's logs in `test.output_dir`, or raise."""
 
     def started(self) -> AbstractContextManager[object]:
         """Entered before a scenario's first test, if any is left to run; left after its last."""
         return nullcontext()
 
-    def take_findings(self) -> Findings:
+    def take_observations(self) -> Observations:
         """What the tests since the last call found out about the system."""
-        return Findings()
+        return Observations()
 
-    def estimate(self, scenario: str) -> Estimate | None:
+    def estimate(self, scenario: str) -> SpeedEstimate | None:
         """None leaves it to the runner, which then times short LoadGen tests."""
         return None
 

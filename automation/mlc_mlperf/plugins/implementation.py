@@ -27,7 +27,7 @@ PLACEHOLDERS = (
 
 
 @dataclass(frozen=True)
-class Defaults:
+class BenchmarkDefaults:
     """What an implementation does for one family of benchmarks unless it is told otherwise."""
 
     round: str = ""
@@ -46,7 +46,7 @@ class Implementation:
     end_tokens: list[int] = field(default_factory=list)  # for TEST06; by default the model's
     version: str = ""  # of its framework
     measurements: dict[str, str] = field(default_factory=dict)  # fields of measurements.json
-    benchmarks: dict[str, Defaults] = field(default_factory=dict)  # by family
+    benchmarks: dict[str, BenchmarkDefaults] = field(default_factory=dict)  # by family
     folder_name: str = ""  # in a system's name; by default the offered name
 
     # A built-in one may have a script of its own, `app,mlperf,inference,RUNNER`, for a command.
@@ -65,7 +65,7 @@ class Implementation:
         return replace(implementation, requirements=requirements)
 
     @property
-    def is_own_harness(self) -> bool:
+    def is_reference(self) -> bool:
         return self.runner == OWN_HARNESS
 
     @property
@@ -81,18 +81,18 @@ class Implementation:
         """The values of a common flag that it is limited to, the default first."""
         return [str(value) for value in self.plugin.choices.get(flag, ())]
 
-    def defaults(self, benchmark: Benchmark) -> Defaults:
+    def defaults(self, benchmark: Benchmark) -> BenchmarkDefaults:
         by_name = self.benchmarks.get(benchmark.name)
-        return by_name or self.benchmarks.get(benchmark.family, Defaults())
+        return by_name or self.benchmarks.get(benchmark.family, BenchmarkDefaults())
 
     def is_scored_by(self, benchmark: Benchmark) -> bool:
         """Whether the benchmark's task scores its accuracy log."""
-        wanted = self.is_own_harness or (self.runner == PROGRAM and not self.writes_accuracy)
+        wanted = self.is_reference or (self.runner == PROGRAM and not self.writes_accuracy)
         return wanted and bool(benchmark.ability)
 
-    def is_given(self, name: str) -> bool:
+    def receives(self, name: str) -> bool:
         """Whether it reads the value of this placeholder."""
-        return self.is_own_harness or name in self.placeholders
+        return self.is_reference or name in self.placeholders
 
     def _check_values(self) -> None:
         plugin = self.plugin
