@@ -16,7 +16,7 @@ import torch
 import transformers
 
 from mlc_mlperf.api import Decoding, Prompt
-from mlc_mlperf.frameworks.pytorch.generate import WholeBatches
+from mlc_mlperf.frameworks.pytorch.generate import BatchGenerator
 from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy
 from mlc_mlperf.frameworks.pytorch.packing import pack_linear_layers
 
@@ -45,7 +45,7 @@ def ours(model, rows):
 
 def batched(model, _rows):
     pack_linear_layers(model)
-    return through(WholeBatches(model))
+    return through(BatchGenerator(model))
 
 
 def continuous(model, rows):

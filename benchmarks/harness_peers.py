@@ -78,14 +78,14 @@ def batch_loop(job, pad_to=0):
 
 
 def windows(workload):
-    from mlc_mlperf.tasks.windows import Windows
+    from mlc_mlperf.tasks.windows import SquadWindows
 
     def collate(rows, pad_to):
         length = pad_to or max(map(len, rows))
         ids = np.array([row + [0] * (length - len(row)) for row in rows])
         return {"input_ids": ids, "attention_mask": (ids != 0).astype(np.int64)}
 
-    cut = Windows(workload)
+    cut = SquadWindows(workload)
     return list(map(cut.token_ids, cut.all)), collate, lambda logits: np.stack(logits, axis=-1)
 
 

@@ -1,9 +1,9 @@
 """Problems from five sets. Each row names its set, which decides its grader."""
 
 from mlc_mlperf.scoring.programs import TEST_COLUMNS
-from mlc_mlperf.tasks.prompt_tables import Layout
+from mlc_mlperf.tasks.prompt_tables import TableLayout
 
-LAYOUT = Layout(
+LAYOUT = TableLayout(
     files={"performance": "mlperf_deepseek_r1_dataset_4388_fp8_eval.pkl"},
     ids=("tok_input",),
     text=("templated_text_input", "text_input"),

@@ -5,13 +5,13 @@ from functools import partial
 from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
 from mlc_mlperf.scoring import final_answers, graders
 from mlc_mlperf.scoring.generated import read_answers, results_text
-from mlc_mlperf.tasks.prompted import Prompted
+from mlc_mlperf.tasks.table_task import TableTask
 
 from .data import LAYOUT
 
 
-def open_task(workload: Workload) -> Prompted:
-    return Prompted(workload, LAYOUT, Decoding(1, 20_000))
+def open_task(workload: Workload) -> TableTask:
+    return TableTask(workload, LAYOUT, Decoding(1, 20_000))
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
@@ -22,11 +22,11 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
         "math500": graders.by_expression,
         "aime": graders.by_integer,
     }
-    marks = graders.grade(workload, answers, by_set, program)
-    if marks.whole:
-        scores = {"exact_match": 100 * sum(map(sum, marks.by_set.values())) / len(answers)}
+    grades = graders.grade(workload, answers, by_set, program)
+    if grades.whole:
+        scores = {"exact_match": 100 * sum(map(sum, grades.by_set.values())) / len(answers)}
     else:
-        scores = marks.percentages()
+        scores = grades.percentages()
     scores["tokens_per_sample"] = sum(answer.tokens for answer in answers) / len(answers)
     return Verdict(
         scores | {"num_samples": len(answers)}, results_text(scores | {"num-samples": len(answers)})

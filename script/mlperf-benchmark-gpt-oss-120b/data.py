@@ -1,9 +1,9 @@
 """A table for the timed runs, one for the scored run, and one for TEST07."""
 
 from mlc_mlperf.scoring.programs import TEST_COLUMNS
-from mlc_mlperf.tasks.prompt_tables import Layout
+from mlc_mlperf.tasks.prompt_tables import TableLayout
 
-LAYOUT = Layout(
+LAYOUT = TableLayout(
     files={
         "performance": "perf/perf_eval_ref.parquet",
         "accuracy": "acc/acc_eval_ref.parquet",

@@ -6,7 +6,7 @@ from functools import partial
 from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
 from mlc_mlperf.scoring import final_answers, graders
 from mlc_mlperf.scoring.generated import read_answers, results_text
-from mlc_mlperf.tasks.prompted import Prompted
+from mlc_mlperf.tasks.table_task import TableTask
 
 from .data import LAYOUT
 
@@ -16,9 +16,9 @@ FINAL_CHANNEL = re.compile(
 )
 
 
-def open_task(workload: Workload) -> Prompted:
+def open_task(workload: Workload) -> TableTask:
     longest = 32_768 if workload.phase == "accuracy" else 10_240
-    return Prompted(workload, LAYOUT, Decoding(1, longest, temperature=1.0))
+    return TableTask(workload, LAYOUT, Decoding(1, longest, temperature=1.0))
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
@@ -28,11 +28,11 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
         "mmlu": graders.by_letter(partial(letter, last="J")),
         "aime": graders.by_integer,
     }
-    marks = graders.grade(workload, answers, by_set, program)
-    scores = marks.percentages()
+    grades = graders.grade(workload, answers, by_set, program)
+    scores = grades.percentages()
     text = results_text(scores)
-    if marks.whole:
-        sets = sorted(marks.by_set.items())
+    if grades.whole:
+        sets = sorted(grades.by_set.items())
         right = sum(sum(each) / REPEATS.get(name, 1) for name, each in sets)
         overall = right / sum(len(each) / REPEATS.get(name, 1) for name, each in sets) * 100
         scores = {"exact_match": round(overall, 3), **scores}

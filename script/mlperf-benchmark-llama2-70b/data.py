@@ -1,8 +1,8 @@
 """OpenOrca's questions in Llama 2's markup, with reference answers."""
 
-from mlc_mlperf.tasks.prompt_tables import Layout
+from mlc_mlperf.tasks.prompt_tables import TableLayout
 
-LAYOUT = Layout(
+LAYOUT = TableLayout(
     files={"performance": "open_orca_gpt4_tokenized_llama.sampled_24576.pkl.gz"},
     ids=("tok_input",),
     text=("input",),

@@ -2,13 +2,13 @@
 
 from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
 from mlc_mlperf.scoring.generated import lengths, read_answers, results_text
-from mlc_mlperf.tasks.prompted import Prompted
+from mlc_mlperf.tasks.table_task import TableTask
 
 from .data import LAYOUT
 
 
-def open_task(workload: Workload) -> Prompted:
-    return Prompted(workload, LAYOUT, Decoding(1, 1024))
+def open_task(workload: Workload) -> TableTask:
+    return TableTask(workload, LAYOUT, Decoding(1, 1024))
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:

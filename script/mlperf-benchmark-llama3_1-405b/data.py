@@ -1,8 +1,8 @@
 """Long documents. Each row names the metric that it is scored by."""
 
-from mlc_mlperf.tasks.prompt_tables import Layout
+from mlc_mlperf.tasks.prompt_tables import TableLayout
 
-LAYOUT = Layout(
+LAYOUT = TableLayout(
     files={"performance": "mlperf_llama3.1_405b_dataset_8313_processed_fp16_eval.pkl"},
     ids=("tok_input",),
     text=("input",),

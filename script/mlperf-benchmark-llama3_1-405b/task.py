@@ -5,15 +5,15 @@ from typing import Any
 
 from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
 from mlc_mlperf.scoring.generated import lengths, read_answers, results_text
-from mlc_mlperf.tasks.prompted import Prompted
+from mlc_mlperf.tasks.table_task import TableTask
 
 from .data import LAYOUT
 
 UUID = re.compile(r"\w{8}-\w{4}-\w{4}-\w{4}-\w{12}")
 
 
-def open_task(workload: Workload) -> Prompted:
-    return Prompted(workload, LAYOUT, Decoding(1, 2000))
+def open_task(workload: Workload) -> TableTask:
+    return TableTask(workload, LAYOUT, Decoding(1, 2000))
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:

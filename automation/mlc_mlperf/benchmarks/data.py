@@ -11,7 +11,7 @@ from mlc_mlperf.benchmarks import data_code, identify, sources
 from mlc_mlperf.benchmarks.origins import STAND_IN, Asset, files_under
 from mlc_mlperf.files import digest
 from mlc_mlperf.harness import untimed
-from mlc_mlperf.harness.code import blaming_plugin
+from mlc_mlperf.harness.code import reporting_plugin_errors
 from mlc_mlperf.harness.job import Prepare
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.runner.harness_process import HarnessProcess
@@ -66,7 +66,7 @@ class DatasetPreparer:
         )
         if self.process:
             return Path(self.process.run(work, "preparing the data").path)
-        with blaming_plugin():
+        with reporting_plugin_errors():
             return Path(untimed.prepare(work))
 
 

@@ -8,12 +8,12 @@ from typing import Any
 from mlc_mlperf.benchmarks import origins
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness import released
-from mlc_mlperf.harness.code import blaming_plugin, call, load_code, wrong_result
+from mlc_mlperf.harness.code import call, load_code, reporting_plugin_errors, wrong_result
 from mlc_mlperf.plugins.benchmark import Benchmark
 
 
 def has(benchmark: Benchmark, function: str) -> bool:
-    with blaming_plugin():
+    with reporting_plugin_errors():
         return bool(benchmark.data_code) and hasattr(load_code(benchmark.data_module), function)
 
 
@@ -43,7 +43,7 @@ def stamp(benchmark: Benchmark, path: Path) -> str:
 def _ask(benchmark: Benchmark, signature: str, path: Path, default: Any) -> Any:
     if not has(benchmark, signature.partition("(")[0]):
         return default
-    with blaming_plugin():
+    with reporting_plugin_errors():
         answer = call(benchmark.data_module, signature, path)
     if type(answer) is not type(default):
         raise wrong_result(benchmark.data_module, signature, answer, type(default).__name__)

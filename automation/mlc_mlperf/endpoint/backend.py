@@ -13,16 +13,22 @@ from dataclasses import replace
 
 from mlc_mlperf import api
 from mlc_mlperf.api import Decoding, MlperfError, Prompt, Workload
-from mlc_mlperf.endpoint import verdict
+from mlc_mlperf.endpoint import report as server_report
 from mlc_mlperf.endpoint.address import parse_addresses
-from mlc_mlperf.endpoint.asking import Asker
-from mlc_mlperf.endpoint.auditing import Auditor, least_prompt_tokens
-from mlc_mlperf.endpoint.client import STALL_SECONDS, Client, Tuning
-from mlc_mlperf.endpoint.identity import Identity, identify
-from mlc_mlperf.endpoint.messages import Access, Answer, Request, Server, Setup
-from mlc_mlperf.endpoint.probe import Findings, probe
+from mlc_mlperf.endpoint.answer_checks import AnswerChecker, min_prompt_tokens
+from mlc_mlperf.endpoint.blocking_client import BlockingClient
+from mlc_mlperf.endpoint.client import STALL_SECONDS, Client, ClientOptions
+from mlc_mlperf.endpoint.identity import ServerIdentity, identify
+from mlc_mlperf.endpoint.messages import (
+    Completion,
+    Credentials,
+    HttpRequest,
+    ResolvedServer,
+    SenderConfig,
+)
+from mlc_mlperf.endpoint.probe import Capabilities, probe
 from mlc_mlperf.endpoint.reencoding import Reencoder
-from mlc_mlperf.endpoint.request_form import CHAT
+from mlc_mlperf.endpoint.request_format import CHAT
 
 _FIRST_CONCURRENCY = 4  # for each server; calibration raises it while answers come quickly
 
@@ -41,39 +47,44 @@ class Endpoint:
 
     def __init__(self, workload: Workload, decoding: Decoding) -> None:
         options = workload.options
-        self._tuning = Tuning(
+        self._options = ClientOptions(
             options.get("client_processes", 0),
             options.get("max_concurrency", 0),
             options.get("stall_timeout", STALL_SECONDS),
         )
         key = (workload.secret("api_key") or os.environ.get("MLC_API_KEY", "")).strip()
-        access = Access(key, options.get("ca_file", ""), options.get("client_cert", ""))
+        credentials = Credentials(key, options.get("ca_file", ""), options.get("client_cert", ""))
         addresses = parse_addresses(options.get("urls") or options.get("api_server", ""))
-        askers = [Asker(address, access, self._tuning.stall_seconds) for address in addresses]
+        clients = [
+            BlockingClient(address, credentials, self._options.stall_seconds)
+            for address in addresses
+        ]
         self._workload = workload
-        self._identity, self._findings = self._probe_all(askers, workload, decoding)
-        self._announce(workload.trial)
+        self._identity, self._capabilities = self._probe_all(clients, workload, decoding)
+        self._check_and_announce(workload.trial)
 
         keep_alive = self._identity.dialect.keep_alive
-        self._setup = Setup([Server(each.address, each.ip, keep_alive) for each in askers], access)
+        self._config = SenderConfig(
+            [ResolvedServer(each.address, each.ip, keep_alive) for each in clients], credentials
+        )
         self._wants_text = workload.task_code.response == "text"
-        self._auditor = Auditor(self._findings, decoding, self._wants_text)
+        self._checker = AnswerChecker(self._capabilities, decoding, self._wants_text)
         self._timed = workload.phase == "performance"
         if not self._wants_text:
             self._reencoder = Reencoder(api.open_tokenizer(workload), api.end_tokens(workload))
-        self._requests: dict[int, Request] = {}
-        self._least_prompts: dict[int, int] = {}
+        self._requests: dict[int, HttpRequest] = {}
+        self._min_prompt_tokens: dict[int, int] = {}
         self._samples: dict[int, int] = {}  # by key, while it is unanswered
-        self.features = verdict.features(self._findings, decoding)
-        self.concurrency = self._tuning.max_concurrency or _FIRST_CONCURRENCY * len(askers)
+        self.features = server_report.features(self._capabilities, decoding)
+        self.concurrency = self._options.max_concurrency or _FIRST_CONCURRENCY * len(clients)
 
     def start(self, listener: api.Listener) -> None:
         self._listener = listener
-        self._client = Client(self._setup, self._tuning, self)
+        self._client = Client(self._config, self._options, self)
 
     def load(self, prompts: dict[int, Prompt], decoding: Decoding) -> None:
-        form = self._findings.form
-        self._auditor.decoding = decoding
+        form = self._capabilities.form
+        self._checker.decoding = decoding
         self._requests = {}
         for index, prompt in prompts.items():
             if prompt.messages and form.route != CHAT:
@@ -84,7 +95,7 @@ class Endpoint:
             if len(prompt.ids) and not (prompt.text or form.ids_in):
                 prompt = replace(prompt, text=api.open_tokenizer(self._workload).decode(prompt.ids))
             self._requests[index] = form.request(prompt, decoding)
-            self._least_prompts[index] = least_prompt_tokens(self._findings, prompt)
+            self._min_prompt_tokens[index] = min_prompt_tokens(self._capabilities, prompt)
 
     def warm_up(self) -> None:
         """The probe has made the first calls. A loaded prompt would stay in a prefix cache."""
@@ -94,12 +105,12 @@ class Endpoint:
         self._client.send(zip(keys, map(self._requests.__getitem__, indices), strict=True))
 
     def close(self) -> api.Report:
-        return verdict.report(self._identity, self._auditor, self._client.close(), self._timed)
+        return server_report.build(self._identity, self._checker, self._client.close(), self._timed)
 
     def first(self, tokens: dict[int, int | str]) -> None:
         self._listener.first_tokens({key: self._first_id(token) for key, token in tokens.items()})
 
-    def answered(self, answers: list[Answer]) -> None:
+    def answered(self, answers: list[Completion]) -> None:
         self._listener.finished({answer.key: self._checked(answer) for answer in answers})
 
     def fail(self, error: MlperfError) -> None:
@@ -110,9 +121,9 @@ class Endpoint:
             return token
         return None if self._wants_text else self._reencoder.first(token)
 
-    def _checked(self, answer: Answer) -> api.Answer:
+    def _checked(self, answer: Completion) -> api.Answer:
         index = self._samples.pop(answer.key)
-        count = self._auditor.check(answer, index, self._least_prompts[index])
+        count = self._checker.check(answer, index, self._min_prompt_tokens[index])
         if answer.ids:
             return api.Answer(answer.ids)
         if self._wants_text:
@@ -121,42 +132,46 @@ class Endpoint:
         return api.Answer(ids, None, count or 0)
 
     def _probe_all(
-        self, askers: list[Asker], workload: Workload, decoding: Decoding
-    ) -> tuple[Identity, Findings]:
-        def examine(asker: Asker) -> tuple[Identity, Findings]:
+        self, clients: list[BlockingClient], workload: Workload, decoding: Decoding
+    ) -> tuple[ServerIdentity, Capabilities]:
+        def examine(client: BlockingClient) -> tuple[ServerIdentity, Capabilities]:
             named = (workload.options.get(name, "") for name in ("served_model", "dialect"))
-            identity = identify(asker, *named)
-            return identity, probe(asker, identity, workload, decoding)
+            identity = identify(client, *named)
+            return identity, probe(client, identity, workload, decoding)
 
-        with ThreadPoolExecutor(len(askers)) as threads:
-            found = list(threads.map(examine, askers))
-        identity, findings = found[0]
+        with ThreadPoolExecutor(len(clients)) as threads:
+            found = list(threads.map(examine, clients))
+        identity, capabilities = found[0]
         if any(
-            (each.form, each.other_tokenizer) != (findings.form, findings.other_tokenizer)
+            (each.form, each.other_tokenizer) != (capabilities.form, capabilities.other_tokenizer)
             for _, each in found
         ):
             raise MlperfError(
                 "the servers in `--api_server` are not alike",
                 details=[
-                    f"{asker.address}: {verdict.introduction(*pair)}"
-                    for asker, pair in zip(askers, found, strict=True)
+                    f"{client.address}: {server_report.summary(*pair)}"
+                    for client, pair in zip(clients, found, strict=True)
                 ],
                 hint="run one engine and one model, under one name, on all of them",
             )
         return identity, replace(
-            findings,
+            capabilities,
             reports_reuse=all(each.reports_reuse for _, each in found),
             reuses_prefixes=any(each.reuses_prefixes for _, each in found),
         )
 
-    def _announce(self, trial: bool) -> None:
-        defects = verdict.defects(self._findings)
+    def _check_and_announce(self, trial: bool) -> None:
+        defects = server_report.defects(self._capabilities)
         if defects and not trial:
             raise MlperfError(
                 "this server cannot run the benchmark as its rules ask",
                 details=defects,
                 hint="use another engine, or add `_trial` to measure it as it is",
             )
-        warnings = verdict.warnings(self._identity, self._findings)
-        for line in [verdict.introduction(self._identity, self._findings), *defects, *warnings]:
+        warnings = server_report.warnings(self._identity, self._capabilities)
+        for line in [
+            server_report.summary(self._identity, self._capabilities),
+            *defects,
+            *warnings,
+        ]:
             api.note(line)

@@ -17,9 +17,17 @@ import uvloop
 from msgspec.structs import replace
 
 from mlc_mlperf.endpoint import limits
-from mlc_mlperf.endpoint.access import without_key
-from mlc_mlperf.endpoint.lag import PULSE_SECONDS, LagMeter
-from mlc_mlperf.endpoint.messages import Answer, Assignment, Failure, Pulse, Report, Request, Setup
+from mlc_mlperf.endpoint.credentials import redact_key
+from mlc_mlperf.endpoint.lag import HEARTBEAT_SECONDS, LagMeter
+from mlc_mlperf.endpoint.messages import (
+    Assignment,
+    Completion,
+    Failure,
+    Heartbeat,
+    HttpRequest,
+    SenderConfig,
+    SenderUpdate,
+)
 from mlc_mlperf.endpoint.pool import IF_ONLY_SLOW
 from mlc_mlperf.endpoint.processes import SenderProcess, unexpected_failure
 from mlc_mlperf.endpoint.sender import Sender
@@ -31,38 +39,40 @@ _MAIN_LOOP = -1
 
 
 @dataclass(frozen=True)
-class Tuning:
+class ClientOptions:
     processes: int = 0  # 0 is `limits.default_processes`
     max_concurrency: int = 0  # over all servers; 0 is as many as the machine allows
     stall_seconds: float = STALL_SECONDS
 
 
-class Listener(Protocol):
+class ClientListener(Protocol):
     """Called on the client's thread. An `MlperfError` that these raise comes back to `fail`."""
 
     def first(self, tokens: dict[int, int | str]) -> None:
         """Once for each request and before its answer; see `Report.firsts`."""
 
-    def answered(self, answers: list[Answer]) -> None: ...
+    def answered(self, answers: list[Completion]) -> None: ...
 
     def fail(self, error: MlperfError) -> None: ...
 
 
 class Client:
-    def __init__(self, setup: Setup, tuning: Tuning, listener: Listener) -> None:
-        self._setup = replace(setup, stall_seconds=tuning.stall_seconds)
-        self._tuning, self._listener = tuning, listener
-        servers, processes = len(setup.servers), tuning.processes or limits.default_processes()
-        wanted = tuning.max_concurrency or limits.STREAMS_PER_SERVER * servers
+    def __init__(
+        self, config: SenderConfig, options: ClientOptions, listener: ClientListener
+    ) -> None:
+        self._config = replace(config, stall_seconds=options.stall_seconds)
+        self._options, self._listener = options, listener
+        servers, processes = len(config.servers), options.processes or limits.default_processes()
+        wanted = options.max_concurrency or limits.STREAMS_PER_SERVER * servers
         share = -(-wanted // processes)
         allowed = min(wanted, limits.streams_allowed_by_files(share) * processes)
         self.load = limits.ClientLoad(processes, allowed, allowed < wanted, [0] * servers)
 
-        self._queued: deque[tuple[int, Request]] = deque()
-        self._woken = self._failed = False
+        self._queued: deque[tuple[int, HttpRequest]] = deque()
+        self._dispatch_scheduled = self._failed = False
         self._open: dict[int, tuple[int, int]] = {}  # by key: its server and its sender
-        self._at_server, self._at_sender = _Tally(servers), _Tally(processes)
-        self._silent_pulses = [0] * servers
+        self._at_server, self._at_sender = _Balancer(servers), _Balancer(processes)
+        self._silent_heartbeats = [0] * servers
         self._already_held = 0
         self._senders: list[Sender | SenderProcess] = []
 
@@ -72,11 +82,11 @@ class Client:
         self._thread.start()
         self._wait_for(self._start())
 
-    def send(self, requests: Iterable[tuple[int, Request]]) -> None:
+    def send(self, requests: Iterable[tuple[int, HttpRequest]]) -> None:
         """Takes requests with their keys, from any thread, and returns at once."""
         self._queued.extend(requests)
-        if not self._woken:
-            self._woken = True
+        if not self._dispatch_scheduled:
+            self._dispatch_scheduled = True
             self._loop.call_soon_threadsafe(self._dispatch)
 
     def close(self) -> limits.ClientLoad:
@@ -93,9 +103,9 @@ class Client:
     async def _start(self) -> None:
         inboxes = [partial(self._receive, number) for number in range(self.load.processes)]
         if len(inboxes) == 1:
-            self._senders += [Sender(self._setup, inboxes[0])]
+            self._senders += [Sender(self._config, inboxes[0])]
         else:
-            starts = [SenderProcess(inbox).start(self._setup) for inbox in inboxes]
+            starts = [SenderProcess(inbox).start(self._config) for inbox in inboxes]
             self._senders += await asyncio.gather(*starts)
         self._meter = LagMeter(lambda: self._open, self._watch)
 
@@ -107,7 +117,7 @@ class Client:
         await asyncio.gather(*(sender.close() for sender in self._senders))
 
     def _dispatch(self) -> None:
-        self._woken = False
+        self._dispatch_scheduled = False
         if self._failed:
             return
         load, queued, opened = self.load, self._queued, self._open
@@ -125,46 +135,46 @@ class Client:
             waiting = len(queued)
             load.held_back += waiting - self._already_held
             self._already_held = waiting
-        elif queued and not self._woken:
-            self._woken = True
+        elif queued and not self._dispatch_scheduled:
+            self._dispatch_scheduled = True
             self._loop.call_soon(self._dispatch)
 
-    def _receive(self, sender: int, report: Report) -> None:
-        if report.pulse:
-            self.load.add(sender, report.pulse)
-            for server in report.pulse.progressed:
-                self._silent_pulses[server] = 0
-        if report.failure:
-            self._fail(report.failure)
+    def _receive(self, sender: int, update: SenderUpdate) -> None:
+        if update.heartbeat:
+            self.load.add(sender, update.heartbeat)
+            for server in update.heartbeat.progressed:
+                self._silent_heartbeats[server] = 0
+        if update.failure:
+            self._fail(update.failure)
         if self._failed:
             return
-        for answer in report.answers:
+        for answer in update.answers:
             server, _ = self._open.pop(answer.key)
             self._at_server.counts[server] -= 1
             self._at_sender.counts[sender] -= 1
             self.load.answers_per_server[server] += 1
             self.load.first_token_seconds += answer.first_at - answer.sent_at
         try:
-            if report.firsts:
-                self._listener.first(report.firsts)
-            if report.answers:
-                self._listener.answered(report.answers)
+            if update.first_tokens:
+                self._listener.first(update.first_tokens)
+            if update.answers:
+                self._listener.answered(update.answers)
         except MlperfError as error:
             self._fail(Failure(str(error), error.hint, error.details))
-        if report.answers and self._queued:
+        if update.answers and self._queued:
             self._dispatch()
 
-    def _watch(self, pulse: Pulse) -> None:
+    def _watch(self, heartbeat: Heartbeat) -> None:
         """A request may queue in a busy server for an hour, so only a silent server has stalled."""
-        self.load.add(_MAIN_LOOP, pulse)
-        seconds = self._tuning.stall_seconds
+        self.load.add(_MAIN_LOOP, heartbeat)
+        seconds = self._options.stall_seconds
         for number, waiting in enumerate(self._at_server.counts):
-            self._silent_pulses[number] = self._silent_pulses[number] + 1 if waiting else 0
+            self._silent_heartbeats[number] = self._silent_heartbeats[number] + 1 if waiting else 0
             # Pulses are counted, so that time in which this process was stopped is not. A sender's
             # news may be one pulse old.
-            if (self._silent_pulses[number] - 1) * PULSE_SECONDS > seconds and self._open:
+            if (self._silent_heartbeats[number] - 1) * HEARTBEAT_SECONDS > seconds and self._open:
                 message = (
-                    f"the server at {self._setup.servers[number].address} stalled: it sent no "
+                    f"the server at {self._config.servers[number].address} stalled: it sent no "
                     f"token for {seconds:g} s, with {waiting:,} of its requests unanswered"
                 )
                 self._fail(Failure(message, IF_ONLY_SLOW))
@@ -172,11 +182,11 @@ class Client:
     def _fail(self, failure: Failure) -> None:
         if not self._failed:
             self._failed = True
-            message = without_key(failure.message, self._setup.access)
+            message = redact_key(failure.message, self._config.credentials)
             self._listener.fail(MlperfError(message, hint=failure.hint, details=failure.details))
 
 
-class _Tally:
+class _Balancer:
     """Counts the open requests of each of several takers."""
 
     def __init__(self, takers: int) -> None:

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 import httptools
 
-from mlc_mlperf.endpoint.messages import Answer, Request
-from mlc_mlperf.endpoint.reply import BadReply, Reply
+from mlc_mlperf.endpoint.messages import Completion, HttpRequest
+from mlc_mlperf.endpoint.reply import BadReply, ReplyParser
 
 _MAX_ERROR_BYTES = 1 << 16
 # A server whose listen queue is full lets a connection open and then ignores it, and TCP would
@@ -24,57 +24,57 @@ def reason(error: Exception | None) -> str:
     return getattr(error, "strerror", None) or str(error or "") or "it closed the connection"
 
 
-class Call:
+class PendingRequest:
     """A request on its way, through every attempt to send it."""
 
     __slots__ = ("attempts", "first_at", "key", "progress_seen", "request", "sent_at")
 
-    def __init__(self, key: int, request: Request) -> None:
+    def __init__(self, key: int, request: HttpRequest) -> None:
         self.key, self.request = key, request
         self.sent_at = self.first_at = 0.0
         self.attempts = self.progress_seen = 0
 
 
-class Owner(Protocol):
+class ConnectionOwner(Protocol):
     def first(self, key: int, token: int | str) -> None: ...
 
-    def answered(self, answer: Answer) -> None: ...
+    def answered(self, answer: Completion) -> None: ...
 
     def refused(self, status: int, body: bytes) -> None: ...
 
     def failed(self, what: str) -> None: ...
 
-    def free(self, connection: Connection) -> None: ...
+    def free(self, connection: HttpConnection) -> None: ...
 
     def closed(
-        self, connection: Connection, unanswered: Call | None, error: Exception | None
+        self, connection: HttpConnection, unanswered: PendingRequest | None, error: Exception | None
     ) -> None:
         """`unanswered` is a request of whose reply no byte came."""
 
 
-class Connection(asyncio.Protocol):
+class HttpConnection(asyncio.Protocol):
     """The `on_` methods are httptools' callbacks."""
 
-    def __init__(self, owner: Owner, keep_alive: bool) -> None:
+    def __init__(self, owner: ConnectionOwner, keep_alive: bool) -> None:
         self._owner, self._keep_alive = owner, keep_alive
         self._parser = httptools.HttpResponseParser(self)
         self._transport: Any = None
-        self._call: Call | None = None
-        self._heard = self._impatient = False
+        self._call: PendingRequest | None = None
+        self._reply_started = self._short_timeout = False
         self._status = 0
         self._error_body = b""
-        self.reply = Reply()
+        self.reply = ReplyParser()
         self.reused = False
 
-    def send(self, call: Call, head: bytes) -> None:
-        self._call, self._heard, self._status = call, False, 0
-        impatient = not self.reused and len(call.request.body) < _BUFFERED_BYTES
-        if impatient != self._impatient and hasattr(socket, "TCP_USER_TIMEOUT"):
-            self._impatient = impatient
+    def send(self, call: PendingRequest, head: bytes) -> None:
+        self._call, self._reply_started, self._status = call, False, 0
+        short_timeout = not self.reused and len(call.request.body) < _BUFFERED_BYTES
+        if short_timeout != self._short_timeout and hasattr(socket, "TCP_USER_TIMEOUT"):
+            self._short_timeout = short_timeout
             self._transport.get_extra_info("socket").setsockopt(
                 socket.IPPROTO_TCP,
                 socket.TCP_USER_TIMEOUT,
-                _UNCONFIRMED_MILLISECONDS if impatient else 0,
+                _UNCONFIRMED_MILLISECONDS if short_timeout else 0,
             )
         self._transport.write(head + call.request.body)
 
@@ -101,7 +101,7 @@ class Connection(asyncio.Protocol):
             self._fail(f"sent something that is not HTTP ({error})")
 
     def connection_lost(self, error: Exception | None) -> None:
-        if self._call and self._heard:
+        if self._call and self._reply_started:
             try:
                 self._end()  # a body with no stated length ends this way
             except BadReply as problem:
@@ -110,7 +110,7 @@ class Connection(asyncio.Protocol):
         self._parser = None  # type: ignore[assignment]  # it refers back to this object
 
     def on_message_begin(self) -> None:
-        self._heard = True
+        self._reply_started = True
 
     def on_headers_complete(self) -> None:
         self._status = self._parser.get_status_code()
@@ -150,7 +150,7 @@ class Connection(asyncio.Protocol):
         if self._status != 200:
             self._owner.refused(self._status, self._error_body)
             return
-        reply, self.reply = self.reply, Reply()
+        reply, self.reply = self.reply, ReplyParser()
         answer = reply.answer(call.key)
         answer.ended_at = monotonic()
         if not call.first_at:

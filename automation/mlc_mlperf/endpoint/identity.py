@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlc_mlperf.endpoint import dialects
-from mlc_mlperf.endpoint.asking import Asker
+from mlc_mlperf.endpoint.blocking_client import BlockingClient
 from mlc_mlperf.endpoint.dialects import Dialect
 from mlc_mlperf.errors import MlperfError
 
@@ -14,7 +14,7 @@ _SHOWN_MODELS = 8
 
 
 @dataclass(frozen=True)
-class Identity:
+class ServerIdentity:
     dialect: Dialect
     model: str
     version: str  # empty where the server does not say
@@ -25,26 +25,28 @@ class Identity:
         return f"{self.dialect.name} {self.version}".strip() if known else "the server"
 
 
-def identify(asker: Asker, served_model: str = "", dialect_name: str = "") -> Identity:
-    models = asker.models()
-    dialect = dialects.DIALECTS[dialect_name] if dialect_name else _recognize(asker, models)
-    said = asker.get(dialect.version_route) if dialect.version_route else {}
+def identify(
+    client: BlockingClient, served_model: str = "", dialect_name: str = ""
+) -> ServerIdentity:
+    models = client.models()
+    dialect = dialects.DIALECTS[dialect_name] if dialect_name else _recognize(client, models)
+    said = client.get(dialect.version_route) if dialect.version_route else {}
     version = str(said.get("version") or said.get("build_info") or "")
-    return Identity(dialect, _choose_model(asker, models, served_model), version[:80])
+    return ServerIdentity(dialect, _choose_model(client, models, served_model), version[:80])
 
 
-def _recognize(asker: Asker, models: list[dict[str, Any]]) -> Dialect:
+def _recognize(client: BlockingClient, models: list[dict[str, Any]]) -> Dialect:
     for dialect in dialects.DIALECTS.values():
         if dialect.owned_by and any(model.get("owned_by") == dialect.owned_by for model in models):
             return dialect
     # These two name a model's publisher as its owner.
     if any(isinstance(model.get("status"), dict) for model in models):
         return dialects.TRANSFORMERS
-    is_ollama = "version" in asker.get(dialects.OLLAMA.version_route)
+    is_ollama = "version" in client.get(dialects.OLLAMA.version_route)
     return dialects.OLLAMA if is_ollama else dialects.OTHER
 
 
-def _choose_model(asker: Asker, models: list[dict[str, Any]], wanted: str) -> str:
+def _choose_model(client: BlockingClient, models: list[dict[str, Any]], wanted: str) -> str:
     """llama.cpp answers to any name, so a name that is not listed is refused here."""
     names: list[str] = [model["id"] for model in models]
     aliases = [alias for model in models for alias in model.get("aliases") or []]
@@ -58,6 +60,6 @@ def _choose_model(asker: Asker, models: list[dict[str, Any]], wanted: str) -> st
         what = f"has {len(names)} models" if names else "lists no model"
     shown = ", ".join(names[:_SHOWN_MODELS]) + (", ..." if len(names) > _SHOWN_MODELS else "")
     raise MlperfError(
-        f"the server at {asker.address} {what}",
+        f"the server at {client.address} {what}",
         hint=f"`--served_model` takes {shown}" if names else "name one with `--served_model`",
     )

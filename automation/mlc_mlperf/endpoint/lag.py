@@ -6,20 +6,22 @@ import asyncio
 from collections.abc import Callable
 from time import monotonic, thread_time
 
-from mlc_mlperf.endpoint.messages import Pulse
+from mlc_mlperf.endpoint.messages import Heartbeat
 
 TICK_SECONDS = 0.05
-TICKS_PER_PULSE = 10
-PULSE_SECONDS = TICK_SECONDS * TICKS_PER_PULSE
+TICKS_PER_HEARTBEAT = 10
+HEARTBEAT_SECONDS = TICK_SECONDS * TICKS_PER_HEARTBEAT
 
 
 class LagMeter:
     """Runs a timer on the current loop. Only ticks at which `has_work()` is true count."""
 
-    def __init__(self, has_work: Callable[[], object], on_pulse: Callable[[Pulse], None]) -> None:
-        self._has_work, self._on_pulse = has_work, on_pulse
+    def __init__(
+        self, has_work: Callable[[], object], on_heartbeat: Callable[[Heartbeat], None]
+    ) -> None:
+        self._has_work, self._on_heartbeat = has_work, on_heartbeat
         self._loop = asyncio.get_running_loop()
-        self._pulse = Pulse([], [], 0.0, 0.0)
+        self._heartbeat = Heartbeat([], [], 0.0, 0.0)
         self._ticks = 0
         self._wait()
 
@@ -35,14 +37,14 @@ class LagMeter:
     def _tick(self) -> None:
         if self._has_work():
             elapsed = monotonic() - self._started
-            self._pulse.lags.append(max(0.0, elapsed - TICK_SECONDS))
-            self._pulse.open_seconds += elapsed
-            self._pulse.cpu_seconds += thread_time() - self._cpu
+            self._heartbeat.lags.append(max(0.0, elapsed - TICK_SECONDS))
+            self._heartbeat.open_seconds += elapsed
+            self._heartbeat.cpu_seconds += thread_time() - self._cpu
         self._wait()
         self._ticks += 1
-        if self._ticks % TICKS_PER_PULSE == 0:
+        if self._ticks % TICKS_PER_HEARTBEAT == 0:
             self._beat()
 
     def _beat(self) -> None:
-        pulse, self._pulse = self._pulse, Pulse([], [], 0.0, 0.0)
-        self._on_pulse(pulse)
+        heartbeat, self._heartbeat = self._heartbeat, Heartbeat([], [], 0.0, 0.0)
+        self._on_heartbeat(heartbeat)

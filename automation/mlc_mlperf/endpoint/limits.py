@@ -6,7 +6,7 @@ import contextlib
 import resource
 from dataclasses import dataclass, field
 
-from mlc_mlperf.endpoint.messages import Pulse
+from mlc_mlperf.endpoint.messages import Heartbeat
 from mlc_mlperf.machine import cores_for_each
 
 MAX_PROCESSES = 16  # by default; together they read well over a million tokens a second
@@ -53,11 +53,11 @@ class ClientLoad:
     _lags: list[float] = field(default_factory=list)
     _seconds: dict[int, tuple[float, float]] = field(default_factory=dict)
 
-    def add(self, loop: int, pulse: Pulse) -> None:
+    def add(self, loop: int, heartbeat: Heartbeat) -> None:
         cpu, wall = self._seconds.get(loop, (0.0, 0.0))
-        self._seconds[loop] = (cpu + pulse.cpu_seconds, wall + pulse.open_seconds)
-        self._lags += pulse.lags
-        self.resent += pulse.resent
+        self._seconds[loop] = (cpu + heartbeat.cpu_seconds, wall + heartbeat.open_seconds)
+        self._lags += heartbeat.lags
+        self.resent += heartbeat.resent
 
     @property
     def busy_share(self) -> float:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from mlc_mlperf.endpoint.address import Address
 
 
-class Access(Struct, frozen=True):
+class Credentials(Struct, frozen=True):
     """What it takes to be let in by a server."""
 
     key: str = ""
@@ -15,19 +15,19 @@ class Access(Struct, frozen=True):
     client_cert: str = ""  # a PEM file with the certificate and its key
 
 
-class Server(Struct, frozen=True):
+class ResolvedServer(Struct, frozen=True):
     address: Address
     ip: str  # found before the clock starts, so that no request waits for DNS
     keep_alive: bool = True
 
 
-class Request(Struct, frozen=True, array_like=True, gc=False):
+class HttpRequest(Struct, frozen=True, array_like=True, gc=False):
     route: str  # such as /v1/completions
     body: bytes
     content_type: str = "application/json"
 
 
-class Answer(Struct, array_like=True, gc=False):
+class Completion(Struct, array_like=True, gc=False):
     """A whole reply. A count that the server did not give is None. Times are `time.monotonic`."""
 
     key: int
@@ -48,7 +48,7 @@ class Failure(Struct):
     details: list[str] = []
 
 
-class Pulse(Struct):
+class Heartbeat(Struct):
     """What one event loop saw since its last pulse."""
 
     progressed: list[int]  # the servers that sent a token
@@ -58,21 +58,21 @@ class Pulse(Struct):
     resent: int = 0
 
 
-class Report(Struct):
+class SenderUpdate(Struct):
     """What a sender tells the client after a turn of its event loop."""
 
     # By key: the first id, or else the first text, which is empty if the answer has neither.
-    firsts: dict[int, int | str] = {}
-    answers: list[Answer] = []
-    pulse: Pulse | None = None
+    first_tokens: dict[int, int | str] = {}
+    answers: list[Completion] = []
+    heartbeat: Heartbeat | None = None
     failure: Failure | None = None
 
 
-class Setup(Struct):
-    servers: list[Server]
-    access: Access
+class SenderConfig(Struct):
+    servers: list[ResolvedServer]
+    credentials: Credentials
     stall_seconds: float = float("inf")  # the client sets it
 
 
 # A request's key, the number of its server, and the request.
-Assignment = tuple[int, int, Request]
+Assignment = tuple[int, int, HttpRequest]

@@ -9,10 +9,16 @@ from collections import deque
 from time import monotonic
 from typing import Protocol
 
-from mlc_mlperf.endpoint.access import headers, refusal
-from mlc_mlperf.endpoint.connection import Call, Connection, reason
-from mlc_mlperf.endpoint.messages import Access, Answer, Failure, Request, Server
-from mlc_mlperf.endpoint.reply import Reply
+from mlc_mlperf.endpoint.connection import HttpConnection, PendingRequest, reason
+from mlc_mlperf.endpoint.credentials import describe_http_error, headers
+from mlc_mlperf.endpoint.messages import (
+    Completion,
+    Credentials,
+    Failure,
+    HttpRequest,
+    ResolvedServer,
+)
+from mlc_mlperf.endpoint.reply import ReplyParser
 
 # A burst of connections overflows a server's listen queue, and each one dropped costs a second.
 MAX_CONNECTING = 64
@@ -30,37 +36,43 @@ SEE_THE_LOG = "the server's log should say why"
 IF_ONLY_SLOW = "if it is only slow, raise `--stall_timeout`"
 
 
-class Outbox(Protocol):
+class PoolListener(Protocol):
     def first(self, key: int, token: int | str) -> None: ...
 
-    def answered(self, answer: Answer) -> None: ...
+    def answered(self, answer: Completion) -> None: ...
 
     def fail(self, failure: Failure) -> None: ...
 
 
-class Pool:
+class ConnectionPool:
     def __init__(
-        self, server: Server, access: Access, tls: ssl.SSLContext | None, outbox: Outbox
+        self,
+        server: ResolvedServer,
+        credentials: Credentials,
+        tls: ssl.SSLContext | None,
+        listener: PoolListener,
     ) -> None:
-        self._server, self._access, self._outbox = server, access, outbox
+        self._server, self._credentials, self._listener = server, credentials, listener
         self._tls = tls if server.address.tls else None
         self._loop = asyncio.get_running_loop()
         self._heads: dict[tuple[str, str], bytes] = {}
-        self._all: set[Connection] = set()
-        self._idle: dict[Connection, None] = {}  # the newest is used first: it has not timed out
-        self._waiting: deque[Call] = deque()
+        self._all: set[HttpConnection] = set()
+        self._idle: dict[
+            HttpConnection, None
+        ] = {}  # the newest is used first: it has not timed out
+        self._waiting: deque[PendingRequest] = deque()
         self._connecting: set[asyncio.Task[None]] = set()
         self._pause = 0.0
         self._answers = 0
         self._progress = (0, 0)
         self._progress_count = 0
-        self._streams: dict[Reply, int] = {}  # those that had begun, and their progress then
+        self._streams: dict[ReplyParser, int] = {}  # those that had begun, and their progress then
         self._streams_seen_at = self._newest_answered = monotonic()
-        self.first = outbox.first
+        self.first = listener.first
         self.resent = 0
 
-    def send(self, key: int, request: Request) -> None:
-        call = Call(key, request)
+    def send(self, key: int, request: HttpRequest) -> None:
+        call = PendingRequest(key, request)
         call.sent_at = monotonic()
         while self._idle:
             connection, _ = self._idle.popitem()
@@ -101,19 +113,19 @@ class Pool:
         for connection in list(self._all):
             connection.close()
 
-    def answered(self, answer: Answer) -> None:
+    def answered(self, answer: Completion) -> None:
         self._answers += 1
         if answer.sent_at > self._newest_answered:
             self._newest_answered = answer.sent_at
-        self._outbox.answered(answer)
+        self._listener.answered(answer)
 
     def refused(self, status: int, body: bytes) -> None:
-        self.failed(*refusal(status, body, self._access))
+        self.failed(*describe_http_error(status, body, self._credentials))
 
     def failed(self, what: str, hint: str = SEE_THE_LOG) -> None:
-        self._outbox.fail(Failure(f"the server at {self._server.address} {what}", hint))
+        self._listener.fail(Failure(f"the server at {self._server.address} {what}", hint))
 
-    def free(self, connection: Connection) -> None:
+    def free(self, connection: HttpConnection) -> None:
         if self._waiting:
             call = self._waiting.popleft()
             connection.send(call, self._head(call.request))
@@ -121,7 +133,7 @@ class Pool:
             self._idle[connection] = None
 
     def closed(
-        self, connection: Connection, unanswered: Call | None, error: Exception | None
+        self, connection: HttpConnection, unanswered: PendingRequest | None, error: Exception | None
     ) -> None:
         self._all.discard(connection)
         self._idle.pop(connection, None)
@@ -133,7 +145,7 @@ class Pool:
         else:
             self._retry(unanswered, error)
 
-    def _queue(self, call: Call) -> None:
+    def _queue(self, call: PendingRequest) -> None:
         self._waiting.append(call)
         self._connect_more()
 
@@ -154,7 +166,7 @@ class Pool:
         if self._pause > LEAST_PAUSE_SECONDS:
             self._pause *= PAUSE_DECAY
             await asyncio.sleep(self._pause)
-        server, connection = self._server, Connection(self, self._server.keep_alive)
+        server, connection = self._server, HttpConnection(self, self._server.keep_alive)
         opening = self._loop.create_connection(
             lambda: connection,
             server.ip,
@@ -173,7 +185,7 @@ class Pool:
         elif self._waiting:
             self._retry(self._waiting.popleft(), problem)
 
-    def _retry(self, call: Call, error: Exception | None) -> None:
+    def _retry(self, call: PendingRequest, error: Exception | None) -> None:
         """A server that is merely full goes on sending tokens, and a dead one does not."""
         if isinstance(error, TimeoutError | asyncio.TimeoutError):  # the watch for stalls ends this
             self._pause = FIRST_PAUSE_SECONDS
@@ -187,17 +199,17 @@ class Pool:
             call.attempts += 1
         elif number in _OUR_OWN_LIMITS:
             message = f"this machine cannot open another connection: {why}"
-            self._outbox.fail(Failure(message, _OUR_OWN_LIMITS[number]))
+            self._listener.fail(Failure(message, _OUR_OWN_LIMITS[number]))
         else:
             what = f"is down, or drops requests: {call.attempts + 1} attempts failed ({why})"
             self.failed(what)
 
-    def _head(self, request: Request) -> bytes:
+    def _head(self, request: HttpRequest) -> bytes:
         kind = (request.route, request.content_type)
         if kind not in self._heads:
             address = self._server.address
             fields = {"Host": address.authority, "Content-Type": request.content_type}
-            fields |= headers(self._access)
+            fields |= headers(self._credentials)
             if not self._server.keep_alive:
                 fields["Connection"] = "close"
             lines = [f"POST {address.prefix}{request.route} HTTP/1.1"]

@@ -7,11 +7,11 @@ import wave
 from dataclasses import dataclass, replace
 
 from mlc_mlperf.api import Decoding, Prompt, Tokenizer, Workload, open_tokenizer
-from mlc_mlperf.endpoint.asking import Asker, Refused
+from mlc_mlperf.endpoint.blocking_client import BlockingClient, RejectedRequest
 from mlc_mlperf.endpoint.dialects import Fields
-from mlc_mlperf.endpoint.identity import Identity
-from mlc_mlperf.endpoint.messages import Answer
-from mlc_mlperf.endpoint.request_form import CHAT, COMPLETIONS, TRANSCRIPTIONS, RequestForm
+from mlc_mlperf.endpoint.identity import ServerIdentity
+from mlc_mlperf.endpoint.messages import Completion
+from mlc_mlperf.endpoint.request_format import CHAT, COMPLETIONS, TRANSCRIPTIONS, RequestFormat
 
 PROBE_TOKENS = 2
 _SHORT = "Once"
@@ -23,7 +23,7 @@ _PROSE = (
     "and promised that the evening crossing would leave on time if the weather allowed it. He said"
 )
 # Different tokenizers cut this into different numbers of tokens.
-_TELLING = "Kvitsøya 3141592 naïveté Ωμέγα 東京都 \t\tgetHTTPResponse();; Здравствуйте and"
+_MIXED_SCRIPTS = "Kvitsøya 3141592 naïveté Ωμέγα 東京都 \t\tgetHTTPResponse();; Здравствуйте and"
 _GREY_SQUARE = (  # 64 pixels wide
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAIAAAAlC+aJAAAATUlEQVR42u3PQQ0AAAgEID"
     "X5RTeFDzdoQCepz6aeExAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQELi3oiwCAJt186"
@@ -32,8 +32,8 @@ _GREY_SQUARE = (  # 64 pixels wide
 
 
 @dataclass(frozen=True)
-class Findings:
-    form: RequestForm
+class Capabilities:
+    form: RequestFormat
     counts_tokens: bool = False
     reports_reuse: bool = False
     reuses_prefixes: bool = False
@@ -45,49 +45,53 @@ class Findings:
     our_tokens_per_character: float = 0.0  # in that prose
 
 
-def probe(asker: Asker, identity: Identity, workload: Workload, decoding: Decoding) -> Findings:
+def probe(
+    client: BlockingClient, identity: ServerIdentity, workload: Workload, decoding: Decoding
+) -> Capabilities:
     """Tries the route that this benchmark uses, since a server may have no other."""
     task = workload.task_code
     if task.ability == "transcribe":
-        form = RequestForm(identity.model, TRANSCRIPTIONS, streamed=False)
-        asker.generate(form.transcription(_silence(), decoding))
-        return Findings(form)
+        form = RequestFormat(identity.model, TRANSCRIPTIONS, streamed=False)
+        client.generate(form.transcription(_silence(), decoding))
+        return Capabilities(form)
     least = min(decoding.min_new_tokens, PROBE_TOKENS)
     brief = replace(decoding, min_new_tokens=least, max_new_tokens=PROBE_TOKENS)
     if {"chat", "pictures"} & set(task.features):
-        found = _probe_chat(asker, identity, brief, "pictures" in task.features)
+        found = _probe_chat(client, identity, brief, "pictures" in task.features)
     else:
-        found = _probe_completions(asker, identity, brief, open_tokenizer(workload))
+        found = _probe_completions(client, identity, brief, open_tokenizer(workload))
     return replace(found, form=_with_settings(found.form, identity, decoding))
 
 
-def _probe_chat(asker: Asker, identity: Identity, brief: Decoding, pictures: bool) -> Findings:
-    form, _ = _accepted_form(asker, identity, CHAT, brief)
-    first, again = (asker.generate(form.request(Prompt(_PROSE), brief)) for _ in range(2))
+def _probe_chat(
+    client: BlockingClient, identity: ServerIdentity, brief: Decoding, pictures: bool
+) -> Capabilities:
+    form, _ = _accepted_form(client, identity, CHAT, brief)
+    first, again = (client.generate(form.request(Prompt(_PROSE), brief)) for _ in range(2))
     if pictures:
         parts = [
             {"type": "image_url", "image_url": {"url": _GREY_SQUARE}},
             {"type": "text", "text": _PROSE},
         ]
         shown = Prompt(messages=[{"role": "user", "content": parts}])
-        answer = asker.generate(form.request(shown, brief))
+        answer = client.generate(form.request(shown, brief))
         # A server with a model for text alone may drop the picture without a word.
         pictures = not first.prompt_tokens or (answer.prompt_tokens or 0) > first.prompt_tokens + 1
     counts = bool(first.prompt_tokens and first.completion_tokens)
-    return Findings(
+    return Capabilities(
         form, counts, again.cached_tokens is not None, bool(again.cached_tokens), pictures
     )
 
 
 def _probe_completions(
-    asker: Asker, identity: Identity, brief: Decoding, tokenizer: Tokenizer
-) -> Findings:
-    def ask(form: RequestForm, text: str) -> Answer:
-        return asker.generate(form.request(Prompt(text, tokenizer.encode(text)), brief))
+    client: BlockingClient, identity: ServerIdentity, brief: Decoding, tokenizer: Tokenizer
+) -> Capabilities:
+    def ask(form: RequestFormat, text: str) -> Completion:
+        return client.generate(form.request(Prompt(text, tokenizer.encode(text)), brief))
 
-    form, short = _accepted_form(asker, identity, COMPLETIONS, brief)
-    texts = (_SHORT, _PROSE, _TELLING)
-    answers = [short, ask(form, _PROSE), ask(form, _TELLING)]
+    form, short = _accepted_form(client, identity, COMPLETIONS, brief)
+    texts = (_SHORT, _PROSE, _MIXED_SCRIPTS)
+    answers = [short, ask(form, _PROSE), ask(form, _MIXED_SCRIPTS)]
     ours = [len(tokenizer.encode(text)) for text in texts]
     theirs = [answer.prompt_tokens or 0 for answer in answers]
     counts = all(theirs) and any(answer.completion_tokens for answer in answers)
@@ -101,10 +105,10 @@ def _probe_completions(
         try:
             again = ask(replace(form, ids_in=True), _PROSE)
             form = replace(form, ids_in=again.prompt_tokens == ours[1])
-        except Refused:
+        except RejectedRequest:
             pass
     again = again or ask(form, _PROSE)
-    return Findings(
+    return Capabilities(
         form,
         counts_tokens=counts,
         other_tokenizer=counts and not same,
@@ -116,7 +120,7 @@ def _probe_completions(
     )
 
 
-def _wanted(identity: Identity, route: str, decoding: Decoding) -> dict[str, Fields]:
+def _wanted(identity: ServerIdentity, route: str, decoding: Decoding) -> dict[str, Fields]:
     """The fields that this dialect has for these settings, the most needed first."""
     dialect = identity.dialect
     beams = dialect.beams(decoding.beams) if decoding.beams > 1 else None
@@ -136,33 +140,35 @@ def _wanted(identity: Identity, route: str, decoding: Decoding) -> dict[str, Fie
 
 
 def _accepted_form(
-    asker: Asker, identity: Identity, route: str, brief: Decoding
-) -> tuple[RequestForm, Answer]:
+    client: BlockingClient, identity: ServerIdentity, route: str, brief: Decoding
+) -> tuple[RequestFormat, Completion]:
     """Try every field at once. If the server refuses that, add them one at a time."""
 
-    def attempt(extras: dict[str, Fields]) -> tuple[RequestForm, Answer]:
-        form = RequestForm(identity.model, route, streamed="beams" not in extras, extras=extras)
-        return form, asker.generate(form.request(Prompt(_SHORT), brief))
+    def attempt(extras: dict[str, Fields]) -> tuple[RequestFormat, Completion]:
+        form = RequestFormat(identity.model, route, streamed="beams" not in extras, extras=extras)
+        return form, client.generate(form.request(Prompt(_SHORT), brief))
 
     wanted = _wanted(identity, route, brief)
     try:
         return attempt(wanted)
-    except Refused:
+    except RejectedRequest:
         accepted = attempt({})
     if "beams" in wanted:
         try:
             accepted = attempt({"beams": wanted.pop("beams")})
-        except Refused:
+        except RejectedRequest:
             wanted = _wanted(identity, route, replace(brief, beams=1))
     for name, fields in wanted.items():
         try:
             accepted = attempt(accepted[0].extras | {name: fields})
-        except Refused:
+        except RejectedRequest:
             continue
     return accepted
 
 
-def _with_settings(form: RequestForm, identity: Identity, decoding: Decoding) -> RequestForm:
+def _with_settings(
+    form: RequestFormat, identity: ServerIdentity, decoding: Decoding
+) -> RequestFormat:
     """The accepted fields, with the test's own values in place of the probe's."""
     if "beams" not in form.extras:
         decoding = replace(decoding, beams=1)

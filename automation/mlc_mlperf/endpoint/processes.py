@@ -17,7 +17,7 @@ from typing import Any
 import msgspec
 import uvloop
 
-from mlc_mlperf.endpoint.messages import Assignment, Failure, Report, Setup
+from mlc_mlperf.endpoint.messages import Assignment, Failure, SenderConfig, SenderUpdate
 from mlc_mlperf.endpoint.sender import Sender
 
 _LENGTH_BYTES = 4
@@ -56,21 +56,21 @@ class _Channel(asyncio.Protocol):
 
 
 class SenderProcess:
-    def __init__(self, deliver: Callable[[Report], None]) -> None:
+    def __init__(self, deliver: Callable[[SenderUpdate], None]) -> None:
         self._deliver = deliver
         self._closing = False
         self._ready = asyncio.Event()
-        self._channel = _Channel(Report, self._receive)
+        self._channel = _Channel(SenderUpdate, self._receive)
         self._channel.ended.add_done_callback(self._ended)
 
-    async def start(self, setup: Setup) -> SenderProcess:
+    async def start(self, config: SenderConfig) -> SenderProcess:
         """Returns once the process can send, so that no request waits for its start."""
         ours, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-m", __name__]
             self._process = subprocess.Popen(command, stdin=theirs.fileno())
         await asyncio.get_running_loop().create_unix_connection(lambda: self._channel, sock=ours)
-        self._channel.send(setup)
+        self._channel.send(config)
         await self._ready.wait()
         return self
 
@@ -83,15 +83,15 @@ class SenderProcess:
         await self._channel.ended
         self._process.wait()
 
-    def _receive(self, report: Report) -> None:
+    def _receive(self, update: SenderUpdate) -> None:
         self._ready.set()
-        self._deliver(report)
+        self._deliver(update)
 
     def _ended(self, _: object) -> None:
         if not self._closing:
             message = f"a process of the client ended with status {self._process.wait()}"
             hint = "if the system killed it for its memory, lower `--max_concurrency`"
-            self._receive(Report(failure=Failure(message, hint)))
+            self._receive(SenderUpdate(failure=Failure(message, hint)))
 
 
 def unexpected_failure(context: dict[str, Any]) -> Failure:
@@ -106,7 +106,7 @@ async def _serve() -> None:
     sender: Sender
     closing: list[asyncio.Task[None]] = []
 
-    def receive(message: Setup | list[Assignment] | None) -> None:
+    def receive(message: SenderConfig | list[Assignment] | None) -> None:
         nonlocal sender
         if isinstance(message, list):
             sender.send(message)
@@ -115,11 +115,11 @@ async def _serve() -> None:
             closing[0].add_done_callback(lambda _: channel.close())
         else:
             sender = Sender(message, channel.send)
-            channel.send(Report())
+            channel.send(SenderUpdate())
 
-    channel = _Channel(Setup | list[Assignment] | None, receive)
+    channel = _Channel(SenderConfig | list[Assignment] | None, receive)
     loop.set_exception_handler(
-        lambda _, context: channel.send(Report(failure=unexpected_failure(context)))
+        lambda _, context: channel.send(SenderUpdate(failure=unexpected_failure(context)))
     )
     await loop.create_unix_connection(lambda: channel, sock=socket.socket(fileno=0))
     await channel.ended

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from mlc_mlperf.endpoint.messages import Answer
+from mlc_mlperf.endpoint.messages import Completion
 
 MAX_EVENT_BYTES = 64 << 20
 UNREADABLE_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _NORMAL_ENDS = frozenset({"stop", "length", "eos", "eos_token", "stop_sequence", "tool_calls"})
-_SHOWN_CHARACTERS, CUT_MARK = 400, " [...]"
+_SHOWN_CHARACTERS, TRUNCATION_MARK = 400, " [...]"
 _GZIP_START = b"\x1f\x8b"
 
 
@@ -54,16 +54,16 @@ class _Chunk(Struct, gc=False):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
-class Reply:
+class ReplyParser:
     """Takes a body's bytes, split anywhere. `first` is set by the first chunk with ids or text."""
 
     __slots__ = (
         "_after_cr",
         "_finish_reason",
         "_ids",
-        "_pending",
         "_pieces",
         "_reasoning_chunks",
+        "_unparsed",
         "_usage",
         "done",
         "first",
@@ -77,7 +77,7 @@ class Reply:
         self._reasoning_chunks = 0
         self._finish_reason = ""
         self._usage = _Usage()
-        self._pending = b""
+        self._unparsed = b""
         self._after_cr = False
 
     @property
@@ -92,34 +92,34 @@ class Reply:
         if 13 in data:  # CR: looking for a number is several times as fast as for bytes
             self._after_cr = data.endswith(b"\r")
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if self._pending:
-            data = self._pending + data
+        if self._unparsed:
+            data = self._unparsed + data
             if len(data) > MAX_EVENT_BYTES:
                 raise BadReply(f"sent an event of more than {MAX_EVENT_BYTES >> 20} MB")
         events = data.split(b"\n\n")
-        self._pending = events.pop()
+        self._unparsed = events.pop()
         for event in events:
             if event[:7] == b"data: {" and 10 not in event:
-                self._take(event[6:])
+                self._parse_chunk(event[6:])
             else:
-                self._take_lines(event)
+                self._parse_event(event)
 
-    def answer(self, key: int) -> Answer:
+    def answer(self, key: int) -> Completion:
         """Call this at the end of the body. It raises `BadReply` unless the answer is whole."""
-        if rest := self._pending.strip():
-            self._pending = b""
+        if rest := self._unparsed.strip():
+            self._unparsed = b""
             if rest.startswith(b"{"):
-                self._take(rest)
+                self._parse_chunk(rest)
                 if (transcript := _decode(rest).text) is not None:
                     self._pieces, self._finish_reason = [transcript] if transcript else [], "stop"
             else:
-                self._take_lines(rest)
+                self._parse_event(rest)
         if not self._finish_reason:
             raise BadReply(f"cut a stream short: {self.describe()}, and no `finish_reason`")
         if self._finish_reason not in _NORMAL_ENDS:
             raise BadReply(f"gave up on an answer, with the reason `{self._finish_reason}`")
         usage, details = self._usage, self._usage.prompt_tokens_details
-        return Answer(
+        return Completion(
             key,
             self._ids,
             self._pieces,
@@ -132,7 +132,7 @@ class Reply:
     def describe(self) -> str:
         return f"{self.progress} {'token' if self.progress == 1 else 'tokens'} came"
 
-    def _take_lines(self, event: bytes) -> None:
+    def _parse_event(self, event: bytes) -> None:
         if event.startswith(_GZIP_START):
             raise BadReply("compressed its reply, though it was asked not to")
         data, failed = [], False
@@ -147,14 +147,14 @@ class Reply:
         if payload == b"[DONE]":
             self.done = True
         elif payload:
-            self._take(payload)
+            self._parse_chunk(payload)
 
-    def _take(self, payload: bytes) -> None:
+    def _parse_chunk(self, payload: bytes) -> None:
         try:
             chunk = _decode(payload)
         except UNREADABLE_JSON as error:
             raise BadReply(
-                f"sent a chunk that cannot be read ({error}): {_shown(payload)}"
+                f"sent a chunk that cannot be read ({error}): {_printable(payload)}"
             ) from None
         if chunk.error or (chunk.choices is None and chunk.usage is None and _is_error(payload)):
             raise _error_event(payload)
@@ -185,11 +185,11 @@ def error_text(body: bytes) -> str:
     try:
         found = msgspec.json.decode(body)
     except UNREADABLE_JSON:
-        return _shown(body)
+        return _printable(body)
     for name in ("error", "detail", "message"):
         if isinstance(found, dict):
             found = found.get(name) or found
-    return _shown(found.encode() if isinstance(found, str) else msgspec.json.encode(found))
+    return _printable(found.encode() if isinstance(found, str) else msgspec.json.encode(found))
 
 
 def _is_error(payload: bytes) -> bool:
@@ -202,7 +202,7 @@ def _error_event(payload: bytes) -> BadReply:
     return BadReply(f"sent an error after HTTP 200: {error_text(payload)}")
 
 
-def _shown(text: bytes) -> str:
+def _printable(text: bytes) -> str:
     line = " ".join(text.decode(errors="replace").split())
     shown = "".join(filter(str.isprintable, line[:_SHOWN_CHARACTERS])) or "(no message)"
-    return shown + CUT_MARK * (len(line) > _SHOWN_CHARACTERS)
+    return shown + TRUNCATION_MARK * (len(line) > _SHOWN_CHARACTERS)

@@ -5,22 +5,31 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from mlc_mlperf.endpoint.access import tls_context
+from mlc_mlperf.endpoint.credentials import tls_context
 from mlc_mlperf.endpoint.lag import LagMeter
-from mlc_mlperf.endpoint.messages import Answer, Assignment, Failure, Pulse, Report, Setup
-from mlc_mlperf.endpoint.pool import Pool
+from mlc_mlperf.endpoint.messages import (
+    Assignment,
+    Completion,
+    Failure,
+    Heartbeat,
+    SenderConfig,
+    SenderUpdate,
+)
+from mlc_mlperf.endpoint.pool import ConnectionPool
 
 
 class Sender:
-    def __init__(self, setup: Setup, deliver: Callable[[Report], None]) -> None:
+    def __init__(self, config: SenderConfig, deliver: Callable[[SenderUpdate], None]) -> None:
         self._deliver = deliver
         self._loop = asyncio.get_running_loop()
-        needs_tls = any(server.address.tls for server in setup.servers)
-        tls = tls_context(setup.access) if needs_tls else None
-        self._pools = [Pool(server, setup.access, tls, self) for server in setup.servers]
-        self._report: Report | None = None
-        self._open, self._stall_seconds = 0, setup.stall_seconds
-        self._meter = LagMeter(lambda: self._open, self._pulse)
+        needs_tls = any(server.address.tls for server in config.servers)
+        tls = tls_context(config.credentials) if needs_tls else None
+        self._pools = [
+            ConnectionPool(server, config.credentials, tls, self) for server in config.servers
+        ]
+        self._update: SenderUpdate | None = None
+        self._open, self._stall_seconds = 0, config.stall_seconds
+        self._meter = LagMeter(lambda: self._open, self._heartbeat)
 
     def send(self, assignments: list[Assignment]) -> None:
         self._open += len(assignments)
@@ -34,31 +43,31 @@ class Sender:
         await asyncio.sleep(0)  # lets the last report and the sockets' closing through
 
     def first(self, key: int, token: int | str) -> None:
-        self._next_report().firsts[key] = token
+        self._pending_update().first_tokens[key] = token
 
-    def answered(self, answer: Answer) -> None:
+    def answered(self, answer: Completion) -> None:
         self._open -= 1
-        self._next_report().answers.append(answer)
+        self._pending_update().answers.append(answer)
 
     def fail(self, failure: Failure) -> None:
-        report = self._next_report()
-        report.failure = report.failure or failure
+        update = self._pending_update()
+        update.failure = update.failure or failure
 
-    def _pulse(self, pulse: Pulse) -> None:
+    def _heartbeat(self, heartbeat: Heartbeat) -> None:
         for number, pool in enumerate(self._pools):
             if pool.progressed():
-                pulse.progressed.append(number)
+                heartbeat.progressed.append(number)
             pool.check_streams(self._stall_seconds)
-            pulse.resent += pool.resent
+            heartbeat.resent += pool.resent
             pool.resent = 0
-        self._deliver(Report(pulse=pulse))
+        self._deliver(SenderUpdate(heartbeat=heartbeat))
 
-    def _next_report(self) -> Report:
-        if self._report is None:
-            self._report = Report()
-            self._loop.call_soon(self._flush, self._report)
-        return self._report
+    def _pending_update(self) -> SenderUpdate:
+        if self._update is None:
+            self._update = SenderUpdate()
+            self._loop.call_soon(self._flush, self._update)
+        return self._update
 
-    def _flush(self, report: Report) -> None:
-        self._report = None
-        self._deliver(report)
+    def _flush(self, update: SenderUpdate) -> None:
+        self._update = None
+        self._deliver(update)

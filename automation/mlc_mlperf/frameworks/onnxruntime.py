@@ -22,8 +22,8 @@ def version() -> str:
     return str(onnxruntime.__version__)
 
 
-def load_network(workload: Workload) -> Session:
-    return Session(workload)
+def load_network(workload: Workload) -> OnnxNetwork:
+    return OnnxNetwork(workload)
 
 
 def convert(workload: Workload, folder: Path) -> Path:
@@ -32,7 +32,7 @@ def convert(workload: Workload, folder: Path) -> Path:
     return export_onnx(workload, folder)
 
 
-class Session:
+class OnnxNetwork:
     def __init__(self, workload: Workload) -> None:
         provider = _PROVIDERS[workload.device]
         if provider not in onnxruntime.get_available_providers():

@@ -30,12 +30,12 @@ def version() -> str:
     return str(openvino.__version__).partition("-")[0]
 
 
-def load_network(workload: Workload) -> Compiled:
-    return Compiled(workload)
+def load_network(workload: Workload) -> OpenVinoNetwork:
+    return OpenVinoNetwork(workload)
 
 
-def load_lock_step(workload: Workload) -> LockStep:
-    return LockStep(workload)
+def load_lock_step(workload: Workload) -> OpenVinoLockStep:
+    return OpenVinoLockStep(workload)
 
 
 def convert(workload: Workload, folder: Path) -> Path:
@@ -51,7 +51,7 @@ def convert(workload: Workload, folder: Path) -> Path:
     return target
 
 
-class Compiled:
+class OpenVinoNetwork:
     def __init__(self, workload: Workload) -> None:
         model, core = _read(Path(workload.model)), openvino.Core()
         device = DEVICES[workload.device]
@@ -82,7 +82,7 @@ class Compiled:
         return dict(zip(self._outputs, results.to_tuple(), strict=True))
 
 
-class LockStep:
+class OpenVinoLockStep:
     """Greedy decoding over the graph that `convert,llm,openvino` writes."""
 
     def __init__(self, workload: Workload) -> None:

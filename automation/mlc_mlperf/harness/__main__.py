@@ -56,13 +56,13 @@ def main(job_path: Path) -> NoReturn:
                 os._exit(1)
 
     try:
-        carry_out(jobs.read_job(job_path), outcome, end)
+        run_job(jobs.read_job(job_path), outcome, end)
     except Exception as error:
         end(error)
     end()
 
 
-def carry_out(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
+def run_job(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
     """Each kind of job imports only what it needs; an environment may hold no more than that."""
     if isinstance(job, jobs.Measure):
         from mlc_mlperf.harness.measure import measure

@@ -18,7 +18,7 @@ from mlc_mlperf.harness.dispatch import (
     guarded,
 )
 from mlc_mlperf.harness.job import Outcome, Workload, note
-from mlc_mlperf.harness.text import Texts
+from mlc_mlperf.harness.text import TextTaskAdapter
 from mlc_mlperf.machine import peak_memory_bytes
 
 _MEMBERS = ("features", "concurrency", "start", "load", "warm_up", "submit", "close")
@@ -35,7 +35,7 @@ class AsyncDispatcher:
         self.failed = abort
         self.first_tokens = guarded(self._first_tokens, abort)
         self.finished = guarded(self._finished, abort)
-        self._texts = Texts(workload)
+        self._texts = TextTaskAdapter(workload)
         self.traits = self._texts.traits
         check_sample_count(workload, self.traits.sample_count)
         self._connection: Connection = open_model(

@@ -71,7 +71,7 @@ def wrong_result(code: str, what: str, result: object, expected: str) -> MlperfE
     )
 
 
-def blame_plugin(error: BaseException) -> MlperfError | None:
+def as_plugin_error(error: BaseException) -> MlperfError | None:
     """An error that names the innermost line of a plug-in's folder which raised this one."""
     places = [
         (frame.f_code.co_filename, line)
@@ -93,13 +93,13 @@ def blame_plugin(error: BaseException) -> MlperfError | None:
 
 
 @contextmanager
-def blaming_plugin() -> Iterator[None]:
+def reporting_plugin_errors() -> Iterator[None]:
     try:
         yield
     except MlperfError:
         raise
     except Exception as error:
-        if blamed := blame_plugin(error):
+        if blamed := as_plugin_error(error):
             raise blamed from error
         raise
 
@@ -124,14 +124,18 @@ def open_network(workload: Workload) -> Network:
     if not isinstance(inputs, dict) or not all(hasattr(each, "dtype") for each in inputs.values()):
         expected = "a dict of names and `Input(shape, dtype)`"
         raise wrong_result(workload.backend_code.code, "inputs", inputs, expected)
-    return network if not os.path.isabs(workload.backend_code.code) else _Checked(network, workload)
+    return (
+        network
+        if not os.path.isabs(workload.backend_code.code)
+        else _CheckedNetwork(network, workload)
+    )
 
 
 def backend_version(workload: Workload) -> str:
     return str(call(workload.backend_code.code, "version()"))
 
 
-class _Checked:
+class _CheckedNetwork:
     """Blames a wrong result on the backend's file, where the task would fail on it obscurely."""
 
     def __init__(self, network: Network, workload: Workload) -> None:

@@ -14,7 +14,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.batching import CPU_PADDING, Backlog
 from mlc_mlperf.harness.job import Outcome, Workload, note
 from mlc_mlperf.harness.plugin_facts import CPU
-from mlc_mlperf.harness.system import start_workers, with_defaults
+from mlc_mlperf.harness.system_under_test import start_workers, with_defaults
 from mlc_mlperf.harness.text import Response
 
 # Ends the process: an exception must never leave one of LoadGen's callbacks.
@@ -62,19 +62,21 @@ class Dispatcher:
 
         self._responder, self._outcome, self._abort = responder, outcome, abort
         # A lane is a thread that feeds the worker of that number.
-        self.lanes = list(range(workload.workers)) * workload.streams
-        self.capacity = self.batch_size * len(self.lanes)  # the samples that keep every lane busy
-        self._inline = len(self.lanes) == 1 and bound is None
+        self._worker_of_thread = list(range(workload.workers)) * workload.streams
+        self.capacity = self.batch_size * len(
+            self._worker_of_thread
+        )  # the samples that keep every lane busy
+        self._inline = len(self._worker_of_thread) == 1 and bound is None
         self._counting = threading.Lock()
         self._step_bound = math.inf
         if bound and self.traits.refills:
             self._step_bound = bound.token or bound.query / self.traits.max_tokens
         # Generation costs by the step far more than by the padded token.
-        pads_dearly = workload.device == CPU and not self.traits.max_tokens
+        padding_is_costly = workload.device == CPU and not self.traits.max_tokens
         self._backlog = Backlog(
             self.batch_size,
-            len(self.lanes),
-            padding=CPU_PADDING if pads_dearly else 1.0,
+            len(self._worker_of_thread),
+            padding=CPU_PADDING if padding_is_costly else 1.0,
             latency_bound=bound.query if bound else 0.0,
         )
 
@@ -102,7 +104,7 @@ class Dispatcher:
                 if turn:
                     self._backlog.observe(indices[:size], time.perf_counter() - started)
 
-        self._in_every_lane(warm)
+        self._in_every_thread(warm)
 
     def run(self, drive: Callable[[], None]) -> None:
         """Serve the queries that `drive` issues, until it returns."""
@@ -111,17 +113,17 @@ class Dispatcher:
         else:
             sys.setswitchinterval(0.0005)  # or an arriving query may wait 5 ms for the interpreter
             driver = self._start(self._drive, drive)
-            self._in_every_lane(self._serve)
+            self._in_every_thread(self._serve)
             driver.join()
         self._outcome.peak_memory_bytes = sum(self._workers.broadcast("peak_memory"))
         self._workers.close()
 
-    def _in_every_lane(self, work: Callable[[int], None]) -> None:
+    def _in_every_thread(self, work: Callable[[int], None]) -> None:
         """The first lane is always the calling thread.
 
         Frameworks keep a team of helper threads for each caller, and an idle team slows the others.
         """
-        threads = [self._start(work, number) for number in self.lanes[1:]]
+        threads = [self._start(work, number) for number in self._worker_of_thread[1:]]
         work(0)
         for thread in threads:
             thread.join()

@@ -6,7 +6,7 @@ import re
 import traceback
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.code import blame_plugin
+from mlc_mlperf.harness.code import as_plugin_error
 from mlc_mlperf.harness.job import Outcome
 
 _OUT_OF_GPU_MEMORY = re.compile(
@@ -26,7 +26,7 @@ _PACKAGES = {
 def record_failure(error: BaseException, outcome: Outcome) -> None:
     text = "\n".join([str(error), *getattr(error, "details", [])])
     outcome.out_of_gpu_memory = bool(_OUT_OF_GPU_MEMORY.search(text))
-    if not isinstance(error, MlperfError) and (blamed := blame_plugin(error)):
+    if not isinstance(error, MlperfError) and (blamed := as_plugin_error(error)):
         traceback.print_exception(error)
         error = blamed
     if isinstance(error, MlperfError):

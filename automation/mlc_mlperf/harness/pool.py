@@ -43,18 +43,18 @@ class WorkerPool:
         device_variable: str = "",
         on_note: Callable[[str], None] = lambda note: None,
     ) -> None:
-        self._recipe = (factory, arguments)
+        self._constructor = (factory, arguments)
         self._on_note = on_note
         self._environments = [_environment(number, device_variable) for number in range(workers)]
-        self._state: tuple[str, tuple[Any, ...]] | None = None
+        self._last_broadcast: tuple[str, tuple[Any, ...]] | None = None
         self._closed = False
         self._closing = threading.Lock()
-        self._turns = [threading.Lock() for _ in range(workers)]
+        self._call_locks = [threading.Lock() for _ in range(workers)]
         self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._threads = ThreadPoolExecutor(workers)
         self._workers = [_Worker(number, env) for number, env in enumerate(self._environments)]
         try:
-            list(self._threads.map(lambda worker: worker.ask(self._recipe), self._workers))
+            list(self._threads.map(lambda worker: worker.ask(self._constructor), self._workers))
         except BaseException:
             self.close()
             raise
@@ -79,7 +79,7 @@ class WorkerPool:
         """Call every worker. A replacement repeats the latest broadcast, so it may set state."""
         numbers = range(len(self._workers))
         results = list(self._threads.map(lambda n: self.call(n, method, *arguments), numbers))
-        self._state = (method, arguments)
+        self._last_broadcast = (method, arguments)
         return results
 
     def call(
@@ -87,7 +87,7 @@ class WorkerPool:
     ) -> Any:
         """Call one worker. Its method gets a stand-in for `callback` as its last argument."""
         deaths = 0
-        with self._turns[number]:
+        with self._call_locks[number]:
             while True:
                 try:
                     if deaths:
@@ -120,21 +120,21 @@ class WorkerPool:
                 raise WorkerDied("the workers were stopped")
             self._workers[number].stop()
             worker = self._workers[number] = _Worker(number, self._environments[number])
-        worker.ask(self._recipe)
-        if self._state:
-            worker.ask((*self._state, False))
+        worker.ask(self._constructor)
+        if self._last_broadcast:
+            worker.ask((*self._last_broadcast, False))
 
 
 class _Worker:
     def __init__(self, number: int, environment: dict[str, str]) -> None:
         self._number = number
-        self._connection, far_end = Pipe()
-        with far_end:
+        self._connection, child_end = Pipe()
+        with child_end:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.pool_worker", str(far_end.fileno())],
+                [sys.executable, "-m", f"{__package__}.pool_worker", str(child_end.fileno())],
                 env=environment,
                 stdin=subprocess.PIPE,
-                pass_fds=[far_end.fileno()],
+                pass_fds=[child_end.fileno()],
                 start_new_session=True,
             )
 
@@ -159,11 +159,11 @@ class _Worker:
         except (EOFError, OSError):
             status = self.process.wait()
             hint = "its last words are in the log; SIGKILL usually means that memory ran out"
-            raise WorkerDied(f"worker {self._number} {_ending(status)}", hint=hint) from None
+            raise WorkerDied(f"worker {self._number} {_describe_exit(status)}", hint=hint) from None
         return reply
 
 
-def _ending(status: int) -> str:
+def _describe_exit(status: int) -> str:
     with contextlib.suppress(ValueError):
         return f"was killed by {signal.Signals(-status).name}"
     return f"exited with status {status}"

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.code import blame_plugin
+from mlc_mlperf.harness.code import as_plugin_error
 
 
 def serve(connection: Connection) -> None:
@@ -39,7 +39,10 @@ def serve(connection: Connection) -> None:
             # A framework's own exception may not unpickle in a parent that never imported it.
             traceback.print_exc()
             connection.send(
-                ("error", blame_plugin(error) or RuntimeError(f"{type(error).__name__}: {error}"))
+                (
+                    "error",
+                    as_plugin_error(error) or RuntimeError(f"{type(error).__name__}: {error}"),
+                )
             )
         if held is None:
             return

@@ -43,7 +43,7 @@ def settings_for(job: Measure) -> Any:
     """Call this once in a process: LoadGen reads its built-in rules only the first time."""
     settings = loadgen.TestSettings()
     with tempfile.TemporaryFile() as conf:  # it has no name, so a kill leaves nothing behind
-        conf.write(tidy_conf(_read(job.user_conf), job.user_conf, job.scenario).encode())
+        conf.write(normalise_conf(_read(job.user_conf), job.user_conf, job.scenario).encode())
         conf.seek(0)
         path = f"/dev/fd/{conf.fileno()}"
         if status := settings.FromConfig(path, job.loadgen_model.lower(), job.scenario):
@@ -72,7 +72,7 @@ def log_settings_for(job: Measure) -> Any:
     return settings
 
 
-def tidy_conf(text: str, name: str, running: str) -> str:
+def normalise_conf(text: str, name: str, running: str) -> str:
     """Rewrite a user.conf with the spaces, letter case and numbers that LoadGen needs."""
     lines = []
     for number, line in enumerate(text.split("\n"), 1):
@@ -80,27 +80,29 @@ def tidy_conf(text: str, name: str, running: str) -> str:
             continue
         match = _LINE.fullmatch(line)
         if not match:
-            raise _ignored(name, number, "each line reads `MODEL.SCENARIO.KEY = NUMBER`")
+            raise _unusable_line(name, number, "each line reads `MODEL.SCENARIO.KEY = NUMBER`")
         model, scenario, key, value = map(str.lower, match.groups())
         scenario = next((each for each in (*SCENARIOS, "*") if each.lower() == scenario), "")
         if not scenario:
-            raise _ignored(name, number, f"a scenario is `*` or one of {', '.join(SCENARIOS)}")
+            raise _unusable_line(
+                name, number, f"a scenario is `*` or one of {', '.join(SCENARIOS)}"
+            )
         if key not in _KEYS:
             seed = key.endswith("_rng_seed")
             why = "the round fixes the seeds" if seed else f"a user.conf cannot set `{key}`"
-            raise _ignored(name, number, f"{why}; remove the line")
+            raise _unusable_line(name, number, f"{why}; remove the line")
         # LoadGen would read 1e3 as 1, 2.5 as 2 and 010 as 8.
         in_server = (running if scenario == "*" else scenario) == "Server"
         if key not in _FRACTIONAL_KEYS or (in_server and key == "target_latency"):
             exact = Decimal(value)
             if exact >= 2**64 or exact != int(exact):
-                raise _ignored(name, number, f"`{key}` takes a whole number below 2^64")
+                raise _unusable_line(name, number, f"`{key}` takes a whole number below 2^64")
             value = str(int(exact))
         lines.append(f"{model}.{scenario}.{key} = {value}\n")
     return "".join(lines)
 
 
-def _ignored(name: str, number: int, hint: str) -> MlperfError:
+def _unusable_line(name: str, number: int, hint: str) -> MlperfError:
     return MlperfError(f"LoadGen cannot use line {number} of `{name}`", hint=hint)
 
 

@@ -21,7 +21,7 @@ _ARRAY_TYPES = {"int32": "i", "int64": "q"}
 _WARM_UP_TOKENS = 16
 
 
-class Texts:
+class TextTaskAdapter:
     """A `TextTask`, with the tokenizer's part done for it."""
 
     def __init__(self, workload: Workload) -> None:
@@ -74,11 +74,11 @@ class Texts:
         return array(self._array_type, ids).tobytes()
 
 
-class Generation:
+class InProcessGeneration:
     """A text task on a model in this process."""
 
     def __init__(self, workload: Workload) -> None:
-        self._workload, self._texts = workload, Texts(workload)
+        self._workload, self._texts = workload, TextTaskAdapter(workload)
         members = ("context_length", "refills", "reserve", "generate")
         self._model: LanguageModel = open_model(workload, workload.task_code.ability, members)
         self._decoding = self._texts.decoding

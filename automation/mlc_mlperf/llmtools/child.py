@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.code import blaming_plugin
+from mlc_mlperf.harness.code import reporting_plugin_errors
 from mlc_mlperf.harness.workload import SECRET_PREFIX
 from mlc_mlperf.runner.harness_process import environment
 
@@ -64,7 +64,7 @@ def _main(function: str, arguments: str) -> None:
     module, name = function.split(".")
     try:
         work = getattr(import_module(f"{__package__}.{module}"), name)
-        with blaming_plugin():
+        with reporting_plugin_errors():
             tell("result", work(**json.loads(arguments)))
     except MlperfError as error:
         tell("error", [str(error), error.hint, error.details])

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mlc_mlperf.api import AccuracyLog, Workload, open_tokenizer
-from mlc_mlperf.tasks.prompt_tables import Layout, Row
+from mlc_mlperf.tasks.prompt_tables import Row, TableLayout
 
 
-class Generated(NamedTuple):
+class GeneratedAnswer(NamedTuple):
     row: Row  # without its prompt
     text: str
     tokens: int
@@ -18,10 +18,10 @@ class Generated(NamedTuple):
 def read_answers(
     workload: Workload,
     log: AccuracyLog,
-    layout: Layout,
+    layout: TableLayout,
     repeats: bool = False,
     special_tokens: bool = False,
-) -> list[Generated]:
+) -> list[GeneratedAnswer]:
     """In the log's order. Without `repeats`, only each sample's first answer counts."""
     rows, tokenizer = layout.rows(workload), open_tokenizer(workload)
     answers, seen = [], set()
@@ -29,11 +29,11 @@ def read_answers(
         if repeats or index not in seen:
             seen.add(index)
             row = {k: v for k, v in rows[index].items() if k not in (*layout.ids, *layout.text)}
-            answers.append(Generated(row, tokenizer.decode(ids, special_tokens), len(ids)))
+            answers.append(GeneratedAnswer(row, tokenizer.decode(ids, special_tokens), len(ids)))
     return answers
 
 
-def lengths(answers: list[Generated]) -> dict[str, float]:
+def lengths(answers: list[GeneratedAnswer]) -> dict[str, float]:
     tokens = sum(answer.tokens for answer in answers)
     return {"gen_tok_len": tokens, "tokens_per_sample": round(tokens / len(answers), 1)}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlc_mlperf.api import MlperfError, Workload, note
 from mlc_mlperf.scoring import final_answers, programs
-from mlc_mlperf.scoring.generated import Generated
+from mlc_mlperf.scoring.generated import GeneratedAnswer
 
 Grader = Callable[[str, Any], bool]  # takes an answer's text and the row's `ground_truth`
 Finder = Callable[[str], "str | None"]
@@ -17,20 +17,23 @@ PROGRAMS = "livecodebench"
 
 
 @dataclass(frozen=True)
-class Marks:
+class Grades:
     by_set: dict[str, list[bool]]
     whole: bool  # no row was left out
 
     def percentages(self) -> dict[str, float]:
         return {
-            re.sub(r"\W", "_", name): round(100 * sum(marks) / len(marks), 3)
-            for name, marks in sorted(self.by_set.items())
+            re.sub(r"\W", "_", name): round(100 * sum(grades) / len(grades), 3)
+            for name, grades in sorted(self.by_set.items())
         }
 
 
 def grade(
-    workload: Workload, answers: list[Generated], graders: Mapping[str, Grader], program: Finder
-) -> Marks:
+    workload: Workload,
+    answers: list[GeneratedAnswer],
+    graders: Mapping[str, Grader],
+    program: Finder,
+) -> Grades:
     """A set's grader is the first whose key is in its name. Programs run only with `run_code`."""
     by_set: dict[str, list[bool]] = {}
     coded = []
@@ -46,11 +49,11 @@ def grade(
             raise MlperfError(f"no grader knows the set `{name}`", hint=hint)
     if coded and not workload.options.get("run_code"):
         note(f"programs ({len(coded)} of the answers) are graded only with `--run_code`")
-        return Marks(by_set, False)
+        return Grades(by_set, False)
     attempts = [(answer.row, program(answer.text.strip())) for answer in coded]
     for answer, passed in zip(coded, programs.run_all(attempts, workload.options), strict=True):
         by_set.setdefault(_set_of(answer), []).append(passed)
-    return Marks(by_set, True)
+    return Grades(by_set, True)
 
 
 def by_letter(find: Finder) -> Grader:
@@ -71,5 +74,5 @@ def by_expression(text: str, truth: Any) -> bool:
     return bool(given and truth and are_equal(given, str(truth)))
 
 
-def _set_of(answer: Generated) -> str:
+def _set_of(answer: GeneratedAnswer) -> str:
     return str(answer.row.get("dataset")).lower()

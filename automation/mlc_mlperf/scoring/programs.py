@@ -18,7 +18,7 @@ from typing import Any
 
 from mlc_mlperf.api import MlperfError, progress
 from mlc_mlperf.scoring import program_check
-from mlc_mlperf.tasks.prompt_tables import Row, Rows
+from mlc_mlperf.tasks.prompt_tables import JsonLines, Row
 
 TEST_COLUMNS = ("public_test_cases", "private_test_cases", "metadata")
 DEFAULT_IMAGE = "python:3.11-slim"
@@ -51,12 +51,12 @@ def run_all(attempts: list[tuple[Row, str | None]], options: Mapping[str, Any]) 
             row = rows[index]
         return box.passes(program, *_tests_of(row))
 
-    marks = []
+    grades = []
     with ThreadPoolExecutor(min(MOST_AT_ONCE, os.cpu_count() or 1)) as pool:
         for passed in pool.map(passes, attempts):
-            marks.append(passed)
-            progress(len(marks), len(attempts))
-    return marks
+            grades.append(passed)
+            progress(len(grades), len(attempts))
+    return grades
 
 
 class Sandbox:
@@ -113,7 +113,7 @@ class Sandbox:
         )
 
 
-def _find_problems(wanted: set[str], paths: str) -> dict[str, tuple[Rows, int]]:
+def _find_problems(wanted: set[str], paths: str) -> dict[str, tuple[JsonLines, int]]:
     found = {
         name: (rows, index)
         for rows in (_tables(paths) if wanted else ())
@@ -129,9 +129,9 @@ def _find_problems(wanted: set[str], paths: str) -> dict[str, tuple[Rows, int]]:
     return found
 
 
-def _tables(paths: str) -> Iterator[Rows]:
+def _tables(paths: str) -> Iterator[JsonLines]:
     for path in map(Path, filter(None, paths.split(os.pathsep))):
-        yield from map(Rows, sorted(path.glob("*.jsonl")) if path.is_dir() else [path])
+        yield from map(JsonLines, sorted(path.glob("*.jsonl")) if path.is_dir() else [path])
 
 
 def _tests_of(problem: Row) -> tuple[list[tuple[str, str]], str | None]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlc_mlperf.api import AccuracyLog, Verdict, Workload
-from mlc_mlperf.tasks.windows import WINDOW_TOKENS, Window, Windows, spans
+from mlc_mlperf.tasks.windows import WINDOW_TOKENS, SquadWindow, SquadWindows, spans
 
 CANDIDATES = 20
 ANSWER_TOKENS = 30
@@ -24,7 +24,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     """Only questions with a window in the log count, so a sample limit lowers no score."""
-    windows = Windows(workload)
+    windows = SquadWindows(workload)
     by_question = defaultdict(list)
     for index, logits in log.responses(len(windows.all), np.float32).items():
         window = windows.all[index]
@@ -42,7 +42,7 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     return Verdict(scores, json.dumps(scores))
 
 
-def best_answer(context: str, tokens: Any, answered: list[tuple[Window, NDArray[Any]]]) -> str:
+def best_answer(context: str, tokens: Any, answered: list[tuple[SquadWindow, NDArray[Any]]]) -> str:
     candidates = (
         candidate
         for window, logits in answered
@@ -65,7 +65,7 @@ def f1(answer: list[str], truth: list[str]) -> float:
 
 
 def _candidates(
-    window: Window, logits: NDArray[Any], context_tokens: int
+    window: SquadWindow, logits: NDArray[Any], context_tokens: int
 ) -> Iterator[tuple[float, int, int]]:
     """Each allowed answer's score, with its first and last token in the whole context."""
     starts, ends = np.argsort(-logits, axis=0, kind="stable")[:CANDIDATES].T.tolist()

@@ -20,7 +20,7 @@ Size = tuple[int, int]  # height and width
 HUB_INPUT = "pixel_values"
 
 
-class Method(Protocol):
+class DetectorProcessing(Protocol):
     """What goes before and after one kind of network."""
 
     description: str  # completes "the model is not …"
@@ -67,13 +67,13 @@ def corners(centred: Array) -> Array:
 class Detection:
     """Pictures go one at a time, because they differ in size."""
 
-    def __init__(self, workload: Workload, official: Method) -> None:
+    def __init__(self, workload: Workload, official: DetectorProcessing) -> None:
         self._workload, self._pictures = workload, pictures_of(workload)
         self._network = open_network(workload)
         (self._input, tensor), *others = self._network.inputs.items()
-        self._method = Detr() if self._input == HUB_INPUT else official
+        self._processing = Detr() if self._input == HUB_INPUT else official
         if others or len(tensor.shape) != 4 or tensor.shape[0] not in (None, 1):
-            expected = f"{self._method.description} that takes one picture at a time"
+            expected = f"{self._processing.description} that takes one picture at a time"
             raise wrong_model(workload, self._network, expected)
         height, width = tensor.shape[2:]
         self._fixed = (height, width) if height and width else None
@@ -92,9 +92,9 @@ class Detection:
     def _detect(self, index: int) -> bytes:
         pixels, original = self._loaded[index]
         outputs = self._network.run({self._input: pixels})
-        boxes = self._method.boxes(outputs, (pixels.shape[2], pixels.shape[3]), original)
+        boxes = self._processing.boxes(outputs, (pixels.shape[2], pixels.shape[3]), original)
         if boxes is None:
-            raise wrong_model(self._workload, self._network, self._method.description)
+            raise wrong_model(self._workload, self._network, self._processing.description)
         response = np.full((len(boxes), 7), index, np.float32)
         response[:, 1:] = boxes[:, [1, 0, 3, 2, 4, 5]]  # LoadGen's log has y before x
         return response.tobytes()
@@ -102,7 +102,7 @@ class Detection:
     def _decode(self, index: int) -> tuple[Array, Size]:
         path = self._pictures[index]
         try:
-            pixels, original = self._method.pixels(path, self._fixed)
+            pixels, original = self._processing.pixels(path, self._fixed)
         except UNREADABLE as error:
             raise MlperfError(
                 f"cannot read the image `{path}`", details=[str(error)], hint="replace the file"

@@ -21,7 +21,7 @@ _KINDS = f"a pandas pickle ({', '.join(_PICKLES)}), Parquet or JSON Lines ({_LIN
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """A benchmark's files and columns. Where a column has several names, the first found counts."""
 
     files: Mapping[str, str]  # official names by phase; any other phase reads that of `performance`
@@ -45,15 +45,15 @@ class Layout:
             f"`{path}` has no {name}", hint="give `--dataset` the table, or the folder that has it"
         )
 
-    def rows(self, workload: Workload) -> Rows:
-        return Rows(self.table(Path(workload.dataset), workload.phase), workload.sample_limit)
+    def rows(self, workload: Workload) -> JsonLines:
+        return JsonLines(self.table(Path(workload.dataset), workload.phase), workload.sample_limit)
 
     def count_records(self, path: Path) -> int:
         """Checks every table, and counts that of the performance run."""
         scored = self.table(path, "accuracy")
         counts = {}
         for table in {self.table(path, phase) for phase in self.files}:
-            rows = Rows(table)
+            rows = JsonLines(table)
             for index, row in enumerate(rows):
                 # A file that serves one timed run alone is never scored.
                 labels = self.labels if table == scored or table != self.table(path) else ()
@@ -101,7 +101,7 @@ class Layout:
     def _read(self, source: DataSource, table: Path) -> Iterator[Row]:
         name = table.name.lower()
         if not name.endswith((_PARQUET, *_PICKLES)):
-            yield from Rows(table)
+            yield from JsonLines(table)
             return
         if name.endswith(_PICKLES) and not (source.trusted or source.options.get("trust_pickle")):
             raise MlperfError(
@@ -125,7 +125,7 @@ class Layout:
             yield dict(zip(frame.columns, values, strict=True))
 
 
-class Rows:
+class JsonLines:
     """The rows of a JSON Lines file, each read when it is wanted: a table can take gigabytes."""
 
     def __init__(self, path: Path, limit: int = 0) -> None:

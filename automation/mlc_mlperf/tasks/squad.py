@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mlc_mlperf.api import Tensors, Traits, Workload, open_network
 from mlc_mlperf.tasks.base import fill_batch, fixed_batch, wrong_model
-from mlc_mlperf.tasks.windows import WINDOW_TOKENS, Windows
+from mlc_mlperf.tasks.windows import WINDOW_TOKENS, SquadWindows
 
 # What each input holds, by the hub's names and by those in MLPerf's files.
 _ROLES = {
@@ -27,7 +27,7 @@ def open_task(workload: Workload) -> QuestionAnswering:
 
 class QuestionAnswering:
     def __init__(self, workload: Workload) -> None:
-        self._windows = Windows(workload)
+        self._windows = SquadWindows(workload)
         self._network = open_network(workload)
         inputs = self._network.inputs
         if "input_ids" not in inputs or not inputs.keys() <= _ROLES.keys():

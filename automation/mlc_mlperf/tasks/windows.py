@@ -20,7 +20,7 @@ ADVANCE = 128
 _TOKENIZER_HINT = "keep a BERT model's tokenizer.json or vocab.txt in its folder"
 
 
-class Window(NamedTuple):
+class SquadWindow(NamedTuple):
     """[CLS] question [SEP] context[start : start + length] [SEP], counted in tokens."""
 
     question: int
@@ -37,7 +37,7 @@ def spans(context_tokens: int, room: int) -> Iterator[tuple[int, int]]:
             return
 
 
-class Windows:
+class SquadWindows:
     """Keeps four numbers for each window, and tokenises again on demand."""
 
     def __init__(self, workload: Workload) -> None:
@@ -51,7 +51,7 @@ class Windows:
                 f"every context in `{workload.dataset}` is empty", hint="give each one its text"
             )
 
-    def token_ids(self, window: Window) -> list[int]:
+    def token_ids(self, window: SquadWindow) -> list[int]:
         question = self.questions[window.question]
         context = self.encode(question.context).ids[window.start : window.start + window.length]
         asked = self._encode(question.text).ids[:QUESTION_TOKENS]
@@ -60,13 +60,13 @@ class Windows:
     def _encode(self, text: str) -> Any:
         return self._tokenizer.encode(text, add_special_tokens=False)
 
-    def _cut(self) -> Iterator[Window]:
+    def _cut(self) -> Iterator[SquadWindow]:
         for number, question in enumerate(self.questions):
             lead = min(len(self._encode(question.text)), QUESTION_TOKENS) + 2
             for start, length in spans(
                 len(self.encode(question.context)), WINDOW_TOKENS - lead - 1
             ):
-                yield Window(number, start, length, lead)
+                yield SquadWindow(number, start, length, lead)
 
 
 def _load_tokenizer(path: Path) -> Any:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.endpoint.address import parse_addresses
-from mlc_mlperf.endpoint.client import Client, Tuning
-from mlc_mlperf.endpoint.messages import Access, Server, Setup
-from mlc_mlperf.endpoint.request_form import CHAT, COMPLETIONS, RequestForm
+from mlc_mlperf.endpoint.client import Client, ClientOptions
+from mlc_mlperf.endpoint.messages import Credentials, ResolvedServer, SenderConfig
+from mlc_mlperf.endpoint.request_format import CHAT, COMPLETIONS, RequestFormat
 
 PATIENCE = 120
 PROMPT = Prompt("The bridge opened on Monday after a year of repairs")
@@ -15,12 +15,12 @@ PROMPT = Prompt("The bridge opened on Monday after a year of repairs")
 
 class Recorder:
     def __init__(self):
-        self.firsts, self.answers, self.error = {}, [], None
+        self.first_tokens, self.answers, self.error = {}, [], None
         self._changed = threading.Condition()
         self._sent = 0
 
     def send(self, count=1, prompt=PROMPT):
-        request = RequestForm("stand-in", CHAT if prompt.messages else COMPLETIONS).request(
+        request = RequestFormat("stand-in", CHAT if prompt.messages else COMPLETIONS).request(
             prompt, Decoding(0, 64)
         )
         self.client.send((key, request) for key in range(self._sent, self._sent + count))
@@ -34,7 +34,7 @@ class Recorder:
 
     def first(self, tokens):
         with self._changed:
-            self.firsts |= tokens
+            self.first_tokens |= tokens
             self._changed.notify()
 
     def answered(self, answers):
@@ -51,8 +51,10 @@ class Recorder:
 @contextmanager
 def recording(*servers, kind=Recorder, **tuning):
     recorder, addresses = kind(), parse_addresses(",".join(server.url for server in servers))
-    setup = Setup([Server(address, address.host) for address in addresses], Access())
-    recorder.client = Client(setup, Tuning(**{"processes": 1} | tuning), recorder)
+    config = SenderConfig(
+        [ResolvedServer(address, address.host) for address in addresses], Credentials()
+    )
+    recorder.client = Client(config, ClientOptions(**{"processes": 1} | tuning), recorder)
     try:
         yield recorder
     finally:

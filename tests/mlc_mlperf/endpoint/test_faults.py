@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from mlc_mlperf.endpoint.limits import ClientLoad
-from mlc_mlperf.endpoint.messages import Pulse
+from mlc_mlperf.endpoint.messages import Heartbeat
 from tests.mlc_mlperf.endpoint.recording import PATIENCE, Recorder, recording
 from tests.mlc_mlperf.endpoint.servers import workload_for
 
@@ -45,9 +45,10 @@ def test_faults_that_only_the_counts_of_a_text_server_show(serve, measure, scrip
     ("fault", "cause"), [("pings", "stalled"), ("cut", "cut a stream"), ("error_event", "on fire")]
 )
 def test_a_fault_during_the_probe(serve, measure, fault, cause):
-    patience = 0.5 if fault == "pings" else PATIENCE
+    stall_seconds = 0.5 if fault == "pings" else PATIENCE
     assert (
-        cause in measure(serve(probe_fault=fault), stall_timeout=patience, fails=True).outcome.error
+        cause
+        in measure(serve(probe_fault=fault), stall_timeout=stall_seconds, fails=True).outcome.error
     )
 
 
@@ -71,7 +72,7 @@ def test_one_stuck_stream_is_found_while_the_server_answers_others(serve):
     server = serve(fault="pings", fault_to=1, token_ms=2)
     with recording(server, stall_seconds=3, processes=2) as client:
         client.send()
-        client.wait(lambda: client.firsts or client.error)
+        client.wait(lambda: client.first_tokens or client.error)
         while not client.error:
             wanted = len(client.answers) + 3  # so that each process has some
             assert wanted < 10_000
@@ -83,7 +84,7 @@ def test_one_stuck_stream_is_found_while_the_server_answers_others(serve):
 def test_the_first_token_is_passed_on_before_its_answer_ends(serve):
     with recording(serve(fault="stall")) as client:
         client.send()
-        client.wait(lambda: client.firsts)
+        client.wait(lambda: client.first_tokens)
     assert not client.answers
 
 
@@ -183,6 +184,6 @@ def test_the_limit_on_open_files_is_raised_or_named(serve, bench, tokenizer_file
 )
 def test_when_the_client_counts_as_the_limit(lag, cpu, said):
     load = ClientLoad(1, 100, False, [10], first_token_seconds=2.0)
-    load.add(0, Pulse([], [lag] * 20, 1.0, cpu))
+    load.add(0, Heartbeat([], [lag] * 20, 1.0, cpu))
     assert len(load.bottlenecks()) == len(said)
     assert all(words in line for words, line in zip(said, load.bottlenecks(), strict=True))

@@ -6,45 +6,51 @@ import json
 import pytest
 
 from mlc_mlperf.api import Decoding
-from mlc_mlperf.endpoint import verdict
-from mlc_mlperf.endpoint.access import headers, without_key
-from mlc_mlperf.endpoint.auditing import Auditor
+from mlc_mlperf.endpoint import report as server_report
+from mlc_mlperf.endpoint.answer_checks import AnswerChecker
+from mlc_mlperf.endpoint.credentials import headers, redact_key
 from mlc_mlperf.endpoint.dialects import OTHER
-from mlc_mlperf.endpoint.identity import Identity
+from mlc_mlperf.endpoint.identity import ServerIdentity
 from mlc_mlperf.endpoint.limits import ClientLoad
-from mlc_mlperf.endpoint.messages import Access, Answer
-from mlc_mlperf.endpoint.probe import Findings
-from mlc_mlperf.endpoint.reply import BadReply, Reply, error_text
-from mlc_mlperf.endpoint.request_form import RequestForm
+from mlc_mlperf.endpoint.messages import Completion, Credentials
+from mlc_mlperf.endpoint.probe import Capabilities
+from mlc_mlperf.endpoint.reply import BadReply, ReplyParser, error_text
+from mlc_mlperf.endpoint.request_format import RequestFormat
 
 
 @pytest.mark.parametrize("key", ["", "k"])
 def test_requests_name_the_client_and_ask_for_no_compression(key):
-    assert headers(Access(key)).items() >= {
+    assert headers(Credentials(key)).items() >= {
         ("Accept-Encoding", "identity"),
         ("User-Agent", "mlcrun"),
     }
 
 
 def test_a_compressed_reply_is_named():
-    reply = Reply()
+    reply = ReplyParser()
     with pytest.raises(BadReply, match="compressed its reply"):
         reply.feed(gzip.compress(b"data: [DONE]\n\n", mtime=0))
         reply.answer(1)
 
 
 def test_no_part_of_a_repeated_key_is_left_where_a_message_is_cut():
-    access = Access("QWERTYUIOP")
+    credentials = Credentials("QWERTYUIOP")
     for length in range(385, 405):
-        shown = without_key(error_text(json.dumps("x" * length + access.key).encode()), access)
-        assert not set(shown) & set(access.key)
+        shown = redact_key(
+            error_text(json.dumps("x" * length + credentials.key).encode()), credentials
+        )
+        assert not set(shown) & set(credentials.key)
 
 
 def report_of(tokens, seconds, streamed=True):
     """Of one answer, whose first token came after a second and whose last came `seconds` later."""
-    auditor = Auditor(Findings(RequestForm("m", streamed=streamed), True), Decoding(0, 64), False)
-    auditor.check(Answer(0, [7] * tokens, [], "stop", 9, tokens, 0, 0, 1, 1 + seconds), 0, 9)
-    return verdict.report(Identity(OTHER, "m", ""), auditor, ClientLoad(1, 1, False, [1]), True)
+    checker = AnswerChecker(
+        Capabilities(RequestFormat("m", streamed=streamed), True), Decoding(0, 64), False
+    )
+    checker.check(Completion(0, [7] * tokens, [], "stop", 9, tokens, 0, 0, 1, 1 + seconds), 0, 9)
+    return server_report.build(
+        ServerIdentity(OTHER, "m", ""), checker, ClientLoad(1, 1, False, [1]), True
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_the_first_token_is_not_taken_at_an_empty_or_a_role_chunk(serve, measure
         chat.send(prompt=Prompt(messages=[{"role": "user", "content": "Hello there"}]))
         chat.wait()
     assert chat.answers[0].first_at - chat.answers[0].sent_at >= 0.2
-    assert chat.firsts[0] == chat.answers[0].pieces[0]
+    assert chat.first_tokens[0] == chat.answers[0].pieces[0]
 
 
 def test_usage_in_a_chunk_without_text_gives_the_count(serve, measure):
@@ -70,7 +70,7 @@ def test_a_client_that_falls_behind_says_so(serve):
 
     with recording(serve(first_token_ms=30, fault="stall", fault_to=1), kind=Slow) as slow:
         slow.send()  # stays open throughout
-        slow.wait(lambda: slow.firsts)
+        slow.wait(lambda: slow.first_tokens)
         for count in range(1, 4):
             slow.send()
             slow.wait(lambda count=count: len(slow.answers) == count)

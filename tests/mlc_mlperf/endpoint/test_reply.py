@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mlc_mlperf.endpoint import reply as replies
-from mlc_mlperf.endpoint.reply import BadReply, Reply, error_text
+from mlc_mlperf.endpoint.reply import BadReply, ReplyParser, error_text
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 STOP = {"choices": [{"text": "", "finish_reason": "stop"}]}
 
 
 def read(*parts):
-    reply = Reply()
+    reply = ReplyParser()
     for part in parts:
         reply.feed(part if isinstance(part, bytes) else f"data: {json.dumps(part)}\n\n".encode())
     return reply

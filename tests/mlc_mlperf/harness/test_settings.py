@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.harness.settings import tidy_conf
+from mlc_mlperf.harness.settings import normalise_conf
 from tests.mlc_mlperf.harness.bench import Bench, synthetic
 
 
@@ -34,12 +34,14 @@ def test_a_conf_counts_as_people_save_it(tmp_path):
 )
 def test_a_line_that_loadgen_would_ignore_is_refused(line, hint):
     with pytest.raises(MlperfError, match=r"line 2 of `user\.conf`") as caught:
-        tidy_conf(f"bert.Server.target_qps = 1e-05\n{line}\n", "user.conf", "Server")
+        normalise_conf(f"bert.Server.target_qps = 1e-05\n{line}\n", "user.conf", "Server")
     assert hint in caught.value.hint
 
 
 def test_a_stream_s_latency_may_have_a_fraction():
-    assert tidy_conf("*.*.target_latency=2.5", "", "SingleStream") == "*.*.target_latency = 2.5\n"
+    assert (
+        normalise_conf("*.*.target_latency=2.5", "", "SingleStream") == "*.*.target_latency = 2.5\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,8 +64,8 @@ PIECES = ["*.*.", "llama3.1.Server.", "target_qps", "=", " ", "1.5", "#", "\n", 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_is_refused_or_comes_out_in_loadgens_form(text):
     try:
-        tidy = tidy_conf(f"*.*.min_duration=0\n{text}", "user.conf", "Server")
+        tidy = normalise_conf(f"*.*.min_duration=0\n{text}", "user.conf", "Server")
     except MlperfError:
         return
-    assert tidy_conf(tidy, "user.conf", "Server") == tidy
+    assert normalise_conf(tidy, "user.conf", "Server") == tidy
     assert {line.split(" ")[1] for line in tidy.splitlines()} == {"="}

@@ -1,7 +1,7 @@
 import pytest
 
 from mlc_mlperf.harness.job import Workload
-from mlc_mlperf.harness.system import with_defaults
+from mlc_mlperf.harness.system_under_test import with_defaults
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from mlc_mlperf.api import AccuracyLog
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.scoring.squad import f1, judge, words_of
-from mlc_mlperf.tasks.windows import Window, Windows
+from mlc_mlperf.tasks.windows import SquadWindow, SquadWindows
 
 WORDS = [f"w{number}" for number in range(600)]
 
@@ -25,8 +25,12 @@ def workload(tmp_path):
 
 
 def test_windows_advance_by_128_and_a_question_is_cut_to_64(workload):
-    windows = Windows(workload)
-    assert windows.all[:3] == [Window(0, 0, 380, 3), Window(0, 128, 380, 3), Window(0, 256, 344, 3)]
+    windows = SquadWindows(workload)
+    assert windows.all[:3] == [
+        SquadWindow(0, 0, 380, 3),
+        SquadWindow(0, 128, 380, 3),
+        SquadWindow(0, 256, 344, 3),
+    ]
     assert [window.start for window in windows.all[3:]] == [0, 128, 256, 384]
     assert windows.token_ids(windows.all[1]) == [2, 5, 3, *range(132, 512), 3]
     assert len(windows.token_ids(windows.all[3])) == 384

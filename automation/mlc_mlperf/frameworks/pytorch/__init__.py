@@ -7,9 +7,9 @@ import torch
 from mlc_mlperf.api import LanguageModel, Workload
 from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
 from mlc_mlperf.frameworks.pytorch.device import select_device
-from mlc_mlperf.frameworks.pytorch.generate import WholeBatches
+from mlc_mlperf.frameworks.pytorch.generate import BatchGenerator
 from mlc_mlperf.frameworks.pytorch.greedy import ContinuousGreedy, suits_continuous_greedy
-from mlc_mlperf.frameworks.pytorch.lock_step import LockStep
+from mlc_mlperf.frameworks.pytorch.lock_step import TorchLockStep
 from mlc_mlperf.frameworks.pytorch.network import TorchNetwork
 from mlc_mlperf.frameworks.pytorch.transcribe import Transcriber
 
@@ -38,7 +38,7 @@ def load_language_model(workload: Workload) -> LanguageModel:
     samples = "sampling" in workload.task_code.features
     if workload.beams == 1 and not samples and suits_continuous_greedy(model):
         return ContinuousGreedy(model, workload.batch_size)
-    return WholeBatches(model)
+    return BatchGenerator(model)
 
 
 def load_transcriber(workload: Workload) -> Transcriber:
@@ -46,5 +46,5 @@ def load_transcriber(workload: Workload) -> Transcriber:
     return Transcriber(load_model(workload).to(device), workload.tokenizer or workload.model)
 
 
-def load_lock_step(workload: Workload) -> LockStep:
-    return LockStep(workload)
+def load_lock_step(workload: Workload) -> TorchLockStep:
+    return TorchLockStep(workload)

@@ -20,7 +20,7 @@ def end_tokens(model: Any) -> list[int]:
     return [ends] if isinstance(ends, int) else list(ends or [])
 
 
-class WholeBatches:
+class BatchGenerator:
     refills = False
 
     def __init__(self, model: Any) -> None:

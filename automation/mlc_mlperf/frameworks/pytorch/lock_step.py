@@ -50,7 +50,7 @@ def last_logits_only(model: Any) -> dict[str, int]:
     return {"logits_to_keep": 1} if takes_it else {}
 
 
-class LockStep:
+class TorchLockStep:
     def __init__(self, workload: Workload) -> None:
         self._device = select_device(workload.device, workload.threads)
         no_weights = bool(workload.options.get("no_weights"))

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlc_mlperf.api import Decoding, Prompt, Workload, note, open_tokenizer
-from mlc_mlperf.tasks.prompt_tables import Layout, Row, first_of
+from mlc_mlperf.tasks.prompt_tables import Row, TableLayout, first_of
 
 
-class Prompted:
-    def __init__(self, workload: Workload, layout: Layout, decoding: Decoding) -> None:
+class TableTask:
+    def __init__(self, workload: Workload, layout: TableLayout, decoding: Decoding) -> None:
         self._layout, self._rows = layout, layout.rows(workload)
         self._tokenizer = open_tokenizer(workload)
         self.sample_count = len(self._rows)

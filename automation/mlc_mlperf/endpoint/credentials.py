@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import ssl
 
-from mlc_mlperf.endpoint.messages import Access
-from mlc_mlperf.endpoint.reply import CUT_MARK, error_text
+from mlc_mlperf.endpoint.messages import Credentials
+from mlc_mlperf.endpoint.reply import TRUNCATION_MARK, error_text
 from mlc_mlperf.errors import MlperfError
 
 _TOO_LONG = re.compile(rb"context|too long|max_model_len|max_seq_len|max_num_tokens", re.IGNORECASE)
@@ -15,25 +15,27 @@ _PLAIN_HEADERS = {"Accept-Encoding": "identity", "User-Agent": "mlcrun"}
 LONGER_CONTEXT = "start the server with a longer context for each request"
 
 
-def headers(access: Access) -> dict[str, str]:
-    if not access.key:
+def headers(credentials: Credentials) -> dict[str, str]:
+    if not credentials.key:
         return dict(_PLAIN_HEADERS)
-    if not re.fullmatch(r"[ -~]+", access.key):
+    if not re.fullmatch(r"[ -~]+", credentials.key):
         raise MlperfError(
             "`--api_key` holds a character that an HTTP header cannot carry",
             hint="check it for a line break or a typographic quote",
         )
-    return _PLAIN_HEADERS | {"Authorization": f"Bearer {access.key}"}
+    return _PLAIN_HEADERS | {"Authorization": f"Bearer {credentials.key}"}
 
 
-def tls_context(access: Access) -> ssl.SSLContext:
+def tls_context(credentials: Credentials) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    reading = access.ca_file
+    reading = credentials.ca_file
     try:
-        if access.ca_file:
-            context.load_verify_locations(access.ca_file)
-        if reading := access.client_cert:
-            context.load_cert_chain(access.client_cert, password="")  # so that it never prompts
+        if credentials.ca_file:
+            context.load_verify_locations(credentials.ca_file)
+        if reading := credentials.client_cert:
+            context.load_cert_chain(
+                credentials.client_cert, password=""
+            )  # so that it never prompts
     except OSError as error:
         raise MlperfError(
             f"cannot use the certificates in `{reading}`",
@@ -43,17 +45,17 @@ def tls_context(access: Access) -> ssl.SSLContext:
     return context
 
 
-def without_key(text: str, access: Access) -> str:
+def redact_key(text: str, credentials: Credentials) -> str:
     """Some servers repeat a key that they refuse, and a long message may be cut in the key."""
-    for length in range(len(access.key), 0, -1):
-        text = text.replace(access.key[:length] + CUT_MARK, "***" + CUT_MARK)
-    return text.replace(access.key, "***") if access.key else text
+    for length in range(len(credentials.key), 0, -1):
+        text = text.replace(credentials.key[:length] + TRUNCATION_MARK, "***" + TRUNCATION_MARK)
+    return text.replace(credentials.key, "***") if credentials.key else text
 
 
-def refusal(status: int, body: bytes, access: Access) -> tuple[str, str]:
+def describe_http_error(status: int, body: bytes, credentials: Credentials) -> tuple[str, str]:
     """What the server did, to follow its URL in a sentence, and a hint."""
     if status in (401, 403):
-        hint = "check `--api_key`" if access.key else "give its key with `--api_key`"
+        hint = "check `--api_key`" if credentials.key else "give its key with `--api_key`"
     elif status == 429:
         hint = "lift the server's rate limit, or lower `--max_concurrency`"
     elif 300 <= status < 400:

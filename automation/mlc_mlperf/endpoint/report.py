@@ -5,19 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mlc_mlperf.api import Decoding, Report
-from mlc_mlperf.endpoint.auditing import Auditor
-from mlc_mlperf.endpoint.identity import Identity
+from mlc_mlperf.endpoint.answer_checks import AnswerChecker
+from mlc_mlperf.endpoint.identity import ServerIdentity
 from mlc_mlperf.endpoint.limits import ClientLoad
-from mlc_mlperf.endpoint.probe import Findings
-from mlc_mlperf.endpoint.request_form import CHAT, TRANSCRIPTIONS
+from mlc_mlperf.endpoint.probe import Capabilities
+from mlc_mlperf.endpoint.request_format import CHAT, TRANSCRIPTIONS
 
 
-def features(findings: Findings, decoding: Decoding) -> set[str]:
-    extras = findings.form.extras
+def features(capabilities: Capabilities, decoding: Decoding) -> set[str]:
+    extras = capabilities.form.extras
     found = {"beams", "min-tokens", "sampling", "ids-out"} & set(extras)
-    found |= {"chat"} if findings.form.route == CHAT else set()
-    found |= {"pictures"} if findings.takes_pictures else set()
-    if findings.form.ids_in:
+    found |= {"chat"} if capabilities.form.route == CHAT else set()
+    found |= {"pictures"} if capabilities.takes_pictures else set()
+    if capabilities.form.ids_in:
         found.add("ids-in")
     if not decoding.min_new_tokens:
         found.add("min-tokens")
@@ -26,32 +26,34 @@ def features(findings: Findings, decoding: Decoding) -> set[str]:
     return found
 
 
-def introduction(identity: Identity, findings: Findings) -> str:
-    form = findings.form
+def summary(identity: ServerIdentity, capabilities: Capabilities) -> str:
+    form = capabilities.form
     takes = {CHAT: "chat", TRANSCRIPTIONS: "speech"}.get(form.route, "text")
     takes = "token ids" if form.ids_in else takes
     gives = "token ids" if "ids-out" in form.extras else "text"
     return f"{identity.engine} serves `{identity.model}`; it takes {takes} and gives {gives}"
 
 
-def defects(findings: Findings) -> list[str]:
+def defects(capabilities: Capabilities) -> list[str]:
     """What keeps any figure of this server from being the benchmark's."""
     found = []
-    if not findings.counts_tokens and findings.form.route != TRANSCRIPTIONS:
+    if not capabilities.counts_tokens and capabilities.form.route != TRANSCRIPTIONS:
         found.append(
             "the server does not count tokens (`usage`), so they are counted from its text"
         )
-    if findings.added_tokens > 1:  # one is a token that begins every text
-        found.append(f"the server adds {findings.added_tokens} tokens of its own to each prompt")
+    if capabilities.added_tokens > 1:  # one is a token that begins every text
+        found.append(
+            f"the server adds {capabilities.added_tokens} tokens of its own to each prompt"
+        )
     return found
 
 
-def warnings(identity: Identity, findings: Findings) -> list[str]:
+def warnings(identity: ServerIdentity, capabilities: Capabilities) -> list[str]:
     """What makes a result unofficial, but lets it be measured."""
     found = []
-    if findings.other_tokenizer:
+    if capabilities.other_tokenizer:
         found.append("the server's tokenizer is not that of the model asked for")
-    if findings.reuses_prefixes:
+    if capabilities.reuses_prefixes:
         found.append(
             "the server has prefix reuse on, which MLPerf's rules forbid "
             f"({identity.dialect.reuse_off})"
@@ -59,34 +61,38 @@ def warnings(identity: Identity, findings: Findings) -> list[str]:
     return found
 
 
-def report(identity: Identity, auditor: Auditor, load: ClientLoad, timed: bool) -> Report:
+def build(
+    identity: ServerIdentity, checker: AnswerChecker, load: ClientLoad, timed: bool
+) -> Report:
     """A test that is not `timed` has no figure that the client or a prefix cache could change."""
-    answers, findings = auditor.answers, auditor.findings
-    findings = replace(findings, reuses_prefixes=findings.reuses_prefixes or auditor.with_reuse > 0)
-    unofficial = defects(findings) + warnings(identity, findings)
-    if auditor.too_short and "min-tokens" in findings.form.extras:
+    answers, capabilities = checker.answers, checker.capabilities
+    capabilities = replace(
+        capabilities, reuses_prefixes=capabilities.reuses_prefixes or checker.with_reuse > 0
+    )
+    unofficial = defects(capabilities) + warnings(identity, capabilities)
+    if checker.too_short and "min-tokens" in capabilities.form.extras:
         unofficial.append("the server ignores the least length of an answer")
-    if auditor.too_long:
+    if checker.too_long:
         unofficial.append("the server gave more tokens than the limit of an answer")
-    reuse = "none" if findings.reports_reuse else "not checked"
-    reuse = "found" if findings.reuses_prefixes else reuse
+    reuse = "none" if capabilities.reports_reuse else "not checked"
+    reuse = "found" if capabilities.reuses_prefixes else reuse
     notes = []
-    if auditor.without_ids and not auditor.text_suffices:
+    if checker.without_ids and not checker.text_suffices:
         notes.append("the answers' token ids were made by encoding the server's text again")
     if reuse == "not checked":
         notes.append("prefix reuse was not checked, because the server does not report it")
-    if findings.form.route == CHAT:
+    if capabilities.form.route == CHAT:
         notes.append("on the chat route, a prompt that the server shortened may go unnoticed")
-    if timed and auditor.in_one_burst > answers / 2:
+    if timed and checker.in_one_burst > answers / 2:
         notes.append(
-            f"{auditor.in_one_burst:,} of {answers:,} answers came all at once, so first-token and "
+            f"{checker.in_one_burst:,} of {answers:,} answers came all at once, so first-token and "
             "per-token times are not the engine's; a proxy may be buffering the streams"
         )
-    if auditor.empty:
-        notes.append(f"{auditor.empty:,} of {answers:,} answers were empty")
-    if timed and auditor.with_reuse:
+    if checker.empty:
+        notes.append(f"{checker.empty:,} of {answers:,} answers were empty")
+    if timed and checker.with_reuse:
         notes.append(
-            f"{auditor.reused_tokens:,} prompt tokens, in {auditor.with_reuse:,} of {answers:,} "
+            f"{checker.reused_tokens:,} prompt tokens, in {checker.with_reuse:,} of {answers:,} "
             "requests, came from the server's prefix cache"
         )
     if timed and load.resent:
@@ -99,8 +105,8 @@ def report(identity: Identity, auditor: Auditor, load: ClientLoad, timed: bool) 
         "engine": identity.dialect.name,
         "engine_version": identity.version,
         "served_model": identity.model,
-        "ids_in": findings.form.ids_in,
-        "ids_reencoded": auditor.without_ids > 0 and not auditor.text_suffices,
+        "ids_in": capabilities.form.ids_in,
+        "ids_reencoded": checker.without_ids > 0 and not checker.text_suffices,
         "prefix_reuse": reuse,
     }
     timing = {

@@ -10,7 +10,7 @@ import msgspec
 
 from mlc_mlperf.api import Decoding, Prompt
 from mlc_mlperf.endpoint.dialects import Fields, merged
-from mlc_mlperf.endpoint.messages import Request
+from mlc_mlperf.endpoint.messages import HttpRequest
 
 COMPLETIONS = "/v1/completions"
 CHAT = "/v1/chat/completions"
@@ -19,7 +19,7 @@ _BOUNDARY = secrets.token_hex(16)
 
 
 @dataclass(frozen=True)
-class RequestForm:
+class RequestFormat:
     model: str
     route: str = COMPLETIONS
     ids_in: bool = False
@@ -27,7 +27,7 @@ class RequestForm:
     # The fields that go beyond OpenAI's basic ones, by what they are for.
     extras: dict[str, Fields] = field(default_factory=dict)
 
-    def request(self, prompt: Prompt, decoding: Decoding) -> Request:
+    def request(self, prompt: Prompt, decoding: Decoding) -> HttpRequest:
         if self.route == TRANSCRIPTIONS:
             return self.transcription(Path(prompt.audio).read_bytes(), decoding)
         # Servers differ in their default temperature, so it is always sent.
@@ -42,13 +42,13 @@ class RequestForm:
             fields["messages"] = list(prompt.messages) or [{"role": "user", "content": prompt.text}]
         else:
             fields["prompt"] = list(map(int, prompt.ids)) if self.ids_in else prompt.text
-        return Request(self.route, msgspec.json.encode(merged(fields, *self.extras.values())))
+        return HttpRequest(self.route, msgspec.json.encode(merged(fields, *self.extras.values())))
 
-    def transcription(self, wav: bytes, decoding: Decoding) -> Request:
+    def transcription(self, wav: bytes, decoding: Decoding) -> HttpRequest:
         fields = {"model": self.model, "temperature": str(decoding.temperature)}
         fields |= {"language": decoding.language} if decoding.language else {}
         head = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
         text = "".join(f'{head}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
         text += f'{head}"file"; filename="speech.wav"\r\nContent-Type: audio/wav\r\n\r\n'
         body = b"".join([text.encode(), wav, f"\r\n--{_BOUNDARY}--\r\n".encode()])
-        return Request(TRANSCRIPTIONS, body, f"multipart/form-data; boundary={_BOUNDARY}")
+        return HttpRequest(TRANSCRIPTIONS, body, f"multipart/form-data; boundary={_BOUNDARY}")

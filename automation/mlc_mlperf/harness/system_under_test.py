@@ -12,13 +12,13 @@ from mlc_mlperf.harness.code import backend_version, call, wrong_result
 from mlc_mlperf.harness.job import Workload, note
 from mlc_mlperf.harness.pool import Callback, WorkerPool
 from mlc_mlperf.harness.released import DEVICE_VARIABLES
-from mlc_mlperf.harness.text import Exchange, Generation
+from mlc_mlperf.harness.text import Exchange, InProcessGeneration
 from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
 
 MAX_STREAMS = 8  # one MultiStream query; with more cores, each stream gets several
 
 
-class System:
+class SystemUnderTest:
     def __init__(self, workload: Workload) -> None:
         self._workload, self._code = workload, workload.task_code.code
         self._task: Any
@@ -26,7 +26,7 @@ class System:
             members = ("traits", "load", "predict")
             self._task = call(self._code, "open_task(workload)", workload, members=members)
         else:
-            self._task = Generation(workload)
+            self._task = InProcessGeneration(workload)
 
     def describe(self) -> tuple[Traits, str]:
         if not isinstance(traits := self._task.traits, Traits):
@@ -55,10 +55,10 @@ class System:
         return peak_memory_bytes()
 
 
-class InProcess:
+class InProcessWorker:
     """Stands in for a pool of one, which spares each query two trips between processes."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: SystemUnderTest) -> None:
         self._system = system
 
     def call(
@@ -75,7 +75,7 @@ class InProcess:
         pass
 
 
-Workers = InProcess | WorkerPool
+Workers = InProcessWorker | WorkerPool
 
 
 def with_defaults(workload: Workload, scenario: str) -> Workload:
@@ -91,9 +91,9 @@ def with_defaults(workload: Workload, scenario: str) -> Workload:
 
 def start_workers(workload: Workload) -> Workers:
     if workload.workers == 1:
-        return InProcess(System(workload))
+        return InProcessWorker(SystemUnderTest(workload))
     return WorkerPool(
-        System,
+        SystemUnderTest,
         (workload,),
         workers=workload.workers,
         device_variable=workload.device_variable or DEVICE_VARIABLES.get(workload.device, ""),

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mlc_mlperf.api import Decoding, Prompt
-from mlc_mlperf.endpoint.access import LONGER_CONTEXT
-from mlc_mlperf.endpoint.messages import Answer
-from mlc_mlperf.endpoint.probe import Findings
-from mlc_mlperf.endpoint.request_form import CHAT
+from mlc_mlperf.endpoint.credentials import LONGER_CONTEXT
+from mlc_mlperf.endpoint.messages import Completion
+from mlc_mlperf.endpoint.probe import Capabilities
+from mlc_mlperf.endpoint.request_format import CHAT
 from mlc_mlperf.errors import MlperfError
 
 # The share of a prompt's tokens that a server must count when it encodes the text itself. A GGUF
@@ -20,17 +20,20 @@ _OVERRUN_TOKENS = 4  # llama.cpp passes the limit to finish a character
 _BURST_TOKENS, _BURST_SECONDS_PER_TOKEN, _BURST_WAIT_SECONDS = 8, 1e-4, 0.1
 
 
-def least_prompt_tokens(findings: Findings, prompt: Prompt) -> int:
+def min_prompt_tokens(capabilities: Capabilities, prompt: Prompt) -> int:
     """If the server counts fewer tokens than this in the prompt, it has dropped some."""
-    if findings.form.route == CHAT:  # The template and the tokenizer are unknown.
+    if capabilities.form.route == CHAT:  # The template and the tokenizer are unknown.
         return int(_words(prompt) * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
     ours = len(prompt.ids)
-    if findings.form.ids_in or not ours:
+    if capabilities.form.ids_in or not ours:
         return ours
-    if not findings.other_tokenizer:
-        return int(ours * _SAME_TOKENIZER_SHARE) + findings.added_tokens - _SLACK_TOKENS
+    if not capabilities.other_tokenizer:
+        return int(ours * _SAME_TOKENIZER_SHARE) + capabilities.added_tokens - _SLACK_TOKENS
     # Our own count is far too high for a script that our tokenizer hardly knows.
-    likely = min(ours, len(prompt.text) * findings.our_tokens_per_character) * findings.token_ratio
+    likely = (
+        min(ours, len(prompt.text) * capabilities.our_tokens_per_character)
+        * capabilities.token_ratio
+    )
     return int(likely * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
 
 
@@ -42,8 +45,8 @@ def _words(prompt: Prompt) -> int:
 
 
 @dataclass
-class Auditor:
-    findings: Findings
+class AnswerChecker:
+    capabilities: Capabilities
     decoding: Decoding
     text_suffices: bool  # the benchmark logs text, and needs no ids
     answers: int = 0
@@ -55,18 +58,18 @@ class Auditor:
     with_reuse: int = 0
     reused_tokens: int = 0
 
-    def check(self, answer: Answer, index: int, least_prompt: int) -> int | None:
+    def check(self, answer: Completion, index: int, min_prompt_tokens: int) -> int | None:
         """The answer's length by the server's own count, if it gave one."""
         count = len(answer.ids) or answer.completion_tokens
-        if count is None and answer.pieces and self.findings.counts_tokens:
+        if count is None and answer.pieces and self.capabilities.counts_tokens:
             raise MlperfError(
                 f"the server cut its stream for sample {index} short: no token count came",
                 hint="the server's log should say why",
             )
-        if answer.prompt_tokens is not None and answer.prompt_tokens < least_prompt:
+        if answer.prompt_tokens is not None and answer.prompt_tokens < min_prompt_tokens:
             raise MlperfError(
                 f"the server shortened the prompt of sample {index}: it read "
-                f"{answer.prompt_tokens:,} tokens, and at least {least_prompt:,} were sent",
+                f"{answer.prompt_tokens:,} tokens, and at least {min_prompt_tokens:,} were sent",
                 hint=LONGER_CONTEXT,
             )
         longest = max(count or 0, answer.completion_tokens or 0)
@@ -81,7 +84,9 @@ class Auditor:
         stopped = answer.finish_reason != "length"
         self.empty += not answer.pieces and len(answer.ids) <= stopped
         self.too_short += count is not None and count < self.decoding.min_new_tokens
-        if count and self.findings.form.streamed:  # Otherwise the count may be that of all beams.
+        if (
+            count and self.capabilities.form.streamed
+        ):  # Otherwise the count may be that of all beams.
             self.too_long += count > self.decoding.max_new_tokens + _OVERRUN_TOKENS
             self.in_one_burst += (
                 answer.ended_at - answer.first_at < count * _BURST_SECONDS_PER_TOKEN

@@ -11,29 +11,29 @@ from typing import Any
 
 import msgspec
 
-from mlc_mlperf.endpoint.access import headers, refusal, tls_context, without_key
 from mlc_mlperf.endpoint.address import Address
-from mlc_mlperf.endpoint.messages import Access, Answer, Request
+from mlc_mlperf.endpoint.credentials import describe_http_error, headers, redact_key, tls_context
+from mlc_mlperf.endpoint.messages import Completion, Credentials, HttpRequest
 from mlc_mlperf.endpoint.pool import IF_ONLY_SLOW, SEE_THE_LOG
-from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply, Reply
+from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply, ReplyParser
 from mlc_mlperf.errors import MlperfError
 
 _CONNECT_SECONDS = 10.0
 
 
-class Refused(MlperfError):
+class RejectedRequest(MlperfError):
     """The server did not like the request's fields, so another form of it may do."""
 
 
-class Asker:
-    def __init__(self, address: Address, access: Access, patience: float) -> None:
-        self.address, self._access, self._patience = address, access, patience
-        self._tls = tls_context(access) if address.tls else None
+class BlockingClient:
+    def __init__(self, address: Address, credentials: Credentials, stall_seconds: float) -> None:
+        self.address, self._credentials, self._stall_seconds = address, credentials, stall_seconds
+        self._tls = tls_context(credentials) if address.tls else None
         self.ip = ""  # of the last connection
 
     def get(self, route: str) -> dict[str, Any]:
         """A route's JSON object, which is empty if the server has no such route."""
-        with self._response("GET", Request(route, b"")) as response:
+        with self._response("GET", HttpRequest(route, b"")) as response:
             body = response.read(MAX_EVENT_BYTES)
         try:
             return msgspec.json.decode(body, type=dict) if response.status == 200 else {}
@@ -41,10 +41,10 @@ class Asker:
             return {}
 
     def models(self) -> list[dict[str, Any]]:
-        with self._response("GET", Request("/v1/models", b"")) as response:
+        with self._response("GET", HttpRequest("/v1/models", b"")) as response:
             status, body = response.status, response.read(MAX_EVENT_BYTES)
         if status not in (200, 404, 405):
-            raise self._error(*refusal(status, body, self._access))
+            raise self._error(*describe_http_error(status, body, self._credentials))
         try:
             listed = msgspec.json.decode(body, type=_Models).data if status == 200 else []
         except UNREADABLE_JSON:
@@ -52,27 +52,31 @@ class Asker:
             raise self._error("does not answer /v1/models as OpenAI's API does", hint) from None
         return [model for model in listed or [] if isinstance(model.get("id"), str)]
 
-    def generate(self, request: Request) -> Answer:
+    def generate(self, request: HttpRequest) -> Completion:
         with self._response("POST", request) as response:
             if response.status != 200:
-                what, hint = refusal(response.status, response.read(MAX_EVENT_BYTES), self._access)
-                raise self._error(
-                    what, hint, Refused if response.status in (400, 422) else MlperfError
+                what, hint = describe_http_error(
+                    response.status, response.read(MAX_EVENT_BYTES), self._credentials
                 )
-            reply, progress, heard = Reply(), 0, time.monotonic()
+                raise self._error(
+                    what, hint, RejectedRequest if response.status in (400, 422) else MlperfError
+                )
+            reply, progress, heard = ReplyParser(), 0, time.monotonic()
             while not reply.done and (data := response.read1()):
                 reply.feed(data)
                 if reply.progress > progress:
                     progress, heard = reply.progress, time.monotonic()
-                elif time.monotonic() - heard > self._patience:  # comments keep the socket alive
+                elif (
+                    time.monotonic() - heard > self._stall_seconds
+                ):  # comments keep the socket alive
                     raise TimeoutError
             return reply.answer(0)
 
     @contextmanager
-    def _response(self, method: str, request: Request) -> Iterator[http.client.HTTPResponse]:
+    def _response(self, method: str, request: HttpRequest) -> Iterator[http.client.HTTPResponse]:
         """Also words whatever goes wrong while the response is read."""
         connection = self._connect()
-        fields = headers(self._access)
+        fields = headers(self._credentials)
         if request.body:
             fields["Content-Type"] = request.content_type
         try:
@@ -83,7 +87,7 @@ class Asker:
         except BadReply as problem:
             raise self._error(str(problem), SEE_THE_LOG) from None
         except TimeoutError:
-            what = f"stalled: it sent no token for {self._patience:g} s"
+            what = f"stalled: it sent no token for {self._stall_seconds:g} s"
             raise self._error(what, IF_ONLY_SLOW) from None
         except http.client.IncompleteRead:
             raise self._error("cut a stream short", SEE_THE_LOG) from None
@@ -116,11 +120,13 @@ class Asker:
         except OSError as error:
             hint = "start it, or check the host and port in `--api_server`"
             raise self._error(f"cannot be reached: {error.strerror or error}", hint) from None
-        connection.sock.settimeout(self._patience)
+        connection.sock.settimeout(self._stall_seconds)
         return connection
 
     def _error(self, what: str, hint: str, kind: type[MlperfError] = MlperfError) -> MlperfError:
-        return kind(without_key(f"the server at {self.address} {what}", self._access), hint=hint)
+        return kind(
+            redact_key(f"the server at {self.address} {what}", self._credentials), hint=hint
+        )
 
 
 class _Models(msgspec.Struct):
