@@ -6,8 +6,10 @@ import tracemalloc
 
 import pytest
 
+from mlc.catalog.catalog import Catalog
 from mlc.catalog.documents import load_document, load_flags, load_meta
 from mlc.errors import Error
+from mlc.home import Home
 
 ECHO = 'echo "$X" >> "$TRACE"'
 
@@ -19,6 +21,15 @@ def test_an_edit_is_seen_even_with_the_same_size_and_time(site):
         os.utime(meta, (1e9, 1e9))
         site.run("t,a")
     assert site.trace() == ["one", "two"]
+
+
+def test_a_new_home_parses_no_built_in_script(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    Catalog(Home(tmp_path / "first"))
+    parsed = []
+    monkeypatch.setattr("mlc.catalog.documents.load_meta", parsed.append)
+    assert Catalog(Home(tmp_path / "second")).search("detect,os")
+    assert parsed == [f"{tmp_path}/second/local/meta.yaml"]
 
 
 @pytest.mark.parametrize("damage", [b"", b"\x00" * 64, b'["/'])

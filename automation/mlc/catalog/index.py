@@ -40,8 +40,8 @@ _UNREADABLE = (0, 0, 0, 0)
 
 def index_repo(home: Home, repo: Repo) -> list[dict[str, Row]]:
     """Rows by path: for the repo's own meta file, for its extends files and for its scripts."""
-    name = f"v{FORMAT}-{sys.implementation.cache_tag}-{crc32(os.fsencode(repo.path)):08x}"
-    known = _load(f"{home.index}/{name}")
+    index = index_path(home, repo)
+    known = _load(index)
     kinds: list[dict[str, Row]] = [{}, {}, {}]
     changed = False
     for path, signature, kind in _meta_files(repo):
@@ -51,14 +51,22 @@ def index_repo(home: Home, repo: Repo) -> list[dict[str, Row]]:
             changed = changed or row != old
         kinds[kind][path] = row
     if changed or known:
-        _save(f"{home.index}/{name}", {path: row for rows in kinds for path, row in rows.items()})
+        _save(index, {path: row for rows in kinds for path, row in rows.items()})
     return kinds
+
+
+def index_path(home: Home, repo: Repo) -> str:
+    """The built-in scripts' index lies with mlcrun's bytecode, if it may, and serves every home."""
+    folder = os.path.dirname(__spec__.cached or "")
+    if not repo.builtin or sys.dont_write_bytecode or not os.access(folder, os.W_OK):
+        folder = home.index
+    return f"{folder}/v{FORMAT}-{sys.implementation.cache_tag}-{crc32(os.fsencode(repo.path)):08x}"
 
 
 def _save(path: str, rows: dict[str, Row]) -> None:
     """A checksummed table of the rows, then their contents, which are read only when needed."""
     table = [(file, *row[:3], len(row[3])) for file, row in rows.items()]
-    head = marshal.dumps((__version__, table))
+    head = marshal.dumps((_READER_VERSION, table))
     sizes = b"".join(number.to_bytes(4, "big") for number in (len(head), crc32(head)))
     try:
         write_atomic(path, b"".join([sizes, head, *(row[3] for row in rows.values())]))
@@ -77,7 +85,7 @@ def _load(path: str) -> dict[str, Row]:
         return {}
     version, table = marshal.loads(stored[8:start])
     rows: dict[str, Row] = {}
-    for file, signature, problem, summary, length in table if version == __version__ else ():
+    for file, signature, problem, summary, length in table if version == _READER_VERSION else ():
         rows[file] = (signature, problem, summary, stored[start : start + length])
         start += length
     return rows if start == len(stored) else {}
@@ -113,6 +121,16 @@ def _signature(path: str) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+# An index is made again when the code that parses and checks files changes, between releases too.
+_READER_VERSION = [
+    __version__,
+    *(
+        _signature(f"{os.path.dirname(__file__)}/{module}.py")
+        for module in ("documents", "offer_rules", "schema", "shapes")
+    ),
+]
 
 
 def _read(path: str, signature: tuple[int, ...], kind: int, old: Row | None) -> Row:
@@ -151,12 +169,13 @@ def _read(path: str, signature: tuple[int, ...], kind: int, old: Row | None) -> 
 def _problem(path: str, content: Any, kind: int) -> str | None:
     from mlc.catalog import schema
     from mlc.catalog.documents import repeated_keys
-    from mlc.catalog.lines import Lines
     from mlc.catalog.offer_rules import offer_problem
 
     if kind == SCRIPT:
         return schema.fatal_problem(content) or offer_problem(content)
     if kind == EXTENSION:
+        from mlc.catalog.lines import Lines
+
         repeats = map(str, repeated_keys(Lines(path).root))
         return schema.fatal_problem(content, schema.EXTENSION) or next(repeats, None)
     return None

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from mlc.catalog import git
 from mlc.catalog.catalog import Catalog
+from mlc.catalog.index import index_path
 from mlc.catalog.registering import Registrar, holds_cm_scripts, matching_repos, one_repo
-from mlc.catalog.repos import BUILTIN, Repo, load_repos, repo_meta_path, unregister
+from mlc.catalog.repos import BUILTIN, Repo, builtin_repo, load_repos, repo_meta_path, unregister
 from mlc.cli.parse.call import Call
 from mlc.cli.render.failure import error_text
 from mlc.cli.render.listing import (
@@ -208,6 +209,7 @@ def reindex(call: Call) -> Result:
     if (target := subject(call)) not in ("", "all", "script", "cache", "experiment", "repo"):
         raise UsageError(f"`{target}` has no index", hint="write `mlc reindex`")
     remove_tree(call.home.index)
+    remove_tree(index_path(call.home, builtin_repo()))
     catalog = Catalog(call.home)
     unread = [extension.problem for extension in catalog.extensions if not extension.alias]
     problems = [*unread, *catalog.warnings, *map(catalog.hiding, catalog.hidden)]
