@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from typing import Any, NamedTuple
 
 import mlc
 from mlc.basics import pythons, uv
@@ -26,6 +25,14 @@ TELEMETRY_OFF = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TR
 Member = dict[str, Any]
 
 
+class Extra(NamedTuple):
+    """A requirement from `--packages`."""
+
+    text: str
+    name: str  # in canonical form
+    allows: Callable[[str], bool]  # given a version
+
+
 def estimate(step: mlc.Step) -> mlc.Plan:
     wheels = _wheels(step)
     notes = []
@@ -36,7 +43,7 @@ def estimate(step: mlc.Step) -> mlc.Plan:
         members = _members(step)
         downloads = [(f"{m['name']} and what it needs", _download_size(step, m)) for m in members]
         size = sum(size or 0 for _, size in downloads)
-        downloads += [(requirement, None) for requirement in _extras(step)]
+        downloads += [(extra.text, None) for extra in _extras(step)]
         downloads = [] if wheels.settings.is_local else downloads
         torch = _cpu_torch(step)
         if torch and not _on_disk(wheels, f"torch-{torch['version']}+cpu-*.whl"):
@@ -70,11 +77,10 @@ def inspect(step: mlc.Step) -> dict[str, str]:
     members = _members(step)
     survey = pythons.Survey(python, [member["module"] for member in members])
     lacking = {m["name"]: "is not installed" for m in members if m["module"] in survey.absent}
-    for text in _extras(step):
-        wanted = Requirement(text)
-        version = survey.packages.get(canonicalize_name(wanted.name))
-        if version is None or not wanted.specifier.contains(version, prereleases=True):
-            lacking[text] = f"is at {version}" if version else "is not installed"
+    for extra in _extras(step):
+        version = survey.packages.get(extra.name)
+        if version is None or not extra.allows(version):
+            lacking[extra.text] = f"is at {version}" if version else "is not installed"
     if lacking:
         import shlex
 
@@ -118,7 +124,8 @@ def _resolve(step: mlc.Step, wheels: Wheels) -> list[Package]:
     elif "torch" in wanted and device == "cuda":
         # A `+cpu` wheel among the user's links would satisfy the plain version.
         wanted["torch"] += f",!={wanted['torch'].partition('==')[2]}+cpu"
-    extras = [*_extras(step), *(text for m in _members(step) for text in m.get("with", ()))]
+    extras = [extra.text for extra in _extras(step)]
+    extras += [text for member in _members(step) for text in member.get("with", ())]
     others = [member["build"] for member in _members(step) if "build" in member]
     pins = yielding_to([*extras, *others], _pins(step))
     if device not in ("cpu", "cuda"):
@@ -136,7 +143,7 @@ def _cpu_torch(step: mlc.Step) -> Member | None:
 
 def _members(step: mlc.Step) -> list[Member]:
     sets = json.loads((step.script_dir / "sets.json").read_bytes())
-    replaced = {canonicalize_name(Requirement(text).name) for text in _extras(step)}
+    replaced = {extra.name for extra in _extras(step)}
     build = json.loads((step.script_dir / "builds.json").read_bytes()).get(
         step.inputs["device"], {}
     )
@@ -148,7 +155,7 @@ def _sets(step: mlc.Step) -> list[str]:
     return sorted(set(step.inputs["sets"] or []))
 
 
-def _extras(step: mlc.Step) -> list[str]:
+def _extras(step: mlc.Step) -> list[Extra]:
     """The list is split at commas, so the rest of a range such as `a>=1,<2` is joined on again."""
     texts: list[str] = []
     for item in filter(None, map(str.strip, step.inputs["packages"] or [])):
@@ -156,14 +163,23 @@ def _extras(step: mlc.Step) -> list[str]:
             texts[-1] += f",{item}"
         else:
             texts.append(item)
+    return sorted(map(_parse_extra, texts), key=lambda extra: extra.text)
+
+
+def _parse_extra(text: str) -> Extra:
+    from packaging.requirements import InvalidRequirement, Requirement  # Slow to import.
+    from packaging.utils import canonicalize_name
+
     try:
-        return sorted(str(Requirement(text)) for text in texts)
+        parsed = Requirement(text)
     except InvalidRequirement as failure:
         raise mlc.UsageError(
             "`--packages` holds something that is not a requirement",
             details=str(failure).splitlines(),
             hint="write each as pip does, such as `scipy==1.15.3`",
         ) from failure
+    allows = partial(parsed.specifier.contains, prereleases=True)
+    return Extra(str(parsed), canonicalize_name(parsed.name), allows)
 
 
 def _pins(step: mlc.Step) -> list[str]:
@@ -172,7 +188,8 @@ def _pins(step: mlc.Step) -> list[str]:
 
 
 def _wheels(step: mlc.Step) -> Wheels:
-    purpose = f"{','.join(_sets(step) + _extras(step)) or 'base'} ({step.inputs['device']})"
+    names = [*_sets(step), *(extra.text for extra in _extras(step))]
+    purpose = f"{','.join(names) or 'base'} ({step.inputs['device']})"
     return Wheels(step, purpose, _pins(step), variant=json.dumps(_members(step)))
 
 

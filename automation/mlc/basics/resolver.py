@@ -1,4 +1,7 @@
-"""Asking uv which files satisfy some requirements, under the user's pip settings."""
+"""Asking uv which files satisfy some requirements, under the user's pip settings.
+
+Most plans load this module and resolve nothing, so `packaging` is imported where it is used.
+"""
 
 from __future__ import annotations
 
@@ -9,21 +12,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
-from packaging.version import Version
-
 from mlc.basics import pythons, uv
 from mlc.basics.pinned import are_texts
 from mlc.basics.pip_settings import PipSettings
 from mlc.errors import Error, StepFailed
 from mlc_cache.drafts import scratch_folder
 from mlc_cache.urls import file_name, public_url, without_user
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -72,6 +66,10 @@ answer = [str(tag) for tag in sys_tags()]
 
 
 def parse_toml(content: bytes) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
     return dict(tomllib.loads(content.decode()))
 
 
@@ -135,6 +133,8 @@ class Resolver:
 
 def choose_file(entry: dict[str, Any], tags: list[str], folder: Path) -> Package:
     """The best wheel of a pylock.toml entry, or else its source archive."""
+    from packaging.utils import parse_wheel_filename
+
     ranks = {tag: rank for rank, tag in enumerate(tags)}
     options = []
     for file in filter(None, [*entry.get("wheels", []), entry.get("sdist"), entry.get("archive")]):
@@ -165,6 +165,8 @@ def choose_file(entry: dict[str, Any], tags: list[str], folder: Path) -> Package
 
 def are_resolved(packages: Any) -> bool:
     """Whether these are as `choose_file` gave them."""
+    from packaging.utils import canonicalize_name, parse_wheel_filename
+    from packaging.version import Version
 
     def is_resolved(package: Package) -> bool:
         texts = package["name"], package["version"], package["file"], package["url"]
@@ -185,6 +187,9 @@ def read_pins(path: Path) -> list[str]:
 
 def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
     """The pins, less those that one of these requirements rules out."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
     asked = {canonicalize_name(r.name): r.specifier for r in map(Requirement, requirements)}
 
     def allowed(pin: Requirement) -> bool:
@@ -196,6 +201,9 @@ def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
 
 def _beyond(pins: Sequence[str], wanted: list[str]) -> str:
     """The packages that the pins do not cover. One such as vLLM may need other versions."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
     pinned = {canonicalize_name(Requirement(pin).name) for pin in pins}
     others = {canonicalize_name(Requirement(text).name) for text in wanted} - pinned
     return ", ".join(sorted(others)) if pins else ""

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import os
-import tarfile
-import zipfile
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from packaging.utils import parse_wheel_filename
 
 from mlc.basics import pinned, uv
 from mlc.basics.pip_settings import read_pip_settings
@@ -172,6 +168,8 @@ class Wheels:
         return download_all(self.step, label, files, place, settings.headers_for, settings.network)
 
     def _check_fit(self, packages: list[Package]) -> None:
+        from packaging.utils import parse_wheel_filename
+
         supported = set(self.resolver.supported_tags())
         unfit = [
             name
@@ -189,6 +187,8 @@ class Wheels:
 
 def build_requirements(archive: Path) -> list[str]:
     """What a source archive's pyproject.toml says that building it takes."""
+    import tarfile
+    import zipfile
 
     def is_project_file(name: str) -> bool:
         return name.partition("/")[2] == "pyproject.toml"
