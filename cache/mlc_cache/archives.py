@@ -19,7 +19,7 @@ from typing import IO
 from mlc_cache.drafts import Draft
 from mlc_cache.errors import CacheError
 from mlc_cache.files import flush, flush_tree, is_group_folder, share_with_group
-from mlc_cache.tar_files import DAMAGE, decompressed, is_tar, tar_members
+from mlc_cache.tar_files import DAMAGE_ERRORS, decompressed, is_tar, tar_members
 from mlc_cache.zip_names import member_name
 
 MAX_MEMBERS = 5_000_000
@@ -59,7 +59,7 @@ def extract(
             for changed in {folder.parent, *(target.parent for _, target in moves)}:
                 flush(changed)
             return names
-    except (*DAMAGE, OSError) as failure:
+    except (*DAMAGE_ERRORS, OSError) as failure:
         if isinstance(failure, OSError) and failure.errno:
             raise CacheError(
                 f"cannot extract `{archive}` into `{folder}`: {failure.strerror}",
@@ -77,75 +77,75 @@ class _Tree:
     def __init__(self, archive: Path, root: Path, tick: Callable[[], object]) -> None:
         self.archive = archive
         self._root = root.resolve()
-        self._tick = tick
+        self._report_progress = tick
         self._links: dict[str, str] = {}
         self._members = 0
-        self._room = shutil.disk_usage(root).free
+        self._free_bytes = shutil.disk_usage(root).free
 
     def add_folder(self, name: str, mode: int) -> None:
-        path = self._place(name)
+        path = self._checked_path(name)
         path.mkdir(exist_ok=True)
         # A group's folder stays open to it, so that any member can clear what a kill leaves.
         if not is_group_folder(path):
             path.chmod(mode & 0o755 | 0o700)
 
     def add_file(self, name: str, content: IO[bytes], mode: int, mtime: float, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
+        self._free_bytes -= size
+        if self._free_bytes < 0:
             raise CacheError(
                 f"`{self.archive}` unpacks to more than the free space in `{self._root.parent}`",
                 hint="free some space (`mlc prune cache`), or extract to a larger disk with `--to`",
             )
-        path = self._place(name)
+        path = self._checked_path(name)
         path.unlink(missing_ok=True)
         with path.open("xb") as file:
             while chunk := content.read(CHUNK):
                 file.write(chunk)
-                self._tick()
+                self._report_progress()
         # Like tar for an ordinary user: no set-id bits, and not writable by others.
         path.chmod(mode & 0o755 | 0o400)
         if 0 < mtime < 1 << 33:
             os.utime(path, (mtime, mtime))
 
     def add_hard_link(self, name: str, target: str) -> None:
-        source, path = self._place(target), self._place(name)
+        source, path = self._checked_path(target), self._checked_path(name)
         if not source.is_file():
-            raise self.refuse(name, f"is a hard link to `{target}`, which is no file before it")
+            raise self.refusal(name, f"is a hard link to `{target}`, which is no file before it")
         if path != source:
             path.unlink(missing_ok=True)
             os.link(source, path)
 
     def add_symbolic_link(self, name: str, target: str) -> None:
-        if self._place(name) == self._root or "\0" in target or not target:
-            raise self.refuse(name, "is a malformed link")
+        if self._checked_path(name) == self._root or "\0" in target or not target:
+            raise self.refusal(name, "is a malformed link")
         self._links[name] = target
 
     def make_links(self) -> None:
         # Every link's parent is a real folder by now, so no link can be made through another.
         for name, target in self._links.items():
             if os.path.lexists(self._root / name):
-                raise self.refuse(name, "is both a link and a file or folder")
+                raise self.refusal(name, "is both a link and a file or folder")
             (self._root / name).symlink_to(target)
         for name, target in self._links.items():
             end = Path(os.path.realpath(self._root / name))
             if os.path.isabs(target) or not end.is_relative_to(self._root):
-                raise self.refuse(name, f"is a link to `{target}`, outside the folder")
+                raise self.refusal(name, f"is a link to `{target}`, outside the folder")
 
-    def refuse(self, name: str, reason: str) -> CacheError:
+    def refusal(self, name: str, reason: str) -> CacheError:
         return CacheError(
             f"refusing to extract `{self.archive}`: its member {name[:200]!r} {reason}",
             hint="nothing was extracted; if you trust the archive, unpack it yourself",
         )
 
-    def _place(self, name: str) -> Path:
+    def _checked_path(self, name: str) -> Path:
         self._members += 1
         relative = PurePosixPath(name)
         if relative.is_absolute() or ".." in name.replace("\\", "/").split("/") or "\0" in name:
-            raise self.refuse(name, "would land outside the folder")
+            raise self.refusal(name, "would land outside the folder")
         if len(relative.parts) > MAX_DEPTH:
-            raise self.refuse(name, f"is more than {MAX_DEPTH} folders deep")
+            raise self.refusal(name, f"is more than {MAX_DEPTH} folders deep")
         if self._members > MAX_MEMBERS:
-            raise self.refuse(name, f"is past the limit of {MAX_MEMBERS:,} members")
+            raise self.refusal(name, f"is past the limit of {MAX_MEMBERS:,} members")
         path = self._root / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
@@ -179,7 +179,7 @@ def _unpack_tar(stream: IO[bytes], tree: _Tree, strip: int, *, check_first: bool
         elif content:
             tree.add_file(name, content, member.mode, member.mtime, member.size)
         else:
-            raise tree.refuse(member.name, "is a device or a pipe")
+            raise tree.refusal(member.name, "is a device or a pipe")
 
 
 def _unpack_zip(file: IO[bytes], tree: _Tree, strip: int) -> None:
@@ -194,7 +194,7 @@ def _unpack_zip(file: IO[bytes], tree: _Tree, strip: int) -> None:
             try:
                 content = zipped.open(member)
             except RuntimeError as failure:
-                raise tree.refuse(name, "is encrypted or packed by an unknown method") from failure
+                raise tree.refusal(name, "is encrypted or packed by an unknown method") from failure
             with content:
                 if stat.S_ISLNK(mode):
                     tree.add_symbolic_link(name, os.fsdecode(content.read(4096)))

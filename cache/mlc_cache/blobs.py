@@ -98,7 +98,7 @@ class BlobStore:
             os.unlink(file)
         else:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            _seal(file, sha256)
+            _protect(file, sha256)
             flush(file)
             os.replace(file, path)
             flush(os.path.dirname(path))
@@ -155,16 +155,16 @@ class BlobStore:
         return [blob for blob, _ in self._with_statuses()]
 
     def unreferenced(
-        self, named: Collection[str] = (), doomed_links: Mapping[int, int] | None = None
+        self, named: Collection[str] = (), links_to_delete: Mapping[int, int] | None = None
     ) -> list[Blob]:
         """The blobs that nothing links to, and whose SHA-256 is not among those `named`.
 
-        `doomed_links` counts, by inode, links that are about to be deleted.
+        `links_to_delete` counts, by inode, links that are about to be deleted.
         """
         return [
             blob
             for blob, status in self._with_statuses()
-            if status.st_nlink - (doomed_links or {}).get(status.st_ino, 0) == 1
+            if status.st_nlink - (links_to_delete or {}).get(status.st_ino, 0) == 1
             and blob.sha256 not in named
         ]
 
@@ -219,31 +219,34 @@ class BlobStore:
         """Whether the blob is there and unchanged. One whose date has changed is hashed again."""
         path = self._path(sha256)
         try:
-            if os.stat(path).st_mtime == _sealed_time(sha256):
+            if os.stat(path).st_mtime == _content_date(sha256):
                 return True
             if file_checksums(path, "sha256")["sha256"] != sha256:
                 return False
-            _seal(path, sha256)
+            _protect(path, sha256)
         except FileNotFoundError:
             return False
-        except PermissionError:  # another user's blob: sound, but not ours to seal
+        except (
+            PermissionError
+        ):  # Another user's blob: it is intact, but only they can set its date.
             return os.access(path, os.R_OK)
         return True
 
 
-def _sealed_time(sha256: str) -> int:
-    """A date in the past that follows from the content, so that any later write shows."""
+def _content_date(sha256: str) -> int:
+    """Derive a modification time from the content. Any later write changes it, and is noticed."""
     return 1_000_000_000 + int(sha256[:7], 16)
 
 
 def _has_content(path: str, sha256: str) -> bool:
-    is_sealed = os.stat(path).st_mtime == _sealed_time(sha256)
-    return is_sealed or file_checksums(path, "sha256")["sha256"] == sha256
+    has_content_date = os.stat(path).st_mtime == _content_date(sha256)
+    return has_content_date or file_checksums(path, "sha256")["sha256"] == sha256
 
 
-def _seal(path: str, sha256: str) -> None:
+def _protect(path: str, sha256: str) -> None:
+    """Make a blob read-only, and give it the date by which `_is_intact` recognises it."""
     os.chmod(path, 0o444)
-    os.utime(path, (time.time(), _sealed_time(sha256)))
+    os.utime(path, (time.time(), _content_date(sha256)))
 
 
 def _digest(text: str) -> str:
@@ -251,7 +254,7 @@ def _digest(text: str) -> str:
 
 
 def _url_names(url: str) -> list[str]:
-    """The names of a URL, strictest first: a local file that has changed is another download."""
+    """List the names to store a URL under. For a local file, the first includes size and time."""
     names = [_digest(without_user(url))]
     if (path := local_path(url)) and os.path.isfile(path):
         status = os.stat(path)
@@ -273,12 +276,12 @@ def _try_lock(lock: FileIO) -> bool:
 
 
 def _is_current(lock: FileIO) -> bool:
-    """False if `prune` has deleted the lock's file since it was opened."""
+    """Whether the lock's file still exists. `prune` may have deleted it since it was opened."""
     return os.fstat(lock.fileno()).st_nlink > 0
 
 
 def _wait_for_lock(partial: str, url: str, pause: Callable[[float, str], None]) -> FileIO:
-    """The open lock of one download; closing it lets the next process in."""
+    """Lock one download, and return the lock's open file. Closing it releases the lock."""
     lock = _open_lock(partial)
     try:
         if not _try_lock(lock):

@@ -68,13 +68,13 @@ class BodyInfo(NamedTuple):
         return any(name.lower().endswith(suffixes) for name in names)
 
 
-def decode_body(path: Path, info: BodyInfo, *, wholly: bool = False) -> None:
+def decode_body(path: Path, info: BodyInfo, *, all_layers: bool = False) -> None:
     """Undo the body's Content-Encoding, in place.
 
-    Unless `wholly`, a `.gz` stays compressed when its only gzip layer is the declared one.
+    Some servers label a `.gz` file as gzip-encoded. It stays compressed, unless `all_layers`.
     """
     for encoding in reversed(info.encodings):
-        is_own = not wholly and _is_own_compression(encoding, info)
+        is_own = not all_layers and _is_own_compression(encoding, info)
         if is_own and (encoding != "gzip" or not _gzip_head(path).startswith(GZIP_MAGIC)):
             continue
         try:
@@ -89,7 +89,7 @@ def decode_body(path: Path, info: BodyInfo, *, wholly: bool = False) -> None:
             ) from None
 
 
-def refuse_stand_in(path: Path, info: BodyInfo) -> None:
+def refuse_wrong_body(path: Path, info: BodyInfo) -> None:
     """Refuse an empty body, a web page or a Git LFS pointer. All arrive with status 200."""
     with path.open("rb") as file:
         head = file.read(CHUNK)
@@ -148,7 +148,7 @@ def _decoded(path: Path, encoding: str, info: BodyInfo) -> Iterator[bytes]:
         yield from _inflated(path)
     else:
         raise CacheError(
-            f"{public_url(info.url)} sent the file compressed as `{encoding}`, unasked",
+            f"{public_url(info.url)} sent the file in the unsupported encoding `{encoding}`",
             hint="give a mirror, or download the file in a browser and give its path",
         )
 

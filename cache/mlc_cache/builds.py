@@ -73,7 +73,7 @@ class Build:
         """Put `entry` aside, and build at its path, in a copy of it or in an empty folder."""
         store = self.store
         if self._request:
-            # A run that uses the entry may be waiting for this lock, and we are to wait for it.
+            # We wait next for the runs that use the entry, and they may be waiting for this lock.
             request, self._request = self._request, None
             request.release(delete=not request.note)
         store.exclude_others(entry.name)
@@ -104,7 +104,7 @@ class Build:
         stored: dict[str, Any],
         list_outputs: Callable[[], Outputs] | None = None,
     ) -> Entry:
-        """Flush the entry if it was costly, list its files, and write the record that counts."""
+        """Flush the entry if it was costly, list its files, and write its record, which ends it."""
         meta["uid"] = self._uid
         meta["mlcrun"]["seconds"] = round(time.monotonic() - self._started, 3)
         share_with_group(self.path)
@@ -144,7 +144,7 @@ class Build:
                     self.store.discard(self.path)
         finally:
             if self._request:
-                # While a failed attempt's folder remains, the lock's note leads the next one to it.
+                # After a failure, the lock's note tells the next build which folder to use.
                 self._request.release(delete=finished or not self._request.note)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 
 from mlc_cache import web
-from mlc_cache.bodies import BodyInfo, decode_body, refuse_stand_in
+from mlc_cache.bodies import BodyInfo, decode_body, refuse_wrong_body
 from mlc_cache.checksums import file_checksums
 from mlc_cache.errors import CacheError
 from mlc_cache.files import write_atomic
@@ -22,8 +22,8 @@ from mlc_cache.urls import file_name, local_path, public_url
 CHUNK = 1 << 18
 
 
-class NoRoom(CacheError):
-    """The disk is full, which no other mirror would mend."""
+class DiskFull(CacheError):
+    """The disk is full, so trying another mirror would not help."""
 
 
 class ChecksumMismatch(CacheError):
@@ -62,7 +62,7 @@ class Download:
                     self._on_wait(f"{failures[-1]}; trying {public_url(url)}")
                 try:
                     return self._from_mirror(client, url)
-                except NoRoom:
+                except DiskFull:
                     raise
                 except CacheError as failure:
                     failures.append(failure)
@@ -97,7 +97,7 @@ class Download:
             return self._finish()
         except OSError as failure:
             if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise self._no_room(url, failure.strerror) from None
+                raise self._disk_full(url, failure.strerror) from None
             raise CacheError(
                 f"cannot fetch {public_url(url)}: {failure.strerror or failure}",
                 hint="check the path and its permissions",
@@ -132,7 +132,7 @@ class Download:
             length = _whole_length(response)
             self._total = self._total if length is None else length
             if length and length - start > shutil.disk_usage(self._partial.parent).free:
-                raise self._no_room(url, f"it takes {length - start} more bytes")
+                raise self._disk_full(url, f"it takes {length - start} more bytes")
             if not start:
                 self._partial.unlink(missing_ok=True)
             source = {"url": public_url(url), "validator": _validator(response)}
@@ -140,7 +140,7 @@ class Download:
             try:
                 self._write(response.raw.stream(CHUNK, decode_content=False), start)
             except web.TRANSPORT_ERRORS as failure:
-                raise web.explain(failure, url) from None
+                raise web.to_cache_error(failure, url) from None
         if length is not None and self._done() < length:
             raise web.TransientFailure(f"{public_url(url)} sent {self._done()} of {length} bytes")
         return None
@@ -184,12 +184,12 @@ class Download:
         # A checksum says whether the file is the body as it came, or the body decoded.
         sums = file_checksums(self._partial, "sha256", algorithm) if expected else {}
         if info.encodings and not (expected and sums[algorithm] == expected):
-            decode_body(self._partial, info, wholly=bool(expected))
+            decode_body(self._partial, info, all_layers=bool(expected))
             sums = {}
         sums = sums or file_checksums(self._partial, "sha256", algorithm or "sha256")
         if expected and sums[algorithm] == expected:
             return sums["sha256"]
-        refuse_stand_in(self._partial, info)
+        refuse_wrong_body(self._partial, info)
         if expected:
             raise ChecksumMismatch(
                 f"checksum mismatch for {public_url(info.url)}: expected {self._checksum}, "
@@ -198,9 +198,9 @@ class Download:
             )
         return sums["sha256"]
 
-    def _no_room(self, url: str, reason: str | None) -> NoRoom:
+    def _disk_full(self, url: str, reason: str | None) -> DiskFull:
         folder = self._partial.parent
-        return NoRoom(
+        return DiskFull(
             f"no room for {public_url(url)}: {reason}, and `{folder}` has "
             f"{shutil.disk_usage(folder).free} bytes free",
             hint="free some space (`mlc prune cache`) or set MLC_REPOS to a larger disk; "

@@ -1,4 +1,4 @@
-"""The failure that this package raises for anything a user can mend."""
+"""The errors that this package raises for problems that a user can fix."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writing, flushing and removing files so that an interruption leaves the old or the new."""
+"""Writing, flushing and removing files so that an interruption leaves no half-written one."""
 
 from __future__ import annotations
 

@@ -74,7 +74,7 @@ class FileLock:
         os.pwrite(self.fd, os.fsencode(f"{holder[:1000]}\0{note}\0"), 0)
 
     def release(self, *, delete: bool = False) -> None:
-        """Unlock for everyone who inherited the lock, such as a daemon that a step left."""
+        """Unlock, also for processes that inherited the lock, such as a daemon left by a step."""
         if delete:
             os.unlink(self.path)
         fcntl.flock(self.fd, fcntl.LOCK_UN)
@@ -140,7 +140,7 @@ class UseLocks:
         fcntl.lockf(self._fd, fcntl.LOCK_UN, 1, start + self.slot)
         self.held.discard(name)
         ranges = ((start, self.slot), (start + self.slot + 1, (1 << SLOT_BITS) - self.slot))
-        # All or nothing: half held would stop a run that the entry's user may be waiting for.
+        # Take both ranges or neither: holding one could block a run that we are waiting for.
         while busy := next((r for r in ranges if not self._try(fcntl.LOCK_EX, *r)), None):
             self.admit_others(name)
             on_wait(self._holder(*busy))
@@ -148,6 +148,7 @@ class UseLocks:
         self.share(name, on_wait)
 
     def admit_others(self, name: str) -> None:
+        """Undo `exclude_others`."""
         start = self._start(name)
         fcntl.lockf(self._fd, fcntl.LOCK_UN, self.slot, start)
         fcntl.lockf(self._fd, fcntl.LOCK_UN, (1 << SLOT_BITS) - self.slot, start + self.slot + 1)

@@ -1,7 +1,7 @@
 """The list of the files that an entry exports, by which a deleted or overwritten one is noticed.
 
-Under an exported path in the entry itself, every file is listed. Under any other, only those are
-that the build wrote. Paths in the home are stored relative to it, so that it can be moved.
+Under an exported path inside the entry, every file is listed. Under any other path, only the files
+that the build wrote are. Paths in the home are stored relative to it, so that it can be moved.
 """
 
 from __future__ import annotations
@@ -31,12 +31,12 @@ _ALL = 4  # every row counts as different
 class Outputs:
     """`in_cache` and `elsewhere` list the files, and `entries` the other entries that hold some."""
 
-    __slots__ = ("_anchor", "_folder", "_home", "elsewhere", "entries", "in_cache")
+    __slots__ = ("_folder", "_home", "_saved_reference_times", "elsewhere", "entries", "in_cache")
 
     def __init__(self, entry_folder: str, home: str) -> None:
         self._folder = entry_folder
         self._home = home
-        self._anchor: list[int] = []
+        self._saved_reference_times: list[int] = []
         self.in_cache: Table = {}
         self.elsewhere: Table = {}
         self.entries: list[str] = []
@@ -48,14 +48,14 @@ class Outputs:
         try:
             stored = json.loads(read_bytes(f"{entry_folder}/{OUTPUTS}"))
             outputs.in_cache, outputs.elsewhere = stored["in_cache"], stored["elsewhere"]
-            outputs.entries, outputs._anchor = stored["entries"], stored["anchor"]
+            outputs.entries, outputs._saved_reference_times = stored["entries"], stored["anchor"]
             return outputs if stored["format"] == FORMAT else None
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
     def save(self, *, durable: bool = False) -> None:
-        self._anchor = self._present_anchor()
-        content = {"format": FORMAT, "anchor": self._anchor, "entries": self.entries}
+        self._saved_reference_times = self._reference_times()
+        content = {"format": FORMAT, "anchor": self._saved_reference_times, "entries": self.entries}
         content.update(in_cache=self.in_cache, elsewhere=self.elsewhere)
         write_atomic(f"{self._folder}/{OUTPUTS}", json.dumps(content), durable=durable)
 
@@ -103,9 +103,13 @@ class Outputs:
     def damage_in_cache(self) -> str:
         """Name a listed file in the cache that is gone or was changed, if there is one."""
         # Copying a home, or changing its owner, alters the times of all its files at once.
-        now = self._present_anchor()
+        now = self._reference_times()
         trusted = (
-            _CHANGED if now == self._anchor else _WRITTEN if now[:1] == self._anchor[:1] else _SIZE
+            _CHANGED
+            if now == self._saved_reference_times
+            else _WRITTEN
+            if now[:1] == self._saved_reference_times[:1]
+            else _SIZE
         )
         damage = self._first_damage(self.in_cache, trusted)
         if not damage and trusted != _CHANGED:
@@ -114,7 +118,7 @@ class Outputs:
 
     def restore_times(self) -> None:
         """Give the listed files in the home their times back, if `cp -r` has lost them."""
-        if self._present_anchor()[:1] == self._anchor[:1]:
+        if self._reference_times()[:1] == self._saved_reference_times[:1]:
             return
         for folder, rows in {**self.in_cache, **self.elsewhere}.items():
             for name, row in () if folder.startswith("/") else rows.items():
@@ -135,9 +139,9 @@ class Outputs:
         return self._first_damage(self.elsewhere, _CHANGED)
 
     def accept_changes(self, *, deletions: bool) -> None:
-        """Take the listed files in the cache as they are now."""
-        changed = self._anchor != self._present_anchor()
-        # What altered the whole home, such as a backup by hard links, makes every row out of date.
+        """Update the list to the present state of the files in the cache."""
+        changed = self._saved_reference_times != self._reference_times()
+        # A change to the whole home, such as a backup by hard links, makes every row out of date.
         for folder, name, path, row in list(
             self._differences(self.in_cache, _ALL if changed else _CHANGED)
         ):
@@ -178,13 +182,13 @@ class Outputs:
         return self._home + target[len(home) :] if is_within(target, home) else target
 
     def _is_followed(self, target: str) -> bool:
-        """Whether a link's target may be the build's: a folder elsewhere has other writers too."""
+        """Whether to list a link's target: anything in the entry, or a file outside the home."""
         return is_within(target, self._folder) or (
             os.path.isfile(target) and not is_within(target, self._home)
         )
 
     def _walk(self, root: str) -> Iterator[tuple[str, os.stat_result]]:
-        """The files, folders and sound links at or under `root`, less those that we write to."""
+        """The files, folders and unbroken links at or under `root`, except mlcrun's own files."""
         import contextlib
 
         ours = {self._home, *(f"{self._folder}/{name}" for name in (RECORD, EXPORTS, OUTPUTS))}
@@ -204,8 +208,8 @@ class Outputs:
                     continue
                 yield path, status
 
-    def _present_anchor(self) -> list[int]:
-        """The times of a file that nothing writes once the entry is finished."""
+    def _reference_times(self) -> list[int]:
+        """Return the times of the exports file. They change only if the whole home was copied."""
         return _times(f"{self._folder}/{EXPORTS}")
 
 
@@ -228,7 +232,7 @@ def _up_from(path: str) -> Iterator[str]:
 
 
 def _differing_names(folder: str, rows: dict[str, list[int]], compared: int) -> list[str]:
-    """Looking from the open folder spares the kernel the walk along each file's whole path."""
+    """List the files that differ from their rows. `stat` relative to an open folder is faster."""
     try:
         descriptor = os.open(folder, getattr(os, "O_PATH", os.O_RDONLY))
     except OSError:

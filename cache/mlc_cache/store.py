@@ -113,7 +113,7 @@ class Store:
         self._in_use.add(entry)
 
     def use(self, entry: Entry) -> bool:
-        """Keep other runs from changing an entry. False if one already has, since it was read."""
+        """Lock an entry against changes by other runs. Return False if it changed after reading."""
         if entry in self._in_use:
             return os.path.exists(f"{entry.path}/{RECORD}")
         self.share(entry.name)
@@ -141,7 +141,7 @@ class Store:
     def remove(self, path: str, only_if: Callable[[], bool] = lambda: True) -> bool:
         """Delete an entry or an unfinished folder, once no other run uses it.
 
-        `only_if` is asked at that moment, and its answer is returned.
+        `only_if` is called once the lock is held. Returns whether the folder was deleted.
         """
         name = os.path.basename(path)
         self.exclude_others(name)

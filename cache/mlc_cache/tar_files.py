@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-DAMAGE = (
+DAMAGE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
@@ -58,7 +58,7 @@ def is_tar(stream: IO[bytes]) -> bool:
 def tar_members(
     stream: IO[bytes], *, check_first: bool
 ) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
-    """Each member, with its content if it is a file. Raises one of `DAMAGE` for a damaged archive.
+    """Yield each member, with its content if it is a file. Damage raises one of `DAMAGE_ERRORS`.
 
     `check_first` looks at all headers and at the end beforehand, which is quick where the stream
     can seek, so that damage shows before anything is unpacked.

@@ -97,7 +97,7 @@ class Client(requests.Session):
                 proxies={"http": proxy, "https": proxy} if proxy else None,
             )
         except TRANSPORT_ERRORS as failure:
-            raise explain(failure, url) from None
+            raise to_cache_error(failure, url) from None
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         """Send a request or a redirect, adding the private headers for the trusted host only."""
@@ -145,7 +145,7 @@ def read(
             try:
                 body = response.raw.read(LONGEST_ANSWER + 1, decode_content=True)
             except TRANSPORT_ERRORS as failure:
-                raise explain(failure, url) from None
+                raise to_cache_error(failure, url) from None
         if len(body) > LONGEST_ANSWER:
             raise CacheError(
                 f"{public_url(url)} sent a listing of over {LONGEST_ANSWER >> 20} MiB", hint=LATER
@@ -184,7 +184,7 @@ def _retry_after(response: requests.Response) -> float:
         return 0.0
 
 
-def explain(failure: Exception, url: str) -> CacheError:
+def to_cache_error(failure: Exception, url: str) -> CacheError:
     """Turn a failure of `requests` into our own. Its message may hold tokens, so is not used."""
     shown, kinds, cause = public_url(url), requests.exceptions, root_cause(failure)
     if isinstance(failure, kinds.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(failure):

@@ -29,7 +29,7 @@ def run(step: mlc.Step) -> dict[str, str]:
         "MLC_DOWNLOAD_DOWNLOADED_STAMP": _stamp(step, str(path)),
         "MLC_GET_DEPENDENT_CACHED_PATH": str(path),
     }
-    return files.also_named(exports, step.inputs["final_env_name"], str(path))
+    return files.with_extra_key(exports, step.inputs["final_env_name"], str(path))
 
 
 def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
@@ -44,7 +44,7 @@ def _stamp(step: mlc.Step, path: str) -> str:
 
 
 def _users_copy(step: mlc.Step) -> Path | None:
-    """The given copy, or the file already at the destination if a checksum can vouch for it."""
+    """Return `--local_path`, or a file already at the destination if a checksum can verify it."""
     if not (path := step.inputs["local_path"]):
         if not (step.inputs["download_path"] and step.inputs["checksum"]):
             return None
@@ -59,5 +59,5 @@ def _users_copy(step: mlc.Step) -> Path | None:
 
 def _remote(step: mlc.Step) -> RemoteFile:
     if not (url := step.env.get("MLC_DOWNLOAD_URL")):
-        raise mlc.UsageError("nothing says what to download", hint="give `--url=URL` or `_url.URL`")
-    return files.describe(url, step.inputs["output_file"], step.inputs)
+        raise mlc.UsageError("no URL was given", hint="give `--url=URL` or `_url.URL`")
+    return files.remote_file(url, step.inputs["output_file"], step.inputs)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import mlc
 from mlc.basics import files
-from mlc.basics.remote import check_name, inside
+from mlc.basics.remote import check_name, join_inside
 from mlc.errors import did_you_mean
 from mlc.home import Home
 from mlc_cache.checksums import parse_checksum, verify_file
@@ -24,7 +24,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     inputs = step.inputs
     folder = Path(inputs["extract_path"] or step.work_dir / "files")
     if inputs["extra_folder"]:
-        folder = inside(folder, inputs["extra_folder"])
+        folder = join_inside(folder, inputs["extra_folder"])
     names = files.extract_with_progress(
         step, _archive(step), folder, inputs["extracted_file"] or ""
     )
@@ -45,7 +45,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     exports = {"MLC_EXTRACT_EXTRACTED_PATH": str(path), "MLC_GET_DEPENDENT_CACHED_PATH": str(path)}
     if subfolder:
         exports["MLC_EXTRACT_EXTRACTED_SUBDIR_PATH"] = str(subfolder)
-    return files.also_named(exports, inputs["extract_env_name"], str(path))
+    return files.with_extra_key(exports, inputs["extract_env_name"], str(path))
 
 
 def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
@@ -60,7 +60,7 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
 
 def _archive(step: mlc.Step) -> Path:
     if not (given := step.env.get("MLC_EXTRACT_FILEPATH")):
-        raise mlc.UsageError("nothing says what to extract", hint="give `--input=FILE`")
+        raise mlc.UsageError("no archive was given", hint="give `--input=FILE`")
     if not (path := step.user_dir / given).is_file():
         raise mlc.Error(
             f"there is no archive at `{path}`", hint="give `--input` a tar, zip or compressed file"
@@ -69,7 +69,7 @@ def _archive(step: mlc.Step) -> Path:
 
 
 def _path_of(name: str, folder: Path, top_names: list[str]) -> Path:
-    if not (path := inside(folder, name)).exists():
+    if not (path := join_inside(folder, name)).exists():
         deeper = [f"{top}/{name}" for top in top_names if (folder / top / name).exists()]
         raise mlc.Error(
             f"the archive holds no `{name}`",

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import filecmp
+import os
 import re
+import shutil
 import tarfile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -13,10 +16,10 @@ from mlc.git import Environment, Git, GitResult, Login
 from mlc_cache.archives import extract
 from mlc_cache.checksums import file_checksums
 from mlc_cache.drafts import Draft
-from mlc_cache.files import remove_tree
+from mlc_cache.files import remove_tree, walk
 from mlc_cache.urls import without_user
 
-# As curl and ssh put it.
+# What curl and ssh print when they cannot reach the host.
 NO_ANSWER = "not resolve (host|proxy)|Failed to connect|connect to host|is unreachable|too slow"
 
 
@@ -48,12 +51,12 @@ class Checkout:
         self.git("remote", "add", "--", "origin", self._url)
         self.git("checkout", "--quiet", "--detach", self._fetch(revision))
         self._keep_name()
-        self._fill(self._depth)
+        self._update_submodules(self._depth)
         if "lfs" in self._step.variations:
             self.git("lfs", "install", "--local")
             self.git("lfs", "pull")
         self._ready = True
-        return {"commit": self.git("rev-parse", "HEAD").strip(), "blob": self._keep()}
+        return {"commit": self.git("rev-parse", "HEAD").strip(), "blob": self._store_history()}
 
     def restore(self, answer: dict[str, str]) -> None:
         """Bring the folder to an answer that `clone` gave, in this run or any other."""
@@ -65,16 +68,38 @@ class Checkout:
             extract(blob.path, self._folder)
             store.link(blob, str(self._step.work_dir / "history.tar"))
             self.git("reset", "--quiet", "--hard", answer["commit"])
-            self._fill(["--no-fetch", "--force"])
+            self._update_submodules(["--no-fetch", "--force"])
         else:
             self.clone(answer["commit"])
+
+    def copy_to(self, target: Path) -> None:
+        """Copy the checkout to a folder of the user's. An existing copy is never changed."""
+        if not (target.is_dir() and any(target.iterdir())):
+            with Draft(target.parent, blob_store(self._step).draft_registry) as draft:
+                shutil.copytree(self._folder, draft, symlinks=True)
+                os.replace(draft, target)
+        elif difference := self._difference_from(target):
+            raise mlc.Error(
+                f"`{target}` already exists and differs from the checkout: {difference}",
+                hint="move it aside, or give another `--outdirname` or `--folder`",
+            )
+
+    def _difference_from(self, other: Path) -> str:
+        """Name the first thing that another folder lacks or has changed. It may hold more files."""
+        for path, _ in walk(self._folder):
+            name = Path(path).relative_to(self._folder)
+            if ".git" not in name.parts and not _are_equal(Path(path), other / name):
+                return f"`{name}` is missing or changed"
+        commit = ("rev-parse", "HEAD")
+        theirs = self.git.attempt(f"--git-dir={other / '.git'}", *commit).output.strip()
+        return "" if theirs == self.git(*commit) else "it is not at the same commit"
 
     def _run_as_step(self, argv: list[str], env: Environment) -> GitResult:
         done = self._step.run(argv, env=env, check=False)
         return GitResult(done.status, done.output)
 
     def _fetch(self, revision: str) -> str:
-        """The name under which the revision is now known here."""
+        """Fetch the revision, and return a name by which git can check it out."""
         depth = self._depth or ["--tags"]
         done = self.git.attempt("fetch", "--quiet", *depth, "origin", revision)
         if not done.status:
@@ -106,13 +131,13 @@ class Checkout:
         else:
             self.git("checkout", "--quiet", "-B", named[2], "--track", f"origin/{named[2]}")
 
-    def _fill(self, options: list[str]) -> None:
+    def _update_submodules(self, options: list[str]) -> None:
         if self._submodules is not None and (self._folder / ".gitmodules").exists():
             self.git(
                 "submodule", "update", "--init", "--recursive", *options, "--", *self._submodules
             )
 
-    def _keep(self) -> str:
+    def _store_history(self) -> str:
         store = blob_store(self._step)
         with Draft(store.root) as path:
             with tarfile.open(path, "w") as tar:
@@ -120,3 +145,11 @@ class Checkout:
             blob = store.adopt(path, file_checksums(path, "sha256")["sha256"], [])
         store.link(blob, str(self._step.work_dir / "history.tar"))
         return blob.sha256
+
+
+def _are_equal(ours: Path, theirs: Path) -> bool:
+    if ours.is_symlink():
+        return theirs.is_symlink() and ours.readlink() == theirs.readlink()
+    if ours.is_dir():
+        return theirs.is_dir()
+    return theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)

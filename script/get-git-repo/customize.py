@@ -7,8 +7,8 @@ from pathlib import Path
 
 import mlc
 from mlc.basics import pinned
-from mlc.basics.files import also_named, stamp
-from mlc.basics.remote import blob_store, check_name, inside
+from mlc.basics.files import expect_folder, stamp, with_extra_key
+from mlc.basics.remote import blob_store, check_name, join_inside
 from mlc.git import check_revision
 from mlc_cache.urls import public_url
 
@@ -24,14 +24,15 @@ def plan(step: mlc.Step) -> mlc.Plan:
             raise mlc.Error(f"`{program}` is not installed", hint="install it and run this again")
     check_name(step.inputs["folder"])
     _patches(step)
-    at_hand = _is_kept(step) or _is_local(step)  # in this order, so that the flags are checked
-    return mlc.Plan(downloads=[] if at_hand else [(public_url(_url(step)), None)])
+    expect_folder(step.inputs, "outdirname")
+    is_here = _is_kept(step) or _is_local(step)  # `_is_kept` goes first: it checks the flags.
+    return mlc.Plan(downloads=[] if is_here else [(public_url(_url(step)), None)])
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     from .checkout import Checkout
 
-    folder = inside(step.work_dir, step.inputs["folder"])
+    folder = join_inside(step.work_dir, step.inputs["folder"])
     checkout = Checkout(step, folder, _url(step), _depth(step), _submodules(step))
     revision = _revision(step)
     name, basis = _pin(step)
@@ -46,6 +47,9 @@ def run(step: mlc.Step) -> dict[str, str]:
     for patch in _patches(step):
         checkout.git("apply", "--", str(patch))
     (step.work_dir / "patches.stamp").write_text(stamp(*_patches(step)))
+    if outdirname := step.inputs["outdirname"]:
+        folder = join_inside(Path(outdirname), step.inputs["folder"])
+        checkout.copy_to(folder)
     exports = {
         "MLC_GIT_CHECKOUT_PATH": str(folder),
         "MLC_GIT_REPO_CHECKOUT_PATH": str(folder),
@@ -56,7 +60,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     }
     if key := step.inputs["env_key"]:
         exports[f"MLC_GIT_REPO_{key.lstrip('_')}_CHECKOUT_PATH"] = str(folder)
-    return also_named(exports, step.inputs["path_env_name"], str(folder))
+    return with_extra_key(exports, step.inputs["path_env_name"], str(folder))
 
 
 def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
@@ -69,13 +73,15 @@ def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
 
 def _url(step: mlc.Step) -> str:
     if not (url := step.env.get("MLC_GIT_URL")):
-        raise mlc.UsageError("nothing says what to clone", hint="give `--url=URL` or `_repo.URL`")
+        raise mlc.UsageError("no repository was given", hint="give `--url=URL` or `_repo.URL`")
     path = os.path.normpath(step.user_dir / url)
     return path if os.path.exists(path) else url
 
 
 def _is_kept(step: mlc.Step) -> bool:
-    known = pinned.known(step, *_pin(step), lambda it: pinned.are_texts(it["commit"], it["blob"]))
+    known = pinned.checked_pin(
+        step, *_pin(step), lambda it: pinned.are_strings(it["commit"], it["blob"])
+    )
     return bool(known and blob_store(step).find([], known["blob"]))
 
 
@@ -90,7 +96,7 @@ def _revision(step: mlc.Step) -> str:
 
 
 def _depth(step: mlc.Step) -> int:
-    """Community scripts write the whole option, as in `--depth 5`."""
+    """Parse the depth: a number, or git's whole option (`--depth 5`), as mlcflow takes."""
     text = step.env.get("MLC_GIT_DEPTH", str(DEFAULT_DEPTH))
     number = text.strip().removeprefix("--depth").lstrip(" =") or "0"
     if not number.isdecimal():
@@ -116,7 +122,7 @@ def _patches(step: mlc.Step) -> list[Path]:
 
 
 def _pin(step: mlc.Step) -> tuple[str, str]:
-    """The pin's name, and the basis on which an earlier answer holds: a commit never changes."""
+    """Return the pin's name and basis. Only a commit has a basis, since a branch can move."""
     revision = _revision(step)
     submodules = _submodules(step)
     parts = [f"depth {_depth(step)}", *(["no submodules"] if submodules is None else submodules)]

@@ -27,6 +27,9 @@ inputs:
     default: repo
     env: MLC_GIT_CHECKOUT_FOLDER
     description: The name of the checkout's folder
+  outdirname:
+    type: output
+    description: Put the checkout's folder in this folder, and export that copy
   submodules:
     type: str
     env: MLC_GIT_SUBMODULES

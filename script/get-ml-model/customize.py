@@ -7,8 +7,8 @@ from pathlib import Path
 import mlc
 from mlc.basics import files, pinned
 from mlc.basics.graph_types import weights_beside
-from mlc.basics.hub import COMMIT, MODEL_ID, Hub, is_answer
-from mlc.basics.remote import RemoteFile, download_all, inside, planned_downloads
+from mlc.basics.hub import COMMIT, MODEL_ID, Hub, is_snapshot
+from mlc.basics.remote import RemoteFile, download_all, join_inside, planned_downloads
 from mlc.errors import did_you_mean
 from mlc_cache.checksums import parse_checksum, verify_file
 from mlc_cache.errors import CacheError
@@ -28,7 +28,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         return mlc.Plan(exports={} if step.inputs["extract"] else _exports(step, _local(step)))
     if kind == "URL":
         return files.plan_fetch(step, _remote(step))
-    if answer := pinned.known(step, *_hub_pin(step), is_answer):
+    if answer := pinned.checked_pin(step, *_hub_pin(step), is_snapshot):
         downloads = planned_downloads(step, _hub(step).files(answer))
     else:
         downloads = [(step.inputs["source"], size)]
@@ -83,7 +83,7 @@ def _kind(step: mlc.Step) -> str:
     if re.match(r"[A-Za-z][\w+.-]*://", source):
         kind = "URL"
     else:
-        # A hub commit settles it, even if a folder here happens to have the model's name.
+        # With a commit as `--revision`, it is a hub id even if a local folder has that name.
         commit = COMMIT.fullmatch(step.inputs["revision"] or "")
         is_file_name = path.suffix in (".onnx", ".pt", ".pth", ".pb", ".bin", ".safetensors")
         on_hub = MODEL_ID.fullmatch(source) and (commit or not (path.exists() or is_file_name))
@@ -115,7 +115,7 @@ def _local(step: mlc.Step) -> Path:
 
 
 def _remote(step: mlc.Step) -> RemoteFile:
-    return files.describe(step.inputs["source"], step.inputs["output_file"], step.inputs)
+    return files.remote_file(step.inputs["source"], step.inputs["output_file"], step.inputs)
 
 
 def _hub(step: mlc.Step) -> Hub:
@@ -129,7 +129,7 @@ def _patterns(step: mlc.Step) -> list[str]:
 
 
 def _hub_pin(step: mlc.Step) -> tuple[str, str]:
-    """The pin's name, and the basis on which an earlier answer holds: a commit never changes."""
+    """Return the pin's name and basis. Only a commit has a basis, since a branch can move."""
     revision, patterns = step.inputs["revision"] or "main", _patterns(step)
     name = f"model {step.inputs['source']}@{revision} {','.join(patterns)}".rstrip()
     return name, revision if COMMIT.fullmatch(revision) else ""
@@ -147,7 +147,7 @@ def _from_hub(step: mlc.Step) -> tuple[Path, str]:
             step,
             hub.model,
             wanted,
-            lambda file: inside(folder, file.name),
+            lambda file: join_inside(folder, file.name),
             hub.headers,
             hub.network,
         )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import mlc
 from mlc.basics import pythons, uv
-from mlc.basics.resolver import Package, read_pins, yielding_to
+from mlc.basics.resolver import Package, compatible_pins, read_pins
 from mlc.basics.wheels import Wheels
 from mlc.units import format_size
 from mlc_cache.urls import local_path
@@ -19,10 +19,10 @@ from mlc_cache.urls import local_path
 MEGABYTE = 10**6
 DISK_PER_DOWNLOADED_BYTE = 5  # the wheel itself, and about four times as much unpacked
 LEFT_OUT = {"openvino-telemetry"}
-OF_THE_USUAL_BUILD = ("cuda-", "nvidia-", "triton")  # pins that follow PyPI's PyTorch
+CUDA_BUILD_PINS = ("cuda-", "nvidia-", "triton")  # pins that follow PyPI's PyTorch
 TELEMETRY_OFF = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK")
 
-Member = dict[str, Any]
+Member = dict[str, Any]  # one package of a set in sets.json
 
 
 class Extra(NamedTuple):
@@ -127,15 +127,15 @@ def _resolve(step: mlc.Step, wheels: Wheels) -> list[Package]:
     extras = [extra.text for extra in _extras(step)]
     extras += [text for member in _members(step) for text in member.get("with", ())]
     others = [member["build"] for member in _members(step) if "build" in member]
-    pins = yielding_to([*extras, *others], _pins(step))
+    pins = compatible_pins([*extras, *others], _pins(step))
     if device not in ("cpu", "cuda"):
-        pins = [pin for pin in pins if not pin.startswith(OF_THE_USUAL_BUILD)]
+        pins = [pin for pin in pins if not pin.startswith(CUDA_BUILD_PINS)]
     packages = resolver.resolve([*wanted.values(), *extras], pins)
     return [package for package in packages if package["name"] not in LEFT_OUT]
 
 
 def _cpu_torch(step: mlc.Step) -> Member | None:
-    """PyTorch's row, where a CPU build is wanted and the usual build is not one."""
+    """Return PyTorch's row if a `+cpu` build is needed: on Linux, PyPI's build is for CUDA."""
     if step.inputs["device"] != "cpu" or sys.platform != "linux":
         return None
     return next((member for member in _members(step) if member["name"] == "torch"), None)
@@ -156,7 +156,7 @@ def _sets(step: mlc.Step) -> list[str]:
 
 
 def _extras(step: mlc.Step) -> list[Extra]:
-    """The list is split at commas, so the rest of a range such as `a>=1,<2` is joined on again."""
+    """Parse `--packages`. It was split at commas, so rejoin ranges such as `a>=1,<2`."""
     texts: list[str] = []
     for item in filter(None, map(str.strip, step.inputs["packages"] or [])):
         if texts and (item[0] in "<>=!~" or texts[-1].count("[") > texts[-1].count("]")):

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import mlc
-from mlc.basics.cards import fields_of, narrowed, text_of
+from mlc.basics.cards import fields_of, text_of, visible_cards
 from mlc.gpus import Gpu, Survey
 
 
@@ -35,7 +35,7 @@ def survey(root: Path = Path("/")) -> Survey:
         )
     if not cards:
         return Survey([], "/sys/class/kfd lists none that this user may open under /dev/dri")
-    return narrowed(cards, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
+    return visible_cards(cards, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 
 
 def _architecture(version: int) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import mlc
-from mlc.basics.cards import narrowed, text_of
+from mlc.basics.cards import text_of, visible_cards
 from mlc.gpus import Gpu, Survey, with_host_memory
 
 INTEL = "0x8086"
@@ -15,7 +15,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     cards = _from_tool(step) if shutil.which("xpu-smi") else []
     if not (cards := cards or from_kernel()):
         return Survey([], "neither `xpu-smi` nor /sys/class/drm lists one").exports()
-    return narrowed(cards, "ZE_AFFINITY_MASK").exports()
+    return visible_cards(cards, "ZE_AFFINITY_MASK").exports()
 
 
 def _from_tool(step: mlc.Step) -> list[Gpu]:

@@ -35,7 +35,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _link_or_copy(file: Path, place: Path) -> None:
-    """A download is read-only, so a hard link to it is safe, and takes no space."""
+    """Hard-link the file, which is safe since downloads are read-only; or else copy it."""
     place.parent.mkdir(parents=True, exist_ok=True)
     with Draft(place.parent) as draft:
         try:

@@ -1,7 +1,7 @@
 import mlc
-from mlc.basics.llm_servers import Engine, Server
+from mlc.basics.llm_servers import Server, ServingEngine
 
-ENGINE = Engine(
+ENGINE = ServingEngine(
     "llama-server",
     advice="install llama.cpp, such as with `micromamba create -p ~/llama.cpp -c conda-forge "
     "llama.cpp` and then `--server_program=~/llama.cpp`, or with `brew install llama.cpp`",

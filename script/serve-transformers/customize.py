@@ -1,7 +1,7 @@
 import mlc
-from mlc.basics.llm_servers import Engine, Server
+from mlc.basics.llm_servers import Server, ServingEngine
 
-ENGINE = Engine(
+ENGINE = ServingEngine(
     "transformers",
     package="transformers",
     from_path=False,  # It is on PATH wherever the library is, mostly without what serving needs.

@@ -2,10 +2,10 @@ from pathlib import Path
 from typing import Any
 
 import mlc
-from mlc.basics.llm_servers import Engine, Server
+from mlc.basics.llm_servers import Server, ServingEngine
 from mlc.catalog.documents import load_document
 
-ENGINE = Engine(
+ENGINE = ServingEngine(
     "trtllm-serve",
     package="tensorrt-llm",
     advice="TensorRT-LLM needs NVIDIA's package index and system libraries, so install it as its "

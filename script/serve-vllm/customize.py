@@ -1,7 +1,7 @@
 import mlc
-from mlc.basics.llm_servers import Engine, Server
+from mlc.basics.llm_servers import Server, ServingEngine
 
-ENGINE = Engine(
+ENGINE = ServingEngine(
     "vllm",
     package="vllm",
     installs_for=("cuda",),

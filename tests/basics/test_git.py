@@ -50,6 +50,18 @@ def test_branches_tags_commits_and_depth(site, origin):
     assert "not a depth" in site.run(tags, "--depth=all", "--dry_run", code=2).stderr
 
 
+def test_outdirname_gets_a_copy_that_is_never_overwritten(site, origin):
+    request = ["get,git,repo", f"--url={origin}", "--outdirname=out"]
+    folder = checkout(site, *request)
+    assert folder == site.cwd / "out/repo" and git(folder, "status", "--short") == ""
+    assert checkout(site, *request, "--renew") == folder
+    (folder / "file").write_text("mine")
+    assert "`file` is missing or changed" in site.run(*request, code=1).stderr
+    assert (folder / "file").read_text() == "mine"
+    shutil.rmtree(folder)
+    assert (checkout(site, *request) / "file").read_text() == "three\n"
+
+
 def test_a_patch_is_applied_again_when_it_changes(site, origin):
     for text in ("four", "seven"):
         (origin / "file").write_text(text)

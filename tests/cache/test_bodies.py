@@ -137,7 +137,7 @@ def test_an_archive_that_was_compressed_again_loses_one_layer(server, fetch):
 @pytest.mark.parametrize("encoding", ["br", "zstd"])
 def test_an_encoding_that_cannot_be_undone_is_refused(server, fetch, encoding):
     url = serve(server, "/model.bin", DATA, {"Content-Encoding": encoding})
-    assert f"compressed as `{encoding}`" in fetch(url)
+    assert f"unsupported encoding `{encoding}`" in fetch(url)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from mlc.gpus import Gpu, Survey
 
 
 def text_of(path: Path) -> str:
-    """Empty for a file that this kernel lacks, or that a container hides."""
+    """Read a file, or return empty text if this kernel lacks it or a container hides it."""
     try:
         return path.read_text().strip()
     except OSError:
@@ -17,13 +17,13 @@ def text_of(path: Path) -> str:
 
 
 def fields_of(path: Path) -> dict[str, str]:
-    """A file with a name and a value on each line."""
+    """Parse a file that has a name and a value on each line."""
     pairs = (line.partition(" ") for line in text_of(path).splitlines())
     return {name: value for name, _, value in pairs}
 
 
-def narrowed(cards: list[Gpu], *variables: str) -> Survey:
-    """Apply each variable in turn. It lists UUIDs, or places among the cards that are left."""
+def visible_cards(cards: list[Gpu], *variables: str) -> Survey:
+    """Keep the cards that each variable in turn selects, by UUID or by position."""
     for variable in variables:
         if (selection := os.environ.get(variable)) is None:
             continue

@@ -1,4 +1,4 @@
-"""One file or data set, from a URL or from the user's disk, and its extraction."""
+"""Planning, fetching and extracting one file or data set, from a URL or the user's disk."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from mlc.basics.remote import (
     blob_store,
     check_name,
     download_all,
-    inside,
+    join_inside,
     planned_downloads,
 )
 from mlc.catalog.contents import short_digest
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 
-def describe(url: str, name: str | None, inputs: Mapping[str, object]) -> RemoteFile:
-    """The file at `url`, with the script's `mirrors`, `checksum` and `size` inputs."""
+def remote_file(url: str, name: str | None, inputs: Mapping[str, object]) -> RemoteFile:
+    """Describe the file at `url`, using the script's `mirrors`, `checksum` and `size` inputs."""
     mirrors = inputs["mirrors"] if isinstance(inputs["mirrors"], list) else []
     urls = [at_hub_endpoint(each) for each in (url, *mirrors)]
     for candidate in urls:
@@ -56,7 +56,7 @@ def is_index(url: str) -> bool:
 def plan_fetch(step: mlc.Step, file: RemoteFile) -> mlc.Plan:
     files = [file]
     if is_index(file.urls[0]):
-        if listing := pinned.known(step, _index_pin(file), "", _is_listing):
+        if listing := pinned.checked_pin(step, _index_pin(file), "", _is_listing):
             files = [RemoteFile(*row) for row in listing]
         else:
             return mlc.Plan(downloads=[(file.name, file.size)], disk=file.size or 0)
@@ -66,21 +66,23 @@ def plan_fetch(step: mlc.Step, file: RemoteFile) -> mlc.Plan:
 
 def _is_listing(rows: Any) -> bool:
     return bool(rows) and all(
-        isinstance(urls, list) and pinned.are_texts(name, checksum, urls[0], *urls) and size is None
+        isinstance(urls, list)
+        and pinned.are_strings(name, checksum, urls[0], *urls)
+        and size is None
         for name, urls, checksum, size in rows
     )
 
 
 def fetch(step: mlc.Step, file: RemoteFile) -> Path:
-    """The file in the step's folder; for an index, the folder of the files that it lists."""
-    target = inside(step.work_dir, file.name)
+    """Download into the step's folder, and return the path. A `.uri` index gives a folder."""
+    target = join_inside(step.work_dir, file.name)
     if not is_index(file.urls[0]):
         return download_all(step, file.name, [file], lambda _: target)[0]
     from mlc.basics.storage_index import read_index
 
     listing = step.pin(_index_pin(file), lambda: read_index(file.urls, step.log))
     members = [RemoteFile(*row) for row in listing]
-    download_all(step, file.name, members, lambda member: inside(target, member.name))
+    download_all(step, file.name, members, lambda member: join_inside(target, member.name))
     return target
 
 
@@ -120,14 +122,14 @@ def extract_with_progress(step: mlc.Step, archive: Path, folder: Path, name: str
 
 
 def stamp(*paths: str | Path) -> str:
-    """A short text that changes when a file at or under these paths does."""
+    """Return a digest that changes when a file at or under these paths does."""
     statuses = ((file, file.stat()) for path in paths for file in visible_files(Path(path)))
     listing = "".join(f"{file} {s.st_size} {s.st_mtime_ns}\n" for file, s in statuses)
     return short_digest(Home.current().under_first_root(listing))
 
 
 def visible_files(path: Path) -> list[Path]:
-    """The files at or under a path, less hidden ones, which git and the hub's tools rewrite."""
+    """List the files at or under a path, except hidden ones: git and hub tools rewrite those."""
     found = reachable_files(str(path), _HiddenNames())
     return sorted(Path(file) for file, status in found if stat.S_ISREG(status.st_mode))
 
@@ -141,7 +143,7 @@ def local_sources(urls: list[str]) -> list[str]:
     return [path for url in urls if (path := local_path(url))]
 
 
-def also_named(exports: dict[str, str], key: object, path: str) -> dict[str, str]:
+def with_extra_key(exports: dict[str, str], key: object, path: str) -> dict[str, str]:
     """Add `path` to the exports under `key` too, if the caller has chosen such a key."""
     return {**exports, str(key): path} if key else exports
 

@@ -76,7 +76,7 @@ def _tensors(graph: _Message) -> Iterator[_Message]:
 
 
 def _summary(sizes: Counter[str], operators: set[str], inputs: Iterable[str]) -> tuple[str, str]:
-    """A graph that quantises keeps floats too: scales, biases, or all weights until it runs."""
+    """Pick the main weight type, and list the inputs'. A quantised graph's floats do not count."""
     signed: Counter[str] = Counter()
     for kind, size in sizes.items():
         signed[kind.removeprefix("u")] += size
@@ -88,7 +88,7 @@ def _summary(sizes: Counter[str], operators: set[str], inputs: Iterable[str]) ->
 
 
 def _of_onnx(model: _Message) -> tuple[str, str]:
-    """The numbers are those of the fields in onnx.proto."""
+    """Read an ONNX model's types. The numbers are the field numbers of onnx.proto."""
     sizes: Counter[str] = Counter()
     operators: set[str] = set()
     packed: Counter[str] = Counter()
@@ -118,7 +118,7 @@ def _of_onnx(model: _Message) -> tuple[str, str]:
 
 
 def _of_tensorflow(graph: _Message) -> tuple[str, str]:
-    """The numbers are those of the fields in graph.proto. A constant counts by its bytes."""
+    """Read a TensorFlow graph's types. The numbers are the field numbers of graph.proto."""
     sizes: Counter[str] = Counter()
     operators, inputs = set(), []
     for node in graph.messages(1):

@@ -95,10 +95,10 @@ def describe_cpu() -> dict[str, str]:
 
 
 def name_processor(lscpu: str, cpuinfo: str, machine: str) -> dict[str, str]:
-    """Arm kernels state only part numbers. lscpu knows most, and prints `-` for the others."""
+    """Find the processor's name and vendor. Arm kernels give only part numbers, so ask lscpu."""
 
     def named(text: str, key: str) -> str:
-        """A processor may have several kinds of core."""
+        """Join a key's distinct values, since a processor may have several kinds of core."""
         values = (_fields(line, ":").get(key, "") for line in text.splitlines())
         return " + ".join(dict.fromkeys(filter(_is_name, values)))
 
@@ -114,7 +114,7 @@ def name_processor(lscpu: str, cpuinfo: str, machine: str) -> dict[str, str]:
 
 
 def _is_name(text: str) -> bool:
-    """Some Arm kernels give every processor a name such as `ARMv8 Processor rev 1 (v8l)`."""
+    """Whether the text names a model, unlike `unknown` or `ARMv8 Processor rev 1 (v8l)`."""
     is_general = text.startswith("ARMv") and " Processor rev " in text
     return text.lower() not in ("", "-", "unknown", "n/a", "not specified") and not is_general
 

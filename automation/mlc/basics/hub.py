@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 from urllib.parse import quote
 
-from mlc.basics.pinned import are_texts
+from mlc.basics.pinned import are_strings
 from mlc.basics.remote import RemoteFile, hub_endpoint
 from mlc.errors import Error
 from mlc_cache.urls import origin, public_url
@@ -57,7 +57,7 @@ class Hub:
         return {"Authorization": f"Bearer {self._token}"} if trusted else {}
 
     def resolve(self, revision: str, patterns: list[str], log: Callable[[str], None]) -> Snapshot:
-        """The commit and its wanted files. No URL is in it, so it holds for any endpoint."""
+        """Ask for the revision's commit and files. The result names no URL, so any mirror fits."""
         api = f"{self._endpoint}/api/models/{self.model}"
         try:
             commit = revision
@@ -97,7 +97,7 @@ class Hub:
                 if entry["type"] == "file":
                     lfs = entry.get("lfs")
                     checksum = f"sha256:{lfs['oid']}" if lfs else f"git:{entry['oid']}"
-                    # The hub stars out the sums of a gated model for those without access.
+                    # Without access to a gated model, the hub sends asterisks for its checksums.
                     tree[entry["path"]] = ("" if "*" in checksum else checksum, entry["size"])
             if not url:
                 return tree
@@ -110,10 +110,10 @@ class Hub:
         return json.loads(text), next_page
 
 
-def is_answer(answer: Snapshot) -> bool:
-    """Whether this is as `Hub.resolve` gave it."""
-    sound = (are_texts(text) and isinstance(size, int) for text, size in answer["files"].values())
-    return are_texts(answer["commit"]) and bool(answer["files"]) and all(sound)
+def is_snapshot(answer: Snapshot) -> bool:
+    """Whether a pin has the form that `Hub.resolve` returns."""
+    valid = (are_strings(text) and isinstance(size, int) for text, size in answer["files"].values())
+    return are_strings(answer["commit"]) and bool(answer["files"]) and all(valid)
 
 
 def choose_files(names: list[str], patterns: list[str], model: str) -> list[str]:
@@ -137,7 +137,7 @@ def choose_files(names: list[str], patterns: list[str], model: str) -> list[str]
 
 
 def _matches(name: str, pattern: str) -> bool:
-    """As in a shell, `*` stays within a folder; `**` does not."""
+    """Match a file name as a shell does: `*` stays within a folder, and `**` does not."""
     same_depth = "**" in pattern or name.count("/") == pattern.count("/")
     return same_depth and fnmatchcase(name, pattern)
 

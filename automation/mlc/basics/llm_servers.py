@@ -23,7 +23,7 @@ ADDRESS = ("--host", mlc.Service.HOST, "--port", mlc.Service.PORT)
 Word = str | int | Path
 
 
-class Engine(NamedTuple):
+class ServingEngine(NamedTuple):
     program: str
     package: str = ""  # the Python package that the program belongs to
     from_path: bool = True  # whether one that is on PATH is used
@@ -36,7 +36,7 @@ class Engine(NamedTuple):
 class Server:
     """The inputs of one `serve-*` script."""
 
-    def __init__(self, step: mlc.Step, engine: Engine) -> None:
+    def __init__(self, step: mlc.Step, engine: ServingEngine) -> None:
         self._step, self._engine, self._name = step, engine, engine.program
         inputs = step.inputs
         self.model: str = inputs["checkpoint"] or ""  # empty in a plan, until it is fetched
@@ -59,7 +59,7 @@ class Server:
 
     @property
     def program(self) -> str:
-        """Empty if the engine is neither found nor installed yet."""
+        """The program's path, or empty text if it is neither found nor installed yet."""
         env = self._step.env
         if self._users_program or "MLC_PYTHON_ENV_PACKAGES" not in env:
             return self._users_program
@@ -74,7 +74,7 @@ class Server:
 
     @property
     def context_length(self) -> int | None:
-        """The flag's; or the benchmark's need, as far as the model allows; or the engine's own."""
+        """`--max_model_len`, or else the tokens needed, up to the model's limit; or else None."""
         inputs = self._step.inputs
         if inputs["max_model_len"] or not inputs["tokens_needed"]:
             return inputs["max_model_len"] or None
@@ -85,7 +85,7 @@ class Server:
 
     @property
     def threads(self) -> int | None:
-        """Replicas that share a machine's cores would each take them all by default."""
+        """`--threads`, or else an equal share of the cores for each CPU replica on this machine."""
         given: int | None = self._step.inputs.get("threads")
         if given or self.on_gpu or self.replicas_here == 1:
             return given
@@ -129,7 +129,7 @@ class Server:
     def plan(self) -> mlc.Plan:
         missing = not self.program and self._step.inputs["device"] not in self._engine.installs_for
         replicas = f"{self.replicas} on {self.nodes} nodes" if self.nodes > 1 else self.replicas
-        # The engine counts NVIDIA's cards. A benchmark has found its device's own, and checks them.
+        # `Plan.gpus` counts only NVIDIA's cards. A benchmark that chose a device checks its own.
         counted = self._step.inputs["device"] == "cuda" and not self._step.inputs["gpu_variable"]
         return mlc.Plan(
             gpus=self.gpus_here if counted else 0,
@@ -157,7 +157,7 @@ class Server:
         options: Mapping[str, Word | None],
         env: Mapping[str, str | None] | None = None,
     ) -> mlc.Service:
-        """An option that is None is left out. The user's arguments come last, and so win."""
+        """Describe the process to start. None options are dropped; `--server_args` come last."""
         if not self.program:
             raise self._not_found()
         pairs = [word for pair in options.items() if pair[1] is not None for word in pair]

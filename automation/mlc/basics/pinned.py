@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     import mlc
 
 
-def known(step: mlc.Step, name: str, basis: str, is_sound: Callable[[Any], bool]) -> Any:
-    """Return `step.known_pin`, unless `is_sound` rejects the answer or raises an error for it."""
+def checked_pin(step: mlc.Step, name: str, basis: str, is_valid: Callable[[Any], bool]) -> Any:
+    """Return the stored pin, or None. Raise an error if `is_valid` rejects it or fails on it."""
     answer = step.known_pin(name, basis)
     try:
-        if answer is None or is_sound(answer):
+        if answer is None or is_valid(answer):
             return answer
     except (AttributeError, LookupError, TypeError, ValueError):
         pass
@@ -26,5 +26,5 @@ def known(step: mlc.Step, name: str, basis: str, is_sound: Callable[[Any], bool]
     )
 
 
-def are_texts(*values: object) -> bool:
+def are_strings(*values: object) -> bool:
     return all(isinstance(value, str) for value in values)

@@ -19,7 +19,7 @@ def pip_configuration(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _config_files(env: Mapping[str, str]) -> list[str]:
-    """In pip's order, the weakest first."""
+    """List pip's configuration files. A later one overrides an earlier one."""
     chosen = env.get("PIP_CONFIG_FILE", "")
     if chosen == os.devnull:
         return []

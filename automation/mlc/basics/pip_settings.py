@@ -38,7 +38,7 @@ class PipSettings:
         return all(place.startswith("file:") for place in [*indexes, *self.find_links])
 
     def uv_environment(self) -> dict[str, str | None]:
-        """As variables, so that a password in an index's URL is on no command line."""
+        """Return the settings as uv's variables, which keep passwords off the command line."""
         own, network = self.uv_variables, self.network
         links = [link.replace(",", "%2C") for link in self.find_links]
         cert, proxy = network.get("cert", ""), network.get("proxy", "")
@@ -99,7 +99,7 @@ def _variables(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _network_value(key: str, text: str) -> str:
-    """uv runs in another folder, and counts in whole numbers."""
+    """Convert a setting for uv, which needs absolute paths and whole numbers."""
     if key in FILE_KEYS:
         return os.path.abspath(os.path.expanduser(text))
     if key not in NUMBER_KEYS:
@@ -113,7 +113,7 @@ def _network_value(key: str, text: str) -> str:
 
 
 def _existing(places: str) -> list[str]:
-    """A folder that does not exist is dropped, as pip drops it."""
+    """Return the places as URLs, dropping folders that do not exist, as pip does."""
     urls = map(_as_url, places.split())
     return [url for url in urls if (path := local_path(url)) is None or os.path.exists(path)]
 

@@ -33,7 +33,7 @@ class Python:
         self.platform = f"{sys.platform}-{machine}"
 
     def fits(self, exact: str, lowest: str, highest: str) -> bool:
-        """A bound counts only the parts that it states, so 3.13.5 is at most 3.13."""
+        """Whether the version is within the bounds. 3.13.5 counts as at most 3.13."""
         own = _numbers(self.version)
         same, low, high = (_numbers(bound) for bound in (exact, lowest, highest))
         return own[: len(same)] == same and own >= low and own[: len(high)] <= high
@@ -124,7 +124,7 @@ class Survey:
 
 
 def changed_since(stamp: str) -> str | None:
-    """Why a survey with this stamp is out of date: installing a package touches its folder."""
+    """Say why a survey is out of date, if it is. Installing a package changes a folder's time."""
     if stamp and stamp != _stamp(list(json.loads(stamp)["folders"])):
         return "the packages of the given Python changed"
     return None

@@ -28,7 +28,7 @@ _GGUF_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12:
 
 
 def stored_precision(model: Path) -> str | None:
-    """None for a folder that is not quantised, and empty text for a kind not known here."""
+    """Return the stored precision: None if a folder is not quantised, empty if it is unknown."""
     return _of_gguf(model) if model.is_file() else _of_folder(model)
 
 

@@ -33,7 +33,7 @@ def hub_endpoint() -> str:
 
 
 def at_hub_endpoint(url: str) -> str:
-    """A file of the Hugging Face hub is fetched from wherever HF_ENDPOINT says that the hub is."""
+    """Rewrite a URL of the Hugging Face hub to use HF_ENDPOINT, if that is set."""
     return hub_endpoint() + url.removeprefix(HUB) if url.startswith(f"{HUB}/") else url
 
 
@@ -47,7 +47,7 @@ def not_stored(step: mlc.Step, files: list[RemoteFile]) -> list[RemoteFile]:
 
 
 def planned_downloads(step: mlc.Step, files: list[RemoteFile]) -> list[tuple[str, int | None]]:
-    """What is still to come over the network. A file on this machine's disk is only copied."""
+    """List the name and size of each file that is neither stored nor on this machine's disk."""
     from mlc_cache.urls import local_path
 
     return [
@@ -58,16 +58,16 @@ def planned_downloads(step: mlc.Step, files: list[RemoteFile]) -> list[tuple[str
 
 
 def check_name(name: str | None) -> None:
-    """Refuse, as bad usage, a given name that `inside` would."""
+    """Raise a usage error if a name that the user gave would lead outside its folder."""
     if name:
-        inside(Path(), name, UsageError)
+        join_inside(Path(), name, UsageError)
 
 
-def inside(folder: Path, name: str, refusal: type[Error] = Error) -> Path:
+def join_inside(folder: Path, name: str, error_type: type[Error] = Error) -> Path:
     """Join `name` to `folder`, refusing a name that leads outside it."""
     relative = PurePosixPath(name)
     if relative.is_absolute() or ".." in relative.parts or not relative.parts or "\0" in name:
-        raise refusal(
+        raise error_type(
             f"the name {name!r} does not stay inside its folder",
             hint="give a relative name without `..`",
         )
@@ -91,7 +91,7 @@ def download_all(
     def fetch(file: RemoteFile, into: Path) -> Path:
         def advance(count: int, total: int | None) -> None:
             if stop.is_set():
-                raise Error("the download was called off")
+                raise Error("the download was cancelled")
             if file.name in done:
                 done[file.name], totals[file.name] = count, total or count
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from mlc.basics import pythons, uv
-from mlc.basics.pinned import are_texts
+from mlc.basics.pinned import are_strings
 from mlc.basics.pip_settings import PipSettings
 from mlc.errors import Error, StepFailed
 from mlc_cache.drafts import scratch_folder
@@ -80,7 +80,7 @@ class Resolver:
         self._settings = settings
 
     def with_page(self, page: str, *, alone: bool = False) -> Resolver:
-        """A resolver that reads this page of links too, or nothing else and with one try."""
+        """Return a resolver that also reads this page of links; with `alone`, only it, once."""
         settings = dataclasses.replace(
             self._settings, find_links=[*self._settings.find_links, page]
         )
@@ -94,7 +94,7 @@ class Resolver:
     def resolve(
         self, requirements: list[str], pins: Sequence[str] = (), options: Sequence[str] = ()
     ) -> list[Package]:
-        """For each package, the one file that suits the interpreter best."""
+        """Resolve the requirements, and choose for each package the best file for this Python."""
         with scratch_folder() as name:
             folder = Path(name).resolve()
             (folder / "wanted.in").write_text("\n".join(requirements), encoding="utf-8")
@@ -107,10 +107,10 @@ class Resolver:
             try:
                 uv.run_with_indexes(self._step, arguments, self._settings.uv_environment(), folder)
             except StepFailed as failure:
-                others = _beyond(pins, requirements)
+                others = _unpinned_names(pins, requirements)
                 if others and "No solution found" in " ".join(failure.details):
                     packages = self.resolve(requirements, (), options)
-                    self._step.note(f"mlcrun's pins do not go with {others}, so they are not used")
+                    self._step.note(f"mlcrun's pins conflict with {others}, so they are not used")
                     return packages
                 raise _unresolved(requirements, failure.details, self._settings) from failure
             lock = parse_toml((folder / "pylock.toml").read_bytes())
@@ -118,7 +118,7 @@ class Resolver:
         return [choose_file(entry, tags, folder) for entry in lock.get("packages", [])]
 
     def find(self, requirement: str) -> Package | None:
-        """One package without its dependencies, if it can be had."""
+        """Resolve one package without its dependencies, or return None if that fails."""
         try:
             return self.resolve([requirement], options=["--no-deps"])[0]
         except Error:
@@ -164,13 +164,13 @@ def choose_file(entry: dict[str, Any], tags: list[str], folder: Path) -> Package
 
 
 def are_resolved(packages: Any) -> bool:
-    """Whether these are as `choose_file` gave them."""
+    """Whether a pin is a list of packages in the form that `choose_file` returns."""
     from packaging.utils import canonicalize_name, parse_wheel_filename
     from packaging.version import Version
 
     def is_resolved(package: Package) -> bool:
         texts = package["name"], package["version"], package["file"], package["url"]
-        if not are_texts(*texts, package["checksum"]):
+        if not are_strings(*texts, package["checksum"]):
             return False
         named = (canonicalize_name(package["name"]), Version(package["version"]))
         file = package["file"]
@@ -185,8 +185,8 @@ def read_pins(path: Path) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
-    """The pins, less those that one of these requirements rules out."""
+def compatible_pins(requirements: list[str], pins: list[str]) -> list[str]:
+    """Return the pins that none of the requirements rules out."""
     from packaging.requirements import Requirement
     from packaging.utils import canonicalize_name
 
@@ -199,8 +199,8 @@ def yielding_to(requirements: list[str], pins: list[str]) -> list[str]:
     return [pin for pin in pins if allowed(Requirement(pin))]
 
 
-def _beyond(pins: Sequence[str], wanted: list[str]) -> str:
-    """The packages that the pins do not cover. One such as vLLM may need other versions."""
+def _unpinned_names(pins: Sequence[str], wanted: list[str]) -> str:
+    """Name the wanted packages that have no pin. One such as vLLM may conflict with the pins."""
     from packaging.requirements import Requirement
     from packaging.utils import canonicalize_name
 
@@ -218,7 +218,7 @@ def _unresolved(requirements: list[str], details: list[str], settings: PipSettin
 
 
 def _dead_source_hint(explanation: str, settings: PipSettings) -> str:
-    """pip passes over a further source that fails, so its user may never have noticed one."""
+    """Name an extra index that did not answer. pip ignores such an index, but uv does not."""
     further = {"extra-index-url": settings.extra_indexes, "find-links": settings.find_links}
     for key, urls in further.items():
         for url in urls:

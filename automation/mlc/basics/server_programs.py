@@ -14,7 +14,7 @@ VERSION_SECONDS = 60  # A build for a GPU starts the driver first.
 
 
 def named_program(name: str, given: str) -> str:
-    """`given` is the program, or a folder that holds it or `bin/` with it."""
+    """Find the program that `--server_program` names: the file, its folder, or the one above."""
     for path in (Path(given), Path(given, name), Path(given, "bin", name)):
         if path.is_file() and os.access(path, os.X_OK):
             return str(path)
@@ -25,14 +25,14 @@ def named_program(name: str, given: str) -> str:
 
 
 def package_version(program: str, package: str) -> str:
-    """Read from the files beside it, because these programs load PyTorch to answer `--version`."""
+    """Read the version from the installed package. Running `--version` would load PyTorch."""
     prefix = Path(program).resolve().parent.parent
     folders = [str(folder) for folder in prefix.glob("lib*/python3*/*-packages")]
     return next((found.version for found in distributions(name=package, path=folders)), "")
 
 
 def printed_version(program: str) -> str:
-    """llama.cpp prints `version: BUILD (COMMIT)`, and calls a build made outside git 0 or 1."""
+    """Parse llama.cpp's `version: BUILD (COMMIT)`. A BUILD of 0 or 1 gives way to COMMIT."""
     answer = subprocess.run(
         [program, "--version"],
         stdin=subprocess.DEVNULL,

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from mlc.basics import pinned, uv
 from mlc.basics.pip_settings import read_pip_settings
-from mlc.basics.remote import RemoteFile, download_all, inside, not_stored, planned_downloads
+from mlc.basics.remote import RemoteFile, download_all, join_inside, not_stored, planned_downloads
 from mlc.basics.resolver import (
     BUILD_HINT,
     LOGIN_HINT,
     Package,
     Resolver,
     are_resolved,
+    compatible_pins,
     parse_toml,
-    yielding_to,
 )
 from mlc.catalog.contents import short_digest
 from mlc.errors import Error, StepFailed
@@ -34,7 +34,7 @@ DEFAULT_BUILD_REQUIREMENTS = ["setuptools"]
 
 
 class Wheels:
-    """The packages for one purpose, for the interpreter that the step's `get,python3` chose."""
+    """Resolves, downloads and installs a set of packages for the Python of `get,python3`."""
 
     def __init__(self, step: mlc.Step, purpose: str, pins: list[str], variant: str = "") -> None:
         self.step = step
@@ -91,7 +91,7 @@ class Wheels:
         self.install(packages, "--python", self.python, "--target", folder)
 
     def install(self, packages: list[Package], *destination: object) -> None:
-        """`destination` is uv's own `--python ENVIRONMENT` or `--target FOLDER`."""
+        """Download and install. `destination` is uv's `--python PYTHON` or `--target FOLDER`."""
         paths = self._download("packages", packages)
         folders = [path.parent for path in paths]
         for source in _sources(packages):
@@ -116,17 +116,19 @@ class Wheels:
     def _build_tools(self, source: Package, archive: Path) -> list[Package]:
         def resolve() -> list[Package]:
             wanted = build_requirements(archive)
-            pins = yielding_to(wanted, self._pins)
+            pins = compatible_pins(wanted, self._pins)
             return self.resolver.resolve(wanted, pins, ["--only-binary=:all:"])
 
         return self._pin(self._build_pin(source), resolve)
 
     def _known(self, name: str) -> list[Package] | None:
-        packages: list[Package] | None = pinned.known(self.step, name, self._basis, are_resolved)
+        packages: list[Package] | None = pinned.checked_pin(
+            self.step, name, self._basis, are_resolved
+        )
         return packages
 
     def _pin(self, name: str, resolve: Callable[[], list[Package]]) -> list[Package]:
-        # While files are still to be fetched, the user's present settings get to choose them.
+        # If some pinned files are not downloaded yet, resolve again under the present settings.
         stale = bool(self.missing(self._known(name) or []))
         local = self.settings.is_local
         return self.step.pin(name, resolve, basis=self._basis, local=local, stale=stale)
@@ -142,14 +144,16 @@ class Wheels:
             # A lock or an earlier run may name an index that this machine cannot use.
             self.step.log(f"{failure}; looking for the same files on this machine's indexes")
             lacking = not_stored(self.step, files)
-            moved = [self._moved(p) if _remote(p) in lacking else _remote(p) for p in packages]
+            moved = [
+                self._on_present_index(p) if _remote(p) in lacking else _remote(p) for p in packages
+            ]
             if moved == files:
                 if getattr(failure, "status", 0) == HTTPStatus.UNAUTHORIZED:
                     failure.hint = LOGIN_HINT
                 raise
             return self._download_files(label, moved)
 
-    def _moved(self, package: Package) -> RemoteFile:
+    def _on_present_index(self, package: Package) -> RemoteFile:
         wanted = f"{package['name']}=={package['version']}"
         is_own_build = package["name"] == "torch" and "+" in wanted
         found = self.find_torch_build(wanted)[0] if is_own_build else self.resolver.find(wanted)
@@ -160,9 +164,9 @@ class Wheels:
     def _download_files(self, label: str, files: list[RemoteFile]) -> list[Path]:
         folder = uv.uv_folder(Home(str(self.step.home))) / "files"
 
-        # uv knows a file by its path, so a lasting one lets environments share what it unpacked.
+        # uv's cache is keyed on a file's path, so a fixed path lets environments share it.
         def place(file: RemoteFile) -> Path:
-            return inside(folder / short_digest(file.checksum or file.urls[0]), file.name)
+            return join_inside(folder / short_digest(file.checksum or file.urls[0]), file.name)
 
         settings = self.settings
         return download_all(self.step, label, files, place, settings.headers_for, settings.network)
@@ -186,7 +190,7 @@ class Wheels:
 
 
 def build_requirements(archive: Path) -> list[str]:
-    """What a source archive's pyproject.toml says that building it takes."""
+    """Read the build requirements from a source archive's pyproject.toml."""
     import tarfile
     import zipfile
 

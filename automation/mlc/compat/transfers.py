@@ -20,7 +20,7 @@ def download(i: dict[str, Any]) -> dict[str, Any]:
     import requests
     import urllib3
 
-    from mlc_cache.bodies import BodyInfo, decode_body, refuse_stand_in
+    from mlc_cache.bodies import BodyInfo, decode_body, refuse_wrong_body
 
     verify = not is_false(os.environ.get("MLC_VERIFY_SSL") or i.get("verify_ssl"))
     authority = os.environ.get("MLC_SSL_CA_FILE") or i.get("ssl_ca_file")
@@ -41,7 +41,7 @@ def download(i: dict[str, Any]) -> dict[str, Any]:
                 with open(draft, "wb") as file:
                     file.writelines(chunks)
                 decode_body(Path(draft), info)
-                refuse_stand_in(Path(draft), info)
+                refuse_wrong_body(Path(draft), info)
                 flush(draft)
                 os.replace(draft, target)
         except (CacheError, urllib3.exceptions.HTTPError) as failure:

@@ -33,7 +33,7 @@ from mlc_cache.checksums import CHUNK, file_checksums
 from mlc_cache.drafts import Draft
 from mlc_cache.errors import CacheError
 from mlc_cache.files import flush, flush_tree, write_atomic
-from mlc_cache.tar_files import DAMAGE, decompressed, is_tar, tar_members
+from mlc_cache.tar_files import DAMAGE_ERRORS, decompressed, is_tar, tar_members
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
@@ -126,7 +126,7 @@ def _take_blobs(path: Path, store: BlobStore) -> tuple[Manifest, list[Blob]]:
             new = [blob.size for blob in manifest.blobs if not store.find([], blob.sha256)]
             _check_room(Path(store.root), sum(new))
             return manifest, [_receive(store, members, blob, draft) for blob in manifest.blobs]
-    except (*DAMAGE, ValueError, RecursionError) as failure:
+    except (*DAMAGE_ERRORS, ValueError, RecursionError) as failure:
         raise Error(
             f"`{path}` is damaged, cut short or not an exported cache",
             details=[str(failure).partition("\n")[0].rstrip(":")],
