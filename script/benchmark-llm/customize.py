@@ -7,7 +7,7 @@ import mlc
 from mlc_mlperf import api
 from mlc_mlperf.llmtools import child
 from mlc_mlperf.llmtools.load_command import LoadCommand
-from mlc_mlperf.llmtools.sizing import Shape, Workload
+from mlc_mlperf.llmtools.sizing import GenerationSize, ModelShape
 from mlc_mlperf.plugins.backend import Backend
 
 LABELS = {
@@ -45,7 +45,7 @@ def _exports(metrics: dict[str, float]) -> dict[str, str]:
 
 
 def _time_in_process(step: mlc.Step, backend: Backend) -> dict[str, str]:
-    inputs, shape = step.inputs, Shape(*json.loads(step.env["MLC_LLM_SHAPE"]))
+    inputs, shape = step.inputs, ModelShape(*json.loads(step.env["MLC_LLM_SHAPE"]))
     model = api.Workload(
         "lock-step",
         backend.name,
@@ -63,7 +63,7 @@ def _time_in_process(step: mlc.Step, backend: Backend) -> dict[str, str]:
             "timing.measure",
             bar.advance,
             model=asdict(model),
-            workload=[inputs[name] for name in Workload._fields],
+            size=[inputs[name] for name in GenerationSize._fields],
             vocabulary=shape.vocabulary,
             warmup=inputs["warmup"],
             iterations=inputs["iterations"],

@@ -10,14 +10,14 @@ from mlc_mlperf.llmtools import sizing
 
 def run(step: mlc.Step) -> dict[str, str]:
     inputs = json.loads(step.inputs["request"])["inputs"]
-    shape = sizing.Shape(*json.loads(step.inputs["shape"]))
-    workload = sizing.Workload(*(inputs[name] for name in sizing.Workload._fields))
-    sizing.check_context(shape, workload)
+    shape = sizing.ModelShape(*json.loads(step.inputs["shape"]))
+    size = sizing.GenerationSize(*(inputs[name] for name in sizing.GenerationSize._fields))
+    sizing.check_context(shape, size)
 
-    running = sizing.memory_needed(shape, workload, inputs["precision"])
+    running = sizing.memory_needed(shape, size, inputs["precision"])
     on_gpu = step.inputs["gpu_memory"]
     # Weights pass through the host on their way to a GPU.
-    loading = sizing.memory_needed(shape, sizing.Workload(0, 0, 0), inputs["precision"])
+    loading = sizing.memory_needed(shape, sizing.GenerationSize(0, 0, 0), inputs["precision"])
     if step.inputs["converter"]:
         loading = sizing.memory_to_convert(shape)
     demands = [("memory", loading if on_gpu else max(loading, running), memory.available())]

@@ -6,12 +6,12 @@ import mlc
 from mlc_mlperf import community
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import defaults
+from mlc_mlperf.submission.check_command import CheckCommand, refuse_upload
 from mlc_mlperf.submission.generator import generate
-from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.request import SubmissionRequest, check_folders
-from mlc_mlperf.submission.review import Review, refuse_upload
-from mlc_mlperf.submission.sources import folders_read, scenario_folders, style_of
+from mlc_mlperf.submission.results_folder import folders_read, scenario_folders, style_of
+from mlc_mlperf.submission.system_identity import SystemOverrides
 
 POWER_DOCUMENTS = {
     "analyzer_table": "analyzer_settings_file",
@@ -26,38 +26,38 @@ NEEDS = {
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    request, review = _request(step, must_exist=False)  # the runs before this step may make them
-    settings = {"results": str(request.results), **review.settings()}
+    request, check = _request(step, must_exist=False)  # the runs before this step may make them
+    settings = {"results": str(request.results), **check.settings()}
     for name in ("submitter", "division", "category"):
         settings[name] = step.inputs[name] or "as each system's description says"
     notes = [] if request.results.is_dir() else [f"there are no results in {request.results} yet"]
     is_theirs = request.results in _community_results(step)
     return mlc.Plan(
-        downloads=review.downloads,
+        downloads=check.downloads,
         settings=settings,
         notes=[*notes, *_left_out(step, request.results)],
-        yields_to_repo=_why_theirs(step, request.results) if is_theirs else "",
+        yields_to_repo=_why_hand_over(step, request.results) if is_theirs else "",
     )
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    request, review = _request(step, must_exist=True)
+    request, check = _request(step, must_exist=True)
     for line in _left_out(step, request.results):
         step.warn(line)
-    review = review.with_checker_fetched(step)  # so that the draft does not wait on a download
+    check = check.with_checker_fetched(step)  # so that the draft does not wait on a download
     with generate(request, step.note) as draft:
         if request.preprocessing:
             changes = draft.changes or ["nothing to change"]
             step.print("\n  ".join(["Preprocessing:", *changes]) + "\n")
         if step.inputs["run_checker"]:
-            return review.run(step, draft)
+            return check.run(step, draft)
         draft.install()
         step.note("the tree has not been checked, by mlcrun or by MLCommons' checker")
         step.print(f"Submission: {request.root}")
-        return review.pack(step)
+        return check.pack(step)
 
 
-def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Review]:
+def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, CheckCommand]:
     inputs = step.inputs
     refuse_upload(inputs["submitter_id"])
     for name, other in NEEDS.items():
@@ -70,7 +70,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Revie
         raise mlc.UsageError(
             f"--run_style={inputs['run_style']} contradicts `{results}`", hint="leave one out"
         )
-    review = Review.from_inputs(inputs, _tree(step, round), round, step.user_dir)
+    check = CheckCommand.from_inputs(inputs, _tree(step, round), round, step.user_dir)
     names = ("submitter", "division", "category", "status", "hw_name")
     preprocessing = Preprocessing(
         infer_scenarios=not inputs["noinfer_scenario_results"],
@@ -78,14 +78,14 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Revie
     )
     request = SubmissionRequest(
         results,
-        review.root,
+        check.root,
         round,
-        Identity(
+        SystemOverrides(
             **{name: inputs[name] or "" for name in names},
             hw_notes=inputs["hw_notes_extra"] or "",
             sw_notes=inputs["sw_notes_extra"] or "",
         ),
-        review.options,
+        check.options,
         systems=inputs["systems"] or (),
         clean=bool(inputs["clean"]),
         truncate=not inputs["skip_truncation"],
@@ -96,8 +96,8 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Revie
         },
     )
     check_folders(request)
-    review.validate(*folders_read(results), reports=inputs["run_checker"])
-    return request, review
+    check.validate(*folders_read(results), reports=inputs["run_checker"])
+    return request, check
 
 
 def _results_dir(step: mlc.Step) -> str | None:
@@ -127,7 +127,7 @@ def _left_out(step: mlc.Step, taken: Path) -> list[str]:
     ]
 
 
-def _why_theirs(step: mlc.Step, taken: Path) -> str:
+def _why_hand_over(step: mlc.Step, taken: Path) -> str:
     """Their generator takes one folder of several without a word, where this one names the rest."""
     return "" if _left_out(step, taken) else f"the only results, in {taken}, are that repo's"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import mlc
 from mlc_mlperf.benchmarks.sources import TOKENIZER_FILES, tokenizer_beside
-from mlc_mlperf.llmtools.load_request import SERVER_FLAGS, limits_of, loads_of
+from mlc_mlperf.llmtools.load_request import SERVER_FLAGS, latency_limits, requested_loads
 from mlc_mlperf.plugins import BACKEND_TAG
 from mlc_mlperf.plugins.backend import HUB, Backend
 from mlc_mlperf.plugins.packages import Packages
@@ -84,8 +84,8 @@ def _for_a_server(
 
 
 def _check_flags(backend: Backend, inputs: dict[str, Any], given: list[str]) -> None:
-    kind, _ = loads_of(inputs)
-    limits_of(inputs, inputs["model"])
+    kind, _ = requested_loads(inputs)
+    latency_limits(inputs, inputs["model"])
     if kind == "rate":
         _refuse(["iterations", "warmup"], given, "is not for `--rate`", "use `--duration`")
     else:

@@ -2,21 +2,21 @@ from __future__ import annotations
 
 import mlc
 from mlc_mlperf import community
+from mlc_mlperf.submission.check_command import CheckCommand, refuse_upload
 from mlc_mlperf.submission.defaults import find_tree
-from mlc_mlperf.submission.review import Review, refuse_upload
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    review = _review(step, announce=False)
-    notes = [] if review.root.is_dir() else [f"there is no submission in {review.root} yet"]
-    return mlc.Plan(downloads=review.downloads, settings=review.settings(), notes=notes)
+    check = _review(step, announce=False)
+    notes = [] if check.root.is_dir() else [f"there is no submission in {check.root} yet"]
+    return mlc.Plan(downloads=check.downloads, settings=check.settings(), notes=notes)
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     return _review(step, announce=True).run(step)
 
 
-def _review(step: mlc.Step, announce: bool) -> Review:
+def _review(step: mlc.Step, announce: bool) -> CheckCommand:
     inputs = step.inputs
     refuse_upload(inputs["submitter_id"])
     root, round = find_tree(inputs["submission_dir"], inputs["version"], step.results_dir)
@@ -25,6 +25,6 @@ def _review(step: mlc.Step, announce: bool) -> Review:
         root, round = find_tree(str(theirs.pop(0)), inputs["version"], step.results_dir)
     for tree in theirs if announce else ():
         step.note(f"{tree} is not checked; `--submission_dir={tree}` checks that one")
-    review = Review.from_inputs(inputs, root, round, step.user_dir)
-    review.validate()
-    return review
+    check = CheckCommand.from_inputs(inputs, root, round, step.user_dir)
+    check.validate()
+    return check

@@ -42,7 +42,7 @@ def _serve(step: mlc.Step, **scoring: Any) -> dict[str, str]:
     host, port, limit = step.inputs["host"], step.inputs["port"], _request_limit(step)
     if host not in ("127.0.0.1", "::1", "localhost"):
         step.warn(f"anyone who can reach {host} can use this server: it has no authentication")
-    child.call(step, "server.serve", host=host, port=port, max_bytes=limit, **scoring)
+    child.call(step, "scoring_server.serve", host=host, port=port, max_bytes=limit, **scoring)
     return {}
 
 

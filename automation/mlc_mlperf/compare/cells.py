@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from mlc_mlperf.compare.measurement import Figure, Measurement, Metric, Score
+from mlc_mlperf.compare.measurement import AccuracyScore, Measurement, Metric, MetricValues
 from mlc_report.page import Table, Text
 from mlc_report.text import figure
 
@@ -12,7 +12,7 @@ Cells = Mapping[str, str | Text]
 Record = dict[str, object]
 
 
-def table_of(
+def make_table(
     rows: Sequence[Cells], numeric: Sequence[str] = (), marked: Sequence[int] = ()
 ) -> Table:
     """A column that no row has anything in is left out."""
@@ -22,7 +22,7 @@ def table_of(
     return Table(headers, cells, {headers.index(n) for n in numeric if n in filled}, marked)
 
 
-def range_text(measured: Figure) -> str:
+def range_text(measured: MetricValues) -> str:
     if not measured.span:
         return ""
     return (
@@ -57,11 +57,13 @@ def targets_text(measurement: Measurement) -> str:
     return ", ".join(f"{score.name} {_bounds(score)}" for score in judged)
 
 
-def _bounds(score: Score) -> str:
-    if score.least is not None and score.most is not None:
-        return f"from {_digits(score.least)} to {_digits(score.most)}"
+def _bounds(score: AccuracyScore) -> str:
+    if score.minimum is not None and score.maximum is not None:
+        return f"from {_digits(score.minimum)} to {_digits(score.maximum)}"
     return (
-        f"at most {_digits(score.most)}" if score.most else f"at least {_digits(score.least or 0)}"
+        f"at most {_digits(score.maximum)}"
+        if score.maximum
+        else f"at least {_digits(score.minimum or 0)}"
     )
 
 
@@ -69,7 +71,7 @@ def _digits(value: float) -> str:
     return f"{value:.0f}" if value >= 1e5 else f"{value:.6g}"
 
 
-def record_of(measurement: Measurement, label: str, metric: Metric | None) -> Record:
+def make_record(measurement: Measurement, label: str, metric: Metric | None) -> Record:
     measured = measurement.figure(metric) if metric else None
     record: Record = {
         "benchmark": measurement.benchmark,
@@ -87,7 +89,7 @@ def record_of(measurement: Measurement, label: str, metric: Metric | None) -> Re
         "path": str(measurement.path),
     }
     for score in measurement.scores:
-        bounds = {"": score.value, ".least": score.least, ".most": score.most}
+        bounds = {"": score.value, ".min": score.minimum, ".max": score.maximum}
         record |= {f"accuracy.{score.name}{k}": v for k, v in bounds.items() if v is not None}
     for name, value in measurement.percentiles.items():
         record[f"{name.lower().replace(' ', '_')}_ms"] = value

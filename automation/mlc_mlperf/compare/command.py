@@ -12,15 +12,15 @@ from typing import Any, Protocol
 
 from mlc_mlperf import rounds
 from mlc_mlperf.compare.comparison_report import comparison_report
-from mlc_mlperf.compare.finding import MOST_LEVELS
+from mlc_mlperf.compare.discovery import MAX_LEVELS
 from mlc_mlperf.compare.listing_report import listing_report
-from mlc_mlperf.compare.measurement import Measurement, notices_of
+from mlc_mlperf.compare.measurement import Measurement, unofficial_notices
 from mlc_mlperf.compare.pairing import Comparison, compare
 from mlc_mlperf.compare.published import read_published, summary_address
-from mlc_mlperf.compare.ranking import Filters, place, rank
+from mlc_mlperf.compare.ranking import Filters, add_unverified, rank
 from mlc_mlperf.compare.ranking_report import overview_report, ranking_report
-from mlc_mlperf.compare.reading import Readings, benchmark_named, read_measurements
-from mlc_mlperf.compare.report import Report
+from mlc_mlperf.compare.reading import FoundMeasurements, benchmark_named, read_measurements
+from mlc_mlperf.compare.report import PageReport
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.submission.files import first_few
 from mlc_mlperf.submission.reports.text import plural
@@ -35,7 +35,7 @@ _RANKING_FLAGS = (
 )
 
 
-class Step(Protocol):
+class CompareStep(Protocol):
     """The part of a script's step that this uses."""
 
     def note(self, text: str) -> None: ...
@@ -45,21 +45,21 @@ class Step(Protocol):
     def download(self, urls: str) -> Path: ...
 
 
-class Command:
+class CompareCommand:
     def __init__(self, inputs: Mapping[str, Any], user_dir: Path, home_results: Path) -> None:
         self.inputs, self.home_results = inputs, home_results
         self.model = benchmark_named(inputs["model"] or "")
         self.baseline = [Path(inputs["baseline"])] if inputs["baseline"] else []
-        self.results = [_located(text, user_dir) for text in inputs["results"] or () if text]
+        self.results = [_absolute(text, user_dir) for text in inputs["results"] or () if text]
         self.html = Path(inputs["html"]) if inputs["html"] else None
         self.address, self.summary_file = "", None
         if published := inputs["published"]:
-            self.summary_file = _located(published, user_dir)
+            self.summary_file = _absolute(published, user_dir)
             if _ROUND.fullmatch(published.strip()) and not self.summary_file.is_file():
                 self.address = _address(published, inputs["mirror"] or "")
         self._check_flags()
 
-    def run(self, step: Step) -> None:
+    def run(self, step: CompareStep) -> None:
         failure = None
         if self.summary_file:
             report = self._ranking(step, self.summary_file)
@@ -67,7 +67,7 @@ class Command:
             report, failure = self._comparison(step)
         else:
             report = self._listing(step)
-        step.print(plain_text(report.shorter_page or report.page))
+        step.print(plain_text(report.terminal_page or report.page))
         notice = {"notice": "; ".join(report.page.notices)} if report.page.notices else {}
         step.report({**report.metrics, **notice})
         if self.html:
@@ -102,9 +102,11 @@ class Command:
         if self.html and self.html in (self.summary_file, *self.baseline, *self.results):
             raise RequestError(f"`{self.html}` is read", hint="give `--html` another name")
 
-    def _read(self, step: Step, paths: Sequence[Path], may_be_empty: bool = False) -> Readings:
+    def _read(
+        self, step: CompareStep, paths: Sequence[Path], may_be_empty: bool = False
+    ) -> FoundMeasurements:
         """What `--model` and `--scenario` choose of the runs there."""
-        found = Readings()
+        found = FoundMeasurements()
         for path in paths:
             readings = read_measurements([path], self.model)
             if not (readings.measurements or may_be_empty):
@@ -112,7 +114,7 @@ class Command:
                     f"found no result in `{path}`",
                     details=map(printable, first_few(readings.unreadable)),
                     hint="give a results folder, a submission, or LoadGen's log of a performance "
-                    f"run; at most {MOST_LEVELS} levels of folders are searched",
+                    f"run; at most {MAX_LEVELS} levels of folders are searched",
                 )
             for line in first_few(readings.unreadable + readings.warnings):
                 step.warn(printable(line))
@@ -125,7 +127,7 @@ class Command:
         is_of_model = self.model.lower() in ("", measurement.benchmark.lower())
         return is_of_model and self.inputs["scenario"] in (None, measurement.scenario)
 
-    def _listing(self, step: Step) -> Report:
+    def _listing(self, step: CompareStep) -> PageReport:
         home = [self.home_results] if self.home_results.is_dir() else []
         found = self._read(step, self.results or home, may_be_empty=not self.results)
         if found.measurements:
@@ -133,13 +135,13 @@ class Command:
         where = ", ".join(map(str, self.results or [self.home_results]))
         what = " ".join(filter(None, (self.model, self.inputs["scenario"], "result")))
         advice = "`mlcr run-mlperf,inference` measures one, and `--results` names another folder."
-        return Report(
+        return PageReport(
             Page("Measured results", [Text(f"There is no {what} in {where}. {advice}")]),
             [],
             {"results": 0},
         )
 
-    def _comparison(self, step: Step) -> tuple[Report, MlperfError | None]:
+    def _comparison(self, step: CompareStep) -> tuple[PageReport, MlperfError | None]:
         baselines, results = (self._read(step, paths) for paths in (self.baseline, self.results))
         comparison = compare(baselines.measurements, results.measurements)
         report = comparison_report(comparison)
@@ -155,14 +157,14 @@ class Command:
         verdict = Text(f"Passed: no ratio is below {least:g}.", "good")
         if failure:
             verdict = Text(f"Failed: {'; '.join([str(failure), *failure.details])}.", "bad")
-        elif report.shorter_page:
-            report.shorter_page = replace(
-                report.shorter_page, blocks=[*report.shorter_page.blocks, verdict]
+        elif report.terminal_page:
+            report.terminal_page = replace(
+                report.terminal_page, blocks=[*report.terminal_page.blocks, verdict]
             )
         report.page = replace(report.page, blocks=[verdict, *report.page.blocks])
         return report, failure
 
-    def _ranking(self, step: Step, summary_file: Path) -> Report:
+    def _ranking(self, step: CompareStep, summary_file: Path) -> PageReport:
         results = self._read(step, self.results).measurements
         if self.results and not results:
             step.warn("none of `--results` is of that benchmark and scenario")
@@ -185,7 +187,7 @@ class Command:
         source = f"Retrieved from {self.address} on {date}."
         if not self.address:
             source = f"Read from the file {path.name}, dated {date}."
-        notices = [*notices_of(results), *first_few(place(rankings, results))]
+        notices = [*unofficial_notices(results), *first_few(add_unverified(rankings, results))]
         if skipped:
             notices.append(f"{plural(len(skipped), 'row')} of the summary could not be read.")
         if not (self.model or alike):
@@ -193,7 +195,7 @@ class Command:
         return ranking_report(rankings, source, notices, self.inputs["top"] or TOP)
 
 
-def _located(text: str, user_dir: Path) -> Path:
+def _absolute(text: str, user_dir: Path) -> Path:
     return Path(os.path.abspath(user_dir / os.path.expanduser(text)))
 
 
@@ -223,7 +225,7 @@ def _failure(comparison: Comparison, least: float, unreadable: list[str]) -> Mlp
     )
 
 
-def _write(report: Report, html: Path) -> list[Path]:
+def _write(report: PageReport, html: Path) -> list[Path]:
     try:
         return report.write(html)
     except OSError as error:

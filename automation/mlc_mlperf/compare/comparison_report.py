@@ -6,28 +6,34 @@ from collections.abc import Iterator, Sequence
 
 from mlc_mlperf import messaging
 from mlc_mlperf.compare import cells
-from mlc_mlperf.compare.measurement import Measurement, Metric, labels_of, labels_within, notices_of
-from mlc_mlperf.compare.pairing import Comparison, Pair
-from mlc_mlperf.compare.report import MOST_BARS, Report
+from mlc_mlperf.compare.measurement import (
+    Measurement,
+    Metric,
+    labels_for,
+    labels_within,
+    unofficial_notices,
+)
+from mlc_mlperf.compare.pairing import Comparison, ResultPair
+from mlc_mlperf.compare.report import MAX_BARS, PageReport
 from mlc_report.charts import Bar, BarChart
 from mlc_report.page import Block, Page, Section, Table, Text
 from mlc_report.text import figure
 
 BASELINE = "baseline"
-SPREAD_WORDS = {True: "exceeds the spread", False: "within the spread", None: ""}
-MOST_DIFFERENCES_SHOWN = 12  # in the terminal, for each result
+SPREAD_TEXTS = {True: "exceeds the spread", False: "within the spread", None: ""}
+MAX_TERMINAL_DIFFERENCES = 12  # in the terminal, for each result
 
 
-def comparison_report(comparison: Comparison) -> Report:
+def comparison_report(comparison: Comparison) -> PageReport:
     pairs = comparison.pairs
-    groups: dict[tuple[Measurement, Metric], list[Pair]] = {}
+    groups: dict[tuple[Measurement, Metric], list[ResultPair]] = {}
     for pair in pairs:
         groups.setdefault((pair.baseline, pair.metric), []).append(pair)
     tables = [_Group(each) for each in groups.values()]
     unpaired = _unpaired(comparison)
     ending = [_unpaired_section(unpaired), *_reading_guide(pairs)]
     compared = [each for group in tables for each in group.runs]
-    notices = notices_of([*compared, *(each for _, _, each in unpaired)])
+    notices = unofficial_notices([*compared, *(each for _, _, each in unpaired)])
     page = Page(
         "Results against a baseline, unverified",
         [*(group.section() for group in tables), *ending],
@@ -35,22 +41,22 @@ def comparison_report(comparison: Comparison) -> Report:
         [messaging.NOT_VERIFIED, messaging.TRADEMARK],
         "system, model or setting",
     )
-    shorter = [*(group.section(MOST_DIFFERENCES_SHOWN) for group in tables), *ending]
+    shorter = [*(group.section(MAX_TERMINAL_DIFFERENCES) for group in tables), *ending]
     rows = [record for group in tables for record in group.records()]
     for side, label, each in unpaired:
-        record = cells.record_of(each, label, next(iter(each.metrics), None))
+        record = cells.make_record(each, label, next(iter(each.metrics), None))
         rows.append({"role": f"unpaired {side}", **record})
     metrics: dict[str, float | int | str] = {"pairs": len(pairs)}
     if pairs:
         ratios = [pair.ratio for pair in pairs]
         metrics |= {"lowest_ratio": min(ratios), "highest_ratio": max(ratios)}
-    return Report(page, rows, metrics, Page(page.title, shorter, notices))
+    return PageReport(page, rows, metrics, Page(page.title, shorter, notices))
 
 
 class _Group:
     """The results that share a baseline and a metric. They are numbered, the best first."""
 
-    def __init__(self, pairs: list[Pair]) -> None:
+    def __init__(self, pairs: list[ResultPair]) -> None:
         self.pairs = sorted(pairs, key=lambda pair: -pair.ratio)
         self.baseline, self.metric = pairs[0].baseline, pairs[0].metric
         self.runs = [self.baseline, *(pair.result for pair in self.pairs)]
@@ -69,11 +75,11 @@ class _Group:
         return Section(named.title, blocks)
 
     def records(self) -> Iterator[cells.Record]:
-        yield {"role": BASELINE, **cells.record_of(self.baseline, self.labels[0], self.metric)}
+        yield {"role": BASELINE, **cells.make_record(self.baseline, self.labels[0], self.metric)}
         for pair, label in zip(self.pairs, self.labels[1:], strict=True):
             yield {
                 "role": "result",
-                **cells.record_of(pair.result, label, self.metric),
+                **cells.make_record(pair.result, label, self.metric),
                 "ratio": pair.ratio,
                 "exceeds_spread": pair.exceeds_spread,
                 "baseline": str(self.baseline.path),
@@ -89,14 +95,14 @@ class _Group:
                 self.metric.unit: figure(run.figure(self.metric).median),
                 "Ratio": _ratio_cell(pair) if pair else "",
                 "Range": cells.range_text(run.figure(self.metric)),
-                "Difference": SPREAD_WORDS[pair.exceeds_spread] if pair else "",
+                "Difference": SPREAD_TEXTS[pair.exceeds_spread] if pair else "",
                 "Result": cells.validity_cell(run),
                 "Target": cells.target_cell(run),
                 "Accuracy": cells.scores_text(run),
             }
             for key, label, run, pair in zip(self.keys, self.labels, self.runs, pairs, strict=True)
         ]
-        return cells.table_of(rows, [self.metric.unit, "Ratio"], marked=[0])
+        return cells.make_table(rows, [self.metric.unit, "Ratio"], marked=[0])
 
     def _remarks(self) -> Iterator[str]:
         for targets in dict.fromkeys(filter(None, map(cells.targets_text, self.runs))):
@@ -117,8 +123,8 @@ class _Group:
                 Bar(name, measured.median, text, measured.span, int(is_baseline), is_baseline)
             )
         note = ""
-        if len(self.pairs) > MOST_BARS:
-            half = MOST_BARS // 2
+        if len(self.pairs) > MAX_BARS:
+            half = MAX_BARS // 2
             bars = bars[: half + 1] + bars[-half:]
             note = f"The {half} best and {half} worst of {len(self.pairs):,} results."
         return BarChart(self.metric.caption, bars, note=note)
@@ -130,7 +136,7 @@ class _Group:
         ]
         names = [name for row in rows for name in row]
         keyed = [{"Run": key, **row} for key, row in zip(self.keys, rows, strict=True)]
-        return [cells.table_of(keyed, names)] if names else []
+        return [cells.make_table(keyed, names)] if names else []
 
     def _differences(self, most: int | None) -> Block:
         rows = []
@@ -146,7 +152,7 @@ class _Group:
         return Table(["Run", "What differs", "Baseline", "This run"], rows)
 
 
-def _ratio_cell(pair: Pair) -> Text:
+def _ratio_cell(pair: ResultPair) -> Text:
     text = f"{pair.ratio:.3f}" if pair.ratio >= 0.01 else f"{pair.ratio:.3g}"
     if text == "1.000" or pair.exceeds_spread is False or pair.mixes_trial:
         return Text(text, "strong")
@@ -158,7 +164,7 @@ def _unpaired(comparison: Comparison) -> list[tuple[str, str, Measurement]]:
     return [
         (side, label, each)
         for side, runs in sides.items()
-        for label, each in zip(labels_of(runs), runs, strict=True)
+        for label, each in zip(labels_for(runs), runs, strict=True)
     ]
 
 
@@ -172,10 +178,10 @@ def _unpaired_section(unpaired: Sequence[tuple[str, str, Measurement]]) -> Secti
         }
         for side, label, each in unpaired
     ]
-    return Section("Not paired", [cells.table_of(rows)] if rows else [])
+    return Section("Not paired", [cells.make_table(rows)] if rows else [])
 
 
-def _reading_guide(pairs: Sequence[Pair]) -> list[Section]:
+def _reading_guide(pairs: Sequence[ResultPair]) -> list[Section]:
     words = "A ratio above 1 is better."
     repeated = [len(each.runs) > 1 for pair in pairs for each in (pair.baseline, pair.result)]
     if any(repeated):

@@ -7,33 +7,35 @@ from pathlib import Path
 
 from mlc_mlperf import messaging
 from mlc_mlperf.compare import cells
-from mlc_mlperf.compare.measurement import Measurement, labels_of, notices_of
-from mlc_mlperf.compare.report import Report
+from mlc_mlperf.compare.measurement import Measurement, labels_for, unofficial_notices
+from mlc_mlperf.compare.report import PageReport
 from mlc_mlperf.submission.reports.text import plural
 from mlc_report.page import Block, Card, Page, Section, Text
 from mlc_report.text import figure
 
 
-def listing_report(measurements: Sequence[Measurement]) -> Report:
+def listing_report(measurements: Sequence[Measurement]) -> PageReport:
     systems: dict[Path, list[Measurement]] = {}
     for each in sorted(measurements, key=lambda each: each.order):
         above = (path for path in (each.path, *each.path.parents) if path.name == each.system)
         systems.setdefault(next(above, each.path), []).append(each)
     cards = [
-        Card(str(folder), [cells.table_of([_row(m, folder) for m in systems[folder]], ["Figure"])])
+        Card(
+            str(folder), [cells.make_table([_row(m, folder) for m in systems[folder]], ["Figure"])]
+        )
         for folder in sorted(systems)
     ]
     count = f"{plural(len(measurements), 'result')} on {plural(len(systems), 'system')}"
     advice = "Give any of these folders, or one inside it, as `--baseline` and `--results`."
     blocks: list[Block] = [Section("", cards), Text(f"{count}. {advice}")]
     footnotes = [messaging.NOT_VERIFIED, messaging.TRADEMARK]
-    notices = notices_of(measurements)
+    notices = unofficial_notices(measurements)
     page = Page("Measured results, unverified", blocks, notices, footnotes, "system or benchmark")
     rows = [
-        cells.record_of(each, label, next(iter(each.metrics), None))
-        for each, label in zip(measurements, labels_of(measurements), strict=True)
+        cells.make_record(each, label, next(iter(each.metrics), None))
+        for each, label in zip(measurements, labels_for(measurements), strict=True)
     ]
-    return Report(page, rows, {"results": len(rows)}, Page(page.title, blocks, notices))
+    return PageReport(page, rows, {"results": len(rows)}, Page(page.title, blocks, notices))
 
 
 def _row(measurement: Measurement, system: Path) -> cells.Cells:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlc_mlperf.logs import MARKER, LogError, is_number, read_detail
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS
-from mlc_mlperf.submission.checks.endpoints import PERFORMANCE_REPORT, Report
+from mlc_mlperf.submission.checks.endpoints import PERFORMANCE_REPORT, EndpointDocument
 from mlc_mlperf.submission.files import BadFile, read_object, read_text
 
 Values = dict[str, Any]
@@ -130,7 +130,7 @@ def _number_or_text(word: str) -> float | str:
 
 
 def _endpoint_values(path: Path) -> Values:
-    report = Report(path, read_object(path))
+    report = EndpointDocument(path, read_object(path))
     rate = report.number("n_samples_issued") * 1e9 / max(report.number("duration_ns"), 1)
     is_whole = report.get("complete") is not False and not report.get("n_samples_failed")
     values = {

@@ -62,7 +62,7 @@ def official_metric(round: Round, rules: BenchmarkRules, scenario: str) -> Metri
 
 
 @dataclass(frozen=True)
-class Figure:
+class MetricValues:
     """A metric's value in each repeat."""
 
     values: Sequence[float]
@@ -77,17 +77,19 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Score:
+class AccuracyScore:
     name: str
     value: float
-    least: float | None = None
-    most: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
 
     @property
     def meets_target(self) -> bool | None:
-        if self.least is None and self.most is None:
+        if self.minimum is None and self.maximum is None:
             return None
-        return self.value >= (self.least or 0) and (self.most is None or self.value <= self.most)
+        return self.value >= (self.minimum or 0) and (
+            self.maximum is None or self.value <= self.maximum
+        )
 
 
 @dataclass(eq=False)
@@ -104,7 +106,7 @@ class Measurement:
     model: str = ""  # empty for the benchmark's own
     unofficial: str = ""  # the line that says why it is not an MLPerf result
     is_trial: bool = False
-    scores: list[Score] = field(default_factory=list)
+    scores: list[AccuracyScore] = field(default_factory=list)
     is_partly_scored: bool = False
     measured_at: str = ""
     description: dict[str, str] = field(default_factory=dict)
@@ -150,8 +152,8 @@ class Measurement:
         scale = NS_PER_MS if metric.is_latency else 1
         return [value / scale for value in self._logged(metric.key)]
 
-    def figure(self, metric: Metric) -> Figure:
-        return Figure(self.values(metric))
+    def figure(self, metric: Metric) -> MetricValues:
+        return MetricValues(self.values(metric))
 
     @property
     def percentiles(self) -> dict[str, float]:
@@ -177,7 +179,7 @@ class Measurement:
         return [value for run in self.valid_runs or self.runs if (value := positive(run, key))]
 
 
-def labels_of(measurements: Sequence[Measurement]) -> list[str]:
+def labels_for(measurements: Sequence[Measurement]) -> list[str]:
     """Each one's system and model, with what tells it from others of its benchmark and scenario."""
     groups: dict[tuple[str, int], list[Measurement]] = {}
     for each in measurements:
@@ -203,5 +205,5 @@ def _folders(measurement: Measurement) -> dict[str, str]:
     return {f"folder {n}": part for n, part in enumerate(reversed(measurement.path.parts))}
 
 
-def notices_of(measurements: Iterable[Measurement]) -> list[str]:
+def unofficial_notices(measurements: Iterable[Measurement]) -> list[str]:
     return list(dict.fromkeys(each.unofficial for each in measurements if each.unofficial))

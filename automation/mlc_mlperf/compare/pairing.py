@@ -13,7 +13,7 @@ NOT_RECORDED = "-"
 
 
 @dataclass(frozen=True)
-class Pair:
+class ResultPair:
     baseline: Measurement
     result: Measurement
     metric: Metric  # the best that both have
@@ -71,7 +71,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    pairs: list[Pair]
+    pairs: list[ResultPair]
     unpaired_results: list[Measurement]
     unpaired_baselines: list[Measurement]
 
@@ -121,18 +121,18 @@ def _sample_count(measurement: Measurement) -> float:
     return positive(measurement.runs[0], SAMPLE_COUNT) if measurement.runs else 0
 
 
-def _pair(result: Measurement, candidates: Sequence[Measurement]) -> Pair | None:
+def _pair(result: Measurement, candidates: Sequence[Measurement]) -> ResultPair | None:
     pairs = []
     for baseline in candidates:
         preferred = [*baseline.metrics, *result.metrics]
         if not baseline.rules:
             preferred = [*result.metrics, *baseline.metrics]
         if metric := next((m for m in preferred if baseline.values(m) and result.values(m)), None):
-            pairs.append(Pair(baseline, result, metric))
-    return max(pairs, key=_likeness, default=None)
+            pairs.append(ResultPair(baseline, result, metric))
+    return max(pairs, key=_similarity, default=None)
 
 
-def _likeness(pair: Pair) -> tuple[bool, bool, bool, int, str]:
+def _similarity(pair: ResultPair) -> tuple[bool, bool, bool, int, str]:
     """Of several baselines, the one most like the result counts, and then the latest."""
     before, after = pair.baseline, pair.result
     return (

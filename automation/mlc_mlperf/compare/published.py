@@ -50,7 +50,7 @@ _HINT = "give a round, such as `--published=v5.1`, or its summary_results.json o
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankingEntry:
     """One system's result for one benchmark and scenario."""
 
     benchmark: str
@@ -89,7 +89,7 @@ def summary_address(round: rounds.Round) -> str:
     return _ADDRESS.format(round.name, round.published)
 
 
-def read_published(path: Path) -> tuple[list[Entry], list[str]]:
+def read_published(path: Path) -> tuple[list[RankingEntry], list[str]]:
     """The performance results, and a line for each row that cannot be used."""
     entries, skipped = [], []
     for number, row in enumerate(_rows(path), 1):
@@ -103,7 +103,7 @@ def read_published(path: Path) -> tuple[list[Entry], list[str]]:
     return entries, skipped
 
 
-def count_of(value: object) -> int:
+def parse_count(value: object) -> int:
     """Submitters write a count as 8, 8.0, "8", "" or "N/A"."""
     number = _number(value)
     return int(number) if number > 0 else 0
@@ -145,7 +145,7 @@ def _columns_among(headers: tuple[str | None, ...]) -> dict[str, str]:
     return {name: spellings[column] for name, column in wanted.items() if column in spellings}
 
 
-def _entry(fields: Mapping[str, str]) -> Entry | None:
+def _entry(fields: Mapping[str, str]) -> RankingEntry | None:
     """None for a row that holds a figure of power."""
     if not any(fields.values()):
         raise ValueError("it has none of the columns of a summary")
@@ -160,8 +160,8 @@ def _entry(fields: Mapping[str, str]) -> Entry | None:
         raise ValueError(f"its result `{fields['value']}` is not a positive number")
     if fields["notes"].startswith("Not an MLPerf result"):
         raise ValueError("it is a trial")
-    nodes = count_of(fields["nodes"]) or 1
-    return Entry(
+    nodes = parse_count(fields["nodes"]) or 1
+    return RankingEntry(
         benchmark=_benchmark(fields["benchmark"], fields["model"]),
         scenario=scenario,
         value=value,
@@ -169,9 +169,9 @@ def _entry(fields: Mapping[str, str]) -> Entry | None:
         submitter=fields["submitter"],
         system=fields["system"] or fields["platform"],
         accelerator="" if fields["accelerator"] == "N/A" else fields["accelerator"],
-        accelerators=count_of(fields["total"]) or nodes * count_of(fields["per_node"]),
+        accelerators=parse_count(fields["total"]) or nodes * parse_count(fields["per_node"]),
         processor=fields["processor"],
-        processors=nodes * count_of(fields["processors"]),
+        processors=nodes * parse_count(fields["processors"]),
         division=fields["division"].lower(),
         category=fields["category"].lower(),
         availability=fields["availability"].lower(),

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, fields, replace
 
 from mlc_mlperf import rounds
 from mlc_mlperf.compare.log_values import positive
-from mlc_mlperf.compare.measurement import Measurement, labels_of, official_metric
-from mlc_mlperf.compare.published import Entry, count_of
+from mlc_mlperf.compare.measurement import Measurement, labels_for, official_metric
+from mlc_mlperf.compare.published import RankingEntry, parse_count
 from mlc_mlperf.errors import RequestError
-from mlc_mlperf.submission.results import SECONDS
+from mlc_mlperf.submission.verdict import SECONDS
 
-MOST_CHOICES = 30
+MAX_CHOICES = 30
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Filters:
     accelerator: str | None = None
     accelerators: int | None = None
 
-    def apply(self, entries: Sequence[Entry]) -> list[Entry]:
+    def apply(self, entries: Sequence[RankingEntry]) -> list[RankingEntry]:
         """Refuses the first filter that leaves nothing, and lists what it could be."""
         kept = list(entries)
         for name in (each.name for each in fields(self)):
@@ -38,7 +38,7 @@ class Filters:
                 choices = [str(value) for value in sorted(set(values)) if value != ""]
                 raise RequestError(
                     f"no published result is left by `--{name}={wanted}`",
-                    hint=f"those that are left have {', '.join(choices[:MOST_CHOICES]) or 'none'}",
+                    hint=f"those that are left have {', '.join(choices[:MAX_CHOICES]) or 'none'}",
                 )
         return kept
 
@@ -53,26 +53,26 @@ def _matches(name: str, wanted: object, value: object) -> bool:
 class Ranking:
     """The results of one benchmark, scenario and unit."""
 
-    published: list[Entry]
+    published: list[RankingEntry]
     per_accelerator: bool = False
-    own: list[Entry] = field(default_factory=list)
+    unverified: list[RankingEntry] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     @property
-    def first(self) -> Entry:
+    def first(self) -> RankingEntry:
         return self.published[0]
 
-    def figure(self, entry: Entry) -> float:
+    def figure(self, entry: RankingEntry) -> float:
         return (entry.per_accelerator or 0) if self.per_accelerator else entry.value
 
-    def rows(self) -> list[tuple[int, Entry]]:
+    def rows(self) -> list[tuple[int, RankingEntry]]:
         """Best first. A rank is 1 more than the published results that are better.
 
         So equal results share a rank, and a user's result moves no published one.
         """
         sign = 1 if self.first.is_latency else -1
         rows, passed, rank, last = [], 0, 1, None
-        for entry in sorted(self.published + self.own, key=lambda e: sign * self.figure(e)):
+        for entry in sorted(self.published + self.unverified, key=lambda e: sign * self.figure(e)):
             if self.figure(entry) != last:
                 rank, last = passed + 1, self.figure(entry)
             rows.append((rank, entry))
@@ -80,7 +80,7 @@ class Ranking:
         return rows
 
 
-def rank(entries: Sequence[Entry], per_accelerator: bool = False) -> list[Ranking]:
+def rank(entries: Sequence[RankingEntry], per_accelerator: bool = False) -> list[Ranking]:
     groups: dict[tuple[str, int, str], Ranking] = {}
     for entry in entries:
         if entry.per_accelerator or not per_accelerator:
@@ -89,10 +89,10 @@ def rank(entries: Sequence[Entry], per_accelerator: bool = False) -> list[Rankin
     return [groups[key] for key in sorted(groups)]
 
 
-def place(rankings: Sequence[Ranking], results: Sequence[Measurement]) -> list[str]:
+def add_unverified(rankings: Sequence[Ranking], results: Sequence[Measurement]) -> list[str]:
     """Add each result to its ranking. Returns a line for each that cannot be ranked."""
     lines = []
-    for result, label in zip(results, labels_of(results), strict=True):
+    for result, label in zip(results, labels_for(results), strict=True):
         wanted = (result.benchmark, result.scenario)
         fitting = [
             each for each in rankings if (each.first.benchmark, each.first.scenario) == wanted
@@ -135,16 +135,16 @@ def _add(ranking: Ranking | None, result: Measurement, label: str) -> str:
     entry = replace(_entry(result, label), value=value, unit=ranking.first.unit)
     if ranking.per_accelerator and not entry.per_accelerator:
         return "its description counts no accelerator"
-    ranking.own.append(entry)
+    ranking.unverified.append(entry)
     ranking.remarks += [f"{label} {caveat}." for caveat in _caveats(result, rules, round.name)]
     return ""
 
 
-def _entry(result: Measurement, label: str) -> Entry:
+def _entry(result: Measurement, label: str) -> RankingEntry:
     described = result.description
-    nodes = count_of(described.get("number_of_nodes")) or 1
+    nodes = parse_count(described.get("number_of_nodes")) or 1
     accelerator = described.get("accelerator_model_name", "")
-    return Entry(
+    return RankingEntry(
         benchmark=result.benchmark,
         scenario=result.scenario,
         value=0,
@@ -152,9 +152,9 @@ def _entry(result: Measurement, label: str) -> Entry:
         submitter=described.get("submitter", "Your result"),
         system=label,
         accelerator="" if accelerator == "N/A" else accelerator,
-        accelerators=nodes * count_of(described.get("accelerators_per_node")),
+        accelerators=nodes * parse_count(described.get("accelerators_per_node")),
         processor=described.get("host_processor_model_name", ""),
-        processors=nodes * count_of(described.get("host_processors_per_node")),
+        processors=nodes * parse_count(described.get("host_processors_per_node")),
         division=described.get("division", ""),
         category=described.get("system_type", ""),
         availability=described.get("status", ""),

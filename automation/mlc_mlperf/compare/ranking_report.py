@@ -7,10 +7,10 @@ from dataclasses import asdict, replace
 
 from mlc_mlperf import messaging
 from mlc_mlperf.compare import cells
-from mlc_mlperf.compare.published import Entry
+from mlc_mlperf.compare.published import RankingEntry
 from mlc_mlperf.compare.ranking import Ranking
 from mlc_mlperf.compare.reading import benchmark_named
-from mlc_mlperf.compare.report import MOST_BARS, Report
+from mlc_mlperf.compare.report import MAX_BARS, PageReport
 from mlc_mlperf.submission.reports.text import plural
 from mlc_report.charts import Bar, BarChart
 from mlc_report.page import Block, Page, Section, Text
@@ -22,12 +22,12 @@ DERIVED_FOOTNOTE = (
     "A figure per accelerator is derived: the result divided by the accelerators of all nodes. "
     f"It is not a primary metric of MLPerf Inference. {messaging.NOT_VERIFIED}"
 )
-Rows = list[tuple[int, Entry]]
+Rows = list[tuple[int, RankingEntry]]
 
 
 def ranking_report(
     rankings: Sequence[Ranking], source: str, notices: Sequence[str], top: int
-) -> Report:
+) -> PageReport:
     """`source` says where and when the results were retrieved. The terminal gets the `top`."""
     page = Page(
         f"{_suite(rankings)} results",
@@ -40,10 +40,12 @@ def ranking_report(
     metrics: dict[str, float | int | str] = {"published": sum(len(r.published) for r in rankings)}
     if len(ranks := [rank for r in rankings for rank, e in r.rows() if not e.verified]) == 1:
         metrics["unverified_rank"] = ranks[0]
-    return Report(page, rows, metrics, replace(page, blocks=[_section(r, top) for r in rankings]))
+    return PageReport(
+        page, rows, metrics, replace(page, blocks=[_section(r, top) for r in rankings])
+    )
 
 
-def overview_report(rankings: Sequence[Ranking], source: str, notices: Sequence[str]) -> Report:
+def overview_report(rankings: Sequence[Ranking], source: str, notices: Sequence[str]) -> PageReport:
     """The terminal gets a line for each ranking, and the page all of them."""
     rows = [
         {
@@ -57,8 +59,8 @@ def overview_report(rankings: Sequence[Ranking], source: str, notices: Sequence[
     ]
     advice = Text("Add `--model`, and perhaps `--scenario`, to rank the systems.")
     report = ranking_report(rankings, source, notices, 1)
-    blocks: list[Block] = [cells.table_of(rows, ["Results", "Submitters"]), advice]
-    return replace(report, shorter_page=Page(report.page.title, blocks, notices, [source]))
+    blocks: list[Block] = [cells.make_table(rows, ["Results", "Submitters"]), advice]
+    return replace(report, terminal_page=Page(report.page.title, blocks, notices, [source]))
 
 
 def _suite(rankings: Sequence[Ranking]) -> str:
@@ -68,10 +70,10 @@ def _suite(rankings: Sequence[Ranking]) -> str:
 
 def _section(ranking: Ranking, top: int | None) -> Section:
     rows, first = ranking.rows(), ranking.first
-    shown = _best_and_own(rows, top) if top else rows
+    shown = _best_and_unverified(rows, top) if top else rows
     own = [index for index, (_, entry) in enumerate(shown) if not entry.verified]
     names_round = len({entry.round for _, entry in rows}) > 1
-    table = cells.table_of(
+    table = cells.make_table(
         [_cells(rank, entry, names_round) for rank, entry in shown],
         ["Rank", first.unit, DERIVED],
         own,
@@ -89,7 +91,7 @@ def _section(ranking: Ranking, top: int | None) -> Section:
     return Section(title, [table, *map(Text, remarks), _chart(ranking, rows)])
 
 
-def _best_and_own(rows: Rows, count: int) -> Rows:
+def _best_and_unverified(rows: Rows, count: int) -> Rows:
     """The best published results, and each of the user's between its neighbours."""
     own = [index for index, (_, entry) in enumerate(rows) if not entry.verified]
     best = [index for index, (_, entry) in enumerate(rows) if entry.verified][:count]
@@ -97,7 +99,7 @@ def _best_and_own(rows: Rows, count: int) -> Rows:
     return [row for index, row in enumerate(rows) if index in kept]
 
 
-def _cells(rank: int, entry: Entry, names_round: bool) -> cells.Cells:
+def _cells(rank: int, entry: RankingEntry, names_round: bool) -> cells.Cells:
     each = entry.per_accelerator
     return {
         "Rank": str(rank) if entry.verified else f"({rank})",
@@ -113,11 +115,11 @@ def _cells(rank: int, entry: Entry, names_round: bool) -> cells.Cells:
     }
 
 
-def _value_text(entry: Entry, value: float) -> str:
+def _value_text(entry: RankingEntry, value: float) -> str:
     return figure(value) if entry.verified else f"{figure(value)} {UNVERIFIED}"
 
 
-def _chips(entry: Entry) -> str:
+def _chips(entry: RankingEntry) -> str:
     count, name = entry.processors, entry.processor
     if entry.accelerators or entry.accelerator:
         count, name = entry.accelerators, entry.accelerator
@@ -137,7 +139,7 @@ def _places(ranking: Ranking, rows: Rows) -> Iterator[str]:
 
 
 def _chart(ranking: Ranking, rows: Rows) -> BarChart:
-    shown = _best_and_own(rows, MOST_BARS)
+    shown = _best_and_unverified(rows, MAX_BARS)
     labels = distinct_labels(
         [SEPARATOR.join((entry.submitter, entry.system)) for _, entry in shown],
         [
@@ -159,7 +161,7 @@ def _chart(ranking: Ranking, rows: Rows) -> BarChart:
 
 
 def _footnotes(rankings: Sequence[Ranking], source: str) -> Iterator[str]:
-    entries = [entry for ranking in rankings for entry in (*ranking.published, *ranking.own)]
+    entries = [entry for ranking in rankings for entry in (*ranking.published, *ranking.unverified)]
     divisions = " and ".join(sorted({e.division.title() for e in entries if e.verified}))
     names = "; ".join(dict.fromkeys(f"{e.benchmark} {e.scenario}" for e in entries))
     has_ids = any(entry.id for entry in entries)
@@ -167,7 +169,7 @@ def _footnotes(rankings: Sequence[Ranking], source: str) -> Iterator[str]:
     yield f"{_suite(rankings)} {divisions}: {names}. {source} {ids}"
     if any(entry.per_accelerator for entry in entries):
         yield DERIVED_FOOTNOTE
-    if any(ranking.own for ranking in rankings):
+    if any(ranking.unverified for ranking in rankings):
         yield f"Unverified: {messaging.NOT_VERIFIED} {messaging.UNVERIFIED_AMONG_VERIFIED}"
     yield messaging.TRADEMARK
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import rounds
-from mlc_mlperf.compare.finding import RunFiles, find_runs
+from mlc_mlperf.compare.discovery import RunFiles, find_runs
 from mlc_mlperf.compare.log_values import SAMPLE_COUNT, Values, as_scenario, read_values
-from mlc_mlperf.compare.measurement import Measurement, Score
-from mlc_mlperf.compare.surroundings import Surroundings
+from mlc_mlperf.compare.measurement import AccuracyScore, Measurement
+from mlc_mlperf.compare.run_metadata import RunMetadata
 from mlc_mlperf.logs import LogError, is_number
 from mlc_mlperf.runner.accuracy import TASK_SCORES
-from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, Report
+from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, EndpointDocument
 from mlc_mlperf.submission.files import BadFile
 from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.provenance import UNOFFICIAL_SUFFIX, model_name, why_unofficial
@@ -30,19 +30,19 @@ _SOFTWARE = "other_software_stack"
 
 
 @dataclass
-class Readings:
+class FoundMeasurements:
     measurements: list[Measurement] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # a line for each run that is left out
     warnings: list[str] = field(default_factory=list)  # about files that a run can do without
 
 
-def read_measurements(paths: Iterable[Path], assumed_benchmark: str = "") -> Readings:
+def read_measurements(paths: Iterable[Path], assumed_benchmark: str = "") -> FoundMeasurements:
     """`assumed_benchmark` is for logs that nothing else names."""
-    readings = Readings()
+    readings = FoundMeasurements()
     for files in dict.fromkeys(files for path in paths for files in find_runs(path)):
         try:
-            around = Surroundings(files, readings.warnings)
-            if measurement := _read(files, around, assumed_benchmark):
+            metadata = RunMetadata(files, readings.warnings)
+            if measurement := _read(files, metadata, assumed_benchmark):
                 readings.measurements.append(measurement)
         except LogError as error:
             readings.unreadable.append(str(error))
@@ -57,16 +57,16 @@ def benchmark_named(text: str) -> str:
     return next((rules.name for rules in known), text)
 
 
-def _read(files: RunFiles, around: Surroundings, assumed_benchmark: str) -> Measurement | None:
+def _read(files: RunFiles, metadata: RunMetadata, assumed_benchmark: str) -> Measurement | None:
     runs = [values for log in files.logs if (values := read_values(log))]
     if files.is_bare and not runs:
         return None
     first = runs[0] if runs else {}
     scenario = _scenario(files, first)
-    round, rules = _rules(around, first, assumed_benchmark)
-    own_name = str(around.provenance.get("benchmark") or around.model_folder)
-    unofficial = _why_unofficial(around)
-    model = model_name(around.model_folder, around.measurements)
+    round, rules = _rules(metadata, first, assumed_benchmark)
+    own_name = str(metadata.provenance.get("benchmark") or metadata.model_folder)
+    unofficial = _why_unofficial(metadata)
+    model = model_name(metadata.model_folder, metadata.measurements)
     is_own_model = rules and benchmark_named(model.removesuffix("-short")) != rules.name
     return Measurement(
         path=files.logs[0] if files.is_bare and len(files.logs) == 1 else files.folder,
@@ -75,17 +75,19 @@ def _read(files: RunFiles, around: Surroundings, assumed_benchmark: str) -> Meas
         round=round,
         benchmark=rules.name if rules else own_name or assumed_benchmark,
         rules=rules,
-        is_identified=bool(rules or around.provenance.get("benchmark")),
-        system=around.system_folder.name,
-        name=_system_name(around),
+        is_identified=bool(rules or metadata.provenance.get("benchmark")),
+        system=metadata.system_folder.name,
+        name=_system_name(metadata),
         model=model.rpartition("/")[2] if is_own_model or unofficial else "",
         unofficial=unofficial,
         is_trial=unofficial.startswith("Trial") or "stand-in" in unofficial,
-        scores=_scores(around, round, rules),
-        is_partly_scored=bool(around.phase("accuracy").get("limited")),
-        measured_at=str(first.get("test_datetime") or around.phase("accuracy").get("finished", "")),
-        description=_texts(around.description),
-        settings=_settings(around, first, round),
+        scores=_scores(metadata, round, rules),
+        is_partly_scored=bool(metadata.phase("accuracy").get("limited")),
+        measured_at=str(
+            first.get("test_datetime") or metadata.phase("accuracy").get("finished", "")
+        ),
+        description=_flatten(metadata.description),
+        settings=_settings(metadata, first, round),
     )
 
 
@@ -102,65 +104,67 @@ def _scenario(files: RunFiles, first: Values) -> str:
 
 
 def _rules(
-    around: Surroundings, first: Values, assumed: str
+    metadata: RunMetadata, first: Values, assumed: str
 ) -> tuple[rounds.Round, rounds.BenchmarkRules | None]:
     """By the round that the run names or whose seeds it has, or the newest with its benchmark."""
-    seed, named = first.get("effective_qsl_rng_seed"), around.provenance.get("round")
+    seed, named = first.get("effective_qsl_rng_seed"), metadata.provenance.get("round")
     newest_first = rounds.all_rounds()[::-1]
     likeliest = sorted(
         newest_first, key=lambda r: (r.name != named, r.seeds["qsl_rng_seed"] != seed)
     )
-    if not around.provenance.get("own_benchmark"):
-        for name in (*around.benchmark_names, assumed):
+    if not metadata.provenance.get("own_benchmark"):
+        for name in (*metadata.benchmark_names, assumed):
             for round in likeliest:
                 if rules := round.benchmark(name) if round.has(name) else round.find(name):
                     # A model's folder that is in no round may be another benchmark's.
-                    is_guess = around.model_folder and name not in around.benchmark_names
+                    is_guess = metadata.model_folder and name not in metadata.benchmark_names
                     if not is_guess or first.get(SAMPLE_COUNT) == rules.dataset_size:
                         return round, rules
     return likeliest[0], None
 
 
-def _why_unofficial(around: Surroundings) -> str:
-    recorded = (around.phase("performance"), around.measurements, around.phase("accuracy"))
+def _why_unofficial(metadata: RunMetadata) -> str:
+    recorded = (metadata.phase("performance"), metadata.measurements, metadata.phase("accuracy"))
     if line := next((each["unofficial"] for each in recorded if each.get("unofficial")), ""):
         return str(line)
-    if what := why_unofficial(around.provenance):
+    if what := why_unofficial(metadata.provenance):
         return f"Not an MLPerf result: {what}"
-    suffix = UNOFFICIAL_SUFFIX.search(around.model_folder)
+    suffix = UNOFFICIAL_SUFFIX.search(metadata.model_folder)
     return f"{suffix[1].title()} run, not an MLPerf result" if suffix else ""
 
 
-def _system_name(around: Surroundings) -> str:
+def _system_name(metadata: RunMetadata) -> str:
     """mlcrun's folder names are long, and most of each is the same."""
-    host, framework = (around.sut_info.get(key) for key in ("system_name", "framework"))
-    return f"{host} {framework}" if host and framework else around.system_folder.name
+    host, framework = (metadata.sut_info.get(key) for key in ("system_name", "framework"))
+    return f"{host} {framework}" if host and framework else metadata.system_folder.name
 
 
 def _scores(
-    around: Surroundings, round: rounds.Round, rules: rounds.BenchmarkRules | None
-) -> list[Score]:
-    folder = around.files.folder
+    metadata: RunMetadata, round: rounds.Round, rules: rounds.BenchmarkRules | None
+) -> list[AccuracyScore]:
+    folder = metadata.files.folder
     found: dict[str, Any] = {}
     least: Mapping[str, float] = {}
     most: Mapping[str, float] = {}
     if rules:
         rules = rules.in_scenario(rounds.scenario_name(folder.name) or "")
         least, most = rules.accuracy_min, rules.accuracy_max
-        text = around.text(folder / "accuracy" / SCORES) or around.text(folder / SCORES)
+        text = metadata.read_text(folder / "accuracy" / SCORES) or metadata.read_text(
+            folder / SCORES
+        )
         found = dict(round.metrics_in(text, {**least, **most}))
-    found = found or _endpoint_scores(around, list(least))
-    found = found or around.object(folder / "accuracy" / TASK_SCORES).get("scores", {})
+    found = found or _endpoint_scores(metadata, list(least))
+    found = found or metadata.read_object(folder / "accuracy" / TASK_SCORES).get("scores", {})
     return [
-        Score(name, float(value), least.get(name), most.get(name))
+        AccuracyScore(name, float(value), least.get(name), most.get(name))
         for name, value in found.items()
         if is_number(value) or re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", str(value))
     ]
 
 
-def _endpoint_scores(around: Surroundings, metrics: Sequence[str]) -> dict[str, Any]:
-    path = around.files.folder / ACCURACY_REPORT
-    score = Report(path, around.object(path)).get("accuracy_scores", 0, "score")
+def _endpoint_scores(metadata: RunMetadata, metrics: Sequence[str]) -> dict[str, Any]:
+    path = metadata.files.folder / ACCURACY_REPORT
+    score = EndpointDocument(path, metadata.read_object(path)).get("accuracy_scores", 0, "score")
     if isinstance(score, dict):
         names = {name.lower(): name for name in metrics}
         return {str(names.get(name.lower(), name)): value for name, value in score.items()}
@@ -168,39 +172,39 @@ def _endpoint_scores(around: Surroundings, metrics: Sequence[str]) -> dict[str, 
 
 
 def _settings(
-    around: Surroundings, first: Values, round: rounds.Round
+    metadata: RunMetadata, first: Values, round: rounds.Round
 ) -> dict[str, dict[str, str]]:
-    description = _texts(around.description)
+    description = _flatten(metadata.description)
     parts = [_PACKAGE.fullmatch(part) for part in description.get(_SOFTWARE, "").split(", ")]
     packages: dict[str, str] = {part[1]: part[2] for part in parts if part and all(parts)}
     if packages:
         del description[_SOFTWARE]
-    record = around.phase("performance") or around.phase("accuracy")
-    tuning = _texts(record.get("subject")) | _texts(
+    record = metadata.phase("performance") or metadata.phase("accuracy")
+    tuning = _flatten(record.get("subject")) | _flatten(
         {"batch_size": record.get("batch_size") or None}
     )
-    versions = packages | _texts(around.versions)
+    versions = packages | _flatten(metadata.versions)
     if "framework" in description:
         tuning.pop("framework", None)  # The description has it, with its version.
     loadgen = {name: first.get(f"effective_{name}") for name in _LOADGEN_SETTINGS}
     has_seeds = first.get("effective_qsl_rng_seed") == round.seeds["qsl_rng_seed"]
     return {
-        "tuning": tuning | _texts({"mode": around.execution_mode}),
-        "model": _texts({**around.measurements, "unofficial": None}),
+        "tuning": tuning | _flatten({"mode": metadata.execution_mode}),
+        "model": _flatten({**metadata.measurements, "unofficial": None}),
         "system": description,
-        "server": _texts(around.provenance.get("backend")),
-        "LoadGen": _texts({**loadgen, "round": round.name if has_seeds else None}),
-        "LoadGen's version": _texts({"loadgen": first.get("loadgen_version")}),
+        "server": _flatten(metadata.provenance.get("backend")),
+        "LoadGen": _flatten({**loadgen, "round": round.name if has_seeds else None}),
+        "LoadGen's version": _flatten({"loadgen": first.get("loadgen_version")}),
         "versions": versions,
     }
 
 
-def _texts(fields: object, prefix: str = "") -> dict[str, str]:
+def _flatten(fields: object, prefix: str = "") -> dict[str, str]:
     """Nested values under dotted names, without the empty ones."""
     found = {}
     for name, value in fields.items() if isinstance(fields, dict) else ():
         if isinstance(value, dict):
-            found.update(_texts(value, f"{prefix}{name}."))
+            found.update(_flatten(value, f"{prefix}{name}."))
         elif value not in (None, ""):
             whole = isinstance(value, float) and value.is_integer()
             found[f"{prefix}{name}"] = str(int(value) if whole else value)

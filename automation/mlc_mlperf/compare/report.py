@@ -11,15 +11,15 @@ from mlc_report.exports import csv_of_records, files_beside
 from mlc_report.page import Page
 
 FORMAT = 1
-MOST_BARS = 20
+MAX_BARS = 20
 
 
 @dataclass
-class Report:
+class PageReport:
     page: Page
     rows: list[Record]
     metrics: dict[str, float | int | str] = field(default_factory=dict)
-    shorter_page: Page | None = None  # for the terminal
+    terminal_page: Page | None = None  # for the terminal
 
     def write(self, html: Path) -> list[Path]:
         document = {

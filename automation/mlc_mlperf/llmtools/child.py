@@ -15,17 +15,17 @@ from mlc_mlperf.harness.code import reporting_plugin_errors
 from mlc_mlperf.harness.workload import SECRET_PREFIX
 from mlc_mlperf.runner.harness_process import environment
 
-MARK = "@mlc call "  # sets our lines apart from the harness's, and from what frameworks print
+MARKER = "@mlc call "  # sets our lines apart from the harness's, and from what frameworks print
 
 
 def call(
     step: Any, function: str, on_progress: Callable[[int], None] | None = None, **arguments: Any
 ) -> Any:
     """Run `MODULE.FUNCTION(**arguments)` in the Python that the step's dependencies made."""
-    return call_listening(step, function, arguments, {"progress": on_progress}, {})
+    return call_with_listeners(step, function, arguments, {"progress": on_progress}, {})
 
 
-def call_listening(
+def call_with_listeners(
     step: Any,
     function: str,
     arguments: Mapping[str, Any],
@@ -37,8 +37,8 @@ def call_listening(
     hearing = {"note": step.note, "print": step.print, **listeners}
 
     def listen(line: str) -> None:
-        if MARK in line:
-            kind, value = json.loads(line.partition(MARK)[2])
+        if MARKER in line:
+            kind, value = json.loads(line.partition(MARKER)[2])
             said[kind] = value
             if listener := hearing.get(kind):
                 listener(value)
@@ -55,9 +55,9 @@ def call_listening(
     return said.get("result")
 
 
-def tell(kind: str, value: Any) -> None:
+def send(kind: str, value: Any) -> None:
     """From the child: one write for each line, as several threads may speak."""
-    os.write(sys.stdout.fileno(), f"{MARK}{json.dumps([kind, value])}\n".encode())
+    os.write(sys.stdout.fileno(), f"{MARKER}{json.dumps([kind, value])}\n".encode())
 
 
 def _main(function: str, arguments: str) -> None:
@@ -65,9 +65,9 @@ def _main(function: str, arguments: str) -> None:
     try:
         work = getattr(import_module(f"{__package__}.{module}"), name)
         with reporting_plugin_errors():
-            tell("result", work(**json.loads(arguments)))
+            send("result", work(**json.loads(arguments)))
     except MlperfError as error:
-        tell("error", [str(error), error.hint, error.details])
+        send("error", [str(error), error.hint, error.details])
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

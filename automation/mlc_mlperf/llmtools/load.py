@@ -12,28 +12,28 @@ from typing import Any
 from mlc_mlperf import api
 from mlc_mlperf.harness.code import open_model
 from mlc_mlperf.llmtools import load_figures
-from mlc_mlperf.llmtools.child import tell
-from mlc_mlperf.llmtools.load_figures import Figures, Timing
+from mlc_mlperf.llmtools.child import send
+from mlc_mlperf.llmtools.load_figures import Figures, RequestTiming
 from mlc_mlperf.llmtools.prompts import PromptMaker
 
-MOST_STEPPED_USERS = 4096
+MAX_STEPPED_USERS = 4096
 
 
 def measure(model: dict[str, Any], kind: str, loads: list[float], **sizes: Any) -> None:
     """Tell the parent of each load as it starts and as it ends. Without `loads`, they are found."""
-    server = Server(api.Workload(**model), **sizes)
+    tester = LoadTester(api.Workload(**model), **sizes)
 
     def step(load: float) -> Figures:
-        tell("started", load)
-        figures = server.at_rate(load) if kind == "rate" else server.at_concurrency(int(load))
+        send("started", load)
+        figures = tester.at_rate(load) if kind == "rate" else tester.at_concurrency(int(load))
         return {kind: load, **figures}
 
-    most = model["options"].get("max_concurrency") or MOST_STEPPED_USERS
-    for figures in map(step, loads) if loads else load_figures.until_flat(step, most):
-        tell("measured", figures)
+    most = model["options"].get("max_concurrency") or MAX_STEPPED_USERS
+    for figures in map(step, loads) if loads else load_figures.double_until_flat(step, most):
+        send("measured", figures)
 
 
-class Server:
+class LoadTester:
     """Each load gets a connection of its own, so that the client's report is about that load."""
 
     def __init__(
@@ -54,26 +54,28 @@ class Server:
         untimed, timed = users * self._warmup, users * self._iterations
         # The other users must still be asking when the last timed answer ends.
         count = untimed + timed + users - 1
-        timings, said = self._run(count, lambda traffic: traffic.keep_open(users))
-        return load_figures.at_concurrency(timings, untimed, timed) | said
+        timings, client_report = self._run(count, lambda sender: sender.keep_open(users))
+        return load_figures.at_concurrency(timings, untimed, timed) | client_report
 
     def at_rate(self, rate: float) -> Figures:
         # Sorted uniform moments are Poisson arrivals whose number is fixed.
         count, chance = max(1, round(rate * self._duration)), random.Random(0)
         moments = sorted(chance.uniform(0, count / rate) for _ in range(count))
-        timings, said = self._run(count, lambda traffic: traffic.arrive_at(moments))
-        return load_figures.at_rate(timings) | said
+        timings, client_report = self._run(count, lambda sender: sender.arrive_at(moments))
+        return load_figures.at_rate(timings) | client_report
 
-    def _run(self, count: int, drive: Callable[[Traffic], None]) -> tuple[list[Timing], Figures]:
+    def _run(
+        self, count: int, drive: Callable[[RequestSender], None]
+    ) -> tuple[list[RequestTiming], Figures]:
         members = ("start", "load", "warm_up", "submit", "close")
         connection: api.Connection = open_model(self._workload, "generate", members, self._decoding)
-        traffic = Traffic(connection, count, self._tokenizer)
-        connection.start(traffic)
+        sender = RequestSender(connection, count, self._tokenizer)
+        connection.start(sender)
         try:
             connection.load({index: self._prompt() for index in range(count)}, self._decoding)
             connection.warm_up()
-            drive(traffic)
-            timings = traffic.wait()
+            drive(sender)
+            timings = sender.wait()
         finally:
             report = connection.close()
         notes = [*report.notes, *report.unofficial]
@@ -82,12 +84,12 @@ class Server:
         return timings, {"notes": notes, "facts": report.facts}
 
 
-class Traffic:
+class RequestSender:
     """Sends `count` requests and times them. It is the connection's `api.Listener`."""
 
     def __init__(self, connection: api.Connection, count: int, tokenizer: api.Tokenizer) -> None:
         self._connection, self._count, self._tokenizer = connection, count, tokenizer
-        self._timings: list[Timing] = []
+        self._timings: list[RequestTiming] = []
         self._answered = 0
         self._replaces_answered = False
         self._error: BaseException | None = None
@@ -105,7 +107,7 @@ class Traffic:
                 return
             self._send(1, start + moment)
 
-    def wait(self) -> list[Timing]:
+    def wait(self) -> list[RequestTiming]:
         self._over.wait()
         if self._error:
             raise self._error
@@ -138,6 +140,6 @@ class Traffic:
     def _send(self, wanted: int, moment: float) -> None:
         with self._lock:
             keys = list(range(len(self._timings), self._count)[:wanted])
-            self._timings += [Timing(moment) for _ in keys]
+            self._timings += [RequestTiming(moment) for _ in keys]
         if keys:
             self._connection.submit(keys, keys)

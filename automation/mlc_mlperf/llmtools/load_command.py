@@ -13,7 +13,7 @@ from mlc_mlperf.harness.plugin_facts import TEXT, TaskCode
 from mlc_mlperf.llmtools import child
 from mlc_mlperf.llmtools.load_figures import Figures
 from mlc_mlperf.llmtools.load_report import LoadCurve
-from mlc_mlperf.llmtools.load_request import limits_of, loads_of
+from mlc_mlperf.llmtools.load_request import latency_limits, requested_loads
 from mlc_mlperf.plugins.backend import Backend
 from mlc_report.terminal import plain_text
 from mlc_report.text import figure
@@ -24,7 +24,7 @@ _SIZES = ("prompt_length", "new_tokens", "warmup", "iterations", "duration")
 class LoadCommand:
     def __init__(self, step: Any, backend: Backend) -> None:
         self._step, self._backend = step, backend
-        self._kind, self._loads = loads_of(step.inputs)
+        self._kind, self._loads = requested_loads(step.inputs)
         self._steps: list[Figures] = []
         self._running: float | None = None
 
@@ -90,7 +90,7 @@ class LoadCommand:
                 bar.advance()
 
             arguments = {"model": asdict(workload), "kind": self._kind, "loads": self._loads}
-            child.call_listening(
+            child.call_with_listeners(
                 step,
                 "load.measure",
                 arguments | {name: step.inputs[name] for name in _SIZES},
@@ -108,7 +108,7 @@ class LoadCommand:
 
     def _report(self) -> dict[str, Any]:
         step = self._step
-        limits = limits_of(step.inputs, self._model)
+        limits = latency_limits(step.inputs, self._model)
         notices = []
         if limits:
             notices.append(

@@ -12,12 +12,12 @@ Figures = dict[str, Any]
 
 THROUGHPUT = "tokens_per_second"
 PER_USER = "tokens_per_second_per_user"
-LEAST_GROWTH = 1.05
+MIN_GROWTH = 1.05
 FLAT_STEPS = 2  # one alone may be noise
 
 
 @dataclass
-class Timing:
+class RequestTiming:
     """One request. Times are in seconds."""
 
     sent: float
@@ -29,7 +29,7 @@ class Timing:
     def streaming(self) -> float:
         return self.ended - self.first
 
-    def tokens_by(self, moment: float, least_streaming: float = 0.0) -> float:
+    def tokens_at(self, moment: float, least_streaming: float = 0.0) -> float:
         """The tokens after the first are taken to have come at an even pace."""
         if moment >= self.ended:
             return self.tokens
@@ -38,7 +38,7 @@ class Timing:
         return 1 + (self.tokens - 1) * (moment - self.first) / max(self.streaming, least_streaming)
 
 
-def at_concurrency(timings: Sequence[Timing], untimed: int, timed: int) -> Figures:
+def at_concurrency(timings: Sequence[RequestTiming], untimed: int, timed: int) -> Figures:
     """Measure from the end of `untimed` answers to that of `timed` more, while the load is whole.
 
     A request that crosses either moment counts in part.
@@ -49,16 +49,16 @@ def at_concurrency(timings: Sequence[Timing], untimed: int, timed: int) -> Figur
     end = measured[-1].ended
     # The last requests end under a falling load, faster than they ran while it was whole.
     usual = statistics.median(each.streaming for each in measured)
-    tokens = sum(each.tokens_by(end, usual) - each.tokens_by(start) for each in timings)
+    tokens = sum(each.tokens_at(end, usual) - each.tokens_at(start) for each in timings)
     return _figures(measured, tokens, end - start)
 
 
-def at_rate(timings: Sequence[Timing]) -> Figures:
+def at_rate(timings: Sequence[RequestTiming]) -> Figures:
     seconds = max(each.ended for each in timings) - min(each.sent for each in timings)
     return _figures(timings, sum(each.tokens for each in timings), seconds)
 
 
-def _figures(timings: Sequence[Timing], tokens: float, seconds: float) -> Figures:
+def _figures(timings: Sequence[RequestTiming], tokens: float, seconds: float) -> Figures:
     first = [1e3 * (each.first - each.sent) for each in timings]
     later = [1e3 * each.streaming / (each.tokens - 1) for each in timings if each.tokens > 1]
     figures = {
@@ -76,12 +76,12 @@ def percentile(values: Sequence[float], rank: int) -> float:
     return sorted(values)[math.ceil(rank * len(values) / 100) - 1]
 
 
-def until_flat(measure: Callable[[int], Figures], most: int) -> Iterator[Figures]:
+def double_until_flat(measure: Callable[[int], Figures], most: int) -> Iterator[Figures]:
     """Double the concurrency until throughput stops growing, or up to `most`."""
     concurrency, best, flat = 1, 0.0, 0
     while True:
         figures = measure(concurrency)
-        flat = 0 if figures[THROUGHPUT] > best * LEAST_GROWTH else flat + 1
+        flat = 0 if figures[THROUGHPUT] > best * MIN_GROWTH else flat + 1
         best = max(best, figures[THROUGHPUT])
         if concurrency == most and not flat:
             note = f"throughput was still growing at {most:,} users, the most that are tried"

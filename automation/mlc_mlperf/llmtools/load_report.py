@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from mlc_mlperf.compare.report import Report
+from mlc_mlperf.compare.report import PageReport
 from mlc_mlperf.llmtools.load_figures import PER_USER, THROUGHPUT, Figures
 from mlc_mlperf.llmtools.load_request import LatencyLimit
 from mlc_report.charts import Limit
@@ -37,7 +37,7 @@ class LoadCurve:
     def measured(self) -> list[Figures]:
         return [step for step in self.steps if "error" not in step]
 
-    def report(self) -> Report:
+    def report(self) -> PageReport:
         curve = self._curve()
         blocks: list[Block] = [
             *map(Text, self._findings()),
@@ -46,7 +46,7 @@ class LoadCurve:
         ]
         footnotes = [f"Note: {note}." for note in sorted(self._notes_of_all())]
         page = Page(self.title, blocks, self._notices(), footnotes)
-        return Report(page, [self._record(step) for step in self.steps])
+        return PageReport(page, [self._record(step) for step in self.steps])
 
     def metrics(self) -> dict[str, Any]:
         """The figures of the load with the highest throughput, and the whole curve."""

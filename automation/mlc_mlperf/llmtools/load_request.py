@@ -11,7 +11,7 @@ from mlc_mlperf import rounds
 from mlc_mlperf.errors import MlperfError, RequestError
 
 SERVER_FLAGS = ("concurrency", "rate", "duration", "benchmark", "round", "tokenizer", "html")
-MOST_USERS, MOST_REQUESTS = 16_000, 1_000_000
+MAX_USERS, MAX_REQUESTS = 16_000, 1_000_000
 
 
 class LatencyLimit(NamedTuple):
@@ -23,16 +23,16 @@ class LatencyLimit(NamedTuple):
     per_token_ms: float
 
 
-def loads_of(inputs: Mapping[str, Any]) -> tuple[str, list[float]]:
+def requested_loads(inputs: Mapping[str, Any]) -> tuple[str, list[float]]:
     """`concurrency` or `rate`, and its values from the lowest. With none, they are to be found."""
     if inputs["concurrency"] and inputs["rate"]:
         raise RequestError("`--concurrency` and `--rate` exclude each other", hint="keep one")
     if inputs["rate"]:
-        most = MOST_REQUESTS / inputs["duration"]
-        hint = f"give numbers above 0 that make at most {MOST_REQUESTS:,} requests in `--duration`"
+        most = MAX_REQUESTS / inputs["duration"]
+        hint = f"give numbers above 0 that make at most {MAX_REQUESTS:,} requests in `--duration`"
         return "rate", _numbers("rate", inputs["rate"], float, most, hint)
-    hint = f"give whole numbers from 1 to {MOST_USERS:,}, such as `--concurrency=1,4,16`"
-    return "concurrency", _numbers("concurrency", inputs["concurrency"], int, MOST_USERS, hint)
+    hint = f"give whole numbers from 1 to {MAX_USERS:,}, such as `--concurrency=1,4,16`"
+    return "concurrency", _numbers("concurrency", inputs["concurrency"], int, MAX_USERS, hint)
 
 
 def _numbers(flag: str, texts: list[str] | None, kind: type, most: float, hint: str) -> list[float]:
@@ -48,7 +48,7 @@ def _numbers(flag: str, texts: list[str] | None, kind: type, most: float, hint: 
     return sorted(numbers)
 
 
-def limits_of(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
+def latency_limits(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
     """Those of `--benchmark`, or else of the benchmark whose name is part of the model's."""
     name = inputs["benchmark"] or ""
     searched = [rounds.load_round(inputs["round"])] if inputs["round"] else rounds.all_rounds()
@@ -59,7 +59,7 @@ def limits_of(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
         if benchmark.token_latency_ns
     ]
     for each, benchmark in limited:
-        if _is_meant(each, benchmark, name, model):
+        if _matches(each, benchmark, name, model):
             return [
                 LatencyLimit(benchmark.name, scenario, ns["ttft"] / 1e6, ns["tpot"] / 1e6)
                 for scenario, ns in benchmark.token_latency_ns.items()
@@ -73,17 +73,17 @@ def limits_of(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
     return []
 
 
-def _is_meant(
+def _matches(
     its_round: rounds.Round, benchmark: rounds.BenchmarkRules, name: str, model: str
 ) -> bool:
     if not name:
-        return _bare(benchmark.name) in _bare(model)
+        return _normalized(benchmark.name) in _normalized(model)
     try:
         return its_round.benchmark(name).name == benchmark.name
     except MlperfError:
-        return _bare(name) == _bare(benchmark.name)
+        return _normalized(name) == _normalized(benchmark.name)
 
 
-def _bare(name: str) -> str:
+def _normalized(name: str) -> str:
     """Without an accuracy tier, punctuation or capitals."""
     return re.sub(r"-99(\.9)?$|[\W_]", "", name.lower())

@@ -7,7 +7,7 @@ import random
 from mlc_mlperf.api import MlperfError, Prompt, Tokenizer
 
 _SCANNED_IDS = 32_000
-_MOST_WORDS, _FEWEST_WORDS = 4096, 16
+_MAX_WORDS, _MIN_WORDS = 4096, 16
 
 
 class PromptMaker:
@@ -41,9 +41,9 @@ def _words_of_one_token(tokenizer: Tokenizer) -> list[str]:
         word = tokenizer.decode([number]).strip()
         if word.isascii() and word.isalpha() and len(tokenizer.encode(f"a {word}")) == alone + 1:
             words.add(f" {word}")
-            if len(words) == _MOST_WORDS:
+            if len(words) == _MAX_WORDS:
                 break
-    if len(words) < _FEWEST_WORDS:
+    if len(words) < _MIN_WORDS:
         raise MlperfError(
             f"the tokenizer has only {len(words)} words of one token, too few to make prompts of",
             hint="give `--tokenizer` another",

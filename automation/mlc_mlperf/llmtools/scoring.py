@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from mlc_mlperf.harness.pool import WorkerPool
-from mlc_mlperf.llmtools.child import tell
+from mlc_mlperf.llmtools.child import send
 from mlc_mlperf.llmtools.texts import read_pairs
 from mlc_mlperf.machine import cores_for_each
 
@@ -38,7 +38,7 @@ def _regressor(*arguments: Any) -> object:
 def start_workers(
     model: str | None, device: str, workers: int, threads: int | None, max_length: int
 ) -> WorkerPool:
-    note = partial(tell, "note")
+    note = partial(send, "note")
     if model is None:
         return WorkerPool(Rouge, workers=workers, on_note=note)
     threads = threads or (cores_for_each(workers) if workers > 1 else None)
@@ -74,7 +74,7 @@ def score_files(
     """Write each pair's scores as a line of JSON, and return their means."""
     texts = read_pairs(candidates, references)
     with start_workers(**scorer) as pool:
-        scores = score_pairs(pool, *texts, batch_size, partial(tell, "progress"))
+        scores = score_pairs(pool, *texts, batch_size, partial(send, "progress"))
     Path(output).write_text("".join(f"{json.dumps(pair)}\n" for pair in scores))
     means = {name: round(fmean(pair[name] for pair in scores), 4) for name in scores[0]}
     return {**means, "pairs": len(scores)}

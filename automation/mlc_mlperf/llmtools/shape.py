@@ -9,10 +9,10 @@ from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoModelForCausalLM
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.frameworks.pytorch.lock_step import read_config
-from mlc_mlperf.llmtools.sizing import Shape
+from mlc_mlperf.llmtools.sizing import ModelShape
 
 
-def describe(folder: str) -> Shape:
+def describe(folder: str) -> ModelShape:
     """Count on PyTorch's meta device, where tensors have a shape and no memory."""
     config = read_config(folder)
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
@@ -23,7 +23,7 @@ def describe(folder: str) -> Shape:
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(config)
     text = config.get_text_config()
-    return Shape(
+    return ModelShape(
         parameters=sum(tensor.numel() for tensor in model.parameters()),
         cache_values_per_token=_cache_values_per_token(text),
         width=text.hidden_size,

@@ -12,7 +12,7 @@ FRAMEWORK_BYTES = 400 << 20
 ACTIVATIONS_PER_TOKEN = 16
 
 
-class Shape(NamedTuple):
+class ModelShape(NamedTuple):
     parameters: int
     cache_values_per_token: int
     width: int
@@ -20,34 +20,34 @@ class Shape(NamedTuple):
     context: int  # 0 when the model states no limit
 
 
-class Workload(NamedTuple):
+class GenerationSize(NamedTuple):
     batch_size: int
     prompt_length: int
     new_tokens: int
 
 
-def memory_needed(shape: Shape, workload: Workload, precision: str) -> int:
+def memory_needed(shape: ModelShape, size: GenerationSize, precision: str) -> int:
     """Weights, the KV cache at its longest, and the prefill's activations."""
-    tokens = workload.prompt_length + workload.new_tokens
+    tokens = size.prompt_length + size.new_tokens
     per_sequence = (
         tokens * shape.cache_values_per_token
-        + workload.prompt_length * shape.width * ACTIVATIONS_PER_TOKEN
+        + size.prompt_length * shape.width * ACTIVATIONS_PER_TOKEN
         + shape.vocabulary
     )
-    values = shape.parameters + workload.batch_size * per_sequence
+    values = shape.parameters + size.batch_size * per_sequence
     return FRAMEWORK_BYTES + values * BYTES_PER_VALUE[precision]
 
 
-def memory_to_convert(shape: Shape) -> int:
+def memory_to_convert(shape: ModelShape) -> int:
     """Conversion holds the float32 weights twice: PyTorch's, and the graph's."""
     return FRAMEWORK_BYTES + 2 * shape.parameters * BYTES_PER_VALUE["float32"]
 
 
-def check_context(shape: Shape, workload: Workload) -> None:
+def check_context(shape: ModelShape, size: GenerationSize) -> None:
     # The last new token is never fed back, so it needs no position.
-    if 0 < shape.context < workload.prompt_length + workload.new_tokens - 1:
+    if 0 < shape.context < size.prompt_length + size.new_tokens - 1:
         raise MlperfError(
-            f"{workload.prompt_length} prompt tokens and {workload.new_tokens} new ones exceed "
+            f"{size.prompt_length} prompt tokens and {size.new_tokens} new ones exceed "
             f"the model's context of {shape.context}",
             hint="lower `--prompt_length` or `--new_tokens`",
         )

@@ -11,12 +11,12 @@ import numpy as np
 
 from mlc_mlperf import api
 from mlc_mlperf.harness.code import LOADERS, call
-from mlc_mlperf.llmtools.child import tell
-from mlc_mlperf.llmtools.sizing import Workload
+from mlc_mlperf.llmtools.child import send
+from mlc_mlperf.llmtools.sizing import GenerationSize
 from mlc_mlperf.machine import peak_memory_bytes
 
 
-class Generation(NamedTuple):
+class TimedGeneration(NamedTuple):
     prefill_seconds: float
     decode_seconds: float
     tokens: list[int]  # the first prompt's
@@ -25,7 +25,7 @@ class Generation(NamedTuple):
 def measure(
     *,
     model: dict[str, Any],
-    workload: list[int],
+    size: list[int],
     vocabulary: int,
     warmup: int,
     iterations: int,
@@ -38,17 +38,17 @@ def measure(
     generator = call(code, LOADERS["lock-step"], chosen, members=("tokens", "peak_gpu_bytes"))
     load_seconds = perf_counter() - started
 
-    work = Workload(*workload)
+    batch = GenerationSize(*size)
     prompts = np.random.default_rng(0).integers(
-        vocabulary, size=(work.batch_size, work.prompt_length), dtype=np.int64
+        vocabulary, size=(batch.batch_size, batch.prompt_length), dtype=np.int64
     )
     runs = []
     for _ in range(warmup + iterations):
-        runs.append(generate(generator, prompts, work.new_tokens))
-        tell("progress", 1)
+        runs.append(generate(generator, prompts, batch.new_tokens))
+        send("progress", 1)
     metrics = {
         "load_seconds": load_seconds,
-        **speeds(runs[warmup:], work),
+        **speeds(runs[warmup:], batch),
         "peak_memory_mib": peak_memory_bytes() / 2**20,
     }
     if gpu_bytes := generator.peak_gpu_bytes():
@@ -56,26 +56,26 @@ def measure(
     return {"metrics": {k: round(v, 3) for k, v in metrics.items()}, "tokens": runs[-1].tokens[:16]}
 
 
-def generate(generator: api.LockStepModel, prompts: Any, new_tokens: int) -> Generation:
+def generate(generator: api.LockStepModel, prompts: Any, new_tokens: int) -> TimedGeneration:
     stream = generator.tokens(prompts)
     started = perf_counter()
     steps = [next(stream)]
     first_token = perf_counter()
     steps += islice(stream, new_tokens - 1)
     ended = perf_counter()
-    return Generation(first_token - started, ended - first_token, [step[0] for step in steps])
+    return TimedGeneration(first_token - started, ended - first_token, [step[0] for step in steps])
 
 
-def speeds(runs: list[Generation], work: Workload) -> dict[str, float]:
+def speeds(runs: list[TimedGeneration], size: GenerationSize) -> dict[str, float]:
     """Medians over the runs. The prefill yields the first new token, and decoding the others."""
     prefill = median(run.prefill_seconds for run in runs)
     whole = median(run.prefill_seconds + run.decode_seconds for run in runs)
     metrics = {
         "prefill_ms": 1000 * prefill,
-        "prefill_tokens_per_second": work.batch_size * work.prompt_length / prefill,
+        "prefill_tokens_per_second": size.batch_size * size.prompt_length / prefill,
     }
-    if work.new_tokens > 1:
-        step = median(run.decode_seconds for run in runs) / (work.new_tokens - 1)
+    if size.new_tokens > 1:
+        step = median(run.decode_seconds for run in runs) / (size.new_tokens - 1)
         metrics["decode_ms_per_token"] = 1000 * step
-        metrics["decode_tokens_per_second"] = work.batch_size / step
-    return {**metrics, "tokens_per_second": work.batch_size * work.new_tokens / whole}
+        metrics["decode_tokens_per_second"] = size.batch_size / step
+    return {**metrics, "tokens_per_second": size.batch_size * size.new_tokens / whole}

@@ -15,8 +15,8 @@ from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
 from mlc_mlperf.submission.files import files_in, folders_in, read_mapping, read_object
 from mlc_mlperf.submission.names import MAPPING, PROVENANCE, RUN, SCORES
 from mlc_mlperf.submission.provenance import why_unofficial
+from mlc_mlperf.submission.results_folder import MeasuredRun, run_file
 from mlc_mlperf.submission.source_code import add_source
-from mlc_mlperf.submission.sources import Run, beside
 from mlc_mlperf.submission.tree import CALIBRATION, ENDPOINT_CONFIGS, Place, scenarios
 
 LOGS = (SUMMARY, DETAIL, ACCURACY)
@@ -31,7 +31,7 @@ TEMPLATES = {
 }
 
 
-def copy_run(run: Run, place: Place, power_documents: Mapping[str, Path]) -> None:
+def copy_run(run: MeasuredRun, place: Place, power_documents: Mapping[str, Path]) -> None:
     """Only the files that the checker knows are taken, since its lists are exact."""
     _copy_logs(run, place)
     if not place.is_open:
@@ -41,8 +41,8 @@ def copy_run(run: Run, place: Place, power_documents: Mapping[str, Path]) -> Non
                     run.folder / test, place.compliance / test, place.round.rules.exact_test01_files
                 )
     for name in DOCUMENTS:
-        _copy(beside(run.folder, name), place.measurements / name)
-    measurements = read_object(beside(run.folder, "measurements.json"))
+        _copy(run_file(run.folder, name), place.measurements / name)
+    measurements = read_object(run_file(run.folder, "measurements.json"))
     for pattern in place.round.layout.measurements_files:
         write_json(place.measurements / pattern.format(system=place.system), measurements)
     if run.provenance:
@@ -82,7 +82,7 @@ def _is_template(path: Path) -> bool:
     return path.is_file() and path.read_bytes() == TEMPLATES[path.stem].encode()
 
 
-def _copy_logs(run: Run, place: Place) -> None:
+def _copy_logs(run: MeasuredRun, place: Place) -> None:
     source, target = run.folder, place.results
     if not (source / RUN).is_dir():
         reports = (*ENDPOINT_CONFIGS, endpoints.PERFORMANCE_REPORT, endpoints.ACCURACY_REPORT)
@@ -119,7 +119,7 @@ def _copy_test(source: Path, target: Path, exact: bool) -> None:
     _copy_all(source / "accuracy", target / "accuracy", names)
 
 
-def _copy_power_documents(run: Run, place: Place, given: Mapping[str, Path]) -> None:
+def _copy_power_documents(run: MeasuredRun, place: Place, given: Mapping[str, Path]) -> None:
     folders = [run.folder, *run.folder.parents[:3]]
     for stem in POWER_DOCUMENTS:
         own = [each / name for each in folders for name in files_in(each) if name.startswith(stem)]
@@ -130,7 +130,7 @@ def _copy_power_documents(run: Run, place: Place, given: Mapping[str, Path]) -> 
             _copy(source, place.measurements / f"{stem}{source.suffix}")
 
 
-def _write_readme(run: Run, place: Place) -> None:
+def _write_readme(run: MeasuredRun, place: Place) -> None:
     path = place.measurements / "README.md"
     own = path.read_bytes() if path.exists() else b""
     heading = f"# MLPerf Inference {place.round.name}\n\nMeasured on `{place.system}`.\n"

@@ -8,7 +8,12 @@ from pathlib import Path
 from mlc_mlperf.logs import DETAIL, LogError, read_detail
 from mlc_mlperf.rounds import Round, all_rounds, load_round, newest_round, round_names
 from mlc_mlperf.submission.names import RUN
-from mlc_mlperf.submission.sources import RUN_STYLES, scenario_folders, style_of, systems_folder
+from mlc_mlperf.submission.results_folder import (
+    RUN_STYLES,
+    scenario_folders,
+    style_of,
+    systems_folder,
+)
 from mlc_mlperf.submission.tree import scenario_folders_in
 
 TREE = "submission"

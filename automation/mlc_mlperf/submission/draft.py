@@ -18,13 +18,13 @@ class Draft:
     note: Callable[[str], None]
     changes: list[str]  # by preprocessing
     parts: list[str] = field(default_factory=list)  # each DIVISION/SUBMITTER that changes
-    consequences: list[str] = field(default_factory=list)  # true only once it is installed
+    notes_once_installed: list[str] = field(default_factory=list)  # true only once it is installed
 
     @property
     def root(self) -> Path:
         return self.staging.merged
 
-    def settle(self, accepted: bool) -> Path:
+    def install_or_set_aside(self, accepted: bool) -> Path:
         """Give the tree a lasting place, and return it. A rejected tree displaces no result."""
         if accepted or not any(scenario_folders_in(self.staging.root)):
             self.install()
@@ -39,5 +39,5 @@ class Draft:
         self.staging.expect_unchanged(self.parts)
         move_backups(self.staging.backups, backup_folder(self.staging.root))
         self.staging.swap(self.parts)
-        for line in self.consequences:
+        for line in self.notes_once_installed:
             self.note(line)

@@ -9,29 +9,34 @@ from typing import Any
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import scenario_name
-from mlc_mlperf.submission.identity import UNNAMED, descriptions, system_name
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING
 from mlc_mlperf.submission.provenance import why_unofficial
 from mlc_mlperf.submission.request import SubmissionRequest
-from mlc_mlperf.submission.sources import Run, SourceSystem, read_systems, unread_parts
+from mlc_mlperf.submission.results_folder import (
+    MeasuredRun,
+    MeasuredSystem,
+    left_out_notes,
+    read_systems,
+)
+from mlc_mlperf.submission.system_identity import UNNAMED, descriptions, system_name
 from mlc_mlperf.submission.tree import Place
 
 LEAVE_OUT = "or add --preprocess_submission=yes to leave them out"
 
 
 @dataclass(frozen=True)
-class Entry:
+class SystemEntry:
     """A system in one division."""
 
     place: Place
-    source: SourceSystem
+    source: MeasuredSystem
     description: dict[str, Any]
-    runs: list[Run]
+    runs: list[MeasuredRun]
 
 
 def choose_entries(
     request: SubmissionRequest, note: Callable[[str], None]
-) -> tuple[list[Entry], list[str]]:
+) -> tuple[list[SystemEntry], list[str]]:
     """The systems to lay out, and a line for each run that is left out."""
     sources = read_systems(request.results, request.round, request.systems)
     for run in (run for source in sources for run in source.own_benchmarks):
@@ -54,10 +59,10 @@ def choose_entries(
             "or the one with the systems",
         )
     _expect_distinct(entries, request)
-    _expect_one_meaning(entries)
-    for line in unread_parts(request.results, (run for source in sources for run in source.runs)):
+    _expect_one_benchmark_per_model(entries)
+    for line in left_out_notes(request.results, (run for source in sources for run in source.runs)):
         note(line)
-    barred = _bar_unofficial(entries)
+    barred = _remove_unofficial_runs(entries)
     if barred and not request.preprocessing:
         raise MlperfError(
             "a trial or `_short` run cannot enter the closed division",
@@ -68,10 +73,10 @@ def choose_entries(
 
 
 def _entries(
-    source: SourceSystem, request: SubmissionRequest, note: Callable[[str], None]
-) -> list[Entry]:
-    name = system_name(source, request.identity)
-    versions = descriptions(source, request.identity, request.round)
+    source: MeasuredSystem, request: SubmissionRequest, note: Callable[[str], None]
+) -> list[SystemEntry]:
+    name = system_name(source, request.overrides)
+    versions = descriptions(source, request.overrides, request.round)
     if not source.description:
         note(
             f"{source.folder.name} has no {DESCRIPTION}, so it is taken as "
@@ -81,7 +86,7 @@ def _entries(
     if versions[0]["submitter"] == UNNAMED:
         note(f"{source.folder.name} is filed under `{UNNAMED}`: give --submitter=NAME")
     return [
-        Entry(
+        SystemEntry(
             Place(request.root, request.round, each["division"], str(each["submitter"]), name),
             source,
             each,
@@ -91,9 +96,9 @@ def _entries(
     ]
 
 
-def _expect_distinct(entries: list[Entry], request: SubmissionRequest) -> None:
+def _expect_distinct(entries: list[SystemEntry], request: SubmissionRequest) -> None:
     machines = {str(entry.source.description.get("system_name")) for entry in entries}
-    if request.identity.hw_name and len(machines) > 1:
+    if request.overrides.hw_name and len(machines) > 1:
         raise MlperfError(
             "--hw_name would give several machines one name",
             details=sorted(machines),
@@ -117,9 +122,9 @@ def _expect_distinct(entries: list[Entry], request: SubmissionRequest) -> None:
                 )
 
 
-def _expect_one_meaning(entries: list[Entry]) -> None:
+def _expect_one_benchmark_per_model(entries: list[SystemEntry]) -> None:
     """A submitter has one mapping for all systems."""
-    seen: dict[tuple[Path, str], Run] = {}
+    seen: dict[tuple[Path, str], MeasuredRun] = {}
     for entry in entries:
         for run in entry.runs:
             first = seen.setdefault((entry.place.base, run.model), run)
@@ -131,7 +136,7 @@ def _expect_one_meaning(entries: list[Entry]) -> None:
                 )
 
 
-def _bar_unofficial(entries: list[Entry]) -> list[str]:
+def _remove_unofficial_runs(entries: list[SystemEntry]) -> list[str]:
     lines = []
     for entry in entries:
         for run in [] if entry.place.is_open else list(entry.runs):

@@ -60,27 +60,27 @@ class Findings:
             self.problems.append(problem)
 
     @contextmanager
-    def reading(self, rule: str) -> Iterator[None]:
+    def unreadable_as(self, rule: str) -> Iterator[None]:
         """Turn a file that cannot be used into a problem, and go on after the block."""
         try:
             yield
         except LogError as error:
             self.add(error.path, rule, error.found, error.wanted, error.hint)
 
-    def text(self, path: Path, kind: str) -> str:
+    def read_text(self, path: Path, kind: str) -> str:
         text = read_text(path)
-        self._expect_no_mark(path, kind)
+        self._expect_no_bom(path, kind)
         return text
 
-    def object(self, path: Path, kind: str) -> dict[str, Any]:
+    def read_object(self, path: Path, kind: str) -> dict[str, Any]:
         data = read_object(path)
-        self._expect_no_mark(path, kind)
+        self._expect_no_bom(path, kind)
         return data
 
-    def log(self, path: Path, kind: str) -> DetailLog:
+    def read_log(self, path: Path, kind: str) -> DetailLog:
         """A detail log, with a problem for the errors that LoadGen wrote in it."""
         log = read_detail(path)
-        self._expect_no_mark(path, kind)
+        self._expect_no_bom(path, kind)
         fix = "remove the cause and repeat the run"
         for error in list(dict.fromkeys(log.errors))[:5]:
             name = "uncommitted" if "built with uncommitted changes" in error else "loadgen-errors"
@@ -110,7 +110,7 @@ class Findings:
                 self.add(folder / name, rule, "an extra file", wanted, "move it out of this folder")
         return readable
 
-    def _expect_no_mark(self, path: Path, kind: str) -> None:
+    def _expect_no_bom(self, path: Path, kind: str) -> None:
         with path.open("rb") as file:
             if file.read(3) == codecs.BOM_UTF8:
                 fix = "save it as plain UTF-8: MLCommons' checker cannot read it with the mark"

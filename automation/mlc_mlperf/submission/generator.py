@@ -14,14 +14,14 @@ from mlc_mlperf.submission import builder
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.draft import Draft
-from mlc_mlperf.submission.entries import Entry, choose_entries
+from mlc_mlperf.submission.entries import SystemEntry, choose_entries
 from mlc_mlperf.submission.files import first_few
-from mlc_mlperf.submission.merge import add_the_rest, lost_results, merge
-from mlc_mlperf.submission.ownership import Ownership, users_files
+from mlc_mlperf.submission.generated_files import GeneratedFiles, users_files
+from mlc_mlperf.submission.merge import add_unchanged_files, lost_results, merge
 from mlc_mlperf.submission.preprocess import preprocess
 from mlc_mlperf.submission.reports.text import system_table
 from mlc_mlperf.submission.request import SubmissionRequest, check_folders
-from mlc_mlperf.submission.source_code import kept_plugins
+from mlc_mlperf.submission.source_code import saved_plugins
 from mlc_mlperf.submission.staging import StagingArea, open_staging
 from mlc_mlperf.submission.tiers import fill_tiers
 from mlc_mlperf.submission.tree import Place, scenarios, submitters, systems
@@ -44,7 +44,7 @@ def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterato
             kept = (
                 f"the whole accuracy logs ({len(logs)}) are kept in {backup_folder(request.root)}"
             )
-            draft.consequences.append(kept)
+            draft.notes_once_installed.append(kept)
         if request.preprocessing:
             changes += preprocess(
                 staging.built, request.round, request.options, request.preprocessing
@@ -58,12 +58,12 @@ def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterato
                 details=changes,
                 hint="check --version and --category, or repeat those runs",
             )
-        plugins = kept_plugins(run for entry in entries for run in entry.runs)
+        plugins = saved_plugins(run for entry in entries for run in entry.runs)
         existing = None if request.clean else request.root
         for submitter in submitters(staging.built, request.round):
             for line in builder.add_documents(submitter, existing, plugins):
                 note(line)
-        _join(draft, [entry.place for entry in entries], request)
+        _merge_with_existing(draft, [entry.place for entry in entries], request)
         yield draft
 
 
@@ -76,7 +76,7 @@ def _expect_only_generated(root: Path) -> None:
         )
 
 
-def _build(entry: Entry, root: Path, request: SubmissionRequest) -> None:
+def _build(entry: SystemEntry, root: Path, request: SubmissionRequest) -> None:
     place = replace(entry.place, root=root)
     write_json(place.description, entry.description)
     nameplates = sorted(entry.source.folder.glob("*power.yaml"))
@@ -87,19 +87,19 @@ def _build(entry: Entry, root: Path, request: SubmissionRequest) -> None:
         builder.copy_run(run, target, request.power_documents)
 
 
-def _join(draft: Draft, generated: list[Place], request: SubmissionRequest) -> None:
+def _merge_with_existing(draft: Draft, generated: list[Place], request: SubmissionRequest) -> None:
     """Add to what was built all that stays of the old submission."""
     staging = draft.staging
     built = systems(staging.built, request.round)
-    for submitter, places in _replaced(built, generated, request).items():
-        draft.consequences += merge(submitter, staging, places, keep_old=not request.clean)
-        draft.consequences += lost_results(submitter, staging)
+    for submitter, places in _places_to_replace(built, generated, request).items():
+        draft.notes_once_installed += merge(submitter, staging, places, keep_old=not request.clean)
+        draft.notes_once_installed += lost_results(submitter, staging)
         draft.parts.append(f"{submitter.division}/{submitter.submitter}")
     _write_tables(staging, built, request)
-    add_the_rest(staging, draft.parts)
+    add_unchanged_files(staging, draft.parts)
 
 
-def _replaced(
+def _places_to_replace(
     built: list[Place], generated: list[Place], request: SubmissionRequest
 ) -> dict[Place, list[Place]]:
     """For each submitter's folder that changes, the systems or single results that make way."""
@@ -120,13 +120,13 @@ def _replaced(
 
 def _write_tables(staging: StagingArea, built: list[Place], request: SubmissionRequest) -> None:
     """After the merge, since a system's table also lists the results that it had before."""
-    owners: dict[Path, Ownership] = {}
+    file_lists: dict[Path, GeneratedFiles] = {}
     for system in check_tree(staging.merged, request.round, request.options).systems:
         place = system.place
         if replace(place, root=staging.built) in built:
-            write_text(place.table, system_table(system, "github") + "\n")
-            if place.base not in owners:
-                owners[place.base] = Ownership(place.base)
-            owners[place.base].record(str(place.table.relative_to(place.base)))
-    for owner in owners.values():
-        owner.save()
+            write_text(place.readme, system_table(system, "github") + "\n")
+            if place.base not in file_lists:
+                file_lists[place.base] = GeneratedFiles(place.base)
+            file_lists[place.base].record(str(place.readme.relative_to(place.base)))
+    for generated in file_lists.values():
+        generated.save()

@@ -14,8 +14,8 @@ from mlc_mlperf.rounds import all_rounds
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.builder import add_mapping
 from mlc_mlperf.submission.files import files_under, read_mapping
+from mlc_mlperf.submission.generated_files import GeneratedFiles
 from mlc_mlperf.submission.names import MAPPING
-from mlc_mlperf.submission.ownership import Ownership
 from mlc_mlperf.submission.source_code import remove_unused_plugins
 from mlc_mlperf.submission.staging import StagingArea
 from mlc_mlperf.submission.tree import Place, scenarios
@@ -32,20 +32,20 @@ def merge(
     _expect_no_link(old.base, old.root)
     if keep_old and old.base.is_dir():
         shutil.copytree(old.base, merged.base, symlinks=True, copy_function=_link)
-    owner = Ownership(merged.base)
+    generated = GeneratedFiles(merged.base)
     for place in replaced:
-        yield from _take_out(replace(place, root=merged.root), owner, staging)
+        yield from _remove_old_files(replace(place, root=merged.root), generated, staging)
     for name in files_under(built.base):
         _expect_no_link((merged.base / name).parent, merged.root)
-        _bring_in(built.base / name, name, owner)
-    remove_unused_plugins(merged, owner)
-    if merged.children() or owner.users_files():
-        owner.save()
+        _add_new_file(built.base / name, name, generated)
+    remove_unused_plugins(merged, generated)
+    if merged.children() or generated.users_files():
+        generated.save()
     else:
         shutil.rmtree(merged.base, ignore_errors=True)
 
 
-def add_the_rest(staging: StagingArea, parts: Sequence[str]) -> None:
+def add_unchanged_files(staging: StagingArea, parts: Sequence[str]) -> None:
     """Complete the merged tree with all that the swap of `parts` leaves alone, for the check."""
     root = staging.root
     left_out = {staging.folder, staging.merged, root / ".git", *map(root.joinpath, parts)}
@@ -86,8 +86,10 @@ def _link(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _take_out(place: Place, owner: Ownership, staging: StagingArea) -> Iterator[str]:
-    files = [place.table] if place.scenario else [place.table, place.description, place.nameplate]
+def _remove_old_files(
+    place: Place, generated: GeneratedFiles, staging: StagingArea
+) -> Iterator[str]:
+    files = [place.readme] if place.scenario else [place.readme, place.description, place.nameplate]
     # The tree may have been laid out for another round.
     folders = {each for round in all_rounds() for each in replace(place, round=round).folders}
     for folder in (*folders, place.description.parent):
@@ -96,7 +98,7 @@ def _take_out(place: Place, owner: Ownership, staging: StagingArea) -> Iterator[
     keep = f"replaced-{staging.stamp}"
     saved = 0
     for path in dict.fromkeys(filter(os.path.lexists, files)):
-        if not owner.is_generated(str(path.relative_to(owner.base))):
+        if not generated.is_generated(str(path.relative_to(generated.base))):
             target = staging.backups / keep / path.relative_to(place.root)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, target, follow_symlinks=False)
@@ -111,9 +113,9 @@ def _take_out(place: Place, owner: Ownership, staging: StagingArea) -> Iterator[
         yield f"{place.label} had files that you added or edited ({saved}); they are now in {kept}"
 
 
-def _bring_in(source: Path, name: str, owner: Ownership) -> None:
-    target = owner.base / name
-    users = os.path.lexists(target) and not owner.is_generated(name)
+def _add_new_file(source: Path, name: str, generated: GeneratedFiles) -> None:
+    target = generated.base / name
+    users = os.path.lexists(target) and not generated.is_generated(name)
     if name == MAPPING:
         entries = read_mapping(source)
         if not entries.items() <= read_mapping(target).items():
@@ -122,4 +124,4 @@ def _bring_in(source: Path, name: str, owner: Ownership) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         source.replace(target)
     if not users:
-        owner.record(name)
+        generated.record(name)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import Round
-from mlc_mlperf.submission.results import OfficialVerdict, Verdict
+from mlc_mlperf.submission.verdict import OfficialVerdict, TreeVerdict
 
 FOLDER = "tools/submission"
 # The checker was one script until 2026, and has been a package since.
@@ -64,7 +64,7 @@ def find_program(checkout: Path) -> tuple[Path, list[str]]:
 
 
 def run_official(
-    checkout: Path, verdict: Verdict, log: Callable[[str], None], source: str = ""
+    checkout: Path, verdict: TreeVerdict, log: Callable[[str], None], source: str = ""
 ) -> OfficialVerdict:
     folder, program = find_program(checkout)
     arguments = [
@@ -86,7 +86,7 @@ def run_official(
             details=done.stdout.splitlines()[-1:],
             hint=f"check out {verdict.round.checker.revision}, or give --official_checker=fetch",
         )
-    said = done.stdout.replace(f"{verdict.root.resolve()}/", "")  # a draft moves afterwards
-    errors = re.findall(r"ERROR(?:\]|:\w+:)\s*(\S.*)", said) or said.splitlines()[-3:]
+    output = done.stdout.replace(f"{verdict.root.resolve()}/", "")  # a draft moves afterwards
+    errors = re.findall(r"ERROR(?:\]|:\w+:)\s*(\S.*)", output) or output.splitlines()[-3:]
     shown = list(dict.fromkeys(errors))[:MAX_LINES] if done.returncode else []
     return OfficialVerdict(done.returncode == 0, source or str(checkout), shown)

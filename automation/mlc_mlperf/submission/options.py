@@ -61,24 +61,24 @@ def parse_options(text: str, *, submitter: str = "", short_run: bool = False) ->
         words = shlex.split(text.replace(",", " ").replace("=", " "))
     except ValueError as error:
         raise RequestError(f"cannot read the checker's options `{text}`: {error}") from None
-    known = {_plain(option): option for option in (*SKIPS, SCENARIOS_TO_SKIP)}
+    known = {_normalized(option): option for option in (*SKIPS, SCENARIOS_TO_SKIP)}
     skips, scenarios, option = [], [], ""
     for word in words:
         if option == SCENARIOS_TO_SKIP and not word.startswith("-"):
             scenarios.append(_scenario(word))
             continue
-        if _plain(word) not in known:
+        if _normalized(word) not in known:
             near = get_close_matches(word, known.values(), 1)
             hint = f"did you mean `{near[0]}`?" if near else f"it has {', '.join(known.values())}"
             raise RequestError(f"the checker has no option `{word}`", hint=hint)
-        option = known[_plain(word)]
+        option = known[_normalized(word)]
         skips += [option] if option in SKIPS else []
     if option == SCENARIOS_TO_SKIP and not scenarios:
         raise RequestError(f"`{option}` names no scenario", hint=f"write {option}=Server")
     return CheckOptions(tuple(dict.fromkeys(skips)), tuple(scenarios), submitter, short_run)
 
 
-def _plain(option: str) -> str:
+def _normalized(option: str) -> str:
     return option.lstrip("-").replace("_", "-").lower()
 
 

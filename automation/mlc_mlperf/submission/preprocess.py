@@ -19,13 +19,13 @@ from mlc_mlperf.submission.files import files_in, remove_empty_folders
 from mlc_mlperf.submission.findings import Problem
 from mlc_mlperf.submission.names import RUN
 from mlc_mlperf.submission.options import CheckOptions
-from mlc_mlperf.submission.results import Result
 from mlc_mlperf.submission.tree import Place, submitters, systems
+from mlc_mlperf.submission.verdict import Result
 
 # A result that breaks only these is sound enough for the open division.
 CLOSED_ONLY = ("compliance/", "accuracy/target", "accuracy/upper-limit", "coverage/scenario")
 # These are mended by adding or editing a file, so the measurement is not thrown away for them.
-MENDABLE = ("measurements/", "accuracy/hash", "accuracy/truncated", "accuracy/samples")
+FIXABLE = ("measurements/", "accuracy/hash", "accuracy/truncated", "accuracy/samples")
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,12 @@ def preprocess(root: Path, round: Round, options: CheckOptions, wanted: Preproce
     for result in check_tree(root, round, options).results:
         if problems := _errors(result, ("power/",)):
             _strip_power(result.place)
-            changes.append(f"removed the power data of {result.place.label}: {_why(problems)}")
+            changes.append(
+                f"removed the power data of {result.place.label}: {_summarize(problems)}"
+            )
     for system in check_tree(root, round, options).systems:
         for _, results in groupby(system.results, lambda result: result.place.model):
-            changes += _mend_model(list(results), options, wanted)
+            changes += _preprocess_model(list(results), options, wanted)
     _remove_emptied(root, round)
     if wanted.infer_low_accuracy and systems(root, round):
         changes += _infer_low_accuracy(check_tree(root, round, options).results)
@@ -54,7 +56,7 @@ def _errors(result: Result, rules: tuple[str, ...] = ("",)) -> list[Problem]:
     return [each for each in result.problems if each.fatal and each.rule.startswith(rules)]
 
 
-def _why(problems: Sequence[Problem]) -> str:
+def _summarize(problems: Sequence[Problem]) -> str:
     first = problems[0]
     more = f" (and {len(problems) - 1} more)" if problems[1:] else ""
     name = "/".join(Path(first.file).parts[6:]) or Path(first.file).name
@@ -70,21 +72,21 @@ def _strip_power(place: Place) -> None:
             (place.measurements / name).unlink()
 
 
-def _mend_model(
+def _preprocess_model(
     results: list[Result], options: CheckOptions, wanted: Preprocessing
 ) -> Iterator[str]:
     benchmark, category, place = results[0].benchmark, results[0].system.category, results[0].place
     offered = not results[0].system.accepted or bool(benchmark.required_scenarios(category))
     sound, unfit = [], []
     for result in results:
-        problems = [each for each in _errors(result) if not each.rule.startswith(MENDABLE)]
+        problems = [each for each in _errors(result) if not each.rule.startswith(FIXABLE)]
         invalid = [each for each in problems if not each.rule.startswith(CLOSED_ONLY)]
         if invalid or (not offered and place.round.rules.category_binds_open):
             _remove(result.place)
-            reason = _why(invalid) if invalid else f"{category} has no {benchmark.name}"
+            reason = _summarize(invalid) if invalid else f"{category} has no {benchmark.name}"
             yield f"dropped {result.place.label}: {reason}"
         elif problems:
-            unfit.append((result, _why(problems)))
+            unfit.append((result, _summarize(problems)))
         else:
             sound.append(result)
     inferable = _inferable(sound) if wanted.infer_scenarios else {}

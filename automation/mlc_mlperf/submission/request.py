@@ -10,10 +10,10 @@ from mlc_mlperf.errors import RequestError
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission.backups import backup_folder
 from mlc_mlperf.submission.files import is_within
-from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.preprocess import Preprocessing
-from mlc_mlperf.submission.sources import folders_read
+from mlc_mlperf.submission.results_folder import folders_read
+from mlc_mlperf.submission.system_identity import SystemOverrides
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SubmissionRequest:
     results: Path
     root: Path
     round: Round
-    identity: Identity = field(default_factory=Identity)
+    overrides: SystemOverrides = field(default_factory=SystemOverrides)
     options: CheckOptions = field(default_factory=CheckOptions)
     systems: Sequence[str] = ()
     clean: bool = False

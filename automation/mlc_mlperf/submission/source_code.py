@@ -11,16 +11,16 @@ from typing import Any
 import mlc_mlperf
 from mlc_mlperf.files import write_text
 from mlc_mlperf.submission.files import files_under, folders_in, remove_empty_folders
+from mlc_mlperf.submission.generated_files import GeneratedFiles
 from mlc_mlperf.submission.names import PLUGIN_SOURCE
-from mlc_mlperf.submission.ownership import Ownership
 from mlc_mlperf.submission.provenance import plugin_folders, read_provenance, used_our_harness
-from mlc_mlperf.submission.sources import Run
+from mlc_mlperf.submission.results_folder import MeasuredRun
 from mlc_mlperf.submission.tree import Place, scenarios
 
 HARNESS = Path(mlc_mlperf.__file__).parent
 
 
-def kept_plugins(runs: Iterable[Run]) -> dict[str, Path]:
+def saved_plugins(runs: Iterable[MeasuredRun]) -> dict[str, Path]:
     """The copies of plug-ins that lie beside these runs, by their folders' names."""
     folders = (run.folder / PLUGIN_SOURCE for run in runs)
     return {name: folder / name for folder in folders for name in folders_in(folder)}
@@ -54,7 +54,7 @@ def add_source(submitter: Place, old: Place, kept: dict[str, Path]) -> Iterator[
             write_text(folder / "README.md", "\n\n".join([f"# {folder.name}", *lines]) + "\n")
 
 
-def remove_unused_plugins(submitter: Place, owner: Ownership) -> None:
+def remove_unused_plugins(submitter: Place, generated: GeneratedFiles) -> None:
     """Drop the generated copies of plug-ins whose results have been replaced."""
     for model, provenances in _provenances_by_model(submitter).items():
         folder = replace(submitter, model=model).source / PLUGIN_SOURCE
@@ -62,8 +62,8 @@ def remove_unused_plugins(submitter: Place, owner: Ownership) -> None:
             continue  # behind a link of the user's
         for unused in set(folders_in(folder)) - set(_plugins_of(provenances)):
             paths = [folder / unused / name for name in files_under(folder / unused)]
-            names = [str(path.relative_to(owner.base)) for path in paths]
-            if names and all(map(owner.is_generated, names)):
+            names = [str(path.relative_to(generated.base)) for path in paths]
+            if names and all(map(generated.is_generated, names)):
                 shutil.rmtree(folder / unused)
                 remove_empty_folders(folder)
 

@@ -43,7 +43,7 @@ class StagingArea:
             shutil.move(self._undone, kept)
             note(f"an interrupted run is undone; what had replaced the old folders is in {kept}")
         self.clear()
-        self._seen = _statuses(self.root)
+        self._seen = _file_states(self.root)
 
     def swap(self, parts: Sequence[str]) -> None:
         """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
@@ -70,7 +70,7 @@ class StagingArea:
     def expect_unchanged(self, parts: Sequence[str]) -> None:
         """A file that was saved since the merge is not in the draft, and would go with the old."""
         folders = tuple(f"{part}/" for part in parts)
-        changed = {name for name, _ in self._seen.items() ^ _statuses(self.root).items()}
+        changed = {name for name, _ in self._seen.items() ^ _file_states(self.root).items()}
         if names := sorted(name for name in changed if name.startswith(folders)):
             raise MlperfError(
                 f"`{self.root}` changed while the new tree was being made, so it is left as it is",
@@ -109,7 +109,7 @@ def open_staging(root: Path, note: Callable[[str], None]) -> Iterator[StagingAre
             staging.clear()
 
 
-def _statuses(root: Path) -> dict[str, tuple[int, int, int]]:
+def _file_states(root: Path) -> dict[str, tuple[int, int, int]]:
     found = {}
     for division in DIVISIONS:
         for name in files_under(root / division):

@@ -16,8 +16,8 @@ from mlc_mlperf.submission.names import MAPPING, PROVENANCE, SCORES
 from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.preprocess import duplicate
 from mlc_mlperf.submission.provenance import read_provenance
-from mlc_mlperf.submission.results import Result
 from mlc_mlperf.submission.tree import Place
+from mlc_mlperf.submission.verdict import Result
 
 # The number is the share of the reference's accuracy, in per cent.
 _TIER = re.compile(r"(.+)-(9\d(?:\.\d)?)")
@@ -44,13 +44,15 @@ def fill_tiers(root: Path, round: Round, options: CheckOptions) -> Iterator[str]
                     continue
                 if not other.required_scenarios(system.category):
                     yield f"{place.label} does not fill {other.name}: {system.category} has none"
-                elif _share(other) > _share(own) and not all(_reaches(r, other) for r in results):
+                elif _tier_percent(other) > _tier_percent(own) and not all(
+                    _reaches(r, other) for r in results
+                ):
                     yield f"{place.label} does not fill {other.name}: its accuracy is too low"
                 else:
                     yield f"copied {place.label} to {_copy(place, results, other)}"
 
 
-def _share(benchmark: BenchmarkRules) -> float:
+def _tier_percent(benchmark: BenchmarkRules) -> float:
     return float(benchmark.name.rpartition("-")[2])
 
 

@@ -56,7 +56,7 @@ class Place:
         return self.base / "systems" / f"{self.system}_power.yaml"
 
     @property
-    def table(self) -> Path:
+    def readme(self) -> Path:
         """The README that holds the system's table of results."""
         return self.base / self.round.layout.measurements / self.system / "README.md"
 

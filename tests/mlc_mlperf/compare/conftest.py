@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from mlc_mlperf.compare.command import Command
+from mlc_mlperf.compare.command import CompareCommand
 from mlc_mlperf.errors import MlperfError
 from tests.mlc_mlperf.submission.conftest import desk, published  # noqa: F401
 from tests.site import ROOT
@@ -29,7 +29,7 @@ def compare(tmp_path):
         html.with_suffix(".csv").unlink(missing_ok=True)
         error = ""
         try:
-            Command(inputs, tmp_path, tmp_path / "home").run(step)
+            CompareCommand(inputs, tmp_path, tmp_path / "home").run(step)
         except MlperfError as failure:
             error = "\n".join([str(failure), *failure.details, failure.hint])
         rows = json.loads(html.with_suffix(".json").read_text())["rows"] if printed else []

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from mlc_mlperf.llmtools import sizing, timing
-from mlc_mlperf.llmtools.sizing import Shape, Workload
+from mlc_mlperf.llmtools.sizing import GenerationSize, ModelShape
 
 TINY = {
     "model_type": "llama",
@@ -16,7 +16,7 @@ TINY = {
     "vocab_size": 500,
     "initializer_range": 0.5,
 }
-SEVEN_B = Shape(7 * 10**9, 2 * 32 * 4096, 4096, 32000, 4096)
+SEVEN_B = ModelShape(7 * 10**9, 2 * 32 * 4096, 4096, 32000, 4096)
 
 
 def folder_with(site, config):
@@ -38,7 +38,7 @@ def test_speeds_of_a_model_whose_delays_are_known(monkeypatch):
     monkeypatch.setattr(timing, "perf_counter", lambda: model.now)
     run = timing.generate(model, [[1] * 100] * 4, 21)
     assert run.tokens == list(range(21))
-    assert timing.speeds([run], Workload(4, 100, 21)) == pytest.approx(
+    assert timing.speeds([run], GenerationSize(4, 100, 21)) == pytest.approx(
         {
             "prefill_ms": 2000,
             "prefill_tokens_per_second": 200,
@@ -50,8 +50,8 @@ def test_speeds_of_a_model_whose_delays_are_known(monkeypatch):
 
 
 def test_the_kv_cache_counts_towards_memory():
-    assert 14e9 < sizing.memory_needed(SEVEN_B, Workload(1, 16, 16), "float16") < 15e9
-    assert 82e9 < sizing.memory_needed(SEVEN_B, Workload(32, 16, 4080), "float16") < 84e9
+    assert 14e9 < sizing.memory_needed(SEVEN_B, GenerationSize(1, 16, 16), "float16") < 15e9
+    assert 82e9 < sizing.memory_needed(SEVEN_B, GenerationSize(32, 16, 4080), "float16") < 84e9
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_the_kv_cache_counts_towards_memory():
 )
 def test_what_cannot_fit_is_refused(site, prompt_length, said):
     inputs = {"model": "m", "framework": "pytorch", "precision": "float16"}
-    inputs.update(Workload(1, prompt_length, 32)._asdict())
+    inputs.update(GenerationSize(1, prompt_length, 32)._asdict())
     flags = (f"--shape={json.dumps(SEVEN_B)}", f"--request={json.dumps({'inputs': inputs})}")
     assert said in site.run("check,llm,memory", *flags, "--gpu_memory=8", code=1).stderr
 

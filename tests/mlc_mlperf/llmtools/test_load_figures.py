@@ -7,8 +7,8 @@ import pytest
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.harness.tokenizer import _FromJson
 from mlc_mlperf.llmtools import load_figures
-from mlc_mlperf.llmtools.load_figures import Timing
-from mlc_mlperf.llmtools.load_request import limits_of
+from mlc_mlperf.llmtools.load_figures import RequestTiming
+from mlc_mlperf.llmtools.load_request import latency_limits
 from mlc_mlperf.llmtools.prompts import PromptMaker
 from tests.mlc_mlperf.endpoint.servers import write_tokenizer
 
@@ -21,7 +21,7 @@ def with_slots(slots, users):
     for _ in range(5 * users - 1):
         sent = heapq.heappop(asking)
         first = max(sent, heapq.heappop(free)) + FIRST
-        timings.append(Timing(sent, first, first + (TOKENS - 1) * PACE, TOKENS))
+        timings.append(RequestTiming(sent, first, first + (TOKENS - 1) * PACE, TOKENS))
         heapq.heappush(free, timings[-1].ended)
         heapq.heappush(asking, timings[-1].ended)
     return load_figures.at_concurrency(timings, users, 3 * users) | {"users": users}
@@ -29,7 +29,7 @@ def with_slots(slots, users):
 
 @pytest.mark.parametrize("slots", [1, 3, 5, 7, 8, 24, 100])
 def test_the_search_finds_the_capacity_and_then_stops(slots):
-    steps = list(load_figures.until_flat(lambda users: with_slots(slots, users), 4096))
+    steps = list(load_figures.double_until_flat(lambda users: with_slots(slots, users), 4096))
     capacity = slots * TOKENS / (FIRST + (TOKENS - 1) * PACE)
     assert max(step["tokens_per_second"] for step in steps) == pytest.approx(capacity, rel=0.02)
     assert 2 * slots <= steps[-1]["users"] < 8 * slots
@@ -38,7 +38,7 @@ def test_the_search_finds_the_capacity_and_then_stops(slots):
 
 
 def test_a_search_that_reaches_its_bound_says_so():
-    steps = list(load_figures.until_flat(lambda users: with_slots(100, users), 6))
+    steps = list(load_figures.double_until_flat(lambda users: with_slots(100, users), 6))
     assert [step["users"] for step in steps] == [1, 2, 4, 6]
     assert "still growing at 6 users" in steps[-1]["notes"][0]
 
@@ -54,7 +54,9 @@ def test_prompts_have_their_length_and_no_common_start(tmp_path):
 
 def test_limits_come_from_the_flag_or_the_model_s_name():
     def limits(model, benchmark=None, round=None):
-        return [each[1:] for each in limits_of({"benchmark": benchmark, "round": round}, model)]
+        return [
+            each[1:] for each in latency_limits({"benchmark": benchmark, "round": round}, model)
+        ]
 
     llama = [("Server", 2000, 100), ("Interactive", 500, 30)]
     assert limits("m", "llama3_1-8b") == limits("meta-llama/Llama-3.1-8B-Instruct") == llama

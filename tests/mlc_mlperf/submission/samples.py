@@ -7,9 +7,9 @@ from dataclasses import replace
 from mlc_mlperf.rounds import load_round
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.generator import generate
-from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.options import parse_options
 from mlc_mlperf.submission.request import SubmissionRequest
+from mlc_mlperf.submission.system_identity import SystemOverrides
 
 DETAIL = "mlperf_log_detail.txt"
 SUMMARY = "mlperf_log_summary.txt"
@@ -211,10 +211,10 @@ class Desk:
         models = {"bert-99": ["Offline", "SingleStream"]} if models is None else models
         return write_system(self.results, self.version, models, **fields)
 
-    def generate(self, division="", identity=None, **options):
-        identity = replace(identity or Identity(), division=division)
+    def generate(self, division="", overrides=None, **options):
+        overrides = replace(overrides or SystemOverrides(), division=division)
         request = SubmissionRequest(
-            self.results, self.root, load_round(self.version), identity, **options
+            self.results, self.root, load_round(self.version), overrides, **options
         )
         with generate(request, self.notes.append) as draft:
             draft.install()

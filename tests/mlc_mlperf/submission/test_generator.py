@@ -8,9 +8,9 @@ import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.submission import staging
-from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.reports.rows import summary_rows
+from mlc_mlperf.submission.system_identity import SystemOverrides
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.damage import cut
 from tests.mlc_mlperf.submission.samples import RUN_LOG, Desk, edit_log, snapshot, write
@@ -59,7 +59,9 @@ def test_generating_twice_gives_the_same_tree_and_backups(desk):
 
 def test_flags_beat_the_description_and_blanks_stay_blank(desk):
     desk.system(hw_notes="Two fans.", host_processor_caches=None, accelerators_per_node=0)
-    identity = Identity("Acme", category="datacenter,edge", status="preview", hw_notes="Quiet.")
+    identity = SystemOverrides(
+        "Acme", category="datacenter,edge", status="preview", hw_notes="Quiet."
+    )
     desk.generate("open", identity)
     fields = description(desk)
     assert (fields["submitter"], fields["division"], fields["status"]) == (
@@ -88,8 +90,8 @@ def test_complete_sut_info_names_the_system(desk):
         "my_box-a-cpu-.._b-default",
         "old_box",
     }
-    assert "several machines" in refusal(desk, identity=Identity(hw_name="new"))
-    desk.generate(identity=Identity(hw_name="new"), systems=["box"])
+    assert "several machines" in refusal(desk, overrides=SystemOverrides(hw_name="new"))
+    desk.generate(overrides=SystemOverrides(hw_name="new"), systems=["box"])
     assert description(desk, "new-a-cpu-.._b-default")["system_name"] == "new"
 
 

@@ -11,9 +11,9 @@ from mlc_mlperf.rounds import load_round
 from mlc_mlperf.submission import staging
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.generator import generate
-from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.request import SubmissionRequest
-from mlc_mlperf.submission.sources import systems_folder
+from mlc_mlperf.submission.results_folder import systems_folder
+from mlc_mlperf.submission.system_identity import SystemOverrides
 from mlc_mlperf.submission.truncation import truncate_tree
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.damage import append
@@ -131,7 +131,7 @@ def test_a_cut_off_log_is_seen_behind_a_byte_order_mark(desk):
 @pytest.mark.parametrize("beside", [True, False])
 def test_a_draft_is_the_tree_as_it_will_be(desk, monkeypatch, beside):
     desk.system()
-    desk.generate("open", Identity("Other"))
+    desk.generate("open", SystemOverrides("Other"))
     desk.generate()
     write(desk.root / "notes.txt", "a stray file")
     monkeypatch.setattr(os, "access", lambda *_: beside)

@@ -1,7 +1,7 @@
 import pytest
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.submission.ownership import users_files
+from mlc_mlperf.submission.generated_files import users_files
 from mlc_mlperf.submission.preprocess import Preprocessing
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.samples import RUN_LOG, Desk, edit_log, write

@@ -11,11 +11,11 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.rounds import load_round
 from mlc_mlperf.submission.checker import check_tree
 from mlc_mlperf.submission.files import files_under
-from mlc_mlperf.submission.identity import Identity
 from mlc_mlperf.submission.official import run_official
 from mlc_mlperf.submission.options import parse_options
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.reports.summary import write_summaries
+from mlc_mlperf.submission.system_identity import SystemOverrides
 from mlc_mlperf.submission.tree import Place
 from tests.mlc_mlperf.submission.damage import ALL, DAMAGES, HARMLESS, Targets
 from tests.mlc_mlperf.submission.samples import Desk
@@ -48,7 +48,7 @@ SUBJECTS = {
 def lay_out(results, folder, version, division, **options):
     desk = Desk(folder, version)
     desk.results = results
-    desk.generate(division, Identity("MLCommons"), **options)
+    desk.generate(division, SystemOverrides("MLCommons"), **options)
     return desk
 
 

@@ -11,7 +11,7 @@ from mlc_mlperf.submission.checks.performance import check_run
 from mlc_mlperf.submission.files import read_text
 from mlc_mlperf.submission.findings import Findings, quoted
 from mlc_mlperf.submission.names import RUN, SCORES
-from mlc_mlperf.submission.results import Result
+from mlc_mlperf.submission.verdict import Result
 
 PASS = "TEST PASS"
 TIMED_TESTS = ("TEST01", "TEST04", "TEST05")
@@ -21,38 +21,38 @@ TOKEN_CHECKS = {"First token": ("True", "Skipped"), "EOS": ("True",), "Sample le
 AGAIN = "remove the cause and repeat the test"
 
 
-def check_compliance(result: Result, found: Findings) -> None:
+def check_compliance(result: Result, findings: Findings) -> None:
     for test in result.benchmark.compliance:
         folder = result.place.compliance / test
         if not folder.is_dir():
             fix = f"run {test} (--compliance=yes), or submit in the open division"
-            found.add(folder, "compliance/missing", "no such folder", f"the logs of {test}", fix)
+            findings.add(folder, "compliance/missing", "no such folder", f"the logs of {test}", fix)
             result.tests[test] = "missing"
             continue
-        own = Findings(found.root, found.options)
+        own = Findings(findings.root, findings.options)
         _check_test(result, test, folder, own)
         result.tests[test] = "failed" if own.errors else "passed"
         # Whichever rule a test's own run breaks, it is the test that fails.
-        found.problems += [
+        findings.problems += [
             replace(each, rule=f"compliance/{each.rule.partition('/')[2]}") for each in own.problems
         ]
 
 
-def _check_test(result: Result, test: str, folder: Path, found: Findings) -> None:
+def _check_test(result: Result, test: str, folder: Path, findings: Findings) -> None:
     round = result.place.round
     if test in TIMED_TESTS:
         check_run(
-            result, folder / RUN, found, round.test05_seeds if test == "TEST05" else round.seeds
+            result, folder / RUN, findings, round.test05_seeds if test == "TEST05" else round.seeds
         )
-        _expect_pass(folder / "verify_performance.txt", found)
-    with found.reading("compliance/files"):
+        _expect_pass(folder / "verify_performance.txt", findings)
+    with findings.unreadable_as("compliance/files"):
         if test == "TEST01":
-            _check_responses(result, folder, found)
+            _check_responses(result, folder, findings)
         elif test == "TEST06":
-            _check_tokens(folder / "verify_accuracy.txt", found)
+            _check_tokens(folder / "verify_accuracy.txt", findings)
         elif test not in TIMED_TESTS:
             path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
-            _expect_pass(path, found, whole_line=test == "TEST08")
+            _expect_pass(path, findings, whole_line=test == "TEST08")
 
 
 def has_pass_line(text: str) -> bool:
@@ -60,16 +60,16 @@ def has_pass_line(text: str) -> bool:
     return PASS in map(str.strip, text.splitlines())
 
 
-def _expect_pass(path: Path, found: Findings, whole_line: bool = False) -> None:
-    with found.reading("compliance/files"):
+def _expect_pass(path: Path, findings: Findings, whole_line: bool = False) -> None:
+    with findings.unreadable_as("compliance/files"):
         text = read_text(path)
         if not (has_pass_line(text) if whole_line else PASS in text):
-            found.add(
+            findings.add(
                 path, "compliance/verdict", quoted(text.strip().splitlines()[-1]), PASS, AGAIN
             )
 
 
-def _check_responses(result: Result, folder: Path, found: Findings) -> None:
+def _check_responses(result: Result, folder: Path, findings: Findings) -> None:
     """Responses that differ from the accuracy run's may still score the same."""
     identical = has_pass_line(read_text(folder / "verify_accuracy.txt"))
     files = (ACCURACY, SCORES) if identical else (ACCURACY, SCORES, *FALLBACK_FILES)
@@ -77,14 +77,14 @@ def _check_responses(result: Result, folder: Path, found: Findings) -> None:
     if not identical and not any(path.exists() for path in paths):
         fix = f"score the same samples from both runs into accuracy/{' and '.join(FALLBACK_FILES)}"
         shown = "responses that differ from the accuracy run's"
-        found.add(folder / "verify_accuracy.txt", "compliance/verdict", shown, PASS, fix)
+        findings.add(folder / "verify_accuracy.txt", "compliance/verdict", shown, PASS, fix)
         return
     spare = () if result.place.round.rules.exact_test01_files else FALLBACK_FILES
-    found.expect_files(folder / "accuracy", "compliance/files", files, spare)
+    findings.expect_files(folder / "accuracy", "compliance/files", files, spare)
     if identical:
         return
     baseline, tested = (
-        read_metrics(result, path, found.text(path, "compliance")) for path in paths
+        read_metrics(result, path, findings.read_text(path, "compliance")) for path in paths
     )
     for metric, tolerance in result.benchmark.test01_tolerance_percent.items():
         before, after = float(baseline.get(metric, 0)), float(tested.get(metric, 0))
@@ -93,13 +93,13 @@ def _check_responses(result: Result, folder: Path, found: Findings) -> None:
             wanted = (
                 f"within {tolerance}% of the baseline's {baseline.get(metric, 'missing value')}"
             )
-            found.add(paths[1], "compliance/accuracy", shown, wanted, AGAIN)
+            findings.add(paths[1], "compliance/accuracy", shown, wanted, AGAIN)
 
 
-def _check_tokens(path: Path, found: Findings) -> None:
+def _check_tokens(path: Path, findings: Findings) -> None:
     lines = (line.partition(" check pass:") for line in read_text(path).splitlines())
     answers = {name.strip(): answer.strip() for name, _, answer in lines}
     for name, good in TOKEN_CHECKS.items():
         if answers.get(name) not in good:
             shown = f"{name} check pass: {answers.get(name, 'no such line')}"
-            found.add(path, "compliance/verdict", shown, " or ".join(good), AGAIN)
+            findings.add(path, "compliance/verdict", shown, " or ".join(good), AGAIN)

@@ -11,11 +11,11 @@ from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.names import MAPPING
 from mlc_mlperf.submission.tree import Place
 
-EITHER = ("Server", "Interactive")
+SERVER_OR_INTERACTIVE = ("Server", "Interactive")
 
 
 def check_model(
-    model: Place, category: str, mapping: Mapping[str, str], found: Findings
+    model: Place, category: str, mapping: Mapping[str, str], findings: Findings
 ) -> BenchmarkRules | None:
     round = model.round
     benchmark = round.find(model.model, mapping)
@@ -25,11 +25,13 @@ def check_model(
         fix += (
             f", or map it in {MAPPING}" if model.is_open else ", or submit it in the open division"
         )
-        found.add(model.results, "coverage/model", model.model, f"a benchmark of {round.name}", fix)
+        findings.add(
+            model.results, "coverage/model", model.model, f"a benchmark of {round.name}", fix
+        )
         return None
     if benchmark.warning:
         fix = "ask MLCommons whether it is still taken"
-        found.add(
+        findings.add(
             model.results, "coverage/withdrawn", benchmark.warning, "a current one", fix, False
         )
     if category not in CATEGORIES:
@@ -38,20 +40,22 @@ def check_model(
         if round.rules.category_binds_open or not model.is_open:
             wanted = f"a category that has {benchmark.name}: {' or '.join(benchmark.required)}"
             fix = "correct `system_type`, or leave the model out"
-            found.add(model.results, "coverage/category", category, wanted, fix)
+            findings.add(model.results, "coverage/category", category, wanted, fix)
     elif not model.is_open:
-        _check_required(model, benchmark, category, found)
+        _check_required(model, benchmark, category, findings)
     return benchmark
 
 
 def check_scenario(
-    place: Place, benchmark: BenchmarkRules, category: str, found: Findings
+    place: Place, benchmark: BenchmarkRules, category: str, findings: Findings
 ) -> str | None:
     """The scenario's official name, if the folder has one."""
     name = scenario_name(place.scenario)
     if name is None or place.scenario not in (name, name.lower()):
         wanted = f"one of {', '.join(SCENARIOS)}, so spelled or in lower case"
-        found.add(place.results, "coverage/scenario", place.scenario, wanted, "rename the folder")
+        findings.add(
+            place.results, "coverage/scenario", place.scenario, wanted, "rename the folder"
+        )
         return name
     allowed = allowed_scenarios(benchmark, category)
     if allowed and not place.is_open and name not in allowed:
@@ -59,7 +63,7 @@ def check_scenario(
             f"a scenario of {benchmark.name} on a system of type {category}: {', '.join(allowed)}"
         )
         fix = "correct `system_type` (--category), or remove this result"
-        found.add(place.results, "coverage/scenario", name, wanted, fix)
+        findings.add(place.results, "coverage/scenario", name, wanted, fix)
     return name
 
 
@@ -71,23 +75,27 @@ def missing_scenarios(
     benchmark: BenchmarkRules, category: str, present: Collection[str]
 ) -> list[str]:
     missing = [name for name in benchmark.required_scenarios(category) if name not in present]
-    offers_both = set(EITHER) <= set(benchmark.optional_scenarios(category))
-    if offers_both and not any(name in present for name in EITHER):
-        missing.append(" or ".join(EITHER))
+    offers_both = set(SERVER_OR_INTERACTIVE) <= set(benchmark.optional_scenarios(category))
+    if offers_both and not any(name in present for name in SERVER_OR_INTERACTIVE):
+        missing.append(" or ".join(SERVER_OR_INTERACTIVE))
     return missing
 
 
 def _check_required(
-    model: Place, benchmark: BenchmarkRules, category: str, found: Findings
+    model: Place, benchmark: BenchmarkRules, category: str, findings: Findings
 ) -> None:
     present = [scenario_name(each.scenario) or each.scenario for each in model.children()]
     for name in sorted({name for name in present if present.count(name) > 1}):
-        found.add(model.results, "coverage/twice", f"two folders for {name}", "one", "remove one")
+        findings.add(
+            model.results, "coverage/twice", f"two folders for {name}", "one", "remove one"
+        )
     for name in missing_scenarios(
-        benchmark, category, [*present, *found.options.skipped_scenarios]
+        benchmark, category, [*present, *findings.options.skipped_scenarios]
     ):
         fix = "run it"
         if "SingleStream" in present and name in ("Offline", "MultiStream"):
             fix += ", or infer it with --preprocess_submission=yes"
         wanted = f"{name}, which a system of type {category} must submit"
-        found.add(model.results, "coverage/missing", ", ".join(present) or "nothing", wanted, fix)
+        findings.add(
+            model.results, "coverage/missing", ", ".join(present) or "nothing", wanted, fix
+        )

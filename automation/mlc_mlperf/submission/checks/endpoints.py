@@ -16,7 +16,7 @@ from mlc_mlperf.submission.checks.performance import (
 )
 from mlc_mlperf.submission.files import BadFile, read_yaml
 from mlc_mlperf.submission.findings import Findings, quoted
-from mlc_mlperf.submission.results import Result
+from mlc_mlperf.submission.verdict import Result
 
 PERFORMANCE_REPORT = "performance/result_summary.json"
 ACCURACY_REPORT = "accuracy/accuracy_results.json"
@@ -35,7 +35,7 @@ REQUIRED_AUDITS = ("TEST04",)
 AGAIN = "repeat the run"
 
 
-class Report:
+class EndpointDocument:
     """A JSON or YAML document whose missing parts are reported against its file."""
 
     def __init__(self, path: Path, data: Any) -> None:
@@ -59,47 +59,51 @@ class Report:
         raise BadFile(self.path, shown, "a number", AGAIN)
 
 
-def check_endpoint_run(result: Result, config: Path, found: Findings) -> None:
+def check_endpoint_run(result: Result, config: Path, findings: Findings) -> None:
     place = result.place
     if result.benchmark.endpoints is None:
         names = [name for name, each in place.round.benchmarks.items() if each.endpoints]
         wanted = f"a model that {place.round.name} takes so: {', '.join(names) or 'there is none'}"
         shown = f"an endpoint run of {result.benchmark.name}"
-        found.add(config, "coverage/endpoint", shown, wanted, "run it under LoadGen")
+        findings.add(config, "coverage/endpoint", shown, wanted, "run it under LoadGen")
         return
-    with found.reading("performance/log"):
-        _check_settings(result, Report(config, read_yaml(config)), found)
-    with found.reading("performance/log"):
+    with findings.unreadable_as("performance/log"):
+        _check_settings(result, EndpointDocument(config, read_yaml(config)), findings)
+    with findings.unreadable_as("performance/log"):
         path = place.results / PERFORMANCE_REPORT
-        summary = Report(path, found.object(path, "performance"))
-        _check_performance(result, summary, found)
-        _check_output_length(result, summary, found)
-    with found.reading("accuracy/files"):
+        summary = EndpointDocument(path, findings.read_object(path, "performance"))
+        _check_performance(result, summary, findings)
+        _check_output_length(result, summary, findings)
+    with findings.unreadable_as("accuracy/files"):
         path = place.results / ACCURACY_REPORT
-        _check_accuracy(result, Report(path, found.object(path, "accuracy")), found)
+        _check_accuracy(
+            result, EndpointDocument(path, findings.read_object(path, "accuracy")), findings
+        )
     for test in () if place.is_open else result.benchmark.compliance:
-        with found.reading("compliance/files"):
-            _check_audit(result, test, found)
+        with findings.unreadable_as("compliance/files"):
+            _check_audit(result, test, findings)
 
 
-def _check_settings(result: Result, config: Report, found: Findings) -> None:
+def _check_settings(result: Result, config: EndpointDocument, findings: Findings) -> None:
     path = str(config.path)
     result.logged_scenario = str(config.get("type"))
     wanted = "offline" if result.scenario == "Offline" else "online"
     if result.logged_scenario.lower() not in (wanted, result.scenario.lower()):
         fix = "move the run to its own scenario's folder"
-        found.add(path, "performance/scenario", f"type {quoted(config.get('type'))}", wanted, fix)
+        findings.add(
+            path, "performance/scenario", f"type {quoted(config.get('type'))}", wanted, fix
+        )
     used = {name: config.get("settings", "runtime", key) for name, key in SEED_KEYS.items()}
-    check_seeds(result, path, used, result.place.round.seeds, found)
-    check_duration(result, path, config.number("settings", "runtime", "min_duration_ms"), found)
+    check_seeds(result, path, used, result.place.round.seeds, findings)
+    check_duration(result, path, config.number("settings", "runtime", "min_duration_ms"), findings)
 
 
-def _check_performance(result: Result, summary: Report, found: Findings) -> None:
+def _check_performance(result: Result, summary: EndpointDocument, findings: Findings) -> None:
     path = str(summary.path)
     if failed := summary.get("n_samples_failed"):
-        found.add(path, "performance/valid", f"{failed} failed samples", "none", AGAIN)
+        findings.add(path, "performance/valid", f"{failed} failed samples", "none", AGAIN)
     if summary.get("complete") is False:
-        found.add(path, "performance/valid", "an unfinished run", "a complete one", AGAIN)
+        findings.add(path, "performance/valid", "an unfinished run", "a complete one", AGAIN)
     if result.is_stream:
         result.score = summary.number("latency", "avg") / NS_PER_MS
     elif result.scenario == "Offline":
@@ -108,18 +112,18 @@ def _check_performance(result: Result, summary: Report, found: Findings) -> None
     else:
         result.score = float(summary.number("qps"))
     if result.score <= 0:
-        found.add(path, "performance/valid", f"a score of {result.score}", "more than 0", AGAIN)
+        findings.add(path, "performance/valid", f"a score of {result.score}", "more than 0", AGAIN)
     for name in result.benchmark.token_latency_ns.get(result.scenario, ()):
         p99 = summary.number(name, "early_stopping_percentiles", "99.0")
-        check_token_latency(result, path, name, p99, found)
+        check_token_latency(result, path, name, p99, findings)
     bound = result.benchmark.latency_ns.get(result.scenario)
     if bound and not result.benchmark.token_latencies:
         p99 = summary.number("latency", "early_stopping_percentiles", "99.0")
         if p99 > bound:
-            found.add(path, "performance/latency", f"{p99} ns", f"at most {bound} ns", SLOWER)
+            findings.add(path, "performance/latency", f"{p99} ns", f"at most {bound} ns", SLOWER)
 
 
-def _check_output_length(result: Result, summary: Report, found: Findings) -> None:
+def _check_output_length(result: Result, summary: EndpointDocument, findings: Findings) -> None:
     limits = (result.benchmark.endpoints or {}).get("mean_output_tokens")
     if not limits or result.place.is_open:
         return
@@ -127,31 +131,31 @@ def _check_output_length(result: Result, summary: Report, found: Findings) -> No
     result.tests["TEST09"] = "passed" if limits[0] <= mean <= limits[1] else "failed"
     if result.tests["TEST09"] == "failed":
         shown, wanted = f"{mean} tokens an answer", f"{limits[0]} to {limits[1]}"
-        found.add(summary.path, "compliance/output-length", shown, wanted, AGAIN)
+        findings.add(summary.path, "compliance/output-length", shown, wanted, AGAIN)
 
 
-def _check_accuracy(result: Result, report: Report, found: Findings) -> None:
+def _check_accuracy(result: Result, report: EndpointDocument, findings: Findings) -> None:
     score = report.get("accuracy_scores", 0, "score")
     if score is None:
         raise BadFile(report.path, "no score", "`accuracy_scores` with a `score`", AGAIN)
     scores = score if isinstance(score, dict) else {"": score}
     result.accuracy = {name: str(value) for name, value in scores.items()}
-    entries = [Report(report.path, entry) for entry in report.get("accuracy_scores")]
+    entries = [EndpointDocument(report.path, entry) for entry in report.get("accuracy_scores")]
     count = sum(
         _sample_count(entry) for entry in entries if entry.get("dataset_type") in (None, "accuracy")
     )
-    check_dataset_size(result, report.path, count, found)
+    check_dataset_size(result, report.path, count, findings)
     if not result.place.is_open:
-        _check_targets(result, report.path, found)
+        _check_targets(result, report.path, findings)
 
 
-def _sample_count(entry: Report) -> float:
+def _sample_count(entry: EndpointDocument) -> float:
     if entry.get("total_samples") is None:
         return entry.number("response_counts", "issued")
     return entry.number("total_samples")
 
 
-def _check_targets(result: Result, path: Path, found: Findings) -> None:
+def _check_targets(result: Result, path: Path, findings: Findings) -> None:
     """MLCommons' checker holds only some models' endpoint runs to their targets."""
     binds = bool((result.benchmark.endpoints or {}).get("accuracy_binds"))
     values = {name.lower(): value for name, value in result.accuracy.items()}
@@ -159,21 +163,23 @@ def _check_targets(result: Result, path: Path, found: Findings) -> None:
         keys = [metric.lower(), *(("", "f1", "score", "accuracy") if index == 0 else ())]
         value = next((values[key] for key in keys if key in values), "")
         if value.replace(".", "", 1).isdecimal():
-            check_target(result, path, metric, value, found, binds)
+            check_target(result, path, metric, value, findings, binds)
         elif binds:
-            found.add(path, "accuracy/metric", f"no {metric}", "a number", "score the run again")
+            findings.add(path, "accuracy/metric", f"no {metric}", "a number", "score the run again")
 
 
-def _check_audit(result: Result, test: str, found: Findings) -> None:
+def _check_audit(result: Result, test: str, findings: Findings) -> None:
     if test not in AUDITS:
         return
     path = result.place.compliance / "audit" / f"audit_{AUDITS[test]}.json"
     if not path.exists() and test not in REQUIRED_AUDITS:
         return
     result.tests[test] = "failed" if path.exists() else "missing"
-    audit = found.object(path, "compliance")
+    audit = findings.read_object(path, "compliance")
     if audit.get("test") == AUDITS[test] and audit.get("passed"):
         result.tests[test] = "passed"
     else:
         shown = quoted({key: audit.get(key) for key in ("test", "passed")})
-        found.add(path, "compliance/verdict", shown, f"a pass of {AUDITS[test]}", "repeat the test")
+        findings.add(
+            path, "compliance/verdict", shown, f"a pass of {AUDITS[test]}", "repeat the test"
+        )

@@ -10,7 +10,7 @@ from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS, all_rounds
 from mlc_mlperf.submission.checks.system import is_true
 from mlc_mlperf.submission.findings import Findings, quoted
 from mlc_mlperf.submission.log_completeness import expect_whole_summary
-from mlc_mlperf.submission.results import Result
+from mlc_mlperf.submission.verdict import Result
 
 # The scenarios whose run can stand in for another, best first.
 INFERRED_FROM = {"Offline": ("MultiStream", "SingleStream"), "MultiStream": ("SingleStream",)}
@@ -24,43 +24,51 @@ LONGER = "repeat the run with --execution_mode=valid, or with user.conf set so"
 SLOWER = "lower the target rate and repeat the run"
 
 
-def check_performance(result: Result, folder: Path, found: Findings) -> DetailLog | None:
+def check_performance(result: Result, folder: Path, findings: Findings) -> DetailLog | None:
     """Check the submitted run and take its score."""
     powered = (folder.parent / "power").exists()
-    log = check_run(result, folder, found, result.place.round.seeds, powered=powered)
+    log = check_run(result, folder, findings, result.place.round.seeds, powered=powered)
     if log is not None:
-        with found.reading("performance/log"):
+        with findings.unreadable_as("performance/log"):
             result.logged_scenario = log.scenario
             result.inferred = log.scenario != _loadgen_scenario(result)
-            if _can_stand_in(result, log):
+            if _fits_scenario(result, log):
                 result.score = _score(result, log)
     return log
 
 
 def check_run(
-    result: Result, folder: Path, found: Findings, seeds: Mapping[str, int], powered: bool = False
+    result: Result,
+    folder: Path,
+    findings: Findings,
+    seeds: Mapping[str, int],
+    powered: bool = False,
 ) -> DetailLog | None:
     required = (SUMMARY, DETAIL, "spl.txt") if powered else (SUMMARY, DETAIL)
-    present = found.expect_files(folder, "performance/files", required, [ACCURACY])
+    present = findings.expect_files(folder, "performance/files", required, [ACCURACY])
     if SUMMARY in present:
-        with found.reading("performance/log"):
+        with findings.unreadable_as("performance/log"):
             expect_whole_summary(folder / SUMMARY)
     if DETAIL not in present:
         return None
-    with found.reading("performance/log"):
-        log = found.log(folder / DETAIL, "performance")
+    with findings.unreadable_as("performance/log"):
+        log = findings.read_log(folder / DETAIL, "performance")
         if "result_validity" not in log.values:
             raise LogError(log.path, "no result", "the whole log of a finished performance run")
         for check in (_check_verdict, _check_scenario, _check_size, _check_latency, _check_modes):
-            with found.reading("performance/log"):
-                check(result, log, found)
-        check_seeds(result, log.path, log.seeds(), seeds, found)
+            with findings.unreadable_as("performance/log"):
+                check(result, log, findings)
+        check_seeds(result, log.path, log.seeds(), seeds, findings)
         return log
     return None
 
 
 def check_seeds(
-    result: Result, path: str, used: Mapping[str, object], seeds: Mapping[str, int], found: Findings
+    result: Result,
+    path: str,
+    used: Mapping[str, object],
+    seeds: Mapping[str, int],
+    findings: Findings,
 ) -> None:
     wrong = [name for name in used if used[name] != seeds[name]]
     if not wrong:
@@ -70,45 +78,47 @@ def check_seeds(
         if other.name != result.place.round.name and used.items() <= other.seeds.items():
             fix += f", or give --version={other.name}, whose seeds these are"
     shown, wanted = (", ".join(f"{n} = {quoted(each[n])}" for n in wrong) for each in (used, seeds))
-    found.add(path, "performance/seed", shown, wanted, fix)
+    findings.add(path, "performance/seed", shown, wanted, fix)
 
 
-def check_duration(result: Result, path: str, milliseconds: float, found: Findings) -> None:
+def check_duration(result: Result, path: str, milliseconds: float, findings: Findings) -> None:
     least = result.benchmark.min_duration_ms
     if milliseconds < least:
         shown = f"min_duration = {milliseconds} ms"
         fix = "repeat the run with --execution_mode=valid"
-        if result.place.is_open and not found.short_run:
+        if result.place.is_open and not findings.short_run:
             fix += "; for a rehearsal, --short_run lets it through"
-        found.add(path, "performance/duration", shown, f"at least {least} ms", fix)
+        findings.add(path, "performance/duration", shown, f"at least {least} ms", fix)
 
 
-def check_token_latency(result: Result, path: str, name: str, p99: float, found: Findings) -> None:
+def check_token_latency(
+    result: Result, path: str, name: str, p99: float, findings: Findings
+) -> None:
     bound = result.benchmark.token_latency_ns[result.scenario][name]
     if p99 >= bound:
         shown = f"{name} = {p99} ns at the 99th percentile"
-        found.add(path, f"performance/{name}", shown, f"under {bound} ns", SLOWER)
+        findings.add(path, f"performance/{name}", shown, f"under {bound} ns", SLOWER)
 
 
-def _check_verdict(result: Result, log: DetailLog, found: Findings) -> None:
+def _check_verdict(result: Result, log: DetailLog, findings: Findings) -> None:
     if not log.valid:
         reason = " ".join(str(log.get("result_invalid_reason", "")).split())
         fix = f"repeat the run. {reason or f'{SUMMARY} says why it is invalid'}"
-        found.add(log.path, "performance/valid", log["result_validity"], "VALID", fix)
+        findings.add(log.path, "performance/valid", log["result_validity"], "VALID", fix)
     if log.scenario != "Offline" and not log.get("early_stopping_met"):
         wanted = "enough queries for the latency estimate"
-        found.add(log.path, "performance/early-stopping", "not met", wanted, "run for longer")
+        findings.add(log.path, "performance/early-stopping", "not met", wanted, "run for longer")
 
 
-def _check_scenario(result: Result, log: DetailLog, found: Findings) -> None:
-    if not _can_stand_in(result, log):
+def _check_scenario(result: Result, log: DetailLog, findings: Findings) -> None:
+    if not _fits_scenario(result, log):
         fix = "move the run to its own scenario's folder"
-        found.add(log.path, "performance/scenario", log.scenario, _loadgen_scenario(result), fix)
+        findings.add(log.path, "performance/scenario", log.scenario, _loadgen_scenario(result), fix)
 
 
-def _check_size(result: Result, log: DetailLog, found: Findings) -> None:
+def _check_size(result: Result, log: DetailLog, findings: Findings) -> None:
     benchmark, place = result.benchmark, result.place
-    check_duration(result, log.path, log.number("effective_min_duration_ms"), found)
+    check_duration(result, log.path, log.number("effective_min_duration_ms"), findings)
     minimums = [("samples", "performance_sample_count", benchmark.performance_samples)]
     if log.scenario == "Offline":
         minimums.append(("offline-samples", "min_query_count", 1))
@@ -117,33 +127,33 @@ def _check_size(result: Result, log: DetailLog, found: Findings) -> None:
     for rule, key, least in minimums:
         if (value := log.number(f"effective_{key}")) < least:
             shown = f"{key} = {value}"
-            found.add(log.path, f"performance/{rule}", shown, f"at least {least}", LONGER)
+            findings.add(log.path, f"performance/{rule}", shown, f"at least {least}", LONGER)
 
 
-def _check_latency(result: Result, log: DetailLog, found: Findings) -> None:
+def _check_latency(result: Result, log: DetailLog, findings: Findings) -> None:
     bound = result.benchmark.latency_ns.get(log.scenario)
     if bound and (target := log.number("effective_target_latency_ns")) > bound:
         shown = f"target_latency = {target} ns"
-        found.add(log.path, "performance/latency", shown, f"at most {bound} ns", SETTING)
+        findings.add(log.path, "performance/latency", shown, f"at most {bound} ns", SETTING)
     if not result.benchmark.token_latencies:
         return
     if not log.get("requested_use_token_latencies"):
-        found.add(log.path, "performance/tokens", "use_token_latencies = 0", "1", SETTING)
+        findings.add(log.path, "performance/tokens", "use_token_latencies = 0", "1", SETTING)
         return
     for name in result.benchmark.token_latency_ns.get(result.scenario, ()):
-        check_token_latency(result, log.path, name, log.number(TOKEN_KEYS[name]), found)
+        check_token_latency(result, log.path, name, log.number(TOKEN_KEYS[name]), findings)
 
 
-def _check_modes(result: Result, log: DetailLog, found: Findings) -> None:
+def _check_modes(result: Result, log: DetailLog, findings: Findings) -> None:
     place = result.place
     binds = place.round.rules.equal_issue_in_open or not place.is_open
     key = "sample_concatenate_permutation"
     if binds and result.benchmark.equal_issue and not log.get(f"effective_{key}"):
-        found.add(log.path, "performance/equal-issue", f"{key} = 0", "1", SETTING)
+        findings.add(log.path, "performance/equal-issue", f"{key} = 0", "1", SETTING)
     name = str(log.get("sut_name"))
     if is_true(result.system.description.get("is_network")) and "Network SUT" not in name:
         wanted, fix = 'a name with "Network SUT" in it', "rename the SUT and repeat the run"
-        found.add(log.path, "performance/network", quoted(name), wanted, fix)
+        findings.add(log.path, "performance/network", quoted(name), wanted, fix)
 
 
 def _loadgen_scenario(result: Result) -> str:
@@ -151,7 +161,7 @@ def _loadgen_scenario(result: Result) -> str:
     return "Server" if result.scenario == "Interactive" else result.scenario
 
 
-def _can_stand_in(result: Result, log: DetailLog) -> bool:
+def _fits_scenario(result: Result, log: DetailLog) -> bool:
     if log.scenario == _loadgen_scenario(result):
         return True
     may_infer = (

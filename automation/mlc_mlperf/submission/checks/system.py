@@ -9,7 +9,7 @@ from typing import Any
 from mlc_mlperf.submission.describe import NOT_DETECTED, unknown_fields
 from mlc_mlperf.submission.files import BadFile, read_yaml
 from mlc_mlperf.submission.findings import Findings, quoted
-from mlc_mlperf.submission.results import SystemResults
+from mlc_mlperf.submission.verdict import SystemResults
 
 STATUSES = ("available", "preview", "rdi")
 CATEGORIES = ("datacenter", "edge", "datacenter,edge", "edge,datacenter")
@@ -22,14 +22,14 @@ TEXTS = (
 EDIT = "here, and in the system_meta.json beside the results so that it lasts"
 
 
-def check_system(system: SystemResults, found: Findings) -> None:
-    with found.reading("system/file"):
-        system.description = found.object(system.place.description, "system")
-        _check_fields(system, found)
-        _check_choices(system, found)
+def check_system(system: SystemResults, findings: Findings) -> None:
+    with findings.unreadable_as("system/file"):
+        system.description = findings.read_object(system.place.description, "system")
+        _check_fields(system, findings)
+        _check_choices(system, findings)
         if system.place.round.rules.nameplate_power:
             system.design_watts = _design_watts(system)
-    system.accepted = not found.errors
+    system.accepted = not findings.errors
 
 
 def is_true(value: object) -> bool:
@@ -37,45 +37,49 @@ def is_true(value: object) -> bool:
 
 
 def expect_filled(
-    data: dict[str, Any], keys: Iterable[str], path: Path, kind: str, found: Findings
+    data: dict[str, Any], keys: Iterable[str], path: Path, kind: str, findings: Findings
 ) -> None:
     for key in keys:
         if key not in data:
-            found.add(path, f"{kind}/field", f"no `{key}`", "the field", f"add `{key}`")
+            findings.add(path, f"{kind}/field", f"no `{key}`", "the field", f"add `{key}`")
         elif not data[key]:
             value = quoted(data[key])
             fix = f'write "{value}", in quotes' if data[key] == 0 else 'fill it in, or write "N/A"'
             fix += ", here and in the results so that it lasts"
-            found.add(path, f"{kind}/empty-field", f"`{key}` = {value}", "a value", fix)
+            findings.add(path, f"{kind}/empty-field", f"`{key}` = {value}", "a value", fix)
 
 
-def _check_fields(system: SystemResults, found: Findings) -> None:
+def _check_fields(system: SystemResults, findings: Findings) -> None:
     data, path, round = system.description, system.place.description, system.place.round
-    expect_filled(data, round.system_fields["filled"], path, "system", found)
+    expect_filled(data, round.system_fields["filled"], path, "system", findings)
     network = round.system_fields["network"] if is_true(data.get("is_network")) else []
     for key in (*round.system_fields["present"], *network):
         if key not in data:
-            found.add(path, "system/field", f"no `{key}`", "the field", "add it; it may be empty")
+            findings.add(
+                path, "system/field", f"no `{key}`", "the field", "add it; it may be empty"
+            )
     for key in TEXTS:
         if not isinstance(data.get(key, ""), str):
             shown = f"`{key}` = {quoted(data[key])}"
-            found.add(path, "system/type", shown, "text", "put the value in quotes")
+            findings.add(path, "system/type", shown, "text", "put the value in quotes")
     for key in COUNTS if "total_accelerators" in round.summary.columns else ():
         if data.get(key) and not str(data[key]).strip().isdecimal():
             shown = f"`{key}` = {quoted(data[key])}"
-            found.add(path, "system/type", shown, "a whole number", f"correct it {EDIT}")
+            findings.add(path, "system/type", shown, "a whole number", f"correct it {EDIT}")
     if unknown := unknown_fields(data):
         shown = f'"{NOT_DETECTED}" for {", ".join(unknown)}'
-        found.add(path, "system/placeholder", shown, "facts", f"fill them in {EDIT}", fatal=False)
+        findings.add(
+            path, "system/placeholder", shown, "facts", f"fill them in {EDIT}", fatal=False
+        )
 
 
-def _check_choices(system: SystemResults, found: Findings) -> None:
+def _check_choices(system: SystemResults, findings: Findings) -> None:
     data, place = system.description, system.place
 
     def expect(key: str, good: bool, wanted: str) -> None:
         if not good:
             shown = f"`{key}` = {quoted(data.get(key))}"
-            found.add(place.description, f"system/{key}", shown, wanted, f"correct it {EDIT}")
+            findings.add(place.description, f"system/{key}", shown, wanted, f"correct it {EDIT}")
 
     for key, value, choices in (
         ("status", str(data.get("status")).lower(), STATUSES),

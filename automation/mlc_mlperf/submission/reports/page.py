@@ -8,7 +8,7 @@ from mlc_mlperf import messaging
 from mlc_mlperf.rounds import SCENARIOS
 from mlc_mlperf.submission.findings import Problem
 from mlc_mlperf.submission.reports import text
-from mlc_mlperf.submission.results import Result, SystemResults, Verdict
+from mlc_mlperf.submission.verdict import Result, SystemResults, TreeVerdict
 from mlc_report.charts import Bar, BarChart
 from mlc_report.page import Block, Card, Facts, Page, Section, Style, Table, Text
 from mlc_report.text import SEPARATOR, distinct_labels, figure
@@ -24,13 +24,13 @@ FACTS = {
 TEST_STYLES: dict[str, Style] = {"passed": "good", "failed": "bad", "missing": "bad"}
 
 
-def render_page(verdict: Verdict, changes: Sequence[str] = ()) -> str:
+def render_page(verdict: TreeVerdict, changes: Sequence[str] = ()) -> str:
     blocks: list[Block] = [
         _verdict(verdict),
         Section("Problems", [_problem(each) for each in verdict.errors], id="problems"),
         Section("Changes made by preprocessing", [Text(line) for line in changes], id="changes"),
         Section(
-            f"{'Results' if verdict.is_overruled else 'Accepted results'}, unverified",
+            f"{'Results' if verdict.is_rejected_by_mlcommons else 'Accepted results'}, unverified",
             _charts(verdict),
             side_by_side=True,
         ),
@@ -47,7 +47,7 @@ def render_page(verdict: Verdict, changes: Sequence[str] = ()) -> str:
     ).render()
 
 
-def _verdict(verdict: Verdict) -> Card:
+def _verdict(verdict: TreeVerdict) -> Card:
     lines = [f"{text.counts_line(verdict)}."]
     if not verdict.passed:
         lines.append(f"The rejected tree is in {verdict.root}.")
@@ -63,7 +63,7 @@ def _problem(problem: Problem) -> Card:
     return Card(problem.rule, [Facts(facts)], "bad" if problem.fatal else "")
 
 
-def _system(system: SystemResults, verdict: Verdict) -> Card:
+def _system(system: SystemResults, verdict: TreeVerdict) -> Card:
     place, description = system.place, system.description
     facts = {
         name: " \N{MULTIPLICATION SIGN} ".join(str(description.get(key, "?")) for key in keys)
@@ -71,7 +71,7 @@ def _system(system: SystemResults, verdict: Verdict) -> Card:
         if description.get(keys[-1]) not in (None, "", "N/A")
     }
     names = (place.system, place.submitter, place.division, system.category)
-    rows = [_row(result, verdict.is_overruled) for result in system.results]
+    rows = [_row(result, verdict.is_rejected_by_mlcommons) for result in system.results]
     return Card(
         str(description.get("system_name") or place.system),
         [
@@ -83,15 +83,15 @@ def _system(system: SystemResults, verdict: Verdict) -> Card:
     )
 
 
-def _row(result: Result, is_overruled: bool) -> list[Text]:
+def _row(result: Result, is_rejected_by_mlcommons: bool) -> list[Text]:
     _, *cells = text.table_row(result)
-    sound = Text("within mlcrun's rules") if is_overruled else Text("accepted", "good")
+    sound = Text("within mlcrun's rules") if is_rejected_by_mlcommons else Text("accepted", "good")
     verdict = sound if result.accepted else Text("rejected", "bad")
     styled = [Text(cell, TEST_STYLES.get(cell, "")) for cell in cells]
     return [Text(result.model_name or result.place.model), *styled, verdict]
 
 
-def _charts(verdict: Verdict) -> list[BarChart]:
+def _charts(verdict: TreeVerdict) -> list[BarChart]:
     """One for the results that can be compared: those of one benchmark, scenario and unit."""
     groups: dict[tuple[str, str, bool], list[tuple[Result, float]]] = {}
     results = verdict.accepted_results

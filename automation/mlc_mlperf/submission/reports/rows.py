@@ -6,12 +6,12 @@ from typing import Any
 
 from mlc_mlperf.submission.checks.system import is_true
 from mlc_mlperf.submission.names import RUN
-from mlc_mlperf.submission.results import Result, Verdict
+from mlc_mlperf.submission.verdict import Result, TreeVerdict
 
 Row = dict[str, Any]
 
 
-def summary_rows(verdict: Verdict) -> list[Row]:
+def summary_rows(verdict: TreeVerdict) -> list[Row]:
     """A row for each accepted result, and a second for its power."""
     columns = verdict.round.summary.columns
     skipped = verdict.options.turns_off("compliance")

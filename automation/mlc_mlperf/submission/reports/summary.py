@@ -14,14 +14,14 @@ from mlc_mlperf.files import replacing, write_json, write_text
 from mlc_mlperf.submission.reports.page import render_page
 from mlc_mlperf.submission.reports.rows import Row, summary_rows
 from mlc_mlperf.submission.reports.text import caveats, counts_line, remarks
-from mlc_mlperf.submission.results import Verdict
+from mlc_mlperf.submission.verdict import TreeVerdict
 from mlc_report.exports import csv_text
 
 NAMES = ("summary.csv", "summary.json", "summary.xlsx", "summary.html")
 PROBLEM_COLUMNS = ("severity", "file", "rule", "found", "wanted", "fix")
 
 
-def write_summaries(verdict: Verdict, folder: Path, changes: Sequence[str] = ()) -> list[Path]:
+def write_summaries(verdict: TreeVerdict, folder: Path, changes: Sequence[str] = ()) -> list[Path]:
     rows = summary_rows(verdict)
     as_csv, as_json, as_workbook, as_page = paths = [folder / name for name in NAMES]
     write_text(as_csv, csv_text(verdict.round.summary.columns, map(_csv_cells, rows)))
@@ -37,7 +37,7 @@ def _csv_cells(row: Row) -> list[object]:
     return ["None" if cell is None else cell for cell in row.values()]
 
 
-def _problem_rows(verdict: Verdict) -> list[Row]:
+def _problem_rows(verdict: TreeVerdict) -> list[Row]:
     return [
         {"severity": "problem" if each.fatal else "warning"}
         | {column: getattr(each, column) for column in PROBLEM_COLUMNS[1:]}
@@ -45,13 +45,13 @@ def _problem_rows(verdict: Verdict) -> list[Row]:
     ]
 
 
-def _notes(verdict: Verdict) -> list[str]:
+def _notes(verdict: TreeVerdict) -> list[str]:
     return caveats(verdict) + [
         f"{result.place.system}: {line}" for result in verdict.results for line in remarks(result)
     ]
 
 
-def _document(verdict: Verdict, rows: list[Row], changes: Sequence[str]) -> dict[str, Any]:
+def _document(verdict: TreeVerdict, rows: list[Row], changes: Sequence[str]) -> dict[str, Any]:
     official = asdict(verdict.official) if verdict.official else {}
     return {
         "format": 1,
@@ -67,7 +67,7 @@ def _document(verdict: Verdict, rows: list[Row], changes: Sequence[str]) -> dict
     }
 
 
-def _workbook(verdict: Verdict, rows: list[Row], changes: Sequence[str]) -> bytes:
+def _workbook(verdict: TreeVerdict, rows: list[Row], changes: Sequence[str]) -> bytes:
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         _add_sheet(book, "Results", verdict.round.summary.columns, rows)

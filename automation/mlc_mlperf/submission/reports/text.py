@@ -10,7 +10,7 @@ from tabulate import tabulate
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
 from mlc_mlperf.submission.findings import Problem
-from mlc_mlperf.submission.results import Result, SystemResults, Verdict
+from mlc_mlperf.submission.verdict import Result, SystemResults, TreeVerdict
 
 TESTS = ("TEST01", "TEST04")
 HEADERS = (
@@ -72,10 +72,10 @@ def problem_text(problem: Problem, root: Path) -> str:
     )
 
 
-def counts_line(verdict: Verdict) -> str:
+def counts_line(verdict: TreeVerdict) -> str:
     counts = verdict.counts()
     power = f" ({counts['power_results']} with power)" if counts["power_results"] else ""
-    outcome = "within mlcrun's rules" if verdict.is_overruled else "accepted"
+    outcome = "within mlcrun's rules" if verdict.is_rejected_by_mlcommons else "accepted"
     return (
         f"{plural(counts['results'], 'result')}{power} on {plural(counts['systems'], 'system')} "
         f"{outcome} for {verdict.round.name}; {plural(counts['problems'], 'problem')}, "
@@ -83,7 +83,7 @@ def counts_line(verdict: Verdict) -> str:
     )
 
 
-def caveats(verdict: Verdict) -> list[str]:
+def caveats(verdict: TreeVerdict) -> list[str]:
     """How far this verdict can be trusted."""
     options, official = verdict.options, verdict.official
     lines = []
@@ -93,9 +93,9 @@ def caveats(verdict: Verdict) -> list[str]:
         lines.append("Short runs were let through in the open division; MLCommons refuses them.")
     if official is not None:
         word = "accepts" if official.accepted else "rejects"
-        said = f"MLCommons' checker ({official.source}) {word} this submission"
+        output = f"MLCommons' checker ({official.source}) {word} this submission"
         but = ", but mlcrun rejects it for the problems listed" if official.accepted else ""
-        return [*lines, f"{said}{but if verdict.errors else ''}."]
+        return [*lines, f"{output}{but if verdict.errors else ''}."]
     if any(result.power for result in verdict.results):
         lines.append(f"Power checks left to MLCommons' checker: {'; '.join(LEFT_TO_MLCOMMONS)}.")
     return [
@@ -105,7 +105,7 @@ def caveats(verdict: Verdict) -> list[str]:
     ]
 
 
-def full_text(verdict: Verdict) -> str:
+def full_text(verdict: TreeVerdict) -> str:
     parts = [
         f"{each.place.division}/{each.place.submitter}/{each.place.system}\n{system_table(each)}"
         for each in verdict.systems

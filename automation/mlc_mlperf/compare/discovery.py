@@ -12,9 +12,9 @@ from mlc_mlperf.errors import RequestError
 from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, PERFORMANCE_REPORT
 from mlc_mlperf.submission.files import files_in, folders_in
 from mlc_mlperf.submission.names import SCORES
-from mlc_mlperf.submission.sources import style_of
+from mlc_mlperf.submission.results_folder import style_of
 
-MOST_LEVELS = 12
+MAX_LEVELS = 12
 # LoadGen can put a prefix, the date and a suffix in a log's name.
 _LOG = re.compile(r"(.*mlperf_log_.*)(detail|summary)(.*)\.txt", re.IGNORECASE)
 _RUN = re.compile(r"run_(\d+)")
@@ -54,7 +54,7 @@ def find_runs(path: Path) -> list[RunFiles]:
 def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[RunFiles]:
     """Links are followed, since one run often stands for two benchmarks, but not in a circle."""
     real = os.path.realpath(folder)
-    if real in above or len(above) == MOST_LEVELS or not os.access(real, os.R_OK):
+    if real in above or len(above) == MAX_LEVELS or not os.access(real, os.R_OK):
         return
     if run := _scenario_run(folder):
         yield run

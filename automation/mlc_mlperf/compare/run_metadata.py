@@ -7,20 +7,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.compare.finding import RunFiles
+from mlc_mlperf.compare.discovery import RunFiles
 from mlc_mlperf.logs import LogError
 from mlc_mlperf.rounds import scenario_name
 from mlc_mlperf.runner.phases import RECORD
 from mlc_mlperf.submission.files import read_object, read_text, read_versioned
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, RUN, SUT_INFO
-from mlc_mlperf.submission.sources import style_of
+from mlc_mlperf.submission.results_folder import style_of
 
 Fields = dict[str, Any]
 _MEASUREMENTS = "measurements.json"
 _NEAREST_FOLDERS = 3  # whose names may say which benchmark bare logs are of
 
 
-class Surroundings:
+class RunMetadata:
     """Any of them may be absent. One that is damaged adds to `warnings`, and counts as absent."""
 
     def __init__(self, files: RunFiles, warnings: list[str]) -> None:
@@ -60,7 +60,7 @@ class Surroundings:
 
     @cached_property
     def sut_info(self) -> Fields:
-        return self.object(self.system_folder / SUT_INFO)
+        return self.read_object(self.system_folder / SUT_INFO)
 
     @cached_property
     def versions(self) -> Fields:
@@ -71,23 +71,23 @@ class Surroundings:
     def benchmark_names(self) -> list[str]:
         """What may name the benchmark, the most trusted first."""
         folders = [*self._own_folders, self.system_folder, *filter(None, [self._submitter])]
-        mapped = (self.object(folder / MAPPING).get(self.model_folder) for folder in folders)
+        mapped = (self.read_object(folder / MAPPING).get(self.model_folder) for folder in folders)
         nearest = self.files.folder.parts[: -_NEAREST_FOLDERS - 1 : -1]
         by_folder = [self.model_folder] if self.model_folder else nearest
         names = [self.provenance.get("benchmark"), *mapped, *by_folder]
         return [str(name).lower() for name in names if name]
 
     def phase(self, name: str) -> Fields:
-        return self.object(self.files.folder / name / RECORD)
+        return self.read_object(self.files.folder / name / RECORD)
 
-    def object(self, path: Path) -> Fields:
+    def read_object(self, path: Path) -> Fields:
         try:
             return read_object(path) if path.is_file() else {}
         except LogError as error:
             self._warn(error)
             return {}
 
-    def text(self, path: Path) -> str:
+    def read_text(self, path: Path) -> str:
         try:
             return read_text(path) if path.is_file() else ""
         except LogError as error:
@@ -95,7 +95,7 @@ class Surroundings:
             return ""
 
     def _first(self, paths: list[Path]) -> Fields:
-        return next(filter(None, map(self.object, paths)), {})
+        return next(filter(None, map(self.read_object, paths)), {})
 
     def _warn(self, error: LogError) -> None:
         if str(error) not in self._warnings:

@@ -17,14 +17,14 @@ from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.options import CheckOptions, parse_options
 from mlc_mlperf.submission.reports.summary import write_summaries
 from mlc_mlperf.submission.reports.text import full_text, plural
-from mlc_mlperf.submission.results import Verdict
+from mlc_mlperf.submission.verdict import TreeVerdict
 
 FETCH = "fetch"
 ARCHIVE = "submission.tar.gz"
 SWITCHES = ("skip_compliance", "skip_power_check", "skip_calibration_check")
 
 
-class Host(Protocol):
+class CheckStep(Protocol):
     """What a running script offers."""
 
     @property
@@ -37,7 +37,7 @@ class Host(Protocol):
 
 
 @dataclass(frozen=True)
-class Review:
+class CheckCommand:
     root: Path
     round: Round
     options: CheckOptions
@@ -47,7 +47,9 @@ class Review:
     checker_url: str = ""  # to fetch it from instead
 
     @classmethod
-    def from_inputs(cls, inputs: Mapping[str, Any], root: Path, round: Round, cwd: Path) -> Review:
+    def from_inputs(
+        cls, inputs: Mapping[str, Any], root: Path, round: Round, cwd: Path
+    ) -> CheckCommand:
         """From the inputs that both scripts declare."""
         words = [inputs["extra_checker_args"] or "", *(name for name in SWITCHES if inputs[name])]
         options = parse_options(
@@ -102,52 +104,52 @@ class Review:
         }
         return {label: str(value) for label, value in shown.items() if value}
 
-    def run(self, host: Host, draft: Draft | None = None) -> dict[str, str]:
+    def run(self, step: CheckStep, draft: Draft | None = None) -> dict[str, str]:
         """Check and report on the submission, or on its draft. Returns exports if it passes."""
         verdict = check_tree(draft.root if draft else self.root, self.round, self.options)
         accepted = False
         try:
-            self._ask_mlcommons(verdict, host)
+            self._run_official_checker(verdict, step)
             accepted = verdict.passed
         finally:
             # Our own findings are worth having even when theirs cannot be fetched.
             if draft:
-                verdict.root = draft.settle(accepted)
+                verdict.root = draft.install_or_set_aside(accepted)
             paths = write_summaries(verdict, self.output, draft.changes if draft else ())
-            host.print(full_text(verdict))
+            step.print(full_text(verdict))
             in_place = verdict.root.samefile(self.root)
-            host.print(f"{'Submission' if in_place else 'Set aside'}: {verdict.root}")
-            host.print(f"Reports: {paths[0]} (also {', '.join(path.name for path in paths[1:])})")
-            host.report({**verdict.counts()})
+            step.print(f"{'Submission' if in_place else 'Set aside'}: {verdict.root}")
+            step.print(f"Reports: {paths[0]} (also {', '.join(path.name for path in paths[1:])})")
+            step.report({**verdict.counts()})
         if not accepted:
             raise self._rejection(verdict, paths[-1], in_place)
         return {
             "MLC_MLPERF_SUBMISSION_SUMMARY": str(paths[0]),
             "MLC_MLPERF_SUBMISSION_RESULTS": str(verdict.counts()["results"]),
-            **self.pack(host),
+            **self.pack(step),
         }
 
-    def pack(self, host: Host) -> dict[str, str]:
+    def pack(self, step: CheckStep) -> dict[str, str]:
         exports = {"MLC_MLPERF_INFERENCE_SUBMISSION_DIR": str(self.root)}
         if self.archive:
             write_archive(self.root, self.archive, self.options.submitter)
-            host.print(f"Archive: {self.archive}")
+            step.print(f"Archive: {self.archive}")
             exports["MLC_MLPERF_SUBMISSION_FILE"] = str(self.archive)
         return exports
 
-    def with_checker_fetched(self, host: Host) -> Review:
+    def with_checker_fetched(self, step: CheckStep) -> CheckCommand:
         if self.checkout or not self.checker_url:
             return self
         name = f"inference-{self.round.checker.revision[:8]}.tar.gz"
-        archive = host.download(self.checker_url, name=name)
-        return replace(self, checkout=official.unpack(archive, host.work_dir / "checker"))
+        archive = step.download(self.checker_url, name=name)
+        return replace(self, checkout=official.unpack(archive, step.work_dir / "checker"))
 
-    def _ask_mlcommons(self, verdict: Verdict, host: Host) -> None:
-        if checkout := self.with_checker_fetched(host).checkout:
+    def _run_official_checker(self, verdict: TreeVerdict, step: CheckStep) -> None:
+        if checkout := self.with_checker_fetched(step).checkout:
             source = self.round.checker.revision[:8] if self.checker_url else ""
-            verdict.official = official.run_official(checkout, verdict, host.log, source)
+            verdict.official = official.run_official(checkout, verdict, step.log, source)
 
-    def _rejection(self, verdict: Verdict, page: Path, in_place: bool) -> MlperfError:
+    def _rejection(self, verdict: TreeVerdict, page: Path, in_place: bool) -> MlperfError:
         message = f"the submission has {plural(len(verdict.errors), 'problem')}"
         details, hint = [], f"the list is above, and in {page}"
         if not in_place:

@@ -11,14 +11,14 @@ from xmlrpc.server import SimpleXMLRPCRequestHandler, SimpleXMLRPCServer
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.pool import WorkerPool
-from mlc_mlperf.llmtools.child import tell
+from mlc_mlperf.llmtools.child import send
 from mlc_mlperf.llmtools.scoring import Scores, score_pairs, start_workers
 
 MIB = 1 << 20
 
 
 class _Handler(SimpleXMLRPCRequestHandler):
-    server: Server
+    server: ScoringServer
     timeout = 60  # a silent client gives its thread back
 
     def do_POST(self) -> None:
@@ -41,7 +41,7 @@ class _Handler(SimpleXMLRPCRequestHandler):
         self.send_error(status, reason)
 
 
-class Server(ThreadingMixIn, SimpleXMLRPCServer):
+class ScoringServer(ThreadingMixIn, SimpleXMLRPCServer):
     daemon_threads = True
     request_queue_size = 128  # every rank of a training job may call at once
 
@@ -57,7 +57,7 @@ class Server(ThreadingMixIn, SimpleXMLRPCServer):
             ) from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_address[1]}"
 
-    def offer(self, pool: WorkerPool, batch_size: int) -> None:
+    def register(self, pool: WorkerPool, batch_size: int) -> None:
         def score(candidates: list[str], references: list[str]) -> list[Scores]:
             """The scores of each candidate against its reference."""
             if not (_is_texts(candidates) and _is_texts(references)):
@@ -82,10 +82,10 @@ class Server(ThreadingMixIn, SimpleXMLRPCServer):
 
 def serve(*, host: str, port: int, max_bytes: int, batch_size: int, scorer: dict[str, Any]) -> None:
     # The port comes first: that it is taken should not cost a model's load to learn.
-    with Server(host, port, max_bytes) as server, start_workers(**scorer) as pool:
-        server.offer(pool, batch_size)
-        tell("note", f"ready, with {len(pool.pids)} worker(s); Ctrl-C stops the server")
-        tell("print", server.url)
+    with ScoringServer(host, port, max_bytes) as server, start_workers(**scorer) as pool:
+        server.register(pool, batch_size)
+        send("note", f"ready, with {len(pool.pids)} worker(s); Ctrl-C stops the server")
+        send("print", server.url)
         server.serve_forever()
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission.names import DESCRIPTION
-from mlc_mlperf.submission.sources import SourceSystem, folder_name
+from mlc_mlperf.submission.results_folder import MeasuredSystem, folder_name
 from mlc_mlperf.submission.tree import DIVISIONS
 
 NAME_PARTS = ("system_name", "implementation", "device", "framework")
@@ -21,7 +21,7 @@ DEFAULTS = {"division": "open", "submitter": UNNAMED, "system_type": "edge", "st
 
 
 @dataclass(frozen=True)
-class Identity:
+class SystemOverrides:
     """What the command line says about every system. Empty means not given."""
 
     submitter: str = ""
@@ -37,16 +37,18 @@ class Identity:
             _expect_folder_name(self.submitter)
 
 
-def system_name(system: SourceSystem, identity: Identity) -> str:
+def system_name(system: MeasuredSystem, overrides: SystemOverrides) -> str:
     info = system.sut_info
     if not all(info.get(part) for part in NAME_PARTS):
         return folder_name(system.folder.name)
     parts = [info[part] for part in NAME_PARTS] + [info.get("run_config") or "default"]
-    parts[0] = identity.hw_name or parts[0]
+    parts[0] = overrides.hw_name or parts[0]
     return folder_name("-".join(str(part).strip() for part in parts))
 
 
-def descriptions(system: SourceSystem, identity: Identity, round: Round) -> list[dict[str, Any]]:
+def descriptions(
+    system: MeasuredSystem, overrides: SystemOverrides, round: Round
+) -> list[dict[str, Any]]:
     """One for each division that the system enters."""
     info = system.sut_info
     framework = " ".join(
@@ -61,20 +63,20 @@ def descriptions(system: SourceSystem, identity: Identity, round: Round) -> list
         **{key: _as_text(value) for key, value in system.description.items() if not _blank(value)},
     }
     given = {
-        "submitter": identity.submitter,
-        "system_type": identity.category,
-        "status": identity.status,
-        "system_name": identity.hw_name,
+        "submitter": overrides.submitter,
+        "system_type": overrides.category,
+        "status": overrides.status,
+        "system_name": overrides.hw_name,
     }
     fields |= {key: value for key, value in given.items() if value}
     for key in DEFAULTS:
         fields[key] = str(fields[key]).strip()
     fields["system_type"] = str(fields["system_type"]).lower().replace(" ", "")
-    for key, extra in (("hw_notes", identity.hw_notes), ("sw_notes", identity.sw_notes)):
+    for key, extra in (("hw_notes", overrides.hw_notes), ("sw_notes", overrides.sw_notes)):
         if extra:
             fields[key] = f"{str(fields[key]).rstrip()} {extra}".lstrip()
     _expect_folder_name(str(fields["submitter"]))
-    divisions = (identity.division or str(fields["division"]).lower()).split("-")
+    divisions = (overrides.division or str(fields["division"]).lower()).split("-")
     if not set(divisions) <= set(DIVISIONS):
         raise MlperfError(
             f"`{system.folder / DESCRIPTION}` names the division `{fields['division']}`",

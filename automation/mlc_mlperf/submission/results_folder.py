@@ -32,7 +32,7 @@ RUN_STYLES = ("valid", "fast", "test")
 
 
 @dataclass(frozen=True)
-class Run:
+class MeasuredRun:
     """One scenario of one model. `model` and `scenario` are its folders' names in the tree."""
 
     folder: Path
@@ -43,11 +43,11 @@ class Run:
 
 
 @dataclass
-class SourceSystem:
+class MeasuredSystem:
     folder: Path
     description: dict[str, Any]
     sut_info: dict[str, Any]
-    runs: list[Run] = field(default_factory=list)
+    runs: list[MeasuredRun] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)
     own_benchmarks: list[Path] = field(default_factory=list)  # runs of what is in no round
 
@@ -106,7 +106,7 @@ def folders_read(results: Path) -> list[Path]:
     return found
 
 
-def unread_parts(results: Path, runs: Iterable[Run]) -> Iterator[str]:
+def left_out_notes(results: Path, runs: Iterable[MeasuredRun]) -> Iterator[str]:
     """A line for each measurement that a submission has no place for."""
     beside_it = results.parent.glob("*/*/*/performance") if style_of(results) else ()
     for system in sorted({run.parents[2] for run in beside_it} - {results}):
@@ -126,7 +126,7 @@ def scenario_folders(folder: Path) -> Iterator[Path]:
             yield from _subfolders(model)
 
 
-def read_systems(folder: Path, round: Round, only: Sequence[str] = ()) -> list[SourceSystem]:
+def read_systems(folder: Path, round: Round, only: Sequence[str] = ()) -> list[MeasuredSystem]:
     names = [path.name for path in _subfolders(folder)]
     if absent := [name for name in only if name not in names]:
         raise MlperfError(
@@ -135,7 +135,7 @@ def read_systems(folder: Path, round: Round, only: Sequence[str] = ()) -> list[S
     return [_read_system(folder / name, round) for name in names if not only or name in only]
 
 
-def beside(run: Path, name: str) -> Path:
+def run_file(run: Path, name: str) -> Path:
     """A run's own file, which is in its scenario's folder or with its performance logs."""
     paths = [run / name, run / RUN / name]
     return next((path for path in paths if path.exists()), paths[0])
@@ -156,10 +156,10 @@ def _holds_scenarios(folder: Path) -> bool:
     return any(scenario_name(name) for name in folders_in(folder))
 
 
-def _read_system(folder: Path, round: Round) -> SourceSystem:
+def _read_system(folder: Path, round: Round) -> MeasuredSystem:
     runs = [run for model in _subfolders(folder) for run in _subfolders(model) or [model]]
-    descriptions = [folder / DESCRIPTION, *(beside(run, DESCRIPTION) for run in runs)]
-    system = SourceSystem(
+    descriptions = [folder / DESCRIPTION, *(run_file(run, DESCRIPTION) for run in runs)]
+    system = MeasuredSystem(
         folder,
         description=next((read_object(path) for path in descriptions if path.exists()), {}),
         sut_info=read_object(folder / SUT_INFO) if (folder / SUT_INFO).exists() else {},
@@ -172,7 +172,7 @@ def _read_system(folder: Path, round: Round) -> SourceSystem:
         if is_run and _is_of_own_benchmark(run):
             system.own_benchmarks.append(run)
             continue
-        errors = _defects(run) if is_run else [_no_run(run)]
+        errors = _unreadable_files(run) if is_run else [_missing_run_error(run)]
         try:
             if not errors:
                 system.runs.append(_read_run(run, round, mapping))
@@ -191,18 +191,18 @@ def _is_of_own_benchmark(run: Path) -> bool:
         return False  # the run is then reported as unreadable
 
 
-def _no_run(folder: Path) -> LogError:
+def _missing_run_error(folder: Path) -> LogError:
     if not folder.exists():
         return BadFile(folder, f"a broken link to {folder.readlink()}", "what it points to")
     return BadFile(folder, "no run in it", "SYSTEM/MODEL/SCENARIO folders")
 
 
-def _read_run(folder: Path, round: Round, mapping: dict[str, str]) -> Run:
+def _read_run(folder: Path, round: Round, mapping: dict[str, str]) -> MeasuredRun:
     provenance = read_provenance(folder)
-    if not provenance and read_object(beside(folder, "measurements.json")).get("unofficial"):
+    if not provenance and read_object(run_file(folder, "measurements.json")).get("unofficial"):
         provenance = {"format": 1, "official": False}
     model = folder.parent.name
-    mapping = {**read_mapping(beside(folder, MAPPING)), **mapping}
+    mapping = {**read_mapping(run_file(folder, MAPPING)), **mapping}
     stands_for = str(mapping.get(model) or provenance.get("benchmark") or model)
     if not round.has(stands_for):
         wanted = f"a benchmark of {round.name}, or an entry in {MAPPING} that maps it to one"
@@ -212,19 +212,19 @@ def _read_run(folder: Path, round: Round, mapping: dict[str, str]) -> Run:
         model = benchmark  # a spelling for commands, which the checker would not know
     scenario = scenario_name(folder.name) or folder.name
     spelling = folder.name if folder.name == scenario.lower() else scenario
-    return Run(folder, folder_name(model), spelling, benchmark, provenance)
+    return MeasuredRun(folder, folder_name(model), spelling, benchmark, provenance)
 
 
-def _defects(run: Path) -> list[LogError]:
+def _unreadable_files(run: Path) -> list[LogError]:
     """Every file that the run lacks, or that is empty or cut off."""
     if scenario_name(run.name) is None:
         return [BadFile(run, f"the name `{run.name}`", f"one of {', '.join(SCENARIOS)}")]
-    readers: dict[Path, Any] = {beside(run, "measurements.json"): read_object}
+    readers: dict[Path, Any] = {run_file(run, "measurements.json"): read_object}
     if not (run / RUN).is_dir() and (config := endpoint_config(run)):
         readers |= {run / name: read_object for name in (PERFORMANCE_REPORT, ACCURACY_REPORT)}
         readers[config] = read_yaml
     else:
-        readers |= dict.fromkeys((run / "accuracy" / SCORES, beside(run, "user.conf")), read_text)
+        readers |= dict.fromkeys((run / "accuracy" / SCORES, run_file(run, "user.conf")), read_text)
         readers |= {run / name / SUMMARY: expect_whole_summary for name in (RUN, "accuracy")}
         readers[run / RUN / DETAIL] = lambda path: read_detail(path)["result_validity"]
         readers[run / "accuracy" / DETAIL] = read_detail

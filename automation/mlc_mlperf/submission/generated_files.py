@@ -16,7 +16,7 @@ from mlc_mlperf.submission.tree import DIVISIONS
 LIST = "mlcrun-files.json"
 
 
-class Ownership:
+class GeneratedFiles:
     """The files that the generator made under `base`, DIVISION/SUBMITTER."""
 
     def __init__(self, base: Path) -> None:
@@ -46,15 +46,15 @@ class Ownership:
 
 def users_files(root: Path) -> list[str]:
     """Everything in a submission folder that the generator did not make."""
-    owners: dict[Path, Ownership] = {}
+    file_lists: dict[Path, GeneratedFiles] = {}
     found = []
     for name in files_under(root):
         division, *rest = name.split("/", 2)
         if division in DIVISIONS and len(rest) == 2:
             base = root / division / rest[0]
-            if base not in owners:
-                owners[base] = Ownership(base)
-            if owners[base].is_generated(rest[1]):
+            if base not in file_lists:
+                file_lists[base] = GeneratedFiles(base)
+            if file_lists[base].is_generated(rest[1]):
                 continue
         found.append(name)
     return found

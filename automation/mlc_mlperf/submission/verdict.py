@@ -85,7 +85,7 @@ class OfficialVerdict:
 
 
 @dataclass
-class Verdict:
+class TreeVerdict:
     root: Path
     round: Round
     options: CheckOptions
@@ -114,7 +114,7 @@ class Verdict:
         return not self.errors and (self.official is None or self.official.accepted)
 
     @property
-    def is_overruled(self) -> bool:
+    def is_rejected_by_mlcommons(self) -> bool:
         """Whether MLCommons' checker rejects the tree, so that nothing in it is called accepted."""
         return self.official is not None and not self.official.accepted
 
