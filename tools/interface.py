@@ -6,7 +6,9 @@ import inspect
 import re
 import tempfile
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
 
 import mlc
 from mlc.catalog import schema
@@ -17,10 +19,26 @@ from mlc.cli.parse.command_table import SHORT_COMMANDS
 from mlc.cli.parse.target_usage import EVERY_USAGE
 from mlc.home import Home
 from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, FOR_OPEN_SCRIPTS, SPELLINGS
+from mlc_mlperf import api
+from mlc_mlperf.plugins.backend import Backend
+from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.device import Device
+from mlc_mlperf.plugins.implementation import Implementation
+from mlc_mlperf.scoring.accuracy import top1
+from mlc_mlperf.scoring.rouge import rouge
+
+PLUGIN_KINDS = {
+    "backend": Backend,
+    "benchmark": Benchmark,
+    "device": Device,
+    "implementation": Implementation,
+}
+PLUGIN_REFERENCE = Path(__file__).resolve().parent.parent / "docs/reference/plugins.md"
 
 
 def promised() -> set[str]:
-    return {*_commands(), *_meta_keys(), *_scripts(), *_python_names()}
+    facts = (line for name, kind in PLUGIN_KINDS.items() for line in _facts(name, kind))
+    return {*_commands(), *_meta_keys(), *_scripts(), *_python_names(), *_plugin_api(), *facts}
 
 
 def _commands() -> Iterator[str]:
@@ -61,3 +79,39 @@ def _python_names() -> Iterator[str]:
             yield f"python mlc.Step.{name}"
             parameters = list(inspect.signature(member).parameters) if callable(member) else []
             yield from (f"python mlc.Step.{name}({parameter})" for parameter in parameters[1:])
+
+
+def _plugin_api() -> Iterator[str]:
+    """Of a class that api.py takes from the harness, only the documented methods count."""
+    documented = set(re.findall(r"`(\w+)", PLUGIN_REFERENCE.read_text(encoding="utf-8")))
+    yield from (f"python {module}" for module in api.SHARED_MODULES)
+    for function in (rouge, top1):
+        yield from _with_parameters(f"python {function.__module__}.{function.__name__}", function)
+    for name in api.__all__:
+        value = getattr(api, name)
+        yield from _with_parameters(f"python mlc_mlperf.api.{name}", value)
+        if inspect.isclass(value):
+            members = {member for member in vars(value) if not member.startswith("_")}
+            if value.__module__ != api.__name__:
+                members &= documented
+            for member in {*members, *inspect.get_annotations(value)}:
+                line = f"python mlc_mlperf.api.{name}.{member}"
+                yield from _with_parameters(line, getattr(value, member, None))
+
+
+def _with_parameters(line: str, value: object) -> Iterator[str]:
+    yield line
+    if inspect.isfunction(value):
+        names = inspect.signature(value).parameters
+        yield from (f"{line}({name})" for name in names if name != "self")
+
+
+def _facts(path: str, kind: Any) -> Iterator[str]:
+    """The keys of a plug-in's `facts`, at any depth."""
+    for inner in get_args(kind):
+        yield from _facts(path, inner)
+    if is_dataclass(kind):
+        for key, inner in get_type_hints(kind).items():
+            if key != "plugin":  # mlcrun fills this in
+                yield f"fact {path}.{key}"
+                yield from _facts(f"{path}.{key}", inner)

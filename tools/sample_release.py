@@ -14,11 +14,12 @@ import yaml
 
 from mlc import __version__
 from tests.file_server import FileServer
+from tests.mlc_mlperf.endpoint.servers import running, write_tokenizer
 from tests.site import ROOT, Site
-from tools.interface import promised
+from tools.interface import PLUGIN_KINDS, promised
 
 # Stored files hold their own path, so they are made at one that says nothing of the machine.
-WORKSHOP = Path("/tmp/sample")
+SCRATCH = Path("/tmp/sample")
 SQUARE = """\
 echo "squaring $N"
 echo "$N" > number
@@ -52,6 +53,7 @@ KEPT = (
     "script",
     "cache/open_*",
     "cache/sealed_*",
+    "places.json",
     "pins",
     "blobs",
     "runs",
@@ -68,30 +70,54 @@ def run_small_scripts(site: Site) -> None:
         (folder / "meta.yaml").write_text(yaml.safe_dump({**names, **COMMON, **meta}))
     (site.home / "local/script/sealed/customize.py").write_text(PIN)
     site.run("released,open", "--n=3")
-    site.run("released,sealed", "--n=4", f"--lock={WORKSHOP}/lock.json")
+    site.run("released,sealed", "--n=4", f"--lock={SCRATCH}/lock.json")
     site.mlc("experiment", "script", "released,open", "--exp.n,=3,5")
 
 
 def download_and_export(site: Site) -> None:
     with FileServer() as server:
         url = server.add("/sample.txt", "a sample\n")
-        site.run("download,file", f"--url={url}", f"--lock={WORKSHOP}/download.lock.json")
-        site.mlc("export", "cache", WORKSHOP / "export.tar", "download,file", f"--url={url}")
+        site.run("download,file", f"--url={url}", f"--lock={SCRATCH}/download.lock.json")
+        site.mlc("export", "cache", SCRATCH / "export.tar", "download,file", f"--url={url}")
 
 
 def measure(site: Site) -> None:
     flags = ("--model=gptj-99", "--test_query_count=2", "--hw_name=sample")
     site.run("run-mlperf,inference,_trial,_find-performance", *flags)
     site.run("run-mlperf,inference", *flags)
-    site.run("generate,inference,submission", *REHEARSAL, f"--submission_dir={WORKSHOP}/submission")
+    site.run("generate,inference,submission", *REHEARSAL, f"--submission_dir={SCRATCH}/submission")
     # A copy of the harness's source, which no release reads back.
-    shutil.rmtree(WORKSHOP / "submission/open/Sample/code")
+    shutil.rmtree(SCRATCH / "submission/open/Sample/code")
+
+
+def repeat_and_compare(site: Site) -> None:
+    flags = ("--model=gptj-99", "--test_query_count=2", "--hw_name=sample", "--repeats=2")
+    repeated = SCRATCH / "repeated"
+    site.run("run-mlperf,inference,_performance-only", *flags, f"--results_dir={repeated}")
+    sides = (f"--baseline={site.home}/local/results", f"--results={repeated}")
+    site.run("compare,mlperf", *sides, f"--html={SCRATCH}/comparison.html")
+
+
+def sweep_load_curves(site: Site) -> None:
+    """In a home of its own, so that each home has one experiment."""
+    tokenizer = write_tokenizer(site.cwd / "model")
+    flags = ("--model=model", f"--python={sys.executable}", "--new_tokens=4", "--concurrency=1,2")
+    with running(tokenizer=tokenizer, dialect="vllm") as server:
+        request = ("benchmark,llm", f"--api_server={server.url}", "--exp.prompt_length,=8,16")
+        site.mlc("experiment", "script", *request, *flags, env={"MLC_REPOS": f"{SCRATCH}/curves"})
+
+
+def make_plugins(site: Site) -> None:
+    """What a vendor's repo holds on the day that it is made from this release's templates."""
+    site.mlc("add", "repo", SCRATCH / "acme")
+    for kind in PLUGIN_KINDS:
+        site.mlc("add", "script", f"acme:acme-{kind}", f"--template_tags=template,mlperf-{kind}")
 
 
 def keep(sample: Path, *patterns: str) -> None:
     for pattern in patterns:
-        for path in WORKSHOP.glob(pattern):
-            copy = sample / path.relative_to(WORKSHOP)
+        for path in SCRATCH.glob(pattern):
+            copy = sample / path.relative_to(SCRATCH)
             copy.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 shutil.copytree(path, copy, ignore=shutil.ignore_patterns("__pycache__"))
@@ -101,18 +127,22 @@ def keep(sample: Path, *patterns: str) -> None:
 
 def main() -> None:
     sample = ROOT / "tests/released" / __version__
-    for folder in (sample, WORKSHOP):
+    for folder in (sample, SCRATCH):
         if folder.exists():
             sys.exit(f"error: {folder} exists\nhint: raise the version, or move that folder away")
-    site = Site(WORKSHOP)
+    site = Site(SCRATCH)
     try:
         run_small_scripts(site)
         download_and_export(site)
         keep(sample, "*.json", "*.tar", *(f"home/local/{pattern}" for pattern in KEPT))
         measure(site)
         keep(sample, "home/local/results", "submission")
+        repeat_and_compare(site)
+        sweep_load_curves(site)
+        make_plugins(site)
+        keep(sample, "repeated", "comparison.json", "curves/local/experiment", "acme")
     finally:
-        shutil.rmtree(WORKSHOP)
+        shutil.rmtree(SCRATCH)
     (sample / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(promised())))
 
 
