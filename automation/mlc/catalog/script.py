@@ -31,6 +31,7 @@ class Script:
         "alias",
         "meta_path",
         "own_problem",
+        "path",
         "repo",
         "sort",
         "tags",
@@ -47,15 +48,12 @@ class Script:
     ) -> None:
         self.repo = repo
         self.meta_path = meta_path
+        self.path = meta_path.rpartition("/")[0]
         _, self.own_problem, (self.uid, self.alias, self.tags, self.sort), self._content = row
         self.alias = self.alias or os.path.basename(self.path)
         self._complete, self._check = complete, check
         self._own_meta: Data | None = None
         self._completed: tuple[Data, tuple[tuple[str, Data], ...]] | None = None
-
-    @property
-    def path(self) -> str:
-        return self.meta_path.rpartition("/")[0]
 
     @property
     def sealed(self) -> bool:

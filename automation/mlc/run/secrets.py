@@ -211,7 +211,9 @@ class Secrets:
         return text[: len(text) - held], text[len(text) - held :] + url
 
     def _may_hold(self, value: Any) -> bool:
-        return bool(self._key_of) or "://" in repr(value)
+        """Rule out most values quickly. A backslash means that `repr` may have changed a secret."""
+        text = repr(value)
+        return "://" in text or any(secret in text or "\\" in text for secret in list(self._key_of))
 
     def _hide(self, value: Any, replace: Replace, name: str | None = None) -> Any:
         """The one search for secrets. `name` is the key that `value` is under; prose has none."""

@@ -12,7 +12,7 @@ from mlc.errors import Error
 from mlc.resolve.values import as_list, merge
 from mlc.run.processes.shell import ENV_FILE, parse_exports, run_shell_file
 from mlc_cache import quick_json as json
-from mlc_cache.files import read_bytes, remove_file
+from mlc_cache.files import exists, read_bytes, remove_file
 from mlc_cache.locks import FolderLock
 
 TYPE_CHECKING = False
@@ -27,12 +27,19 @@ STATE_FILE = "tmp-run-state.json"
 STATE_SNAPSHOT = "tmp-state.json"
 VERSION_FILE = "tmp-ver.out"
 _STANDARD = (ENV_FILE, STATE_FILE, STATE_SNAPSHOT, VERSION_FILE)
+_WORD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+_LONGEST_NAME = 255
 
 
 def _names_in(code: bytes) -> set[str]:
-    import re
-
-    return {os.fsdecode(name) for name in re.findall(rb"tmp-[\w-]+\.\w+", code)}
+    """Find each `tmp-STEM.SUFFIX`. Importing `re` would cost as much as five steps."""
+    names = set()
+    for rest in code.split(b"tmp-")[1:]:
+        stem, dot, after = rest[:_LONGEST_NAME].partition(b".")
+        suffix = after.removesuffix(after.lstrip(_WORD))
+        if stem and suffix and not stem.strip(_WORD + b"-"):
+            names.add(os.fsdecode(b"tmp-" + stem + dot + suffix))
+    return names
 
 
 def _put_aside(folder: str, names: set[str], aside: str) -> None:
@@ -177,7 +184,7 @@ class Exchange:
 
     def _remove(self, *names: str) -> None:
         for name in names:
-            if os.path.isfile(path := os.path.join(self.frame.cwd, name)):
+            if exists(path := os.path.join(self.frame.cwd, name)) and os.path.isfile(path):
                 os.unlink(path)
 
     def _read_results(self, env: Data) -> None:

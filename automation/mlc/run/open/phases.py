@@ -9,6 +9,7 @@ from mlc.resolve.values import as_list
 from mlc.run.events import SKIPPED
 from mlc.run.open.inputs import given_flags, given_through_env, named_paths
 from mlc.run.prepare import use_default_version
+from mlc_cache.files import exists
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Phases:
 
     @property
     def hooks(self) -> Hooks | None:
-        if self._hooks is None and os.path.exists(f"{self.frame.script.path}/customize.py"):
+        if self._hooks is None and exists(f"{self.frame.script.path}/customize.py"):
             from mlc.compat.hooks import Hooks
             from mlc.run.open.hook_engine import HookEngine
 

@@ -13,7 +13,7 @@ from mlc.run.invocation import PLAN_SEALED
 from mlc.run.open.lookup import Lookup, tags_from_env
 from mlc.run.open.phases import Phases
 from mlc.run.prepare import prepare, use_default_version, use_scope
-from mlc_cache.files import remove_file
+from mlc_cache.files import exists, remove_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,9 +67,10 @@ class OpenRun:
             frame.node.reason = "`--new`" if new else "`--renew`"
         if frame.dry:
             return self._plan(lookup.digest)
-        from mlc.run.caching.building import building
+        from mlc.run.caching.building import lock_request, new_build
 
-        with building(frame, lookup.digest) as build:
+        with new_build(frame) as build, frame.locks:
+            lock_request(frame, build, lookup.digest)
             if new or not lookup.search() or renew:
                 return self._build(build, lookup)
         self._hit(lookup)
@@ -150,7 +151,7 @@ class OpenRun:
     def _is_valid(self, entry: Entry) -> bool:
         """Run `validate_cache.sh` on a copy of the frame, so a rejected entry leaves no trace."""
         path = f"{self.frame.script.path}/validate_cache.sh"
-        if self.frame.dry or not os.path.exists(path):
+        if self.frame.dry or not exists(path):
             return True
         from copy import copy
 

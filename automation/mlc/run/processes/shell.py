@@ -152,14 +152,22 @@ def _needing_no_shell(env: Data, all_verbatim: bool) -> dict[str, str]:
     return {
         key: value
         for key, value in env.items()
-        if type(value) is str
+        if _CAN_BE_INHERITED[key]
+        and type(value) is str
         and len(value) < _PIECE_LENGTH
-        and "_" in key
-        and key.isidentifier()
-        and key.isascii()
         and key not in extended
-        and not key.startswith(_READ_AS_BASH_STARTS)
     }
+
+
+class _CanBeInherited(dict[str, bool]):
+    """Whether bash takes a variable of this name as it is. Each step asks this of all env."""
+
+    def __missing__(self, key: str) -> bool:
+        is_name = "_" in key and key.isidentifier() and key.isascii()
+        return self.setdefault(key, is_name and not key.startswith(_READ_AS_BASH_STARTS))
+
+
+_CAN_BE_INHERITED = _CanBeInherited()
 
 
 def _is_read_by_bash(text: str) -> bool:

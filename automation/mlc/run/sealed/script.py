@@ -118,9 +118,10 @@ class SealedRun:
             return self._plan(frame.node.reason)
         self._check_needs()
         place = "" if stored.is_portable(frame) else self.session.place
-        from mlc.run.caching.building import building
+        from mlc.run.caching.building import lock_request, new_build
 
-        with building(frame, digest_of(frame.script.uid, key, place)) as build:
+        with new_build(frame) as build, frame.locks:
+            lock_request(frame, build, digest_of(frame.script.uid, key, place))
             entry = None if new else self._search(key)
             if entry and not renew:
                 return self._hit(entry)
