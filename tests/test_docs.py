@@ -1,4 +1,4 @@
-"""Each page's `bash` blocks run, in order, and the `console` blocks name real commands."""
+"""The manual's examples run and print what the pages show, and the paths that it names exist."""
 
 import re
 import shlex
@@ -11,12 +11,34 @@ from mlc.cli.parse.command_table import SHORT_COMMANDS
 from mlc.resolve.flags import parse_flags
 from tests.site import ROOT
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+DOCS = ROOT / "docs"
+PAGES = sorted([ROOT / "README.md", *DOCS.glob("**/*.md")])
+FENCE = r"^(<!-- tested -->\n+)?```(\w*)(?: file=(\S+))?\n(.*?)^```$"
+
+
+def pages(wanted=bool):
+    chosen = [page for page in PAGES if wanted(page)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page):
-    return re.findall(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", page.read_text(), re.M | re.S)
+    """Each fenced block as (language, file, text). A marked `console` block is "tested"."""
+    found = re.findall(FENCE, page.read_text(encoding="utf-8"), re.M | re.S)
+    return [("tested" if mark else language, file, text) for mark, language, file, text in found]
+
+
+def commands_and_outputs(text):
+    return re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.M)
+
+
+def shows(shown, printed):
+    """Whether a page's output is what was printed. `…` is any text, and alone any lines."""
+    pattern = "".join(
+        r"(?:.*\n)*?" if line.strip() == "…" else ".*".join(map(re.escape, line.split("…"))) + "\n"
+        for line in map(str.rstrip, shown.rstrip().splitlines())
+    )
+    lines = printed.rstrip().splitlines()
+    return bool(re.fullmatch(pattern, "".join(f"{line.rstrip()}\n" for line in lines)))
 
 
 def typed_commands(page):
@@ -33,10 +55,24 @@ def typed_commands(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(b[0] == "bash" for b in blocks(p))], ids=lambda page: page.name
+    ("shown", "printed", "expected"),
+    [
+        ("a\nb", "a  \nb\n", True),
+        ("a\n…\nz", "a\nz\n", True),
+        ("a\n…\n…/z", "a\nb\nc\n/home/z\n", True),
+        ("a", "a\nb\n", False),
+        ("a…z", "a\nz\n", False),
+        ("a.c", "abc\n", False),
+        ("", "a\n", False),
+    ],
 )
-def test_bash_blocks_run(site, page):
-    lines = ["set -e"]
+def test_output_is_compared_line_by_line(shown, printed, expected):
+    assert shows(shown, printed) == expected
+
+
+@pages(lambda page: any(language in ("bash", "tested") for language, _, _ in blocks(page)))
+def test_examples_run_and_print_what_is_shown(site, page):
+    lines, outputs = ["set -e"], []
     for language, file, text in blocks(page):
         if file:
             lines.append(
@@ -44,6 +80,13 @@ def test_bash_blocks_run(site, page):
             )
         elif language == "bash":
             lines.append(text)
+        elif language == "tested":
+            for command, shown in commands_and_outputs(text):
+                saved = site.root / f"output-{len(outputs)}"
+                outputs.append((command, shown, saved))
+                # A page may show a failure, and then the output is the check.
+                ending = " || true" if shown.strip() else ""
+                lines += ["set +x", f"{{ {command}\n}} > '{saved}' 2>&1{ending}", "set -x"]
     done = subprocess.run(
         ["bash", "-xc", "\n".join(lines)],
         cwd=site.cwd,
@@ -54,11 +97,12 @@ def test_bash_blocks_run(site, page):
         check=False,
     )
     assert done.returncode == 0, done.stderr[-3000:]
+    for command, shown, saved in outputs:
+        printed = saved.read_text(encoding="utf-8")
+        assert shows(shown, printed), f"$ {command}\n{printed}\nThe page shows:\n{shown}"
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(typed_commands(p))], ids=lambda page: page.name
-)
+@pages(lambda page: any(typed_commands(page)))
 def test_console_blocks_name_real_commands_scripts_and_flags(site, page):
     """These need a model, a daemon or a cluster, so they are parsed and resolved, not run."""
     for arguments in typed_commands(page):
@@ -71,7 +115,10 @@ def test_console_blocks_name_real_commands_scripts_and_flags(site, page):
             )
 
 
-@each_page
+@pages()
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    """The site holds only docs/, so its pages link to nothing else. Its build checks anchors."""
+    links = re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / link).resolve() for link in links]
+    inside = ROOT
+    assert [str(t) for t in targets if not (t.exists() and t.is_relative_to(inside))] == []

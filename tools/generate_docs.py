@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 import tempfile
 import textwrap
 from collections import defaultdict
@@ -11,6 +13,8 @@ from pathlib import Path
 from mlc.catalog import schema
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import markdown, markdown_table
+from mlc.catalog.offered_inputs import OFFER_INPUTS
+from mlc.catalog.script import Script
 from mlc.catalog.selection import describe
 from mlc.catalog.shapes import Section, Shape
 from mlc.cli.commands.help import Command, grouped, short_forms, spelled
@@ -21,6 +25,19 @@ from mlc_mlperf.plugins.pairing import backends_for
 from mlc_mlperf.runner.listing import PluginListing, rounds_of
 
 FAMILIES = {layer.name.capitalize(): flags for layer, flags in LAYER_FLAGS.items()}
+FLAG_PAGES = {
+    "Experiment": "experiments.md",
+    "Docker": "docker.md",
+    "Apptainer": "docker.md",
+    "Slurm": "clusters.md",
+    "Remote": "clusters.md",
+}
+# How the aliases begin of the scripts that people run. The others mostly run as dependencies.
+TYPED_BY_USERS = (
+    *("benchmark-", "compare-", "detect-", "download-", "extract-", "generate-mlperf-inference-"),
+    *("get-dataset-", "get-git-", "get-loadgen", "get-ml-model", "get-python", "list-", "run-"),
+    *("get-mlperf-inference-sut-", "score-", "truncate-"),
+)
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 README = DOCS.parent / "README.md"
 TABLE_START = "<!-- This table is written by tools/generate_docs.py. -->"
@@ -29,46 +46,64 @@ MARKER = "<!-- The rest of this page is written by tools/generate_docs.py. -->"
 
 
 def pages() -> dict[Path, str]:
+    endings = defaultdict(list)
+    endings["reference/meta-yaml.md"] = _key_tables()
+    endings["reference/commands.md"] = _commands()
+    endings["reference/built-in-scripts.md"] = _scripts()
+    for name, flags in FAMILIES.items():
+        endings[f"reference/{FLAG_PAGES[name]}"] += [f"## {name} flags", _flag_table(flags)]
     return {
-        README: _with_benchmarks(README.read_text(encoding="utf-8")),
+        **_pages_with_benchmarks(),
         DOCS / "meta.schema.json": json.dumps(schema.json_schema(), indent=1) + "\n",
-        DOCS / "reference/meta-yaml.md": _continued("reference/meta-yaml.md", _key_tables()),
-        DOCS / "reference/commands.md": _continued(
-            "reference/commands.md", [*_commands(), *_scripts()]
-        ),
+        **{DOCS / name: _continued(name, parts) for name, parts in endings.items()},
     }
 
 
-def _with_benchmarks(readme: str) -> str:
+def _pages_with_benchmarks() -> dict[Path, str]:
+    """Put the table of benchmarks between the two markers, in each page that has them."""
+    table, others = _benchmark_table()
+    filled = {}
+    for page in (README, *DOCS.glob("**/*.md")):
+        before, marker, rest = page.read_text(encoding="utf-8").partition(TABLE_START)
+        if marker:
+            guide = os.path.relpath(DOCS / "guides/hardware.md", page.parent)
+            sentence = _wrapped(f"These run with [a harness of your own]({guide}): {others}.")
+            after = TABLE_END + rest.partition(TABLE_END)[2]
+            filled[page] = "\n\n".join([before + marker, table, sentence, after])
+    return filled
+
+
+def _benchmark_table() -> tuple[str, str]:
+    """Return a table of the benchmarks that mlcrun's harness runs, and a list of the others."""
     with tempfile.TemporaryDirectory() as empty:
         catalog = Catalog(Home(empty))
         listing = PluginListing(
             lambda tags: [describe(o, o.name, "") for o in catalog.offers(tags)]
         )
+    runnable = [each for each in listing.benchmarks if each.ability]
+    backends = {
+        each.name: ", ".join(backend.name for backend in backends_for(each, listing.backends))
+        for each in runnable
+    }
+    of_llms = backends["gptj-99"]
     rows: list[tuple[str, ...]] = [
         (
             f"`{each.name}`",
             each.plugin.description,
-            ", ".join(backend.name for backend in backends_for(each, listing.backends)),
+            "any LLM backend" if backends[each.name] == of_llms else backends[each.name],
             Path(each.trial.model.source).name if each.trial else "",
             rounds_of(each),
         )
-        for each in listing.benchmarks
-        if each.ability
+        for each in runnable
     ]
     heading = ("`--model`", "Task", "`--framework` (default first)", "Trial model", "Rounds")
+    legend = _wrapped(f"The LLM backends are {of_llms}. The first is the default.")
     others = ", ".join(f"`{each.name}`" for each in listing.benchmarks if not each.ability)
-    parts = [
-        readme.partition(TABLE_START)[0] + TABLE_START,
-        markdown_table(heading, rows).rstrip(),
-        textwrap.fill(
-            f"These run with [a harness of your own](docs/guides/hardware.md): {others}.",
-            100,
-            break_on_hyphens=False,
-        ),
-        TABLE_END + readme.partition(TABLE_END)[2],
-    ]
-    return "\n\n".join(parts)
+    return f"{markdown_table(heading, rows).rstrip()}\n\n{legend}", others
+
+
+def _wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 100, break_on_hyphens=False)
 
 
 def _continued(name: str, parts: list[str]) -> str:
@@ -84,21 +119,26 @@ def _flag_table(flags: dict[str, str]) -> str:
 
 
 def _commands() -> list[str]:
-    parts = ["## Commands", "Every command takes these flags.", _flag_table(COMMON)]
+    parts = ["## Flags of every command", _flag_table(COMMON)]
     for heading, commands in grouped(EVERY_USAGE).items():
-        parts += [f"### {heading}", *(part for command in commands for part in _command(command))]
-    families = {"Run": RUN_FLAGS, "Open script": OPEN_RUN_FLAGS, **FAMILIES}
-    parts.append("## Shared flags")
-    for name, flags in families.items():
-        parts += [f"### {name} flags", _flag_table(flags)]
-    return parts
+        parts += [f"## {heading}", *(part for command in commands for part in _command(command))]
+    return [
+        *parts,
+        "## Run flags",
+        _flag_table(RUN_FLAGS),
+        "## Open script flags",
+        "An [open script](../concepts/scripts.md#open-and-sealed-scripts) also takes these.",
+        _flag_table(OPEN_RUN_FLAGS),
+    ]
 
 
 def _command(command: Command) -> list[str]:
     usage = EVERY_USAGE[command]
     families = {n: flags for n, flags in FAMILIES.items() if flags.keys() <= usage.flags.keys()}
     shared = {flag for flags in families.values() for flag in flags}
-    links = [f"[{n} flags](#{n.lower()}-flags)" for n in [*families, *["Run"] * usage.runs]]
+    links = [f"[{n} flags]({FLAG_PAGES[n]}#{n.lower()}-flags)" for n in families]
+    if usage.runs:
+        links.append("[Run flags](#run-flags)")
     short = " or ".join(f"`{name}`" for name in short_forms(command))
     sentences = [
         usage.summary,
@@ -106,7 +146,7 @@ def _command(command: Command) -> list[str]:
         links and f"Takes {', '.join(links)}",
     ]
     return [
-        f"#### `{f'mlc {spelled(command)} {usage.words}'.strip()}`",
+        f"### `{f'mlc {spelled(command)} {usage.words}'.strip()}`",
         " ".join(f"{sentence}." for sentence in sentences if sentence),
         _flag_table({flag: text for flag, text in usage.flags.items() if flag not in shared}),
     ]
@@ -115,12 +155,51 @@ def _command(command: Command) -> list[str]:
 def _scripts() -> list[str]:
     with tempfile.TemporaryDirectory() as empty:
         scripts = sorted(Catalog(Home(empty)).scripts, key=lambda script: script.alias)
-    index: list[tuple[str, ...]] = [(f"[{s.alias}](#{s.alias})", s.meta["name"]) for s in scripts]
-    return [
-        "## Built-in scripts",
-        markdown_table(("Script", "What it does"), index),
-        *(part for script in scripts for part in (f"### {script.alias}", markdown(script))),
-    ]
+    sections = defaultdict(list)
+    first_listed: dict[str, str] = {}
+    for script in scripts:
+        sections[_section_of(script)].append(script)
+    parts = []
+    for title in ("Commands", "MLPerf plug-ins", "Services", "Templates", "Steps of other scripts"):
+        parts.append(f"## {title}")
+        for script in sections[title]:
+            parts += [f"### {script.alias}", *_script_parts(script, first_listed)]
+    return parts
+
+
+def _section_of(script: Script) -> str:
+    if "template" in script.tags:
+        return "Templates"
+    if script.meta.get("offers"):
+        return "MLPerf plug-ins"
+    if "service" in script.meta:
+        return "Services"
+    return "Commands" if script.alias.startswith(TYPED_BY_USERS) else "Steps of other scripts"
+
+
+def _script_parts(script: Script, first_listed: dict[str, str]) -> list[str]:
+    """Describe a script, with links in place of the flags that the page lists elsewhere.
+
+    `first_listed` maps each row of flags on the page so far to its script, and is updated.
+    """
+    text = markdown(script, {**script.meta, OFFER_INPUTS: None})
+    if _section_of(script) == "MLPerf plug-ins":  # These are chosen by name, not run by tags.
+        offers = script.meta["offers"]
+        offered = [script.alias] if offers is True else [offers] if type(offers) is str else offers
+        text = re.sub("    mlcr .*", f"Offers `{'`, `'.join(offered)}`.", text, count=1)
+    repeated = defaultdict(list)
+    for row in re.findall(r"^\| `--.*\n", text, re.M):
+        if (alias := first_listed.setdefault(row, script.alias)) != script.alias:
+            repeated[alias].append(row)
+    notes = []
+    for alias, rows in repeated.items():
+        if len(rows) > 2:  # A reader would rather see one or two rows again than follow a link.
+            names = ", ".join(f"`{re.split('[`=]', row)[1]}`" for row in rows)
+            notes.append(f"Takes these flags as [{alias}](#{alias}) does: {names}.")
+            text = "".join(line for line in text.splitlines(keepends=True) if line not in rows)
+    if any((script.meta.get(OFFER_INPUTS) or {}).values()):
+        notes.append("Also takes the flags of the [plug-ins](#mlperf-plug-ins) that it is given.")
+    return [re.sub(r"\| Flag \| Meaning \|\n[-|]+\n(\n|$)", "", text), *notes]
 
 
 def _key_table(
