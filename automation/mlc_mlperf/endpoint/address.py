@@ -1,4 +1,4 @@
-"""Where a server is. Only the standard library is imported, so that a plan can check a URL."""
+"""Parses `--api_server`. It imports only the standard library, so that planning can use it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Address:
     tls: bool
     host: str
     port: int
-    prefix: str = ""  # the path in front of /v1, as a gateway has
+    prefix: str = ""  # a gateway's path in front of /v1
 
     @property
     def authority(self) -> str:
@@ -29,7 +29,7 @@ class Address:
 
 
 def parse_addresses(urls: str) -> list[Address]:
-    """The distinct servers of a list with commas. A URL may end in `/v1`, and may lack `http://`."""
+    """Parse comma-separated URLs and drop duplicates. `http://` and `/v1` are optional."""
     addresses = [_parse(url.strip()) for url in urls.split(",") if url.strip()]
     if not addresses:
         raise RequestError("`--api_server` names no server", hint=_HINT)
@@ -37,7 +37,7 @@ def parse_addresses(urls: str) -> list[Address]:
 
 
 def _parse(url: str) -> Address:
-    if any(mark in url for mark in "@?#"):  # not shown, since it may hold a password
+    if any(mark in url for mark in "@?#"):  # the error leaves out the URL: it may hold a password
         raise RequestError(
             "a URL in `--api_server` has a login or a query, which would be stored with the result",
             hint="leave that part out, and give a key with `--api_key`",

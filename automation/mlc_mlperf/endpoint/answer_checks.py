@@ -1,35 +1,36 @@
-"""Checks each answer against its request, and keeps what the result must say about them all."""
+"""Checks each answer against its request, and counts the oddities that the result reports."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from mlc_mlperf.api import Decoding, Prompt
-from mlc_mlperf.endpoint.credentials import LONGER_CONTEXT
+from mlc_mlperf.endpoint.hints import LONGER_CONTEXT, SEE_THE_LOG
 from mlc_mlperf.endpoint.messages import Completion
 from mlc_mlperf.endpoint.probe import Capabilities
 from mlc_mlperf.endpoint.request_format import CHAT
 from mlc_mlperf.errors import MlperfError
 
-# The share of a prompt's tokens that a server must count when it encodes the text itself. A GGUF
-# file's copy of a tokenizer differs by a token here and there; another tokenizer differs by more.
+# A server that tokenizes the prompt itself must count at least this share of our tokens. The copy
+# of a tokenizer in a GGUF file differs by a token here and there; another tokenizer differs by
+# more.
 _SAME_TOKENIZER_SHARE, _OTHER_TOKENIZER_SHARE = 0.99, 0.75
 _SLACK_TOKENS = 2
-_OVERRUN_TOKENS = 4  # llama.cpp passes the limit to finish a character
-# An answer was held back and sent whole if, after a wait, it came faster than any model writes.
+_OVERRUN_TOKENS = 4  # llama.cpp exceeds `max_tokens` to finish a multi-byte character
+# An answer counts as buffered if, after a wait, its tokens came faster than any model generates.
 _BURST_TOKENS, _BURST_SECONDS_PER_TOKEN, _BURST_WAIT_SECONDS = 8, 1e-4, 0.1
 
 
 def min_prompt_tokens(capabilities: Capabilities, prompt: Prompt) -> int:
-    """If the server counts fewer tokens than this in the prompt, it has dropped some."""
+    """Return the fewest prompt tokens that the server may report without having cut the prompt."""
     if capabilities.form.route == CHAT:  # The template and the tokenizer are unknown.
-        return int(_words(prompt) * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
+        return int(_count_words(prompt) * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
     ours = len(prompt.ids)
     if capabilities.form.ids_in or not ours:
         return ours
     if not capabilities.other_tokenizer:
         return int(ours * _SAME_TOKENIZER_SHARE) + capabilities.added_tokens - _SLACK_TOKENS
-    # Our own count is far too high for a script that our tokenizer hardly knows.
+    # Our tokenizer overcounts text in a writing system that it has few tokens for.
     likely = (
         min(ours, len(prompt.text) * capabilities.our_tokens_per_character)
         * capabilities.token_ratio
@@ -37,8 +38,8 @@ def min_prompt_tokens(capabilities: Capabilities, prompt: Prompt) -> int:
     return int(likely * _OTHER_TOKENIZER_SHARE) - _SLACK_TOKENS
 
 
-def _words(prompt: Prompt) -> int:
-    """Those of a chat's last message, since templates may leave parts of earlier ones out."""
+def _count_words(prompt: Prompt) -> int:
+    """Count the words of the last message only: chat templates may drop parts of earlier ones."""
     content = prompt.messages[-1].get("content") if prompt.messages else prompt.text
     parts = [{"text": content}] if isinstance(content, str) else content or []
     return sum(len(part.get("text", "").split()) for part in parts)
@@ -54,17 +55,17 @@ class AnswerChecker:
     empty: int = 0
     too_short: int = 0
     too_long: int = 0
-    in_one_burst: int = 0
+    buffered: int = 0
     with_reuse: int = 0
     reused_tokens: int = 0
 
     def check(self, answer: Completion, index: int, min_prompt_tokens: int) -> int | None:
-        """The answer's length by the server's own count, if it gave one."""
+        """Raise if the prompt or the answer was cut. Return the server's token count, if any."""
         count = len(answer.ids) or answer.completion_tokens
         if count is None and answer.pieces and self.capabilities.counts_tokens:
             raise MlperfError(
                 f"the server cut its stream for sample {index} short: no token count came",
-                hint="the server's log should say why",
+                hint=SEE_THE_LOG,
             )
         if answer.prompt_tokens is not None and answer.prompt_tokens < min_prompt_tokens:
             raise MlperfError(
@@ -75,8 +76,8 @@ class AnswerChecker:
         longest = max(count or 0, answer.completion_tokens or 0)
         if answer.finish_reason == "length" and 0 < longest < self.decoding.max_new_tokens:
             raise MlperfError(
-                f"the server stopped the answer to sample {index} for its length at {longest:,} "
-                f"tokens, below the limit of {self.decoding.max_new_tokens:,}",
+                f"the server ran out of context in sample {index}: it ended the answer at "
+                f"{longest:,} tokens, below the limit of {self.decoding.max_new_tokens:,}",
                 hint=LONGER_CONTEXT,
             )
         self.answers += 1
@@ -84,11 +85,10 @@ class AnswerChecker:
         stopped = answer.finish_reason != "length"
         self.empty += not answer.pieces and len(answer.ids) <= stopped
         self.too_short += count is not None and count < self.decoding.min_new_tokens
-        if (
-            count and self.capabilities.form.streamed
-        ):  # Otherwise the count may be that of all beams.
+        # Only beam search is not streamed, and its count may cover all beams.
+        if count and self.capabilities.form.streamed:
             self.too_long += count > self.decoding.max_new_tokens + _OVERRUN_TOKENS
-            self.in_one_burst += (
+            self.buffered += (
                 answer.ended_at - answer.first_at < count * _BURST_SECONDS_PER_TOKEN
                 and answer.first_at - answer.sent_at > _BURST_WAIT_SECONDS
                 and count >= _BURST_TOKENS

@@ -30,11 +30,11 @@ from mlc_mlperf.endpoint.probe import Capabilities, probe
 from mlc_mlperf.endpoint.reencoding import Reencoder
 from mlc_mlperf.endpoint.request_format import CHAT
 
-_FIRST_CONCURRENCY = 4  # for each server; calibration raises it while answers come quickly
+_FIRST_CONCURRENCY = 4  # per server; calibration starts here and raises it
 
 
 def version() -> str:
-    """The engine's own version is in the report, since only the server knows it."""
+    """Return the protocol's version. The engine's version goes into the report from `close`."""
     return "openai-v1"
 
 
@@ -43,7 +43,7 @@ def connect(workload: Workload, decoding: Decoding) -> Endpoint:
 
 
 class Endpoint:
-    """An `api.Connection`, and the `Listener` of its client."""
+    """An `api.Connection` to the servers. It receives its client's events as a `ClientListener`."""
 
     def __init__(self, workload: Workload, decoding: Decoding) -> None:
         options = workload.options
@@ -74,7 +74,7 @@ class Endpoint:
             self._reencoder = Reencoder(api.open_tokenizer(workload), api.end_tokens(workload))
         self._requests: dict[int, HttpRequest] = {}
         self._min_prompt_tokens: dict[int, int] = {}
-        self._samples: dict[int, int] = {}  # by key, while it is unanswered
+        self._samples: dict[int, int] = {}  # the sample index of each unanswered request, by key
         self.features = server_report.features(self._capabilities, decoding)
         self.concurrency = self._options.max_concurrency or _FIRST_CONCURRENCY * len(clients)
 
@@ -90,7 +90,7 @@ class Endpoint:
             if prompt.messages and form.route != CHAT:
                 raise MlperfError(
                     f"{self._workload.task} gives chat messages, but does not ask for `chat`",
-                    hint="add it to the `features` in the benchmark's meta.yaml",
+                    hint="add `chat` to `features` in the benchmark's meta.yaml",
                 )
             if len(prompt.ids) and not (prompt.text or form.ids_in):
                 prompt = replace(prompt, text=api.open_tokenizer(self._workload).decode(prompt.ids))
@@ -98,7 +98,7 @@ class Endpoint:
             self._min_prompt_tokens[index] = min_prompt_tokens(self._capabilities, prompt)
 
     def warm_up(self) -> None:
-        """The probe has made the first calls. A loaded prompt would stay in a prefix cache."""
+        """Do nothing: the probe has warmed the server, and a real prompt would fill its cache."""
 
     def submit(self, keys: list[int], indices: list[int]) -> None:
         self._samples.update(zip(keys, indices, strict=True))
@@ -111,7 +111,7 @@ class Endpoint:
         self._listener.first_tokens({key: self._first_id(token) for key, token in tokens.items()})
 
     def answered(self, answers: list[Completion]) -> None:
-        self._listener.finished({answer.key: self._checked(answer) for answer in answers})
+        self._listener.finished({answer.key: self._to_answer(answer) for answer in answers})
 
     def fail(self, error: MlperfError) -> None:
         self._listener.failed(error)
@@ -121,7 +121,7 @@ class Endpoint:
             return token
         return None if self._wants_text else self._reencoder.first(token)
 
-    def _checked(self, answer: Completion) -> api.Answer:
+    def _to_answer(self, answer: Completion) -> api.Answer:
         index = self._samples.pop(answer.key)
         count = self._checker.check(answer, index, self._min_prompt_tokens[index])
         if answer.ids:
@@ -134,6 +134,8 @@ class Endpoint:
     def _probe_all(
         self, clients: list[BlockingClient], workload: Workload, decoding: Decoding
     ) -> tuple[ServerIdentity, Capabilities]:
+        """Probe every server in parallel, and require that they all take the same requests."""
+
         def examine(client: BlockingClient) -> tuple[ServerIdentity, Capabilities]:
             named = (workload.options.get(name, "") for name in ("served_model", "dialect"))
             identity = identify(client, *named)
@@ -147,7 +149,7 @@ class Endpoint:
             for _, each in found
         ):
             raise MlperfError(
-                "the servers in `--api_server` are not alike",
+                "the servers in `--api_server` differ in engine, model or tokenizer",
                 details=[
                     f"{client.address}: {server_report.summary(*pair)}"
                     for client, pair in zip(clients, found, strict=True)
@@ -161,10 +163,11 @@ class Endpoint:
         )
 
     def _check_and_announce(self, trial: bool) -> None:
+        """Refuse a server that breaks the rules, unless in a trial, and show what was found."""
         defects = server_report.defects(self._capabilities)
         if defects and not trial:
             raise MlperfError(
-                "this server cannot run the benchmark as its rules ask",
+                "this server cannot run the benchmark within MLPerf's rules",
                 details=defects,
                 hint="use another engine, or add `_trial` to measure it as it is",
             )

@@ -1,4 +1,4 @@
-"""Single, blocking requests to a server, for the time before the clock starts."""
+"""Sends one request at a time and waits for the reply. Used to probe a server before a test."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from mlc_mlperf.endpoint.address import Address
-from mlc_mlperf.endpoint.credentials import describe_http_error, headers, redact_key, tls_context
+from mlc_mlperf.endpoint.credentials import headers, redact_key, tls_context
+from mlc_mlperf.endpoint.hints import IF_ONLY_SLOW, SEE_THE_LOG, describe_http_error
 from mlc_mlperf.endpoint.messages import Completion, Credentials, HttpRequest
-from mlc_mlperf.endpoint.pool import IF_ONLY_SLOW, SEE_THE_LOG
 from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply, ReplyParser
 from mlc_mlperf.errors import MlperfError
 
@@ -22,17 +22,17 @@ _CONNECT_SECONDS = 10.0
 
 
 class RejectedRequest(MlperfError):
-    """The server did not like the request's fields, so another form of it may do."""
+    """The server rejected the request's fields (HTTP 400 or 422). Other fields may work."""
 
 
 class BlockingClient:
     def __init__(self, address: Address, credentials: Credentials, stall_seconds: float) -> None:
         self.address, self._credentials, self._stall_seconds = address, credentials, stall_seconds
         self._tls = tls_context(credentials) if address.tls else None
-        self.ip = ""  # of the last connection
+        self.ip = ""  # the address that the last connection reached
 
     def get(self, route: str) -> dict[str, Any]:
-        """A route's JSON object, which is empty if the server has no such route."""
+        """Return the JSON object at `route`, or an empty dict if the server gives none."""
         with self._response("GET", HttpRequest(route, b"")) as response:
             body = response.read(MAX_EVENT_BYTES)
         try:
@@ -41,6 +41,7 @@ class BlockingClient:
             return {}
 
     def models(self) -> list[dict[str, Any]]:
+        """Return the entries of /v1/models, or an empty list if the server lacks that route."""
         with self._response("GET", HttpRequest("/v1/models", b"")) as response:
             status, body = response.status, response.read(MAX_EVENT_BYTES)
         if status not in (200, 404, 405):
@@ -53,6 +54,7 @@ class BlockingClient:
         return [model for model in listed or [] if isinstance(model.get("id"), str)]
 
     def generate(self, request: HttpRequest) -> Completion:
+        """Send a request and read its whole reply."""
         with self._response("POST", request) as response:
             if response.status != 200:
                 what, hint = describe_http_error(
@@ -61,20 +63,18 @@ class BlockingClient:
                 raise self._error(
                     what, hint, RejectedRequest if response.status in (400, 422) else MlperfError
                 )
-            reply, progress, heard = ReplyParser(), 0, time.monotonic()
+            reply, progress, last_token_at = ReplyParser(), 0, time.monotonic()
             while not reply.done and (data := response.read1()):
                 reply.feed(data)
                 if reply.progress > progress:
-                    progress, heard = reply.progress, time.monotonic()
-                elif (
-                    time.monotonic() - heard > self._stall_seconds
-                ):  # comments keep the socket alive
-                    raise TimeoutError
+                    progress, last_token_at = reply.progress, time.monotonic()
+                elif time.monotonic() - last_token_at > self._stall_seconds:
+                    raise TimeoutError  # keep-alive comments prevent the socket's own timeout
             return reply.answer(0)
 
     @contextmanager
     def _response(self, method: str, request: HttpRequest) -> Iterator[http.client.HTTPResponse]:
-        """Also words whatever goes wrong while the response is read."""
+        """Yield the response, and turn any failure to send or read it into an `MlperfError`."""
         connection = self._connect()
         fields = headers(self._credentials)
         if request.body:
@@ -92,7 +92,7 @@ class BlockingClient:
         except http.client.IncompleteRead:
             raise self._error("cut a stream short", SEE_THE_LOG) from None
         except (OSError, http.client.HTTPException) as error:
-            hint = "it may want `--client_cert`" if self._tls else "it may want `https://`"
+            hint = "it may need `--client_cert`" if self._tls else "its URL may need `https://`"
             what = f"gave no HTTP reply to {request.route}: {str(error)[:80]!r}"
             raise self._error(what, f"{hint}; otherwise {SEE_THE_LOG}") from None
         finally:
@@ -111,11 +111,12 @@ class BlockingClient:
         except ssl.SSLCertVerificationError as error:
             what = f"has a certificate that is not trusted: {error.verify_message}"
             hint = (
-                "give its authority's certificate with `--ca_file`, and use the name that it holds"
+                "give the issuer's certificate with `--ca_file`, and check that the host in "
+                "`--api_server` is the one that the server's certificate names"
             )
             raise self._error(what, hint) from None
         except ssl.SSLError as error:
-            hint = "check whether it speaks `http://`, or wants `--client_cert`"
+            hint = "try `http://`, or give `--client_cert` if the server requires one"
             raise self._error(f"refused TLS: {error.reason}", hint) from None
         except OSError as error:
             hint = "start it, or check the host and port in `--api_server`"

@@ -1,6 +1,6 @@
-"""Sends requests to one or several servers, from a thread and processes of its own.
+"""Sends requests to one or more servers, from a background thread and optional subprocesses.
 
-It knows no model and no route. The first failure ends everything: no answer is passed on after it.
+It treats requests as opaque bytes. After the first failure it delivers no more answers.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from mlc_mlperf.endpoint import limits
 from mlc_mlperf.endpoint.credentials import redact_key
+from mlc_mlperf.endpoint.hints import IF_ONLY_SLOW
 from mlc_mlperf.endpoint.lag import HEARTBEAT_SECONDS, LagMeter
 from mlc_mlperf.endpoint.messages import (
     Assignment,
@@ -28,14 +29,13 @@ from mlc_mlperf.endpoint.messages import (
     SenderConfig,
     SenderUpdate,
 )
-from mlc_mlperf.endpoint.pool import IF_ONLY_SLOW
 from mlc_mlperf.endpoint.processes import SenderProcess, unexpected_failure
 from mlc_mlperf.endpoint.sender import Sender
 from mlc_mlperf.errors import MlperfError
 
 STALL_SECONDS = 120.0
-_REQUESTS_PER_TURN = 512  # so that replies are read while a large query is being sent
-_MAIN_LOOP = -1
+_REQUESTS_PER_TURN = 512  # per turn of the event loop, so that replies are read in between
+_MAIN_LOOP = -1  # identifies the client's own event loop; senders are numbered from 0
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class ClientOptions:
 
 
 class ClientListener(Protocol):
-    """Called on the client's thread. An `MlperfError` that these raise comes back to `fail`."""
+    """Receives events on the client's thread. An `MlperfError` raised here is passed to `fail`."""
 
     def first(self, tokens: dict[int, int | str]) -> None:
-        """Once for each request and before its answer; see `Report.firsts`."""
+        """Called once for each request, before its answer. See `SenderUpdate.first_tokens`."""
 
     def answered(self, answers: list[Completion]) -> None: ...
 
@@ -73,7 +73,7 @@ class Client:
         self._open: dict[int, tuple[int, int]] = {}  # by key: its server and its sender
         self._at_server, self._at_sender = _Balancer(servers), _Balancer(processes)
         self._silent_heartbeats = [0] * servers
-        self._already_held = 0
+        self._counted_as_held_back = 0
         self._senders: list[Sender | SenderProcess] = []
 
         self._loop = uvloop.new_event_loop()
@@ -83,14 +83,14 @@ class Client:
         self._wait_for(self._start())
 
     def send(self, requests: Iterable[tuple[int, HttpRequest]]) -> None:
-        """Takes requests with their keys, from any thread, and returns at once."""
+        """Queue (key, request) pairs and return at once. Any thread may call this."""
         self._queued.extend(requests)
         if not self._dispatch_scheduled:
             self._dispatch_scheduled = True
             self._loop.call_soon_threadsafe(self._dispatch)
 
     def close(self) -> limits.ClientLoad:
-        """Closes every connection, so that a server can then stop."""
+        """Close every connection, and return the client's statistics."""
         self._wait_for(self._stop())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
@@ -107,7 +107,7 @@ class Client:
         else:
             starts = [SenderProcess(inbox).start(self._config) for inbox in inboxes]
             self._senders += await asyncio.gather(*starts)
-        self._meter = LagMeter(lambda: self._open, self._watch)
+        self._meter = LagMeter(lambda: self._open, self._check_for_stalls)
 
     async def _stop(self) -> None:
         self._queued.clear()
@@ -117,6 +117,7 @@ class Client:
         await asyncio.gather(*(sender.close() for sender in self._senders))
 
     def _dispatch(self) -> None:
+        """Hand queued requests to the least busy servers and senders, up to the stream limit."""
         self._dispatch_scheduled = False
         if self._failed:
             return
@@ -130,16 +131,17 @@ class Client:
         for sender, batch in batches.items():
             self._senders[sender].send(batch)
         load.most_streams = max(load.most_streams, len(opened))
-        self._already_held = max(0, self._already_held - count)
+        self._counted_as_held_back = max(0, self._counted_as_held_back - count)
         if len(opened) == load.stream_limit:
             waiting = len(queued)
-            load.held_back += waiting - self._already_held
-            self._already_held = waiting
+            load.held_back += waiting - self._counted_as_held_back
+            self._counted_as_held_back = waiting
         elif queued and not self._dispatch_scheduled:
             self._dispatch_scheduled = True
             self._loop.call_soon(self._dispatch)
 
     def _receive(self, sender: int, update: SenderUpdate) -> None:
+        """Pass a sender's update on to the listener, and refill the streams that it freed."""
         if update.heartbeat:
             self.load.add(sender, update.heartbeat)
             for server in update.heartbeat.progressed:
@@ -164,14 +166,17 @@ class Client:
         if update.answers and self._queued:
             self._dispatch()
 
-    def _watch(self, heartbeat: Heartbeat) -> None:
-        """A request may queue in a busy server for an hour, so only a silent server has stalled."""
+    def _check_for_stalls(self, heartbeat: Heartbeat) -> None:
+        """Fail if a server has open requests and has sent no token for `stall_seconds`.
+
+        This times the server, not each request: a request may queue in a busy server for an hour.
+        """
         self.load.add(_MAIN_LOOP, heartbeat)
         seconds = self._options.stall_seconds
         for number, waiting in enumerate(self._at_server.counts):
             self._silent_heartbeats[number] = self._silent_heartbeats[number] + 1 if waiting else 0
-            # Pulses are counted, so that time in which this process was stopped is not. A sender's
-            # news may be one pulse old.
+            # Counting heartbeats leaves out time in which this process was suspended. One is
+            # subtracted because a sender's last update may be that old.
             if (self._silent_heartbeats[number] - 1) * HEARTBEAT_SECONDS > seconds and self._open:
                 message = (
                     f"the server at {self._config.servers[number].address} stalled: it sent no "
@@ -187,18 +192,18 @@ class Client:
 
 
 class _Balancer:
-    """Counts the open requests of each of several takers."""
+    """Counts the open requests of each server, or of each sender."""
 
-    def __init__(self, takers: int) -> None:
-        self.counts = [0] * takers
+    def __init__(self, size: int) -> None:
+        self.counts = [0] * size
         self._last = -1
 
     def take(self) -> int:
-        """Give a request to the one with the fewest. Equals take turns."""
-        counts, taker = self.counts, 0
+        """Count a request for the index with the fewest, and return that index. Ties rotate."""
+        counts, chosen = self.counts, 0
         if len(counts) > 1:
             fewest, after = min(counts), self._last + 1
-            taker = counts.index(fewest, after if fewest in counts[after:] else 0)
-            self._last = taker
-        counts[taker] += 1
-        return taker
+            chosen = counts.index(fewest, after if fewest in counts[after:] else 0)
+            self._last = chosen
+        counts[chosen] += 1
+        return chosen

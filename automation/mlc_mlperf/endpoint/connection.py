@@ -13,19 +13,19 @@ from mlc_mlperf.endpoint.messages import Completion, HttpRequest
 from mlc_mlperf.endpoint.reply import BadReply, ReplyParser
 
 _MAX_ERROR_BYTES = 1 << 16
-# A server whose listen queue is full lets a connection open and then ignores it, and TCP would
-# try again at pauses that double for minutes. Linux can give such a connection up sooner. That is
-# safe for a request that fits a socket's buffer, whose receipt a server's kernel confirms at once.
-_UNCONFIRMED_MILLISECONDS = 2000
-_BUFFERED_BYTES = 60_000
+# A server whose listen queue is full lets a connection open and then ignores it, and TCP retries
+# for minutes. TCP_USER_TIMEOUT (Linux) drops such a connection sooner. It is set only for a request
+# that fits the server's socket buffer, because the kernel acknowledges that at once.
+_ACK_TIMEOUT_MILLISECONDS = 2000
+_SOCKET_BUFFER_BYTES = 60_000
 
 
-def reason(error: Exception | None) -> str:
+def describe_error(error: Exception | None) -> str:
     return getattr(error, "strerror", None) or str(error or "") or "it closed the connection"
 
 
 class PendingRequest:
-    """A request on its way, through every attempt to send it."""
+    """An unanswered request, with its timing and its count of attempts."""
 
     __slots__ = ("attempts", "first_at", "key", "progress_seen", "request", "sent_at")
 
@@ -36,6 +36,8 @@ class PendingRequest:
 
 
 class ConnectionOwner(Protocol):
+    """Receives a connection's events. `ConnectionPool` implements it."""
+
     def first(self, key: int, token: int | str) -> None: ...
 
     def answered(self, answer: Completion) -> None: ...
@@ -49,41 +51,41 @@ class ConnectionOwner(Protocol):
     def closed(
         self, connection: HttpConnection, unanswered: PendingRequest | None, error: Exception | None
     ) -> None:
-        """`unanswered` is a request of whose reply no byte came."""
+        """`unanswered` is the request in flight, if no byte of its reply had come."""
 
 
 class HttpConnection(asyncio.Protocol):
-    """The `on_` methods are httptools' callbacks."""
+    """Sends a request and parses its reply. httptools calls the `on_` methods."""
 
     def __init__(self, owner: ConnectionOwner, keep_alive: bool) -> None:
         self._owner, self._keep_alive = owner, keep_alive
         self._parser = httptools.HttpResponseParser(self)
         self._transport: Any = None
-        self._call: PendingRequest | None = None
+        self.pending: PendingRequest | None = None
         self._reply_started = self._short_timeout = False
         self._status = 0
         self._error_body = b""
         self.reply = ReplyParser()
         self.reused = False
 
-    def send(self, call: PendingRequest, head: bytes) -> None:
-        self._call, self._reply_started, self._status = call, False, 0
-        short_timeout = not self.reused and len(call.request.body) < _BUFFERED_BYTES
+    def send(self, pending: PendingRequest, head: bytes) -> None:
+        self.pending, self._reply_started, self._status = pending, False, 0
+        short_timeout = not self.reused and len(pending.request.body) < _SOCKET_BUFFER_BYTES
         if short_timeout != self._short_timeout and hasattr(socket, "TCP_USER_TIMEOUT"):
             self._short_timeout = short_timeout
             self._transport.get_extra_info("socket").setsockopt(
                 socket.IPPROTO_TCP,
                 socket.TCP_USER_TIMEOUT,
-                _UNCONFIRMED_MILLISECONDS if short_timeout else 0,
+                _ACK_TIMEOUT_MILLISECONDS if short_timeout else 0,
             )
-        self._transport.write(head + call.request.body)
+        self._transport.write(head + pending.request.body)
 
     @property
     def usable(self) -> bool:
         return not self._transport.is_closing()
 
     def close(self) -> None:
-        self._call = None
+        self.pending = None
         self._transport.abort()
 
     def connection_made(self, transport: Any) -> None:
@@ -101,13 +103,13 @@ class HttpConnection(asyncio.Protocol):
             self._fail(f"sent something that is not HTTP ({error})")
 
     def connection_lost(self, error: Exception | None) -> None:
-        if self._call and self._reply_started:
+        if self.pending and self._reply_started:
             try:
                 self._end()  # a body with no stated length ends this way
             except BadReply as problem:
-                self._fail(f"{problem} ({reason(error)})")
-        self._owner.closed(self, self._call, error)
-        self._parser = None  # type: ignore[assignment]  # it refers back to this object
+                self._fail(f"{problem} ({describe_error(error)})")
+        self._owner.closed(self, self.pending, error)
+        self._parser = None  # type: ignore[assignment] # breaks a reference cycle
 
     def on_message_begin(self) -> None:
         self._reply_started = True
@@ -116,7 +118,7 @@ class HttpConnection(asyncio.Protocol):
         self._status = self._parser.get_status_code()
 
     def on_body(self, data: bytes) -> None:
-        if (call := self._call) is None:
+        if (pending := self.pending) is None:
             return
         if self._status != 200:
             self._error_body += data
@@ -125,14 +127,14 @@ class HttpConnection(asyncio.Protocol):
             return
         reply = self.reply
         reply.feed(data)
-        if not call.first_at and reply.first is not None:
-            call.first_at = monotonic()
-            self._owner.first(call.key, reply.first)
+        if not pending.first_at and reply.first is not None:
+            pending.first_at = monotonic()
+            self._owner.first(pending.key, reply.first)
         if reply.done:
             self._end()
 
     def on_message_complete(self) -> None:
-        if self._status < 200:
+        if self._status < 200:  # an interim response, such as 100 Continue
             return
         self._end()
         if self._keep_alive and self._status == 200 and self._parser.should_keep_alive():
@@ -142,8 +144,9 @@ class HttpConnection(asyncio.Protocol):
             self.close()
 
     def _end(self) -> None:
-        call, self._call = self._call, None
-        if call is None:
+        """Finish the request in flight, if there is one, and tell the owner its outcome."""
+        pending, self.pending = self.pending, None
+        if pending is None:
             return
         if not self._status:
             raise BadReply("cut a reply short in its headers")
@@ -151,12 +154,12 @@ class HttpConnection(asyncio.Protocol):
             self._owner.refused(self._status, self._error_body)
             return
         reply, self.reply = self.reply, ReplyParser()
-        answer = reply.answer(call.key)
+        answer = reply.answer(pending.key)
         answer.ended_at = monotonic()
-        if not call.first_at:
-            call.first_at = answer.ended_at
-            self._owner.first(call.key, "" if reply.first is None else reply.first)
-        answer.sent_at, answer.first_at = call.sent_at, call.first_at
+        if not pending.first_at:
+            pending.first_at = answer.ended_at
+            self._owner.first(pending.key, "" if reply.first is None else reply.first)
+        answer.sent_at, answer.first_at = pending.sent_at, pending.first_at
         self._owner.answered(answer)
 
     def _fail(self, what: str) -> None:

@@ -1,6 +1,6 @@
-"""How each kind of server wants to be asked for what OpenAI's API leaves out.
+"""The request fields that each engine uses for settings that OpenAI's API lacks.
 
-A row says what to try. Whether the server then takes ids, or gives them, the probe finds out.
+A dialect only says what to try. The probe finds out which fields the server accepts.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any
 Fields = dict[str, Any]
 
 
-def _cannot(_: int) -> Fields | None:
+def _unsupported(_: int) -> Fields | None:
     return None
 
 
@@ -21,32 +21,32 @@ def _min_tokens(tokens: int) -> Fields:
     return {"min_tokens": tokens}
 
 
-def _some_text(tokens: int) -> Fields | None:
-    """llama.cpp ignores `min_tokens`, but holds end-of-text back until a grammar is satisfied."""
+def _min_tokens_by_grammar(tokens: int) -> Fields | None:
+    """llama.cpp ignores `min_tokens`, but a grammar can force it to generate one token."""
     return {"grammar": "root ::= .+"} if tokens == 1 else None
 
 
 def _top_k(count: int) -> Fields:
-    """0 is no limit. It is sent too, since engines have limits of their own by default."""
+    """0 means no limit. It is always sent, because engines have default limits of their own."""
     return {"top_k": count}
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The functions give a request's fields for a setting, or None if the server cannot obey it."""
+    """One engine's fields. Each function maps a setting to fields, or to None if unsupported."""
 
     name: str
     owned_by: str = ""  # in the reply to /v1/models
     ids_in: bool = True
     ids_out: Fields = field(default_factory=dict)
     min_length: Callable[[int], Fields | None] = _min_tokens
-    full_length: Fields = field(default_factory=dict)  # where `min_length` cannot ask for it
-    sampling: Callable[[int], Fields | None] = _top_k  # given `top_k`
-    beams: Callable[[int], Fields | None] = _cannot  # such a request is not streamed
+    full_length: Fields = field(default_factory=dict)  # forces answers to `max_tokens`
+    sampling: Callable[[int], Fields | None] = _top_k  # takes `top_k`
+    beams: Callable[[int], Fields | None] = _unsupported  # such a request is not streamed
     min_length_with_beams: bool = True
     keep_alive: bool = True
-    version_route: str = ""
-    reuse_off: str = "turn its prefix cache off"
+    version_routes: tuple[str, ...] = ()  # tried in order
+    reuse_off: str = "turn its prefix cache off"  # the hint for a server that reuses prefixes
 
 
 OTHER = Dialect(
@@ -63,17 +63,21 @@ TRANSFORMERS = Dialect(
     reuse_off="start it without `--continuous-batching`",
 )
 OLLAMA = Dialect(
-    "ollama", ids_in=False, min_length=_cannot, sampling=_cannot, version_route="/api/version"
+    "ollama",
+    ids_in=False,
+    min_length=_unsupported,
+    sampling=_unsupported,
+    version_routes=("/api/version",),
 )
 _ALL = (
     Dialect(
         "llama-cpp",
         "llamacpp",
-        min_length=_some_text,
+        min_length=_min_tokens_by_grammar,
         full_length={"ignore_eos": True},
         sampling=lambda count: {"top_k": count, "min_p": 0},
         keep_alive=False,  # it announces keep-alive, and then drops each streamed connection
-        version_route="/props",
+        version_routes=("/props",),
         reuse_off="start it with `--no-cache-prompt --cache-ram 0`",
     ),
     Dialect(
@@ -82,7 +86,7 @@ _ALL = (
         ids_out={"return_token_ids": True},
         beams=lambda count: {"use_beam_search": True, "n": count},
         min_length_with_beams=False,
-        version_route="/version",
+        version_routes=("/version",),
         reuse_off="start it with `--no-enable-prefix-caching --enable-prompt-tokens-details`",
     ),
     Dialect(
@@ -90,7 +94,7 @@ _ALL = (
         "sglang",
         ids_out={"return_token_ids": True},
         sampling=lambda count: {"top_k": count or -1},
-        version_route="/get_server_info",
+        version_routes=("/server_info", "/get_server_info"),  # the second is deprecated
         reuse_off="start it with `--disable-radix-cache --enable-cache-report`",
     ),
     Dialect(
@@ -98,7 +102,7 @@ _ALL = (
         "tensorrt_llm",
         ids_out={"detokenize": False},
         beams=lambda count: {"use_beam_search": True, "best_of": count, "early_stopping": True},
-        version_route="/version",
+        version_routes=("/version",),
         reuse_off="set `kv_cache_config.enable_block_reuse` to false in its configuration",
     ),
     TRANSFORMERS,
@@ -109,7 +113,7 @@ DIALECTS = {dialect.name: dialect for dialect in _ALL}
 
 
 def merged(*parts: Fields) -> Fields:
-    """One request's fields. transformers takes its own settings as JSON inside one string."""
+    """Merge groups of fields. `transformers serve` takes `generation_config` as a JSON string."""
     fields: Fields = {}
     settings: Fields = {}
     for part in parts:

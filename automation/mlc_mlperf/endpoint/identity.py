@@ -30,24 +30,30 @@ def identify(
 ) -> ServerIdentity:
     models = client.models()
     dialect = dialects.DIALECTS[dialect_name] if dialect_name else _recognize(client, models)
-    said = client.get(dialect.version_route) if dialect.version_route else {}
-    version = str(said.get("version") or said.get("build_info") or "")
-    return ServerIdentity(dialect, _choose_model(client, models, served_model), version[:80])
+    model = _choose_model(client, models, served_model)
+    return ServerIdentity(dialect, model, _engine_version(client, dialect))
+
+
+def _engine_version(client: BlockingClient, dialect: Dialect) -> str:
+    for info in map(client.get, dialect.version_routes):
+        if version := info.get("version") or info.get("build_info"):
+            return str(version)[:80]
+    return ""
 
 
 def _recognize(client: BlockingClient, models: list[dict[str, Any]]) -> Dialect:
     for dialect in dialects.DIALECTS.values():
         if dialect.owned_by and any(model.get("owned_by") == dialect.owned_by for model in models):
             return dialect
-    # These two name a model's publisher as its owner.
+    # `transformers serve` and Ollama put the model's publisher in `owned_by`, so they need other
+    # signs.
     if any(isinstance(model.get("status"), dict) for model in models):
         return dialects.TRANSFORMERS
-    is_ollama = "version" in client.get(dialects.OLLAMA.version_route)
-    return dialects.OLLAMA if is_ollama else dialects.OTHER
+    return dialects.OLLAMA if _engine_version(client, dialects.OLLAMA) else dialects.OTHER
 
 
 def _choose_model(client: BlockingClient, models: list[dict[str, Any]], wanted: str) -> str:
-    """llama.cpp answers to any name, so a name that is not listed is refused here."""
+    """Return the model to request. An unlisted name is refused: llama.cpp would accept any."""
     names: list[str] = [model["id"] for model in models]
     aliases = [alias for model in models for alias in model.get("aliases") or []]
     if wanted and (not names or wanted in names + aliases or f"{wanted}:latest" in names):

@@ -14,7 +14,10 @@ HEARTBEAT_SECONDS = TICK_SECONDS * TICKS_PER_HEARTBEAT
 
 
 class LagMeter:
-    """Runs a timer on the current loop. Only ticks at which `has_work()` is true count."""
+    """Measures how late a timer fires on the current loop, and sends regular heartbeats.
+
+    Only ticks at which `has_work()` is true are measured.
+    """
 
     def __init__(
         self, has_work: Callable[[], object], on_heartbeat: Callable[[Heartbeat], None]
@@ -23,14 +26,14 @@ class LagMeter:
         self._loop = asyncio.get_running_loop()
         self._heartbeat = Heartbeat([], [], 0.0, 0.0)
         self._ticks = 0
-        self._wait()
+        self._schedule_tick()
 
     def stop(self) -> None:
-        """Also gives the last pulse."""
+        """Stop the timer and send a last heartbeat."""
         self._timer.cancel()
-        self._beat()
+        self._send_heartbeat()
 
-    def _wait(self) -> None:
+    def _schedule_tick(self) -> None:
         self._started, self._cpu = monotonic(), thread_time()
         self._timer = self._loop.call_later(TICK_SECONDS, self._tick)
 
@@ -40,11 +43,11 @@ class LagMeter:
             self._heartbeat.lags.append(max(0.0, elapsed - TICK_SECONDS))
             self._heartbeat.open_seconds += elapsed
             self._heartbeat.cpu_seconds += thread_time() - self._cpu
-        self._wait()
+        self._schedule_tick()
         self._ticks += 1
         if self._ticks % TICKS_PER_HEARTBEAT == 0:
-            self._beat()
+            self._send_heartbeat()
 
-    def _beat(self) -> None:
+    def _send_heartbeat(self) -> None:
         heartbeat, self._heartbeat = self._heartbeat, Heartbeat([], [], 0.0, 0.0)
         self._on_heartbeat(heartbeat)

@@ -1,4 +1,4 @@
-"""How many processes the client uses and how many streams it opens, and whether that sufficed."""
+"""Chooses the client's numbers of processes and streams, and detects when they were too low."""
 
 from __future__ import annotations
 
@@ -17,14 +17,15 @@ _LEAST_LAG_SECONDS, _LAG_SHARE_OF_FIRST_TOKEN = 0.01, 0.05
 
 
 def default_processes() -> int:
-    """A quarter of the cores, since the server may need the rest."""
+    """Use a quarter of the cores, since the server may need the rest."""
     return min(MAX_PROCESSES, cores_for_each(4))
 
 
 def streams_allowed_by_files(wanted: int) -> int:
-    """Raise this process's limit on open files, and return how many streams that leaves room for.
+    """Raise this process's limit on open files, and return how many streams it allows.
 
-    A stream's successor may connect before its socket is closed, hence the factor of two.
+    It asks for two files per stream, because a new connection may open before the old one has
+    closed.
     """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     needed = 2 * wanted + _SPARE_FILES
@@ -32,7 +33,7 @@ def streams_allowed_by_files(wanted: int) -> int:
     if soft == resource.RLIM_INFINITY:
         return wanted
     if soft < raised:
-        with contextlib.suppress(ValueError, OSError):  # macOS has a limit below its hard one
+        with contextlib.suppress(ValueError, OSError):  # macOS refuses values below the hard limit
             resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
             soft = raised
     return max(1, min(wanted, soft - _SPARE_FILES))
@@ -40,7 +41,7 @@ def streams_allowed_by_files(wanted: int) -> int:
 
 @dataclass
 class ClientLoad:
-    """What the client did and how hard it had to work."""
+    """The client's statistics for one test: its streams, CPU use and lag."""
 
     processes: int
     stream_limit: int
@@ -51,7 +52,7 @@ class ClientLoad:
     resent: int = 0
     first_token_seconds: float = 0.0  # summed over the answers
     _lags: list[float] = field(default_factory=list)
-    _seconds: dict[int, tuple[float, float]] = field(default_factory=dict)
+    _seconds: dict[int, tuple[float, float]] = field(default_factory=dict)  # CPU and wall, by loop
 
     def add(self, loop: int, heartbeat: Heartbeat) -> None:
         cpu, wall = self._seconds.get(loop, (0.0, 0.0))
@@ -61,18 +62,18 @@ class ClientLoad:
 
     @property
     def busy_share(self) -> float:
-        """Of a core, for the busiest process, while requests were open."""
+        """The share of a core that the busiest process used while requests were open."""
         return max((cpu / wall for cpu, wall in self._seconds.values() if wall), default=0.0)
 
     @property
     def lag_seconds(self) -> float:
-        """The 99th percentile of how late the client got to its work."""
+        """The 99th percentile of the event loops' delay."""
         return sorted(self._lags)[int(0.99 * len(self._lags))] if self._lags else 0.0
 
     def bottlenecks(self) -> list[str]:
-        """Each way in which the client, and not the server, may have set the figure."""
+        """Describe each way in which the client, not the server, may have limited the result."""
         found = []
-        more = "raise `--client_processes`, or run it on a machine with idle cores"
+        more = "raise `--client_processes`, or run mlcrun on a machine with idle cores"
         first_token = self.first_token_seconds / max(1, sum(self.answers_per_server))
         if self.busy_share >= _BUSY_SHARE:
             found.append(

@@ -8,7 +8,7 @@ from mlc_mlperf.endpoint.address import Address
 
 
 class Credentials(Struct, frozen=True):
-    """What it takes to be let in by a server."""
+    """The API key and the certificates for a server."""
 
     key: str = ""
     ca_file: str = ""  # trusted as well as the system's authorities
@@ -17,7 +17,7 @@ class Credentials(Struct, frozen=True):
 
 class ResolvedServer(Struct, frozen=True):
     address: Address
-    ip: str  # found before the clock starts, so that no request waits for DNS
+    ip: str  # resolved before the test, so that no request waits for DNS
     keep_alive: bool = True
 
 
@@ -28,7 +28,7 @@ class HttpRequest(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Completion(Struct, array_like=True, gc=False):
-    """A whole reply. A count that the server did not give is None. Times are `time.monotonic`."""
+    """A complete reply. Counts that the server did not give are None. Times are monotonic."""
 
     key: int
     ids: list[int]
@@ -37,7 +37,7 @@ class Completion(Struct, array_like=True, gc=False):
     prompt_tokens: int | None
     completion_tokens: int | None
     cached_tokens: int | None
-    sent_at: float = 0.0  # the first attempt, if it was sent again
+    sent_at: float = 0.0  # of the first attempt
     first_at: float = 0.0
     ended_at: float = 0.0
 
@@ -49,19 +49,19 @@ class Failure(Struct):
 
 
 class Heartbeat(Struct):
-    """What one event loop saw since its last pulse."""
+    """One event loop's statistics since its last heartbeat."""
 
-    progressed: list[int]  # the servers that sent a token
-    lags: list[float]  # how late its timer was, each time that requests were open
-    open_seconds: float
+    progressed: list[int]  # the indices of the servers that sent a token
+    lags: list[float]  # the timer's delay at each tick with open requests
+    open_seconds: float  # the time during which requests were open
     cpu_seconds: float  # within `open_seconds`
     resent: int = 0
 
 
 class SenderUpdate(Struct):
-    """What a sender tells the client after a turn of its event loop."""
+    """The events that a sender collected during one turn of its event loop."""
 
-    # By key: the first id, or else the first text, which is empty if the answer has neither.
+    # By request key: the first token's id, or else its text. The text is empty for an empty answer.
     first_tokens: dict[int, int | str] = {}
     answers: list[Completion] = []
     heartbeat: Heartbeat | None = None
@@ -74,5 +74,5 @@ class SenderConfig(Struct):
     stall_seconds: float = float("inf")  # the client sets it
 
 
-# A request's key, the number of its server, and the request.
+# A request's key, the index of its server, and the request.
 Assignment = tuple[int, int, HttpRequest]

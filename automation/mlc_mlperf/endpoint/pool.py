@@ -1,4 +1,4 @@
-"""One process's connections to one server: opens them, reuses them, and sends a request again."""
+"""One process's connections to one server: opens them, reuses them and retries requests."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from collections import deque
 from time import monotonic
 from typing import Protocol
 
-from mlc_mlperf.endpoint.connection import HttpConnection, PendingRequest, reason
-from mlc_mlperf.endpoint.credentials import describe_http_error, headers
+from mlc_mlperf.endpoint.connection import HttpConnection, PendingRequest, describe_error
+from mlc_mlperf.endpoint.credentials import headers
+from mlc_mlperf.endpoint.hints import IF_ONLY_SLOW, SEE_THE_LOG, describe_http_error
 from mlc_mlperf.endpoint.messages import (
     Completion,
     Credentials,
@@ -23,17 +24,18 @@ from mlc_mlperf.endpoint.reply import ReplyParser
 # A burst of connections overflows a server's listen queue, and each one dropped costs a second.
 MAX_CONNECTING = 64
 CONNECT_SECONDS = 5.0
-# Once one has been dropped, they are opened one at a time, with a pause that shrinks each time.
+# After a dropped connection, new ones open one at a time, with a pause that shrinks each time.
 FIRST_PAUSE_SECONDS, PAUSE_DECAY, LEAST_PAUSE_SECONDS = 0.02, 0.98, 0.0005
-# The pauses before each new attempt. They start again whenever the server sends a token.
+# The pauses before each retry. A token from the server gives a request its last three again.
 RETRY_SECONDS = (0.0, 0.05, 0.2, 0.5, 1.0)
-_OUR_OWN_LIMITS = {
+_LOCAL_LIMIT_HINTS = {
     errno.EMFILE: "raise `ulimit -n`, or lower `--max_concurrency`",
     errno.ENFILE: "raise the system's limit on open files, or lower `--max_concurrency`",
     errno.EADDRNOTAVAIL: "widen the range of local ports, or lower `--max_concurrency`",
 }
-SEE_THE_LOG = "the server's log should say why"
-IF_ONLY_SLOW = "if it is only slow, raise `--stall_timeout`"
+# A request with no first token counts as lost after this many times the longest wait for one. The
+# margin allows for a gateway whose replicas have queues of different lengths.
+LOST_REQUEST_FACTOR = 4
 
 
 class PoolListener(Protocol):
@@ -57,7 +59,7 @@ class ConnectionPool:
         self._loop = asyncio.get_running_loop()
         self._heads: dict[tuple[str, str], bytes] = {}
         self._all: set[HttpConnection] = set()
-        self._idle: dict[
+        self._idle: dict[  # used newest first, as old ones time out
             HttpConnection, None
         ] = {}  # the newest is used first: it has not timed out
         self._waiting: deque[PendingRequest] = deque()
@@ -66,45 +68,56 @@ class ConnectionPool:
         self._answers = 0
         self._progress = (0, 0)
         self._progress_count = 0
-        self._streams: dict[ReplyParser, int] = {}  # those that had begun, and their progress then
-        self._streams_seen_at = self._newest_answered = monotonic()
+        # Each started stream's progress at the last check.
+        self._streams: dict[ReplyParser, int] = {}
+        self._checked_at = self._newest_answered = monotonic()  # the latter is a `sent_at`
+        self._longest_wait = 0.0  # for a first token, among the answered requests
         self.first = listener.first
         self.resent = 0
 
     def send(self, key: int, request: HttpRequest) -> None:
-        call = PendingRequest(key, request)
-        call.sent_at = monotonic()
+        pending = PendingRequest(key, request)
+        pending.sent_at = monotonic()
         while self._idle:
             connection, _ = self._idle.popitem()
             if connection.usable:
-                connection.send(call, self._head(request))
+                connection.send(pending, self._head(request))
                 return
-        self._queue(call)
+        self._queue(pending)
 
     def progressed(self) -> bool:
-        """Whether a token or an answer came since the last time that this was asked."""
+        """Return whether a token or an answer has come since the last call."""
         answers, tokens = before = self._progress
-        if answers == self._answers:  # spares a busy pool the walk over its connections
+        if answers == self._answers:  # a busy pool skips the walk over its connections
             tokens = sum(connection.reply.progress for connection in self._all)
         self._progress = (self._answers, tokens)
         self._progress_count += self._progress != before
         return self._progress != before
 
     def check_streams(self, stall_seconds: float) -> None:
-        """Fails if a stream has stopped half-way, while the server answers much newer requests.
+        """Fail if one request makes no progress while the server answers much newer ones.
 
-        Silence alone is not enough: a full engine may put a stream back at the end of its queue.
+        Silence alone proves nothing: a full engine may move a stream back to the end of its queue.
         """
-        if self._newest_answered - self._streams_seen_at <= stall_seconds:
+        if self._newest_answered - self._checked_at <= stall_seconds:
             return
         before, replies = self._streams, (connection.reply for connection in self._all)
         self._streams = {reply: reply.progress for reply in replies if reply.first is not None}
-        self._streams_seen_at = monotonic()
+        self._checked_at = monotonic()
         for reply, progress in self._streams.items():
             if before.get(reply) == progress:
                 what = f"{reply.describe()}, and then none for {stall_seconds:g} s"
                 self.failed(f"stalled in one stream while it answered others: {what}", IF_ONLY_SLOW)
                 return
+        allowed_wait = stall_seconds + LOST_REQUEST_FACTOR * self._longest_wait
+        for connection in self._all:
+            pending = connection.pending
+            if pending and not pending.first_at:
+                waited = self._newest_answered - pending.sent_at
+                if waited > allowed_wait:
+                    what = f"sent no first token for one request in {waited:.0f} s"
+                    self.failed(f"{what}, while it answered newer ones", IF_ONLY_SLOW)
+                    return
 
     def close(self) -> None:
         self._waiting.clear()
@@ -117,6 +130,8 @@ class ConnectionPool:
         self._answers += 1
         if answer.sent_at > self._newest_answered:
             self._newest_answered = answer.sent_at
+        if answer.first_at - answer.sent_at > self._longest_wait:
+            self._longest_wait = answer.first_at - answer.sent_at
         self._listener.answered(answer)
 
     def refused(self, status: int, body: bytes) -> None:
@@ -126,9 +141,10 @@ class ConnectionPool:
         self._listener.fail(Failure(f"the server at {self._server.address} {what}", hint))
 
     def free(self, connection: HttpConnection) -> None:
+        """Give a connection the oldest waiting request, or keep it for the next one."""
         if self._waiting:
-            call = self._waiting.popleft()
-            connection.send(call, self._head(call.request))
+            pending = self._waiting.popleft()
+            connection.send(pending, self._head(pending.request))
         else:
             self._idle[connection] = None
 
@@ -140,13 +156,13 @@ class ConnectionPool:
         if unanswered is None:
             return
         self.resent += 1
-        if connection.reused:  # it had timed out, which says nothing of the server's health
+        if connection.reused:  # the server closed an idle connection, which is not a failure
             self._queue(unanswered)
         else:
             self._retry(unanswered, error)
 
-    def _queue(self, call: PendingRequest) -> None:
-        self._waiting.append(call)
+    def _queue(self, pending: PendingRequest) -> None:
+        self._waiting.append(pending)
         self._connect_more()
 
     def _connect_more(self) -> None:
@@ -185,26 +201,32 @@ class ConnectionPool:
         elif self._waiting:
             self._retry(self._waiting.popleft(), problem)
 
-    def _retry(self, call: PendingRequest, error: Exception | None) -> None:
-        """A server that is merely full goes on sending tokens, and a dead one does not."""
-        if isinstance(error, TimeoutError | asyncio.TimeoutError):  # the watch for stalls ends this
+    def _retry(self, pending: PendingRequest, error: Exception | None) -> None:
+        """Queue a request again, or fail if its attempts are used up.
+
+        A server that is only full keeps sending tokens on other connections, which earns more
+        attempts.
+        """
+        # Timeouts are retried without limit; `--stall_timeout` ends the test if they persist.
+        if isinstance(error, TimeoutError | asyncio.TimeoutError):
             self._pause = FIRST_PAUSE_SECONDS
-            self._queue(call)
+            self._queue(pending)
             return
-        why, number = reason(error), getattr(error, "errno", None)
-        if call.progress_seen != self._progress_count:
-            call.attempts, call.progress_seen = min(call.attempts, 2), self._progress_count
-        if call.attempts < len(RETRY_SECONDS):
-            self._loop.call_later(RETRY_SECONDS[call.attempts], self._queue, call)
-            call.attempts += 1
-        elif number in _OUR_OWN_LIMITS:
+        why, number = describe_error(error), getattr(error, "errno", None)
+        if pending.progress_seen != self._progress_count:
+            pending.attempts, pending.progress_seen = min(pending.attempts, 2), self._progress_count
+        if pending.attempts < len(RETRY_SECONDS):
+            self._loop.call_later(RETRY_SECONDS[pending.attempts], self._queue, pending)
+            pending.attempts += 1
+        elif number in _LOCAL_LIMIT_HINTS:
             message = f"this machine cannot open another connection: {why}"
-            self._listener.fail(Failure(message, _OUR_OWN_LIMITS[number]))
+            self._listener.fail(Failure(message, _LOCAL_LIMIT_HINTS[number]))
         else:
-            what = f"is down, or drops requests: {call.attempts + 1} attempts failed ({why})"
+            what = f"is down, or drops requests: {pending.attempts + 1} attempts failed ({why})"
             self.failed(what)
 
     def _head(self, request: HttpRequest) -> bytes:
+        """Return the request line and the headers. All but the length is cached."""
         kind = (request.route, request.content_type)
         if kind not in self._heads:
             address = self._server.address

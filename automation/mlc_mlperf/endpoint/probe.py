@@ -1,4 +1,4 @@
-"""A few short requests that show what a server can do, before the clock starts."""
+"""Finds out what a server supports, with a few short requests before the test."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _PROSE = (
     "had not been so busy since the summer. A spokesman for the company apologised for the delay, "
     "and promised that the evening crossing would leave on time if the weather allowed it. He said"
 )
-# Different tokenizers cut this into different numbers of tokens.
+# Different tokenizers give different token counts for this text.
 _MIXED_SCRIPTS = "Kvitsøya 3141592 naïveté Ωμέγα 東京都 \t\tgetHTTPResponse();; Здравствуйте and"
 _GREY_SQUARE = (  # 64 pixels wide
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAIAAAAlC+aJAAAATUlEQVR42u3PQQ0AAAgEID"
@@ -33,22 +33,24 @@ _GREY_SQUARE = (  # 64 pixels wide
 
 @dataclass(frozen=True)
 class Capabilities:
+    """What the probe found out about a server."""
+
     form: RequestFormat
     counts_tokens: bool = False
     reports_reuse: bool = False
     reuses_prefixes: bool = False
     takes_pictures: bool = False
-    # The rest is known of /v1/completions alone, where the prompt is ours to the last token.
-    other_tokenizer: bool = False  # than ours; no id then means anything to the other side
-    added_tokens: int = 0  # to a prompt of text, as by a chat template
-    token_ratio: float = 0.0  # the server's tokens in plain prose, for each of ours
+    # The remaining fields are set only for /v1/completions, where no chat template applies.
+    other_tokenizer: bool = False  # it differs from ours, so token ids cannot be exchanged
+    added_tokens: int = 0  # how many tokens the server adds to a text prompt
+    token_ratio: float = 0.0  # the server's token count for plain prose, divided by ours
     our_tokens_per_character: float = 0.0  # in that prose
 
 
 def probe(
     client: BlockingClient, identity: ServerIdentity, workload: Workload, decoding: Decoding
 ) -> Capabilities:
-    """Tries the route that this benchmark uses, since a server may have no other."""
+    """Probe the one route that this benchmark uses, since a server may have no other."""
     task = workload.task_code
     if task.ability == "transcribe":
         form = RequestFormat(identity.model, TRANSCRIPTIONS, streamed=False)
@@ -75,7 +77,7 @@ def _probe_chat(
         ]
         shown = Prompt(messages=[{"role": "user", "content": parts}])
         answer = client.generate(form.request(shown, brief))
-        # A server with a model for text alone may drop the picture without a word.
+        # A text-only model's server may drop the picture silently, so compare the token counts.
         pictures = not first.prompt_tokens or (answer.prompt_tokens or 0) > first.prompt_tokens + 1
     counts = bool(first.prompt_tokens and first.completion_tokens)
     return Capabilities(
@@ -86,6 +88,8 @@ def _probe_chat(
 def _probe_completions(
     client: BlockingClient, identity: ServerIdentity, brief: Decoding, tokenizer: Tokenizer
 ) -> Capabilities:
+    """Compare the server's tokenizer with ours, and use token ids if the two agree."""
+
     def ask(form: RequestFormat, text: str) -> Completion:
         return client.generate(form.request(Prompt(text, tokenizer.encode(text)), brief))
 
@@ -99,7 +103,7 @@ def _probe_completions(
     if not (same and any(answer.ids for answer in answers)):
         form = replace(form, extras={n: f for n, f in form.extras.items() if n != "ids-out"})
 
-    # The prose goes again: as ids, if the server takes them, and to see whether it was cached.
+    # Send the prose a second time to detect a prefix cache, and as ids to see if they are accepted.
     again = None
     if same and identity.dialect.ids_in:
         try:
@@ -120,8 +124,8 @@ def _probe_completions(
     )
 
 
-def _wanted(identity: ServerIdentity, route: str, decoding: Decoding) -> dict[str, Fields]:
-    """The fields that this dialect has for these settings, the most needed first."""
+def _extra_fields(identity: ServerIdentity, route: str, decoding: Decoding) -> dict[str, Fields]:
+    """Return this dialect's fields for the decoding settings, most important first."""
     dialect = identity.dialect
     beams = dialect.beams(decoding.beams) if decoding.beams > 1 else None
     least = decoding.min_new_tokens if not beams or dialect.min_length_with_beams else 0
@@ -142,13 +146,13 @@ def _wanted(identity: ServerIdentity, route: str, decoding: Decoding) -> dict[st
 def _accepted_form(
     client: BlockingClient, identity: ServerIdentity, route: str, brief: Decoding
 ) -> tuple[RequestFormat, Completion]:
-    """Try every field at once. If the server refuses that, add them one at a time."""
+    """Find the extra fields that the server accepts: all at once, or else one at a time."""
 
     def attempt(extras: dict[str, Fields]) -> tuple[RequestFormat, Completion]:
         form = RequestFormat(identity.model, route, streamed="beams" not in extras, extras=extras)
         return form, client.generate(form.request(Prompt(_SHORT), brief))
 
-    wanted = _wanted(identity, route, brief)
+    wanted = _extra_fields(identity, route, brief)
     try:
         return attempt(wanted)
     except RejectedRequest:
@@ -157,7 +161,7 @@ def _accepted_form(
         try:
             accepted = attempt({"beams": wanted.pop("beams")})
         except RejectedRequest:
-            wanted = _wanted(identity, route, replace(brief, beams=1))
+            wanted = _extra_fields(identity, route, replace(brief, beams=1))
     for name, fields in wanted.items():
         try:
             accepted = attempt(accepted[0].extras | {name: fields})
@@ -169,15 +173,15 @@ def _accepted_form(
 def _with_settings(
     form: RequestFormat, identity: ServerIdentity, decoding: Decoding
 ) -> RequestFormat:
-    """The accepted fields, with the test's own values in place of the probe's."""
+    """Return the accepted format with the test's decoding settings in place of the probe's."""
     if "beams" not in form.extras:
         decoding = replace(decoding, beams=1)
-    wanted = _wanted(identity, form.route, decoding)
+    wanted = _extra_fields(identity, form.route, decoding)
     return replace(form, extras={name: wanted[name] for name in wanted if name in form.extras})
 
 
 def _silence() -> bytes:
-    """One second of it, as a WAV file."""
+    """Return a WAV file with one second of silence."""
     file = io.BytesIO()
     with wave.open(file, "wb") as sound:
         sound.setparams((1, 2, 16_000, 0, "NONE", ""))

@@ -1,6 +1,6 @@
-"""A `Sender` in a process of its own. That process ends as soon as its socket closes.
+"""Runs a `Sender` in a subprocess, which exits as soon as its socket to the parent closes.
 
-Run as a module, this is that process; its standard input is the socket.
+The subprocess runs this module, with the socket as its standard input.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 class _Channel(asyncio.Protocol):
-    """Carries messages of one type, each behind its length."""
+    """Sends and receives length-prefixed MessagePack messages."""
 
     def __init__(self, kind: Any, receive: Callable[[Any], None]) -> None:
         self._decode, self._receive = msgspec.msgpack.Decoder(kind).decode, receive
@@ -56,6 +56,8 @@ class _Channel(asyncio.Protocol):
 
 
 class SenderProcess:
+    """The parent's side of a sender subprocess. It has the same `send` and `close` as `Sender`."""
+
     def __init__(self, deliver: Callable[[SenderUpdate], None]) -> None:
         self._deliver = deliver
         self._closing = False
@@ -64,7 +66,7 @@ class SenderProcess:
         self._channel.ended.add_done_callback(self._ended)
 
     async def start(self, config: SenderConfig) -> SenderProcess:
-        """Returns once the process can send, so that no request waits for its start."""
+        """Start the process and wait until it is ready, so that no request waits for it."""
         ours, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-m", __name__]
@@ -90,12 +92,12 @@ class SenderProcess:
     def _ended(self, _: object) -> None:
         if not self._closing:
             message = f"a process of the client ended with status {self._process.wait()}"
-            hint = "if the system killed it for its memory, lower `--max_concurrency`"
+            hint = "if it ran out of memory, lower `--max_concurrency`"
             self._receive(SenderUpdate(failure=Failure(message, hint)))
 
 
 def unexpected_failure(context: dict[str, Any]) -> Failure:
-    """asyncio only logs an exception in a callback, which would leave its request unanswered."""
+    """Turn an exception in an asyncio callback into a failure. asyncio would only log it."""
     error = context.get("exception") or RuntimeError(context["message"])
     traceback.print_exception(error)
     return Failure(f"the client failed with {type(error).__name__}: {error}")

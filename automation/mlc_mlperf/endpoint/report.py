@@ -1,4 +1,4 @@
-"""What a result says about the server and about the client that measured it."""
+"""Writes what a result says about the server, and about the client that measured it."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from mlc_mlperf.endpoint.request_format import CHAT, TRANSCRIPTIONS
 
 
 def features(capabilities: Capabilities, decoding: Decoding) -> set[str]:
+    """Return the features, by their names in a plug-in's facts, that this server provides."""
     extras = capabilities.form.extras
     found = {"beams", "min-tokens", "sampling", "ids-out"} & set(extras)
     found |= {"chat"} if capabilities.form.route == CHAT else set()
@@ -27,21 +28,22 @@ def features(capabilities: Capabilities, decoding: Decoding) -> set[str]:
 
 
 def summary(identity: ServerIdentity, capabilities: Capabilities) -> str:
+    """Describe the server in one line."""
     form = capabilities.form
     takes = {CHAT: "chat", TRANSCRIPTIONS: "speech"}.get(form.route, "text")
     takes = "token ids" if form.ids_in else takes
     gives = "token ids" if "ids-out" in form.extras else "text"
-    return f"{identity.engine} serves `{identity.model}`; it takes {takes} and gives {gives}"
+    return f"{identity.engine} serves `{identity.model}`; it takes {takes} and returns {gives}"
 
 
 def defects(capabilities: Capabilities) -> list[str]:
-    """What keeps any figure of this server from being the benchmark's."""
+    """List the faults for which a server is refused outside a trial."""
     found = []
     if not capabilities.counts_tokens and capabilities.form.route != TRANSCRIPTIONS:
         found.append(
             "the server does not count tokens (`usage`), so they are counted from its text"
         )
-    if capabilities.added_tokens > 1:  # one is a token that begins every text
+    if capabilities.added_tokens > 1:  # one added token is just the beginning-of-text token
         found.append(
             f"the server adds {capabilities.added_tokens} tokens of its own to each prompt"
         )
@@ -49,10 +51,10 @@ def defects(capabilities: Capabilities) -> list[str]:
 
 
 def warnings(identity: ServerIdentity, capabilities: Capabilities) -> list[str]:
-    """What makes a result unofficial, but lets it be measured."""
+    """List the faults that allow a measurement but make its result unofficial."""
     found = []
     if capabilities.other_tokenizer:
-        found.append("the server's tokenizer is not that of the model asked for")
+        found.append("the server's tokenizer differs from the benchmark model's")
     if capabilities.reuses_prefixes:
         found.append(
             "the server has prefix reuse on, which MLPerf's rules forbid "
@@ -64,16 +66,16 @@ def warnings(identity: ServerIdentity, capabilities: Capabilities) -> list[str]:
 def build(
     identity: ServerIdentity, checker: AnswerChecker, load: ClientLoad, timed: bool
 ) -> Report:
-    """A test that is not `timed` has no figure that the client or a prefix cache could change."""
+    """Build the report. Notes on timing are left out unless the test is `timed`."""
     answers, capabilities = checker.answers, checker.capabilities
     capabilities = replace(
         capabilities, reuses_prefixes=capabilities.reuses_prefixes or checker.with_reuse > 0
     )
     unofficial = defects(capabilities) + warnings(identity, capabilities)
     if checker.too_short and "min-tokens" in capabilities.form.extras:
-        unofficial.append("the server ignores the least length of an answer")
+        unofficial.append("the server ignores the minimum length of an answer")
     if checker.too_long:
-        unofficial.append("the server gave more tokens than the limit of an answer")
+        unofficial.append("the server generated more tokens than `max_tokens` allows")
     reuse = "none" if capabilities.reports_reuse else "not checked"
     reuse = "found" if capabilities.reuses_prefixes else reuse
     notes = []
@@ -83,9 +85,9 @@ def build(
         notes.append("prefix reuse was not checked, because the server does not report it")
     if capabilities.form.route == CHAT:
         notes.append("on the chat route, a prompt that the server shortened may go unnoticed")
-    if timed and checker.in_one_burst > answers / 2:
+    if timed and checker.buffered > answers / 2:
         notes.append(
-            f"{checker.in_one_burst:,} of {answers:,} answers came all at once, so first-token and "
+            f"{checker.buffered:,} of {answers:,} answers came all at once, so first-token and "
             "per-token times are not the engine's; a proxy may be buffering the streams"
         )
     if checker.empty:
@@ -97,8 +99,8 @@ def build(
         )
     if timed and load.resent:
         notes.append(
-            f"{load.resent:,} requests were sent again, with their clocks running, because their "
-            "connections closed before any reply"
+            f"{load.resent:,} requests were sent again because their connections closed before "
+            "any reply; their latencies include the failed attempts"
         )
     facts = {
         "framework": identity.engine if identity.version else "",  # for the system's description

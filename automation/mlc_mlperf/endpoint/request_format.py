@@ -1,4 +1,4 @@
-"""Turns a prompt into a request, in the form that the probe found a server to take."""
+"""Builds the HTTP request for a prompt, in the format that the probe found the server to accept."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class RequestFormat:
     route: str = COMPLETIONS
     ids_in: bool = False
     streamed: bool = True
-    # The fields that go beyond OpenAI's basic ones, by what they are for.
+    # Fields beyond OpenAI's basic ones, grouped by purpose, such as "min-tokens".
     extras: dict[str, Fields] = field(default_factory=dict)
 
     def request(self, prompt: Prompt, decoding: Decoding) -> HttpRequest:

@@ -1,4 +1,4 @@
-"""Sends requests from one event loop, and reports what came back after each turn of that loop."""
+"""Sends requests from one event loop, and delivers the events of each turn in one update."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Sender:
         for pool in self._pools:
             pool.close()
         self._meter.stop()
-        await asyncio.sleep(0)  # lets the last report and the sockets' closing through
+        await asyncio.sleep(0)  # lets the last update go out and the sockets close
 
     def first(self, key: int, token: int | str) -> None:
         self._pending_update().first_tokens[key] = token
@@ -63,6 +63,7 @@ class Sender:
         self._deliver(SenderUpdate(heartbeat=heartbeat))
 
     def _pending_update(self) -> SenderUpdate:
+        """Return the update for this turn of the loop. It is delivered when the turn ends."""
         if self._update is None:
             self._update = SenderUpdate()
             self._loop.call_soon(self._flush, self._update)

@@ -112,7 +112,7 @@ class Engine:
     async def route(self, path, headers, body, writer):
         script, given = self.script, headers.get("authorization")
         route = path.removeprefix(script.prefix) if path.startswith(script.prefix) else ""
-        version = {"ollama": "/api/version", "vllm": "/version", "sglang": "/get_server_info"}
+        version = {"ollama": "/api/version", "vllm": "/version", "sglang": "/server_info"}
         if path in ("/stats", "/health", "/ready"):
             send_json(writer, 200, self.stats)
         elif script.key and given != f"Bearer {script.key}":

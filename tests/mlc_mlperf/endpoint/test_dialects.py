@@ -79,7 +79,7 @@ def test_ids_are_not_exchanged_with_a_server_that_has_another_tokenizer(serve, m
     outcome = measure(server).outcome
     assert isinstance(server.stats()["last"]["prompt"], str)
     assert outcome.backend_facts["ids_reencoded"]
-    assert outcome.unofficial == ["the server's tokenizer is not that of the model asked for"]
+    assert outcome.unofficial == ["the server's tokenizer differs from the benchmark model's"]
 
 
 def test_a_sound_server_gives_no_reason_to_doubt_it(serve, measure):
@@ -99,7 +99,7 @@ def test_the_served_model(serve, measure):
 
 def test_servers_that_differ_are_refused(serve, measure):
     outcome = measure(serve(), serve(models=["other"]), fails=True).outcome
-    assert "not alike" in outcome.error and "`other`" in outcome.details[1]
+    assert "differ in engine" in outcome.error and "`other`" in outcome.details[1]
 
 
 def test_a_server_behind_a_path(serve, measure):

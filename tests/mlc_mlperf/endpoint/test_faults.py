@@ -17,10 +17,10 @@ from tests.mlc_mlperf.endpoint.servers import workload_for
         ("http_error", "answered HTTP 500: the engine is on fire"),
         ("cut", "cut a stream short: 2 tokens came"),
         ("clean_cut", "cut a stream short: 2 tokens came"),
-        ("abort", "with the reason `abort`"),
+        ("abort", "with the `finish_reason` `abort`"),
         ("garbage", "a chunk that cannot be read"),
         ("short_prompt", "shortened the prompt of sample"),
-        ("early_length", "for its length at 3 tokens, below the limit of 128"),
+        ("early_length", "ended the answer at 3 tokens, below the limit of 128"),
     ],
 )
 def test_one_bad_answer_ends_the_test_with_its_cause(serve, measure, fault, cause):

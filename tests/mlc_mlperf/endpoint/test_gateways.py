@@ -63,4 +63,4 @@ def test_a_buffered_stream_is_named(tokens, seconds, streamed, said):
 
 def test_an_answer_beyond_its_limit_makes_the_result_unofficial():
     assert not report_of(64, 1).unofficial
-    assert "more tokens than the limit" in report_of(100, 1).unofficial[0]
+    assert "more tokens than `max_tokens`" in report_of(100, 1).unofficial[0]

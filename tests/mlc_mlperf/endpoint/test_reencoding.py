@@ -3,7 +3,8 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import SentencePieceBPETokenizer
+from tokenizers import SentencePieceBPETokenizer, Tokenizer
+from tokenizers.decoders import DecodeStream
 
 from mlc_mlperf import api, trial_data
 from mlc_mlperf.endpoint.reencoding import Reencoder
@@ -21,7 +22,7 @@ def tokenizer(tokenizer_file):
 
 @settings(derandomize=True, deadline=None, database=None)
 @given(
-    st.lists(st.text("the bridge\n.é🙂", min_size=1, max_size=8), min_size=1, max_size=8),
+    st.lists(st.text("the bridge\n.é🙂\ufffd", min_size=1, max_size=8), min_size=1, max_size=8),
     st.none() | st.integers(1, 40),
     st.booleans(),
 )
@@ -58,3 +59,16 @@ def test_sentencepiece_gets_no_space_in_the_middle_of_a_word(tmp_path):
     tokenizer = opened(tmp_path)
     ids = Reencoder(tokenizer, [END_TOKEN]).ids([" The", " open", "ing", "s"], None, stopped=False)
     assert tokenizer.decode(ids) == "The openings"
+
+
+@pytest.mark.parametrize("at", [0, 2, 4])
+def test_a_byte_that_is_not_utf_8_stays_one_token(tokenizer, tokenizer_file, at):
+    """As `transformers serve` streams it: the byte is held back, and comes with the next token."""
+    raw, stream = Tokenizer.from_file(str(tokenizer_file)), DecodeStream(skip_special_tokens=True)
+    generated = tokenizer.encode("The bridge said that")
+    generated.insert(at, tokenizer.encode("é")[-1])
+    pieces = [text for token in generated if (text := stream.step(raw, token))]
+    reencoder = Reencoder(tokenizer, [END_TOKEN])
+    ids = reencoder.ids(pieces, len(generated), stopped=False)
+    assert (len(ids), tokenizer.decode(ids)) == (len(generated), tokenizer.decode(generated))
+    assert ids[0] == reencoder.first(pieces[0])

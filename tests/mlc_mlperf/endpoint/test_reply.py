@@ -124,3 +124,50 @@ def test_an_event_without_end_is_refused_at_its_limit(monkeypatch):
     monkeypatch.setattr(replies, "MAX_EVENT_BYTES", 1 << 20)
     with pytest.raises(BadReply, match="more than 1 MB"):
         read(*[b"x" * (1 << 19)] * 3)
+
+
+def test_a_large_event_in_small_parts_is_not_copied_for_each_part():
+    reply, text = ReplyParser(), "x" * (1 << 22)
+    data = b'data: {"choices": [{"text": "%b", "finish_reason": "stop"}]}' % text.encode()
+    reply.feed(data[:100])
+    reply.feed(data[100:200])
+    buffer = reply._unparsed
+    for start in range(200, len(data), 1000):
+        reply.feed(data[start : start + 1000])
+    assert reply._unparsed is buffer
+    assert reply.answer(1).pieces == [text]
+
+
+@pytest.mark.parametrize("before", [b"", b"\xef\xbb\xbf", b"\n\n \n"])
+@pytest.mark.parametrize("after", [b"", b"\n\n", b"\r\n\r\n"])
+def test_a_json_body_may_have_a_bom_and_blank_lines_around_it(before, after):
+    assert read(before + b'{\r\n"text": "said"}' + after).answer(1).pieces == ["said"]
+
+
+def test_a_finish_reason_is_shown_without_its_control_characters():
+    with pytest.raises(BadReply, match="`abort`"):
+        read({"choices": [{"finish_reason": "ab\x1bort"}]}).answer(1)
+
+
+def test_whatever_follows_done_is_ignored():
+    assert (
+        read(STOP, b'data: [DONE]\n\ndata: {"err\n\ndata: {"or').answer(1).finish_reason == "stop"
+    )
+
+
+@pytest.mark.parametrize(
+    "chunk",
+    [
+        {"choices": [{"token_ids": [2**31]}]},
+        {"choices": [{"token_ids": [-1]}]},
+        {"usage": {"completion_tokens": -1}},
+    ],
+)
+def test_ids_and_counts_that_loadgen_cannot_log_are_refused(chunk):
+    with pytest.raises(BadReply, match="cannot be read"):
+        read(chunk)
+
+
+@pytest.mark.parametrize("value", [b"1e999", b'"\xff"'])
+def test_a_field_that_is_not_read_may_hold_anything(value):
+    assert read(b'data: {"other": %b}\n\n' % value, STOP).answer(1).finish_reason == "stop"

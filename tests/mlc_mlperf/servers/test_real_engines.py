@@ -147,5 +147,4 @@ def test_a_gguf_of_llama_3_1_answers_as_pytorch_does_and_by_url(site, tmp_path, 
 def test_every_scenario_runs_on_transformers_by_url(site, tmp_path, tiny, serving_python):
     folder, _ = tiny
     with serving(serving_python.with_name("transformers"), "serve", folder, "--device=cpu") as url:
-        # It sends whole words, and a random model's do not encode back to as many tokens.
-        check_every_scenario(by_url(site, tmp_path, url, folder), test06="not run")
+        check_every_scenario(by_url(site, tmp_path, url, folder, ",_compliance"))
