@@ -1,4 +1,4 @@
-"""What the community library's scripts have left in the home: data, results and submissions."""
+"""Finds the data, results and submissions that the community library's scripts have cached."""
 
 from __future__ import annotations
 
@@ -13,16 +13,19 @@ _SUBMISSIONS = ("get,mlperf,inference,submission,dir", "MLC_MLPERF_INFERENCE_SUB
 
 
 class CacheReader(Protocol):
+    """The part of a script's step that lists cache entries."""
+
     def cache_entries(self, tags: str, /) -> list[dict[str, Any]]: ...
 
 
 def results_folders(step: CacheReader, run_style: str) -> list[Path]:
-    """The folders that hold their runs of an execution mode, newest first."""
+    """Return the community's results folders for an execution mode, newest first."""
     folders = (folder / f"{run_style}_results" for folder in _folders(step, *_RESULTS))
     return [folder for folder in folders if is_nonempty_folder(folder)]
 
 
 def submission_trees(step: CacheReader) -> list[Path]:
+    """Return the community's submission folders that are not empty."""
     return [
         folder
         for folder in _folders(step, *_SUBMISSIONS)
@@ -31,13 +34,13 @@ def submission_trees(step: CacheReader) -> list[Path]:
 
 
 def registered_copy(step: CacheReader, dataset: Dataset | None) -> Path | None:
-    """A folder with a file for each record, which `--input=FOLDER` or a download registered."""
+    """Return the folder of a complete copy of `dataset` that a community script registered."""
     if not (dataset and dataset.registered):
         return None
     for entry in step.cache_entries(dataset.registered.script):
         folder = Path(entry["exports"].get(dataset.registered.export) or "")
-        is_there = not entry["builtin"] and folder.is_absolute() and is_nonempty_folder(folder)
-        if is_there and ("_full" in entry["tags"] or len(os.listdir(folder)) >= dataset.records):
+        is_usable = not entry["builtin"] and folder.is_absolute() and is_nonempty_folder(folder)
+        if is_usable and ("_full" in entry["tags"] or len(os.listdir(folder)) >= dataset.records):
             return folder
     return None
 

@@ -1,4 +1,4 @@
-"""The failure that this package raises for anything a user can mend."""
+"""The errors that this package raises for problems that a user can fix."""
 
 from __future__ import annotations
 
@@ -13,4 +13,6 @@ class MlperfError(Exception):
 
 
 class RequestError(MlperfError):
-    exit_code = 2  # bad usage
+    """The flags or variations of a request are wrong."""
+
+    exit_code = 2

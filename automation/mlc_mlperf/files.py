@@ -1,4 +1,4 @@
-"""Writing a file whole, hashing one, and taking turns at one."""
+"""Writes files atomically, hashes them and locks them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once it is whole and on the disk."""
+    """Yield a temporary path, and rename it to `path` once it is written and flushed to disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_drafts(path)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
@@ -29,7 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _remove_abandoned_drafts(path: Path) -> None:
-    """A draft's name ends in the id of its process, which a kill leaves no time to remove it."""
+    """Delete temporary files left by killed processes. Each name ends in its process's id."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*"):
         if (pid := draft.suffix[1:]).isdecimal():
             try:
@@ -41,12 +41,12 @@ def _remove_abandoned_drafts(path: Path) -> None:
 
 
 def flush(path: Path) -> None:
-    """Make a file's content, or a folder's list of names, outlast a power cut."""
+    """Sync a file's content, or a folder's entries, to disk."""
     handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)
     except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # not all file systems can sync
             raise
     finally:
         os.close(handle)
@@ -79,7 +79,7 @@ def digest(path: Path, algorithm: str = "sha256") -> str:
 
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
-    """Hold the lock on a folder, or on a file that is made if need be."""
+    """Lock a folder, or a file that is created if missing. Calls `on_wait` before it blocks."""
     handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o666)
     try:
         try:

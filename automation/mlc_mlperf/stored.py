@@ -1,4 +1,4 @@
-"""mlcrun's own JSON files, which carry the version of their format."""
+"""Reads and writes mlcrun's own JSON files, each of which records its format version."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def save(path: Path, fields: dict[str, Any]) -> None:
 
 
 def load(path: Path, hint: str = "delete it, and it will be made again") -> dict[str, Any]:
-    """Empty if there is no such file. `hint` is for one that is damaged."""
+    """Return the file's fields, or `{}` if it is missing. `hint` is shown if it is damaged."""
     try:
         fields = json.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

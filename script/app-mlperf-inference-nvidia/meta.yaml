@@ -17,22 +17,22 @@ inputs:
     choices: [gptj-99, gptj-99.9, bert-99, bert-99.9, resnet50]
     as_variation: true
     description: The benchmark; by default the family's first
-  implementation: {choices: [nvidia], default: nvidia, as_variation: true, description: For rows}
-  framework: {choices: [tensorrt], default: tensorrt, as_variation: true, description: For rows}
-  device: {choices: [cuda], default: cuda, as_variation: true, description: For rows}
+  implementation: {choices: [nvidia], default: nvidia, as_variation: true, description: Selects `extends` rows}
+  framework: {choices: [tensorrt], default: tensorrt, as_variation: true, description: Selects `extends` rows}
+  device: {choices: [cuda], default: cuda, as_variation: true, description: Selects `extends` rows}
   scenario:
     type: str
     choices: [Offline, Server, SingleStream, MultiStream]
-    description: The scenario, which must be the variation's
+    description: The scenario; it must match the variation
   round: {type: str, description: "Such as v5.0; by default the newest whose code has the model"}
   round_tag: {type: str, description: "The round as typed, such as r5.0-dev, which picks NVIDIA's code"}
-  batch_size: {type: int, min: 1, aliases: [gpu_batch_size], description: Beats every row}
+  batch_size: {type: int, min: 1, aliases: [gpu_batch_size], description: The batch size; overrides every row}
   gpu_name: {type: str, description: "The GPU's name, in place of what is detected"}
   gpu_memory: {type: float, min: 1, description: "Its memory in GiB, in place of what is detected"}
   num_gpus: {type: int, min: 1, description: Use only the first N GPUs}
   devices: {type: str, description: "Use only these GPUs, such as 0,1"}
-  gpu_copy_streams: {type: int, min: 1, description: CUDA streams that copy}
-  gpu_inference_streams: {type: int, min: 1, description: CUDA streams that compute}
+  gpu_copy_streams: {type: int, min: 1, description: CUDA streams that copy data}
+  gpu_inference_streams: {type: int, min: 1, description: CUDA streams that run the engine}
   use_graphs: {type: bool, description: Use CUDA graphs}
   workspace_size: {type: int, min: 1, description: Bytes that TensorRT may use to build an engine}
   run_infer_on_copy_streams: {type: bool, description: Compute on the streams that copy}
@@ -40,9 +40,9 @@ inputs:
   deque_timeout_usec: {type: int, min: 0, description: "How long a batch waits to fill (bert, resnet50)"}
   use_deque_limit: {type: bool, description: Limit what is taken from the queue at once (resnet50)}
   use_cuda_thread_per_device: {type: bool, description: A CUDA thread for each GPU (resnet50)}
-  num_sort_segments: {type: int, min: 1, description: "Parts that samples are sorted in (gptj, before v5.0 code)"}
+  num_sort_segments: {type: int, min: 1, description: "How many segments the samples are sorted in (gptj, before v5.0 code)"}
   extra_run_options: {type: str, description: "Further RUN_ARGS, split as a shell would"}
-  nvidia_system_name: {type: str, description: What NVIDIA's code is to call an unlisted machine}
+  nvidia_system_name: {type: str, description: The name to register a machine under if NVIDIA does not list it}
   scratch_path:
     type: output
     description: NVIDIA's folder of models and data; by default MLPERF_SCRATCH_PATH, or a cache entry
@@ -142,7 +142,7 @@ variations:
 
   # Default batch sizes by memory tier in GiB, as the community library (mlperf-automations) has
   # them. A card with no row takes the nearest below. BEFORE_V5 is for NVIDIA's v4 code, and 0
-  # leaves the size to NVIDIA's config. A user's row sets MLC_MLPERF_BATCH_SIZE, which beats these.
+  # leaves the size to NVIDIA's config. A user's row sets MLC_MLPERF_BATCH_SIZE, which overrides these.
   gpu_memory.16,gptj,offline: {env: {MLC_NVIDIA_ROW: 4}}
   gpu_memory.24,gptj,offline: {env: {MLC_NVIDIA_ROW: 7}}
   gpu_memory.32,gptj,offline: {env: {MLC_NVIDIA_ROW: 8}}

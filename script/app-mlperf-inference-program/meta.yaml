@@ -15,15 +15,15 @@ inputs:
     required: true
     choices: [Offline, Server, Interactive, SingleStream, MultiStream]
     description: Which of the plan's scenarios to run
-  model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark, for rows"}
+  model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark; selects `extends` rows"}
   implementation:
     choices_from: mlperf-implementation
     as_variation: true
-    description: The implementation, for rows
-  framework: {choices_from: mlperf-backend, as_variation: true, description: "The backend, for rows"}
-  device: {choices_from: mlperf-device, as_variation: true, description: "The device, for rows"}
+    description: The implementation; selects `extends` rows
+  framework: {choices_from: mlperf-backend, as_variation: true, description: "The backend; selects `extends` rows"}
+  device: {choices_from: mlperf-device, as_variation: true, description: "The device; selects `extends` rows"}
   model_info: {description: "The model, as `get,mlperf,inference-model` exports it"}
-  converted_model: {description: "Its form for the framework, if it had to be converted"}
+  converted_model: {description: "The converted model, if the framework needed one"}
   dataset_info: {description: "The data set, as `get,mlperf,inference-dataset` exports it"}
   python: {description: An interpreter that has the framework}
   packages: {description: "That Python's packages and their versions, as JSON"}
@@ -50,4 +50,4 @@ variations:
   interactive: {group: scenario}
   singlestream: {group: scenario}
   multistream: {group: scenario}
-  gpu_memory.8: {description: "The smallest tier, so that every card has one"}
+  gpu_memory.8: {description: "The smallest memory tier; it applies to cards that are below every row's tier"}

@@ -28,7 +28,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         memory=queries + (0 if run_plan.device.has_cards else model * _copies(step)),
         settings=settings,
         exports=planned_exports(run_plan, scenario),
-        shortfalls=_lack_of_cards(step, run_plan),
+        shortfalls=_check_server_cards(step, run_plan),
     )
 
 
@@ -66,7 +66,7 @@ def _run_plan(step: mlc.Step) -> RunPlan:
 
 
 def _copies(step: mlc.Step) -> int:
-    """Of the model, on the CPU. A server's replicas may share its file's pages."""
+    """Count the model's copies in host memory. A server's replicas may share one mapped file."""
     return 1 if step.inputs["service"] else step.inputs["num_workers"] or 1
 
 
@@ -78,7 +78,7 @@ def _batch_size(step: mlc.Step, run_plan: RunPlan) -> batch_size.BatchSize:
     )
 
 
-def _lack_of_cards(step: mlc.Step, run_plan: RunPlan) -> list[mlc.Error]:
+def _check_server_cards(step: mlc.Step, run_plan: RunPlan) -> list[mlc.Error]:
     wanted, count = int(step.env.get("MLC_SERVER_GPUS_PER_NODE") or 0), step.inputs["num_gpus"]
     if 0 < wanted < len(run_plan.devices):
         raise mlc.UsageError(
@@ -92,7 +92,7 @@ def _lack_of_cards(step: mlc.Step, run_plan: RunPlan) -> list[mlc.Error]:
 
 
 def _secrets(step: mlc.Step, run_plan: RunPlan) -> dict[str, str]:
-    """The plug-ins' flags that the plan, which is written to files, does not hold."""
+    """Return the plug-ins' secret flags. The plan leaves them out, since it is written to files."""
     public = {name for plugin in run_plan.plugins.values() for name in plugin.inputs}
     offers = filter(None, map(step.offer, ("model", "framework")))
     flags = {name: value for offer in offers for name, value in offer["inputs"].items()}

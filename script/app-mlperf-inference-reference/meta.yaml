@@ -14,15 +14,15 @@ inputs:
     required: true
     choices: [Offline, Server, Interactive, SingleStream, MultiStream]
     description: Which of the plan's scenarios to run
-  model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark, for rows"}
+  model: {choices_from: mlperf-benchmark, as_variation: true, description: "The benchmark; selects `extends` rows"}
   implementation:
     choices_from: mlperf-implementation
     as_variation: true
-    description: The implementation, for rows
-  framework: {choices_from: mlperf-backend, as_variation: true, description: "The backend, for rows"}
-  device: {choices_from: mlperf-device, as_variation: true, description: "The device, for rows"}
+    description: The implementation; selects `extends` rows
+  framework: {choices_from: mlperf-backend, as_variation: true, description: "The backend; selects `extends` rows"}
+  device: {choices_from: mlperf-device, as_variation: true, description: "The device; selects `extends` rows"}
   model_info: {description: "The model, as `get,mlperf,inference-model` exports it"}
-  converted_model: {description: "Its form for the framework, if it had to be converted"}
+  converted_model: {description: "The converted model, if the framework needed one"}
   dataset_info: {description: "The data set, as `get,mlperf,inference-dataset` exports it"}
   companion: {description: What the benchmark's `companion` script fetched}
   python: {description: An interpreter that has the framework}
@@ -34,10 +34,10 @@ inputs:
   gpu_memory: {type: float, description: "Each card's memory in GiB"}
   num_workers: {type: int, min: 1, description: Worker processes on the CPU}
   service: {env: MLC_MLPERF_SERVICE, description: "The tags of a server to start, from the backend"}
-  # The service gets those of these that it declares, and so too `device` and the backend's flags.
+  # The server's script gets any of these that it declares, with `device` and the backend's flags.
   checkpoint: {description: The model in the form that the backend reads}
   precision: {description: The type of the weights}
-  tokens_needed: {type: int, description: The most tokens in one of the benchmark's requests}
+  tokens_needed: {type: int, description: The maximum number of tokens in one of the benchmark's requests}
   media: {description: What the benchmark's prompts hold besides text}
   gpu_variable: {description: The variable that selects the device's cards}
   batch_size: {type: int, description: The user's batch size}
@@ -62,7 +62,7 @@ variations:
   interactive: {group: scenario}
   singlestream: {group: scenario}
   multistream: {group: scenario}
-  gpu_memory.8: {description: "The smallest tier, so that every card has one"}
+  gpu_memory.8: {description: "The smallest memory tier; it applies to cards that are below every row's tier"}
   # A row may name one of these families in place of a benchmark.
   gptj: {group: model}
   llama3_1-8b: {group: model}

@@ -8,8 +8,8 @@ import mlc
 from mlc import gpus
 
 
-class Needs(NamedTuple):
-    driver: int  # the least major version
+class Requirements(NamedTuple):
+    driver: int  # the minimum major version
     oldest: float  # compute capabilities
     newest: float = math.inf
 
@@ -18,20 +18,20 @@ class Needs(NamedTuple):
         return f"driver {self.driver} or newer, and compute capability {self.oldest} {upper}"
 
     def are_met(self, gpu: gpus.Gpu) -> bool:
-        """What the driver does not tell is taken to fit."""
+        """Whether the card meets these. A version that the driver does not report is accepted."""
         major = str(gpu.driver).partition(".")[0]
         old_driver = major.isdecimal() and int(major) < self.driver
         return not old_driver and self.oldest <= float(gpu.capability or self.oldest) <= self.newest
 
 
-CUDA_13 = Needs(580, 7.5)
+CUDA_13 = Requirements(580, 7.5)
 CUDA_NAMES = {"cuda": "CUDA 13", "cuda12": "CUDA 12"}  # the preferred first
 # From PyTorch's RELEASE.md, ONNX Runtime's packaging scripts and TensorFlow's .bazelrc, for the
 # versions in get-python-env's pins and builds.json.
 CUDA_BUILDS = {
-    "pytorch": {"cuda": CUDA_13, "cuda12": Needs(525, 5.0, 9.0)},
-    "onnxruntime": {"cuda": CUDA_13, "cuda12": Needs(525, 6.0, 9.0)},
-    "tf": {"cuda12": Needs(525, 6.0)},
+    "pytorch": {"cuda": CUDA_13, "cuda12": Requirements(525, 5.0, 9.0)},
+    "onnxruntime": {"cuda": CUDA_13, "cuda12": Requirements(525, 6.0, 9.0)},
+    "tf": {"cuda12": Requirements(525, 6.0)},
     "vllm": {"cuda": CUDA_13},
 }
 OTHER_BUILDS = ("rocm", "xpu")  # Apple's GPUs take the usual build

@@ -4,7 +4,7 @@ from mlc_mlperf.runner.request import RunRequest
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    """The engine then gives the planner these two plug-ins with the values of their flags."""
+    """Export the default backend and device, so that the engine accepts their flags too."""
     choice = choose_plugins(
         RunRequest.from_json(step.inputs["request"], step.offers, step.user_dir)
     )

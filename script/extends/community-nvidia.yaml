@@ -1,8 +1,8 @@
-# These rows let one file add a GPU both to our script and to the community library's of this alias.
-# They name variations that only that script has, and do nothing unless a row sets the batch size.
+# These rows make a user's GPU file work for the community library's script of this alias too. They
+# name variations that only that script has, and do nothing unless a row sets the batch size.
 extends: app-mlperf-inference-nvidia
 variations:
-  # It chooses a size as a variation, which also tells its cached engines apart.
+  # That script takes the size as a variation, which is also part of its engines' cache key.
   pre5.0,run_harness:
     for_rows_that_set:
       MLC_MLPERF_BATCH_SIZE: &plain {batch-size: "batch_size.#"}
@@ -32,7 +32,7 @@ variations:
       MLC_MLPERF_BATCH_SIZE: &llama {batch-size: "batch_size.llama2-70b:#"}
       MLC_MLPERF_LOADGEN_MAX_BATCHSIZE: *llama
 
-  # Where no such variation is chosen, the size goes straight to the key that its hook reads.
+  # Without such a variation, set the variable that its customize.py reads.
   cuda,pre5.0:
     update_meta_if_env:
       - &set-by-a-row

@@ -6,7 +6,7 @@ from mlc_mlperf.benchmarks import data_code
 from mlc_mlperf.benchmarks.origins import Asset
 from mlc_mlperf.plugins.chosen import benchmark_of
 
-# With any of these a user's data is prepared first, so it cannot be checked as it is.
+# If any of these is set, a user's data must be prepared before it can be checked.
 PREPARED_WITH = {"MLC_SOURCE_LABELS", "MLC_SOURCE_LABELS_ARCHIVE", "MLC_SOURCE_TOOLS"}
 
 

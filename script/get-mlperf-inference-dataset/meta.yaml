@@ -2,7 +2,7 @@ alias: get-mlperf-inference-dataset
 uid: "8131ad1226f87dbd"
 automation_alias: script
 automation_uid: 5b4e0237da074764
-name: Get a benchmark's data set (official, stand-in or the user's), check it and tell which it is
+name: Get a benchmark's data set (official, stand-in or the user's), check it and record its origin
 tags: [get, mlperf, inference-dataset]
 sealed: true
 cache: true

@@ -2,7 +2,7 @@ alias: get-mlperf-inference-model
 uid: "79a7f1b2a7a2823d"
 automation_alias: script
 automation_uid: 5b4e0237da074764
-name: Get a benchmark's model (official, stand-in or the user's) and tell which it is
+name: Get a benchmark's model (official, stand-in or the user's) and record its origin
 tags: [get, mlperf, inference-model]
 sealed: true
 cache: true
@@ -14,7 +14,7 @@ inputs:
   framework:
     choices_from: mlperf-backend
     offer_flags: false
-    description: The backend whose official checkpoint is wanted; by default the benchmark's own
+    description: The backend that will read the checkpoint; by default the benchmark's
   precision: {choices: [int8, fp8, int4, fp4], description: Take the official quantised checkpoint}
   trial: {type: bool, description: Take the small stand-in}
   checkpoint: {description: "Take this folder, file or hub id instead"}

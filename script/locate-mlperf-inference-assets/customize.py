@@ -35,7 +35,10 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _registered_copy(step: mlc.Step, benchmark: Benchmark, short: bool) -> str:
-    """The community's copy, unless mlcrun has its own, which earlier results were measured on."""
+    """Return the community's copy of the data set, unless mlcrun has downloaded its own.
+
+    Earlier results were measured on that download, and would not be reused with another copy.
+    """
     folder = community.registered_copy(step, benchmark.dataset)
     if folder is None:
         return ""

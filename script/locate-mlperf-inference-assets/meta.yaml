@@ -9,10 +9,10 @@ probe: true
 inputs:
   model: {required: true, choices_from: mlperf-benchmark, offer_flags: false, description: The benchmark}
   benchmark: {env: MLC_BENCHMARK, description: "The benchmark with its own flags, as an `offer` entry exports it"}
-  what: {required: true, choices: [model, dataset, converter, scorer], description: Which of these is wanted}
-  framework: {choices_from: mlperf-backend, offer_flags: false, description: The backend whose official checkpoint is wanted}
+  what: {required: true, choices: [model, dataset, converter, scorer], description: What to locate}
+  framework: {choices_from: mlperf-backend, offer_flags: false, description: The backend that will read the checkpoint}
   precision: {description: "`int8` for the official quantised checkpoint"}
-  trial: {type: bool, description: The stand-in is wanted}
+  trial: {type: bool, description: Locate the trial's stand-in}
   short: {type: bool, description: A subset of the data set is enough}
   data_scenario: {description: "The scenario, if it has an official data set of its own"}
   checkpoint: {description: "A model of the user's: a folder, a file or a hub id"}

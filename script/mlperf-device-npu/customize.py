@@ -10,7 +10,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def survey(root: Path = Path("/")) -> Survey:
-    """A processor has one NPU, which uses the host's memory."""
+    """Find the NPU. A processor has at most one, and it uses the host's memory."""
     for device in root.glob("sys/class/accel/accel*/device"):
         if (device / "driver").resolve().name == "intel_vpu":
             name = f"Intel NPU {text_of(device / 'device')}"

@@ -11,7 +11,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def survey(root: Path = Path("/")) -> Survey:
-    """The kernel driver's list of compute nodes, in the order that ROCm numbers them."""
+    """List the cards from the kernel driver's compute nodes, in ROCm's order."""
     nodes = sorted(root.glob("sys/class/kfd/kfd/topology/nodes/*"), key=lambda n: int(n.name))
     cards: list[Gpu] = []
     for node in nodes:
@@ -39,5 +39,5 @@ def survey(root: Path = Path("/")) -> Survey:
 
 
 def _architecture(version: int) -> str:
-    """90402 is gfx942, and 90010 is gfx90a."""
+    """Format a `gfx_target_version`: 90402 is gfx942, and 90010 is gfx90a."""
     return f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"

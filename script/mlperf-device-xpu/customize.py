@@ -44,7 +44,7 @@ def _discover(step: mlc.Step, *options: str) -> dict[str, Any]:
 
 
 def from_kernel(root: Path = Path("/")) -> list[Gpu]:
-    """The kernel tells neither a card's name nor its own memory, which the flags can give."""
+    """List Intel's GPUs from sysfs, which has neither their names nor their memory."""
     devices = sorted(path.resolve() for path in root.glob("sys/class/drm/renderD*/device"))
     intels = [device for device in devices if text_of(device / "vendor") == INTEL]
     return [

@@ -15,7 +15,7 @@ inputs:
   gpu_inference_streams: {type: int, min: 1, description: CUDA streams that run the engine}
   workspace_size: {type: int, min: 1, description: Bytes for TensorRT's workspace}
   deque_timeout_usec: {type: int, min: 0, description: How long a batch waits to fill}
-  num_sort_segments: {type: int, min: 1, description: Segments that samples are sorted in}
+  num_sort_segments: {type: int, min: 1, description: How many segments the samples are sorted in}
   use_graphs: {type: bool, description: Use CUDA graphs}
   use_deque_limit: {type: bool, description: Limit how many samples are taken from the queue}
   use_cuda_thread_per_device: {type: bool, description: Give each GPU a thread}

@@ -13,35 +13,40 @@ from mlc_mlperf.plugins.benchmark import Benchmark
 
 
 def run(step: mlc.Step) -> dict[str, str]:
-    asked = json.loads(step.inputs["request"])["inputs"]
+    flags = json.loads(step.inputs["request"])["inputs"]
     family, scenario, gpu = (step.inputs[name] for name in ("family", "scenario", "gpu_name"))
-    model = asked["model"] or (family if family == "resnet50" else f"{family}-99")
-    if not model.startswith(family) or asked["scenario"] not in (None, scenario):
+    model = flags["model"] or (family if family == "resnet50" else f"{family}-99")
+    if not model.startswith(family) or flags["scenario"] not in (None, scenario):
         raise mlc.UsageError(
             f"--model or --scenario differs from the variations `_{family},_{scenario.lower()}`",
             hint="`run-mlperf,inference --implementation=nvidia` sets them for you",
         )
-    round_name = asked["round"] or releases.default_round(family)
-    round_tag = asked["round_tag"] or f"r{round_name[1:]}"
+    round_name = flags["round"] or releases.default_round(family)
+    round_tag = flags["round_tag"] or f"r{round_name[1:]}"
     round_name = f"v{round_tag[1:].removesuffix('-dev')}"
     code, branch = releases.release_for(round_tag, family)
 
     names = ("row", "row_before_v5", "row_note", "presets")
-    users = batch.BatchSizeRows(*(step.inputs[name] or "" for name in names))
-    users = users._replace(size=users.size or step.inputs["mlcflow_row"] or "")
-    built_in = batch.BatchSizeRows(*(step.inputs[f"default_{name}"] or "" for name in names))
+    user_rows = batch.BatchSizeRows(*(step.inputs[name] or "" for name in names))
+    user_rows = user_rows._replace(size=user_rows.size or step.inputs["mlcflow_row"] or "")
+    built_in_rows = batch.BatchSizeRows(*(step.inputs[f"default_{name}"] or "" for name in names))
     size = batch.choose(
-        asked["batch_size"], users, built_in, scenario=scenario, code=code.version, gpu_name=gpu
+        flags["batch_size"],
+        user_rows,
+        built_in_rows,
+        scenario=scenario,
+        code=code.version,
+        gpu_name=gpu,
     )
-    work = config.HarnessConfig(
+    harness_config = config.HarnessConfig(
         code=code.version,
         family=family,
         high_accuracy=model.endswith("99.9"),
         scenario=scenario,
         batch_size=size.size,
-        batch_size_given=bool(asked["batch_size"]),
-        tuning=config.tuning_from(asked, family, code.version),
-        extra=config.extra_from(asked["extra_run_options"]),
+        batch_size_given=bool(flags["batch_size"]),
+        tuning=config.tuning_from(flags, family, code.version),
+        extra=config.extra_from(flags["extra_run_options"]),
         gpu=gpu,
     )
     brings_loadgen = code.version < "v6.0"
@@ -54,20 +59,20 @@ def run(step: mlc.Step) -> dict[str, str]:
         "INFERENCE_COMMIT": "" if brings_loadgen else releases.LOADGEN_COMMITS[round_name],
         "IMAGE": code.images[releases.architecture(gpu)],
         "NEEDS_CONTAINER": "no" if releases.in_container() else "yes",
-        "WANTED_NAME": _system_name(step, asked["nvidia_system_name"]),
-        "DEVICES": _devices(step, asked),
-        "WORKLOAD": work.to_json(),
+        "WANTED_NAME": _system_name(step, flags["nvidia_system_name"]),
+        "DEVICES": _devices(step, flags),
+        "WORKLOAD": harness_config.to_json(),
         "BATCH_REASON": size.reason,
-        **_files(step, asked, family),
+        **_files(step, flags, family),
     }
     return {f"MLC_NVIDIA_{name}": value for name, value in exports.items() if value}
 
 
-def _devices(step: mlc.Step, asked: dict[str, Any]) -> str:
-    devices = config.devices_from(asked["devices"], asked["num_gpus"])
+def _devices(step: mlc.Step, flags: dict[str, Any]) -> str:
+    devices = config.devices_from(flags["devices"], flags["num_gpus"])
     count = step.inputs["num_gpus"]
     # With --num_gpus, or in a plan for another machine, the count is not this machine's.
-    detected = not (asked["num_gpus"] or step.dry_run)
+    detected = not (flags["num_gpus"] or step.dry_run)
     if devices and detected and max(map(int, devices.split(","))) >= count:
         raise mlc.UsageError(
             f"--devices={devices} names a GPU that this run cannot see",
@@ -85,41 +90,41 @@ def _system_name(step: mlc.Step, given: str | None) -> str:
     return given or build.default_system_name(step.inputs["gpu_name"], step.inputs["num_gpus"])
 
 
-def _files(step: mlc.Step, asked: dict[str, Any], family: str) -> dict[str, str]:
-    """The user's own files, checked now rather than after an hour's build."""
-    scratch = asked["scratch_path"] or os.environ.get("MLPERF_SCRATCH_PATH")
+def _files(step: mlc.Step, flags: dict[str, Any], family: str) -> dict[str, str]:
+    """Check the user's files before the long build, and return the exports that name them."""
+    scratch = flags["scratch_path"] or os.environ.get("MLPERF_SCRATCH_PATH")
     paths = {
         "GIVEN_SCRATCH": scratch,
-        "CHECKPOINT": asked["checkpoint"],
-        "IMAGENET": asked["dataset"],
+        "CHECKPOINT": flags["checkpoint"],
+        "IMAGENET": flags["dataset"],
     }
     paths = {name: step.user_dir / Path(path).expanduser() for name, path in paths.items() if path}
-    if family == "resnet50" and not asked["dataset"]:
+    if family == "resnet50" and not flags["dataset"]:
         paths |= _registered_imagenet(step, paths.get("GIVEN_SCRATCH"))
     check_path(step.home, "MLC_REPOS")
     if scratch:
         check_path(paths["GIVEN_SCRATCH"], "--scratch_path")
     for flag, only in (("checkpoint", "gptj"), ("dataset", "resnet50")):
-        if asked[flag] and family != only:
+        if flags[flag] and family != only:
             raise mlc.UsageError(
                 f"NVIDIA's code takes --{flag} only for `{only}`",
                 hint="put your files where it expects them, in the folder of --scratch_path",
             )
-    if asked["checkpoint"] and not (paths["CHECKPOINT"] / "config.json").is_file():
+    if flags["checkpoint"] and not (paths["CHECKPOINT"] / "config.json").is_file():
         raise mlc.UsageError(
-            f"`{asked['checkpoint']}` is not a folder with a config.json",
+            f"`{flags['checkpoint']}` is not a folder with a config.json",
             hint="give GPT-J's `checkpoint-final` folder",
         )
     files = {name: str(path) for name, path in paths.items()}
-    if scratch and not asked["scratch_path"]:  # a flag's path is mounted anyway
+    if scratch and not flags["scratch_path"]:  # a flag's path is mounted anyway
         files["SCRATCH_MOUNT"] = "{GIVEN_SCRATCH}:{GIVEN_SCRATCH}".format_map(files)
-    if "IMAGENET" in files and not asked["dataset"]:
+    if "IMAGENET" in files and not flags["dataset"]:
         files["IMAGENET_MOUNT"] = "{IMAGENET}:{IMAGENET}".format_map(files)
     has_model = "CHECKPOINT" in paths or (scratch and data.has_own_gptj(paths["GIVEN_SCRATCH"]))
     if family == "gptj" and not has_model:
         files["FETCHES_MODEL"] = "yes"
     if family == "resnet50":
-        files["MISSING"] = _imagenet_lack(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
+        files["MISSING"] = _check_imagenet(step, paths.get("IMAGENET"), paths.get("GIVEN_SCRATCH"))
     return files
 
 
@@ -131,8 +136,8 @@ def _registered_imagenet(step: mlc.Step, scratch: Path | None) -> dict[str, Path
     return {"IMAGENET": folder} if folder else {}
 
 
-def _imagenet_lack(step: mlc.Step, given: Path | None, scratch: Path | None) -> str:
-    """Stops a real run, and is a note in a plan."""
+def _check_imagenet(step: mlc.Step, given: Path | None, scratch: Path | None) -> str:
+    """Raise if ImageNet is missing or incomplete. A dry run returns the problem as a note."""
     hint = "give --imagenet_path=FOLDER, with all 50,000 ILSVRC2012_val_*.JPEG files in it"
     problem = data.imagenet_problem(given or (scratch / data.IMAGENET if scratch else None))
     if problem and not step.dry_run:

@@ -13,12 +13,12 @@ inputs:
   gpu_name: {type: str, required: true, description: The GPU's name}
   num_gpus: {type: int, required: true, description: How many GPUs there are}
   row: {type: str, description: The batch size of the user's row that applies}
-  mlcflow_row: {type: str, description: The same under mlcflow's name}
+  mlcflow_row: {type: str, description: That batch size if the row uses mlcflow's name for it}
   row_before_v5: {type: str, description: That row's batch size for NVIDIA's v4 code}
-  row_note: {type: str, description: What that row says of itself}
+  row_note: {type: str, description: The note that the plan shows for that row}
   presets: {type: str, description: "Batch sizes by the GPU's name, such as `l4=16 t4=256`"}
   default_row: {type: str, description: The batch size of the built-in row that applies}
   default_row_before_v5: {type: str, description: That row's batch size for NVIDIA's v4 code}
-  default_row_note: {type: str, description: What that row says of itself}
+  default_row_note: {type: str, description: The note that the plan shows for that row}
   default_presets: {type: str, description: The built-in batch sizes by the GPU's name}
 new_env_keys: [MLC_NVIDIA_*]

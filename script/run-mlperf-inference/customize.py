@@ -35,11 +35,11 @@ def plan(step: mlc.Step) -> mlc.Plan:
     for forecast in forecasts:
         settings |= forecast.lines(_records(step, run_plan))
     settings["results"] = f"{base}/{run_plan.execution_mode}_results"
-    lacks = filter(None, (forecast.shortfall for forecast in forecasts))
+    shortfalls = filter(None, (forecast.shortfall for forecast in forecasts))
     return mlc.Plan(
         settings={name: value for name, value in settings.items() if value},
         memory=max(forecast.prepared_bytes for forecast in forecasts),
-        shortfalls=[mlc.Error(str(lack), hint=lack.hint) for lack in lacks],
+        shortfalls=[mlc.Error(str(error), hint=error.hint) for error in shortfalls],
     )
 
 
@@ -50,7 +50,7 @@ def _cards(run_plan: RunPlan) -> str:
 
 
 def _dataset(step: mlc.Step) -> Asset | None:
-    """None until it has been fetched, and for an implementation that brings its own."""
+    """Return the data set; None before it is fetched, or if the implementation has its own."""
     described = step.env.get("MLC_DATASET_INFO")
     return Asset.from_json(described) if described else None
 
@@ -85,6 +85,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _official_run(step: mlc.Step, run_plan: RunPlan) -> list[str]:
+    """Return the lines that follow a trial: the official run's command and download sizes."""
     if not (downloads := outline.official_downloads(run_plan)):
         return []
     given = {name: step.inputs[name] for name in step.given}

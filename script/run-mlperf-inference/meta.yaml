@@ -14,24 +14,24 @@ inputs:
     env: MLC_MLPERF_MODEL
     choices_from: mlperf-benchmark
     as_variation: true
-    description: The benchmark; `-99` and `-99.9` are the share of the reference accuracy to reach
+    description: The benchmark; `-99` and `-99.9` name the percentage of the reference accuracy that it must reach
   implementation:
     default: reference
     env: MLC_MLPERF_IMPLEMENTATION
     choices_from: mlperf-implementation
     as_variation: true
-    description: Whose harness runs the model
+    description: The harness that runs the model; `reference` is mlcrun's own
   framework:
     env: MLC_MLPERF_BACKEND
     aliases: [backend]
     choices_from: mlperf-backend
     as_variation: true
-    description: What computes the model; by default the benchmark's choice, as `mlcr list-mlperf` shows
+    description: The backend that runs the model; `mlcr list-mlperf` shows each benchmark's default
   device:
     env: MLC_MLPERF_DEVICE
     choices_from: mlperf-device
     as_variation: true
-    description: Where it runs; by default the first that the backend or the implementation names
+    description: The hardware to run on; by default the first that the backend or the implementation lists
   scenario:
     env: MLC_MLPERF_LOADGEN_SCENARIO
     choices: [Offline, Server, Interactive, SingleStream, MultiStream]
@@ -41,7 +41,7 @@ inputs:
     aliases: [system_type]
     choices: [edge, datacenter, "datacenter,edge"]
     value_aliases: {"edge,datacenter": "datacenter,edge"}
-    description: Decides the scenarios; by default one that has the model and the scenario
+    description: The kind of system, which decides the required scenarios; by default one that has the model and the scenario
   division:
     default: open
     env: MLC_MLPERF_SUBMISSION_DIVISION
@@ -51,7 +51,7 @@ inputs:
     env: MLC_MLPERF_RUN_STYLE
     aliases: [run_style]
     choices: [test, fast, valid]
-    description: A few queries (the default), a fifth of a full run, or by the rules (the default for `_submission`)
+    description: "How long to run: `test` (the default) sends a few queries, `fast` makes a fifth of a full run, and `valid` (the default for `_submission`) follows the rules"
   compliance:
     type: bool
     env: MLC_MLPERF_LOADGEN_COMPLIANCE
@@ -59,21 +59,21 @@ inputs:
   power:
     choices: ["no"]
     value_aliases: {"false": "no", "off": "no", "0": "no"}
-    description: Power is not measured; the community library's script can
+    description: Only `no` is accepted; use the community library's script to measure power
 
   # The model and the data
   checkpoint:
-    description: Run this model instead, a folder, a file or a hub id
+    description: "A model of your own: a folder, a file or a hub id"
   tokenizer:
     type: path
-    description: A folder or vocab.txt for a `--checkpoint` that is one file
+    description: The tokenizer's folder or vocab.txt, if `--checkpoint` is a single file
   derived:
     type: bool
-    description: Declare that a model which mlcrun cannot check is MLPerf's, or derived from it as by quantisation
+    description: Declare that your model is MLPerf's, or is derived from it, for example by quantisation
   dataset:
     type: path
     aliases: [imagenet_path]
-    description: Use this data instead, in the layout of the official data set
+    description: A data set of your own, in the layout of the official one
   mirror:
     description: Fetch each official `https://HOST/PATH` from `MIRROR/HOST/PATH` instead
   hf_token:
@@ -81,7 +81,7 @@ inputs:
     env: MLC_HF_TOKEN
     description: A Hugging Face token for gated models; by default HF_TOKEN
 
-  # How long, and how hard
+  # Duration and load
   test_query_count:
     type: int
     min: 1
@@ -91,28 +91,28 @@ inputs:
   min_duration:
     type: float
     min: 0.1
-    description: The least seconds of a performance run, in place of the execution mode's
+    description: The minimum duration of a performance run in seconds; by default the execution mode's
   min_query_count:
     type: int
     min: 1
     max: 100000000
-    description: The least queries (in Offline, samples) of a fast or valid performance run
+    description: The minimum number of queries (in Offline, samples) in a fast or valid performance run
   performance_sample_count:
     type: int
     min: 1
-    description: How many samples a performance run draws from, in place of the rules' number
+    description: How many samples a performance run draws from; by default the number in the rules
   repeats:
     type: int
     min: 1
     max: 100
     description: Make the performance run this many times and keep each; a submission takes the first
-  target_qps: {type: float, min: 0.000001, description: LoadGen's target for Offline or for the two kinds of Server}
+  target_qps: {type: float, min: 0.000001, description: "LoadGen's target for Offline, Server or Interactive, in queries a second"}
   offline_target_qps: {type: float, min: 0.000001, description: Samples a second expected in Offline}
   server_target_qps: {type: float, min: 0.000001, description: Queries a second that arrive in Server}
-  interactive_target_qps: {type: float, min: 0.000001, description: The same for Interactive}
-  target_latency: {type: float, min: 0.000001, description: Milliseconds expected of a stream's query}
-  singlestream_target_latency: {type: float, min: 0.000001, description: The same for SingleStream alone}
-  multistream_target_latency: {type: float, min: 0.000001, description: The same for MultiStream alone}
+  interactive_target_qps: {type: float, min: 0.000001, description: Queries a second that arrive in Interactive}
+  target_latency: {type: float, min: 0.000001, description: The expected milliseconds per query in SingleStream or MultiStream}
+  singlestream_target_latency: {type: float, min: 0.000001, description: The expected milliseconds per query in SingleStream}
+  multistream_target_latency: {type: float, min: 0.000001, description: The expected milliseconds per query in MultiStream}
 
   # Tuning
   batch_size:
@@ -120,17 +120,17 @@ inputs:
     min: 1
     env: MLC_MLPERF_LOADGEN_MAX_BATCHSIZE
     aliases: [gpu_batch_size]
-    description: The most samples in one call of the model; beats any GPU's default
+    description: The maximum number of samples in one call of the model; overrides the GPU's default
   precision:
     env: MLC_MLPERF_MODEL_PRECISION
     choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4]
     value_aliases: {fp32: float32, fp16: float16, bf16: bfloat16}
-    description: The type of the weights; float32, but 16 bits for official language models on a GPU
+    description: The type of the weights; by default float32, or 16 bits for official language models on a GPU
   threads:
     type: int
     min: 1
     env: MLC_NUM_THREADS
-    description: CPU threads for each worker; by default the cores are shared out
+    description: CPU threads for each worker; by default the cores are divided equally
   num_workers:
     type: int
     min: 1
@@ -152,11 +152,11 @@ inputs:
     type: output
     env: OUTPUT_BASE_DIR
     aliases: [output_dir]
-    description: Where results go; by default `local/results/ROUND` under MLC_REPOS
+    description: The folder for results; by default `local/results/ROUND` under MLC_REPOS
   hw_name:
     env: MLC_HW_NAME
     description: This machine's name in the results; by default its host name
-  rerun: {type: bool, description: Measure again what has already finished with these settings}
+  rerun: {type: bool, description: Measure again instead of reusing results that have the same settings}
   clean: {type: bool, description: "As `--rerun`, and then delete this request's earlier runs"}
   submitter: {env: MLC_MLPERF_SUBMITTER, description: The organisation named in the results}
   status:
@@ -164,13 +164,13 @@ inputs:
     description: The system's availability, for its description
   system_description:
     type: path
-    description: A JSON object with fields for the system's description, which beat what is detected
-  hw_notes_extra: {description: Words to add to the description's hardware notes}
-  sw_notes_extra: {description: Words to add to the description's software notes}
+    description: A JSON file with fields of the system's description, which override the detected ones
+  hw_notes_extra: {description: Text to add to the description's hardware notes}
+  sw_notes_extra: {description: Text to add to the description's software notes}
 
   # `_submission`
-  submission_dir: {type: output, description: Where the tree goes; by default beside the results}
-  summary_dir: {type: output, description: Where the reports go; by default beside the results}
+  submission_dir: {type: output, description: The folder for the submission tree; by default beside the results}
+  summary_dir: {type: output, description: The folder for the submission's reports; by default beside the results}
   tar: {type: bool, description: Also pack the tree into a tarball}
   run_checker: {type: bool, description: Check the tree (default yes)}
   official_checker: {description: "Also run MLCommons' checker, from this checkout or with `fetch`"}
@@ -181,12 +181,12 @@ no_effect_inputs:
   [use_model_from_host, use_dataset_from_host, pip_loadgen, pull_changes, pull_inference_changes,
    get_platform_details, save_console_log]
 no_effect_env: [MLC_DETERMINE_MEMORY_CONFIGURATION]
-# Nothing is compiled, LoadGen is a wheel, each environment has its own name, and a test run's
-# tree is checked as a rehearsal. mlcrun itself needs Python 3.10.
+# These have no effect because nothing is compiled, LoadGen is a wheel, environments are named
+# automatically, and a test run's tree is always checked leniently. mlcrun itself needs Python 3.10.
 no_effect_adr:
   [compiler.*, python.name=*, python3.name=*, loadgen.tags=_from-pip, loadgen.tags=_no-compilation-warnings,
    submission-checker.tags=_short-run, 'python.version_min=3.[6-9]', python.version_min=3.10]
-# The community's script has a use for these, so it gets the request if it is there.
+# These flags do affect the community's script, so it takes the request if that repo is registered.
 yields_to_repo:
   pull_changes: ["*"]
   pull_inference_changes: ["*"]
@@ -194,7 +194,7 @@ yields_to_repo:
   save_console_log: ["*"]
   adr.python.name: ["*"]
   adr.loadgen.tags: ["*"]
-# The scripts of the scenarios take this one's rows, and read these from them.
+# The scenarios' scripts share this script's rows, and read these variables from them.
 reads_env: [MLC_MLPERF_BATCH_SIZE, MLC_MLPERF_BATCH_SIZE_*]
 
 variations:
@@ -215,7 +215,7 @@ variations:
   gpu_memory.#:
     env: {MLC_MLPERF_GPU_MEMORY: "#"}
     description: The same as `--gpu_memory`
-  gpu_memory.1: {description: "The smallest tier, so that a row for a large card refuses no other"}
+  gpu_memory.1: {description: "The smallest memory tier; it applies to cards that are below every row's tier"}
 
   r4.1: {group: round}
   r4.1-dev: {group: round}
@@ -257,7 +257,7 @@ deps:
   - offer: model
   - offer: framework
 
-  # What the implementation asks for.
+  # The files and software that the implementation needs.
   - tags: <<<MLC_MLPERF_COMPANION>>>
     pass_inputs: [mirror]
     enable_if_env: {MLC_MLPERF_COMPANION: ["on"]}
@@ -312,7 +312,7 @@ deps:
     pass_offer_inputs: [device]
     save: false
 
-  # Each scenario, on an implementation's command, on mlcrun's harness, or on NVIDIA's code.
+  # One of three scripts runs each scenario: for a plug-in's command, mlcrun's harness or NVIDIA's.
   - &scenario
     tags: app,mlperf,inference,program,_<<<MLC_SCENARIO>>>
     names: [mlperf-inference-implementation]

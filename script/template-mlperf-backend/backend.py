@@ -22,7 +22,7 @@ class Network:
         if not workload.options["optimize_graph"]:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(workload.model, options)
-        # A benchmark knows a model by these. None stands for any size.
+        # The benchmark recognises the model by its inputs. None stands for any size.
         self.inputs = {
             node.name.removesuffix(":0"): Input(
                 tuple(size if isinstance(size, int) and size > 0 else None for size in node.shape),
@@ -34,7 +34,7 @@ class Network:
         self.output_names = [node.name.removesuffix(":0") for node in self.session.get_outputs()]
 
     def run(self, feeds: Tensors) -> Tensors:
-        """One batch: NumPy arrays by name go in and come out."""
+        """Run one batch. Inputs and outputs are NumPy arrays, by name."""
         arrays = (feeds[name] for name in self.inputs)
         results = self.session.run(None, dict(zip(self.input_names, arrays, strict=True)))
         return dict(zip(self.output_names, results, strict=True))

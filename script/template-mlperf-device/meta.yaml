@@ -8,9 +8,9 @@ sealed: true
 probe: true
 offers: true  # its alias is the value of --device
 facts:
-  # The variable that shows a process only some of the cards. Each worker gets one card.
+  # The variable that limits a process to some of the cards. Each worker gets one card.
   variable: EXAMPLE_VISIBLE_DEVICES
-  # Each backend's own word for the card, as in `{pytorch: cuda}`. Here they all compute on the
+  # Each backend's own name for the card, as in `{pytorch: cuda}`. Here they all compute on the
   # CPU, so that the template runs anywhere.
   backends: {default: cpu}
   # Which build of a framework to install.

@@ -1,1 +1,1 @@
-"""A benchmark's files: where they are, putting them in place, and telling the official ones."""
+"""Locates, prepares and identifies the models and data sets of benchmarks."""

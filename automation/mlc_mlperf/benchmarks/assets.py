@@ -54,11 +54,11 @@ class HubModel:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """An official model. `weights` maps file names to checksums, to recognise a user's copy."""
+    """An official model. `weights` maps file names to MD5 sums, to recognise a user's copy."""
 
     origin: File | Store | HubModel
     weights: dict[str, str] = field(default_factory=dict)
-    # Of a quantised file, which is taken only when that is asked for.
+    # Set for a quantised file, which is used only if that precision is requested.
     precision: Literal["", "int8", "fp8", "int4", "fp4"] = ""
     file_type: str = ""  # by default a file's suffix, and otherwise `hub`
 

@@ -21,11 +21,11 @@ from mlc_mlperf.runner.harness_process import HarnessProcess
 class DatasetPreparer:
     benchmark: Benchmark
     folder: Path  # the cache entry, which a container sees at the same path
-    labels: Path | None = None  # where they were fetched
-    process: HarnessProcess | None = None  # where `prepare` needs packages
+    labels: Path | None = None  # set if labels were downloaded
+    process: HarnessProcess | None = None  # set if `prepare` needs packages
 
     def stand_in(self, made: str = "") -> Asset:
-        """`made` is the path that the trial's script exported, if it has one."""
+        """Prepare the trial's data. `made` is the path that its script exported, if it has one."""
         trial = sources.trial_of(self.benchmark)
         path = Path(made)
         if isinstance(trial.dataset, str):
@@ -51,7 +51,7 @@ class DatasetPreparer:
     def given(self, path: Path) -> Asset:
         official = self.benchmark.dataset
         intact = identify.has_official_checksums(official, path)
-        # One official file vouches for no other in its folder.
+        # A folder is trusted only if checksums cover its files; one official file is not enough.
         trusted = bool(intact and official and (path.is_file() or official.checksums))
         prepared = self._prepared(path, trusted) if self.process or self.labels else path
         return identify.given_dataset(self.benchmark, path, prepared, intact)

@@ -1,4 +1,4 @@
-"""Calls a benchmark's data code in mlcrun's own Python. A benchmark need not have any."""
+"""Calls the optional functions of a benchmark's data code, in mlcrun's own Python."""
 
 from __future__ import annotations
 
@@ -21,26 +21,26 @@ def count_records(benchmark: Benchmark, path: Path) -> int:
     """Check a whole data set and count its records; 0 if the benchmark has no code for that."""
     if not benchmark.data_code and not path.exists():
         raise MlperfError(f"there is no data set at `{path}`", hint="check `--dataset`")
-    count: int = _ask(benchmark, "count_records(path)", path, 0)
+    count: int = _call_if_defined(benchmark, "count_records(path)", path, 0)
     return count
 
 
 def lacks_labels(benchmark: Benchmark, path: Path) -> bool:
     """Whether the official labels must be fetched for a user's copy."""
     has_labels = benchmark.dataset and benchmark.dataset.labels
-    return bool(has_labels and _ask(benchmark, "lacks_labels(path)", path, False))
+    return bool(has_labels and _call_if_defined(benchmark, "lacks_labels(path)", path, False))
 
 
 def stamp(benchmark: Benchmark, path: Path) -> str:
-    """Tells one state of a user's data set from the next, without reading its samples."""
-    if not (files := _ask(benchmark, "list_files(path)", path, [])):
-        # The released tasks read no inner folder, and their results hold the shallow stamp.
+    """Return text that changes when a user's data set does, without reading its samples."""
+    if not (files := _call_if_defined(benchmark, "list_files(path)", path, [])):
+        # 0.1.0's tasks read no subfolders, and their stored results have the shallow stamp.
         return origins.stamp(path, deep=benchmark.task not in released.TASKS)
     listing, *named = map(Path, files)
     return f"{listing.parent.name}/{origins.stamp(listing)} {origins.stamp_of_all(named)}"
 
 
-def _ask(benchmark: Benchmark, signature: str, path: Path, default: Any) -> Any:
+def _call_if_defined(benchmark: Benchmark, signature: str, path: Path, default: Any) -> Any:
     if not has(benchmark, signature.partition("(")[0]):
         return default
     with reporting_plugin_errors():

@@ -1,4 +1,4 @@
-"""Tells a benchmark's official checkpoints and data sets from others."""
+"""Decides whether a checkpoint or a data set is the benchmark's official one."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from mlc_mlperf.plugins.pairing import Pair
 
 
 def model_root(path: Path) -> Path:
-    """A model that was fine-tuned with transformers' trainer may be kept one folder down."""
+    """Return the model's folder, which transformers' trainer may have put one level down."""
     inner = path / "checkpoint-final"
     return inner if inner.is_dir() else path
 
 
 def check_layout(pair: Pair, path: Path) -> None:
-    """Refuses what the backend would not load, before it is installed to find that out."""
+    """Raise, before the backend is installed, for a checkpoint that it could not load."""
     benchmark, backend = pair.benchmark, pair.backend
     if not backend.needs_weights or not pair.builtin:
         return
@@ -45,14 +45,14 @@ def check_layout(pair: Pair, path: Path) -> None:
 
 
 def stand_in_model(benchmark: Benchmark, path: Path, revision: str = "") -> Asset:
-    """`revision` is the commit that was fetched, for a trial that names none."""
+    """Describe the trial's model. `revision` is the fetched commit, if the trial pins none."""
     hub = sources.trial_of(benchmark).model
     state = hub.revision or revision or origins.stamp(path, deep=True)
     return Asset(str(path), hub.source, origins.STAND_IN, f"{hub.source}@{state}")
 
 
 def downloaded_model(checkpoint: Checkpoint, path: Path) -> Asset:
-    """A store vouches for its files with its own list, so they are held against ours as well."""
+    """Describe a downloaded model, first checking a store's files against our own checksums."""
     checksums = checkpoint.checksums
     if isinstance(checkpoint.origin, Store) and checksums and not matches(path, checksums):
         name = f"from {checkpoint.address}, whose checksums are not the published ones"
@@ -71,7 +71,7 @@ def given_model(benchmark: Benchmark, path: Path, name: str, identity: str, deri
 
 
 def is_copy_of(path: Path, *files: File) -> bool:
-    """The name may have changed. The size spares hashing a file that cannot match."""
+    """Whether `path` has the checksum of one of `files`. It is hashed only if its size is close."""
     size = path.stat().st_size
     near = [file for file in files if not file.size or 0.8 < size / file.size < 1.25]
     for algorithm in ("md5", "sha256"):
@@ -82,7 +82,7 @@ def is_copy_of(path: Path, *files: File) -> bool:
 
 
 def has_official_checksums(dataset: Dataset | None, path: Path) -> bool | None:
-    """None where no checksum is published, or only that of an archive which is unpacked."""
+    """Whether `path` has the official checksums; None if there are none for unpacked files."""
     if dataset is None:
         return None
     origin = dataset.origin
@@ -98,7 +98,7 @@ def has_official_checksums(dataset: Dataset | None, path: Path) -> bool | None:
 
 
 def _files_named(path: Path, name: str) -> list[Path]:
-    """`path` if it is a file, and otherwise its file of that name, in any letter case."""
+    """Return `path` if it is a file, or else its file of that name, in any letter case."""
     if not path.is_dir():
         return [path] if path.is_file() else []
     if (path / name).is_file():
@@ -109,7 +109,10 @@ def _files_named(path: Path, name: str) -> list[Path]:
 def given_dataset(
     benchmark: Benchmark, given: Path, prepared: Path, intact: bool | None = None
 ) -> Asset:
-    """`intact` is the answer of `has_official_checksums`. Without one, the count decides."""
+    """Describe a user's data set and decide whether it is official.
+
+    `intact` is the result of `has_official_checksums`. If it is None, the sample count decides.
+    """
     records, official = data_code.count_records(benchmark, prepared), benchmark.dataset
     whole = official is not None and records == official.records
     name = given.name
@@ -124,7 +127,7 @@ def given_dataset(
 
 
 def downloaded_dataset(benchmark: Benchmark, path: Path, short: bool, intact: bool = True) -> Asset:
-    """`intact` says that the download has the checksums that the benchmark names."""
+    """Describe a downloaded data set. `intact` says whether it has the official checksums."""
     official = sources.dataset_of(benchmark)
     wanted = official.short_samples if short and official.short_origin else official.records
     records = data_code.count_records(benchmark, path) if benchmark.data_code else wanted
@@ -134,8 +137,8 @@ def downloaded_dataset(benchmark: Benchmark, path: Path, short: bool, intact: bo
             hint="give a whole copy with `--dataset`, or fetch it again after "
             "`mlc rm cache --tags=download`",
         )
-    doubted = origins.COUNT if benchmark.data_code else origins.UNOFFICIAL
-    origin = origins.DOWNLOADED if intact else doubted
+    without_checksum = origins.COUNT if benchmark.data_code else origins.UNOFFICIAL
+    origin = origins.DOWNLOADED if intact else without_checksum
     return Asset(str(path), official.name, origin, f"{official.name} {records}", records=records)
 
 

@@ -45,14 +45,14 @@ class Asset:
 
 
 def without_login(source: str) -> str:
-    """A URL less the parts that may hold a credential. A path or a hub id stays as it is."""
+    """Remove the parts of a URL that may hold a credential. A path or a hub id is unchanged."""
     return re.sub(r"://(?:.*@)?([^?#]*).*", r"://\1", source)
 
 
 def stamp(path: Path, deep: bool = False) -> str:
-    """Tells one state of a user's file or folder from the next, without reading it.
+    """Return text that changes when a file or folder does, from sizes and modification times.
 
-    Only a `deep` stamp covers the folders inside, linked ones too.
+    Only a `deep` stamp covers subfolders, including linked ones.
     """
     if not path.is_dir():
         status = path.stat()
@@ -61,13 +61,13 @@ def stamp(path: Path, deep: bool = False) -> str:
 
 
 def with_weights(identity: str, weights: list[Path]) -> str:
-    """A graph's identity with that of the other files that hold its weights, if it has any."""
+    """Add the stamps of a graph's external weight files, if it has any, to its identity."""
     listing = os.fsencode("\n".join(map(stamp, weights)))
     return f"{identity} weights {hashlib.sha256(listing).hexdigest()[:16]}" if weights else identity
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Those in linked folders too."""
+    """List the files in a folder and its subfolders, following links."""
     return [Path(entry) for entry in _files_in(folder, True, set())] if folder.is_dir() else []
 
 

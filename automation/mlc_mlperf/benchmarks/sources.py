@@ -1,4 +1,4 @@
-"""What to fetch for a benchmark, as inputs for the library's download scripts."""
+"""Turns a benchmark's facts into inputs for the download scripts."""
 
 from __future__ import annotations
 
@@ -40,10 +40,13 @@ def checkpoint_of(pair: Pair) -> Checkpoint:
 
 
 def model_sources(pair: Pair, tokenizer: str = "", mirror: str = "") -> dict[str, str]:
+    """Return the MLC_SOURCE_* variables that say where the model and its vocabulary are."""
     benchmark, checkpoint = pair.benchmark, pair.checkpoint
     if checkpoint:
         found = {"MLC_SOURCE_MODEL": checkpoint}
-        bare = Path(checkpoint).suffix.lower() in SINGLE_FILES and not tokenizer_beside(checkpoint)
+        lacks_tokenizer = Path(checkpoint).suffix.lower() in SINGLE_FILES and not tokenizer_beside(
+            checkpoint
+        )
     else:
         origin = trial_of(benchmark).model if pair.trial else checkpoint_of(pair).origin
         if not (pair.backend.needs_weights or isinstance(origin, HubModel)):
@@ -52,10 +55,13 @@ def model_sources(pair: Pair, tokenizer: str = "", mirror: str = "") -> dict[str
                 "published only together with the weights",
                 hint="give `--checkpoint` a hub id or a folder that has the tokenizer's files",
             )
-        found, bare = _inputs("MODEL", origin, mirror, "--checkpoint"), isinstance(origin, File)
+        found, lacks_tokenizer = (
+            _inputs("MODEL", origin, mirror, "--checkpoint"),
+            isinstance(origin, File),
+        )
         if isinstance(origin, HubModel) and benchmark.file(origin.source).exists():
             found = {"MLC_SOURCE_MODEL": str(benchmark.file(origin.source))}
-    if bare and benchmark.vocabulary and not tokenizer:
+    if lacks_tokenizer and benchmark.vocabulary and not tokenizer:
         found.update(_inputs("VOCABULARY", benchmark.vocabulary, mirror, "--tokenizer"))
     source = found["MLC_SOURCE_MODEL"]
     if not (pair.backend.needs_weights or Path(source).is_absolute() or "://" in source):
@@ -71,6 +77,7 @@ def dataset_sources(
     dataset: str = "",
     mirror: str = "",
 ) -> dict[str, str]:
+    """Return the MLC_SOURCE_* variables for the data, its labels and the tools that prepare it."""
     downloads: dict[str, Download | None] = {}
     if dataset:
         names = _names_in(Path(dataset)) if benchmark.data_requirements else []
@@ -96,7 +103,7 @@ def dataset_sources(
         found |= {"MLC_SOURCE_TOOLS": "yes", **packages.exports("MLC_SOURCE_TOOLS")}
     scoring = benchmark.scoring
     is_wanted = benchmark.grades_every_sample and not benchmark.all_options.get(scoring.data_flag)
-    if scoring.data and is_wanted and (dataset or not trial):  # a trial's data holds its own
+    if scoring.data and is_wanted and (dataset or not trial):  # a trial's data includes it
         found["MLC_SOURCE_SCORING"] = scoring.data.script
         found["MLC_SOURCE_SCORING_EXPORT"] = scoring.data.export
     return found
@@ -117,7 +124,7 @@ def tokenizer_beside(model_file: str) -> str:
 
 
 def mirrored(url: str, mirror: str) -> str:
-    """A mirror keeps `https://HOST/PATH` at `MIRROR/HOST/PATH`, as `wget --mirror` does."""
+    """Rewrite `https://HOST/PATH` as `MIRROR/HOST/PATH`, the layout of `wget --mirror`."""
     return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
 
 
@@ -126,7 +133,7 @@ def _names_in(path: Path) -> list[str]:
 
 
 def _inputs(name: str, origin: File | Store | HubModel, mirror: str, flag: str) -> dict[str, str]:
-    """`flag` is the one that gives a copy instead."""
+    """Return the variables for one download. `flag` is how a user supplies a copy instead."""
     inputs = {"_SIZE": f"{origin.size} B" if origin.size else ""}
     if isinstance(origin, HubModel):
         inputs.update({"": origin.source, "_REVISION": origin.revision})

@@ -1,4 +1,4 @@
-"""Choosing the batch size, from the flag and from the rows of the script's meta.yaml."""
+"""Chooses the batch size for NVIDIA's harness, from `--batch_size` or the script's rows."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class BatchSizeChoice(NamedTuple):
 
 
 class BatchSizeRows(NamedTuple):
-    """What the variations set, as text."""
+    """The values that the matching variations set, as text."""
 
     size: str = ""
     size_before_v5: str = ""
@@ -25,7 +25,7 @@ class BatchSizeRows(NamedTuple):
 def choose(
     given: int | None, *tables: BatchSizeRows, scenario: str, code: str, gpu_name: str
 ) -> BatchSizeChoice:
-    """The first of `tables` that has anything for this card decides."""
+    """Return the given size, or that of the first of `tables` with an entry for this card."""
     if given:
         return BatchSizeChoice(given, "given")
     for rows in tables:
@@ -43,7 +43,7 @@ def choose(
 
 
 def _words(name: str) -> str:
-    """Spaced so that `l4` is found in `NVIDIA L4` and not in `NVIDIA L40S`."""
+    """Surround each word with spaces, so that `l4` matches `NVIDIA L4` but not `NVIDIA L40S`."""
     return f" {' '.join(re.findall('[a-z0-9]+', name.lower()))} "
 
 

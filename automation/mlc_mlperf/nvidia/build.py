@@ -1,4 +1,4 @@
-"""Building NVIDIA's code, and making this machine known to it."""
+"""Builds NVIDIA's code, and registers this machine with it."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia.config import TARGET_FLAGS
 from mlc_mlperf.nvidia.tree import BuildTree
 
-SUBMITTED = {"results", "compliance", "measurements"}
+RESULT_FOLDERS = {"results", "compliance", "measurements"}
 SOURCE_SUFFIXES = {".py", ".sh", ".txt", ".cc", ".cpp", ".h", ".hpp", ".json", ".yml", ".yaml"}
 MITTEN = "git+https://github.com/NVIDIA/mitten.git"
-# Silent, or its traceback would pass for the cause of any later failure.
+# This check prints no traceback, which a diagnosis could mistake for the cause of a later failure.
 HAS_MITTEN = "import importlib.util as u, sys; sys.exit(not u.find_spec('nvmitten'))"
-# NVIDIA's images hold pip to their own versions, which the pins of its code may contradict.
-INSTALLING = {"PIP_USER": "1", "PIP_BREAK_SYSTEM_PACKAGES": "1", "PIP_CONSTRAINT": os.devnull}
+# NVIDIA's images constrain pip to their own versions, which may conflict with the code's pins.
+PIP_ENV = {"PIP_USER": "1", "PIP_BREAK_SYSTEM_PACKAGES": "1", "PIP_CONSTRAINT": os.devnull}
 SETS_COMPILER = re.compile(rb"\bsudo update-alternatives --set (gcc|g\+\+) (\S+)")
-OTHER_NAMES = {b"gcc": b"cc", b"g++": b"c++"}  # CMake looks for these first
+COMPILER_ALIASES = {b"gcc": b"cc", b"g++": b"c++"}  # CMake looks for these first
 SYSTEM_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
-# v5.1 has ResNet-50's code, and no config that says how to feed it.
+# v5.1 has ResNet-50's code, but no config for its inputs.
 RESNET_CONFIG = """\
 from code.common import constants
 from code.fields import harness, models
@@ -39,7 +39,7 @@ EXPORTS = {
 
 
 def copy_source(checkout: Path, tree: Path) -> None:
-    """The build writes into its source, so it gets a copy, and the clone stays as it was."""
+    """Copy closed/NVIDIA from the clone, because the build writes into its source tree."""
     source = checkout / "closed" / "NVIDIA"
     if not (source / "Makefile").is_file():
         raise MlperfError(
@@ -50,9 +50,9 @@ def copy_source(checkout: Path, tree: Path) -> None:
         source,
         tree,
         symlinks=True,
-        ignore=lambda folder, names: SUBMITTED if Path(folder) == source else (),
+        ignore=lambda folder, names: RESULT_FOLDERS if Path(folder) == source else (),
     )
-    # The code names `/work`, where NVIDIA's own launcher mounts it.
+    # The code has `/work` written into it, which is where NVIDIA's launcher mounts it.
     for file in tree.rglob("*"):
         is_source = file.suffix in SOURCE_SUFFIXES or file.name.startswith("Makefile")
         if is_source and file.is_file() and not file.is_symlink():
@@ -65,10 +65,10 @@ def copy_source(checkout: Path, tree: Path) -> None:
 
 
 def _without_sudo(makefile: bytes, folder: bytes) -> bytes:
-    """v4.1 changes the system's compiler for one part. Links in a folder on PATH do the same."""
+    """Replace v4.1's `sudo update-alternatives` with compiler links in a folder on PATH."""
 
     def link(found: re.Match[bytes]) -> bytes:
-        names = (found[1], OTHER_NAMES[found[1]])
+        names = (found[1], COMPILER_ALIASES[found[1]])
         links = (b"ln -sf %s %s/%s" % (found[2], folder, name) for name in names)
         return b" && ".join([b"mkdir -p " + folder, *links])
 
@@ -78,28 +78,28 @@ def _without_sudo(makefile: bytes, folder: bytes) -> bytes:
 
 def build(tree: BuildTree, *, tensorrt_llm: bool, inference_checkout: Path | None) -> None:
     if tree.run("python3", "-c", HAS_MITTEN, check=False).status:
-        tree.run("python3", "-m", "pip", "install", _mitten(tree), env=INSTALLING)
+        tree.run("python3", "-m", "pip", "install", _mitten(tree), env=PIP_ENV)
     if inference_checkout is None:
         # TensorRT-LLM is most of the build, and only GPT-J needs it.
-        tree.make("build", BUILD_TRTLLM=str(int(tensorrt_llm)), **INSTALLING)
+        tree.make("build", BUILD_TRTLLM=str(int(tensorrt_llm)), **PIP_ENV)
     else:
         _build_with_loadgen(tree, inference_checkout)
 
 
 def _mitten(tree: BuildTree) -> str:
-    """NVIDIA's pipeline library, at the commit that its Makefile names."""
+    """Return the requirement for NVIDIA's pipeline library, at the commit in its Makefile."""
     makefiles = "".join(file.read_text(errors="replace") for file in tree.path.glob("Makefile*"))
     pin = re.search(r"^MITTEN_PUBLIC_HASH\s*[:?]?=\s*(\w+)", makefiles, re.MULTILINE)
     return f"{MITTEN}@{pin[1]}" if pin else MITTEN
 
 
 def _build_with_loadgen(tree: BuildTree, inference_checkout: Path) -> None:
-    """From v6.0 the Makefile neither clones nor builds LoadGen."""
+    """Build LoadGen and then the harness. From v6.0 the Makefile does not build LoadGen itself."""
     inference = tree.path / "3rdparty" / "mlc-inference"
     shutil.copytree(inference_checkout, inference, symlinks=True, dirs_exist_ok=True)
     (inference.parent / "trtllm").mkdir(exist_ok=True)  # unused, but the code wants it there
     loadgen, library = inference / "loadgen", inference / "loadgen" / "build"
-    tree.run("python3", "-m", "pip", "install", loadgen, env=INSTALLING)
+    tree.run("python3", "-m", "pip", "install", loadgen, env=PIP_ENV)
     options = ("-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_POSITION_INDEPENDENT_CODE=ON")
     tree.run("cmake", "-S", loadgen, "-B", library, *options)
     tree.run("cmake", "--build", library, "--target", "mlperf_loadgen")
@@ -110,17 +110,17 @@ def _build_with_loadgen(tree: BuildTree, inference_checkout: Path) -> None:
         LOADGEN_LIB_DIR=str(library),
         FFI_UTILS_DIR=str(tree.path / "build" / "ffi_utils"),
         PYTHONPATH=str(tree.path),
-        **INSTALLING,
+        **PIP_ENV,
     )
 
 
 def default_system_name(gpu_name: str, count: int) -> str:
-    """The host's name would not do: in a container it changes with every run."""
+    """Name the system after its GPUs. In a container, the host name changes with every run."""
     return "_".join(["Custom", *re.findall("[A-Za-z0-9]+", gpu_name)]) + f"x{count}"
 
 
 def register(tree: BuildTree, name: str) -> tuple[str, bool]:
-    """The system's name, and whether NVIDIA lists it and so has tuned configs for it."""
+    """Register this machine. Returns its name, and whether NVIDIA has tuned configs for it."""
     if tree.code >= "v5.1":
         _add_missing_configs(tree)
         return name, (tree.path / "configs" / name).is_dir()
@@ -145,7 +145,7 @@ def _system_id(tree: BuildTree) -> str:
 
 
 def _add_missing_configs(tree: BuildTree) -> None:
-    """An unlisted system falls back on `minimal`. The flags give what differs by scenario."""
+    """Give the `minimal` configs, which unlisted systems use, a file for every scenario."""
     minimal = tree.path / "configs" / "minimal"
     for family in ("bert", "resnet50"):
         offline = minimal / "Offline" / f"{family}.py"

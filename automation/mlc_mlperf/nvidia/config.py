@@ -1,4 +1,4 @@
-"""A model in a scenario, and its spelling as RUN_ARGS for each version of NVIDIA's code."""
+"""The settings of one model and scenario, and their RUN_ARGS in each version of NVIDIA's code."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ TARGET_FLAGS = {
 
 @dataclass(frozen=True)
 class HarnessConfig:
-    """All that decides an engine, and so the key of its cache entry."""
+    """The settings that determine a TensorRT engine. They are also its cache key."""
 
     code: str
     family: str
@@ -55,7 +55,7 @@ class HarnessConfig:
         return cls(**json.loads(text))
 
     def arguments(self) -> list[str]:
-        """What building the engine and running it must agree on."""
+        """Return the RUN_ARGS that building the engine and running it have in common."""
         flags: dict[str, Any] = {"benchmarks": self.family, "scenarios": self.scenario.lower()}
         if self.high_accuracy and self.code < "v5.1":
             flags["config_ver"] = "high_accuracy"
@@ -69,11 +69,11 @@ class HarnessConfig:
             if self.code < "v5.0":
                 flags.update(num_sort_segments=2, skip_postprocess=True)
             else:
-                flags["precision"] = "fp8"  # the config of a registered system does not say so
+                flags["precision"] = "fp8"  # a custom system's config omits it
         return as_flags({**flags, **self.tuning}) + self.extra
 
     def target_flag(self, target: float) -> dict[str, Any]:
-        """`target` is in queries a second, or in milliseconds for the stream scenarios."""
+        """Return the flag for `target`: queries a second, or milliseconds for a stream."""
         name = TARGET_FLAGS[self.scenario]
         return {name: round(target * 1e6) if name.endswith("_ns") else f"{target:.10g}"}
 
@@ -83,7 +83,7 @@ def as_flags(flags: Mapping[str, Any]) -> list[str]:
 
 
 def tuning_from(inputs: Mapping[str, Any], family: str, code: str) -> dict[str, Any]:
-    """The tuning flags that were given. NVIDIA's parser ignores those that do not apply."""
+    """Return the given tuning flags. Refuse those that NVIDIA's parser would silently ignore."""
     given = {name: inputs[name] for name in TUNING if inputs.get(name) is not None}
     for name, value in given.items():
         if family not in TUNING[name] or (name == "num_sort_segments" and code >= "v5.0"):

@@ -1,4 +1,4 @@
-"""The models and data sets in MLPERF_SCRATCH_PATH: fetched, preprocessed and quantised."""
+"""Fetches, preprocesses and quantises the models and data sets in MLPERF_SCRATCH_PATH."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from mlc_mlperf.nvidia.tree import BuildTree
 GPTJ = "models/GPTJ-6B/checkpoint-final"
 GPTJ_FP8 = "models/GPTJ-6B/fp8-quantized-ammo/GPTJ-FP8-quantized"
 GPTJ_CALIBRATION = "preprocessed_data/gptj/mlperf_gptj_openorca_calibration_1k"
-FETCHED = ".fetched-by-mlcrun"  # lies beside a GPTJ that is a link to mlcrun's download
+FETCHED = ".fetched-by-mlcrun"  # marks the GPTJ beside it as a link to mlcrun's download
 IMAGENET = "data/imagenet"
 IMAGENET_COUNT = 50_000
 # For each model, what each make target leaves in the scratch folder. NVIDIA's own download of GPT-J
@@ -36,7 +36,7 @@ DOWNLOAD_BYTES = {"gptj": 10**9, "bert": 3 * 10**9, "resnet50": 10**8}  # roughl
 
 
 def link(scratch: Path, place: str, given: Path) -> None:
-    """Show NVIDIA's code the user's own files. Whatever is already there is never replaced."""
+    """Link a user's files into the scratch folder. Nothing that is already there is replaced."""
     path = scratch / place
     if not (path.exists() or path.is_symlink()):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +54,7 @@ def has_own_gptj(scratch: Path) -> bool:
 
 
 def link_fetched_gptj(scratch: Path, fetched: Path) -> None:
-    """The download may have moved since it was last linked."""
+    """Link mlcrun's download of GPT-J, replacing an older link, unless the user has a copy."""
     if not has_own_gptj(scratch):
         (scratch / GPTJ).parent.mkdir(parents=True, exist_ok=True)
         (scratch / GPTJ).with_name(FETCHED).touch()
@@ -98,7 +98,7 @@ def prepare(tree: BuildTree, family: str) -> None:
 
 
 def quantize(tree: BuildTree) -> None:
-    """GPT-J's FP8 checkpoint. It gets its name last, as NVIDIA's code trusts any that exists."""
+    """Make GPT-J's FP8 checkpoint. It is renamed last, since NVIDIA's code uses any it finds."""
     final = tree.scratch / GPTJ_FP8
     if (final / "rank0.safetensors").exists():
         return

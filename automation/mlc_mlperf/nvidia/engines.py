@@ -1,4 +1,4 @@
-"""TensorRT engines, and the smaller batch to try when GPU memory runs out."""
+"""Builds TensorRT engines, retrying with a smaller batch when GPU memory runs out."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from mlc_mlperf.nvidia.config import HarnessConfig
 from mlc_mlperf.nvidia.tree import BuildTree
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 
-# For a system that NVIDIA has no config for, in a scenario that has no row.
-CAUTIOUS_BATCH = {"gptj": 4, "bert": 64, "resnet50": 64}
+# Batch sizes for when neither NVIDIA's configs nor a row gives one.
+FALLBACK_BATCH_SIZES = {"gptj": 4, "bert": 64, "resnet50": 64}
 
 ModificationTimes = dict[str, int]
 
@@ -20,7 +20,7 @@ ModificationTimes = dict[str, int]
 def with_batch_size(config: HarnessConfig) -> HarnessConfig:
     if config.scenario == "MultiStream":
         return replace(config, batch_size=SAMPLES_PER_QUERY["MultiStream"])
-    return replace(config, batch_size=CAUTIOUS_BATCH[config.family])
+    return replace(config, batch_size=FALLBACK_BATCH_SIZES[config.family])
 
 
 def generate(tree: BuildTree, config: HarnessConfig) -> ModificationTimes:
@@ -37,7 +37,10 @@ def generate(tree: BuildTree, config: HarnessConfig) -> ModificationTimes:
 
 
 def changed(stamps: ModificationTimes) -> list[str]:
-    """An engine's file name leaves out most settings, so another request can overwrite it."""
+    """Return the engine files that were removed or overwritten since they were built.
+
+    An engine's file name omits most settings, so another request can overwrite it.
+    """
     return [
         path
         for path, stamp in stamps.items()
@@ -48,7 +51,10 @@ def changed(stamps: ModificationTimes) -> list[str]:
 def retry_with_smaller_batch(
     tree: BuildTree, config: HarnessConfig, attempt: Callable[[HarnessConfig], object]
 ) -> HarnessConfig:
-    """Try until it fits, and return what did. A batch size that the user gave stays as it is."""
+    """Call `attempt`, halving the batch size while GPU memory runs out.
+
+    Returns the config that worked. A batch size that the user gave is never changed.
+    """
     while True:
         try:
             attempt(config)

@@ -16,8 +16,13 @@ from mlc_mlperf.runner.system_under_test import LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
-# From v5.1 the harness overwrites user.conf with what its flags say, so these go as flags too.
-COUNTS = ("min_duration", "min_query_count", "max_query_count", "performance_sample_count_override")
+# From v5.1 the harness overwrites user.conf from its flags, so these are also passed as flags.
+SETTINGS_AS_FLAGS = (
+    "min_duration",
+    "min_query_count",
+    "max_query_count",
+    "performance_sample_count_override",
+)
 COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 
 
@@ -28,7 +33,7 @@ class NvidiaHarness(SystemUnderTest):
         self._tree = tree
         self._config = config
         self._devices = devices
-        self._exchange = tree.path / "build" / "mlc-run"
+        self._run_folder = tree.path / "build" / "mlc-run"
         self._audit_logs = tree.path / "build" / "compliance_logs"
         self.batch_size = config.batch_size
         self.settings = {
@@ -51,16 +56,16 @@ class NvidiaHarness(SystemUnderTest):
         self.batch_size = self._config.batch_size
 
     def _run_harness(self, test: LoadgenTest, config: HarnessConfig) -> None:
-        for folder in (self._exchange, self._audit_logs):
+        for folder in (self._run_folder, self._audit_logs):
             shutil.rmtree(folder, ignore_errors=True)
-        self._exchange.mkdir(parents=True)
-        shutil.copy(test.user_conf, self._exchange / "user.conf")
-        shutil.copy(self._mlperf_conf(), self._exchange / "mlperf.conf")
+        self._run_folder.mkdir(parents=True)
+        shutil.copy(test.user_conf, self._run_folder / "user.conf")
+        shutil.copy(self._mlperf_conf(), self._run_folder / "mlperf.conf")
         audit = test.name.lower() if test.audit_config else ""
         self._tree.make(
             f"run_audit_{audit}_once" if audit else "run_harness",
             run_args=config.arguments() + as_flags(self._test_flags(test, config)),
-            LOG_DIR=str(self._exchange),
+            LOG_DIR=str(self._run_folder),
             IGNORE_ACCURACY_FAILURE="1",  # a low score is a result, and its logs are kept
         )
 
@@ -68,19 +73,19 @@ class NvidiaHarness(SystemUnderTest):
         flags: dict[str, Any] = {} if test.audit_config else {"test_mode": MODES[test.mode]}
         flags.update(
             config.target_flag(test.target),
-            user_conf_path=self._exchange / "user.conf",
-            mlperf_conf_path=self._exchange / "mlperf.conf",
+            user_conf_path=self._run_folder / "user.conf",
+            mlperf_conf_path=self._run_folder / "mlperf.conf",
             no_audit_verify=True,
         )
         if self._devices:
             flags["devices" if config.code < "v5.1" else "gpu_indices"] = self._devices
         if config.code >= "v5.1":
             settings = re.findall(r"\.(\w+) = (\d+)$", test.user_conf.read_text(), re.MULTILINE)
-            flags.update({name: value for name, value in settings if name in COUNTS})
+            flags.update({name: value for name, value in settings if name in SETTINGS_AS_FLAGS})
         return flags
 
     def _mlperf_conf(self) -> Path:
-        """The one beside the LoadGen that the harness was built with."""
+        """Find the mlperf.conf of the LoadGen that the harness was built with."""
         for inference in ("build/inference", "3rdparty/mlc-inference"):
             for name in ("loadgen/mlperf.conf", "mlperf.conf"):
                 if (path := self._tree.path / inference / name).is_file():
@@ -91,8 +96,8 @@ class NvidiaHarness(SystemUnderTest):
         )
 
     def _collect(self, test: LoadgenTest) -> None:
-        """The harness files its logs under its own names for the system and the model."""
-        found = [*self._exchange.rglob(logs.DETAIL), *self._audit_logs.rglob(logs.DETAIL)]
+        """Move the newest logs to the test's folder, from wherever NVIDIA's harness put them."""
+        found = [*self._run_folder.rglob(logs.DETAIL), *self._audit_logs.rglob(logs.DETAIL)]
         if not found:
             raise MlperfError(
                 "NVIDIA's harness ended without writing LoadGen's logs",
@@ -102,13 +107,13 @@ class NvidiaHarness(SystemUnderTest):
         for name in COLLECTED:
             if (folder / name).exists():
                 shutil.move(folder / name, test.output_dir / name)
-        shutil.copy(self._exchange / "user.conf", test.user_conf)
-        if (console := self._exchange / "stdout.txt").exists():
+        shutil.copy(self._run_folder / "user.conf", test.user_conf)
+        if (console := self._run_folder / "stdout.txt").exists():
             shutil.move(console, test.output_dir / "console.out")
 
 
 def measurements(config: HarnessConfig) -> dict[str, str]:
-    """The fields of measurements.json: NVIDIA's code picks its own precision."""
+    """Return the fields of measurements.json, with the precisions that NVIDIA's code chooses."""
     bert = "fp16" if config.high_accuracy else "int8"
     inputs, weights, start = {
         "gptj": ("int32", "fp8", "checkpoint-final"),

@@ -105,7 +105,7 @@ LOADGEN_COMMITS = {
 
 
 def default_round(family: str) -> str:
-    """The newest round whose own code has the model."""
+    """Return the newest round whose own code has the model."""
     return max(code.version for code, _ in RELEASES.values() if family in code.families)
 
 
@@ -120,7 +120,7 @@ def release_for(round_tag: str, family: str) -> Release:
 
 
 def architecture(gpu_name: str) -> str:
-    """A Grace superchip is aarch64 even when its plan is made on another machine."""
+    """Return the image's architecture: aarch64 for a Grace superchip, and otherwise the host's."""
     on_grace = re.search(r"\b(GH200|GB[23]00|GB10)\b", gpu_name, re.IGNORECASE)
     return "aarch64" if on_grace or platform.machine() in ("aarch64", "arm64") else "x86_64"
 

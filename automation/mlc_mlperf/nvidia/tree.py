@@ -1,4 +1,4 @@
-"""A built copy of NVIDIA's `closed/NVIDIA` folder, and the one way commands run in it."""
+"""Runs commands in a built copy of NVIDIA's `closed/NVIDIA` folder."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from typing import Any
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.files import locked
 
-# NVIDIA's code says these, does nothing, and exits 0.
-_GAVE_UP = re.compile("did not match any known systems|No registered config for")
+# After these messages, NVIDIA's code does nothing and exits with 0.
+_UNKNOWN_SYSTEM = re.compile("did not match any known systems|No registered config for")
 # From v5.1 an audit ignores --no_audit_verify, and so ends in this error once LoadGen has finished.
 _NOT_VERIFIED = "Have you run `make stage_results`?"
 _OUT_OF_MEMORY = re.compile(
@@ -36,7 +36,7 @@ class BuildTree:
 
     @classmethod
     def of(cls, step: Any, build: str, scratch: str, system: str = "") -> BuildTree:
-        """From the exports of the steps that came before."""
+        """Build one from the exports of the earlier steps."""
         built = json.loads(build)
         return cls(step, built["code"], Path(built["path"]), Path(scratch), system)
 
@@ -57,7 +57,7 @@ class BuildTree:
 
         def watch(line: str) -> None:
             self.ran_out_of_memory |= bool(_OUT_OF_MEMORY.search(line[:2000]))
-            if _GAVE_UP.search(line):
+            if _UNKNOWN_SYSTEM.search(line):
                 refusals.append(line.strip()[:300])
             if _NOT_VERIFIED in line:
                 unverified.append(line)
@@ -76,13 +76,16 @@ class BuildTree:
             )
 
     def locked(self) -> AbstractContextManager[None]:
-        """Runs share the tree's engines, its links to the scratch folder and its audit.config."""
+        """Lock the tree. Runs share its engines, its audit.config and its links to data."""
         waiting = f"waiting for another run in {self.path}"
         return locked(self.path / ".mlc-lock", lambda: self.step.note(waiting))
 
 
 def _escape(word: str) -> str:
-    """make expands `$`, and then hands the text to a shell, from v6.0 also inside `"…"`."""
+    """Escape a word of RUN_ARGS for make, and for the shell that make passes it to.
+
+    It uses backslashes, because from v6.0 the Makefile also puts the text inside double quotes.
+    """
     return re.sub(r"[^\w@%+=:,./-]", r"\\\g<0>", word).replace("$", "$$") or "''"
 
 

@@ -1,4 +1,4 @@
-"""Plug-ins as mlcrun's own Python sees them: their facts, checked, and which go together."""
+"""Reads and checks the facts of plug-ins: benchmarks, backends, implementations and devices."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ BACKEND_TAG = "mlperf-backend"
 
 @dataclass(frozen=True)
 class Plugin:
-    """One name that a script offers. `asdict` gives JSON that `from_offer` takes back."""
+    """One name that a script offers. `from_offer` also accepts the result of `asdict`."""
 
     name: str
-    value: str = ""  # as a flag takes it: `REPO:NAME` where the bare name means another plug-in
+    value: str = ""  # what selects it: `REPO:NAME` if another plug-in has the bare name
     script: str = ""
     repo: str = ""
     builtin: bool = False
@@ -26,18 +26,18 @@ class Plugin:
     digest: str = ""
     description: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
-    flags: list[str] = field(default_factory=list)  # the names of all that it declares
+    flags: list[str] = field(default_factory=list)  # the names of all its flags
     choices: dict[str, list[Any]] = field(default_factory=dict)  # of those flags that have any
-    paths: list[str] = field(default_factory=list)  # those flags that name something to read
+    paths: list[str] = field(default_factory=list)  # the flags whose type is `path`
     inputs: dict[str, Any] = field(default_factory=dict)  # its own flags, with their defaults
     given: list[str] = field(default_factory=list)
-    tuning: dict[str, Any] = field(default_factory=dict)  # the given flags that tune it
+    tuning: dict[str, Any] = field(default_factory=dict)  # the given flags with `tuning: true`
 
     @classmethod
     def from_offer(cls, offer: Mapping[str, Any]) -> Plugin:
-        """`offer` comes from the engine, as from `step.offer`."""
+        """Build one from what `step.offer` or `step.offers` returns."""
         if offer.get("problem"):
-            raise MlperfError(offer["problem"], hint="mend that file; `mlc lint` checks it")
+            raise MlperfError(offer["problem"], hint="fix that file; `mlc lint` checks it")
         known = {each.name: offer.get(each.name) for each in fields(cls)}
         return cls(**{name: value for name, value in known.items() if value is not None})
 

@@ -1,4 +1,4 @@
-"""A backend's facts."""
+"""The facts that a backend plug-in declares in its meta.yaml."""
 
 from __future__ import annotations
 
@@ -17,19 +17,18 @@ Ability = Literal["network", "generate", "transcribe", "lock-step"]
 Feature = Literal["beams", "min-tokens", "sampling", "ids-in", "ids-out", "chat", "pictures"]
 
 HUB = "hub"  # a folder in the hub's layout
-STATE_DICT = "state-dict"  # a file of PyTorch's weights, which people give any suffix
-# Files that hold a graph or an engine, and so are no state dict.
+STATE_DICT = "state-dict"  # a file of PyTorch weights, with any suffix
+# Suffixes of graphs and compiled engines. These files are never state dicts.
 _COMPILED = (".onnx", ".xml", ".pb", ".gguf", ".tflite", ".engine", ".plan")
 
 
 @dataclass(frozen=True)
 class LockStepFacts:
-    """Where the ability `lock-step` differs from the backend's others."""
+    """Facts that apply only to the ability `lock-step`."""
 
     precisions: list[str] = field(default_factory=list)
-    converter: str = (
-        ""  # the tags of a script that converts a hub folder, and exports MLC_LLM_GRAPH
-    )
+    # The tags of a script that converts a hub folder, and exports MLC_LLM_GRAPH.
+    converter: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,17 @@ class Backend:
     features: list[Feature] = field(default_factory=list)
     devices: list[str] = field(default_factory=lambda: [CPU])
     precisions: list[str] = field(default_factory=lambda: ["float32"])
-    stored_precisions: list[str] = field(default_factory=list)  # only of a `--checkpoint` in one
+    # Precisions that work only for a `--checkpoint` already stored in them.
+    stored_precisions: list[str] = field(default_factory=list)
     reads: list[str] = field(default_factory=lambda: [HUB])
-    # The file types that `convert` takes, the preferred first, with what converting each needs.
+    # The file types that `convert` takes, in order of preference, with the packages for each.
     converts: dict[str, Packages] = field(default_factory=dict)
     converter: str = ""  # by default `code`
-    converts_to_precision: bool = False  # so each `--precision` has a conversion of its own
+    converts_to_precision: bool = False  # if so, each `--precision` is converted separately
     requirements: Packages = field(default_factory=Packages)
     device_requirements: dict[str, Packages] = field(default_factory=dict)
-    version_of: list[str] = field(default_factory=list)  # the first that is installed counts
+    # Packages, of which the first that is installed gives the version.
+    version_of: list[str] = field(default_factory=list)
     thread_safe: bool = False
     batch_sizes: dict[str, int] = field(default_factory=dict)  # by a benchmark's `task`
     options: dict[str, Any] = field(default_factory=dict)
@@ -102,18 +103,18 @@ class Backend:
         return self.requirements + self.device_requirements.get(device, Packages())
 
     def version(self, installed: Mapping[str, str]) -> str:
-        """For the name of a result's folder. `installed` is the environment's packages."""
+        """Return the version for a result's folder, from the `installed` packages."""
         packages = (name.lower().replace("_", "-") for name in self.version_of)
         # The version of a server is listed under its backend's name.
         names = [self.name, *packages] if self.service else packages
         return next((installed[name] for name in names if name in installed), "default")
 
     def can_read(self, file_type: str) -> bool:
-        return not self.needs_weights or self._as(file_type) in self.reads
+        return not self.needs_weights or self._type_or_state_dict(file_type) in self.reads
 
     def conversion(self, file_type: str) -> Packages | None:
-        """What converting a file of this type needs; None if the backend cannot."""
-        return self.converts.get(self._as(file_type))
+        """Return the packages for converting this file type, or None if the backend cannot."""
+        return self.converts.get(self._type_or_state_dict(file_type))
 
     def check_code(self) -> None:
         loaders = [CONNECT] if self.asynchronous else [LOADERS[name] for name in self.abilities]
@@ -122,7 +123,7 @@ class Backend:
             key = "converter" if self.converter else "code"
             check_code(self.plugin, key, self.converter or self.code, ["convert(workload, folder)"])
 
-    def _as(self, file_type: str) -> str:
+    def _type_or_state_dict(self, file_type: str) -> str:
         named = (HUB, *_COMPILED, *self.reads, *self.converts)
         return file_type if file_type in named else STATE_DICT
 

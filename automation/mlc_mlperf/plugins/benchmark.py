@@ -1,4 +1,4 @@
-"""A benchmark's facts."""
+"""The facts that a benchmark plug-in declares in its meta.yaml."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from mlc_mlperf.plugins.facts import bad_fact, check_facts
 from mlc_mlperf.plugins.packages import Packages, checked_table
 
 Scenario = Literal["Offline", "Server", "Interactive", "SingleStream", "MultiStream"]
-_USUAL_CLASSES = {"generate": "AutoModelForCausalLM", "transcribe": "AutoModelForSpeechSeq2Seq"}
+_DEFAULT_CLASSES = {"generate": "AutoModelForCausalLM", "transcribe": "AutoModelForSpeechSeq2Seq"}
 
 
 @dataclass(frozen=True)
@@ -27,37 +27,37 @@ class Trial:
     model: HubModel  # its `source` may also be a file or a folder of the plug-in
     dataset: str | FromScript  # a file or a folder of the plug-in, or `mlc_mlperf/trial_data/…`
     description: str = "samples"  # completes "stand-in data set of …"
-    listing: str = ""  # the file in a folder whose checksum stands for the whole
+    listing: str = ""  # the file whose checksum identifies a folder of data
     samples: int = 0  # how many are used by default; 0 is all
-    note: str = ""  # said with the scores, as when they are expected to be near zero
+    note: str = ""  # printed with the scores, for example if they will be near zero
 
 
 @dataclass(frozen=True)
 class CustomRules:
-    """What a round would say, for a benchmark that is in none. Latencies are Server's limits."""
+    """The rules of a benchmark that is in no round. The latencies are Server's limits."""
 
     scenarios: list[Scenario] = field(
         default_factory=lambda: ["Offline", "Server", "SingleStream", "MultiStream"]
     )
-    latency_ms: float = 0  # 0 leaves it to mlcrun
+    latency_ms: float = 0  # 0 takes mlcrun's default
     first_token_ms: float = 0
     per_token_ms: float = 0
 
 
 @dataclass(frozen=True)
 class ScoringFacts:
-    """What a benchmark's own flags have to do with its score."""
+    """The benchmark's flags that affect its score."""
 
-    flags: list[str] = field(default_factory=list)  # they change no measurement
+    flags: list[str] = field(default_factory=list)  # a change rescores a run without repeating it
     whole_with: str = ""  # without this flag, some samples are not graded
-    # What grading those needs. Its path becomes the value of `data_flag`, unless that is given.
+    # The data for grading those samples. Its path is the default value of the flag `data_flag`.
     data: FromScript | None = None
     data_flag: str = ""
 
 
 @dataclass(frozen=True)
 class AuditBounds:
-    """A compliance test that logs all of its `samples`, and holds one figure within bounds."""
+    """The bounds that a compliance test puts on one figure, measured over `samples` answers."""
 
     samples: int
     least: float
@@ -67,12 +67,12 @@ class AuditBounds:
 @dataclass(frozen=True)
 class Benchmark:
     plugin: Plugin
-    # Without an ability it has no code here, and only another implementation runs it.
+    # Without an ability the benchmark has no task, so only another implementation can run it.
     ability: Literal["", "network", "generate", "transcribe"] = ""
     features: list[Feature] = field(default_factory=list)
     default_backend: str = "pytorch"
-    # These four are the offered name, or follow from it, unless they are given.
-    family: str = ""  # names that share rows of batch sizes
+    # By default these four follow from the offered name.
+    family: str = ""  # benchmarks of one family share rows of batch sizes
     task: str = ""  # its name in a job
     checker_name: str = ""
     loadgen_name: str = ""  # the key in mlperf.conf
@@ -81,9 +81,9 @@ class Benchmark:
     scorer: str = ""  # by default `code`
     data_code: str = ""  # runs in mlcrun's own Python; by default data.py, if there is one
     requirements: Packages = field(default_factory=Packages)
-    # Where to score another harness's log; by default `requirements`.
+    # The packages for scoring another harness's log; by default `requirements`.
     scoring_requirements: Packages | None = None
-    # By a file's suffix: data of that kind goes through `prepare` in a Python with these.
+    # By file suffix: the packages that `prepare` needs for such data.
     data_requirements: dict[str, Packages] = field(default_factory=dict)
     checks_data: bool = False  # `code` has `check_data`, which reads all of a user's data set
     options: dict[str, Any] = field(default_factory=dict)
@@ -100,14 +100,14 @@ class Benchmark:
     gpu_batch_sizes: dict[int, int] = field(default_factory=dict)  # by each card's memory in GiB
     side_by_side: bool = False
 
-    context_length: int = 0  # holds any prompt of its data with the answer; for a started server
+    context_length: int = 0  # the longest prompt plus its answer, in tokens
     parameters: int = 0
-    cache_values_per_token: int = 0  # what the official model's attention keeps of each token
+    cache_values_per_token: int = 0  # the size of the official model's attention cache
     checkpoints: list[Checkpoint] = field(default_factory=list)
     vocabulary: File | None = None  # for checkpoints that are one file
     dataset: Dataset | None = None
     scenario_datasets: dict[str, Dataset] = field(default_factory=dict)  # in place of `dataset`
-    companion: str = ""  # the tags of a script that fetches what the task needs outside a trial
+    companion: str = ""  # the tags of a script that fetches extra files for official runs
     trial: Trial | None = None
     rules: CustomRules = field(default_factory=CustomRules)
 
@@ -131,7 +131,7 @@ class Benchmark:
             loadgen_name=read.loadgen_name or family,
             data_code=read.data_code or ("data.py" if has_data_file else ""),
             uses_tokenizer=read.uses_tokenizer or read.ability == "generate",
-            model_class=read.model_class or _USUAL_CLASSES.get(read.ability, ""),
+            model_class=read.model_class or _DEFAULT_CLASSES.get(read.ability, ""),
         )
         benchmark._check_values()
         if not plugin.builtin:
@@ -139,12 +139,12 @@ class Benchmark:
         return benchmark
 
     def in_scenario(self, scenario: str) -> Benchmark:
-        """This benchmark, with the scenario's own official data set if it has one."""
+        """Return this benchmark with the scenario's own official data set, if it has one."""
         if scenario not in self.scenario_datasets:
             return self
         facts = self.plugin.facts
-        own = facts | {"dataset": facts["scenario_datasets"][scenario]}
-        return Benchmark.of(replace(self.plugin, facts=own))
+        with_data = facts | {"dataset": facts["scenario_datasets"][scenario]}
+        return Benchmark.of(replace(self.plugin, facts=with_data))
 
     @property
     def data_module(self) -> str:
@@ -156,7 +156,7 @@ class Benchmark:
 
     @property
     def is_custom(self) -> bool:
-        """Whether it is a user's own. Only a built-in one can give an MLPerf result."""
+        """Whether it comes from another repo. Only built-in benchmarks give MLPerf results."""
         return not self.plugin.builtin
 
     @property
@@ -166,7 +166,7 @@ class Benchmark:
 
     @property
     def media(self) -> str:
-        """What its prompts hold besides text, which a server may need more packages to read."""
+        """The media in its prompts besides text, for which a server may need more packages."""
         if self.ability == "transcribe":
             return "speech"
         return "pictures" if "pictures" in self.features else ""
@@ -180,7 +180,7 @@ class Benchmark:
         return not self.scoring.whole_with or bool(self.all_options.get(self.scoring.whole_with))
 
     def scoring_options(self, fetched: str = "") -> dict[str, Any]:
-        """The values of `scoring.flags`. `fetched` is what the script of `scoring.data` gave."""
+        """Return the values of `scoring.flags`. `fetched` is the path of `scoring.data`."""
         values = self.plugin.flag_values
         found = {name: values[name] for name in self.scoring.flags if name in values}
         return {self.scoring.data_flag: fetched, **found} if fetched else found
@@ -199,16 +199,16 @@ class Benchmark:
         )
 
     def workload(self, **fields: Any) -> Workload:
-        """For a job that needs no backend."""
+        """Return a workload for a job that needs no backend."""
         return Workload(self.task, "", options=self.all_options, task_plugin=self.for_job, **fields)
 
     def file(self, name: str) -> Path:
-        """A file or folder that the facts name: the plug-in's own, or one that mlcrun ships."""
+        """Return the path of a file that the facts name, in the plug-in or in mlcrun's package."""
         shipped = name.startswith(f"{PACKAGE.name}/")
         return Path(PACKAGE.parent if shipped else self.plugin.folder, name)
 
     def data_packages(self, names: Iterable[str]) -> Packages | None:
-        """What `prepare` needs for files of these names; None if it needs no Python of its own."""
+        """Return the packages that `prepare` needs for these files, or None if it needs none."""
         lowered = [name.lower() for name in names]
         needs = self.data_requirements
         found = [needs[end] for end in needs if any(name.endswith(end) for name in lowered)]

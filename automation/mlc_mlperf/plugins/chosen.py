@@ -1,4 +1,4 @@
-"""The benchmark and the backend that a script's `model` and `framework` inputs choose."""
+"""Finds the benchmark and the backend that a script's `model` and `framework` inputs select."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def benchmark_of(step: Any) -> Benchmark:
 
 
 def backend_of(step: Any, benchmark: Benchmark, checkpoint: str = "") -> Backend:
-    """Without `--framework`, the one for the checkpoint's type or the benchmark's default."""
+    """Return the `framework` input's backend, else the default for the checkpoint or benchmark."""
     if offer := _offer(step, "framework", "MLC_BACKEND"):
         return Backend.from_offer(offer)
     offers = step.offers(BACKEND_TAG)
@@ -30,5 +30,5 @@ def backend_of(step: Any, benchmark: Benchmark, checkpoint: str = "") -> Backend
 
 
 def _offer(step: Any, name: str, variable: str) -> Any:
-    """An `offer` entry's JSON holds no secret, so a script that writes a job file has one."""
+    """Return the offer exported as `variable`, which has no secrets, or else the step's own."""
     return json.loads(step.env[variable]) if variable in step.env else step.offer(name)

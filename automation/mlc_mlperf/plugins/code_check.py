@@ -1,4 +1,4 @@
-"""Finds a plug-in's code, and checks it by reading it: its imports may not be installed yet."""
+"""Checks a plug-in's code by parsing it, since its imports may not be installed yet."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ PACKAGE = Path(__file__).parent.parent
 
 
 def locate_code(plugin: Plugin, code: str) -> str:
-    """As a job names it: a file of the plug-in by its path, and a shared module by its name."""
+    """Return the full path of a plug-in's file, or the name of a shared module unchanged."""
     return str(Path(plugin.folder, code)) if code.endswith(".py") else code
 
 
 def check_code(plugin: Plugin, key: str, code: str, signatures: Iterable[str]) -> None:
-    """`code` is the fact `key`, and must have functions that can be called as `signatures` say."""
+    """Check that `code`, the value of the fact `key`, has functions with these `signatures`."""
     path = _file_of(plugin, key, code)
     names = dict(_top_level(_parse(path).body))
     for sibling in path.parent.glob("*.py") if code.endswith(".py") else ():
@@ -33,9 +33,9 @@ def check_code(plugin: Plugin, key: str, code: str, signatures: Iterable[str]) -
             raise lacks_function(str(path), signature)
         node = names.get(name)
         count = len(parameters.split(",")) if parameters else 0
-        if isinstance(node, ast.FunctionDef) and not _takes(node, count):
+        if isinstance(node, ast.FunctionDef) and not _accepts_arguments(node, count):
             raise MlperfError(
-                f"`{path}`, line {node.lineno}: `{name}` is called as `{signature}`",
+                f"`{path}`, line {node.lineno}: `{name}` must accept the call `{signature}`",
                 hint=SEE_REFERENCE,
             )
 
@@ -61,7 +61,7 @@ def _parse(path: Path) -> ast.Module:
         line = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
         raise MlperfError(
             f"`{path}`{line} is not valid Python: {getattr(error, 'msg', error)}",
-            hint="mend that file",
+            hint="fix that file",
         ) from None
 
 
@@ -79,7 +79,7 @@ def _check_imports(path: Path) -> None:
 
 
 def _top_level(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
-    """The names that a module binds, also under `if`, `try` and `with`."""
+    """Yield the names that a module binds, including those under `if`, `try` and `with`."""
     for node in nodes:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             yield node.name, node
@@ -91,7 +91,7 @@ def _top_level(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
             yield from _top_level(ast.iter_child_nodes(node))
 
 
-def _takes(function: ast.FunctionDef, count: int) -> bool:
+def _accepts_arguments(function: ast.FunctionDef, count: int) -> bool:
     arguments = function.args
     most = len(arguments.posonlyargs) + len(arguments.args)
     fits = most - len(arguments.defaults) <= count and (count <= most or bool(arguments.vararg))

@@ -1,4 +1,4 @@
-"""A device's facts."""
+"""The facts that a device plug-in declares in its meta.yaml."""
 
 from __future__ import annotations
 
@@ -17,18 +17,18 @@ from mlc_mlperf.plugins.packages import Packages, checked_table
 class Device:
     plugin: Plugin
     has_cards: bool = True  # its script then exports them as MLC_DEVICE_CARDS
-    remote: bool = False  # it is another machine's, so nothing of this one describes the system
-    card: str = ""  # what messages call one, such as `an Acme card`
-    variable: str = ""  # shows a process only some of the cards
-    # Variables under which `variable` numbers the cards as the device's script lists them.
+    remote: bool = False  # the hardware is another machine's, so this one is not described
+    card: str = ""  # how messages name one card, such as `an Acme card`
+    variable: str = ""  # the environment variable that limits a process to some cards
+    # Variables that make `variable` number the cards in the order that the device's script does.
     numbering: dict[str, str] = field(default_factory=dict)
-    # Backends that can use it although their facts do not name it, each with its word for it.
-    # `default` is the word of any other backend.
+    # Backends that do not list this device but can use it, each with its own name for the device.
+    # The key `default` covers all other backends.
     backends: dict[str, str] = field(default_factory=dict)
     build: str = CPU  # of the pinned frameworks, as `get,python-env --device` takes it
     requirements: dict[str, Packages] = field(default_factory=dict)  # by backend
-    precisions: list[str] = field(default_factory=list)  # all that it has, if they are few
-    batch_size: int = 0  # the default, in place of the benchmark's
+    precisions: list[str] = field(default_factory=list)  # set only if the device supports few
+    batch_size: int = 0  # replaces the benchmark's default
     folder_name: str = ""  # in a system's name; by default the offered name
 
     @classmethod
@@ -45,6 +45,6 @@ class Device:
         )
 
     def name_in(self, backend: Backend) -> str:
-        """What the backend calls this device; empty if it cannot use it."""
+        """Return the backend's name for this device, or an empty string if it cannot use it."""
         names = (self.backends.get(backend.name), self.plugin.name, self.backends.get("default"))
         return next((name for name in names if name and name in backend.devices), "")

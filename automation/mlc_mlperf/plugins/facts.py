@@ -12,8 +12,8 @@ from mlc_mlperf.plugins import Plugin
 
 Facts = TypeVar("Facts")
 SEE_REFERENCE = "mlcrun's docs/reference/plugins.md lists a plug-in's facts"
-_CHECKED: dict[tuple[type, str], Any] = {}  # each of a request's scripts reads the same facts
-_WORDS = {
+_CHECKED: dict[tuple[type, str], Any] = {}  # a cache: a request's scripts read the same facts
+_TYPE_DESCRIPTIONS = {
     str: "text",
     int: "a whole number, 0 or more",
     float: "a number, 0 or more",
@@ -21,7 +21,7 @@ _WORDS = {
 }
 
 
-class _Fault(Exception):
+class _FactError(Exception):
     def __init__(self, key: str, problem: str, hint: str = "") -> None:
         self.key, self.problem, self.hint = key, problem, hint
 
@@ -35,9 +35,9 @@ def check_facts(kind: type[Facts], plugin: Plugin) -> Facts:
     key = (kind, repr(plugin))
     if key not in _CHECKED:
         try:
-            _CHECKED[key] = _record(kind, plugin.facts, "", plugin=plugin)
-        except _Fault as fault:
-            raise bad_fact(plugin, fault.key, fault.problem, fault.hint) from None
+            _CHECKED[key] = _read_dataclass(kind, plugin.facts, "", plugin=plugin)
+        except _FactError as error:
+            raise bad_fact(plugin, error.key, error.problem, error.hint) from None
     checked: Facts = _CHECKED[key]
     return checked
 
@@ -52,22 +52,24 @@ def _read(kind: Any, value: Any, key: str) -> Any:
     if kind is Any:
         return value
     if origin in (Union, UnionType):
-        return _read(_likeliest(arguments, value), value, key)
+        return _read(_closest_member(arguments, value), value, key)
     if origin is Literal:
         if value not in arguments:
             choices = [str(each) for each in arguments if each != ""]
-            raise _Fault(key, f"must be one of {', '.join(choices)}, not {_shown(value)}")
+            raise _FactError(
+                key, f"must be one of {', '.join(choices)}, not {_describe_value(value)}"
+            )
         return value
     if isinstance(kind, type) and is_dataclass(kind):
-        return _record(kind, value, key)
+        return _read_dataclass(kind, value, key)
     if origin in (list, tuple):
         _expect(isinstance(value, list), key, "a list, such as `[a, b]`", value)
         if origin is tuple and not value:
-            raise _Fault(key, "is empty")
+            raise _FactError(key, "is empty")
         return origin(_read(arguments[0], each, f"{key}[{at}]") for at, each in enumerate(value))
     if origin is dict:
         _expect(isinstance(value, dict), key, "a table of keys and values", value)
-        # JSON has made text of any number that was a key.
+        # Facts arrive as JSON, which turns numeric keys into text.
         return {
             _read(arguments[0], _key(arguments[0], name), key): _read(
                 arguments[1], each, f"{key}.{name}"
@@ -77,7 +79,13 @@ def _read(kind: Any, value: Any, key: str) -> Any:
     fits = type(value) is kind or (kind is float and type(value) is int)
     fits = fits and (kind not in (int, float) or value >= 0)
     quotable = kind is str and isinstance(value, int | float)
-    _expect(fits, key, _WORDS.get(kind, "left out"), value, "put it in quotes" if quotable else "")
+    _expect(
+        fits,
+        key,
+        _TYPE_DESCRIPTIONS.get(kind, "left out"),
+        value,
+        "put it in quotes" if quotable else "",
+    )
     return value
 
 
@@ -85,7 +93,7 @@ def _key(kind: Any, name: object) -> object:
     return int(name) if kind is int and isinstance(name, str) and name.isdecimal() else name
 
 
-def _record(kind: Any, value: Any, key: str, **supplied: Any) -> Any:
+def _read_dataclass(kind: Any, value: Any, key: str, **supplied: Any) -> Any:
     _expect(isinstance(value, dict), key, "a table of keys and values", value)
     types, prefix = _types(kind), f"{key}." if key else ""
     keys = [name for name in types if name not in supplied]
@@ -95,17 +103,17 @@ def _record(kind: Any, value: Any, key: str, **supplied: Any) -> Any:
 
             near = get_close_matches(str(name), keys, 1)
             hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(keys)}"
-            raise _Fault(key, f"has no key `{name}`", hint)
+            raise _FactError(key, f"has no key `{name}`", hint)
     given = {name: each for name, each in value.items() if each is not None}
     for each in fields(kind):
         if each.name in keys and each.name not in given and _is_required(each):
-            raise _Fault(key, f"lacks the key `{each.name}`")
+            raise _FactError(key, f"lacks the key `{each.name}`")
     read = {name: _read(types[name], each, prefix + name) for name, each in given.items()}
     return kind(**read, **{name: each for name, each in supplied.items() if name in types})
 
 
-def _likeliest(kinds: tuple[Any, ...], value: Any) -> Any:
-    """The member of a union that a value was meant as, so that an error can be about that one."""
+def _closest_member(kinds: tuple[Any, ...], value: Any) -> Any:
+    """Return the member of a union that is most like `value`, so that errors refer to it."""
 
     def likeness(kind: Any) -> int:
         if isinstance(value, dict) and hasattr(kind, "__dataclass_fields__"):
@@ -126,10 +134,10 @@ def _is_required(each: Field[Any]) -> bool:
 
 def _expect(holds: bool, key: str, expected: str, value: object, hint: str = "") -> None:
     if not holds:
-        raise _Fault(key, f"must be {expected}, not {_shown(value)}", hint)
+        raise _FactError(key, f"must be {expected}, not {_describe_value(value)}", hint)
 
 
-def _shown(value: object) -> str:
+def _describe_value(value: object) -> str:
     if isinstance(value, dict | list):
         return "a table" if isinstance(value, dict) else "a list"
     return f"`{str(value)[:60]}`"

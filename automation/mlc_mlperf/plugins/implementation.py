@@ -1,4 +1,4 @@
-"""An implementation's facts."""
+"""The facts that an implementation plug-in declares in its meta.yaml."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from mlc_mlperf.submission.provenance import OWN_HARNESS
 
 PROGRAM = "program"
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # `${NAME}` is left to a shell
-# What a command may name besides the plug-in's own flags, and its exports, which are in capitals.
+# The built-in placeholders. A command may also name the plug-in's own flags, and its script's
+# exports, which are in capitals.
 PLACEHOLDERS = (
     *("folder", "python", "loadgen", "benchmark", "loadgen_key", "round", "trial"),
     *("test", "scenario", "mode", "target", "user_conf", "audit_config", "output_dir"),
@@ -28,7 +29,7 @@ PLACEHOLDERS = (
 
 @dataclass(frozen=True)
 class BenchmarkDefaults:
-    """What an implementation does for one family of benchmarks unless it is told otherwise."""
+    """An implementation's default round and precision for one family of benchmarks."""
 
     round: str = ""
     precision: str = ""
@@ -39,8 +40,8 @@ class Implementation:
     plugin: Plugin
     command: list[str] = field(default_factory=list)  # runs one LoadGen test
     env: dict[str, str] = field(default_factory=dict)
-    backend: str = ""  # `{model}` is in its format, and `{python}` has it
-    requirements: Packages = field(default_factory=Packages)  # of `{python}`
+    backend: str = ""  # decides the format of `{model}`, and is installed in `{python}`
+    requirements: Packages = field(default_factory=Packages)  # installed in `{python}`
     writes_accuracy: bool = False  # it scores its own accuracy run into accuracy.txt
     official_files: bool = False  # the model and data that it brings itself are MLPerf's
     end_tokens: list[int] = field(default_factory=list)  # for TEST06; by default the model's
@@ -49,7 +50,7 @@ class Implementation:
     benchmarks: dict[str, BenchmarkDefaults] = field(default_factory=dict)  # by family
     folder_name: str = ""  # in a system's name; by default the offered name
 
-    # A built-in one may have a script of its own, `app,mlperf,inference,RUNNER`, for a command.
+    # A built-in one may use a script, `app,mlperf,inference,RUNNER`, in place of a command.
     runner: str = PROGRAM
     takes: list[str] = field(default_factory=list)  # the common flags that such a script reads
 
@@ -66,6 +67,7 @@ class Implementation:
 
     @property
     def is_reference(self) -> bool:
+        """Whether this is `--implementation=reference`, which is mlcrun's own harness."""
         return self.runner == OWN_HARNESS
 
     @property
@@ -78,7 +80,7 @@ class Implementation:
         return self.choices("precision")
 
     def choices(self, flag: str) -> list[str]:
-        """The values of a common flag that it is limited to, the default first."""
+        """Return the values that it allows for a common flag, the default first."""
         return [str(value) for value in self.plugin.choices.get(flag, ())]
 
     def defaults(self, benchmark: Benchmark) -> BenchmarkDefaults:
@@ -91,7 +93,7 @@ class Implementation:
         return wanted and bool(benchmark.ability)
 
     def receives(self, name: str) -> bool:
-        """Whether it reads the value of this placeholder."""
+        """Whether it is passed the value of this placeholder. mlcrun's harness gets them all."""
         return self.is_reference or name in self.placeholders
 
     def _check_values(self) -> None:

@@ -1,4 +1,4 @@
-"""The Python packages that plug-ins need, as `get,python-env` takes them."""
+"""The Python packages that a plug-in needs, in the form that `get,python-env` takes."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ class Packages:
         return Packages(list(dict.fromkeys(sets)), list(dict.fromkeys(pip)))
 
     def exports(self, prefix: str) -> dict[str, str]:
-        """For `sets: <<<PREFIX_SETS>>>` and `packages: <<<PREFIX_PIP>>>` of `get,python-env`."""
+        """Return the variables for the `sets` and `packages` inputs of `get,python-env`."""
         return {f"{prefix}_SETS": ",".join(self.sets), f"{prefix}_PIP": ",".join(self.pip)}
 
     def checked(self, plugin: Plugin, key: str) -> Packages:
-        """These, with a wheel in the plug-in's folder named by its address and checksum."""
+        """Validate the requirements, and turn a wheel in the plug-in's folder into a file URL."""
         return Packages(self.sets, [_requirement(text, plugin, f"{key}.pip") for text in self.pip])
 
 
@@ -45,7 +45,7 @@ def _requirement(text: str, plugin: Plugin, key: str) -> str:
     if text.endswith(".whl") and "://" not in text:
         if not (wheel := Path(plugin.folder, text)).is_file():
             raise bad_fact(plugin, key, f"names `{wheel}`, which is missing")
-        # The checksum makes a rebuilt wheel another requirement.
+        # With its checksum in the URL, a rebuilt wheel gets a new environment.
         checksum = _checksum(wheel, wheel.stat().st_mtime_ns)
         requirement = f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}#sha256={checksum}"
     try:
@@ -58,4 +58,5 @@ def _requirement(text: str, plugin: Plugin, key: str) -> str:
 
 @cache
 def _checksum(wheel: Path, modified: int) -> str:
+    """Hash a wheel. `modified` only makes the cache notice a changed file."""
     return digest(wheel)

@@ -1,4 +1,4 @@
-"""Which backends can run a benchmark, from which of its files, and what that needs."""
+"""Decides which backends can run a benchmark, with which checkpoint and which packages."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Kind = TypeVar("Kind")
 
 
 def file_type(source: str) -> str:
-    """Of a model given as an absolute path, a URL or a hub id: `hub`, or the file's suffix."""
+    """Return `hub` or the file's suffix, for a model given as a path, a URL or a hub id."""
     if "://" in source:
         suffix = Path(urlsplit(source).path).suffix.lower()
         return HUB if suffix == ".uri" else suffix
@@ -28,12 +28,12 @@ def file_type(source: str) -> str:
 
 def checkpoint_type(checkpoint: Checkpoint) -> str:
     origin = checkpoint.origin
-    usual = Path(origin.name).suffix.lower() if isinstance(origin, File) else HUB
-    return checkpoint.file_type or usual
+    default = Path(origin.name).suffix.lower() if isinstance(origin, File) else HUB
+    return checkpoint.file_type or default
 
 
 def usable_plugins(read: Callable[[Any], Kind], offers: Iterable[Mapping[str, Any]]) -> list[Kind]:
-    """Those of `step.offers(…)` that `read` accepts. A broken one only fails its own requests."""
+    """Read each offer and skip the broken ones, which fail only the requests that choose them."""
     found = []
     for offer in offers:
         try:
@@ -44,19 +44,19 @@ def usable_plugins(read: Callable[[Any], Kind], offers: Iterable[Mapping[str, An
 
 
 def default_backend(benchmark: Benchmark, backends: list[Backend], checkpoint: str = "") -> str:
-    """The first backend that names the given file's type, or else the benchmark's own choice."""
+    """Return the benchmark's default backend, unless only others read the checkpoint's type."""
     given = file_type(checkpoint)
     readers = [
         each.plugin.value or each.name
         for each in backends
         if given != HUB and given in each.reads and benchmark.ability in each.abilities
     ]
-    usual = benchmark.default_backend
-    return readers[0] if readers and usual not in readers else usual
+    default = benchmark.default_backend
+    return readers[0] if readers and default not in readers else default
 
 
 def backends_for(benchmark: Benchmark, backends: list[Backend]) -> list[Backend]:
-    """Those that can run the official model or the stand-in; the default comes first."""
+    """Return the backends that can run the official model or the stand-in, the default first."""
     able = [
         each
         for each in backends
@@ -76,9 +76,9 @@ class Pair:
     precision: str = ""
 
     def check(self, backends: Iterable[Backend] = ()) -> None:
-        """Refuse a pair that cannot run. The hint names those of `backends` that can."""
-        if obstacle := self.why_unusable():
-            problem, hint = obstacle
+        """Raise if the pair cannot run. The hint names those of `backends` that can."""
+        if reason := self.why_unusable():
+            problem, hint = reason
             others = (Pair(self.benchmark, each, self.trial, self.checkpoint) for each in backends)
             able = [pair.backend for pair in others if not pair.why_unusable()]
             able.sort(key=lambda each: self.source_type not in each.reads)
@@ -87,14 +87,14 @@ class Pair:
             raise RequestError(problem, hint="; ".join(filter(None, hints)))
 
     def why_unusable(self) -> tuple[str, str] | None:
-        """Why the pair cannot run, and what to do about it."""
+        """Return a problem and a hint if the pair cannot run, and otherwise None."""
         benchmark, backend = self.benchmark, self.backend
         if not benchmark.ability:
             return f"{benchmark.name} has no task for mlcrun's harness", "add `--implementation`"
         if benchmark.ability not in backend.abilities:
             lack = f"it lacks the ability `{benchmark.ability}`"
             return f"{backend.name} cannot run {benchmark.name}: {lack}", ""
-        # Without these two no prompt can be put to it, so not even a trial runs.
+        # Without these two features the prompts cannot be sent at all, even in a trial.
         if lacking := sorted({"chat", "pictures"} & set(self.lacking_features())):
             return f"{backend.name} cannot run {benchmark.name}: it lacks `{lacking[0]}`", ""
         types = f"it takes {', '.join([*backend.reads, *backend.converts])}"
@@ -113,12 +113,15 @@ class Pair:
 
     @property
     def builtin(self) -> bool:
-        """Built-in pairs read only the hub's layout, which has no inner folders that count."""
+        """Whether both the benchmark and the backend are built in."""
         return self.benchmark.plugin.builtin and self.backend.plugin.builtin
 
     @property
     def official(self) -> Checkpoint | None:
-        """One that the backend reads, or else converts; in `precision` if there is such a file."""
+        """The official checkpoint that the backend reads, or else converts.
+
+        A file stored in `precision` is preferred.
+        """
         files = self.benchmark.checkpoints
         stored = [each for each in files if each.precision and each.precision == self.precision]
         files = stored + [each for each in files if not each.precision]
@@ -139,7 +142,7 @@ class Pair:
 
     @property
     def precisions(self) -> list[str]:
-        """The backend's own, and those that are built into a file which it reads."""
+        """The backend's precisions, and those of the quantised files that it can read."""
         files = self.benchmark.checkpoints if self.checkpoint or not self.trial else []
         stored = [
             c.precision for c in files if c.precision and checkpoint_type(c) in self.backend.reads
@@ -149,7 +152,7 @@ class Pair:
 
     @property
     def conversion(self) -> Packages | None:
-        """What converting the model needs; None if the backend runs it as it is."""
+        """The packages for converting the model; None if the backend reads it as it is."""
         if self.backend.can_read(self.source_type):
             return None
         return self.backend.conversion(self.source_type)
@@ -158,15 +161,15 @@ class Pair:
         return self.backend.packages(device) + self.benchmark.requirements
 
     def lacking_features(self, beams: int = 1) -> list[str]:
-        """These refuse an official run, and are named in a trial."""
+        """Return the features that the benchmark needs and the backend lacks."""
         needed = self.benchmark.for_job.needed_features(beams)
         return [name for name in needed if name not in self.backend.features]
 
     def workload(self, **fields: Any) -> Workload:
-        """`fields` are those of `Workload`; any `options` go over the plug-ins' own."""
+        """Build a `Workload` from `fields`. Any `options` among them override the plug-ins'."""
         backend = self.backend
         options = self.benchmark.all_options | backend.all_options | fields.pop("options", {})
-        # A quantised file has its types built in.
+        # A quantised file decides its own types, so the backend gets its default precision.
         computed = self.precision in backend.precisions
         return Workload(
             self.benchmark.task,

@@ -17,12 +17,12 @@ SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream", "MultiStream")
 SERVERS = ("Server", "Interactive")  # queries arrive at random, under bounds on latency
 STREAMS = ("SingleStream", "MultiStream")
 SAMPLES_PER_QUERY = {"SingleStream": 1, "MultiStream": 8}
-# What people type for a benchmark, where the checker accepts no such folder name.
+# Names that commands use, with the folder names that the checker requires for them.
 COMMAND_NAMES = {"sdxl": "stable-diffusion-xl"}
 
 
 class BenchmarkRules(NamedTuple):
-    """One model's rules in one round. Tables by category have `datacenter,edge` for both."""
+    """One model's rules in one round. Tables by category also have a `datacenter,edge` key."""
 
     name: str
     required: Mapping[str, Sequence[str]]
@@ -48,15 +48,18 @@ class BenchmarkRules(NamedTuple):
     loadgen_key: str = ""  # its name in mlperf.conf and user.conf
 
     def required_scenarios(self, category: str) -> list[str]:
-        """Empty when the benchmark is not offered in that category."""
+        """Return the category's required scenarios; none if the benchmark is not in it."""
         return list(self.required.get(category_name(category), ()))
 
     def optional_scenarios(self, category: str) -> list[str]:
-        """Where these hold both Server and Interactive, a closed submission needs one of them."""
+        """Return the category's optional scenarios.
+
+        If both Server and Interactive are optional, a closed submission needs one of them.
+        """
         return list(self.optional.get(category_name(category), ()))
 
     def test01_drifts(self, metric: str, baseline: float, tested: float) -> bool:
-        """Whether TEST01's sampled responses score too unlike the accuracy run's."""
+        """Whether TEST01's score differs from the accuracy run's by more than the tolerance."""
         if not (baseline and tested):
             return True
         return abs(1 - baseline / tested) * 100 > self.test01_tolerance_percent[metric]
@@ -90,7 +93,7 @@ class RoundRules(NamedTuple):
 
 
 class CheckerSource(NamedTuple):
-    """Where MLCommons' checker for a round is, and which later options it does not know."""
+    """Where to get MLCommons' checker for a round, and the newer options that it lacks."""
 
     repository: str
     revision: str
@@ -98,7 +101,7 @@ class CheckerSource(NamedTuple):
 
 
 class SummaryFormat(NamedTuple):
-    """The columns of summary.csv. A row locates a scenario's folder or, `per_run`, its run's."""
+    """The columns of summary.csv. With the style `per_run`, a row's location is a run's folder."""
 
     style: str
     columns: Sequence[str]
@@ -122,14 +125,14 @@ class Round(NamedTuple):
     published: str = "summary_results.json"  # at the top of MLCommons' repository of its results
 
     def find(self, model: str, mapping: Mapping[str, str] | None = None) -> BenchmarkRules | None:
-        """The benchmark that a folder of this name stands for in a submission."""
+        """Return the benchmark that a submission's model folder stands for, if any."""
         names = [model, self.model_names.get(model), (mapping or {}).get(model)]
         names += [name for part, name in self.name_fragments.items() if part in model]
         known = (self.benchmarks.get(self.model_names.get(n, n)) for n in names if n)
         return next((benchmark for benchmark in known if benchmark), None)
 
     def benchmark(self, model: str) -> BenchmarkRules:
-        """The benchmark for a name as a user types it, such as `resnet50` or `llama3_1-8b`."""
+        """Return the rules for a model as users name it, such as `resnet50` or `llama3_1-8b`."""
         found = self.benchmarks.get(self._official_name(model))
         if found is None:
             others = [other.name for other in all_rounds() if other.has(model)]
@@ -142,7 +145,7 @@ class Round(NamedTuple):
         return found
 
     def metrics_in(self, text: str, metrics: Collection[str]) -> Iterator[tuple[str, str]]:
-        """Each mention of these metrics in a scorer's output, with its digits. The last counts."""
+        """Yield each metric found in a scorer's output, with its value as text, in line order."""
         for line in text.splitlines():
             for metric in metrics:
                 if matches := re.findall(self.accuracy_patterns[metric], line):
@@ -160,32 +163,33 @@ def category_name(text: str) -> str:
 
 
 def scenario_name(text: str) -> str | None:
-    """The official spelling of a scenario that is written in any letter case."""
+    """Return the official spelling of a scenario written in any letter case, or None."""
     return next((name for name in SCENARIOS if name.lower() == text.lower()), None)
 
 
 def loadgen_scenario(scenario: str) -> str:
-    """To LoadGen, Interactive is Server. Its tighter bounds stand under another key."""
+    """Return LoadGen's name for a scenario. It runs Interactive as Server."""
     return "Server" if scenario == "Interactive" else scenario
 
 
 def loadgen_key(key: str, scenario: str) -> str:
+    """Return the model's key in mlperf.conf, where Interactive's bounds have their own key."""
     return f"{key}-interactive" if scenario == "Interactive" else key
 
 
 def round_names() -> list[str]:
-    """Oldest first."""
+    """Return the names of the rounds, oldest first."""
     names = [file[:-5] for file in os.listdir(FOLDER) if re.fullmatch(r"v\d+\.\d+\.json", file)]
     return sorted(names, key=lambda name: [int(part) for part in name[1:].split(".")])
 
 
 def all_rounds() -> list[Round]:
-    """Oldest first."""
+    """Return every round, oldest first."""
     return [_read(name) for name in round_names()]
 
 
 def load_round(text: str) -> Round:
-    """The round called `v5.0`, `5.0`, `r5.0` or `r5.0-dev`."""
+    """Return a round by any of its spellings: `v5.0`, `5.0`, `r5.0` or `r5.0-dev`."""
     name = "v" + text.strip().lower().lstrip("_").lstrip("vr").removesuffix("-dev")
     if name not in round_names():
         raise RequestError(
@@ -195,7 +199,7 @@ def load_round(text: str) -> Round:
 
 
 def newest_round(model: str = "") -> Round:
-    """The newest round, or the newest that has `model`."""
+    """Return the newest round, or the newest that has `model`."""
     rounds = map(_read, reversed(round_names()))
     found = next((each for each in rounds if not model or each.has(model)), None)
     if found is None:

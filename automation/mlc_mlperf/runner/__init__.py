@@ -1,1 +1,1 @@
-"""From a user's request to finished results: the plan, targets, tests and their folders."""
+"""Runs an MLPerf request: makes the plan, finds targets, runs LoadGen and stores results."""

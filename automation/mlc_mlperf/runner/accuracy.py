@@ -1,4 +1,4 @@
-"""Reading an accuracy run: LoadGen's log of responses, and the scores in accuracy.txt."""
+"""Reads an accuracy run: LoadGen's log of responses, and the scores in accuracy.txt."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ METRIC_NAMES = {
 
 
 def read_scores(plan: RunPlan, accuracy_txt: Path) -> dict[str, float]:
-    """The scores that the round judges, by the checker's names and read as it reads them."""
+    """Read the metrics that have a target in the round, with the checker's names and patterns."""
     text = accuracy_txt.read_text(encoding="utf-8-sig", errors="replace")
     found = rounds.load_round(plan.round).metrics_in(text, plan.rules.accuracy_min)
     return {name: float(digits) for name, digits in found}
 
 
 def shown_scores(plan: RunPlan, folder: Path) -> dict[str, float]:
-    """Those that the round judges. If any is missing, all that the task gave, by its own names."""
+    """Return the round's metrics, or, if any is missing, every score that the task reported."""
     judged = read_scores(plan, folder / SCORES)
     if judged and judged.keys() >= plan.rules.accuracy_min.keys():
         return judged
@@ -45,21 +45,21 @@ def score_text(score: float) -> str:
 
 
 def adapt_to_checker(accuracy_txt: Path, round_name: str) -> None:
-    """ROUGE scores are written in quotes, which the checker of v4.1 cannot read."""
+    """Remove the quotes around ROUGE scores for a round whose checker cannot read them (v4.1)."""
     text = accuracy_txt.read_text(encoding="utf-8")
     if not re.search(rounds.load_round(round_name).accuracy_patterns["ROUGE1"], text):
         accuracy_txt.write_text(re.sub(r"'([\d.]+)'", r"\1", text), encoding="utf-8")
 
 
 def append_notice(path: Path, notice: str) -> None:
-    """End a text file with the line that marks an unofficial run."""
+    """Append the notice of an unofficial run to a text file, if there is a notice."""
     if notice:
         with path.open("a", encoding="utf-8") as file:
             file.write(f"\n{notice}\n")
 
 
 def responses(path: Path) -> Iterator[dict[str, Any]]:
-    """LoadGen writes one response a line, so a log of any size is read in little memory."""
+    """Yield the entries of an accuracy log. It is read line by line, to use little memory."""
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             entry = line.strip().strip("[],")

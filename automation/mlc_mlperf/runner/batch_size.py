@@ -1,4 +1,4 @@
-"""A scenario's batch size: the flag, else a user's row, else the benchmark's default."""
+"""Chooses a scenario's batch size: `--batch_size`, else a user's row, else the default."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import memory
 from mlc_mlperf.runner.plan import RunPlan
 
-# The second is mlcflow's name.
+# The variables through which an `extends` row sets the size. The second is mlcflow's name.
 ROW_KEYS = ("MLC_MLPERF_BATCH_SIZE", "MLC_MLPERF_LOADGEN_MAX_BATCHSIZE")
-TIER = "gpu_memory."
+TIER_PREFIX = "gpu_memory."
 
 
 class BatchSize(NamedTuple):
-    size: int = 0  # 0 is for a harness to decide
+    size: int = 0  # 0 lets the harness decide
     note: str = ""
-    lowered_to: int = 0  # where a default does not fit. `size` still names the result's settings
+    # The size used if the default does not fit in memory; results are still keyed by `size`.
+    lowered_to: int = 0
 
     @property
     def used(self) -> int:
@@ -29,13 +30,14 @@ class BatchSize(NamedTuple):
 
 
 def chosen_by_user(plan: RunPlan, scenario: str, env: Mapping[str, str]) -> BatchSize:
+    """Return the size that `--batch_size` or a row sets, if any. SingleStream defaults to 1."""
     if plan.batch_size or scenario == "SingleStream":
         return BatchSize(plan.batch_size or 1)
     for key in ROW_KEYS:
         if text := env.get(key):
             if not (text.isdecimal() and int(text)):
                 raise MlperfError(
-                    f"a GPU's row gives `{text}` as {key}",
+                    f"an `extends` row sets {key} to `{text}`, which is not a batch size",
                     hint="write a whole number above 0 in the file under `extends/`",
                 )
             return BatchSize(int(text), env.get("MLC_MLPERF_BATCH_SIZE_NOTE", ""))
@@ -43,29 +45,30 @@ def chosen_by_user(plan: RunPlan, scenario: str, env: Mapping[str, str]) -> Batc
 
 
 def for_reference_harness(
-    plan: RunPlan, scenario: str, env: Mapping[str, str], rows: Iterable[str], room: float = 0
+    plan: RunPlan, scenario: str, env: Mapping[str, str], rows: Iterable[str], free_bytes: float = 0
 ) -> BatchSize:
-    """`rows` are the variations that apply, such as `gpu_memory.48,FAMILY`.
+    """Return the user's size, or else the default, lowered until it fits in memory.
 
-    `room` is the memory that one copy of the model has, in bytes, if that is known.
+    `rows` names the rows that apply, such as `gpu_memory.48,FAMILY`. `free_bytes` is the memory
+    available to one copy of the model, or 0 if that is unknown.
     """
     tier = float(env.get("MLC_GPU_MEMORY") or 0)
     sizes = plan.benchmark.gpu_batch_sizes
     nearest = max((gib for gib in sizes if gib <= tier), default=0)
-    users = chosen_by_user(plan, scenario, env)
-    from_row = users.size and not plan.batch_size and scenario != "SingleStream"
-    if users.size and not (from_row and _are_for_smaller_cards(rows, plan, nearest)):
-        return users
-    usual = _default(plan, scenario, tier, nearest)
-    fitting = memory.largest_batch(plan, usual.size, room)
-    return usual._replace(lowered_to=fitting) if fitting < usual.size else usual
+    from_user = chosen_by_user(plan, scenario, env)
+    from_row = from_user.size and not plan.batch_size and scenario != "SingleStream"
+    if from_user.size and not (from_row and _are_for_smaller_cards(rows, plan, nearest)):
+        return from_user
+    default = _default(plan, scenario, tier, nearest)
+    fitting = memory.largest_batch(plan, default.size, free_bytes)
+    return default._replace(lowered_to=fitting) if fitting < default.size else default
 
 
 def _default(plan: RunPlan, scenario: str, tier: float, nearest: int) -> BatchSize:
     if plan.device.batch_size:
         return BatchSize(plan.device.batch_size)
     if nearest:
-        note = f"the row `{TIER}{nearest}` starts from the {nearest} GiB values; more may fit"
+        note = f"the default for {nearest} GiB cards; more may fit"
         return BatchSize(plan.benchmark.gpu_batch_sizes[nearest], note if nearest < tier else "")
     assert plan.pair
     device = plan.device.name_in(plan.pair.backend)
@@ -75,11 +78,18 @@ def _default(plan: RunPlan, scenario: str, tier: float, nearest: int) -> BatchSi
 
 
 def _are_for_smaller_cards(rows: Iterable[str], plan: RunPlan, tier: int) -> bool:
-    """A row of only a tier and the family is one more entry in the benchmark's own table."""
+    """Whether the rows name only the family and a memory tier, and all are below `tier`.
+
+    Such a row extends the benchmark's own table, so the table's entry for a larger card wins.
+    """
     tiers = []
     for row in (row for row in rows if "," in row):
         others = {part.strip() for part in row.split(",")} - {plan.benchmark.family}
-        if len(others) != 1 or not (part := others.pop()).startswith(TIER) or part[-1] == "#":
+        if (
+            len(others) != 1
+            or not (part := others.pop()).startswith(TIER_PREFIX)
+            or part[-1] == "#"
+        ):
             return False
-        tiers.append(float(part.removeprefix(TIER)))
+        tiers.append(float(part.removeprefix(TIER_PREFIX)))
     return bool(tiers) and max(tiers) < tier

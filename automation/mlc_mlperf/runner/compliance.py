@@ -1,6 +1,7 @@
-"""The compliance tests: a performance run under an audit.config, judged against the real one.
+"""Runs and judges the compliance tests.
 
-The verdict files hold the lines that the submission checker looks for.
+Each is a performance run under an audit.config, which is compared with the normal run. The verdict
+files hold the lines that the submission checker looks for.
 """
 
 from __future__ import annotations
@@ -21,20 +22,21 @@ from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.checks.compliance import VERDICT_FILES
 from mlc_mlperf.submission.names import RUN
 
-# Logging responses costs a little, which a Server run near its limit cannot spare.
+# A test's Server rate, as a share of the normal run's. Logging responses takes a little time, which
+# would make a run near its limit INVALID.
 SERVER_SHARE = {"TEST01": 0.96, "TEST04": 0.97}
-# Up to these latencies (ms) the operating system's jitter earns a wider tolerance.
+# Up to these latencies (ms) the tolerance is wider, to allow for the operating system's jitter.
 SHORT_LATENCY = {"SingleStream": 0.2, "MultiStream": 1.6}
-COMPARING_TESTS = ("TEST01", "TEST04", "TEST05", "TEST06")
+GENERAL_TESTS = ("TEST01", "TEST04", "TEST05", "TEST06")
 BOUNDED_TESTS = ("TEST07", "TEST09")  # judged by the bounds in a benchmark's `audits`
 
 
 def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
-    """Refuse a test that could only be given a verdict which nothing stands behind."""
+    """Refuse, before anything runs, a test that mlcrun has no way to judge."""
     hint = "add `--compliance=no` with `--division=open`, and run MLCommons' script for that test"
     bounded = [test for test in BOUNDED_TESTS if test in plan.benchmark.audits]
     judged = [
-        *COMPARING_TESTS,
+        *GENERAL_TESTS,
         *(test for test in bounded if test != "TEST07" or plan.is_scored_by_mlcrun),
     ]
     if unknown := [test for test in tests if test not in judged]:
@@ -51,12 +53,12 @@ def check_can_judge(plan: RunPlan, tests: list[str]) -> None:
 
 
 def run_test(runner: LoadgenRunner, test: str, target: float, folder: Path) -> list[str]:
-    """Run and judge `test` in `folder`. Returns its faults, so none if it passed."""
+    """Run and judge `test` in `folder`. Returns the reasons why it failed, if any."""
     if runner.scenario in SERVERS:
         target *= SERVER_SHARE.get(test, 1.0)
     settings = conf.performance_settings(runner.plan, runner.scenario, target)
-    real = PerformanceLog.read(runner.phases.folder / RUN)
-    loaded = int(real.log.number("effective_performance_sample_count"))
+    normal = PerformanceLog.read(runner.phases.folder / RUN)
+    loaded = int(normal.log.number("effective_performance_sample_count"))
     run = runner.measure(
         test, settings, folder / RUN, conf.audit_settings(runner.plan, test, loaded)
     )
@@ -66,41 +68,46 @@ def run_test(runner: LoadgenRunner, test: str, target: float, folder: Path) -> l
     if test == "TEST06":
         return _judge_tokens(runner, folder)
     if test in BOUNDED_TESTS:
-        return _judge_figure(runner, test, folder)
-    faults = _judge_speed(runner, test, real, run, folder)
+        return _judge_bounds(runner, test, folder)
+    faults = _judge_speed(runner, test, normal, run, folder)
     return faults + _judge_responses(runner, folder) if test == "TEST01" else faults
 
 
-def speed_fault(test: str, real: PerformanceLog, audited: PerformanceLog) -> str:
-    stream = real.scenario in STREAMS
-    speedup = real.score / audited.score if stream else audited.score / real.score
+def speed_fault(test: str, normal: PerformanceLog, audited: PerformanceLog) -> str:
+    """Compare a test's score with the normal run's. Returns why it fails, or an empty string."""
+    stream = normal.scenario in STREAMS
+    speedup = normal.score / audited.score if stream else audited.score / normal.score
     tolerance = 0.05 if test == "TEST05" else 0.10
-    if real.score <= SHORT_LATENCY.get(real.scenario, 0):
+    if normal.score <= SHORT_LATENCY.get(normal.scenario, 0):
         tolerance = 0.20
-    change = audited.score / real.score - 1
+    change = audited.score / normal.score - 1
     if test == "TEST04" and speedup >= 1 + tolerance:
-        return f"one sample over and over ran {speedup:.2f} times as fast, so answers are cached"
+        return f"one repeated sample ran {speedup:.2f} times as fast, so answers are cached"
     if test == "TEST01" and abs(change) > tolerance:
         return f"the score moved by {change:+.0%} when responses were logged"
     if test == "TEST05" and (change if stream else -change) > tolerance:
         return f"the score moved by {change:+.0%} with other seeds"
-    for name, run in (("performance", real), (test, audited)):
+    for name, run in (("performance", normal), (test, audited)):
         if not run.valid:
             return f"the {name} run is INVALID: {run.why_invalid()}"
     return ""
 
 
 def _judge_speed(
-    runner: LoadgenRunner, test: str, real: PerformanceLog, audited: PerformanceLog, folder: Path
+    runner: LoadgenRunner, test: str, normal: PerformanceLog, audited: PerformanceLog, folder: Path
 ) -> list[str]:
-    fault = speed_fault(test, real, audited)
-    lines = [f"reference score = {real.score}", f"test score = {audited.score}", _passed(fault)]
+    fault = speed_fault(test, normal, audited)
+    lines = [
+        f"reference score = {normal.score}",
+        f"test score = {audited.score}",
+        _verdict_line(fault),
+    ]
     _write(runner, folder / "verify_performance.txt", lines)
     return [fault] if fault else []
 
 
 def _judge_responses(runner: LoadgenRunner, folder: Path) -> list[str]:
-    """Responses sampled during a timed run must be those of the accuracy run."""
+    """TEST01: check that responses sampled in a timed run equal those of the accuracy run."""
     full_log = runner.phases.folder / "accuracy" / logs.ACCURACY
     expected: dict[int, bytes] = {}
     for entry in accuracy.responses(full_log):
@@ -114,14 +121,17 @@ def _judge_responses(runner: LoadgenRunner, folder: Path) -> list[str]:
     if not differing:
         fault = "" if sampled else "no response was logged"
     lines = [f"responses compared = {len(sampled)}", f"responses that differ = {differing}"]
-    _write(runner, folder / "verify_accuracy.txt", [*lines, _passed(fault)])
+    _write(runner, folder / "verify_accuracy.txt", [*lines, _verdict_line(fault)])
     if differing and _scores_agree(runner, full_log, {index for index, _ in sampled}, folder):
         return []
     return [fault] if fault else []
 
 
 def _scores_agree(runner: LoadgenRunner, full_log: Path, indexes: set[int], folder: Path) -> bool:
-    """The rules' second chance for responses that vary, as floats do with the batch they are in."""
+    """Whether the sampled responses score about the same in both runs.
+
+    The rules accept this in place of equal responses, since floats vary with their batch.
+    """
     baseline = runner.phases.attempt("baseline") / logs.ACCURACY
     same = (json.dumps(e) for e in accuracy.responses(full_log) if e["qsl_idx"] in indexes)
     baseline.write_text("[\n" + ",\n".join(same) + "\n]\n", encoding="utf-8")
@@ -141,7 +151,7 @@ def _scores_agree(runner: LoadgenRunner, full_log: Path, indexes: set[int], fold
 
 
 def token_checks(log: Path, scenario: str, end_tokens: frozenset[int]) -> dict[str, bool | None]:
-    """TEST06's three checks on answers of 32-bit tokens. None is a check that does not apply."""
+    """Make TEST06's three checks on answers of 32-bit tokens. None means "does not apply"."""
     first = end = length = True
     count = 0
     for entry in accuracy.responses(log):
@@ -167,8 +177,8 @@ def _judge_tokens(runner: LoadgenRunner, folder: Path) -> list[str]:
     return faults
 
 
-def _judge_figure(runner: LoadgenRunner, test: str, folder: Path) -> list[str]:
-    """TEST07 bounds the score of a timed run's answers, and TEST09 their mean length."""
+def _judge_bounds(runner: LoadgenRunner, test: str, folder: Path) -> list[str]:
+    """Check the score (TEST07) or the mean length (TEST09) of a timed run's answers."""
     log, bounds = folder / "accuracy" / logs.ACCURACY, runner.plan.benchmark.audits[test]
     path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
     if test == "TEST07":
@@ -176,18 +186,22 @@ def _judge_figure(runner: LoadgenRunner, test: str, folder: Path) -> list[str]:
         name, lines = "score", path.read_text(encoding="utf-8").splitlines()
         figure = next(iter(accuracy.read_scores(runner.plan, path).values()), 0.0)
     else:
-        # MLCommons' script takes any log for 32-bit tokens: eight hexadecimal digits each.
+        # MLCommons' script reads every log as 32-bit tokens, of eight hexadecimal digits each.
         lengths = [len(entry["data"]) // 8 for entry in accuracy.responses(log)]
         name, lines = "mean of output tokens", [f"samples = {len(lengths)}"]
         figure = sum(lengths) / max(1, len(lengths))
     wanted = f"{bounds.least} to {bounds.most}" if bounds.most else f"at least {bounds.least}"
     within = bounds.least <= figure <= (bounds.most or figure)
     fault = "" if within else f"the {name} is {figure:.6g}, and must be {wanted}"
-    _write(runner, path, [*lines, f"{name} = {figure:.6g}", f"required = {wanted}", _passed(fault)])
+    _write(
+        runner,
+        path,
+        [*lines, f"{name} = {figure:.6g}", f"required = {wanted}", _verdict_line(fault)],
+    )
     return [fault] if fault else []
 
 
-def _passed(fault: str) -> str:
+def _verdict_line(fault: str) -> str:
     return f"TEST FAIL: {fault}" if fault else "TEST PASS"
 
 

@@ -1,4 +1,4 @@
-"""The settings that LoadGen reads: user.conf, and audit.config for a compliance test."""
+"""Builds the settings that LoadGen reads: user.conf, and a compliance test's audit.config."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from mlc_mlperf.runner.plan import REQUIRED_DURATION, RunPlan
 
 Settings = dict[str, float]
 
-# With fewer, LoadGen cannot vouch for the scenario's percentile even if no query is late.
+# With fewer queries, LoadGen cannot estimate the latency percentile, and the run is INVALID.
 MIN_QUERIES = {**dict.fromkeys(SERVERS, 460), "SingleStream": 64, "MultiStream": 662}
 AUDIT_SEED = 720381539243781796  # every submitter uses this one
 PERFORMANCE_ONLY = 2
@@ -25,7 +25,7 @@ def performance_settings(plan: RunPlan, scenario: str, target: float) -> Setting
         }
     if scenario in SERVERS:
         settings["min_query_count"] = MIN_QUERIES[scenario]
-    if scenario == "Offline" and plan.rules.offline_samples:  # mlperf.conf lacks it for some
+    if scenario == "Offline" and plan.rules.offline_samples:  # mlperf.conf omits some models
         settings["min_query_count"] = _offline_samples(plan)
     if plan.duration != REQUIRED_DURATION:
         settings["min_duration"] = round(plan.duration * 1000)
@@ -41,27 +41,36 @@ def performance_settings(plan: RunPlan, scenario: str, target: float) -> Setting
 
 
 def _offline_samples(plan: RunPlan) -> int:
-    """A trial is spared the hours that they can take, if the open division does not count them."""
+    """Return Offline's minimum number of samples.
+
+    A trial needs only one, which can save hours, in rounds whose open division has no minimum.
+    """
     counted_in_open = load_round(plan.round).rules.offline_samples_in_open
-    spared = plan.trial and not plan.dataset and not counted_in_open
-    return 1 if spared else plan.rules.offline_samples
+    is_exempt = plan.trial and not plan.dataset and not counted_in_open
+    return 1 if is_exempt else plan.rules.offline_samples
 
 
 def query_count(plan: RunPlan, scenario: str) -> int:
-    """Of a run in test mode. With too few, a stream has no figure that a submission could hold."""
+    """Return the number of queries in test mode.
+
+    For a submission, a stream scenario gets at least enough to report its latency.
+    """
     if plan.query_count and plan.submission and scenario in STREAMS:
         return max(plan.query_count, MIN_QUERIES[scenario])
     return plan.query_count
 
 
 def fixed_count_settings(scenario: str, queries: int, seconds: float = 0.0) -> Settings:
-    """Exactly this many queries (in Offline, samples), or more if `seconds` take more."""
+    """Return settings for exactly `queries` queries (in Offline, samples).
+
+    If `seconds` is given, the run also lasts at least that long.
+    """
     if scenario != "Offline":
         queries = max(queries, 2)  # LoadGen works out rates from the gaps between queries
     settings: Settings = {
         "min_duration": round(seconds * 1000),
         "min_query_count": queries,
-        # Or LoadGen rounds the count up to whole passes over the data set.
+        # Otherwise LoadGen rounds the count up to whole passes over the data set.
         "sample_concatenate_permutation": 0,
     }
     if scenario in STREAMS and not seconds:  # in Server, reaching this limit is logged as an error
@@ -80,7 +89,7 @@ def target_settings(plan: RunPlan, scenario: str, target: float) -> Settings:
 
 
 def audit_settings(plan: RunPlan, test: str, loaded: int) -> Settings:
-    """LoadGen does not check TEST04's sample against the `loaded` ones before it reads it."""
+    """Return a compliance test's audit.config. `loaded` is the number of samples in memory."""
     sampled = {"accuracy_log_rng_seed": AUDIT_SEED}
     if audit := plan.benchmark.audits.get(test):
         return {
@@ -96,7 +105,7 @@ def audit_settings(plan: RunPlan, test: str, loaded: int) -> Settings:
     queries = max(plan.query_count, 2) if plan.execution_mode == "test" else 100
     by_test: dict[str, Settings] = {
         "TEST01": {**sampled, "accuracy_log_sampling_target": 4096},
-        "TEST04": {
+        "TEST04": {  # LoadGen does not check that the repeated sample is loaded
             "performance_issue_unique": 0,
             "performance_issue_same": 1,
             "performance_issue_same_index": min(3, loaded - 1),
@@ -114,11 +123,13 @@ def audit_settings(plan: RunPlan, test: str, loaded: int) -> Settings:
 
 
 def conf_text(model: str, scenario: str, settings: Mapping[str, float], comment: str = "") -> str:
-    """LoadGen ignores a line, without a word, unless `=` has a space on each side."""
+    """Format settings for LoadGen, which silently ignores a line without spaces around `=`."""
     lines = [f"# {line}" for line in comment.splitlines()]
-    lines += [f"{model}.{scenario}.{key} = {_number(value)}" for key, value in settings.items()]
+    lines += [
+        f"{model}.{scenario}.{key} = {format_number(value)}" for key, value in settings.items()
+    ]
     return "\n".join(lines) + "\n"
 
 
-def _number(value: float) -> str:
+def format_number(value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.6f}".rstrip("0").rstrip(".")

@@ -1,25 +1,25 @@
-"""Rules for a benchmark that is in no round, in the form that a round's have."""
+"""Builds rules, in the form of a round's, for a user's benchmark that is in no round."""
 
 from __future__ import annotations
 
 from mlc_mlperf import rounds
 from mlc_mlperf.plugins.benchmark import Benchmark
 
-# Server's limits in milliseconds, where the benchmark sets none.
-LATENCY = 1000
-FIRST_TOKEN = 2000
-PER_TOKEN = 200
+# Server's latency limits for a benchmark that sets none.
+LATENCY_MS = 1000
+FIRST_TOKEN_MS = 2000
+PER_TOKEN_MS = 200
 NS_PER_MS = 10**6
 
 
 def custom_rules(benchmark: Benchmark) -> rounds.BenchmarkRules:
-    own = benchmark.rules
-    edge: list[str] = [name for name in own.scenarios if name not in rounds.SERVERS]
-    datacenter: list[str] = [name for name in own.scenarios if name not in rounds.STREAMS]
-    by_token = benchmark.ability == "generate" and not own.latency_ms
+    declared = benchmark.rules
+    edge: list[str] = [name for name in declared.scenarios if name not in rounds.SERVERS]
+    datacenter: list[str] = [name for name in declared.scenarios if name not in rounds.STREAMS]
+    by_token = benchmark.ability == "generate" and not declared.latency_ms
     token_limits = {
-        "ttft": round((own.first_token_ms or FIRST_TOKEN) * NS_PER_MS),
-        "tpot": round((own.per_token_ms or PER_TOKEN) * NS_PER_MS),
+        "ttft": round((declared.first_token_ms or FIRST_TOKEN_MS) * NS_PER_MS),
+        "tpot": round((declared.per_token_ms or PER_TOKEN_MS) * NS_PER_MS),
     }
     records = benchmark.dataset.records if benchmark.dataset else 0
     return rounds.BenchmarkRules(
@@ -30,7 +30,9 @@ def custom_rules(benchmark: Benchmark) -> rounds.BenchmarkRules:
         dataset_size=records,
         compliance=[],
         offline_samples=1,
-        latency_ns=dict.fromkeys(rounds.SERVERS, round((own.latency_ms or LATENCY) * NS_PER_MS)),
+        latency_ns=dict.fromkeys(
+            rounds.SERVERS, round((declared.latency_ms or LATENCY_MS) * NS_PER_MS)
+        ),
         token_latencies=by_token,
         token_latency_ns=dict.fromkeys(rounds.SERVERS, token_limits) if by_token else {},
         loadgen_key=benchmark.loadgen_name,
@@ -38,7 +40,7 @@ def custom_rules(benchmark: Benchmark) -> rounds.BenchmarkRules:
 
 
 def loadgen_settings(rules: rounds.BenchmarkRules, scenario: str) -> dict[str, float]:
-    """What LoadGen's own mlperf.conf says of a benchmark that is in a round."""
+    """Return the settings that LoadGen's mlperf.conf would supply for an MLPerf benchmark."""
     settings: dict[str, float] = {"use_token_latencies": 1} if rules.token_latencies else {}
     if scenario == "Offline":
         settings["min_query_count"] = rules.offline_samples

@@ -1,4 +1,4 @@
-"""What a plan says of one scenario: its target, its samples, their time and LoadGen's memory."""
+"""Predicts a scenario's target, number of samples, run time and LoadGen memory for a plan."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from mlc_mlperf.rounds import STREAMS
 from mlc_mlperf.runner import conf, hardware, layout, length, memory, provenance, targets
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 
-NEGLIGIBLE_BYTES = 10**8  # bytes
+NEGLIGIBLE_BYTES = 10**8
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,13 @@ class ScenarioForecast:
 
     @cached_property
     def target(self) -> float:
-        """The given one, or else the newest that this system has stored; 0 with neither."""
+        """The given target, else the newest one stored for this system, else 0."""
         plan = self.plan
         if given := plan.targets.get(self.scenario):
             return given
         if plan.find_performance and plan.rerun:
             return 0.0
-        # A system's name holds its framework's version, which is unknown before it is installed.
+        # A system's name includes its framework's version, which is unknown until it is installed.
         parts = ["unofficial"] if provenance.expected_notice(plan) else []
         folder = layout.model_folder(plan, self.home_results, "VERSION", parts)
         base = layout.base_folder(plan, self.home_results)
@@ -39,21 +39,23 @@ class ScenarioForecast:
 
     @property
     def prepared_bytes(self) -> int:
+        """The memory that LoadGen's prepared queries take; 0 if it is negligible."""
         needed = length.prepared_bytes(self.scenario, self._settings) if self._settings else 0
         return needed if needed >= NEGLIGIBLE_BYTES else 0
 
     @property
     def shortfall(self) -> MlperfError | None:
+        """An error if the prepared queries would not fit in memory."""
         if not self._settings:
             return None
         return memory.too_many_queries(self.plan, self.scenario, self._settings)
 
     def lines(self, records: int) -> dict[str, str]:
-        """`records` is the size of the data set, or 0 if that is unknown."""
+        """Return the plan's lines. `records` is the size of the data set, or 0 if unknown."""
         plan, scenario, lines = self.plan, self.scenario, {}
         if PERFORMANCE in plan.modes:
             if plan.duration or plan.find_performance or plan.targets:
-                lines[f"{scenario} target"] = self._target_in_words()
+                lines[f"{scenario} target"] = self._describe_target()
             least = "at least " if plan.duration and not self._rate else ""
             timed = length.of_performance(plan, scenario, self._rate)
             lines[f"{scenario} performance"] = f"{least}{timed}"
@@ -62,7 +64,7 @@ class ScenarioForecast:
             lines[f"{scenario} accuracy"] = str(scored)
         return lines
 
-    def _target_in_words(self) -> str:
+    def _describe_target(self) -> str:
         if not self.target:
             return "to be found, so the time is unknown"
         stored = "" if self.scenario in self.plan.targets else " (stored)"
@@ -70,7 +72,7 @@ class ScenarioForecast:
 
     @property
     def _rate(self) -> float:
-        """The queries a second that the target stands for."""
+        """The target as queries a second, without the margin of a stored stream target."""
         if not self.target:
             return 0.0
         margin = (

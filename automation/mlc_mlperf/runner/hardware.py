@@ -1,4 +1,4 @@
-"""The cores and cards that a run uses: choosing them, and telling them from another run's."""
+"""Selects the cards that a run uses, and records its cores and cards with the result."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from typing import Any
 from mlc_mlperf import machine
 from mlc_mlperf.runner.plan import RunPlan
 
-KEY = "hardware"  # in the record of a run, and in a stored target
+KEY = "hardware"  # the key in a phase's record and in a stored target
 
 
 def identity(plan: RunPlan) -> dict[str, Any]:
-    """Empty for a server whose hardware mlcrun cannot see."""
+    """Return the cores and cards that this run uses; `{}` for a remote server."""
     if plan.is_remote:
         return {}
     cards = [card["uuid"] or f"{card['name']} #{card['card']}" for card in plan.cards]
-    # Without UUIDs, only the variable tells which cards a plug-in's numbers stand for.
+    # For cards without UUIDs, only the device's variable tells which physical cards these are.
     numbered = not all(card["uuid"] for card in plan.cards)
     found = {
         "cpus": _ranges(machine.granted_cpus()),
@@ -30,7 +30,7 @@ def identity(plan: RunPlan) -> dict[str, Any]:
 
 
 def matches(record: Mapping[str, Any], hardware: Mapping[str, Any]) -> bool:
-    """A record of 0.1.0 does not name its hardware, and counts for any."""
+    """Whether a record was made on this hardware. 0.1.0's records name none, and always match."""
     return bool(record.get(KEY, hardware) == hardware)
 
 
@@ -47,9 +47,9 @@ def describe(hardware: Mapping[str, Any]) -> str:
 
 
 def card_variables(plan: RunPlan) -> dict[str, str]:
-    """The variables that show a process only the cards which the request chose."""
+    """Return the environment variables that limit a process to the chosen cards."""
     variable = plan.device.variable
-    # Of a card that is split, a process gets one part and nothing else, so there is no choice.
+    # On a card split by MIG, a process already sees exactly one instance.
     if not variable or any(card["mig_profile"] for card in plan.cards):
         return {}
     if (granted := os.environ.get(variable)) is None:
@@ -62,7 +62,7 @@ def card_variables(plan: RunPlan) -> dict[str, str]:
 
 
 def describe_cores(plan: RunPlan) -> str:
-    """Empty if the run has the whole machine."""
+    """Describe the granted CPUs for a plan; empty if the run has the whole machine."""
     if plan.is_remote or not machine.granted_processors():
         return ""
     quota = machine.cpu_quota()
@@ -71,6 +71,6 @@ def describe_cores(plan: RunPlan) -> str:
 
 
 def _ranges(numbers: list[int]) -> str:
-    """As Linux writes them: `0-3,8`."""
+    """Format numbers as Linux formats CPU lists: `0-3,8`."""
     runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

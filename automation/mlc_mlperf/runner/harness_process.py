@@ -1,4 +1,4 @@
-"""Runs one job of the harness in the benchmark's own Python."""
+"""Starts mlcrun's harness as a subprocess, in the benchmark's Python, to run one job."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from mlc_mlperf.runner.system_under_test import Reporter
 
 
 class ScriptStep(Reporter, Protocol):
-    """What this package uses of a script's step."""
+    """The part of a script's step that the runner uses."""
 
     @property
     def work_dir(self) -> Path: ...
@@ -42,12 +42,15 @@ class OutOfGpuMemory(MlperfError):
 
 
 def environment(step: ScriptStep, users_python: bool, loadgen: str = "") -> dict[str, str | None]:
-    """For a Python that runs this package. A user's own may need PYTHONPATH, as a module does."""
+    """Return the variables that let another Python import this package and LoadGen.
+
+    A user's own Python also keeps the caller's PYTHONPATH, which it may depend on.
+    """
     inherited = os.environ.get("PYTHONPATH", "") if users_python else ""
     folders = [str(step.stage("mlc_mlperf")), loadgen, inherited]
     env: dict[str, str | None] = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
     if not users_python:
-        env["PYTHONDONTWRITEBYTECODE"] = None  # or every process compiles the framework anew
+        env["PYTHONDONTWRITEBYTECODE"] = None  # otherwise each process recompiles the framework
     return env
 
 
@@ -57,12 +60,13 @@ class HarnessProcess:
     python: str
     loadgen: str = ""  # a folder for PYTHONPATH
     users_python: bool = False
-    secrets: Mapping[str, str] = field(default_factory=dict)  # by a plug-in's flag
+    # Keyed by the name of a plug-in's flag.
+    secrets: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)  # such as those that choose cards
-    _noted: set[str] = field(default_factory=set, compare=False)  # each job would repeat them
+    _noted: set[str] = field(default_factory=set, compare=False)  # notes already shown
 
     def run(self, work: job.Job, label: str, console: Path | None = None) -> job.Outcome:
-        """`console` also gets the harness's output."""
+        """Run a job and return its outcome. The harness's output is appended to `console`."""
         path = self.step.work_dir / "job.json"
         job.write_job(work, path)
         try:
@@ -75,7 +79,7 @@ class HarnessProcess:
                 raise MlperfError(
                     outcome.error, hint=outcome.hint, details=outcome.details
                 ) from None
-            raise  # for the engine to diagnose from the log
+            raise  # the engine diagnoses the cause from the log
         outcome = job.read_outcome(path)
         if outcome is None:
             raise MlperfError(
@@ -84,6 +88,7 @@ class HarnessProcess:
         return outcome
 
     def module(self, name: str, args: list[str], label: str, console: Path | None = None) -> None:
+        """Run `python -m NAME`, and pass its progress and notes on to the user."""
         env = environment(self.step, self.users_python, self.loadgen)
         env |= self.variables
         env |= {SECRET_PREFIX + flag.upper(): value for flag, value in self.secrets.items()}

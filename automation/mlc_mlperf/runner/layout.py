@@ -1,4 +1,4 @@
-"""Where results go: BASE/{test,fast,valid}_results/SYSTEM/MODEL/SCENARIO."""
+"""Names the folders of results: BASE/{test,fast,valid}_results/SYSTEM/MODEL/SCENARIO."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def base_folder(plan: RunPlan, home_results: Path) -> Path:
 
 
 def check_writable(base: Path) -> None:
-    """Looks without writing, so that a dry run can ask too."""
+    """Raise if `base` is not writable. It writes nothing, so a dry run can call it."""
     nearest = next(path for path in (base, *base.parents) if os.path.lexists(path))
     if not nearest.is_dir():
         problem = "is not a folder"
@@ -34,7 +34,7 @@ def check_writable(base: Path) -> None:
 
 
 def system_fields(plan: RunPlan, framework_version: str) -> dict[str, str]:
-    """The parts of the system's name, keyed as mlc-sut-info.json keys them."""
+    """Return the parts of the system's name, with the keys of mlc-sut-info.json."""
     implementation, device = plan.implementation, plan.device
     fields = {
         "system_name": plan.hw_name,
@@ -43,39 +43,39 @@ def system_fields(plan: RunPlan, framework_version: str) -> dict[str, str]:
         "framework": f"{plan.framework}-v{framework_version.partition('+')[0]}",
         "run_config": plan.config,
     }
-    return {key: _folder_name(value) for key, value in fields.items()}
+    return {key: safe_name(value) for key, value in fields.items()}
 
 
 def model_folder(
     plan: RunPlan, home_results: Path, framework_version: str, parts: Sequence[str]
 ) -> Path:
-    """`parts` names whatever is unofficial about the run."""
+    """Return the folder that holds a model's scenarios. `parts` lists what is unofficial."""
     system = "-".join(system_fields(plan, framework_version).values())
     mode = f"{plan.execution_mode}_results"
     return base_folder(plan, home_results) / mode / system / _model_name(plan, parts)
 
 
 def submission_name(plan: RunPlan) -> str:
-    """Trials and rehearsals stay out of the tree that will be handed in."""
+    """Name the submission's folder, so that trials and short runs stay out of the real one."""
     kind = "trial" if plan.trial else "short" if plan.short else plan.execution_mode
     return "submission" if kind == "valid" else f"{kind}_submission"
 
 
 def work_folder(scenario_folder: Path) -> Path:
-    """For unfinished and replaced runs, outside the tree that a submission is made from."""
+    """Return the folder for unfinished and replaced runs, which submissions never read."""
     base = scenario_folder.parents[3]
     return base / "work" / scenario_folder.relative_to(base)
 
 
 def target_file(scenario_folder: Path) -> Path:
-    """Shared by the execution modes, and by runs on a subset and on the whole data set."""
+    """Return the file of a stored target. All execution modes and `_short` runs share it."""
     model, system, _, base = list(scenario_folder.parents)[:4]
     name = model.name.removesuffix(SHORT)
     return base / "targets" / system.name / name / f"{scenario_folder.name}.json"
 
 
 def _model_name(plan: RunPlan, parts: Sequence[str]) -> str:
-    name = _folder_name(plan.model)
+    name = safe_name(plan.model)
     if parts:
         name += "-trial" if plan.trial else "-unofficial"
     if parts and (plan.checkpoint or plan.dataset):
@@ -86,18 +86,18 @@ def _model_name(plan: RunPlan, parts: Sequence[str]) -> str:
 
 
 def short_name(value: object) -> str:
-    """A flag's value as a part of a folder's name. One that is long or odd becomes its digest."""
+    """Format a flag's value for a folder's name; as a digest if it is long or unsafe."""
     text = as_text(value)
     plain = re.fullmatch(r"[\w.-]{1,24}", text, re.ASCII)
     return text if plain else hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 def as_text(value: object) -> str:
-    """As a user would type it."""
+    """Format a flag's value as a user would type it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _folder_name(text: str) -> str:
+def safe_name(text: str) -> str:
     return re.sub(r"[^\w.-]", "_", text).lstrip(".")

@@ -1,4 +1,4 @@
-"""Every plug-in of the registered repos, and which go together."""
+"""The tables of `mlcr list-mlperf`: every plug-in, and which ones work together."""
 
 from __future__ import annotations
 
@@ -80,6 +80,7 @@ class PluginListing:
 
 
 def rounds_of(benchmark: Benchmark) -> str:
+    """Return the first and last rounds that have the benchmark, as in `v4.1 to v6.0`."""
     having = [each.name for each in rounds.all_rounds() if each.has(benchmark.checker_name)]
     return " to ".join(dict.fromkeys(having[:1] + having[-1:]))
 

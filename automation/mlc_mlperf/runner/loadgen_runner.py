@@ -1,4 +1,4 @@
-"""One system in one scenario: writes a test's settings and has the system run it."""
+"""Runs single LoadGen tests: writes a test's settings, and has the system under test run it."""
 
 from __future__ import annotations
 
@@ -19,13 +19,15 @@ from mlc_mlperf.runner.system_under_test import LoadgenTest, Reporter, SystemUnd
 
 @dataclass(frozen=True)
 class LoadgenRunner:
+    """Runs the LoadGen tests of one system in one scenario."""
+
     plan: RunPlan
     scenario: str
     system: SystemUnderTest
     phases: PhaseStore
     reporter: Reporter
-    notice: str  # marks each file of an unofficial run
-    notes: list[str] = field(default_factory=list)  # said once, and kept with every run
+    notice: str  # written into each file of an unofficial run; empty for an official one
+    notes: list[str] = field(default_factory=list)  # shown once, and saved with each run
 
     @cached_property
     def hardware(self) -> dict[str, Any]:
@@ -33,7 +35,7 @@ class LoadgenRunner:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """A finished run is shown again for as long as these stay equal."""
+        """The settings that identify a result. A finished run is reused while they are equal."""
         outside = outside_plugins.identities(self.plan)
         return {**self.system.settings, **({"plug-ins": outside} if outside else {})}
 
@@ -45,10 +47,11 @@ class LoadgenRunner:
         folder: Path,
         audit: conf.Settings | None = None,
     ) -> None:
+        """Run one test in `folder`. `audit` holds the audit.config of a compliance test."""
         if mode == PERFORMANCE and (
-            lack := memory.too_many_queries(self.plan, self.scenario, settings)
+            shortfall := memory.too_many_queries(self.plan, self.scenario, settings)
         ):
-            raise lack
+            raise shortfall
         folder.mkdir(parents=True, exist_ok=True)
         user_conf, audit_config = folder / "user.conf", None
         key = rounds.loadgen_key(self.plan.benchmark.loadgen_name, self.scenario)
@@ -69,6 +72,7 @@ class LoadgenRunner:
     def measure(
         self, name: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
     ) -> PerformanceLog:
+        """Run a performance test and read its log. It is repeated once after a clock error."""
         self.run(name, PERFORMANCE, settings, folder, audit)
         if (run := PerformanceLog.read(folder)).clocks_differ:
             self.reporter.note("LoadGen's two clocks disagreed; measuring again")
@@ -77,13 +81,13 @@ class LoadgenRunner:
         return run
 
     def probe(self, name: str, target: float, queries: int, seconds: float = 0.0) -> PerformanceLog:
-        """A short performance run that is not kept."""
+        """Make a short performance run whose logs are not kept."""
         settings = conf.target_settings(self.plan, self.scenario, target)
         settings.update(conf.fixed_count_settings(self.scenario, queries, seconds))
         return self.measure(name, settings, self.phases.attempt("probe"))
 
     def _check_seeds(self, log: logs.DetailLog) -> None:
-        """Each round's seeds are compiled into LoadGen, and the checker takes no others."""
+        """Refuse or warn if the log's seeds are not the round's, which the checker requires."""
         plan, round = self.plan, rounds.load_round(self.plan.round)
         if all(log.get(f"effective_{name}", seed) == seed for name, seed in round.seeds.items()):
             return

@@ -1,4 +1,4 @@
-"""The memory that a run takes: the weights, the attention cache and LoadGen's prepared queries."""
+"""Estimates a run's memory: the weights, the attention cache and LoadGen's prepared queries."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.files import BadFile, read_object
 
 GIB = 2**30
-IGNORE_NEEDS = "MLC_IGNORE_NEEDS"  # the engine's, for needs that are only estimates
+IGNORE_NEEDS = "MLC_IGNORE_NEEDS"  # the engine's variable for overriding an estimate
 _IF_TOO_HIGH = f"\nif the estimate is too high, set {IGNORE_NEEDS}=memory"
 _QUANTISED_BYTES = {"fp8": 1, "int8": 1, "int4": 0.5, "nvfp4": 0.5, "mxfp4": 0.5}
 USABLE_SHARE = 0.95  # the rest is for the framework and for one layer's activations
 
 
 def weight_bytes(plan: RunPlan) -> int:
-    """The least that one card holds of the model, or on the CPU one copy; 0 if that is unknown."""
+    """Return a lower bound of the weights on each card, or in one CPU copy; 0 if unknown."""
     benchmark, backend = plan.benchmark, plan.pair and plan.pair.backend
     if plan.implementation.runner == PROGRAM or (backend and not backend.needs_weights):
         return 0
@@ -39,7 +39,7 @@ def weight_bytes(plan: RunPlan) -> int:
 
 
 def cache_bytes(plan: RunPlan, batch_size: int) -> int:
-    """The attention cache of a batch of the longest prompts. A server sizes its own."""
+    """Return the attention cache for a batch of the longest prompts; 0 for a server."""
     if not plan.pair or plan.pair.backend.asynchronous:
         return 0
     if plan.query_count and not plan.duration and plan.sample_limit:
@@ -48,17 +48,18 @@ def cache_bytes(plan: RunPlan, batch_size: int) -> int:
     return tokens * _cache_values_per_token(plan) * BYTES_PER_VALUE.get(plan.precision, 4)
 
 
-def largest_batch(plan: RunPlan, most: int, room: float) -> int:
-    """The largest batch, up to `most`, that fits into `room` bytes with the weights; at least 1."""
-    if not room or _is_waived() or not cache_bytes(plan, 1):
+def largest_batch(plan: RunPlan, most: int, free_bytes: float) -> int:
+    """Return the largest batch, from 1 to `most`, that fits in `free_bytes` beside the weights."""
+    if not free_bytes or _ignores_estimates() or not cache_bytes(plan, 1):
         return most
-    left = room * USABLE_SHARE - weight_bytes(plan)
+    left = free_bytes * USABLE_SHARE - weight_bytes(plan)
     return next((size for size in range(most, 1, -1) if cache_bytes(plan, size) <= left), 1)
 
 
 def too_large_for_card(plan: RunPlan, gib: float) -> RequestError | None:
+    """Return an error if the weights alone exceed a card of `gib` GiB."""
     weights = weight_bytes(plan)
-    if not gib or weights <= gib * GIB or _is_waived():
+    if not gib or weights <= gib * GIB or _ignores_estimates():
         return None
     ways = ["use a card with more memory"]
     if plan.implementation.is_reference and plan.pair:
@@ -73,8 +74,9 @@ def too_large_for_card(plan: RunPlan, gib: float) -> RequestError | None:
 
 
 def too_many_queries(plan: RunPlan, scenario: str, settings: conf.Settings) -> MlperfError | None:
+    """Return an error if LoadGen's prepared queries would exceed the available memory."""
     needed = length.prepared_bytes(scenario, settings)
-    if not plan.free_memory or needed <= plan.free_memory or _is_waived():
+    if not plan.free_memory or needed <= plan.free_memory or _ignores_estimates():
         return None
     if latency := settings.get("target_latency"):
         target, remedy = f"{latency:g} ms", "raise `--target_latency`, which is in milliseconds"
@@ -101,5 +103,5 @@ def _cache_values_per_token(plan: RunPlan) -> int:
         return 0  # a hub id, one file, or a model of another build
 
 
-def _is_waived() -> bool:
+def _ignores_estimates() -> bool:
     return "memory" in os.environ.get(IGNORE_NEEDS, "").split(",")

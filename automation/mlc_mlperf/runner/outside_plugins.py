@@ -1,9 +1,8 @@
-"""What a result keeps of the plug-ins that are not built in: who they were, and their code."""
+"""Records the plug-ins that are not built in with a result: their identities and their code."""
 
 from __future__ import annotations
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 from mlc_mlperf import files
 from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.submission.checks.layout import MAX_FILE_BYTES
 from mlc_mlperf.submission.names import PLUGIN_SOURCE
@@ -20,7 +20,7 @@ CHANGES = "mlcrun-changes.txt"
 
 
 def identities(plan: RunPlan) -> dict[str, str]:
-    """Each one's name and digest, and the state of the files that its flags name."""
+    """Identify each by its name, its digest and the stamps of the files that its flags name."""
     found = {}
     for kind, plugin in _outside(plan).items():
         paths = [plugin.inputs.get(flag) or "" for flag in plugin.paths]
@@ -30,9 +30,9 @@ def identities(plan: RunPlan) -> dict[str, str]:
 
 
 def program_files(plan: RunPlan, exports: Mapping[str, Any]) -> list[str]:
-    """The state of the files that a command names by a whole path or through an export.
+    """Identify the files that a command names by an absolute path or through an export.
 
-    A program that is built again with the same bytes stays the same program.
+    Files are hashed unless they are large, so an identical rebuild does not invalidate a result.
     """
     implementation = plan.implementation
     exported = [exports.get(name) for name in sorted(implementation.placeholders) if name.isupper()]
@@ -45,10 +45,10 @@ def program_files(plan: RunPlan, exports: Mapping[str, Any]) -> list[str]:
 
 
 def keep_source(plan: RunPlan, scenario_folder: Path) -> dict[str, dict[str, str]]:
-    """Copy each one's folder beside the result, once, and return a record of each by its kind."""
+    """Copy each plug-in's folder beside the result, and return a record of each by its kind."""
     root, records = scenario_folder / PLUGIN_SOURCE, {}
     for kind, plugin in _outside(plan).items():
-        name = re.sub(r"[^\w.-]", "_", f"{plugin.script}-{plugin.digest[:8]}")
+        name = layout.safe_name(f"{plugin.script}-{plugin.digest[:8]}")
         if not (root / name).is_dir():
             _copy(Path(plugin.folder), root / name, scenario_folder.parents[3])
         facts = {"name": plugin.name, "repo": plugin.repo, "digest": plugin.digest}
@@ -65,7 +65,10 @@ def _outside(plan: RunPlan) -> dict[str, Plugin]:
 
 
 def _copy(source: Path, target: Path, results: Path) -> None:
-    """MLCommons' checker takes no large file, and no name with a space or a leading dot."""
+    """Copy a folder in a form that MLCommons' checker accepts, and list the changes.
+
+    The checker rejects large files, and names with a space or a leading dot.
+    """
     draft, changes = target.with_name(f".{target.name}"), []
     shutil.rmtree(draft, ignore_errors=True)
     for path in list(_visible_files(source, results)):
@@ -86,7 +89,7 @@ def _copy(source: Path, target: Path, results: Path) -> None:
 
 
 def _visible_files(source: Path, results: Path) -> Iterator[Path]:
-    """Links are followed. `results` is passed over, since it may lie in the plug-in's folder."""
+    """Yield the files that are not hidden, following links and skipping the `results` folder."""
     seen = {results.resolve()} - {source.resolve()}
     for folder, subfolders, names in os.walk(source, followlinks=True):
         if Path(folder).resolve() in seen:

@@ -1,4 +1,4 @@
-"""What a performance run's log says: its figures, and why it is INVALID if it is."""
+"""Reads a performance run's log: its figures, and why it is INVALID if it is."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS
 from mlc_mlperf.runner.conf import MIN_QUERIES
 
 _NS_PER_MS = 1e6
-# How LoadGen reports a stream whose expected latency was too high. A better target mends it.
+# LoadGen's error for a stream whose target latency was too high. A lower target fixes it.
 _RAN_OUT = "Ran out of generated queries"
 _CLOCKS_DIFFER = "PerfClock and system_clock differ"
 _RATE_KEYS = {
@@ -28,14 +28,14 @@ _LATENCY_KEYS = {
 
 @dataclass(frozen=True)
 class PerformanceLog:
-    """Times are in milliseconds. A figure that the scenario lacks is 0."""
+    """The figures of one run. Times are in milliseconds; a figure that is absent is 0."""
 
     log: logs.DetailLog
 
     @classmethod
     def read(cls, folder: Path) -> PerformanceLog:
         log = logs.read_detail(folder / logs.DETAIL)
-        log["result_validity"]  # refuses a log that was cut off
+        log["result_validity"]  # raises if the log was cut off
         return cls(log)
 
     @property
@@ -70,7 +70,7 @@ class PerformanceLog:
 
     @property
     def tokens_per_second(self) -> float:
-        """Only where tokens were counted: LoadGen's figure for GPT-J is samples times 69."""
+        """The rate of counted tokens. LoadGen's inferred figure for GPT-J is not used."""
         if self.scenario in STREAMS:
             return self._first("result_token_throughput") * 1e9  # logged per nanosecond
         return self._first("result_tokens_per_second", "result_completed_tokens_per_second")
@@ -92,16 +92,16 @@ class PerformanceLog:
 
     @property
     def errors(self) -> list[str]:
-        """LoadGen's errors that no other target would mend."""
+        """LoadGen's errors, except those that a better target would fix."""
         return [error for error in self.log.errors if _RAN_OUT not in error]
 
     @property
     def clocks_differ(self) -> bool:
-        """LoadGen compares two clocks in whole milliseconds, so a brief run can fail by chance."""
+        """Whether LoadGen's two clocks disagreed, which can happen by chance in a short run."""
         return any(_CLOCKS_DIFFER in error for error in self.log.errors)
 
     def why_invalid(self) -> str:
-        """One sentence, without its full stop."""
+        """Explain in one sentence, without a full stop, why the run is INVALID."""
         if self.errors:
             return f"LoadGen logged an error: {self.errors[0].splitlines()[0]}"
         if self.log.get("result_perf_constraints_met") is False:

@@ -1,7 +1,7 @@
-"""A scenario's folder, whose phases (performance, accuracy, TESTnn) are replaced only when whole.
+"""Stores a scenario's phases (performance, accuracy, TESTnn), replacing each atomically.
 
-A phase is measured under the work folder and then renamed into place with its record inside, so a
-run that fails or is killed leaves the earlier one as it was.
+A phase is measured in the work folder, and then renamed into place together with its record. A run
+that fails or is killed therefore leaves the earlier result as it was.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.system_under_test import Reporter
 
 RECORD = "mlcrun-phase.json"
-_RESUMABLE = "resumable"  # holds an empty file for each phase of a submission that is under way
+_RESUMABLE = "resumable"  # has an empty file for each finished phase of an unfinished submission
 
 
 def read_record(folder: Path, phase: str) -> dict[str, Any]:
@@ -56,13 +56,14 @@ class PhaseStore:
         return read_record(self.folder, phase)
 
     def attempt(self, name: str) -> Path:
-        """An empty folder to measure in."""
+        """Return an empty folder in which to measure a phase."""
         folder = self.work / "attempt" / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         return folder
 
     def commit(self, phase: str, attempt: Path, record: dict[str, Any]) -> None:
+        """Save the record in `attempt`, and make that folder the phase's result."""
         finished = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
         stored.save(attempt / RECORD, {**record, "finished": finished})
         files.flush_tree(attempt)
@@ -81,7 +82,7 @@ class PhaseStore:
         shutil.rmtree(self.work / _RESUMABLE, ignore_errors=True)
 
     def retire(self, phase: str) -> None:
-        """Keep one earlier run of each phase, in case it was replaced by mistake."""
+        """Move a phase to the work folder, which keeps one earlier run in case of a mistake."""
         if (self.folder / phase).exists():
             previous = self.work / "previous" / phase
             shutil.rmtree(previous, ignore_errors=True)
@@ -93,7 +94,7 @@ class PhaseStore:
             shutil.rmtree(self.work / name, ignore_errors=True)
 
     def _finish_swaps(self) -> None:
-        """Also completes a swap that a kill cut short."""
+        """Move finished phases into place, including any that a killed run left behind."""
         for whole in sorted(self.work.glob("whole/*")):
             self.retire(whole.name)
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""A request with every choice made. `planner.make_plan` builds it; scripts pass it on as JSON."""
+"""`RunPlan`: a request with every choice made. Scripts pass it to each other as JSON."""
 
 from __future__ import annotations
 
@@ -18,24 +18,24 @@ from mlc_mlperf.runner.custom_rules import custom_rules
 
 PERFORMANCE = "performance"
 ACCURACY = "accuracy"
-REQUIRED_DURATION = 600.0
-FAST_SHARE = 0.2
+REQUIRED_DURATION = 600.0  # seconds, by MLPerf's rules
+FAST_SHARE = 0.2  # of that duration, in fast mode
 
 
 @dataclass(frozen=True)
 class RunPlan:
-    """Zero and the empty string stand for "not given" throughout."""
+    """Built by `planner.make_plan`. Zero and the empty string mean "not given" throughout."""
 
     plugins: dict[str, Plugin]  # the benchmark, implementation, device and perhaps backend
     round: str
     framework: str
     precision: str = "float32"
-    stored_weights: str = ""  # the types that the model's own files hold
+    stored_weights: str = ""  # the data type of the weights in the model's files
     stored_inputs: str = ""
     beams: int = 1
     batch_size: int = 0
     threads: int = 0
-    devices: list[int] = field(default_factory=list)  # places among the visible cards
+    devices: list[int] = field(default_factory=list)  # indexes into the visible cards
     users_python: bool = False
     config: str = "default_config"  # names the tuning flags that were given
 
@@ -51,7 +51,7 @@ class RunPlan:
     short: bool = False
     checkpoint: str = ""  # a path or a hub id
     dataset: str = ""
-    derived: bool = False  # the user vouches for a model that mlcrun cannot check
+    derived: bool = False  # the user declares that an unchecked model derives from MLPerf's
     sample_limit: int = 0  # only the first N samples are used
 
     execution_mode: str = "test"
@@ -65,17 +65,20 @@ class RunPlan:
     hw_name: str = "default"
     description_fields: dict[str, str] = field(
         default_factory=dict
-    )  # the user's part of system_meta.json
+    )  # the user's fields for system_meta.json
     results_dir: str = ""
     rerun: bool = False
     clean: bool = False
 
-    # Known only once the machine has been looked at; see `with_hardware`.
+    # Set by `with_hardware`, once the machine has been detected.
     cards: list[dict[str, Any]] = field(default_factory=list)
     free_memory: int = 0
 
     def with_hardware(self, cards: str | None, free_memory: int) -> RunPlan:
-        """`cards` is what `detect,gpu` exports. A started server may use only the first."""
+        """Return the plan with this machine's cards, given as `detect,gpu` exports them.
+
+        A server that mlcrun starts gets only as many cards as its replicas need.
+        """
         listed = json.loads(cards or "[]")
         if self.pair and self.pair.backend.service and self.implementation.is_reference:
             flags = self.pair.backend.plugin.flags
@@ -103,7 +106,7 @@ class RunPlan:
 
     @cached_property
     def pair(self) -> Pair | None:
-        """The benchmark on its backend. Another harness has one only to be given files."""
+        """The benchmark on its backend. For another harness, it only selects the model's files."""
         if "backend" not in self.plugins:
             return None
         backend = Backend.of(self.plugins["backend"])
@@ -125,7 +128,7 @@ class RunPlan:
 
     @property
     def rules_in_any_round(self) -> list[rounds.BenchmarkRules]:
-        """Oldest first."""
+        """The benchmark's rules in each round that has it, oldest first."""
         name = self.benchmark.checker_name
         return [each.benchmark(name) for each in rounds.all_rounds() if each.has(name)]
 
@@ -139,7 +142,7 @@ class RunPlan:
 
     @property
     def fetches_model(self) -> bool:
-        """Another harness's answers may need the model's tokenizer to be scored."""
+        """Whether mlcrun fetches the model, to run it or to score answers with its tokenizer."""
         wanted = any(map(self.implementation.receives, ("model", "tokenizer")))
         wanted = wanted or (self.is_scored_by_mlcrun and self.benchmark.uses_tokenizer)
         return wanted and bool(self.benchmark.ability)
@@ -170,9 +173,9 @@ class RunPlan:
 
     @property
     def duration(self) -> float:
-        """The least that a performance run lasts, in seconds."""
-        usual = {"test": 0.0, "fast": REQUIRED_DURATION * FAST_SHARE, "valid": REQUIRED_DURATION}
-        return self.min_duration or usual[self.execution_mode]
+        """The minimum duration of a performance run, in seconds."""
+        by_mode = {"test": 0.0, "fast": REQUIRED_DURATION * FAST_SHARE, "valid": REQUIRED_DURATION}
+        return self.min_duration or by_mode[self.execution_mode]
 
     @property
     def sample_limit_text(self) -> str:

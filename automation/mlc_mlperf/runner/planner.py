@@ -1,4 +1,4 @@
-"""Turns the run script's flags and variations into a plan. Each takes effect or is refused."""
+"""Turns the run script's flags and variations into a plan, refusing any that have no effect."""
 
 from __future__ import annotations
 
@@ -65,17 +65,17 @@ def make_plan(request: RunRequest) -> RunPlan:
         min_query_count=flags.get("min_query_count", 0),
         performance_sample_count=flags.get("performance_sample_count", 0),
         repeats=flags.get("repeats", 0),
-        hw_name=flags.get("hw_name") or _usual_hw_name(choice),
-        description_fields=_described(flags),
+        hw_name=flags.get("hw_name") or _default_hw_name(choice),
+        description_fields=_description_fields(flags),
         results_dir=flags.get("results_dir", ""),
         clean=flags.get("clean", False),
         rerun=flags.get("rerun", False) or flags.get("clean", False),
     )
     for choose in (
-        _with_kind,
+        _with_model_and_data,
         with_system,
         with_scenarios,
-        _with_work,
+        _with_modes,
         _with_counts,
         _with_targets,
     ):
@@ -85,7 +85,7 @@ def make_plan(request: RunRequest) -> RunPlan:
         plan = replace(plan, rerun=True)
     for scenario in plan.scenarios:
         if (count := query_count(plan, scenario)) != plan.query_count:
-            request.notes.append(f"{scenario} gets {count} queries, the least for a submission")
+            request.notes.append(f"{scenario} gets {count} queries, the minimum for a submission")
     return plan
 
 
@@ -95,14 +95,15 @@ def _round(request: RunRequest, choice: PluginChoice) -> str:
     if benchmark.is_custom and not any(
         each.has(benchmark.checker_name) for each in rounds.all_rounds()
     ):
-        return (rounds.load_round(asked) if asked else rounds.newest_round()).name  # for LoadGen
+        # The round then only selects LoadGen's version.
+        return (rounds.load_round(asked) if asked else rounds.newest_round()).name
     chosen = rounds.load_round(asked) if asked else rounds.newest_round(benchmark.checker_name)
-    chosen.benchmark(benchmark.checker_name)  # refuses a model that the round lacks
+    chosen.benchmark(benchmark.checker_name)  # raises if the round lacks the model
     return chosen.name
 
 
 def _config_name(flags: dict[str, Any], plugins: Iterable[Plugin]) -> str:
-    """Results that were tuned differently get folders of their own."""
+    """Name the tuning flags that were given, so that each tuning has its own results folder."""
     flags = _with_gpu_count(flags)
     tuned = {name: flags[name] for name in released.TUNING_FLAGS if name in flags}
     own = {name: value for plugin in plugins for name, value in plugin.tuning.items()}
@@ -111,11 +112,11 @@ def _config_name(flags: dict[str, Any], plugins: Iterable[Plugin]) -> str:
     return "_".join(parts) or "default_config"
 
 
-def _usual_hw_name(choice: PluginChoice) -> str:
+def _default_hw_name(choice: PluginChoice) -> str:
     return "server" if choice.device.remote else os.environ.get("MLC_HOST_NAME") or platform.node()
 
 
-def _described(flags: dict[str, Any]) -> dict[str, str]:
+def _description_fields(flags: dict[str, Any]) -> dict[str, str]:
     flags = _with_gpu_count(flags)
     given = {key: str(flags[name]) for name, key in DESCRIPTION_FLAGS.items() if name in flags}
     if "system_description" not in flags:
@@ -131,12 +132,12 @@ def _described(flags: dict[str, Any]) -> dict[str, str]:
 
 
 def _with_gpu_count(flags: dict[str, Any]) -> dict[str, Any]:
-    """A run on some of the GPUs is a smaller system, however they were chosen."""
+    """Derive `num_gpus` from `--devices`, so that both flags name the system the same way."""
     return {"num_gpus": len(flags["devices"].split(",")), **flags} if "devices" in flags else flags
 
 
-def _with_kind(plan: RunPlan, request: RunRequest) -> RunPlan:
-    """Trial or official, on how much data, and for how long."""
+def _with_model_and_data(plan: RunPlan, request: RunRequest) -> RunPlan:
+    """Choose the execution mode, trial or official files, and the whole data set or a subset."""
     flags = request.flags
     brief = not plan.submission or request.has("short") or "test_query_count" in flags
     mode = flags.get("execution_mode", "test" if brief else "valid")
@@ -153,12 +154,16 @@ def _with_kind(plan: RunPlan, request: RunRequest) -> RunPlan:
         )
     subset = plan.find_performance and not request.has("full") and not trial
     if "checkpoint" not in flags and not provenance.unverified_files(plan):
-        request.refuse(("derived", "tokenizer"), "describes a checkpoint", "add `--checkpoint`")
+        request.refuse(
+            ("derived", "tokenizer"),
+            "applies only to a checkpoint that you give",
+            "add `--checkpoint`",
+        )
     if trial and not {"checkpoint", "dataset"} & set(flags):
-        request.refuse(("mirror",), "serves the official files", "add `_official`")
+        request.refuse(("mirror",), "applies only to the official files", "add `_official`")
     if benchmark.ability and not benchmark.uses_tokenizer:
         request.refuse(("tokenizer",), f"does not apply to {plan.model}", "choose a text model")
-    # All that is wanted of a server's model is its tokenizer.
+    # For a remote server, mlcrun fetches only the model's tokenizer.
     checkpoint = flags.get("checkpoint") or (flags.get("tokenizer") if plan.is_remote else "")
     return replace(
         plan,
@@ -171,7 +176,8 @@ def _with_kind(plan: RunPlan, request: RunRequest) -> RunPlan:
     )
 
 
-def _with_work(plan: RunPlan, request: RunRequest) -> RunPlan:
+def _with_modes(plan: RunPlan, request: RunRequest) -> RunPlan:
+    """Choose which runs to make: performance, accuracy and compliance tests."""
     modes = [PERFORMANCE, ACCURACY]
     if plan.find_performance or request.has("performance-only"):
         modes = [PERFORMANCE]
@@ -204,15 +210,20 @@ def _with_counts(plan: RunPlan, request: RunRequest) -> RunPlan:
 
 
 def _with_limits(plan: RunPlan, request: RunRequest) -> RunPlan:
+    """Choose the number of queries in test mode, and how many samples of the data are used."""
     dataset, trial = plan.benchmark.dataset, plan.benchmark.trial
     subset = dataset.short_samples if dataset and plan.short else 0
     if PERFORMANCE not in plan.modes:
         timed = ("min_duration", "min_query_count", "performance_sample_count", "repeats")
-        request.refuse(timed, "shapes a performance run", "remove `_accuracy-only`")
+        request.refuse(timed, "applies only to a performance run", "remove `_accuracy-only`")
     if plan.execution_mode != "test":
-        request.refuse(("test_query_count",), "is for test mode", "write `--execution_mode=test`")
+        request.refuse(
+            ("test_query_count",), "applies only in test mode", "write `--execution_mode=test`"
+        )
         return replace(plan, sample_limit=subset)
-    request.refuse(("min_query_count",), "is not for test mode", "write `--test_query_count`")
+    request.refuse(
+        ("min_query_count",), "does not apply in test mode", "write `--test_query_count`"
+    )
     stand_in = trial if plan.trial and not plan.dataset else None
     count = request.flags.get("test_query_count", (stand_in and stand_in.samples) or TEST_QUERIES)
     whole = plan.find_performance or (stand_in is not None and not stand_in.samples)
@@ -224,12 +235,14 @@ def _with_limits(plan: RunPlan, request: RunRequest) -> RunPlan:
 def _with_targets(plan: RunPlan, request: RunRequest) -> RunPlan:
     every = tuple(name for names in TARGET_FLAGS.values() for name in names)
     if plan.find_performance:
-        request.refuse(every, "gives what `_find-performance` finds", "remove the variation")
+        request.refuse(
+            every, "sets the target that `_find-performance` would measure", "remove the variation"
+        )
     targets, used = {}, set()
     for scenario in plan.scenarios:
         names = TARGET_FLAGS[scenario]
         if scenario == "Interactive" and "Server" in plan.scenarios:
-            names = names[:-1]  # that flag is then Server's alone
+            names = names[:-1]  # `--server_target_qps` then applies to Server alone
         name = next((name for name in names if name in request.flags), None)
         if name:
             targets[scenario] = request.flags[name]
@@ -238,13 +251,13 @@ def _with_targets(plan: RunPlan, request: RunRequest) -> RunPlan:
     reason = f"is not a target of {' or '.join(plan.scenarios)}"
     request.refuse(unused, reason, f"write `--{TARGET_FLAGS[plan.scenarios[0]][0]}`")
     if PERFORMANCE not in plan.modes and targets.keys().isdisjoint(rounds.SERVERS):
-        request.refuse(every, "shapes a performance run", "remove `_accuracy-only`")
+        request.refuse(every, "applies only to a performance run", "remove `_accuracy-only`")
     return replace(plan, targets=targets)
 
 
 def _check_submission(plan: RunPlan, request: RunRequest) -> None:
     if not plan.submission:
-        request.refuse(SUBMISSION_FLAGS, "is for a submission", "add `_submission`")
+        request.refuse(SUBMISSION_FLAGS, "applies only to a submission", "add `_submission`")
         return
     if not plan.is_in_round:
         raise RequestError(
@@ -257,7 +270,7 @@ def _check_submission(plan: RunPlan, request: RunRequest) -> None:
     ):
         reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
         request.refuse(("both_tiers",), reason, "choose another round")
-    # A user's own data may have no sample that needs the flag.
+    # A user's own data may have no sample that needs the flag, so the open division allows it.
     if not plan.grades_every_sample and (plan.division == "closed" or not plan.dataset):
         flag = f"`--{plan.benchmark.scoring.whole_with}`"
         raise RequestError(
@@ -267,7 +280,7 @@ def _check_submission(plan: RunPlan, request: RunRequest) -> None:
     if plan.division != "closed":
         return
     required = closed_scenarios(plan.rules, plan.category, "Interactive" in plan.scenarios)
-    barriers = {
+    disqualifiers = {
         "a benchmark of your own": plan.benchmark.is_custom,
         "a run on files that mlcrun cannot check, without `--derived`,": bool(
             provenance.unverified_parts(plan)
@@ -280,7 +293,7 @@ def _check_submission(plan: RunPlan, request: RunRequest) -> None:
         "a run without compliance tests": bool(plan.rules.compliance) and not plan.compliance,
         f"a result without all of {', '.join(required)}": not set(required) <= set(plan.scenarios),
     }
-    for what, applies in barriers.items():
+    for what, applies in disqualifiers.items():
         if applies:
             raise RequestError(
                 f"{what} cannot enter a closed submission", hint="write `--division=open`"

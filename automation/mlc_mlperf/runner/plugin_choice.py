@@ -1,4 +1,4 @@
-"""Finds the plug-ins of a request, and the defaults of those that it leaves out."""
+"""Chooses a request's benchmark, implementation, backend and device, filling in defaults."""
 
 from __future__ import annotations
 
@@ -26,10 +26,10 @@ COMMUNITY_HINT = (
 class PluginChoice:
     benchmark: Benchmark
     implementation: Implementation
-    # What mlcrun's harness runs the model on, or the one whose files another harness is given.
+    # The backend that runs the model. For another harness, it only decides the model's format.
     backend: Backend | None
     device: Device
-    framework: str  # the backend's name, or one of the implementation's own
+    framework: str  # the backend's name, or a framework that the implementation lists
 
 
 def choose_plugins(request: RunRequest) -> PluginChoice:
@@ -41,7 +41,7 @@ def choose_plugins(request: RunRequest) -> PluginChoice:
     if implementation.is_reference and backend:
         framework = backend.plugin.value
     else:
-        framework = _own_framework(request, implementation)
+        framework = _implementation_framework(request, implementation)
     return PluginChoice(
         benchmark, implementation, backend, _device(request, implementation, backend), framework
     )
@@ -102,7 +102,7 @@ def _backend(
     raise bad_fact(benchmark.plugin, "default_backend", f"names `{name}`, which no script offers")
 
 
-def _own_framework(request: RunRequest, implementation: Implementation) -> str:
+def _implementation_framework(request: RunRequest, implementation: Implementation) -> str:
     names = implementation.choices("framework")
     names = names or [implementation.backend or implementation.plugin.name]
     given: str = request.flags.get("framework", names[0])
@@ -116,15 +116,15 @@ def _own_framework(request: RunRequest, implementation: Implementation) -> str:
 
 
 def _device(request: RunRequest, implementation: Implementation, backend: Backend | None) -> Device:
-    """By default the first that the implementation or the backend names and a plug-in offers."""
+    """Return the requested device, or the first that the backend or the implementation lists."""
     names = implementation.choices("device")
     if implementation.is_reference and backend:
         names = [name for name in backend.devices if request.plugin("device", name)] or names
-    usual = next(iter(names), CPU)
-    name = request.flags.get("device") or usual
+    default = next(iter(names), CPU)
+    name = request.flags.get("device") or default
     if implementation.is_reference and backend and backend.remote and name not in names:
         request.notes.append(f"`--device={name}` has no effect: the hardware is the server's")
-        name = usual
+        name = default
     device = Device.of(_plugin(request, "device", name))
     builds = {o["facts"].get("build", CPU) for o in request.offers("device") if o["builtin"]}
     if device.build not in builds:

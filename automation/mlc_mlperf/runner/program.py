@@ -1,4 +1,4 @@
-"""An implementation's command as a system under test: any program that links LoadGen."""
+"""Runs an implementation plug-in's command, which can be any program that links LoadGen."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from mlc_mlperf.harness.job import Workload
 from mlc_mlperf.harness.tokenizer import end_tokens
 from mlc_mlperf.plugins.facts import bad_fact
 from mlc_mlperf.plugins.implementation import PLACEHOLDER
-from mlc_mlperf.runner import accuracy, hardware, layout, outside_plugins, scoring
+from mlc_mlperf.runner import accuracy, conf, hardware, layout, outside_plugins, scoring
 from mlc_mlperf.runner.harness_process import HarnessProcess, ScriptStep
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
 from mlc_mlperf.runner.resources import Resources
@@ -24,11 +24,11 @@ from mlc_mlperf.runner.system_under_test import LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 LOGS = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
-FOUND_AUDIT = "Found Audit Config file"  # LoadGen's own words
+FOUND_AUDIT = "Found Audit Config file"  # LoadGen logs this when it reads one
 
 
 def with_loaded_samples(plan: RunPlan, resources: Resources) -> RunPlan:
-    """LoadGen loads as many samples as the rules say, even from a data set that has fewer."""
+    """Lower the number of samples that LoadGen loads if the data set is smaller than that."""
     given = resources.dataset if plan.implementation.receives("dataset") else None
     records = min(given.records, plan.sample_limit or given.records) if given else 0
     if plan.performance_sample_count or not 0 < records < plan.rules.performance_samples:
@@ -37,7 +37,7 @@ def with_loaded_samples(plan: RunPlan, resources: Resources) -> RunPlan:
 
 
 def check_program(plan: RunPlan) -> None:
-    """Refuse, before anything is fetched, a command whose own files are not there."""
+    """Raise, before anything is fetched, if the command's program or files are missing."""
     plugin, (program, *_) = plan.implementation.plugin, plan.implementation.command
     for word in plan.implementation.command:
         path = word.replace("{folder}", plugin.folder)
@@ -58,14 +58,14 @@ class ProgramHarness(SystemUnderTest):
         plan: RunPlan,
         resources: Resources,
         step: ScriptStep,
-        own_values: Mapping[str, Any],
+        plugin_values: Mapping[str, Any],
         batch_size: int,
         notice: str,
         weights: list[Path],
     ) -> None:
-        """`own_values` are the plug-in's flags and its script's exports.
+        """`plugin_values` are the plug-in's flags and its script's exports.
 
-        `weights` are the other files that the user's checkpoint names.
+        `weights` are the external weight files that the user's checkpoint refers to.
         """
         self.plan = plan
         self.plugin = plan.implementation.plugin
@@ -85,13 +85,13 @@ class ProgramHarness(SystemUnderTest):
             "threads": plan.threads or None,
             "num_gpus" if plan.device.has_cards else "num_workers": resources.workers,
         }
-        self.values = {**own_values, **tuning, **self._request_values()}
+        self.values = {**plugin_values, **tuning, **self._request_values()}
         passed = {"model": plan.checkpoint, "data set": plan.dataset}
-        unread = {name: _state(path) for name, path in passed.items() if path}
+        given_files = {name: _identify(path) for name, path in passed.items() if path}
         if plan.checkpoint:
-            unread["model"] = with_weights(unread["model"], weights)
-        self.settings = {**unread, **resources.identity(plan), **tuning, "beams": plan.beams}
-        if named := outside_plugins.program_files(plan, own_values):
+            given_files["model"] = with_weights(given_files["model"], weights)
+        self.settings = {**given_files, **resources.identity(plan), **tuning, "beams": plan.beams}
+        if named := outside_plugins.program_files(plan, plugin_values):
             self.settings["program"] = named
 
     def run(self, test: LoadgenTest) -> None:
@@ -104,12 +104,12 @@ class ProgramHarness(SystemUnderTest):
             "scenario": rounds.loadgen_scenario(test.scenario),
             "loadgen_key": rounds.loadgen_key(self.plan.benchmark.loadgen_name, test.scenario),
             "mode": test.mode,
-            "target": f"{test.target:.6f}".rstrip("0").rstrip("."),
+            "target": conf.format_number(test.target),
             "user_conf": test.user_conf,
             "audit_config": test.audit_config,
             "output_dir": folder,
         }
-        words = (self._filled(word, values) for word in self.plan.implementation.command)
+        words = (self._fill_placeholders(word, values) for word in self.plan.implementation.command)
         with (
             (folder / "console.out").open("w", encoding="utf-8") as console,
             self.step.progress(f"{test.scenario} {test.name}", None, unit=""),
@@ -123,7 +123,7 @@ class ProgramHarness(SystemUnderTest):
             )
         self._check_logs(test)
         if test.mode == ACCURACY:
-            self._take_accuracy(folder)
+            self._prepare_scoring(folder)
 
     def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
         if self.plan.is_scored_by_mlcrun:
@@ -149,8 +149,8 @@ class ProgramHarness(SystemUnderTest):
             "devices": plan.devices or None,
         }
 
-    def _filled(self, text: str, values: Mapping[str, Any]) -> str | None:
-        """None if a value that it names is unset."""
+    def _fill_placeholders(self, text: str, values: Mapping[str, Any]) -> str | None:
+        """Replace the placeholders in `text`. Returns None if any of them has no value."""
         names = PLACEHOLDER.findall(text)
         if missing := [name for name in names if name.isupper() and name not in values]:
             problem = f"has `{{{missing[0]}}}`, which the script did not export"
@@ -160,55 +160,55 @@ class ProgramHarness(SystemUnderTest):
         return PLACEHOLDER.sub(lambda match: layout.as_text(values[match[1]]), text)
 
     def _environment(self, values: Mapping[str, Any]) -> dict[str, str | None]:
-        env: dict[str, str | None] = {"PYTHONDONTWRITEBYTECODE": "1"}  # its folder stays as it is
+        env: dict[str, str | None] = {"PYTHONDONTWRITEBYTECODE": "1"}  # keeps its folder unchanged
         if "devices" not in self.plan.implementation.placeholders:
             env.update(hardware.card_variables(self.plan))
         if self.resources.loadgen:
             inherited = os.environ.get("PYTHONPATH", "") if self.plan.users_python else ""
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [self.resources.loadgen, inherited]))
         for name, text in self.plan.implementation.env.items():
-            if (value := self._filled(text, values)) is not None:
+            if (value := self._fill_placeholders(text, values)) is not None:
                 env[name] = value
         return env
 
     def _check_logs(self, test: LoadgenTest) -> None:
-        """The program may exit with 0 and still not have run the test that was asked for."""
+        """Check that the program ran the requested test, which exit code 0 does not prove."""
         detail = test.output_dir / logs.DETAIL
         if not detail.is_file():
-            raise self._fault(
+            raise self._error(
                 f"left no {logs.DETAIL} in `{test.output_dir}`",
                 "have it write LoadGen's logs into its working folder, which is `{output_dir}`",
             )
         log = logs.read_detail(detail)
         if log.scenario != rounds.loadgen_scenario(test.scenario):
-            raise self._fault(
+            raise self._error(
                 f"ran {log.scenario} where {test.scenario} was asked for", "pass it `{scenario}`"
             )
         mode = str(log.get("effective_test_mode", ""))
         if mode.lower() != f"{test.mode}only":
-            raise self._fault(
+            raise self._error(
                 f"ran in the mode {mode} where {test.mode} was asked for", "pass it `{mode}`"
             )
         if test.audit_config and FOUND_AUDIT not in detail.read_text("utf-8", "replace"):
-            raise self._fault(
+            raise self._error(
                 f"ran {test.name} without its audit.config",
                 "have it stay in its working folder, or pass `{audit_config}` to LoadGen",
             )
 
-    def _take_accuracy(self, folder: Path) -> None:
+    def _prepare_scoring(self, folder: Path) -> None:
         if self.plan.is_scored_by_mlcrun:
             (folder / SCORES).unlink(missing_ok=True)
             scoring.save_setup(folder, self.process, self._workload(), self.notice)
         elif (folder / SCORES).is_file():
             accuracy.append_notice(folder / SCORES, self.notice)
         else:
-            raise self._fault(
+            raise self._error(
                 f"wrote no {SCORES} in `{folder}`, and mlcrun does not score its answers",
                 f"after a run whose `{{mode}}` is accuracy, have it write the score to {SCORES}",
             )
 
     def _workload(self, phase: str = "") -> Workload:
-        """As much of one as scoring reads."""
+        """Return a workload with only the fields that scoring reads."""
         benchmark, resources = self.plan.benchmark, self.resources
         return Workload(
             benchmark.task,
@@ -223,7 +223,7 @@ class ProgramHarness(SystemUnderTest):
             task_plugin=benchmark.for_job,
         )
 
-    def _fault(self, problem: str, hint: str) -> MlperfError:
+    def _error(self, problem: str, hint: str) -> MlperfError:
         return MlperfError(
             f"the implementation `{self.plugin.value}` {problem}",
             details=[f"its command is `facts.command` in {self.plugin.meta_path}"],
@@ -231,5 +231,5 @@ class ProgramHarness(SystemUnderTest):
         )
 
 
-def _state(path: str) -> str:
+def _identify(path: str) -> str:
     return stamp(Path(path), deep=True) if os.path.exists(path) else without_login(path)

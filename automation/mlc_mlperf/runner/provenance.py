@@ -1,4 +1,4 @@
-"""Whether a run's model and data are MLPerf's own, and the words that say so."""
+"""Decides whether a run's model and data are MLPerf's, and words the notice if they are not."""
 
 from __future__ import annotations
 
@@ -12,18 +12,20 @@ NOT_MLPERF = "not an MLPerf result"
 
 
 def unofficial_parts(plan: RunPlan, model: Asset | None, dataset: Asset | None) -> list[str]:
-    """`model` and `dataset` are those that mlcrun fetched."""
+    """List what makes a run unofficial. `model` and `dataset` are those that mlcrun fetched."""
     unseen = unverified_files(plan)
     assets = {"model": model, "data set": dataset}
     checked = {kind: asset for kind, asset in assets.items() if asset and kind not in unseen}
     parts = [f"{a.origin} {kind} {a.name}" for kind, a in checked.items() if not a.official]
     official_model = "model" not in checked or checked["model"].official
     beams = _other_beams(plan) if official_model else []
-    return _own_benchmark(plan) + parts + _no_companion(plan) + unverified_parts(plan) + beams
+    return (
+        _custom_benchmark(plan) + parts + _missing_companion(plan) + unverified_parts(plan) + beams
+    )
 
 
 def unverified_files(plan: RunPlan) -> list[str]:
-    """Which of the model and the data set are measured without mlcrun having seen them."""
+    """Return which of "model" and "data set" are measured without mlcrun seeing their files."""
     implementation = plan.implementation
     if implementation.is_reference:
         return ["model"] if plan.is_remote else []
@@ -37,29 +39,30 @@ def unverified_files(plan: RunPlan) -> list[str]:
 
 
 def unverified_parts(plan: RunPlan) -> list[str]:
-    vouched = plan.derived or (plan.implementation.official_files and not plan.checkpoint)
-    if not (kinds := unverified_files(plan)) or (vouched and not plan.trial):
+    """Describe the unverified files, unless the user or the plug-in declares them official."""
+    is_declared = plan.derived or (plan.implementation.official_files and not plan.checkpoint)
+    if not (kinds := unverified_files(plan)) or (is_declared and not plan.trial):
         return []
     owner = "the server" if plan.is_remote else plan.implementation.plugin.value
     return [f"unverified {' and '.join(kinds)} of {owner}"]
 
 
-def _own_benchmark(plan: RunPlan) -> list[str]:
+def _custom_benchmark(plan: RunPlan) -> list[str]:
     return [f"{plan.model} is not one of MLPerf's benchmarks"] if plan.benchmark.is_custom else []
 
 
-def _no_companion(plan: RunPlan) -> list[str]:
+def _missing_companion(plan: RunPlan) -> list[str]:
     lacks = plan.trial and plan.benchmark.companion and plan.implementation.is_reference
     return [f"{STAND_IN} for what `{plan.benchmark.companion}` fetches"] if lacks else []
 
 
 def _other_beams(plan: RunPlan) -> list[str]:
-    ruled = plan.benchmark.beams
-    return [] if ruled in (0, plan.beams) else [f"beam size {plan.beams} in place of {ruled}"]
+    required = plan.benchmark.beams
+    return [] if required in (0, plan.beams) else [f"beam size {plan.beams} in place of {required}"]
 
 
 def notice(plan: RunPlan, parts: list[str]) -> str:
-    """The line that marks a run as unofficial; empty for one that is official and whole."""
+    """Return the line that marks an unofficial or short run; empty for an official one."""
     if parts:
         return f"{'Trial' if plan.trial else 'Unofficial'} run, {NOT_MLPERF}: {'; '.join(parts)}"
     if plan.short:
@@ -68,9 +71,9 @@ def notice(plan: RunPlan, parts: list[str]) -> str:
 
 
 def expected_notice(plan: RunPlan) -> str:
-    """The verdict as far as it is known before any file has been looked at."""
+    """Return the notice as far as it can be known before any file is fetched or checked."""
     trial, unseen = plan.benchmark.trial, unverified_files(plan)
-    parts, given = _own_benchmark(plan), []
+    parts, given = _custom_benchmark(plan), []
     if "model" in unseen:
         pass
     elif plan.checkpoint:
@@ -83,7 +86,7 @@ def expected_notice(plan: RunPlan) -> str:
         given.append(f"data set {Path(plan.dataset).name}")
     elif plan.trial and "data set" not in unseen:
         parts.append(f"{STAND_IN} data set")
-    parts += _no_companion(plan) + unverified_parts(plan)
+    parts += _missing_companion(plan) + unverified_parts(plan)
     if parts or (plan.short and not given):
         return notice(plan, parts + [f"given {part}" for part in given])
     if given:

@@ -1,10 +1,10 @@
-"""The search for the highest rate at which a Server run is VALID."""
+"""Searches for the highest rate at which a Server run is VALID."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-FIRST_SHARE = 0.7  # of the capacity: queues grow without bound as the load nears all of it
+FIRST_SHARE = 0.7  # of the capacity; near full load, queues grow without bound
 GROWTH = 1.3
 PRECISION = 1.04
 LOWEST_SHARE = 1 / 50
@@ -12,9 +12,9 @@ MOST_STEPS = 30
 
 
 def highest_valid_rate(is_valid: Callable[[float], bool], capacity: float) -> float | None:
-    """Within PRECISION below the true limit, or None if even a light load is INVALID.
+    """Return a VALID rate within PRECISION of the limit, or None if a light load is INVALID.
 
-    `capacity` is an estimate of the samples a second at full load, and need not be a good one.
+    `capacity` is a rough estimate of the samples a second at full load.
     """
     good: float | None = None
     bad: float | None = None

@@ -1,4 +1,4 @@
-"""The files beside LoadGen's logs that describe a result and its system."""
+"""Writes the files beside LoadGen's logs that describe a result and its system."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from mlc_mlperf.submission.files import read_object
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, SUT_INFO
 
 CORE_COUNTS = ("host_processors_per_node", "host_processor_core_count")
-DETECTED = "detected.json"  # in a system's work folder: the description before anybody's edits
+DETECTED = "detected.json"  # in a system's work folder: the description as last detected
 
 
 def write_measurements(runner: LoadgenRunner, metadata: ResultMetadata, folder: Path) -> None:
@@ -37,12 +37,16 @@ def write_measurements(runner: LoadgenRunner, metadata: ResultMetadata, folder: 
 
 
 def mark_measurements(attempt: Path, notice: str) -> None:
-    """For a run that turned out to be unofficial while it was measured."""
+    """Add the notice to measurements.json, for a run that proved unofficial while it ran."""
     for path in attempt.rglob("measurements.json"):
         files.write_json(path, read_object(path) | {"unofficial": notice})
 
 
 def write_result(runner: LoadgenRunner, metadata: ResultMetadata, measured: bool = False) -> None:
+    """Write the result's provenance and README, and its system's files.
+
+    `measured` means that a phase has just run, so the system's description is updated too.
+    """
     plan, phases = runner.plan, runner.phases
     observations = _observations(runner)
     parts = list(dict.fromkeys([*metadata.unofficial_parts, *observations.unofficial_parts]))
@@ -68,14 +72,14 @@ def write_result(runner: LoadgenRunner, metadata: ResultMetadata, measured: bool
         metadata = replace(metadata, description=metadata.description | {"framework": engine})
     system = phases.folder.parents[1]
     if measured and metadata.description:
-        _detect_afresh(
+        _update_detected_fields(
             system / DESCRIPTION, phases.work.parents[1] / DETECTED, metadata.description
         )
     _write_system(runner, metadata, system)
 
 
 def warn_of_mixed_hardware(runner: LoadgenRunner) -> None:
-    """A system has one description, which cannot be true of runs on different hardware."""
+    """Warn if this system's other results used another number of cores or cards."""
     system = runner.phases.folder.parents[1]
 
     def size(used: dict[str, Any]) -> tuple[object, ...]:
@@ -93,22 +97,22 @@ def warn_of_mixed_hardware(runner: LoadgenRunner) -> None:
         )
 
 
-def _detect_afresh(path: Path, last_time: Path, detected: dict[str, Any]) -> None:
-    """Renew the fields of a description that still hold what was detected for an earlier run."""
+def _update_detected_fields(path: Path, last_detected: Path, detected: dict[str, Any]) -> None:
+    """Update the description's fields, except those that the user has edited."""
     if path.exists():
         fields = read_object(path)
-        # 0.1.0 kept no such copy, and always counted the whole machine.
+        # 0.1.0 did not save what it detected, and always counted the whole machine's cores.
         counts = CORE_COUNTS if machine.granted_processors() else ()
-        earlier = stored.load(last_time) or {key: fields.get(key) for key in counts}
+        earlier = stored.load(last_detected) or {key: fields.get(key) for key in counts}
         unedited = {
             key: now for key, now in detected.items() if fields.get(key) == earlier.get(key)
         }
         files.write_json(path, fields | unedited)
-    stored.save(last_time, detected)
+    stored.save(last_detected, detected)
 
 
 def _observations(runner: LoadgenRunner) -> Observations:
-    """Those of all the runs that the scenario's folder holds."""
+    """Combine the observations of every phase in the scenario's folder."""
     found = Observations()
     for record in map(runner.phases.record, runner.phases.names()):
         found.notes += [note for note in record.get("notes", ()) if note not in found.notes]
@@ -130,7 +134,10 @@ def _write_system(runner: LoadgenRunner, metadata: ResultMetadata, folder: Path)
 
 
 def _describe(path: Path, detected: dict[str, Any], given: dict[str, str]) -> None:
-    """Flags beat what a person wrote in the file, which beats what was detected. Notes add up."""
+    """Write the description. Flags override the user's edits, which override what was detected.
+
+    Notes are appended rather than replaced.
+    """
     fields = write_description(path, detected)
     for key, text in given.items():
         notes = str(fields.get(key, "")) if key.endswith("_notes") else ""

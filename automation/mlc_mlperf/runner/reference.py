@@ -34,20 +34,20 @@ class ReferenceHarness(SystemUnderTest):
         identity: dict[str, Any],
         notice: str = "",
     ) -> None:
-        """`identity` tells this model, data set and software from others."""
+        """`identity` identifies the model, the data set and the software, for reusing results."""
         self.plan = plan
         self.workload = workload
         self.process = process
         self.notice = notice
         self.end_tokens = frozenset(end_tokens(workload) if "TEST06" in plan.compliance else ())
         self.batch_size = workload.batch_size
-        self.options = workload.options  # for jobs that run the model; a scorer's are recorded
+        self.options = workload.options  # for running the model; scoring uses the workload's own
         self.observations = Observations()
         tuning = ("framework", "device", "workers", "precision", "threads", "batch_size", "beams")
         self.settings = {**identity, **{name: getattr(workload, name) for name in tuning}}
 
     def started(self) -> AbstractContextManager[object]:
-        if self.plan.benchmark.checks_data and self.plan.dataset:  # ours have checksums
+        if self.plan.benchmark.checks_data and self.plan.dataset:  # downloads have checksums
             self.process.run(job.CheckImages(self.workload), "checking the data")
         return nullcontext()
 
@@ -67,7 +67,7 @@ class ReferenceHarness(SystemUnderTest):
                 seeds=dict(rounds.load_round(self.plan.round).seeds),
             )
 
-        outcome = self._fitting(measure, f"{test.scenario} {test.name}", console)
+        outcome = self._run_job(measure, f"{test.scenario} {test.name}", console)
         self.observations = Observations(outcome.notes, outcome.unofficial, outcome.backend_facts)
         if test.mode == ACCURACY:
             scoring.save_setup(test.output_dir, self.process, self.workload, self.notice)
@@ -79,7 +79,7 @@ class ReferenceHarness(SystemUnderTest):
     def estimate(self, scenario: str) -> SpeedEstimate:
         seconds = min(CALIBRATION_SECONDS, self.plan.duration or CALIBRATION_SECONDS)
         kind = rounds.loadgen_scenario(scenario)
-        found = self._fitting(
+        found = self._run_job(
             lambda workload: job.Calibrate(workload, seconds, kind != "SingleStream", kind),
             f"{scenario} timing",
         )
@@ -97,10 +97,10 @@ class ReferenceHarness(SystemUnderTest):
         )
         return True
 
-    def _fitting(
+    def _run_job(
         self, make_job: Callable[[job.Workload], job.Job], label: str, console: Path | None = None
     ) -> job.Outcome:
-        """Halve a batch size that the user did not choose until it fits in GPU memory."""
+        """Run a job. If GPU memory runs out, halve the batch size, unless the user chose it."""
         while True:
             workload = replace(self.workload, batch_size=self.batch_size, options=self.options)
             try:
@@ -114,7 +114,7 @@ class ReferenceHarness(SystemUnderTest):
                 )
                 self.batch_size = half
             else:
-                if self.plan.benchmark.ability == "network":  # its file may fix another size
+                if self.plan.benchmark.ability == "network":  # the model's file may fix the size
                     self.batch_size = outcome.batch_size or self.batch_size
                 return outcome
 

@@ -1,4 +1,4 @@
-"""What the user asked of the run script, and the plug-ins that there are to choose from."""
+"""The flags and variations given to the run script, and the plug-ins that are available."""
 
 from __future__ import annotations
 
@@ -25,13 +25,14 @@ TAGS = {
 
 @dataclass
 class RunRequest:
-    flags: dict[str, Any]  # one that is neither given nor has a default is absent
+    flags: dict[str, Any]  # only those that are given or have a default
     variations: list[str]  # as typed
     offers_with: Callable[[str], list[Offer]]  # the engine's `step.offers`
-    chosen: dict[str, Offer] = field(default_factory=dict)  # by flag, with their own flags' values
+    # The chosen plug-ins by flag, with the values of their own flags.
+    chosen: dict[str, Offer] = field(default_factory=dict)
     user_dir: Path = Path()
     notes: list[str] = field(default_factory=list)  # for the user, gathered while planning
-    # From a model's path to the types of its weights and its inputs. The script supplies it.
+    # Returns the data types of a model's weights and inputs. The script supplies it.
     read_types: Callable[[Path], tuple[str, str]] = field(default=lambda path: ("", ""))
 
     @classmethod
@@ -47,6 +48,7 @@ class RunRequest:
         return variation in self.variations
 
     def refuse(self, names: tuple[str, ...], reason: str, hint: str) -> None:
+        """Raise if any of these flags was given. `reason` completes a sentence about the flag."""
         for name in names:
             if name in self.flags:
                 raise RequestError(f"`--{name}` {reason}", hint=f"remove it, or {hint}")
@@ -55,7 +57,7 @@ class RunRequest:
         return self.offers_with(TAGS[flag])
 
     def plugin(self, flag: str, value: str) -> Plugin | None:
-        """The plug-in that `--FLAG=VALUE` means, if there is one."""
+        """Return the plug-in that `--FLAG=VALUE` selects, if there is one."""
         found = self.chosen.get(flag)
         if not found or found["value"] != value:
             found = next((offer for offer in self.offers(flag) if offer["value"] == value), None)
@@ -67,6 +69,6 @@ class RunRequest:
 
 
 def absolute_if_local(checkpoint: str, user_dir: Path) -> str:
-    """A path that exists becomes absolute; anything else may be a hub id or a URL."""
+    """Make an existing path absolute. Anything else may be a hub id or a URL, and is unchanged."""
     path = user_dir / os.path.expanduser(checkpoint)
     return os.path.abspath(path) if checkpoint and os.path.exists(path) else checkpoint

@@ -1,4 +1,4 @@
-"""What the run script has fetched for an implementation, as the script of one scenario gets it."""
+"""The model, data set, Python and LoadGen that the run script passes to a scenario's script."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from mlc_mlperf.runner.system_under_test import ResultMetadata
 
 @dataclass(frozen=True)
 class Resources:
-    """Whatever the implementation does not need is empty."""
+    """A field is empty if the implementation does not need it."""
 
     model: Asset | None = None
     converted_model: str = ""
@@ -49,12 +49,12 @@ class Resources:
         return plan.benchmark.scoring_options(self.dataset.scoring_data if self.dataset else "")
 
     def identity(self, plan: RunPlan) -> dict[str, Any]:
-        """What a finished run must share with this one, besides its tuning, to stand for it."""
+        """Return what, besides its tuning, an earlier run must match to be reused."""
         found: dict[str, Any] = {name: asset.identity for name, asset in self._assets().items()}
         is_narrow = plan.checkpoint and plan.stored_weights != "float32"
         optional = {
             "python": self.python if plan.users_python else "",
-            "flags": _own_flags(plan),
+            "flags": _plugin_flags(plan),
             "companion": plan.benchmark.companion if self.companion else "",
             "weights": plan.stored_weights if is_narrow else "",
             "derived": plan.derived and bool(provenance.unverified_files(plan)),
@@ -63,16 +63,16 @@ class Resources:
 
     def metadata(self, plan: RunPlan, mlcrun_version: str) -> ResultMetadata:
         version = self._framework_version(plan)
-        vouched = DERIVED if plan.derived else "not seen by mlcrun"
+        unseen_origin = DERIVED if plan.derived else "not seen by mlcrun"
         origins = {name: asset.origin for name, asset in self._assets().items()}
         software = ", ".join(f"{name} {number}" for name, number in self.packages.items())
-        own = {"other_software_stack": software} if plan.needs_loadgen else {}
-        own["framework"] = f"{plan.framework} {version}"
+        software_fields = {"other_software_stack": software} if plan.needs_loadgen else {}
+        software_fields["framework"] = f"{plan.framework} {version}"
         return ResultMetadata(
             unofficial_parts=provenance.unofficial_parts(plan, self.model, self.dataset),
-            origins=origins | dict.fromkeys(provenance.unverified_files(plan), vouched),
+            origins=origins | dict.fromkeys(provenance.unverified_files(plan), unseen_origin),
             measurements=self._measurements(plan) | plan.implementation.measurements,
-            description=self.description | ({} if plan.device.remote else own),
+            description=self.description | ({} if plan.device.remote else software_fields),
             versions={plan.framework: version, "mlcrun": mlcrun_version},
             scoring_options=self.scoring_options(plan),
         )
@@ -103,10 +103,11 @@ class Resources:
         }
 
 
-def _own_flags(plan: RunPlan) -> dict[str, Any]:
-    """The given flags of the plug-ins. The number of beams is a setting by itself.
+def _plugin_flags(plan: RunPlan) -> dict[str, Any]:
+    """Return the plug-ins' given flags that affect a result. `beam_size` is recorded separately.
 
-    Those that only say how to reach a server, or how long to wait for it, may change on resuming.
+    For a remote server only the tuning flags count, so its address or timeout may change when a run
+    is resumed.
     """
     remote = plan.plugins["backend"] if plan.is_remote else None
     left_out = ("beam_size", "model", "framework", "device", *plan.benchmark.scoring.flags)

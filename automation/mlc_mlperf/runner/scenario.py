@@ -1,4 +1,4 @@
-"""All that a plan asks of one scenario, less what an earlier run has finished."""
+"""Runs the phases of one scenario, reusing those that finished with the same settings."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def run_and_export(
     reporter: Reporter,
     metadata: ResultMetadata,
 ) -> dict[str, str]:
-    """Run a scenario in its usual folder, and return the exports of the script that does so."""
+    """Run a scenario in its standard folder, and return the variables for the script to export."""
     version = metadata.versions.get(plan.framework, "default")
     folder = layout.model_folder(plan, home_results, version, metadata.unofficial_parts)
     run_scenario(plan, scenario, system, folder / scenario.lower(), reporter, metadata)
@@ -71,12 +71,12 @@ def run_scenario(
     reporter: Reporter,
     metadata: ResultMetadata | None = None,
 ) -> None:
-    """`folder` is the scenario's: `layout.model_folder(...) / scenario.lower()`."""
+    """Run a scenario in `folder`, which is `layout.model_folder(...) / scenario.lower()`."""
     metadata = metadata or ResultMetadata()
     notice = provenance.notice(plan, metadata.unofficial_parts)
     runner = LoadgenRunner(plan, scenario, system, PhaseStore(folder), reporter, notice)
     with runner.phases.locked(reporter), ExitStack() as running:
-        _ScenarioRun(runner, metadata, running).all_phases()
+        _ScenarioRun(runner, metadata, running).run_phases()
 
 
 class _ScenarioRun:
@@ -88,11 +88,11 @@ class _ScenarioRun:
         self.phases = runner.phases
         self.targets = targets.TargetFinder(runner)
         self.strict = self.plan.execution_mode == "valid"
-        self.subject = {"round": self.plan.round, **runner.settings}
+        self.identity = {"round": self.plan.round, **runner.settings}
         self.reused: list[str] = []
         self.started = False
 
-    def all_phases(self) -> None:
+    def run_phases(self) -> None:
         plan = self.plan
         if PERFORMANCE in plan.modes:
             self._phase(PERFORMANCE, self._performance_key(), self._performance)
@@ -119,15 +119,19 @@ class _ScenarioRun:
             self.phases.clean()
 
     def _phase(self, phase: str, key: Record, measure: Callable[[Path], Record]) -> Record:
+        """Return a phase's record, measuring it unless an earlier run has the same settings.
+
+        `key` holds the settings that matter to this phase alone.
+        """
         earlier = self.phases.record(phase)
-        same = earlier.get("subject") == self.subject and earlier.get("key") == key
+        same = earlier.get("subject") == self.identity and earlier.get("key") == key
         if same and not hardware.matches(earlier, self.runner.hardware):
             same, used = False, hardware.describe(earlier[hardware.KEY])
             self.runner.reporter.note(
                 f"{self.runner.scenario} {phase} was measured on other cores or cards ({used}), so "
                 "it is measured again; another `--hw_name` keeps both"
             )
-        # A server may have changed since. Only a submission that was cut short is resumed.
+        # A remote server may have changed, so its results are reused only to resume a submission.
         trusted = self.phases.is_resumable(phase) or not self.plan.is_remote
         too_few = phase == PERFORMANCE and earlier.get("repeats", 1) < self.plan.repeats
         redo = self.plan.rerun or too_few or (self.strict and earlier.get("faults"))
@@ -138,10 +142,10 @@ class _ScenarioRun:
             self.running.enter_context(self.runner.system.started())
             self.started = True
         attempt = self.phases.attempt(phase)
-        record = {"subject": self.subject, "key": key, **measure(attempt)}
+        record = {"subject": self.identity, "key": key, **measure(attempt)}
         record[hardware.KEY] = self.runner.hardware
         if record.get("faults") and same and not earlier.get("faults"):
-            return record
+            return record  # a failed repeat does not replace a test that passed
         found = self.runner.system.take_observations()
         found.notes = [*found.notes, *self.runner.notes]
         parts = [*self.metadata.unofficial_parts, *found.unofficial_parts]
@@ -160,12 +164,12 @@ class _ScenarioRun:
         return record
 
     def _retire_stale(self) -> None:
-        """A folder must never mix two models, data sets, machines or performance runs."""
+        """Retire the phases that belong to another model, data set, machine or performance run."""
         for phase in self.phases.names():
             record = self.phases.record(phase)
-            audits_another = phase.startswith("TEST") and record["key"] != self._audited(phase)
-            elsewhere = not hardware.matches(record, self.runner.hardware)
-            if record["subject"] != self.subject or audits_another or elsewhere:
+            audits_another = phase.startswith("TEST") and record["key"] != self._audited_runs(phase)
+            other_hardware = not hardware.matches(record, self.runner.hardware)
+            if record["subject"] != self.identity or audits_another or other_hardware:
                 self.phases.retire(phase)
 
     def _performance_key(self) -> Record:
@@ -201,11 +205,11 @@ class _ScenarioRun:
         if run.valid and self.plan.duration and target != self.plan.targets.get(scenario):
             self.targets.store(target)
         records.write_measurements(runner, self.metadata, attempt / "run_1")
-        cut = self.strict and self.plan.is_shorter_than_rules
-        return {"target": target, "limited": cut, **self._repeat(target, attempt)}
+        is_too_short = self.strict and self.plan.is_shorter_than_rules
+        return {"target": target, "limited": is_too_short, **self._repeat(target, attempt)}
 
     def _repeat(self, target: float, attempt: Path) -> Record:
-        """Further runs at the first one's target. Each is kept, VALID or not."""
+        """Make the runs that `--repeats` adds, at the first run's target. INVALID ones are kept."""
         settings = conf.performance_settings(self.plan, self.runner.scenario, target)
         for number in range(2, self.plan.repeats + 1):
             folder = attempt / f"run_{number}"
@@ -216,7 +220,7 @@ class _ScenarioRun:
         return {"repeats": self.plan.repeats} if self.plan.repeats > 1 else {}
 
     def _warn_if_long(self, target: float) -> None:
-        """On a slow system, Offline's least number of samples takes far longer than its time."""
+        """Tell the user if Offline's minimum number of samples takes far more than its duration."""
         if self.runner.scenario != "Offline" or not self.plan.duration or self.plan.targets:
             return
         run = length.of_performance(self.plan, "Offline", target)
@@ -240,8 +244,8 @@ class _ScenarioRun:
         records.write_measurements(self.runner, self.metadata, attempt)
         return {"limited": 0 < self.plan.sample_limit < self.plan.rules.dataset_size}
 
-    def _audited(self, test: str) -> Record:
-        """The runs that a compliance test vouches for."""
+    def _audited_runs(self, test: str) -> Record:
+        """Identify the runs that a compliance test is compared with, by when they finished."""
         phases = (PERFORMANCE, ACCURACY) if test == "TEST01" else (PERFORMANCE,)
         return {phase: self.phases.record(phase).get("finished") for phase in phases}
 
@@ -251,5 +255,5 @@ class _ScenarioRun:
         def measure(attempt: Path) -> Record:
             return {"faults": compliance.run_test(self.runner, test, target, attempt)}
 
-        record = self._phase(test, self._audited(test), measure)
+        record = self._phase(test, self._audited_runs(test), measure)
         return [f"{test}: {fault}" for fault in record["faults"]]

@@ -15,11 +15,14 @@ def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
     interactive = scenario == "Interactive"
     if request.has("all-scenarios") and not interactive:
         request.refuse(("scenario",), "contradicts `_all-scenarios`", "remove the variation")
-    now = scenarios_by_category(plan.rules, interactive)
-    ever: dict[str, list[str]] = {}
+    in_round = scenarios_by_category(plan.rules, interactive)
+    in_any_round: dict[str, list[str]] = {}
     for rules in plan.rules_in_any_round:
-        ever.update(scenarios_by_category(rules, interactive))
-    offered = {**now, **{name: listed for name, listed in ever.items() if name not in now}}
+        in_any_round.update(scenarios_by_category(rules, interactive))
+    offered = {
+        **in_round,
+        **{name: listed for name, listed in in_any_round.items() if name not in in_round},
+    }
     names_scenario = scenario or request.has("all-scenarios")
     if request.flags.get("category") == "edge" and names_scenario and not plan.submission:
         offered.setdefault("edge", ["SingleStream", "Offline"])  # as MLCommons' docs offer it
@@ -27,7 +30,7 @@ def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
     if not fitting:
         known = sorted({name for listed in offered.values() for name in listed})
         hint = f"it has {', '.join(known)}"
-        if interactive and (name := _interactive_form(plan)):
+        if interactive and (name := _interactive_benchmark(plan)):
             hint = f"in round {plan.round} that is `--model={name} --scenario=Server`"
         raise RequestError(f"{plan.model} has no {scenario} scenario", hint=hint)
     category = request.flags.get("category", fitting[0])
@@ -37,7 +40,7 @@ def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
             hint=f"write `--category={fitting[0]}`",
         )
     every = request.has("all-scenarios") or (plan.submission and not scenario)
-    scenarios = offered[category] if every else [scenario or _usual(offered[category])]
+    scenarios = offered[category] if every else [scenario or _default_scenario(offered[category])]
     if interactive and scenario not in offered[category]:
         raise RequestError(
             f"{plan.model} has no Interactive scenario in the {category} category",
@@ -45,19 +48,22 @@ def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
         )
     if interactive and plan.submission and plan.division == "closed" and not every:
         scenarios = closed_scenarios(plan.rules, category, interactive) or scenarios
-    if category not in now or not set(scenarios) <= set(now[category]):
+    if category not in in_round or not set(scenarios) <= set(in_round[category]):
         what = f"{category} {scenario or 'category'}"
         problem = f"round {plan.round} has no {what} for {plan.model}"
         if plan.submission and plan.division == "closed":
             raise RequestError(problem, hint="choose another round, or `--division=open`")
         request.notes.append(f"{problem}, so this result cannot enter the closed division")
     if scenarios == ["SingleStream"] and plan.implementation.is_reference:
-        _check_one_at_a_time(request)
+        _refuse_batching(request)
     return _with_scenario_data(replace(plan, category=category, scenarios=scenarios))
 
 
 def _with_scenario_data(plan: RunPlan) -> RunPlan:
-    """A run has one data set. A trial's or a user's serves every scenario."""
+    """Switch to the scenario's own official data set, if it has one.
+
+    A run has only one data set. A trial's data or a `--dataset` is used for every scenario.
+    """
     special = [name for name in plan.scenarios if name in plan.benchmark.scenario_datasets]
     if not special or plan.trial or (plan.dataset and len(plan.scenarios) > 1):
         return plan
@@ -71,14 +77,14 @@ def _with_scenario_data(plan: RunPlan) -> RunPlan:
     return replace(plan, plugins=plan.plugins | {"benchmark": plugin})
 
 
-def _interactive_form(plan: RunPlan) -> str:
-    """Before it was a scenario, Interactive was a benchmark of its own with the same targets."""
+def _interactive_benchmark(plan: RunPlan) -> str:
+    """Return the separate benchmark that stood for Interactive in earlier rounds, if any."""
     wanted = (rounds.loadgen_key(plan.rules.loadgen_key, "Interactive"), plan.rules.accuracy_min)
     others = rounds.load_round(plan.round).benchmarks.values()
     return next((o.name for o in others if (o.loadgen_key, o.accuracy_min) == wanted), "")
 
 
-def _check_one_at_a_time(request: RunRequest) -> None:
+def _refuse_batching(request: RunRequest) -> None:
     names = tuple(name for name in ("batch_size", "num_workers") if request.flags.get(name, 1) > 1)
     reason = "above 1 changes nothing in SingleStream, which sends one sample at a time"
     request.refuse(names, reason, "choose another `--scenario`")
@@ -87,7 +93,7 @@ def _check_one_at_a_time(request: RunRequest) -> None:
 def scenarios_by_category(
     rules: rounds.BenchmarkRules, interactive: bool = False
 ) -> dict[str, list[str]]:
-    """Interactive is optional in every round, so it is listed only when it is asked for."""
+    """Return each category's scenarios. Interactive is optional, and listed only on request."""
     found = {}
     wanted = rounds.SERVERS if interactive else ("Server",)
     for category in ("edge", "datacenter"):
@@ -100,11 +106,14 @@ def scenarios_by_category(
 
 
 def closed_scenarios(rules: rounds.BenchmarkRules, category: str, interactive: bool) -> list[str]:
-    """Where Server and Interactive are both optional, a closed submission needs one of the two."""
+    """Return the scenarios that a closed submission needs.
+
+    Where Server and Interactive are both optional, one of the two is enough.
+    """
     listed = scenarios_by_category(rules, interactive).get(category, [])
     replaced = "Interactive" in listed and "Server" not in rules.required_scenarios("datacenter")
     return [name for name in listed if not (replaced and name == "Server")]
 
 
-def _usual(scenarios: list[str]) -> str:
+def _default_scenario(scenarios: list[str]) -> str:
     return "Offline" if "Offline" in scenarios else scenarios[0]

@@ -14,17 +14,17 @@ from mlc_mlperf.runner.harness_process import HarnessProcess, ScriptStep
 from mlc_mlperf.runner.plan import ACCURACY
 from mlc_mlperf.submission.names import SCORES
 
-SCORING = "mlcrun-scoring.json"  # beside an accuracy log: what it takes to score it
+SCORING = "mlcrun-scoring.json"  # beside an accuracy log: the Python and workload to score it
 
 
 def save_setup(folder: Path, process: HarnessProcess, workload: job.Workload, notice: str) -> None:
-    """Keep beside an accuracy log what `as_recorded` reads."""
+    """Save the Python and the workload beside an accuracy log, so that it can be scored later."""
     python = {"python": process.python, "users_python": process.users_python}
     stored.save(folder / SCORING, {**python, "workload": asdict(workload), "unofficial": notice})
 
 
 def rescore_if_options_changed(folder: Path, options: dict[str, Any]) -> None:
-    """Have a finished run scored again if these options of its scorer are new to it."""
+    """Save new scoring options for a finished run, and delete its scores if any has changed."""
     recorded = stored.load(folder / SCORING)
     earlier = recorded.get("workload", {}).get("options", {})
     if recorded and earlier | options != earlier:
@@ -52,7 +52,7 @@ def require_log(folder: Path) -> None:
 
 
 def load_setup(step: ScriptStep, folder: Path) -> tuple[HarnessProcess, job.Workload]:
-    """The Python and the workload that made the log in `folder`."""
+    """Return the Python and the workload that made the log in `folder`."""
     recorded = stored.load(folder / SCORING)
     hint = "give `--model` and `--dataset`, and for text also `--tokenizer`"
     if not recorded:
@@ -66,7 +66,7 @@ def load_setup(step: ScriptStep, folder: Path) -> tuple[HarnessProcess, job.Work
 
 
 def score(process: HarnessProcess, workload: job.Workload, folder: Path) -> dict[str, float]:
-    """accuracy.txt appears only once it is whole, since its presence means "scored"."""
+    """Score the log in `folder`. accuracy.txt marks it as scored, so that is written last."""
     partial = folder / f".{SCORES}"
     outcome = process.run(job.Score(workload, str(folder / logs.ACCURACY), str(partial)), "scoring")
     if phase := stored.load(folder / phases.RECORD):

@@ -1,4 +1,4 @@
-"""mlcrun's harness on a server that is started for one scenario, as a backend's `service` asks."""
+"""Runs mlcrun's harness against a server that it starts, for a backend with a `service`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from mlc_mlperf.runner.resources import Resources
 
 
 class StartedServer(Protocol):
-    """What `step.service` gives."""
+    """What `step.service` yields."""
 
     @property
     def key(self) -> str: ...
@@ -22,7 +22,7 @@ class StartedServer(Protocol):
 
 
 class ServedHarness(ReferenceHarness):
-    """The address is known only while the server runs, and is no part of a result's settings."""
+    """Starts the server before the first test. Its address is not part of a result's settings."""
 
     def __init__(
         self, start: Callable[[], AbstractContextManager[StartedServer]], *rest: Any
@@ -32,19 +32,19 @@ class ServedHarness(ReferenceHarness):
 
     @contextmanager
     def started(self) -> Iterator[object]:
-        with super().started(), self._start() as address:
-            urls = ",".join(map(str, address.replicas))
+        with super().started(), self._start() as server:
+            urls = ",".join(map(str, server.replicas))
             self.options = {**self.options, "urls": urls}
-            if address.key:
-                secrets = {**self.process.secrets, "api_key": address.key}
+            if server.key:
+                secrets = {**self.process.secrets, "api_key": server.key}
                 self.process = replace(self.process, secrets=secrets)
-            yield address
+            yield server
 
 
 def with_server(
     plan: RunPlan, resources: Resources, exports: Mapping[str, str]
 ) -> tuple[RunPlan, Resources]:
-    """Describe the system by what the service's script exports: its version, nodes and cards."""
+    """Add the version, nodes and cards that the server's script exports to the description."""
     assert plan.pair
     nodes = int(exports.get("MLC_SERVER_NODES") or 1)
     cards = int(exports.get("MLC_SERVER_GPUS_PER_NODE") or 0)

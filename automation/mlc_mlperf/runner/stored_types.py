@@ -1,4 +1,4 @@
-"""The types that a model's own files hold, which a result declares in place of any flag."""
+"""Reads the data types in a model's files. A result declares these, whatever the flags say."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from mlc_mlperf.benchmarks.origins import without_login
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.runner.plan import RunPlan
 
-# From a model's path to the types of its weights and of its inputs; empty where they are unknown.
+# Returns the types of a model's weights and inputs, or empty strings where they are unknown.
 TypeReader = Callable[[Path], tuple[str, str]]
 FLOAT32 = "float32"
 FLOATS = (FLOAT32, "float16", "bfloat16")
 
 
 def with_stored_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
-    """Nothing is known of a model that is not on this machine, or that is not the one measured."""
+    """Add the model's types to the plan, if it is a local file and is what gets measured."""
     is_measured = plan.implementation.receives("model") and not plan.is_remote
     if not (is_measured and Path(path).is_absolute()):
         return plan
@@ -26,7 +26,7 @@ def with_stored_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
 
 
 def with_fetched_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
-    """A model from a URL or the hub shows its types only after its download."""
+    """Add and check the types of a model that was downloaded after the plan was made."""
     plan = with_stored_types(plan, path, read)
     if plan.implementation.is_reference and plan.checkpoint:
         check_precision(plan, plan.precision)
@@ -34,7 +34,7 @@ def with_fetched_types(plan: RunPlan, path: str, read: TypeReader) -> RunPlan:
 
 
 def check_precision(plan: RunPlan, precision: str) -> None:
-    """Refuse a precision that the backend cannot compute in, and that the file does not have."""
+    """Refuse a precision that the backend cannot compute in and the file is not stored in."""
     assert plan.pair
     backend, stored = plan.pair.backend, plan.stored_weights
     if stored and precision not in (stored, *backend.precisions):
@@ -46,7 +46,11 @@ def check_precision(plan: RunPlan, precision: str) -> None:
 
 
 def declared_weights(plan: RunPlan) -> str:
-    """A file of full floats may be cast or quantised as it loads; a narrower one stays so."""
+    """Return the weights' type for measurements.json.
+
+    That is the requested precision if the model is cast or quantised as it loads, and otherwise the
+    type in its files.
+    """
     stored, asked = plan.stored_weights, plan.precision
     is_quantised_later = stored in FLOATS and asked not in FLOATS
     return asked if stored in ("", FLOAT32) or is_quantised_later else stored

@@ -1,4 +1,4 @@
-"""The part of a plan that depends on what runs the model: device, precision and beams."""
+"""Plans and checks the flags that depend on what runs the model: cards, precision and beams."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from mlc_mlperf.runner.stored_types import FLOAT32, FLOATS, check_precision, wit
 from mlc_mlperf.submission.provenance import OWN_HARNESS
 
 GPU_FLAGS = ("gpu_memory", "gpu_name", "num_gpus", "devices")
-# The common flags that reach a harness only if it reads them.
+# Common flags that are refused for an implementation that does not read them.
 HARNESS_FLAGS = (
     *("batch_size", "threads", "num_workers", "precision", "beam_size", "python"),
     *("checkpoint", "tokenizer", "dataset", "mirror", "derived"),
 )
-USUAL_PRECISION = FLOAT32
-IN_GRAPHS = ["float16", "bfloat16", "int8", "int4", "fp8"]
+# The types that a graph at a URL may prove to hold once it is downloaded.
+GRAPH_PRECISIONS = ["float16", "bfloat16", "int8", "int4", "fp8"]
 
 
 def with_system(plan: RunPlan, request: RunRequest) -> RunPlan:
@@ -36,7 +36,7 @@ def with_system(plan: RunPlan, request: RunRequest) -> RunPlan:
     plan = replace(plan, devices=_devices(plan, request))
     plan = with_stored_types(plan, plan.checkpoint, request.read_types)
     if plan.implementation.is_reference:
-        return _with_own_harness(plan, request)
+        return _with_reference_harness(plan, request)
     return _with_other_harness(plan, request)
 
 
@@ -54,11 +54,11 @@ def _devices(plan: RunPlan, request: RunRequest) -> list[int]:
         raise RequestError(f"--devices={text} contradicts --num_gpus={count}", hint="leave one out")
     if not plan.device.variable and "devices" not in plan.implementation.placeholders:
         reason = f"has no effect: `--device={plan.device.plugin.value}` has no way to choose cards"
-        request.refuse(("devices",), reason, "give its facts a `variable`")
+        request.refuse(("devices",), reason, "set `facts.variable` in the device's meta.yaml")
     return numbers
 
 
-def _with_own_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
+def _with_reference_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     benchmark, pair = plan.benchmark, plan.pair
     assert pair
     backend = pair.backend
@@ -74,9 +74,9 @@ def _with_own_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
                 hint=f"it has {', '.join(names) or 'none'}; if the two go together, say so under "
                 f"`facts.{key}` in {outside[0].meta_path}",
             )
-        _choose("device", device.value, names, f"for {backend.name}")
+        _require_choice("device", device.value, names, f"for {backend.name}")
     if plan.device.has_cards:
-        request.refuse(("num_workers",), "is for the CPU", "choose GPUs with `--num_gpus`")
+        request.refuse(("num_workers",), "applies only to the CPU", "choose GPUs with `--num_gpus`")
     if backend.asynchronous:
         reason = f"has no effect on `--framework={plan.framework}`, which does its own batching"
         unused = tuple(n for n in ("batch_size", "num_workers") if n not in backend.plugin.flags)
@@ -85,7 +85,7 @@ def _with_own_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
         reason = f"does not choose the cards of `--framework={plan.framework}`"
         request.refuse(("num_gpus",), reason, "write `--replicas` and `--tp_size`, or `--devices`")
         _check_tokenizer(plan, request)
-    precision = _own_precision(plan, request)
+    precision = _reference_precision(plan, request)
     beams = request.flags.get("beam_size", 1 if plan.trial else benchmark.beams or 1)
     if lacking := pair.lacking_features(beams):
         problem = f"{backend.name} lacks {', '.join(lacking)}, which {plan.model} needs"
@@ -95,7 +95,7 @@ def _with_own_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     return replace(plan, precision=precision, beams=beams)
 
 
-def _own_precision(plan: RunPlan, request: RunRequest) -> str:
+def _reference_precision(plan: RunPlan, request: RunRequest) -> str:
     pair, stored = plan.pair, plan.stored_weights
     assert pair
     backend = pair.backend
@@ -103,14 +103,14 @@ def _own_precision(plan: RunPlan, request: RunRequest) -> str:
         name for name in pair.precisions if name in plan.device.precisions
     ] or pair.precisions
     lower = plan.device.has_cards and not plan.trial
-    usual = plan.benchmark.gpu_precision if lower else USUAL_PRECISION
-    usual = usual if usual in offered and not backend.remote else offered[0]
-    if not backend.service:  # a server lists all that it can load
+    default = plan.benchmark.gpu_precision if lower else FLOAT32
+    default = default if default in offered and not backend.remote else offered[0]
+    if not backend.service:  # a server's facts already list every type that it can load
         is_remote_graph = "://" in plan.checkpoint and not plan.benchmark.generates
-        offered = [*offered, *([stored] if stored else IN_GRAPHS if is_remote_graph else [])]
+        offered = [*offered, *([stored] if stored else GRAPH_PRECISIONS if is_remote_graph else [])]
     if stored in offered and (stored not in FLOATS or stored not in backend.precisions):
-        usual = stored
-    precision: str = request.flags.get("precision", usual)
+        default = stored
+    precision: str = request.flags.get("precision", default)
     if precision in backend.stored_precisions and precision not in pair.precisions:
         raise RequestError(
             f"{backend.name} cannot quantise a model to {precision} itself",
@@ -118,7 +118,9 @@ def _own_precision(plan: RunPlan, request: RunRequest) -> str:
             f"{', '.join(offered)}",
         )
     check_precision(plan, precision)
-    _choose("precision", precision, [*dict.fromkeys(offered)], f"for this model in {backend.name}")
+    _require_choice(
+        "precision", precision, [*dict.fromkeys(offered)], f"for this model in {backend.name}"
+    )
     if stored not in ("", FLOAT32, precision) and not backend.service:
         request.notes.append(f"the model is stored in {stored}, which the result declares")
     return precision
@@ -133,9 +135,9 @@ def _with_other_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     )
     if plan.pair and plan.fetches_model:
         plan.pair.check()
-    usual = implementation.defaults(plan.benchmark).precision
-    precisions = [*filter(None, [usual]), *implementation.precisions]
-    stored = plan.stored_weights or USUAL_PRECISION
+    default = implementation.defaults(plan.benchmark).precision
+    precisions = [*filter(None, [default]), *implementation.precisions]
+    stored = plan.stored_weights or FLOAT32
     precision = request.flags.get("precision", next(iter(precisions), stored))
     if precisions and precision not in precisions:
         raise RequestError(
@@ -162,7 +164,7 @@ def _takes_effect(plan: RunPlan, flag: str) -> bool:
 
 
 def _check_tokenizer(plan: RunPlan, request: RunRequest) -> None:
-    """The client needs the tokenizer too, and cannot read one from a file such as a GGUF."""
+    """Require a tokenizer for a one-file model such as a GGUF, which the client cannot read."""
     is_bare = os.path.isfile(plan.checkpoint) and not tokenizer_beside(plan.checkpoint)
     if is_bare and "tokenizer" not in request.flags:
         raise RequestError(
@@ -172,12 +174,12 @@ def _check_tokenizer(plan: RunPlan, request: RunRequest) -> None:
 
 
 def _check_pair(pair: Pair, request: RunRequest) -> None:
-    """The other backends are read only to name those that would do."""
+    """Refuse a pair that cannot run. Other backends are loaded only then, to suggest one."""
     if pair.why_unusable():
         pair.check(usable_backends(request))
 
 
-def _choose(flag: str, value: str, offered: list[str], where: str) -> None:
+def _require_choice(flag: str, value: str, offered: list[str], where: str) -> None:
     if value not in offered:
         raise RequestError(
             f"the built-in library has no {flag} `{value}` {where}",

@@ -1,4 +1,4 @@
-"""What the runner needs of an implementation, and of the script step that it runs in."""
+"""The interface between the runner and an implementation."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 
 class Reporter(Protocol):
-    """The part of a script's step that tells the user something."""
+    """The part of a script's step that shows notes and warnings."""
 
     def note(self, text: str) -> None: ...
     def warn(self, text: str) -> None: ...
@@ -19,8 +19,6 @@ class Reporter(Protocol):
 @dataclass(frozen=True)
 class LoadgenTest:
     """One LoadGen test. `user_conf` and `audit_config` are written, and `output_dir` exists."""
-
-    __test__ = False  # not one of pytest's
 
     name: str  # performance, accuracy, TEST01 and the like, or a few words for a probe
     scenario: str
@@ -33,7 +31,7 @@ class LoadgenTest:
 
 @dataclass(frozen=True)
 class SpeedEstimate:
-    """A system's speed from a brief look. Times are in seconds, and 0 where unknown."""
+    """A system's speed from a short timing. Times are in seconds, and 0 where unknown."""
 
     samples_per_second: float
     query_seconds: float
@@ -44,7 +42,7 @@ class SpeedEstimate:
 
 @dataclass
 class Observations:
-    """What only running a system shows. It is kept in the record of the run."""
+    """What was learned about a system while it ran. It is saved in the phase's record."""
 
     notes: list[str] = field(default_factory=list)
     unofficial_parts: list[str] = field(default_factory=list)
@@ -53,7 +51,7 @@ class Observations:
 
 @dataclass(frozen=True)
 class ResultMetadata:
-    """What is written beside the logs."""
+    """The facts that are written beside a result's logs."""
 
     unofficial_parts: list[str] = field(default_factory=list)
     origins: dict[str, str] = field(default_factory=dict)  # of the model and of the data set
@@ -64,28 +62,28 @@ class ResultMetadata:
 
 
 class SystemUnderTest(ABC):
-    """A system under test."""
+    """An implementation that is ready to run LoadGen tests of one model."""
 
-    settings: dict[str, Any]  # a finished run is shown again for as long as these stay equal
+    settings: dict[str, Any]  # a finished run is reused while these are equal
     batch_size = 0  # as last used, where known
     end_tokens: frozenset[int] = frozenset()  # a language model's end-of-sequence ids
 
     @abstractmethod
     def run(self, test: LoadgenTest) -> None:
-        """Leave LoadGen's logs in `test.output_dir`, or raise."""
+        """Run the test and write LoadGen's logs to `test.output_dir`, or raise."""
 
     def started(self) -> AbstractContextManager[object]:
-        """Entered before a scenario's first test, if any is left to run; left after its last."""
+        """Return a context that surrounds a scenario's tests. It is skipped if all are reused."""
         return nullcontext()
 
     def take_observations(self) -> Observations:
-        """What the tests since the last call found out about the system."""
+        """Return and clear the observations of the tests since the last call."""
         return Observations()
 
     def estimate(self, scenario: str) -> SpeedEstimate | None:
-        """None leaves it to the runner, which then times short LoadGen tests."""
+        """Time the system briefly. With None, the runner times short LoadGen tests instead."""
         return None
 
     def score(self, accuracy_log: Path, accuracy_txt: Path, phase: str = "") -> bool:
-        """Score a log that holds only some samples. False if the system cannot."""
+        """Score a log that holds only some samples. Returns False if the system cannot."""
         return False

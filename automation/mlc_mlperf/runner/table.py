@@ -1,4 +1,4 @@
-"""A run's results as read back from their folders: metrics for sweeps, and the table."""
+"""Reads a run's results back from their folders, as metrics for sweeps and as a table."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ class ScenarioResult:
     scores: dict[str, float]
     compliance: dict[str, bool]
     target: float
-    repeats: Sequence[PerformanceLog] = ()  # all of them, where the plan asked for several
-    notes: list[str] = field(default_factory=list)  # what the system found while it was measured
+    repeats: Sequence[PerformanceLog] = ()  # every run, if `--repeats` asked for several
+    notes: list[str] = field(default_factory=list)  # from the phases' observations
 
     @classmethod
     def read(cls, plan: RunPlan, scenario: str, folder: Path) -> ScenarioResult:
-        """Only what the plan asked for, whatever else the folder holds."""
+        """Read the phases that the plan asked for, and ignore any others in the folder."""
         timed, scored = PERFORMANCE in plan.modes, ACCURACY in plan.modes
         phases = [*plan.modes, *plan.compliance]
         repeats = range(plan.repeats if timed and plan.repeats > 1 else 0)
@@ -57,6 +57,7 @@ class ScenarioResult:
         )
 
     def metrics(self) -> Metrics:
+        """Return the figures by the names that sweeps and `-j` use."""
         found: Metrics = {}
         if run := self.run:
             figures = {
@@ -103,7 +104,7 @@ def read_notice(plan: RunPlan, model_folder: Path) -> str:
 
 
 def metrics(results: list[ScenarioResult]) -> Metrics:
-    """With several scenarios, each name starts with its scenario's."""
+    """Combine the scenarios' metrics. With several, each name gets its scenario as a prefix."""
     if len(results) == 1:
         return results[0].metrics()
     return {

@@ -1,4 +1,4 @@
-"""LoadGen's target for a scenario: given, stored, found, or corrected after an INVALID run.
+"""Chooses LoadGen's target for a scenario: given, stored, measured, or corrected after a run.
 
 A target is in queries a second, or for the stream scenarios a query's latency in milliseconds.
 """
@@ -20,7 +20,7 @@ from mlc_mlperf.runner.plan import REQUIRED_DURATION, RunPlan
 from mlc_mlperf.runner.rate_search import highest_valid_rate
 from mlc_mlperf.runner.system_under_test import SpeedEstimate
 
-# Enough for a run with no minimum duration, where only Server's target changes anything.
+# Targets for a run with no minimum duration. There, only Server's has any effect.
 UNTUNED = {
     "Offline": 1.0,
     "Server": 1.0,
@@ -29,14 +29,16 @@ UNTUNED = {
     "MultiStream": 80.0,
 }
 ACCURACY_RATE = 100.0  # an accuracy run is not timed, so its queries may queue
-# A run that ends early is INVALID, so targets err on the fast side. That lengthens an Offline run,
-# but costs a stream nothing: LoadGen only prepares more queries than it issues.
+# A run that ends early is INVALID, so targets assume a faster system than was measured. That makes
+# an Offline run longer. A stream only prepares more queries than it issues.
 OFFLINE_MARGIN = 1.05
 STREAM_MARGIN = 0.4
-BACK_OFF = 0.9
+BACK_OFF = 0.9  # lowers a searched Server rate after an INVALID run
 PROBE_SHARE = 0.1  # of a run's duration, for each step of the Server search
 PROBE_SECONDS = 5.0
-SATURATING_RATE = 1e6
+SATURATING_RATE = 1e6  # queries a second, more than any system answers
+MAX_PROBE_QUERIES = 10**6
+MAX_TARGET = 1e12
 
 
 def describe(scenario: str, target: float) -> str:
@@ -44,18 +46,18 @@ def describe(scenario: str, target: float) -> str:
 
 
 def read(path: Path, used: Mapping[str, Any]) -> float:
-    """The stored target; 0 if there is none for the hardware that is `used`."""
+    """Return the target stored at `path`, or 0 if there is none for the hardware in use."""
     fields = stored.load(path)
     target = fields.get("target", 0.0)
-    if not isinstance(target, int | float) or not 0 <= target < SATURATING_RATE**2:
+    if not isinstance(target, int | float) or not 0 <= target < MAX_TARGET:
         raise MlperfError(f"`{path}` holds no usable target", hint="delete the file")
     return float(target) if hardware.matches(fields, used) else 0.0
 
 
 def margin(plan: RunPlan, scenario: str) -> float:
-    """What a measured speed is multiplied by to give a target."""
+    """Return the factor that turns a measured speed or latency into a target."""
     if scenario == "SingleStream" and plan.issues_whole_passes:
-        return 1.0  # there LoadGen issues all that it prepares, which is twice enough
+        return 1.0  # LoadGen then issues every query that it prepares: twice what it needs
     return STREAM_MARGIN if scenario in rounds.STREAMS else OFFLINE_MARGIN
 
 
@@ -67,7 +69,7 @@ class TargetFinder:
         self.path = layout.target_file(runner.phases.folder)
         self.searched = False
 
-    def kept(self) -> float:
+    def stored_target(self) -> float:
         return read(self.path, self.runner.hardware)
 
     def store(self, target: float) -> None:
@@ -76,20 +78,21 @@ class TargetFinder:
 
     def for_accuracy(self) -> float:
         if self.scenario in rounds.SERVERS:
-            return self.plan.targets.get(self.scenario) or self.kept() or ACCURACY_RATE
+            return self.plan.targets.get(self.scenario) or self.stored_target() or ACCURACY_RATE
         return UNTUNED[self.scenario]
 
     def for_performance(self) -> float:
         given = self.plan.targets.get(self.scenario)
         if self.plan.find_performance:
-            return (not self.plan.rerun and self.kept()) or self.find()
+            return (not self.plan.rerun and self.stored_target()) or self.find()
         if not self.plan.duration:
-            return given or self.kept() or UNTUNED[self.scenario]
-        if known := given or self.kept():
-            return self._within_reach(known) if self.scenario in rounds.SERVERS else known
+            return given or self.stored_target() or UNTUNED[self.scenario]
+        if known := given or self.stored_target():
+            return self._unless_overloaded(known) if self.scenario in rounds.SERVERS else known
         return self.find()
 
     def find(self) -> float:
+        """Measure the system's speed, and store and return the target that follows from it."""
         if self.scenario in rounds.SERVERS:
             target = self._search()
         elif self.scenario == "SingleStream":
@@ -104,7 +107,7 @@ class TargetFinder:
         return target
 
     def corrected(self, target: float, run: PerformanceLog) -> float:
-        """The target for the next try after an INVALID run."""
+        """Return the target for the next try after an INVALID run."""
         if self.scenario not in rounds.SERVERS:
             return self._with_margin(run.measured_target)
         return target * BACK_OFF if self.searched else self.find()
@@ -112,8 +115,8 @@ class TargetFinder:
     def _with_margin(self, measured: float) -> float:
         return measured * margin(self.plan, self.scenario)
 
-    def _within_reach(self, given: float) -> float:
-        """Spare the user a run that is sure to be INVALID and would take very long to say so."""
+    def _unless_overloaded(self, given: float) -> float:
+        """Return a Server rate, or search for one if the run would be INVALID and very long."""
         self._check_one_query()
         capacity = self._estimate.samples_per_second
         if self.plan.duration * given / capacity <= max(3 * self.plan.duration, REQUIRED_DURATION):
@@ -126,7 +129,7 @@ class TargetFinder:
 
     def _search(self) -> float:
         self._check_one_query()
-        # Steps that are finished are kept, so that a search that was stopped carries on.
+        # Each step is saved, so that an interrupted search resumes.
         path = self.runner.phases.work / "search.json"
         state = stored.load(path)
         settings = {**self.runner.settings, hardware.KEY: self.runner.hardware}
@@ -162,6 +165,7 @@ class TargetFinder:
         return run.valid
 
     def _check_one_query(self) -> None:
+        """Raise if a single query already exceeds the scenario's latency bound."""
         bounds, speed = server_bounds_ms(self.plan, self.scenario), self._estimate
         alone = {
             "latency": speed.fastest_seconds,
@@ -183,7 +187,7 @@ class TargetFinder:
         return self.runner.system.estimate(self.scenario) or self._estimate_with_loadgen()
 
     def _estimate_with_loadgen(self) -> SpeedEstimate:
-        """Longer and longer runs at full load, until one lasts long enough to trust."""
+        """Time ever longer runs at full load, until one is long enough to trust."""
         target = SATURATING_RATE if self.scenario in rounds.SERVERS else UNTUNED[self.scenario]
         enough = min(PROBE_SECONDS, self.plan.duration or PROBE_SECONDS)
         queries = 16
@@ -191,13 +195,16 @@ class TargetFinder:
             run = self.runner.probe(f"timing {queries} queries", target, queries)
             samples = queries * rounds.SAMPLES_PER_QUERY.get(self.scenario, 1)
             seconds = samples / run.samples_per_second
-            if seconds >= enough or queries >= SATURATING_RATE:
+            if seconds >= enough or queries >= MAX_PROBE_QUERIES:
                 return SpeedEstimate(run.samples_per_second, run.mean_ms / 1000)
-            queries = round(min(queries * min(32, 2 * enough / seconds), SATURATING_RATE))
+            queries = round(min(queries * min(32, 2 * enough / seconds), MAX_PROBE_QUERIES))
 
 
 def server_bounds_ms(plan: RunPlan, scenario: str) -> dict[str, float]:
-    """LoadGen keeps a model's bound in rounds that no longer list its Server scenario."""
+    """Return the latency bounds of a Server or Interactive run.
+
+    LoadGen still applies an earlier round's bounds after a round drops the model's scenario.
+    """
     for rules in (plan.rules, *reversed(plan.rules_in_any_round)):
         if scenario in rules.token_latency_ns:
             return {name: ns / 1e6 for name, ns in rules.token_latency_ns[scenario].items()}

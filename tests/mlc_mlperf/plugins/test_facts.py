@@ -86,7 +86,10 @@ def test_a_benchmark_s_bad_fact_is_named(tmp_path, facts, said):
     ("files", "said"),
     [
         ({"backend": "def version(): ...\n"}, "backend.py` has no function `load_network(work"),
-        ({"backend": BACKEND.replace("workload", "")}, "line 2: `load_network` is called as"),
+        (
+            {"backend": BACKEND.replace("workload", "")},
+            "line 2: `load_network` must accept the call",
+        ),
         ({"backend": BACKEND + "if:\n"}, "backend.py`, line 3 is not valid Python"),
         ({"backend": BACKEND + "from mlc import Error\n"}, "line 3 imports `mlc`"),
         ({"helper": "x = (\n"}, "helper.py`, line 1 is not valid Python"),
