@@ -27,7 +27,7 @@ def plan(site, *flags, **options):
 
 
 def add_the_documented_gpu(site):
-    page = (ROOT / "docs/reference/gpus.md").read_text()
+    page = (ROOT / "docs/reference/nvidia.md").read_text()
     text = re.search(r"```yaml file=\$MLC_REPOS/local/extends/my-gpu.yaml\n(.*?)```", page, re.S)[1]
     (site.home / "local/extends").mkdir(parents=True, exist_ok=True)
     (site.home / "local/extends/my-gpu.yaml").write_text(text)
