@@ -35,17 +35,52 @@ def test_a_script_that_leaves_a_file_in_its_own_folder_still_hits(site):
 
 
 @both_kinds
-def test_a_sealed_script_follows_a_renewed_dependency(site, sealed):
+@pytest.mark.parametrize("is_app_sealed", [False, True], ids=["open app", "sealed app"])
+def test_a_script_follows_a_renewed_dependency(site, sealed, is_app_sealed):
     run = 'echo "$ROUND" > data; echo "DIR=$PWD" > tmp-run-env.out'
     site.script("data", run, cache=True, sealed=sealed, new_env_keys=["DIR"])
     site.script("wrapper", deps=[{"tags": "t,data"}], new_env_keys=["DIR"])
     use = 'cat "$DIR/data" >> "$TRACE"'
-    site.script("app", use, cache=True, sealed=True, deps=[{"tags": "t,wrapper"}])
+    site.script("app", use, cache=True, sealed=is_app_sealed, deps=[{"tags": "t,wrapper"}])
     site.run("t,app", env={"ROUND": "old"})
     site.run("t,app")
     site.run("t,data", "--renew", env={"ROUND": "new"})
     site.run("t,app")
     assert site.trace() == ["old", "new"]
+
+
+@both_kinds
+def test_an_open_script_follows_a_file_that_its_dependency_only_points_to(site, sealed):
+    data = site.root / "data"
+    site.script("point", sealed=sealed, env={"DATA": str(data)}, new_env_keys=["DATA"])
+    site.script("app", 'cat "$DATA" >> "$TRACE"', cache=True, deps=[{"tags": "t,point"}])
+    for text in ("old\n", "new\n"):
+        data.write_text(text)
+        site.run("t,app")
+    site.run("t,app")
+    assert site.trace() == ["old", "new"]
+
+
+def test_a_file_that_an_uncached_dependency_writes_each_time_spoils_no_entry(site):
+    log = {"LOG": str(site.root / "log")}
+    site.script("write", 'date > "$LOG"', env=log, new_env_keys=["LOG"])
+    for name in "ab":
+        site.script(name, f'echo {name} >> "$TRACE"', cache=True, deps=[{"tags": "t,write"}])
+    for name in "aba":
+        site.run(f"t,{name}")
+    assert site.trace() == ["a", "b"]
+
+
+def test_a_script_above_a_costly_entry_that_is_kept_comes_to_hit(site):
+    site.script("leaf", "true", cache=True)
+    site.script("costly", "true", cache=True, deps=[{"tags": "t,leaf"}])
+    site.script("app", 'echo app >> "$TRACE"', cache=True, deps=[{"tags": "t,costly"}])
+    site.run("t,app")
+    (next(site.home.glob("local/cache/costly_*")) / "added later").write_text("work")
+    site.run("t,leaf", "--renew")
+    assert "its dependency `leaf` was renewed" in site.run("t,app").stderr
+    site.run("t,app")
+    assert site.trace() == ["app", "app"]
 
 
 def test_a_password_that_is_also_a_folders_name_spoils_no_path(site):

@@ -9,14 +9,15 @@ from mlc.catalog.contents import path_fingerprint, short_digest
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.templates import fill
 from mlc.resolve.values import strings_in
-from mlc_cache.trees import is_within
+from mlc_cache.trees import is_within, reachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from mlc.catalog.script import Script
     from mlc.resolve.values import Data
+    from mlc.run.events import Node
     from mlc.run.frame import Frame
     from mlc.run.session import Session
 
@@ -66,16 +67,22 @@ def collect(frame: Frame, patches: Data) -> Data:
     """The sources to record for a build that has just ended."""
     session, own = frame.session, frame.node
     # A sealed script's dependencies are looked up on every run, and an open script's are not.
-    nodes = [own] if frame.script.sealed else [node for node in own.walk() if node.script]
-    sources: Data = {"paths": {}, "scripts": {}, "patches": {}}
+    nodes = [own] if frame.script.sealed else own.walk()
+    sources: Data = {"paths": {}, "scripts": {}, "builds": {}, "exported": {}, "patches": {}}
+    session.lookups.clear()
     for node in nodes:
         for part, table in node.sources.items():
             sources.setdefault(part, {}).update(table)
-        if node.script and node.script is not frame.script:
-            sources["scripts"][_name_of(node.script)] = session.contents.digest(node.script)
-        if node is not own:
-            sources["patches"].update(dict.fromkeys(node.names))
-    session.lookups.clear()
+        if node is own or not node.script:
+            continue
+        name = _name_of(node.script)
+        if node.script is not frame.script:
+            sources["scripts"][name] = session.contents.digest(node.script)
+        if node.build_id:
+            sources["builds"][f"{name}/{node.entry.rpartition('/')[2]}"] = node.build_id
+        if "/" in repr(node.exports):
+            sources["exported"].update(_existing_exports(session, node))
+        sources["patches"].update(dict.fromkeys(node.names))
     # A path that changed during the build is one that the build writes to, or only links or marks.
     sources["paths"] = {
         path: now
@@ -85,6 +92,22 @@ def collect(frame: Frame, patches: Data) -> Data:
     sources["patches"] = {name: patches.get(name, "") for name in sources["patches"]}
     own.sources = {part: table for part, table in sources.items() if table}
     return own.sources
+
+
+def _existing_exports(session: Session, node: Node) -> Iterator[tuple[str, str]]:
+    """Yield each exported path that is older than this run, with its fingerprint.
+
+    Programs are left out, and so are an open script's folders, which later steps often write to.
+    """
+    home, is_sealed = session.home, node.script and node.script.sealed
+    for path in {os.path.normpath(text) for text in strings_in(node.exports) if text[:1] == "/"}:
+        is_system = is_system_folder(path) or any(is_within(path, tree) for tree in _SYSTEM_TREES)
+        if is_system or "bin" in path.split("/")[-2:] or is_within(path, home.local):
+            continue
+        if (os.path.isfile(path) or (is_sealed and os.path.isdir(path))) and all(
+            status.st_ctime < session.record.started_at for _, status in reachable(path)
+        ):
+            yield path.removeprefix(f"{home.root}/"), _fingerprint(session, path)
 
 
 def changed_path(session: Session, sources: Data) -> str:
@@ -98,7 +121,7 @@ def changed_path(session: Session, sources: Data) -> str:
 
 
 def changed_dependency(session: Session, sources: Data, patches: Data) -> str:
-    """Name a script below an open one that was edited, or that is patched otherwise now."""
+    """Say what changed below an open script: a patch, a script, its entry or an exported file."""
     for name, then in sources.get("patches", {}).items():
         if patches.get(name, then) != then:
             return f"`--adr.{name}` changed"
@@ -113,7 +136,21 @@ def changed_dependency(session: Session, sources: Data, patches: Data) -> str:
         if (script := by_name.get(name)) and session.contents.digest(script) != then:
             return f"its dependency `{script.alias}` changed"
         unchanged.add((name, then))
-    return ""
+    same_builds: set[tuple[str, str]] = session.lookups.memoize("same builds", set)
+    for name, then in sorted(sources.get("builds", {}).items() - same_builds):
+        owner, _, entry_name = name.rpartition("/")
+        if (script := by_name.get(owner)) and _was_renewed(session, script, entry_name, then):
+            return f"its dependency `{script.alias}` was renewed"
+        same_builds.add((name, then))
+    return changed_path(session, {"paths": sources["exported"]}) if "exported" in sources else ""
+
+
+def _was_renewed(session: Session, script: Script, entry_name: str, build_id: str) -> bool:
+    for entry in session.store.entries_of(script.alias, script.uid, lambda _: False):
+        if entry.name == entry_name:
+            # An entry of mlcflow's is dated by a file's time, which copying the home changes.
+            return bool(entry.details) and str(entry.finished) != build_id
+    return False
 
 
 def patch_digests(frame: Frame, *tables: Data) -> Data:

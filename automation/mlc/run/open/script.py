@@ -79,6 +79,9 @@ class OpenRun:
         assert lookup.entry is not None
         lookup.explain_reuse(lookup.entry)
         self._replay(lookup.entry)
+        if lookup.entry is lookup.outdated:
+            # It is reused despite a change below it, which must not make its callers miss for ever.
+            self.frame.node.sources = {"paths": self.frame.node.sources.get("paths", {})}
         self.frame.node.reason = ""
         self.phases.export()
         self.frame.end(CACHED)
