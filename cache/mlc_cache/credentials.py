@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from urllib.parse import unquote
 
@@ -15,7 +16,8 @@ _SWITCHES = ("0", "1", "true", "false")
 # A password that was not percent-encoded may hold `/`, `?` or `#`; then it is no port number.
 _LOGIN = re.compile(
     r"""(?P<start>(?P<ssh>ssh|sftp)?://)(?P<user>[^/?#:\s"<>\[]*)"""
-    r"""(?::(?P<password>[^/?#\s]*|(?!\d*[/?#,"'])[^\s@"]+))?@(?=(?P<host>[^/?#:\s"'`]*))""",
+    r"""(?::(?P<password>[^/?#\s]*|(?!\d*[/?#,"'])[^\s@"]+))?@(?=(?P<host>[^/?#:\s"'`]*))"""
+    r"""(?=[^/\s]{0,260}(?P<path>/\S{0,260})?)""",
     re.I,
 )
 # A value ends before the next tag or mirror of a list, and before a sentence's punctuation.
@@ -30,7 +32,7 @@ _SECRET_PARAMETER = re.compile(
     re.I,
 )
 _LOGIN_NAME = re.compile(r"[A-Za-z][a-z]*([._-][A-Za-z][a-z]*){0,2}[0-9]{0,2}")
-_LONGEST_LOGIN_NAME = 19
+_SHORTEST_TOKEN = 8
 _TOKEN_PREFIX = re.compile(r"gh[pousr]_|github_pat_|glpat-|hf_|sk-|pypi-")
 _TOKEN_WORD = re.compile(r"token|secret|key", re.I)
 _RANDOM_TEXT = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])(?!.*(@|%40)).{12,}")
@@ -50,7 +52,7 @@ def replace_credentials(text: str, replace: Callable[[str, str], str]) -> str:
 
     def in_login(match: re.Match[str]) -> str:
         user, password, host = match["user"], match["password"], match["host"]
-        if not match["ssh"] and _is_token(user, password):
+        if not match["ssh"] and _is_token(user, password, match["path"] or ""):
             user = swap(f"the token for {host}", user)
         if password and password.lower() not in _NO_PASSWORD:
             password = swap(f"the password for {host}", password)
@@ -68,12 +70,14 @@ def replace_credentials(text: str, replace: Callable[[str, str], str]) -> str:
     return _PARAMETER.sub(in_parameter, _LOGIN.sub(in_login, text))
 
 
-def _is_token(user: str, password: str | None) -> bool:
+def _is_token(user: str, password: str | None, path: str) -> bool:
     """Whether a URL's user name is a credential, unlike `git`, `alice` or `oauth2`."""
     if not user or _TOKEN_PREFIX.match(user):
         return bool(user)
     if password is None:
-        is_name = _LOGIN_NAME.fullmatch(user) and len(user) <= _LONGEST_LOGIN_NAME
+        # A token can look like a name, so a long name must also be known from somewhere else.
+        is_known = user == os.environ.get("USER") or f"/{user}/" in path
+        is_name = _LOGIN_NAME.fullmatch(user) and (len(user) < _SHORTEST_TOKEN or is_known)
         return not (is_name or "%40" in user or "@" in user) or bool(_TOKEN_WORD.search(user))
     if password.lower() in _NO_PASSWORD:
         return user != "git"
