@@ -1,10 +1,11 @@
-"""The logs that LoadGen writes for every test, and reading the detailed one."""
+"""The names of LoadGen's log files, and a reader for the detailed log."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
+from functools import cache
 from typing import Any, TypeGuard
 
 from mlc_mlperf.errors import MlperfError
@@ -13,16 +14,20 @@ DETAIL = "mlperf_log_detail.txt"
 SUMMARY = "mlperf_log_summary.txt"
 ACCURACY = "mlperf_log_accuracy.json"
 MARKER = ":::MLLOG"
+NS_PER_MS = 1_000_000
 REPEAT = "repeat the run, or copy the file again from the machine that made it"
-# A whole record that is neither error nor warning. An accuracy run repeats a few keys thousands of
-# times, and matching those lines is several times faster than decoding them.
-PLAIN_RECORD = re.compile(
-    r':::MLLOG \{"key": "([^"]+)", "value": (?:\d+|"[^"\\]*"|\[[\d,]*\]), "time_ms": [\d.]+, '
-    r'"namespace": "mlperf::logging", "event_type": "POINT_IN_TIME", "metadata": \{'
-    r'"is_error": false, "is_warning": false, "file": "[^"]*", "line_no": \d+, "pid": \d+, '
-    r'"tid": \d+\}\}$'
+# Nearly every line is a plain record: a simple value that is neither an error nor a warning.
+# Matching its two halves is several times faster than decoding it, and `[0-9]` is faster than `\d`.
+PLAIN_START = re.compile(
+    r':::MLLOG \{"key": "([^"\\]+)", "value": '
+    r'(?:\[[0-9,]*\]|([0-9]+|"[^"\\]*"|[0-9]+\.[0-9]+|true|false)), "time_ms": [0-9]+\.[0-9]+'
 )
-# What C++ prints after dividing by zero, as LoadGen does in a run of one query. It is not JSON.
+PLAIN_END = re.compile(
+    r', "namespace": "mlperf::logging", "event_type": "POINT_IN_TIME", "metadata": \{'
+    r'"is_error": false, "is_warning": false, "file": "[^"\\]*", "line_no": [0-9]+, '
+    r'"pid": [0-9]+, "tid": [0-9]+\}\}$'
+)
+# LoadGen writes `nan` or `inf` after dividing by zero, as in a run of one query. That is not JSON.
 UNDEFINED = re.compile(r'"value": -?(?:nan|inf),')
 
 
@@ -37,14 +42,16 @@ class LogError(MlperfError):
 
 
 class DetailLog:
-    """The values of mlperf_log_detail.txt by key. Where a key repeats, the first counts."""
+    """The values of mlperf_log_detail.txt by key.
+
+    Where a key repeats, the first value is kept. The long lists of sample indices are left out.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
         self.values: dict[str, Any] = {}
         self.errors: list[str] = []
-        self.warnings: list[str] = []
-        self.undefined: list[str] = []  # keys whose value was nan or inf, and is None here
+        self.undefined: list[str] = []  # keys logged as nan or inf, which are None in `values`
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.values.get(key, default)
@@ -55,7 +62,7 @@ class DetailLog:
         return self.values[key]
 
     def number(self, key: str) -> float:
-        """An integer stays one: seeds are too large for a float."""
+        """Return a numeric value. An integer stays an integer: seeds are too large for a float."""
         value = self[key]
         if is_number(value):
             return value
@@ -67,41 +74,48 @@ class DetailLog:
 
     @property
     def valid(self) -> bool:
-        """LoadGen's own verdict on a performance run, which takes no account of `errors`."""
+        """Whether LoadGen called the performance run VALID, which ignores `errors`."""
         return bool(self.get("result_validity") == "VALID")
 
     def seeds(self) -> dict[str, int]:
-        """Keyed as `Round.seeds` is."""
+        """Return the run's random seeds, with the same keys as `Round.seeds`."""
         names = ("qsl_rng_seed", "sample_index_rng_seed", "schedule_rng_seed")
         return {name: self[f"effective_{name}"] for name in names}
 
 
 def is_number(value: object) -> TypeGuard[float]:
-    """Whether LoadGen could have measured it: not a truth value, and within 64 bits."""
+    """Whether `value` is a finite number within 64 bits, and not a bool."""
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 2**64
 
 
 def read_detail(path: str | os.PathLike[str]) -> DetailLog:
+    """Read a detailed log. Raises `LogError` if any record in it is cut off or damaged."""
     log = DetailLog(path)
+    # An accuracy run repeats a few keys thousands of times, each always with the same metadata.
+    is_plain_end = cache(PLAIN_END.match)
     for number, line in enumerate(_lines(path), 1):
-        plain = PLAIN_RECORD.match(line)
-        if (plain and plain[1] in log.values) or not line.startswith(MARKER):
-            continue
         try:
-            text, undefined = UNDEFINED.subn('"value": null,', line[len(MARKER) :])
-            record = json.loads(text)
-            log.undefined += [record["key"]] * undefined
-            log.values.setdefault(record["key"], record["value"])
-            marks = record.get("metadata", {})
-            if marks.get("is_error"):
-                log.errors.append(str(record["value"]))
-            elif marks.get("is_warning"):
-                log.warnings.append(str(record["value"]))
+            start = PLAIN_START.match(line)
+            if start and is_plain_end(line[start.end() :]):
+                if start[1] not in log.values and start[2]:
+                    log.values[start[1]] = json.loads(start[2])
+            elif line.startswith(MARKER):
+                _add_record(log, line[len(MARKER) :])
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise LogError(path, f"line {number} cut off or damaged", "a whole record") from None
     if not log.values:
         raise LogError(path, "no LoadGen record", f"lines that start with `{MARKER}`")
     return log
+
+
+def _add_record(log: DetailLog, text: str) -> None:
+    text, undefined = UNDEFINED.subn('"value": null,', text)
+    record = json.loads(text)
+    if undefined:
+        log.undefined.append(record["key"])
+    log.values.setdefault(record["key"], record["value"])
+    if record.get("metadata", {}).get("is_error"):
+        log.errors.append(str(record["value"]))
 
 
 def _lines(path: str | os.PathLike[str]) -> list[str]:

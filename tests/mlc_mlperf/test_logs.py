@@ -44,17 +44,31 @@ def test_the_first_of_a_repeated_key_counts_and_errors_are_kept(path):
     assert (log["a"], log.errors, log.valid) == (1, ["lost"], False)
 
 
-def test_a_repeated_record_is_still_seen_when_it_is_an_error_or_cut(path):
-    line = (
-        ':::MLLOG {"key": "k", "value": 5, "time_ms": 0.1, "namespace": "mlperf::logging", '
-        '"event_type": "POINT_IN_TIME", "metadata": {"is_error": false, "is_warning": false, '
-        '"file": "loadgen.cc", "line_no": 1, "pid": 2, "tid": 2}}\n'
+def as_loadgen_writes(value, key="k"):
+    return (
+        f':::MLLOG {{"key": "{key}", "value": {value}, "time_ms": 0.1, '
+        '"namespace": "mlperf::logging", "event_type": "POINT_IN_TIME", "metadata": '
+        '{"is_error": false, "is_warning": false, "file": "loadgen.cc", "line_no": 1, '
+        '"pid": 2, "tid": 2}}\n'
     )
-    path.write_text(line * 2 + line.replace('"is_error": false', '"is_error": true'))
+
+
+def test_a_repeated_record_is_still_seen_when_it_is_an_error_or_cut(path):
+    line = as_loadgen_writes(5)
+    error = line.replace('"is_error": false', '"is_error": true')
+    path.write_text(line + as_loadgen_writes(6) + error)
     assert (read_detail(path).values, read_detail(path).errors) == ({"k": 5}, ["5"])
-    path.write_text(line + line[:-2])
-    with pytest.raises(LogError, match="line 2"):
-        read_detail(path)
+    for damaged in (line[:-2], line[:-9] + line, as_loadgen_writes("[1,2")):
+        path.write_text(line + damaged)
+        with pytest.raises(LogError, match="line 2"):
+            read_detail(path)
+
+
+@given(value=VALUES)
+def test_loadgen_s_own_form_gives_exact_values_and_no_sample_lists(path, value):
+    samples = as_loadgen_writes("[3,1,2]", "loaded_qsl_set")
+    path.write_text(samples + as_loadgen_writes(json.dumps(value)))
+    assert repr(read_detail(path).values) == repr({"k": value})
 
 
 @pytest.mark.parametrize("value", ["12", True, float("nan"), 10**400])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from mlc_mlperf.rounds import Round
@@ -16,7 +17,10 @@ ENDPOINT_CONFIGS = ("config.yaml", "config.yml")
 
 @dataclass(frozen=True)
 class Place:
-    """A submitter's folder, or a system, model or scenario in it. Names are folder names."""
+    """A position in the tree: a submitter, or one of its systems, models or scenarios.
+
+    The fields are folder names. The properties give the paths of the files that belong there.
+    """
 
     root: Path
     round: Round = field(compare=False, repr=False)
@@ -26,28 +30,29 @@ class Place:
     model: str = ""
     scenario: str = ""
 
-    @property
+    @cached_property
     def base(self) -> Path:
+        """The submitter's folder, DIVISION/SUBMITTER."""
         return self.root / self.division / self.submitter
 
-    @property
+    @cached_property
     def results(self) -> Path:
         return self._under("results")
 
-    @property
+    @cached_property
     def measurements(self) -> Path:
         return self._under(self.round.layout.measurements)
 
-    @property
+    @cached_property
     def compliance(self) -> Path:
         return self._under(self.round.layout.compliance)
 
     @property
     def folders(self) -> list[Path]:
-        """The folders that hold this place's files: three, or one in a merged tree."""
+        """The folders that hold this place's files: three, or one in rounds that merge them."""
         return list(dict.fromkeys([self.results, self.measurements, self.compliance]))
 
-    @property
+    @cached_property
     def description(self) -> Path:
         return self.base / "systems" / f"{self.system}.json"
 
@@ -73,7 +78,7 @@ class Place:
         return "/".join(filter(None, (self.division, self.system, self.model, self.scenario)))
 
     def children(self) -> list[Place]:
-        """A submitter's systems, a system's models, or a model's scenarios."""
+        """Return a submitter's systems, a system's models, or a model's scenarios."""
         names = folders_in(self.results)
         if self.model:
             return [replace(self, scenario=name) for name in names]
@@ -105,10 +110,10 @@ def scenarios(system: Place) -> list[Place]:
 
 
 def endpoint_config(folder: Path) -> Path | None:
-    """The file by which an endpoint run is told from a LoadGen run."""
+    """Return the config file that marks `folder` as an endpoint run, if it has one."""
     return next((folder / name for name in ENDPOINT_CONFIGS if (folder / name).is_file()), None)
 
 
 def scenario_folders_in(root: Path) -> Iterator[Path]:
-    """Those of every submitter, whatever the round."""
+    """Yield every submitter's scenario folders. This does not depend on the round."""
     return (each for division in DIVISIONS for each in (root / division).glob("*/results/*/*/*"))
