@@ -1,1 +1,1 @@
-"""The parts that every report is made of. It knows nothing of scripts or MLPerf."""
+"""The tables, charts and exports that all reports share. It knows nothing of scripts or MLPerf."""

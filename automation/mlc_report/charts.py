@@ -1,4 +1,4 @@
-"""Bar and line charts, as values. `templates/charts.html` draws them."""
+"""The data of bar and line charts. `templates/charts.html` draws them."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ Better = Literal["higher", "lower"]
 class Bar:
     label: str
     value: float
-    text: str  # the value in words
+    text: str  # the formatted value
     span: tuple[float, float] | None = None  # the lowest and highest of its repeats
     colour: int = 0
-    marked: bool = False  # the one that the reader looks for
+    marked: bool = False  # highlighted
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class BarChart:
     title: str
     bars: Sequence[Bar]
     caption: str = ""
-    legend: Sequence[str] = ()  # by colour
+    legend: Sequence[str] = ()  # a name for each colour
     note: str = ""
 
     @cached_property
@@ -101,8 +101,8 @@ class LineChart:
         return pareto_front(self.points, *self.front) if self.front else []
 
     @property
-    def key_places(self) -> dict[int, tuple[float, float]]:
-        """Where each line's number goes, in percent: at its right end, or below those there."""
+    def key_positions(self) -> dict[int, tuple[float, float]]:
+        """Where each line's number is drawn, in percent: at its right end, moved down if taken."""
         places: dict[int, tuple[float, float]] = {}
         for index, series in enumerate(self.series):
             if end := max(series.points, key=lambda point: point.x, default=None):
@@ -117,7 +117,7 @@ class LineChart:
 
 
 def pareto_front(points: Sequence[Point], x: Better, y: Better) -> list[Point]:
-    """The points that no other equals or beats on both axes, from the best `x` to the worst."""
+    """Return the points that no other equals or beats on both axes, from the best `x` down."""
     x_sign, y_sign = (1 if better == "higher" else -1 for better in (x, y))
     front: list[Point] = []
     for point in sorted(points, key=lambda p: (x_sign * p.x, y_sign * p.y), reverse=True):

@@ -19,11 +19,13 @@ Step = Mapping[str, Any]  # numbers by column, and perhaps `hollow`, `note` and 
 
 @dataclass(frozen=True)
 class Plot:
+    """A chart of one of a curve's columns against another."""
+
     title: str
     x: str
     y: str
     also: Sequence[str] = ()  # more columns for y, drawn when the curve has the chart to itself
-    y_name: str = ""  # for the axis when they are
+    y_name: str = ""  # the name of the y axis when `also` is drawn
     front: tuple[Better, Better] | None = None
     limits: Sequence[Limit] = ()
     note: str = ""
@@ -31,15 +33,15 @@ class Plot:
 
 @dataclass(frozen=True)
 class Curve:
-    stepped: str  # the column of the setting
+    stepped: str  # the column that holds the stepped setting
     columns: Mapping[str, str]  # each one's heading
     steps: Sequence[Step]
     plots: Sequence[Plot]
-    notice: str = ""  # what no reader of its lines may miss, even if the run then failed
+    notice: str = ""  # a warning to show with the curve, even if the run then failed
 
     @classmethod
     def from_json(cls, data: Any) -> Curve | None:
-        """None unless it has the form that `asdict` gives."""
+        """Rebuild a curve from the output of `asdict`, or return None if `data` is malformed."""
         try:
             plots = [
                 Plot(**{**plot, "limits": [Limit(**each) for each in plot.get("limits", ())]})
@@ -59,14 +61,14 @@ class Curve:
             texts += [limit.label for plot in plots for limit in plot.limits]
             texts += [step.get(name, "") for step in curve.steps for name in ("note", "error")]
             fronts = all(plot.front is None or len(plot.front) == 2 for plot in plots)
-            is_sound = all(map(math.isfinite, numbers)) and all(isinstance(t, str) for t in texts)
-            return curve if is_sound and fronts else None
+            is_valid = all(map(math.isfinite, numbers)) and all(isinstance(t, str) for t in texts)
+            return curve if is_valid and fronts else None
         except (TypeError, KeyError, AttributeError, OverflowError):
             return None
 
 
 def curve_charts(curves: Mapping[str, Curve]) -> list[LineChart]:
-    """One for each plot that any of the curves has. The keys are the labels of the lines."""
+    """Return a chart for each plot that any curve has. `curves` maps a label to its curve."""
     sharing: dict[tuple[str, str, str], list[tuple[str, Curve, Plot]]] = {}
     for label, curve in curves.items():
         for plot in curve.plots:
@@ -101,14 +103,16 @@ def _points(label: str, curve: Curve, plot: Plot, y: str = "") -> list[Point]:
 
 
 def _point(label: str, curve: Curve, step: Step, x: str, y: str) -> Point:
-    said = [f"{head}: {figure(step[name])}" for name, head in curve.columns.items() if name in step]
-    text = SEPARATOR.join(filter(None, [label, *said]))
+    values = [
+        f"{head}: {figure(step[name])}" for name, head in curve.columns.items() if name in step
+    ]
+    text = SEPARATOR.join(filter(None, [label, *values]))
     tag, hollow = figure(step[curve.stepped]), bool(step.get("hollow"))
     return Point(step[x], step[y], text, tag=tag, hollow=hollow)
 
 
 def curve_table(curves: Mapping[str, Curve]) -> Table:
-    """Every step, those that failed too. With several curves, it marks the Pareto front."""
+    """Return a table of every step, including failed ones. Several curves get a Pareto front."""
     columns = {name: head for curve in curves.values() for name, head in curve.columns.items()}
     steps = [(label, curve, step) for label, curve in curves.items() for step in curve.steps]
     front = _on_front([(curve, step) for _, curve, step in steps]) if len(curves) > 1 else set()

@@ -13,23 +13,23 @@ from pathlib import Path
 BOM = "\ufeff"  # Without it, Excel reads UTF-8 as a legacy code page.
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_OURS = '{\n  "written_by": "mlcrun"'
+_JSON_START = '{\n  "written_by": "mlcrun"'
 
 
 def csv_text(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_not_a_formula, row) for row in (headers, *rows))
+    csv.writer(text).writerows(map(_escape_formula, row) for row in (headers, *rows))
     return text.getvalue()
 
 
 def csv_of_records(records: Sequence[Mapping[str, object]]) -> str:
-    """A column for every key that any record has."""
+    """Return CSV text with a column for every key that any record has."""
     keys = list(dict.fromkeys(key for record in records for key in record))
     return csv_text(keys, ([record.get(key) for key in keys] for record in records))
 
 
-def _not_a_formula(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+def _escape_formula(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
         return cell
     text = cell.replace("\0", "")
@@ -37,9 +37,9 @@ def _not_a_formula(cell: object) -> object:
 
 
 def files_beside(page: Path, table: str, document: Mapping[str, object]) -> dict[Path, str]:
-    """The texts of NAME.json and NAME.csv for the page NAME.html, in the order to write them.
+    """Return the paths and texts of NAME.json and NAME.csv for NAME.html, in writing order.
 
-    The user named only the page, so where another file has one of these names, NAME-2 is taken.
+    If another file already has one of these names, NAME-2 is used, and so on.
     """
     stem = page.stem if page.suffix.lower() in (".html", ".htm") else page.name
     name, number = stem, 1
@@ -55,4 +55,4 @@ def _is_free(as_json: Path, as_csv: Path) -> bool:
     if not as_json.is_file():
         return not (os.path.lexists(as_json) or os.path.lexists(as_csv))
     with as_json.open("rb") as file:
-        return file.read(len(_OURS)) == _OURS.encode()
+        return file.read(len(_JSON_START)) == _JSON_START.encode()

@@ -29,8 +29,8 @@ class Text:
 class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Text]]
-    numeric: Collection[int] = ()  # the columns that are set to the right
-    marked: Collection[int] = ()  # the rows that the reader looks for
+    numeric: Collection[int] = ()  # the indexes of right-aligned columns
+    marked: Collection[int] = ()  # the indexes of highlighted rows
     id: str = ""
 
 
@@ -52,7 +52,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Section:
-    """It is left out when it has no blocks."""
+    """A group of blocks under a title. An empty section is not shown."""
 
     title: str
     blocks: Sequence[Block]
@@ -67,9 +67,9 @@ Block = Text | Table | Facts | Card | Section | BarChart | LineChart
 class Page:
     title: str
     blocks: Sequence[Block]
-    notices: Sequence[str] = ()  # what no reader may miss, such as that a run was a trial
+    notices: Sequence[str] = ()  # warnings at the top, such as that a run was a trial
     footnotes: Sequence[str] = ()
-    filter_hint: str = ""  # adds a box that hides the cards, charts and rows without its words
+    filter_hint: str = ""  # if set, the page has a filter box with this placeholder
 
     def render(self) -> str:
         import jinja2

@@ -23,13 +23,13 @@ class Scale:
 
 
 def scale_from_zero(values: Iterable[float]) -> Scale:
-    """Zero is always in view, so that lengths compare fairly."""
+    """Return a scale that includes zero, so that lengths can be compared."""
     ends = [0, *values]
     return round_scale(min(ends), max(ends))
 
 
 def scale_of_steps(values: Iterable[float]) -> Scale:
-    """For values that somebody chose. Those that keep doubling are spaced evenly."""
+    """Return a scale with ticks at the given values. It is logarithmic if they keep doubling."""
     steps = sorted(set(values))
     if len(steps) < 2:
         return scale_from_zero(steps)
@@ -40,7 +40,7 @@ def scale_of_steps(values: Iterable[float]) -> Scale:
 
 
 def round_scale(low: float, high: float) -> Scale:
-    """The narrowest scale around `low` and `high` that has a few round ticks."""
+    """Return the narrowest scale around `low` and `high` that has a few round ticks."""
     rough = high / 5 - low / 5
     if rough < 1e-100:
         return Scale(low, low + 1, [low, low + 1])

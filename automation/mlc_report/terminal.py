@@ -12,7 +12,7 @@ from mlc_report.text import printable
 
 
 def plain_text(page: Page) -> str:
-    """The notices come first and last, so that no excerpt of a log lacks them."""
+    """Render a page as text. Notices come first and last, so that a log's tail has them too."""
     notices = _lines(page.notices)
     parts = [notices, *_paragraphs(page.blocks), _lines(page.footnotes), notices]
     return "\n\n".join(filter(None, parts))

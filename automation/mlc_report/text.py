@@ -1,4 +1,4 @@
-"""Figures, labels and users' text, as every report writes them."""
+"""Formatting numbers, labels and users' text for reports."""
 
 from __future__ import annotations
 
@@ -8,12 +8,16 @@ SEPARATOR = " · "
 
 
 def figure(value: float) -> str:
-    """Four digits, or all those before the point."""
+    """Format a number with four significant digits, or as a whole number from 1,000 up."""
     return f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
-    """Control characters as escapes, so that a value cannot drive the terminal."""
+    """Escape control characters, so that a value cannot control the terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -28,20 +28,20 @@ inputs:
     choices: [cpu, cuda]
     value_aliases: {gpu: cuda}
     env: MLC_LLM_DEVICE
-    description: Where it runs; for a server, by default the first that its backend names
+    description: The device to run on; a server's default is the first that its backend lists
   precision:
     type: str
     default: float32
     choices: [float32, bfloat16, float16, fp8, int8, int4, nvfp4, mxfp4]
     value_aliases: {fp32: float32, bf16: bfloat16, fp16: float16}
     env: MLC_LLM_PRECISION
-    description: The type of the weights and the arithmetic; for a server, by default its backend's first
-  batch_size: {type: int, default: 1, min: 1, env: MLC_LLM_BATCH_SIZE, description: "Prompts at a time; for a server, the most, and by default its own"}
+    description: The data type of the weights and arithmetic; a server's default is the first that its backend lists
+  batch_size: {type: int, default: 1, min: 1, env: MLC_LLM_BATCH_SIZE, description: "Prompts in a batch; for a started server, the most that it runs at once (default is the server's)"}
   prompt_length:
     {type: int, default: 128, min: 1, env: MLC_LLM_PROMPT_LENGTH, description: Tokens in each prompt}
   new_tokens:
-    {type: int, default: 32, min: 1, env: MLC_LLM_NEW_TOKENS, description: Tokens to generate for each}
-  iterations: {type: int, default: 3, min: 1, description: "Timed generations, whose median counts; on a server, for each user"}
+    {type: int, default: 32, min: 1, env: MLC_LLM_NEW_TOKENS, description: Tokens to generate for each prompt}
+  iterations: {type: int, default: 3, min: 1, description: "Timed generations, of which the median is reported; for a server, timed requests for each user"}
   warmup: {type: int, default: 1, min: 0, description: Generations before the timed ones}
   threads: {type: int, min: 1, description: CPU threads; by default the framework chooses}
   no_weights:
@@ -50,8 +50,8 @@ inputs:
     description: Build the model from its config with random weights, and download none
   concurrency:
     type: list
-    description: How many requests a server has open, such as `1,4,16`; by default doubled until throughput stops growing
-  rate: {type: list, description: "Instead, how many requests arrive in a second, such as `0.5,2`"}
+    description: Simultaneous users of a server, such as `1,4,16`; by default their number doubles until throughput stops growing
+  rate: {type: list, description: "Requests a second to send to a server, such as `0.5,2`, in place of `--concurrency`"}
   duration: {type: float, default: 20, min: 0.1, description: Seconds for which requests arrive at each rate}
   benchmark: {description: "The MLPerf benchmark whose latency limits are marked; by default the one in the model's name"}
   round: {description: "The round of those limits; by default the newest that has the benchmark"}

@@ -15,14 +15,14 @@ def run(step: mlc.Step) -> dict[str, str]:
     sizing.check_context(shape, size)
 
     running = sizing.memory_needed(shape, size, inputs["precision"])
-    on_gpu = step.inputs["gpu_memory"]
+    gpu_gib = step.inputs["gpu_memory"]
     # Weights pass through the host on their way to a GPU.
     loading = sizing.memory_needed(shape, sizing.GenerationSize(0, 0, 0), inputs["precision"])
     if step.inputs["converter"]:
         loading = sizing.memory_to_convert(shape)
-    demands = [("memory", loading if on_gpu else max(loading, running), memory.available())]
-    if on_gpu:
-        demands.insert(0, ("GPU memory", running, int(on_gpu * 2**30)))
+    demands = [("memory", loading if gpu_gib else max(loading, running), memory.available())]
+    if gpu_gib:
+        demands.insert(0, ("GPU memory", running, int(gpu_gib * 2**30)))
     for kind, needed, free in demands:
         if needed > free:
             raise mlc.Error(

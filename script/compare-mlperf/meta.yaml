@@ -9,16 +9,19 @@ packages: [mlc_mlperf, mlc_report]
 inputs:
   results:
     type: list
-    description: Results folders at any level, submissions or LoadGen's logs; without any flag, this home's are listed
-  baseline: {type: path, description: What to compare them with; the same kinds of path}
+    description: Results folders, submission trees or LoadGen logs, separated by commas (default is this home's results)
+  baseline: {type: path, description: "The results folder, submission tree or LoadGen log to compare them with"}
   fail_below:
     type: float
     min: 0
-    description: Exit with 1 if a ratio is below this, such as 0.97, or if nothing could be paired
+    description: >-
+      Exit with 1 if a ratio is below this, such as 0.97, or if nothing could be paired. A result
+      also fails if it is unreadable, or INVALID or under the accuracy target when its baseline is
+      not, or if only one of the two is a trial
   html: {type: output, description: "Also write this page, with a CSV and a JSON file beside it"}
   model:
     aliases: [benchmark]
-    description: Only this benchmark; it also names the benchmark of bare logs
+    description: Only this benchmark; logs that name no benchmark are taken to be of this one
   scenario:
     choices: [Offline, Server, Interactive, SingleStream, MultiStream]
     description: Only this scenario
@@ -37,7 +40,7 @@ inputs:
   category:
     choices: [datacenter, edge]
     description: Only published results of this category
-  per_accelerator: {type: bool, description: Rank by the derived figure for each accelerator}
+  per_accelerator: {type: bool, description: Rank by throughput divided by the number of accelerators}
   top:
     type: int
     min: 1

@@ -26,17 +26,17 @@ NEEDS = {
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    request, check = _request(step, must_exist=False)  # the runs before this step may make them
+    request, check = _request(step, must_exist=False)  # earlier steps may create the results
     settings = {"results": str(request.results), **check.settings()}
     for name in ("submitter", "division", "category"):
         settings[name] = step.inputs[name] or "as each system's description says"
     notes = [] if request.results.is_dir() else [f"there are no results in {request.results} yet"]
-    is_theirs = request.results in _community_results(step)
+    is_community_results = request.results in _community_results(step)
     return mlc.Plan(
         downloads=check.downloads,
         settings=settings,
         notes=[*notes, *_left_out(step, request.results)],
-        yields_to_repo=_why_hand_over(step, request.results) if is_theirs else "",
+        yields_to_repo=_why_hand_over(step, request.results) if is_community_results else "",
     )
 
 
@@ -44,7 +44,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     request, check = _request(step, must_exist=True)
     for line in _left_out(step, request.results):
         step.warn(line)
-    check = check.with_checker_fetched(step)  # so that the draft does not wait on a download
+    check = check.with_checker_fetched(step)  # download before the submission is locked
     with generate(request, step.note) as draft:
         if request.preprocessing:
             changes = draft.changes or ["nothing to change"]
@@ -101,14 +101,16 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Check
 
 
 def _results_dir(step: mlc.Step) -> str | None:
-    """The given folder, or the community's where the built-in scripts have left no results."""
+    """Return `--results_dir`, or the community scripts' folder if mlcrun has no results."""
     inputs = step.inputs
-    if theirs := _community_results(step):
+    if community_folders := _community_results(step):
         version, style = inputs["version"], inputs["run_style"]
         own, round = defaults.find_results(None, version, style, step.results_dir, False)
         if not community.is_nonempty_folder(own):
-            of_round = (f for f in theirs if defaults.round_of_runs(scenario_folders(f)) == round)
-            return str(next(of_round, theirs[0]) if version else theirs[0])
+            of_round = (
+                f for f in community_folders if defaults.round_of_runs(scenario_folders(f)) == round
+            )
+            return str(next(of_round, community_folders[0]) if version else community_folders[0])
     given: str | None = inputs["results_dir"]
     return given
 
@@ -128,7 +130,10 @@ def _left_out(step: mlc.Step, taken: Path) -> list[str]:
 
 
 def _why_hand_over(step: mlc.Step, taken: Path) -> str:
-    """Their generator takes one folder of several without a word, where this one names the rest."""
+    """Say why the community's generator should run instead, or return "".
+
+    It runs only if there is one results folder. Of several, it would silently take one.
+    """
     return "" if _left_out(step, taken) else f"the only results, in {taken}, are that repo's"
 
 

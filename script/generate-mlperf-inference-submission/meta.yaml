@@ -15,7 +15,7 @@ inputs:
   results_dir:
     type: output
     env: MLC_MLPERF_INFERENCE_RESULTS_DIR
-    description: The folder that a run was given, or the one that holds the systems (default is the home's results, or else the community's)
+    description: A run's `--results_dir`, or the folder that holds the system folders (default is this home's results, else those of the community's scripts)
   run_style:
     type: str
     default: valid
@@ -37,7 +37,7 @@ inputs:
   clean:
     type: bool
     env: MLC_MLPERF_CLEAN_SUBMISSION_DIR
-    description: Also remove the other systems that the generator made there; refuses a folder with files of yours
+    description: Also remove the other systems that were generated in the tree; refused if the tree has files that you added or edited
   version:
     type: str
     env: MLC_MLPERF_SUBMISSION_CHECKER_VERSION
@@ -112,7 +112,7 @@ inputs:
   skip_compliance:
     type: bool
     env: MLC_MLPERF_SKIP_COMPLIANCE
-    description: Do not ask for compliance tests
+    description: Do not require compliance tests
   skip_power_check:
     type: bool
     env: MLC_MLPERF_SKIP_POWER_CHECK
@@ -120,7 +120,7 @@ inputs:
   skip_calibration_check:
     type: bool
     env: MLC_MLPERF_SKIP_CALIBRATION_CHECK
-    description: Do not ask for calibration.md
+    description: Do not require calibration.md
   extra_checker_args:
     type: str
     env: MLC_MLPERF_SUBMISSION_CHECKER_EXTRA_ARGS
@@ -129,7 +129,7 @@ inputs:
   short_run:
     type: bool
     env: MLC_MLPERF_SHORT_RUN
-    description: In the open division, only warn of a run that is too short; for rehearsals
+    description: In the open division, report a run that is too short as a warning, for a rehearsal
   official_checker:
     type: str
     description: Also run MLCommons' checker, from this checkout of mlcommons/inference, or `fetch` for the round's revision

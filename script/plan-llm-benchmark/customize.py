@@ -8,26 +8,28 @@ from typing import Any
 
 import mlc
 from mlc_mlperf.benchmarks.sources import TOKENIZER_FILES, tokenizer_beside
+from mlc_mlperf.compare.report import check_html_path
 from mlc_mlperf.llmtools.load_request import SERVER_FLAGS, latency_limits, requested_loads
 from mlc_mlperf.plugins import BACKEND_TAG
 from mlc_mlperf.plugins.backend import HUB, Backend
 from mlc_mlperf.plugins.packages import Packages
 from mlc_mlperf.plugins.pairing import file_type, usable_plugins
 
-READS_CONFIGS = Packages(["pytorch", "text"])  # `describe,llm` needs these with any backend
-# The default model is the same on every machine, whatever becomes of its main branch.
+CONFIG_PACKAGES = Packages(["pytorch", "text"])  # `describe,llm` needs these with any backend
+# The default model is pinned, so that it is the same on every machine.
 COMMITS = {"HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
-READS_TOKENIZERS = Packages(["text"])
+TOKENIZER_PACKAGES = Packages(["text"])
 SERVER_HINT = "add `--api_server`, or a `--framework` that starts a server"
-SPARE_TOKENS = 128  # of a server's context, for the probe's prompts and tokens that a server adds
+# Extra context for a server: the probe's prompts need some, and a server may add tokens.
+SPARE_TOKENS = 128
 
 
 def run(step: mlc.Step) -> dict[str, str]:
     request = json.loads(step.inputs["request"])
     backend, inputs = Backend.from_offer(request["offers"]["framework"]), request["inputs"]
-    if not _is_able(backend):
+    if not _can_benchmark(backend):
         backends = usable_plugins(Backend.from_offer, step.offers(BACKEND_TAG))
-        able = [each.plugin.value for each in backends if _is_able(each)]
+        able = [each.plugin.value for each in backends if _can_benchmark(each)]
         lacking = "generate" if backend.asynchronous else "lock-step"
         raise mlc.UsageError(
             f"{backend.name} cannot run `benchmark,llm`: it lacks the ability `{lacking}`",
@@ -39,7 +41,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     _check_choice(backend, "device", inputs["device"], backend.devices)
     precisions = backend.lock_step.precisions or backend.precisions
     _check_choice(backend, "precision", inputs["precision"], precisions)
-    packages = READS_CONFIGS + backend.packages(inputs["device"])
+    packages = CONFIG_PACKAGES + backend.packages(inputs["device"])
     return {
         **packages.exports("MLC_LLM_PACKAGE"),
         "MLC_LLM_PACKAGE_DEVICE": inputs["device"],
@@ -49,10 +51,10 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _revision(step: mlc.Step, inputs: dict[str, Any]) -> str:
-    return str(inputs["revision"] or COMMITS.get(_located(step, inputs["model"]), ""))
+    return str(inputs["revision"] or COMMITS.get(_resolve_source(step, inputs["model"]), ""))
 
 
-def _is_able(backend: Backend) -> bool:
+def _can_benchmark(backend: Backend) -> bool:
     return ("generate" if backend.asynchronous else "lock-step") in backend.abilities
 
 
@@ -63,14 +65,14 @@ def _for_a_server(
     chosen = {name: inputs[name] for name in ("device", "precision") if name in given}
     device = backend.devices[0] if backend.remote else chosen.get("device", backend.devices[0])
     _check_choice(backend, "device", device, backend.devices)
-    model = _located(step, inputs["model"])
+    model = _resolve_source(step, inputs["model"])
     is_file = file_type(model) != HUB
     precision = chosen.get("precision", "" if is_file else backend.precisions[0])
     if precision:
         known = [*backend.precisions, *backend.stored_precisions]
         _check_choice(backend, "precision", precision, known)
     return {
-        **(READS_TOKENIZERS + backend.packages(device)).exports("MLC_LLM_PACKAGE"),
+        **(TOKENIZER_PACKAGES + backend.packages(device)).exports("MLC_LLM_PACKAGE"),
         **_tokenizer(step, backend, inputs, model),
         **_conversion(backend, model, precision),
         "MLC_LLM_HUB_REVISION": _revision(step, inputs),
@@ -97,18 +99,18 @@ def _check_flags(backend: Backend, inputs: dict[str, Any], given: list[str]) -> 
         raise mlc.UsageError("a server needs weights", hint="leave out `--no_weights`")
     if inputs["new_tokens"] < 2:
         raise mlc.UsageError(
-            "one new token does not show a user's speed", hint="raise `--new_tokens`"
+            "the speed for each user cannot be measured with one new token",
+            hint="raise `--new_tokens`",
         )
-    html = inputs["html"]
-    if html and (os.path.islink(html) or (os.path.exists(html) and not os.path.isfile(html))):
-        raise mlc.UsageError(f"`{html}` is not a plain file", hint="give `--html` a file's name")
+    if inputs["html"]:
+        check_html_path(Path(inputs["html"]))
 
 
 def _tokenizer(
     step: mlc.Step, backend: Backend, inputs: dict[str, Any], model: str
 ) -> dict[str, str]:
-    """Where to get it, unless it comes with the weights."""
-    source = _located(step, inputs["tokenizer"]) if inputs["tokenizer"] else ""
+    """Return the exports that say where to get the tokenizer, unless it comes with the weights."""
+    source = _resolve_source(step, inputs["tokenizer"]) if inputs["tokenizer"] else ""
     if not source and file_type(model) != HUB and not (source := tokenizer_beside(model)):
         raise mlc.UsageError(
             f"`{inputs['model']}` has no tokenizer.json beside it",
@@ -142,8 +144,8 @@ def _conversion(backend: Backend, model: str, precision: str) -> dict[str, str]:
     }
 
 
-def _located(step: mlc.Step, source: str) -> str:
-    """An absolute path if there is such a file or folder; otherwise a hub id or a URL."""
+def _resolve_source(step: mlc.Step, source: str) -> str:
+    """Return an absolute path if `source` exists here. Otherwise it is a hub id or a URL."""
     path = step.user_dir / os.path.expanduser(source)
     return str(Path(os.path.normpath(path))) if os.path.exists(path) else source
 

@@ -25,7 +25,7 @@ inputs:
   skip_compliance:
     type: bool
     env: MLC_MLPERF_SKIP_COMPLIANCE
-    description: Do not ask for compliance tests
+    description: Do not require compliance tests
   skip_power_check:
     type: bool
     env: MLC_MLPERF_SKIP_POWER_CHECK
@@ -33,7 +33,7 @@ inputs:
   skip_calibration_check:
     type: bool
     env: MLC_MLPERF_SKIP_CALIBRATION_CHECK
-    description: Do not ask for calibration.md
+    description: Do not require calibration.md
   extra_checker_args:
     type: str
     env: MLC_MLPERF_SUBMISSION_CHECKER_EXTRA_ARGS
@@ -42,7 +42,7 @@ inputs:
   short_run:
     type: bool
     env: MLC_MLPERF_SHORT_RUN
-    description: In the open division, only warn of a run that is too short; for rehearsals
+    description: In the open division, report a run that is too short as a warning, for a rehearsal
   official_checker:
     type: str
     description: Also run MLCommons' checker, from this checkout of mlcommons/inference, or `fetch` for the round's revision

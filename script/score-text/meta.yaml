@@ -26,11 +26,11 @@ inputs:
   num_gpus: {type: int, min: 1, description: How many GPUs to use; by default all that are visible}
   threads: {type: int, min: 1, description: CPU threads for each worker; by default the cores are shared out}
   batch_size: {type: int, default: 32, min: 1, description: Pairs that a worker takes at a time}
-  max_length: {type: int, default: 512, min: 8, description: Tokens of a pair that the model reads}
+  max_length: {type: int, default: 512, min: 8, description: The most tokens of each pair that the model reads}
   output: {type: output, description: "A file for each pair's scores, as lines of JSON"}
   host: {type: str, default: 127.0.0.1, description: The address that `_serve` listens on}
-  port: {type: int, default: 8765, min: 0, max: 65535, description: Its port; 0 takes a free one}
-  max_request_size: {type: str, default: 16 MB, description: The largest request that it takes}
+  port: {type: int, default: 8765, min: 0, max: 65535, description: The port that `_serve` listens on; 0 picks a free one}
+  max_request_size: {type: str, default: 16 MB, description: The largest request that `_serve` accepts}
   python: {type: str, description: "Use this interpreter's environment, and install nothing"}
   hf_token: {type: str, secret: true, description: A token for gated models; by default HF_TOKEN}
 variations:

@@ -1,21 +1,21 @@
-"""A measurement in a table's cells, and in a row of the CSV and JSON."""
+"""Formatting a measurement as table cells, and as a row of the CSV and JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
 from mlc_mlperf.compare.measurement import AccuracyScore, Measurement, Metric, MetricValues
+from mlc_mlperf.compare.report import Record
 from mlc_report.page import Table, Text
 from mlc_report.text import figure
 
 Cells = Mapping[str, str | Text]
-Record = dict[str, object]
 
 
 def make_table(
     rows: Sequence[Cells], numeric: Sequence[str] = (), marked: Sequence[int] = ()
 ) -> Table:
-    """A column that no row has anything in is left out."""
+    """Build a table from rows of named cells, leaving out the columns that are empty."""
     filled = {name for row in rows for name, cell in row.items() if cell}
     headers = [name for name in dict.fromkeys(n for row in rows for n in row) if name in filled]
     cells = [[row.get(name, "") for name in headers] for row in rows]
@@ -49,7 +49,7 @@ def target_cell(measurement: Measurement) -> Text | str:
         return Text(f"missed: {', '.join(missed)}", "bad")
     if not targets_text(measurement):
         return ""
-    return Text("not for a trial" if measurement.is_trial else "too few samples", "soft")
+    return Text("none for a trial" if measurement.is_trial else "too few samples", "soft")
 
 
 def targets_text(measurement: Measurement) -> str:
@@ -58,13 +58,11 @@ def targets_text(measurement: Measurement) -> str:
 
 
 def _bounds(score: AccuracyScore) -> str:
-    if score.minimum is not None and score.maximum is not None:
-        return f"from {_digits(score.minimum)} to {_digits(score.maximum)}"
-    return (
-        f"at most {_digits(score.maximum)}"
-        if score.maximum
-        else f"at least {_digits(score.minimum or 0)}"
-    )
+    if score.maximum is None:
+        return f"at least {_digits(score.minimum or 0)}"
+    if score.minimum is None:
+        return f"at most {_digits(score.maximum)}"
+    return f"from {_digits(score.minimum)} to {_digits(score.maximum)}"
 
 
 def _digits(value: float) -> str:

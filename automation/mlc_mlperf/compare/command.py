@@ -1,4 +1,4 @@
-"""`compare,mlperf`: its flags in, and a listing, a comparison or a ranking out."""
+"""`compare,mlperf`: checks the flags, then prints a listing, a comparison or a ranking."""
 
 from __future__ import annotations
 
@@ -20,13 +20,12 @@ from mlc_mlperf.compare.published import read_published, summary_address
 from mlc_mlperf.compare.ranking import Filters, add_unverified, rank
 from mlc_mlperf.compare.ranking_report import overview_report, ranking_report
 from mlc_mlperf.compare.reading import FoundMeasurements, benchmark_named, read_measurements
-from mlc_mlperf.compare.report import PageReport
+from mlc_mlperf.compare.report import PageReport, check_html_path
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.submission.files import first_few
-from mlc_mlperf.submission.reports.text import plural
 from mlc_report.page import Page, Text
 from mlc_report.terminal import plain_text
-from mlc_report.text import printable
+from mlc_report.text import plural, printable
 
 TOP = 20
 _ROUND = re.compile(r"_?[vr]?\d+\.\d+(-dev)?", re.IGNORECASE)
@@ -36,7 +35,7 @@ _RANKING_FLAGS = (
 
 
 class CompareStep(Protocol):
-    """The part of a script's step that this uses."""
+    """The part of a script's step that `CompareCommand` uses."""
 
     def note(self, text: str) -> None: ...
     def warn(self, text: str) -> None: ...
@@ -71,7 +70,7 @@ class CompareCommand:
         notice = {"notice": "; ".join(report.page.notices)} if report.page.notices else {}
         step.report({**report.metrics, **notice})
         if self.html:
-            step.note(f"wrote {', '.join(map(str, _write(report, self.html)))}")
+            step.note(f"wrote {', '.join(map(str, report.write(self.html)))}")
         if failure:
             raise failure
 
@@ -86,30 +85,30 @@ class CompareCommand:
                 )
         if self.baseline and self.summary_file:
             raise RequestError(
-                "`--baseline` and `--published` are two comparisons", hint="run one at a time"
+                "`--baseline` and `--published` cannot be used together",
+                hint="run one comparison at a time",
             )
         if self.summary_file and not (self.address or self.summary_file.is_file()):
             raise RequestError(
                 f"`--published={self.inputs['published']}` is neither a round nor a file",
                 hint=f"give one of {', '.join(rounds.round_names())}, or a summary_results.json",
             )
-        if self.html and (
-            self.html.is_symlink() or (self.html.exists() and not self.html.is_file())
-        ):
-            raise RequestError(
-                f"`{self.html}` is not a plain file", hint="give `--html` a file's name"
-            )
+        if self.html:
+            check_html_path(self.html)
         if self.html and self.html in (self.summary_file, *self.baseline, *self.results):
-            raise RequestError(f"`{self.html}` is read", hint="give `--html` another name")
+            raise RequestError(
+                f"`--html` would overwrite the input `{self.html}`",
+                hint="give `--html` another name",
+            )
 
     def _read(
         self, step: CompareStep, paths: Sequence[Path], may_be_empty: bool = False
     ) -> FoundMeasurements:
-        """What `--model` and `--scenario` choose of the runs there."""
+        """Read the runs under `paths`, and keep those that match `--model` and `--scenario`."""
         found = FoundMeasurements()
         for path in paths:
-            readings = read_measurements([path], self.model)
-            if not (readings.measurements or may_be_empty):
+            readings = read_measurements([path], self.model, self.inputs["scenario"])
+            if not (readings.measurements or readings.skipped or may_be_empty):
                 raise MlperfError(
                     f"found no result in `{path}`",
                     details=map(printable, first_few(readings.unreadable)),
@@ -146,15 +145,17 @@ class CompareCommand:
         comparison = compare(baselines.measurements, results.measurements)
         report = comparison_report(comparison)
         paired = {pair.baseline.title for pair in comparison.pairs}
-        least = self.inputs["fail_below"]
-        if least is None:
+        if any(pair.baseline.identity == pair.result.identity for pair in comparison.pairs):
+            step.warn("`--baseline` and `--results` hold the same runs, so the ratios are 1")
+        min_ratio = self.inputs["fail_below"]
+        if min_ratio is None:
             if not comparison.pairs:
                 step.warn("nothing could be paired by benchmark and scenario")
             return report, None
         if missing := {each.title for each in comparison.unpaired_baselines} - paired:
             step.warn(printable(f"no result to check for {'; '.join(first_few(sorted(missing)))}"))
-        failure = _failure(comparison, least, results.unreadable)
-        verdict = Text(f"Passed: no ratio is below {least:g}.", "good")
+        failure = _failure(comparison, min_ratio, results.unreadable)
+        verdict = Text(f"Passed: no ratio is below {min_ratio:g}.", "good")
         if failure:
             verdict = Text(f"Failed: {'; '.join([str(failure), *failure.details])}.", "bad")
         elif report.terminal_page:
@@ -167,7 +168,7 @@ class CompareCommand:
     def _ranking(self, step: CompareStep, summary_file: Path) -> PageReport:
         results = self._read(step, self.results).measurements
         if self.results and not results:
-            step.warn("none of `--results` is of that benchmark and scenario")
+            step.warn("no result in `--results` matches `--model` and `--scenario`")
         path = step.download(self.address) if self.address else summary_file
         entries, skipped = read_published(path)
         for line in first_few(skipped):
@@ -175,12 +176,13 @@ class CompareCommand:
         flags = {each.name: self.inputs[each.name] for each in fields(Filters)}
         entries = Filters(**{**flags, "model": self.model or None}).apply(entries)
         measured = {(each.benchmark, each.scenario) for each in results}
-        alike = [entry for entry in entries if (entry.benchmark, entry.scenario) in measured]
-        entries = alike if alike and not self.model else entries
+        comparable = [entry for entry in entries if (entry.benchmark, entry.scenario) in measured]
+        entries = comparable if comparable and not self.model else entries
         rankings = rank(entries, bool(self.inputs["per_accelerator"]))
         if not rankings:
             raise RequestError(
-                "none of these results is a throughput on a stated number of accelerators",
+                "no figure per accelerator can be derived: these published results are latencies, "
+                "or state no accelerator count",
                 hint="remove `--per_accelerator`",
             )
         date = time.strftime("%Y-%m-%d", time.gmtime(path.stat().st_mtime))
@@ -190,7 +192,7 @@ class CompareCommand:
         notices = [*unofficial_notices(results), *first_few(add_unverified(rankings, results))]
         if skipped:
             notices.append(f"{plural(len(skipped), 'row')} of the summary could not be read.")
-        if not (self.model or alike):
+        if not (self.model or comparable):
             return overview_report(rankings, source, notices)
         return ranking_report(rankings, source, notices, self.inputs["top"] or TOP)
 
@@ -205,7 +207,8 @@ def _address(round_name: str, mirror: str) -> str:
     return mirrored(summary_address(rounds.load_round(round_name)), mirror)
 
 
-def _failure(comparison: Comparison, least: float, unreadable: list[str]) -> MlperfError | None:
+def _failure(comparison: Comparison, min_ratio: float, unreadable: list[str]) -> MlperfError | None:
+    """Return the error that `--fail_below` exits with, or None if the results pass."""
     if not comparison.pairs:
         return MlperfError(
             "nothing could be paired",
@@ -214,21 +217,17 @@ def _failure(comparison: Comparison, least: float, unreadable: list[str]) -> Mlp
     faults = [
         f"{pair.result.name} ({pair.result.title}): {fault}"
         for pair in comparison.pairs
-        for fault in pair.regressions(least)
+        for fault in pair.regressions(min_ratio)
     ]
     if not faults + unreadable:
         return None
-    return MlperfError(
-        "the results are worse than the baseline" if faults else "a result cannot be read",
-        details=map(printable, first_few(faults + unreadable)),
-        hint="see what differs above, or measure again with `--repeats` to rule out noise",
-    )
-
-
-def _write(report: PageReport, html: Path) -> list[Path]:
-    try:
-        return report.write(html)
-    except OSError as error:
-        raise MlperfError(
-            f"cannot write `{html}`: {error.strerror}", hint="give `--html` another place"
-        ) from None
+    if any(pair.ratio < min_ratio and not pair.mixes_trial for pair in comparison.pairs):
+        message = "the results are worse than the baseline"
+        hint = "see what differs above; if it may be noise, measure both sides with `--repeats=5`"
+    else:
+        message = "the results fail the check" if faults else "a result cannot be read"
+        hint = (
+            f"no comparable ratio is below {min_ratio:g}, but `--fail_below` also fails for the "
+            "reasons above; `--model` and `--scenario` choose what is checked"
+        )
+    return MlperfError(message, details=map(printable, first_few(faults + unreadable)), hint=hint)

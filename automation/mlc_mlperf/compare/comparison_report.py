@@ -1,4 +1,4 @@
-"""Results against their baselines: a section for each baseline."""
+"""The report of a comparison, with a section for each baseline."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from mlc_mlperf.compare.measurement import (
     unofficial_notices,
 )
 from mlc_mlperf.compare.pairing import Comparison, ResultPair
-from mlc_mlperf.compare.report import MAX_BARS, PageReport
+from mlc_mlperf.compare.report import MAX_BARS, PageReport, Record
 from mlc_report.charts import Bar, BarChart
 from mlc_report.page import Block, Page, Section, Table, Text
 from mlc_report.text import figure
@@ -29,7 +29,7 @@ def comparison_report(comparison: Comparison) -> PageReport:
     groups: dict[tuple[Measurement, Metric], list[ResultPair]] = {}
     for pair in pairs:
         groups.setdefault((pair.baseline, pair.metric), []).append(pair)
-    tables = [_Group(each) for each in groups.values()]
+    tables = [_BaselineGroup(each) for each in groups.values()]
     unpaired = _unpaired(comparison)
     ending = [_unpaired_section(unpaired), *_reading_guide(pairs)]
     compared = [each for group in tables for each in group.runs]
@@ -53,7 +53,7 @@ def comparison_report(comparison: Comparison) -> PageReport:
     return PageReport(page, rows, metrics, Page(page.title, shorter, notices))
 
 
-class _Group:
+class _BaselineGroup:
     """The results that share a baseline and a metric. They are numbered, the best first."""
 
     def __init__(self, pairs: list[ResultPair]) -> None:
@@ -63,18 +63,18 @@ class _Group:
         self.labels = labels_within(self.runs)
         self.keys = [BASELINE, *(f"#{number}" for number in range(1, len(self.runs)))]
 
-    def section(self, most_differences: int | None = None) -> Section:
+    def section(self, max_differences: int | None = None) -> Section:
         blocks = [
             self._figures(),
             *(Text(line, "soft") for line in self._remarks()),
             self._chart(),
             *self._latencies(),
-            self._differences(most_differences),
+            self._differences(max_differences),
         ]
         named = next((each for each in self.runs if each.is_identified), self.baseline)
         return Section(named.title, blocks)
 
-    def records(self) -> Iterator[cells.Record]:
+    def records(self) -> Iterator[Record]:
         yield {"role": BASELINE, **cells.make_record(self.baseline, self.labels[0], self.metric)}
         for pair, label in zip(self.pairs, self.labels[1:], strict=True):
             yield {
@@ -109,9 +109,9 @@ class _Group:
             yield f"The accuracy target is {targets}."
         for key, pair in zip(self.keys[1:], self.pairs, strict=True):
             if pair.mixes_trial:
-                yield f"Of {key} and the baseline, only one is a trial: they did different work."
+                yield f"Only one of {key} and the baseline is a trial, so they did different work."
         if not all(run.is_identified for run in self.runs):
-            yield "A run here is of no known benchmark; `--model` can name it."
+            yield "The benchmark of a run here is unknown; name it with `--model`."
 
     def _chart(self) -> BarChart:
         bars = []
@@ -138,13 +138,13 @@ class _Group:
         keyed = [{"Run": key, **row} for key, row in zip(self.keys, rows, strict=True)]
         return [cells.make_table(keyed, names)] if names else []
 
-    def _differences(self, most: int | None) -> Block:
+    def _differences(self, limit: int | None) -> Block:
         rows = []
         for key, pair in zip(self.keys[1:], self.pairs, strict=True):
             found = [[key, name, *both] for name, both in pair.differences.items()]
-            if most and found[most + 1 :]:
-                found[most:] = [
-                    [key, f"and {len(found) - most} more, which `--html` shows", "", ""]
+            if limit and found[limit + 1 :]:
+                found[limit:] = [
+                    [key, f"and {len(found) - limit} more, which `--html` shows", "", ""]
                 ]
             rows += found
         if not rows:
@@ -174,7 +174,7 @@ def _unpaired_section(unpaired: Sequence[tuple[str, str, Measurement]]) -> Secti
             "Side": side,
             "Benchmark": each.title,
             "System": label,
-            "Note": "" if each.metrics else "it has no figure of performance",
+            "Note": "" if each.metrics else "it has no performance run",
         }
         for side, label, each in unpaired
     ]

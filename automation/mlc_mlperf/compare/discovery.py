@@ -1,4 +1,4 @@
-"""Finding the runs at or under a path, whatever level of whichever layout it is."""
+"""Finding the runs at or under a path, at any level of a results folder or submission tree."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ MAX_LEVELS = 12
 _LOG = re.compile(r"(.*mlperf_log_.*)(detail|summary)(.*)\.txt", re.IGNORECASE)
 _RUN = re.compile(r"run_(\d+)")
 _NOT_RESULTS = re.compile(r"\..*|TEST\d+|compliance|ranging")
-_BESIDE_RESULTS = re.compile(r"work|targets|(\w+_)?submission")  # replaced runs, and copies
+_BESIDE_RESULTS = re.compile(r"work|targets|(\w+_)?submission")  # replaced runs and copies
 
 
 @dataclass(frozen=True)
 class RunFiles:
-    """One scenario of one model."""
+    """The folder and performance logs of one scenario of one model."""
 
     folder: Path
     logs: tuple[Path, ...]  # one for each performance run
-    is_bare: bool = False  # LoadGen's logs, with no scenario's folder around them
+    is_bare: bool = False  # whether the logs are outside a scenario's folder
 
 
 def find_runs(path: Path) -> list[RunFiles]:
@@ -52,7 +52,7 @@ def find_runs(path: Path) -> list[RunFiles]:
 
 
 def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[RunFiles]:
-    """Links are followed, since one run often stands for two benchmarks, but not in a circle."""
+    """Yield the runs under `folder`. It follows links, except those that lead in a circle."""
     real = os.path.realpath(folder)
     if real in above or len(above) == MAX_LEVELS or not os.access(real, os.R_OK):
         return
@@ -85,9 +85,9 @@ def _repeats(folder: Path) -> tuple[Path, ...]:
 
 
 def _logs_in(folder: Path) -> list[Path]:
-    """Each test's detailed log, or its summary if that is all there is."""
+    """Return each test's detailed log, or its summary if it has no detailed log."""
     logs: dict[str, Path] = {}
-    for name in files_in(folder):  # in order, so `detail` comes before `summary`
+    for name in sorted(files_in(folder), key=str.lower):  # `detail` comes before `summary`
         if _LOG.fullmatch(name):
             logs.setdefault(_test_of(name), folder / name)
     return list(logs.values())

@@ -1,4 +1,4 @@
-"""What has been measured, system by system."""
+"""The report that lists measured results, system by system."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from mlc_mlperf import messaging
 from mlc_mlperf.compare import cells
 from mlc_mlperf.compare.measurement import Measurement, labels_for, unofficial_notices
 from mlc_mlperf.compare.report import PageReport
-from mlc_mlperf.submission.reports.text import plural
 from mlc_report.page import Block, Card, Page, Section, Text
-from mlc_report.text import figure
+from mlc_report.text import figure, plural
 
 
 def listing_report(measurements: Sequence[Measurement]) -> PageReport:

@@ -1,4 +1,7 @@
-"""A performance run's values under the keys of LoadGen's detailed log, from any file of it."""
+"""Reading a performance run from a detailed log, a summary or an endpoint report.
+
+The values always have the keys of LoadGen's detailed log.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from mlc_mlperf.submission.files import BadFile, read_object, read_text
 Values = dict[str, Any]
 SAMPLE_COUNT = "qsl_reported_total_count"  # the size of the data set
 PERCENTILES = (50, 90, 99)
-# By the word for each kind of latency, its key and the summary's words for a percentile.
+# For each kind of latency: the key of a percentile in the detailed log, and its name in a summary.
 LATENCIES = {
     "Latency": ("result_{}.00_percentile_latency_ns", "latency"),
     "First token": ("result_first_token_{}.00_percentile_latency_ns", "first token latency"),
@@ -49,7 +52,7 @@ _ESTIMATE = re.compile(r"Early stopping [\d.]+th percentile estimate: (\d+)")
 
 
 def read_values(path: Path) -> Values:
-    """Empty for the log of an accuracy run."""
+    """Return a performance run's values, or {} for the log of an accuracy run."""
     if path.name == Path(PERFORMANCE_REPORT).name:
         return _endpoint_values(path)
     values = _detail_values(path) if _is_detailed(path) else _summary_values(path)
@@ -61,13 +64,13 @@ def read_values(path: Path) -> Values:
 
 
 def positive(values: Values, key: str) -> float:
-    """0 where the log has no usable figure."""
+    """Return the value under `key`, or 0 if it is missing or not a positive number."""
     value = values.get(key)
     return float(value) if is_number(value) and value > 0 else 0.0
 
 
 def as_scenario(values: Values, scenario: str) -> Values:
-    """The rules let a stream's run stand in for Offline, and SingleStream's for MultiStream."""
+    """Convert a stream's values to those of `scenario`, which the rules allow to be inferred."""
     logged = values["effective_scenario"]
     if logged not in STREAMS or logged == scenario:
         return values
@@ -85,7 +88,7 @@ def as_scenario(values: Values, scenario: str) -> Values:
 def _is_detailed(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return MARKER.encode() in file.read(1 << 16) or "detail" in path.name
+            return MARKER.encode() in file.read(1 << 16) or "detail" in path.name.lower()
     except OSError as error:
         raise BadFile(path, f"an unreadable file ({error.strerror})", "LoadGen's log") from None
 
@@ -110,9 +113,8 @@ def _summary_values(path: Path) -> Values:
             values.setdefault(_SUMMARY_KEYS[name], _number_or_text(word))
     if not values and "encountered during test" in text:  # all that an accuracy run writes here
         return {"effective_test_mode": "AccuracyOnly"}
-    scenario = values["effective_scenario"] = str(values.get("effective_scenario", "")).replace(
-        " ", ""
-    )
+    scenario = str(values.get("effective_scenario", "")).replace(" ", "")
+    values["effective_scenario"] = scenario
     if scenario in STREAMS:
         keys = ["early_stopping_latency_ss"] if scenario == "SingleStream" else []
         estimates = map(int, _ESTIMATE.findall(text))

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlc_mlperf.compare.log_values import LATENCIES, PERCENTILES, Values, positive
-from mlc_mlperf.rounds import SCENARIOS, BenchmarkRules, Round
+from mlc_mlperf.logs import NS_PER_MS
+from mlc_mlperf.rounds import SCENARIOS, BenchmarkRules, Round, loadgen_scenario
 from mlc_report.text import SEPARATOR, distinct_labels
-
-NS_PER_MS = 1e6
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,7 @@ METRICS = {
 
 
 def official_metric(round: Round, rules: BenchmarkRules, scenario: str) -> Metric:
-    logged = "Server" if scenario == "Interactive" else scenario
-    key = {**round.score_keys, **rules.score_keys}[logged]
+    key = {**round.score_keys, **rules.score_keys}[loadgen_scenario(scenario)]
     known = next((metric for metric in METRICS[scenario] if metric.key == key), None)
     return known or Metric(key, "Tokens/s (inferred)")
 
@@ -96,25 +94,25 @@ class AccuracyScore:
 class Measurement:
     path: Path
     scenario: str
-    runs: list[Values]  # none if only accuracy was measured
+    runs: list[Values]  # empty if only accuracy was measured
     round: Round
-    benchmark: str = ""  # empty where nothing names it
+    benchmark: str = ""  # empty if it is unknown
     rules: BenchmarkRules | None = None
-    is_identified: bool = False  # false if `benchmark` is empty, or only a folder's name
+    is_identified: bool = False  # whether `benchmark` is known, and not just a folder's name
     system: str = ""  # its folder's name
-    name: str = ""  # the system in a few words
-    model: str = ""  # empty for the benchmark's own
+    name: str = ""  # a short name for the system
+    model: str = ""  # empty if it is the benchmark's own model
     unofficial: str = ""  # the line that says why it is not an MLPerf result
     is_trial: bool = False
     scores: list[AccuracyScore] = field(default_factory=list)
     is_partly_scored: bool = False
     measured_at: str = ""
     description: dict[str, str] = field(default_factory=dict)
-    settings: dict[str, dict[str, str]] = field(default_factory=dict)  # by where they were read
+    settings: dict[str, dict[str, str]] = field(default_factory=dict)  # grouped by their source
 
     @property
     def identity(self) -> tuple[Path, str]:
-        """Equal for a run that two paths lead to. Its repeats can be named one by one."""
+        """A key that is equal when two paths lead to the same run with the same repeats."""
         return self.path, repr(self.runs)
 
     @property
@@ -143,12 +141,12 @@ class Measurement:
 
     @property
     def metrics(self) -> list[Metric]:
-        """Those that it has a figure for, with the round's own first."""
+        """The metrics that it has values for, with the round's official one first."""
         official = [official_metric(self.round, self.rules, self.scenario)] if self.rules else []
         return [metric for metric in (*official, *METRICS[self.scenario]) if self.values(metric)]
 
     def values(self, metric: Metric) -> list[float]:
-        """An INVALID repeat counts only if all are."""
+        """Return the metric's value in each VALID repeat, or in every repeat if none is VALID."""
         scale = NS_PER_MS if metric.is_latency else 1
         return [value / scale for value in self._logged(metric.key)]
 
@@ -157,7 +155,7 @@ class Measurement:
 
     @property
     def percentiles(self) -> dict[str, float]:
-        """In milliseconds, under names such as `First token p99`."""
+        """The latency percentiles in milliseconds, under names such as `First token p99`."""
         return {
             f"{kind} p{percent}": statistics.median(values) / NS_PER_MS
             for kind, (key, _) in LATENCIES.items()
@@ -167,7 +165,7 @@ class Measurement:
 
     @property
     def meets_target(self) -> bool | None:
-        """None without scores, or where the target is for another model or more samples."""
+        """Whether it meets the accuracy target. None if unscored, partly scored or a trial."""
         judged = [score.meets_target for score in self.scores if score.meets_target is not None]
         return all(judged) if judged and not (self.is_trial or self.is_partly_scored) else None
 
@@ -180,7 +178,7 @@ class Measurement:
 
 
 def labels_for(measurements: Sequence[Measurement]) -> list[str]:
-    """Each one's system and model, with what tells it from others of its benchmark and scenario."""
+    """Return a label for each measurement that is unique within its benchmark and scenario."""
     groups: dict[tuple[str, int], list[Measurement]] = {}
     for each in measurements:
         groups.setdefault(each.order, []).append(each)

@@ -16,11 +16,11 @@ NOT_RECORDED = "-"
 class ResultPair:
     baseline: Measurement
     result: Measurement
-    metric: Metric  # the best that both have
+    metric: Metric  # the preferred metric among those that both have
 
     @cached_property
     def ratio(self) -> float:
-        """Above 1, the result is better."""
+        """The result's figure relative to the baseline's. Above 1, the result is better."""
         before, after = (each.figure(self.metric).median for each in (self.baseline, self.result))
         return before / after if self.metric.is_latency else after / before
 
@@ -43,7 +43,7 @@ class ResultPair:
 
     @property
     def differences(self) -> dict[str, tuple[str, str]]:
-        """The settings that differ, among the kinds that both runs recorded."""
+        """The settings that differ, within the groups of settings that both runs recorded."""
         found = {}
         for kind, before in self.baseline.settings.items():
             after = self.result.settings.get(kind, {})
@@ -54,18 +54,20 @@ class ResultPair:
             del found["weight_data_types"]
         return found
 
-    def regressions(self, least_ratio: float) -> list[str]:
+    def regressions(self, min_ratio: float) -> list[str]:
+        """Return each reason for which `--fail_below` fails this pair."""
         before, after = self.baseline, self.result
         found = []
-        if self.ratio < least_ratio:
+        if self.ratio < min_ratio:
             noise = ", though within the spread" if self.exceeds_spread is False else ""
-            found.append(f"its ratio of {self.ratio:.5g} is below {least_ratio:g}{noise}")
+            invalid = "" if before.valid_runs else " (the baseline is INVALID)"
+            found.append(f"its ratio of {self.ratio:.5g} is below {min_ratio:g}{noise}{invalid}")
         if before.valid_runs and not after.valid_runs:
             found.append("it is INVALID, and the baseline is VALID")
         if before.meets_target and after.meets_target is False:
             found.append("it misses the accuracy target, which the baseline meets")
         if self.mixes_trial:
-            found.append("only one of the two is a trial, so their ratio shows nothing")
+            found.append("only one of the two is a trial, so they cannot be compared")
         return found
 
 
@@ -77,7 +79,7 @@ class Comparison:
 
 
 def compare(baselines: Sequence[Measurement], results: Sequence[Measurement]) -> Comparison:
-    """Where one side lies inside the other's folder, no run is compared with itself."""
+    """Pair each result with a baseline. A run that is on both sides stays on only one."""
     if others := _without(results, baselines):
         results = others
     else:
@@ -100,17 +102,21 @@ def _without(these: Sequence[Measurement], those: Sequence[Measurement]) -> list
 def _candidates(
     result: Measurement, baselines: Sequence[Measurement], results: Sequence[Measurement]
 ) -> list[Measurement]:
-    """Runs of no known benchmark pair too, if they have no other choice or as many samples."""
+    """Return the baselines that `result` may be paired with.
+
+    A run of an unknown benchmark is paired too, if each side has only one benchmark or the two data
+    sets are the same size.
+    """
     before, after = (
         [m for m in side if m.scenario == result.scenario] for side in (baselines, results)
     )
     if same := [each for each in before if each.benchmark == result.benchmark]:
         return same
     is_only_choice = all(len({each.benchmark for each in side}) == 1 for side in (before, after))
-    doubtful = [each for each in before if not (each.is_identified and result.is_identified)]
+    unidentified = [each for each in before if not (each.is_identified and result.is_identified)]
     fitting = [
         each
-        for each in doubtful
+        for each in unidentified
         if (is_only_choice and not (each.benchmark and result.benchmark))
         or 0 < _sample_count(each) == _sample_count(result)
     ]
@@ -133,7 +139,7 @@ def _pair(result: Measurement, candidates: Sequence[Measurement]) -> ResultPair 
 
 
 def _similarity(pair: ResultPair) -> tuple[bool, bool, bool, int, str]:
-    """Of several baselines, the one most like the result counts, and then the latest."""
+    """Return a sort key that prefers the baseline most like the result, and then the latest."""
     before, after = pair.baseline, pair.result
     return (
         not pair.mixes_trial,

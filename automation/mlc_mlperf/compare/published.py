@@ -66,7 +66,7 @@ class RankingEntry:
     division: str = ""
     category: str = ""
     availability: str = ""
-    model: str = ""  # in the open division, it need not be the benchmark's
+    model: str = ""  # the open division allows another model than the benchmark's
     precision: str = ""
     accuracy: str = ""
     software: str = ""
@@ -81,7 +81,7 @@ class RankingEntry:
 
     @property
     def per_accelerator(self) -> float | None:
-        """A latency cannot be shared out."""
+        """The throughput for each accelerator. None for a latency, or without a count."""
         return self.value / self.accelerators if self.accelerators and not self.is_latency else None
 
 
@@ -90,9 +90,11 @@ def summary_address(round: rounds.Round) -> str:
 
 
 def read_published(path: Path) -> tuple[list[RankingEntry], list[str]]:
-    """The performance results, and a line for each row that cannot be used."""
+    """Return the performance results, and a message for each row that cannot be used."""
     entries, skipped = [], []
     for number, row in enumerate(_rows(path), 1):
+        if isinstance(row, dict) and not any(str(cell or "").strip() for cell in row.values()):
+            continue  # a spreadsheet saves an empty row as a line of delimiters
         try:
             if entry := _entry(_fields(row)):
                 entries.append(entry)
@@ -103,8 +105,13 @@ def read_published(path: Path) -> tuple[list[RankingEntry], list[str]]:
     return entries, skipped
 
 
+def accelerator_name(text: str) -> str:
+    """Return the name, or "" for the "N/A" of a system without accelerators."""
+    return "" if text.strip().upper() == "N/A" else text
+
+
 def parse_count(value: object) -> int:
-    """Submitters write a count as 8, 8.0, "8", "" or "N/A"."""
+    """Parse a count that submitters write as 8, 8.0, "8", "" or "N/A". The last two give 0."""
     number = _number(value)
     return int(number) if number > 0 else 0
 
@@ -138,7 +145,7 @@ def _fields(row: object) -> dict[str, str]:
 
 @cache
 def _columns_among(headers: tuple[str | None, ...]) -> dict[str, str]:
-    """Each field's column, in whichever of the two formats these headers are."""
+    """Map each field to its column, in whichever of the two formats these headers are."""
     spellings = {header.strip().lower(): header for header in headers if header}
     form = int("mlperfmodel" in spellings)
     wanted = {name: columns[form].lower() for name, columns in _COLUMNS.items()}
@@ -146,7 +153,7 @@ def _columns_among(headers: tuple[str | None, ...]) -> dict[str, str]:
 
 
 def _entry(fields: Mapping[str, str]) -> RankingEntry | None:
-    """None for a row that holds a figure of power."""
+    """Convert a row to an entry, or return None for a row of power figures."""
     if not any(fields.values()):
         raise ValueError("it has none of the columns of a summary")
     if any(word in fields["unit"].lower() for word in _POWER_UNITS):
@@ -165,10 +172,10 @@ def _entry(fields: Mapping[str, str]) -> RankingEntry | None:
         benchmark=_benchmark(fields["benchmark"], fields["model"]),
         scenario=scenario,
         value=value,
-        unit=fields["unit"],
+        unit=fields["unit"].capitalize(),
         submitter=fields["submitter"],
         system=fields["system"] or fields["platform"],
-        accelerator="" if fields["accelerator"] == "N/A" else fields["accelerator"],
+        accelerator=accelerator_name(fields["accelerator"]),
         accelerators=parse_count(fields["total"]) or nodes * parse_count(fields["per_node"]),
         processor=fields["processor"],
         processors=nodes * parse_count(fields["processors"]),
@@ -180,14 +187,14 @@ def _entry(fields: Mapping[str, str]) -> RankingEntry | None:
         accuracy=fields["accuracy"],
         software=fields["software"],
         platform=fields["platform"],
-        round=fields["round"],
+        round=fields["round"].lower(),
         id=fields["id"],
     )
 
 
 @cache
 def _benchmark(stated: str, model: str) -> str:
-    """Some rows state a task, such as `text_to_video`, and name the benchmark as their model."""
+    """Return a row's benchmark. Some rows state a task there, and the benchmark as their model."""
     for name in (stated.lower(), model.lower()):
         for round in reversed(rounds.all_rounds()):
             if round.has(name):

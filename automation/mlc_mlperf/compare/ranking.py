@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from mlc_mlperf import rounds
 from mlc_mlperf.compare.log_values import positive
 from mlc_mlperf.compare.measurement import Measurement, labels_for, official_metric
-from mlc_mlperf.compare.published import RankingEntry, parse_count
+from mlc_mlperf.compare.published import RankingEntry, accelerator_name, parse_count
 from mlc_mlperf.errors import RequestError
 from mlc_mlperf.submission.verdict import SECONDS
 
@@ -17,7 +17,7 @@ MAX_CHOICES = 30
 
 @dataclass(frozen=True)
 class Filters:
-    """Each is named as its flag is. One that is None lets everything through."""
+    """The flags that select published results. A flag that is None selects all."""
 
     model: str | None = None
     scenario: str | None = None
@@ -27,7 +27,7 @@ class Filters:
     accelerators: int | None = None
 
     def apply(self, entries: Sequence[RankingEntry]) -> list[RankingEntry]:
-        """Refuses the first filter that leaves nothing, and lists what it could be."""
+        """Return the matching entries. If a filter leaves none, the error lists its choices."""
         kept = list(entries)
         for name in (each.name for each in fields(self)):
             if (wanted := getattr(self, name)) is None:
@@ -36,9 +36,10 @@ class Filters:
             kept = [e for e, v in zip(kept, values, strict=True) if _matches(name, wanted, v)]
             if not kept:
                 choices = [str(value) for value in sorted(set(values)) if value != ""]
+                listed = ", ".join(choices[:MAX_CHOICES])
                 raise RequestError(
-                    f"no published result is left by `--{name}={wanted}`",
-                    hint=f"those that are left have {', '.join(choices[:MAX_CHOICES]) or 'none'}",
+                    f"no published result matches `--{name}={wanted}`",
+                    hint=f"with the other filters, it can be {listed}" if listed else "remove it",
                 )
         return kept
 
@@ -62,13 +63,24 @@ class Ranking:
     def first(self) -> RankingEntry:
         return self.published[0]
 
+    @property
+    def has_mislabelled_tokens(self) -> bool:
+        """Whether the summary gives a rate of tokens under another unit, as v5.1's does."""
+        first = self.first
+        round = _round_named(first.round)
+        if not (round and round.has(first.benchmark)) or first.unit.startswith("Tokens"):
+            return False
+        metric = official_metric(round, round.benchmark(first.benchmark), first.scenario)
+        return metric.unit.startswith("Tokens")
+
     def figure(self, entry: RankingEntry) -> float:
         return (entry.per_accelerator or 0) if self.per_accelerator else entry.value
 
     def rows(self) -> list[tuple[int, RankingEntry]]:
-        """Best first. A rank is 1 more than the published results that are better.
+        """Return (rank, entry) pairs, best first.
 
-        So equal results share a rank, and a user's result moves no published one.
+        A rank is 1 plus the number of better published results. Equal results therefore share a
+        rank, and a user's result does not move a published one.
         """
         sign = 1 if self.first.is_latency else -1
         rows, passed, rank, last = [], 0, 1, None
@@ -78,6 +90,10 @@ class Ranking:
             rows.append((rank, entry))
             passed += entry.verified
         return rows
+
+
+def _round_named(name: str) -> rounds.Round | None:
+    return next((each for each in rounds.all_rounds() if each.name == name), None)
 
 
 def rank(entries: Sequence[RankingEntry], per_accelerator: bool = False) -> list[Ranking]:
@@ -90,7 +106,7 @@ def rank(entries: Sequence[RankingEntry], per_accelerator: bool = False) -> list
 
 
 def add_unverified(rankings: Sequence[Ranking], results: Sequence[Measurement]) -> list[str]:
-    """Add each result to its ranking. Returns a line for each that cannot be ranked."""
+    """Add each of the user's results to its ranking. Returns why the others are not ranked."""
     lines = []
     for result, label in zip(results, labels_for(results), strict=True):
         wanted = (result.benchmark, result.scenario)
@@ -107,7 +123,7 @@ def _why_not_ranked(result: Measurement) -> str:
     if result.unofficial:
         return "a trial or unofficial run is never ranked against published results"
     if not result.benchmark:
-        return "nothing names its benchmark, so give `--model`"
+        return "its benchmark is unknown, so name it with `--model`"
     if not result.rules:
         return "its benchmark is in no round that mlcrun knows"
     if not result.valid_runs:
@@ -115,18 +131,18 @@ def _why_not_ranked(result: Measurement) -> str:
     loaded = positive(result.valid_runs[0], "effective_performance_sample_count")
     if 0 < loaded < result.rules.performance_samples:
         least = result.rules.performance_samples
-        return f"it drew on {loaded:.0f} samples, as a trial does, and the rules ask for {least}"
+        return f"it used {loaded:.0f} different samples, and the rules require {least}"
     return ""
 
 
 def _add(ranking: Ranking | None, result: Measurement, label: str) -> str:
-    """Returns why it cannot be added, if so."""
+    """Add a result to the ranking and return "", or return why it cannot be added."""
     if ranking is None or result.rules is None:
         return "no published result of its benchmark and scenario is listed"
     round, rules = result.round, result.rules
-    theirs = next((each for each in rounds.all_rounds() if each.name == ranking.first.round), None)
-    if theirs and theirs.has(rules.name):
-        round, rules = theirs, theirs.benchmark(rules.name)
+    published_round = _round_named(ranking.first.round)
+    if published_round and published_round.has(rules.name):
+        round, rules = published_round, published_round.benchmark(rules.name)
     metric = official_metric(round, rules, result.scenario)
     if not (values := result.values(metric)):
         return f"its log has no `{metric.key}`, the figure that is published"
@@ -143,7 +159,6 @@ def _add(ranking: Ranking | None, result: Measurement, label: str) -> str:
 def _entry(result: Measurement, label: str) -> RankingEntry:
     described = result.description
     nodes = parse_count(described.get("number_of_nodes")) or 1
-    accelerator = described.get("accelerator_model_name", "")
     return RankingEntry(
         benchmark=result.benchmark,
         scenario=result.scenario,
@@ -151,7 +166,7 @@ def _entry(result: Measurement, label: str) -> RankingEntry:
         unit="",
         submitter=described.get("submitter", "Your result"),
         system=label,
-        accelerator="" if accelerator == "N/A" else accelerator,
+        accelerator=accelerator_name(described.get("accelerator_model_name", "")),
         accelerators=nodes * parse_count(described.get("accelerators_per_node")),
         processor=described.get("host_processor_model_name", ""),
         processors=nodes * parse_count(described.get("host_processors_per_node")),

@@ -1,4 +1,4 @@
-"""Published results, best first, with what MLCommons' messaging rules ask to be said."""
+"""The report of a ranking, with the statements that MLCommons' messaging rules require."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from mlc_mlperf.compare import cells
 from mlc_mlperf.compare.published import RankingEntry
 from mlc_mlperf.compare.ranking import Ranking
 from mlc_mlperf.compare.reading import benchmark_named
-from mlc_mlperf.compare.report import MAX_BARS, PageReport
-from mlc_mlperf.submission.reports.text import plural
+from mlc_mlperf.compare.report import MAX_BARS, PageReport, Record
 from mlc_report.charts import Bar, BarChart
 from mlc_report.page import Block, Page, Section, Text
-from mlc_report.text import SEPARATOR, distinct_labels, figure
+from mlc_report.text import SEPARATOR, distinct_labels, figure, plural
 
 UNVERIFIED = "unverified"
 DERIVED = "Per accelerator (derived)"
@@ -28,7 +27,10 @@ Rows = list[tuple[int, RankingEntry]]
 def ranking_report(
     rankings: Sequence[Ranking], source: str, notices: Sequence[str], top: int
 ) -> PageReport:
-    """`source` says where and when the results were retrieved. The terminal gets the `top`."""
+    """Build the report. The page has every row, and the terminal the best `top`.
+
+    `source` is a sentence on where and when the results were retrieved.
+    """
     page = Page(
         f"{_suite(rankings)} results",
         [_section(ranking, None) for ranking in rankings],
@@ -46,7 +48,7 @@ def ranking_report(
 
 
 def overview_report(rankings: Sequence[Ranking], source: str, notices: Sequence[str]) -> PageReport:
-    """The terminal gets a line for each ranking, and the page all of them."""
+    """Build a report whose page has every ranking, while the terminal gets a line for each."""
     rows = [
         {
             "Benchmark": ranking.first.benchmark,
@@ -71,14 +73,16 @@ def _suite(rankings: Sequence[Ranking]) -> str:
 def _section(ranking: Ranking, top: int | None) -> Section:
     rows, first = ranking.rows(), ranking.first
     shown = _best_and_unverified(rows, top) if top else rows
-    own = [index for index, (_, entry) in enumerate(shown) if not entry.verified]
-    names_round = len({entry.round for _, entry in rows}) > 1
+    unverified = [index for index, (_, entry) in enumerate(shown) if not entry.verified]
+    shows_round = len({entry.round for _, entry in rows if entry.round}) > 1
     table = cells.make_table(
-        [_cells(rank, entry, names_round) for rank, entry in shown],
+        [_cells(rank, entry, shows_round) for rank, entry in shown],
         ["Rank", first.unit, DERIVED],
-        own,
+        unverified,
     )
-    remarks = [*_places(ranking, rows), *ranking.remarks]
+    remarks = [*_rank_sentences(ranking, rows), *ranking.remarks]
+    if ranking.has_mislabelled_tokens:
+        remarks.append(f"The summary labels these figures {first.unit}, but they count tokens.")
     if len(shown) < len(rows):
         remarks.append(f"{len(rows) - len(shown):,} more are not shown; raise `--top`.")
     if len({entry.division for entry in ranking.published}) > 1:
@@ -92,14 +96,14 @@ def _section(ranking: Ranking, top: int | None) -> Section:
 
 
 def _best_and_unverified(rows: Rows, count: int) -> Rows:
-    """The best published results, and each of the user's between its neighbours."""
-    own = [index for index, (_, entry) in enumerate(rows) if not entry.verified]
+    """Return the best `count` published rows, and each of the user's with its neighbours."""
+    unverified = [index for index, (_, entry) in enumerate(rows) if not entry.verified]
     best = [index for index, (_, entry) in enumerate(rows) if entry.verified][:count]
-    kept = {*best, *(index + step for index in own for step in (-1, 0, 1))}
+    kept = {*best, *(index + step for index in unverified for step in (-1, 0, 1))}
     return [row for index, row in enumerate(rows) if index in kept]
 
 
-def _cells(rank: int, entry: RankingEntry, names_round: bool) -> cells.Cells:
+def _cells(rank: int, entry: RankingEntry, shows_round: bool) -> cells.Cells:
     each = entry.per_accelerator
     return {
         "Rank": str(rank) if entry.verified else f"({rank})",
@@ -110,7 +114,7 @@ def _cells(rank: int, entry: RankingEntry, names_round: bool) -> cells.Cells:
         "Chips": _chips(entry),
         "Model": entry.model if benchmark_named(entry.model) != entry.benchmark else "",
         "Division": ", ".join(filter(None, (entry.division, entry.category, entry.availability))),
-        "Round": entry.round if names_round else "",
+        "Round": entry.round if shows_round else "",
         "ID": entry.id,
     }
 
@@ -126,13 +130,13 @@ def _chips(entry: RankingEntry) -> str:
     return f"{count} x {name}" if count else name
 
 
-def _places(ranking: Ranking, rows: Rows) -> Iterator[str]:
+def _rank_sentences(ranking: Ranking, rows: Rows) -> Iterator[str]:
     best = next(ranking.figure(entry) for _, entry in rows if entry.verified)
     for rank, entry in rows:
         if not entry.verified:
             ratio = (ranking.figure(entry) / best) ** (-1 if entry.is_latency else 1)
             yield (
-                f"{entry.system} ({UNVERIFIED}) would take place {rank} among "
+                f"{entry.system} ({UNVERIFIED}) would rank {rank} among "
                 f"{plural(len(ranking.published), 'published result')}, with a ratio of "
                 f"{ratio:.3g} to the best."
             )
@@ -174,7 +178,7 @@ def _footnotes(rankings: Sequence[Ranking], source: str) -> Iterator[str]:
     yield messaging.TRADEMARK
 
 
-def _records(rankings: Sequence[Ranking]) -> list[cells.Record]:
+def _records(rankings: Sequence[Ranking]) -> list[Record]:
     return [
         {
             "rank": rank,

@@ -1,4 +1,4 @@
-"""Reading runs, with whatever the files around their logs say about them."""
+"""Reading runs: their logs, and the files that describe them."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from mlc_mlperf.compare.measurement import AccuracyScore, Measurement
 from mlc_mlperf.compare.run_metadata import RunMetadata
 from mlc_mlperf.logs import LogError, is_number
 from mlc_mlperf.runner.accuracy import TASK_SCORES
+from mlc_mlperf.submission.checks.accuracy import DECIMAL
 from mlc_mlperf.submission.checks.endpoints import ACCURACY_REPORT, EndpointDocument
 from mlc_mlperf.submission.files import BadFile
 from mlc_mlperf.submission.names import SCORES
@@ -32,26 +33,45 @@ _SOFTWARE = "other_software_stack"
 @dataclass
 class FoundMeasurements:
     measurements: list[Measurement] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)  # a line for each run that is left out
-    warnings: list[str] = field(default_factory=list)  # about files that a run can do without
+    unreadable: list[str] = field(default_factory=list)  # a message for each damaged run
+    warnings: list[str] = field(default_factory=list)  # about damaged optional files
+    skipped: int = 0  # damaged runs of other benchmarks or scenarios than those asked for
 
 
-def read_measurements(paths: Iterable[Path], assumed_benchmark: str = "") -> FoundMeasurements:
-    """`assumed_benchmark` is for logs that nothing else names."""
-    readings = FoundMeasurements()
+def read_measurements(
+    paths: Iterable[Path], benchmark: str = "", scenario: str | None = None
+) -> FoundMeasurements:
+    """Read every run at or under `paths`.
+
+    `benchmark` is assumed for logs that do not name theirs. A damaged run is not reported if its
+    folders show that it is of another benchmark or scenario.
+    """
+    found = FoundMeasurements()
     for files in dict.fromkeys(files for path in paths for files in find_runs(path)):
+        metadata = RunMetadata(files, found.warnings)
         try:
-            metadata = RunMetadata(files, readings.warnings)
-            if measurement := _read(files, metadata, assumed_benchmark):
-                readings.measurements.append(measurement)
+            if measurement := _read(files, metadata, benchmark):
+                found.measurements.append(measurement)
         except LogError as error:
-            readings.unreadable.append(str(error))
-    return readings
+            if _is_other_than(metadata, benchmark, scenario):
+                found.skipped += 1
+            else:
+                found.unreadable.append(str(error))
+    return found
+
+
+def _is_other_than(metadata: RunMetadata, benchmark: str, scenario: str | None) -> bool:
+    if not metadata.model_folder:
+        return False
+    if scenario not in (None, rounds.scenario_name(metadata.files.folder.name)):
+        return True
+    named = benchmark_named(UNOFFICIAL_SUFFIX.sub("", metadata.model_folder))
+    return benchmark not in ("", named) and any(each.has(named) for each in rounds.all_rounds())
 
 
 @cache
 def benchmark_named(text: str) -> str:
-    """The rounds' name for what a user typed, or else the text itself."""
+    """Return the official name of a benchmark as a user typed it, or the text if it is unknown."""
     name = text.strip().lower()
     known = (each.benchmark(name) for each in reversed(rounds.all_rounds()) if each.has(name))
     return next((rules.name for rules in known), text)
@@ -92,7 +112,11 @@ def _read(files: RunFiles, metadata: RunMetadata, assumed_benchmark: str) -> Mea
 
 
 def _scenario(files: RunFiles, first: Values) -> str:
-    """The folder's, since an Interactive run logs Server, and some results are inferred."""
+    """Return the run's scenario.
+
+    The folder's name wins if the log fits it: an Interactive run logs Server, and an inferred
+    result logs the scenario that it was inferred from.
+    """
     logged = rounds.scenario_name(str(first.get("effective_scenario", "")))
     named = rounds.scenario_name(files.folder.name)
     fits = not logged or (named, logged) == ("Interactive", "Server")
@@ -106,7 +130,10 @@ def _scenario(files: RunFiles, first: Values) -> str:
 def _rules(
     metadata: RunMetadata, first: Values, assumed: str
 ) -> tuple[rounds.Round, rounds.BenchmarkRules | None]:
-    """By the round that the run names or whose seeds it has, or the newest with its benchmark."""
+    """Return the run's round and benchmark rules.
+
+    The round that the run names is tried first, then the one with its seeds, then the newest.
+    """
     seed, named = first.get("effective_qsl_rng_seed"), metadata.provenance.get("round")
     newest_first = rounds.all_rounds()[::-1]
     likeliest = sorted(
@@ -116,7 +143,7 @@ def _rules(
         for name in (*metadata.benchmark_names, assumed):
             for round in likeliest:
                 if rules := round.benchmark(name) if round.has(name) else round.find(name):
-                    # A model's folder that is in no round may be another benchmark's.
+                    # An unknown model folder may hold any benchmark, so check the data set's size.
                     is_guess = metadata.model_folder and name not in metadata.benchmark_names
                     if not is_guess or first.get(SAMPLE_COUNT) == rules.dataset_size:
                         return round, rules
@@ -134,7 +161,7 @@ def _why_unofficial(metadata: RunMetadata) -> str:
 
 
 def _system_name(metadata: RunMetadata) -> str:
-    """mlcrun's folder names are long, and most of each is the same."""
+    """Return the host and framework, which are shorter than mlcrun's folder name."""
     host, framework = (metadata.sut_info.get(key) for key in ("system_name", "framework"))
     return f"{host} {framework}" if host and framework else metadata.system_folder.name
 
@@ -158,7 +185,7 @@ def _scores(
     return [
         AccuracyScore(name, float(value), least.get(name), most.get(name))
         for name, value in found.items()
-        if is_number(value) or re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", str(value))
+        if is_number(value) or DECIMAL.fullmatch(str(value))
     ]
 
 
@@ -200,7 +227,7 @@ def _settings(
 
 
 def _flatten(fields: object, prefix: str = "") -> dict[str, str]:
-    """Nested values under dotted names, without the empty ones."""
+    """Flatten nested fields to strings under dotted names, leaving out the empty ones."""
     found = {}
     for name, value in fields.items() if isinstance(fields, dict) else ():
         if isinstance(value, dict):

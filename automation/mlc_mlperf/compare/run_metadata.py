@@ -17,11 +17,11 @@ from mlc_mlperf.submission.results_folder import style_of
 
 Fields = dict[str, Any]
 _MEASUREMENTS = "measurements.json"
-_NEAREST_FOLDERS = 3  # whose names may say which benchmark bare logs are of
+_NEAREST_FOLDERS = 3  # how many folders above bare logs may name their benchmark
 
 
 class RunMetadata:
-    """Any of them may be absent. One that is damaged adds to `warnings`, and counts as absent."""
+    """Reads a run's optional files. A damaged one adds to `warnings` and is treated as absent."""
 
     def __init__(self, files: RunFiles, warnings: list[str]) -> None:
         self.files = files
@@ -31,7 +31,7 @@ class RunMetadata:
         self.model_folder = folder.parent.name if in_layout else ""
         self.system_folder = folder.parent.parent if in_layout else folder
         self.execution_mode = style_of(self.system_folder.parent)
-        self._submitter = None  # its folder, in a submission tree
+        self._submitter = None  # the submitter's folder, if the run is in a submission tree
         self._own_folders = [folder, folder / RUN, folder / "accuracy"]
         if in_layout and self.system_folder.parent.name == "results":
             self._submitter = self.system_folder.parent.parent
@@ -40,7 +40,7 @@ class RunMetadata:
 
     @cached_property
     def provenance(self) -> Fields:
-        """A run is not read without it, if it has one: it tells a trial from an official run."""
+        """The run's mlcrun-result.json. A damaged one is an error, since it could hide a trial."""
         paths = [folder / PROVENANCE for folder in self._own_folders]
         return next((read_versioned(path) for path in paths if path.exists()), {})
 
@@ -69,7 +69,7 @@ class RunMetadata:
 
     @cached_property
     def benchmark_names(self) -> list[str]:
-        """What may name the benchmark, the most trusted first."""
+        """The names that may be the benchmark's, the most reliable first."""
         folders = [*self._own_folders, self.system_folder, *filter(None, [self._submitter])]
         mapped = (self.read_object(folder / MAPPING).get(self.model_folder) for folder in folders)
         nearest = self.files.folder.parts[: -_NEAREST_FOLDERS - 1 : -1]

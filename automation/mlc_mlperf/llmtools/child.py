@@ -1,4 +1,4 @@
-"""Calls a function of this package in a benchmark's own Python, and relays what it says."""
+"""Calling a function of this package in a child process that runs the benchmark's own Python."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from mlc_mlperf.harness.code import reporting_plugin_errors
 from mlc_mlperf.harness.workload import SECRET_PREFIX
 from mlc_mlperf.runner.harness_process import environment
 
-MARKER = "@mlc call "  # sets our lines apart from the harness's, and from what frameworks print
+MARKER = "@mlc call "  # marks our messages among whatever else the child prints
 
 
 def call(
@@ -32,31 +32,34 @@ def call_with_listeners(
     listeners: Mapping[str, Callable[[Any], None] | None],
     secrets: Mapping[str, str],
 ) -> Any:
-    """`listeners` take what the function tells, by kind. `secrets` are by a plug-in's flag."""
-    said: dict[str, Any] = {}
-    hearing = {"note": step.note, "print": step.print, **listeners}
+    """Like `call`, and pass each message from the child to the listener for its kind.
+
+    `secrets` maps a plug-in's flags to values that the child gets through its environment.
+    """
+    received: dict[str, Any] = {}
+    handlers = {"note": step.note, "print": step.print, **listeners}
 
     def listen(line: str) -> None:
         if MARKER in line:
             kind, value = json.loads(line.partition(MARKER)[2])
-            said[kind] = value
-            if listener := hearing.get(kind):
+            received[kind] = value
+            if listener := handlers.get(kind):
                 listener(value)
 
     python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
     env = environment(step, users_python=not python.startswith(f"{step.home}/"))
-    # Models arrive as folders, so nothing here has reason to ask the hub.
+    # Models are already downloaded, so the child must not contact the hub.
     env.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
     env |= {SECRET_PREFIX + flag.upper(): value for flag, value in secrets.items()}
     step.run([python, "-m", __name__, function, json.dumps(arguments)], env=env, on_line=listen)
-    if "error" in said:
-        message, hint, details = said["error"]
+    if "error" in received:
+        message, hint, details = received["error"]
         raise MlperfError(message, hint=hint, details=details)
-    return said.get("result")
+    return received.get("result")
 
 
 def send(kind: str, value: Any) -> None:
-    """From the child: one write for each line, as several threads may speak."""
+    """Send a message from the child. Each is a single write, so that threads cannot mix them."""
     os.write(sys.stdout.fileno(), f"{MARKER}{json.dumps([kind, value])}\n".encode())
 
 

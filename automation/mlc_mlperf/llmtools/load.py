@@ -20,7 +20,10 @@ MAX_STEPPED_USERS = 4096
 
 
 def measure(model: dict[str, Any], kind: str, loads: list[float], **sizes: Any) -> None:
-    """Tell the parent of each load as it starts and as it ends. Without `loads`, they are found."""
+    """Measure each load, reporting its start and its figures to the parent.
+
+    With no `loads`, the number of users doubles until throughput stops growing.
+    """
     tester = LoadTester(api.Workload(**model), **sizes)
 
     def step(load: float) -> Figures:
@@ -28,13 +31,13 @@ def measure(model: dict[str, Any], kind: str, loads: list[float], **sizes: Any) 
         figures = tester.at_rate(load) if kind == "rate" else tester.at_concurrency(int(load))
         return {kind: load, **figures}
 
-    most = model["options"].get("max_concurrency") or MAX_STEPPED_USERS
-    for figures in map(step, loads) if loads else load_figures.double_until_flat(step, most):
+    max_users = model["options"].get("max_concurrency") or MAX_STEPPED_USERS
+    for figures in map(step, loads) if loads else load_figures.double_until_flat(step, max_users):
         send("measured", figures)
 
 
 class LoadTester:
-    """Each load gets a connection of its own, so that the client's report is about that load."""
+    """Measures one load at a time, each on a new connection so that its notes are its own."""
 
     def __init__(
         self,
@@ -52,17 +55,17 @@ class LoadTester:
 
     def at_concurrency(self, users: int) -> Figures:
         untimed, timed = users * self._warmup, users * self._iterations
-        # The other users must still be asking when the last timed answer ends.
+        # Extra requests keep the other users busy until the last timed answer ends.
         count = untimed + timed + users - 1
         timings, client_report = self._run(count, lambda sender: sender.keep_open(users))
         return load_figures.at_concurrency(timings, untimed, timed) | client_report
 
     def at_rate(self, rate: float) -> Figures:
-        # Sorted uniform moments are Poisson arrivals whose number is fixed.
-        count, chance = max(1, round(rate * self._duration)), random.Random(0)
-        moments = sorted(chance.uniform(0, count / rate) for _ in range(count))
+        # Sorted uniform times are Poisson arrivals with a fixed number of requests.
+        count, rng = max(1, round(rate * self._duration)), random.Random(0)
+        moments = sorted(rng.uniform(0, count / rate) for _ in range(count))
         timings, client_report = self._run(count, lambda sender: sender.arrive_at(moments))
-        return load_figures.at_rate(timings) | client_report
+        return load_figures.at_rate(timings, rate) | client_report
 
     def _run(
         self, count: int, drive: Callable[[RequestSender], None]
@@ -100,7 +103,7 @@ class RequestSender:
         self._send(users, monotonic())
 
     def arrive_at(self, moments: list[float]) -> None:
-        """A request's clock starts when it is due, even if it is sent late."""
+        """Send a request at each moment. It is timed from then, even if it is sent late."""
         start = monotonic() - moments[0]
         for moment in moments:
             if self._over.wait(max(0, start + moment - monotonic())):

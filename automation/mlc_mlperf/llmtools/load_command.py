@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf import api
-from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.plugin_facts import TEXT, TaskCode
 from mlc_mlperf.llmtools import child
 from mlc_mlperf.llmtools.load_figures import Figures
@@ -29,12 +28,13 @@ class LoadCommand:
         self._running: float | None = None
 
     def run(self) -> dict[str, Any]:
-        """A load that fails ends the run, after the report on those before it is written."""
+        """Measure and report. If a load fails or is interrupted, the earlier ones are reported."""
         try:
             self._measure()
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             if self._running is not None:
-                self._steps.append({self._kind: self._running, "error": str(error)})
+                reason = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
+                self._steps.append({self._kind: self._running, "error": reason})
                 self._report()
             raise
         return self._report()
@@ -75,7 +75,7 @@ class LoadCommand:
                 device=step.env["MLC_LLM_SERVER_DEVICE"],
                 precision=self._precision(),
                 options=options,
-                trial=True,  # what the server lacks is then noted, and not refused
+                trial=True,  # a server that lacks a feature then gets a note, not an error
                 phase="performance",
                 task_plugin=TaskCode("", "", "generate", TEXT),
                 backend_plugin=backend.for_job,
@@ -102,7 +102,7 @@ class LoadCommand:
         self._running = load
 
     def _precision(self) -> str:
-        """A quantised file has its types built in."""
+        """Return `--precision` if the backend computes in it, and otherwise its default."""
         asked, known = self._step.inputs["precision"], self._backend.precisions
         return str(asked if "precision" in self._step.given and asked in known else known[0])
 
@@ -117,8 +117,8 @@ class LoadCommand:
             )
         if not (self._backend.needs_weights or {"model", "tokenizer"} & step.given):
             notices.append(
-                f"Prompt lengths are by the stand-in tokenizer of {step.inputs['model']}; "
-                "`--tokenizer` names the server's."
+                f"Prompt lengths were counted with the tokenizer of {step.inputs['model']}. "
+                "Give `--tokenizer` to use the server's own."
             )
         curve = LoadCurve(self.title(), self._kind, self._steps, limits, notices)
         report, metrics = curve.report(), curve.metrics()
@@ -126,10 +126,5 @@ class LoadCommand:
         if curve.measured:
             step.print(f"{report.page.title}\n\n{plain_text(report.page)}")
         if html := step.inputs["html"]:
-            try:
-                step.note(f"wrote {', '.join(map(str, report.write(Path(html))))}")
-            except OSError as error:
-                raise MlperfError(
-                    f"cannot write `{html}`: {error.strerror}", hint="give `--html` another place"
-                ) from None
+            step.note(f"wrote {', '.join(map(str, report.write(Path(html))))}")
         return {name: value for name, value in metrics.items() if isinstance(value, int | float)}

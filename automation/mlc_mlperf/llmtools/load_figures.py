@@ -1,4 +1,4 @@
-"""The figures of one load, from the times of its requests, and the choice of the next load."""
+"""Computing one load's figures from the times of its requests, and choosing the next load."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ Figures = dict[str, Any]
 THROUGHPUT = "tokens_per_second"
 PER_USER = "tokens_per_second_per_user"
 MIN_GROWTH = 1.05
-FLAT_STEPS = 2  # one alone may be noise
+FLAT_STEPS = 2  # a single flat step may be noise
 
 
 @dataclass
 class RequestTiming:
-    """One request. Times are in seconds."""
+    """When a request was sent, got its first token and ended, in seconds."""
 
     sent: float
     first: float = 0.0
@@ -29,17 +29,17 @@ class RequestTiming:
     def streaming(self) -> float:
         return self.ended - self.first
 
-    def tokens_at(self, moment: float, least_streaming: float = 0.0) -> float:
-        """The tokens after the first are taken to have come at an even pace."""
+    def tokens_at(self, moment: float, min_streaming: float = 0.0) -> float:
+        """Estimate how many tokens had arrived at `moment`, assuming an even pace."""
         if moment >= self.ended:
             return self.tokens
         if moment <= self.first or not self.tokens:
             return 0
-        return 1 + (self.tokens - 1) * (moment - self.first) / max(self.streaming, least_streaming)
+        return 1 + (self.tokens - 1) * (moment - self.first) / max(self.streaming, min_streaming)
 
 
 def at_concurrency(timings: Sequence[RequestTiming], untimed: int, timed: int) -> Figures:
-    """Measure from the end of `untimed` answers to that of `timed` more, while the load is whole.
+    """Measure at full load: from the end of `untimed` answers to the end of `timed` more.
 
     A request that crosses either moment counts in part.
     """
@@ -47,14 +47,20 @@ def at_concurrency(timings: Sequence[RequestTiming], untimed: int, timed: int) -
     measured = by_end[untimed : untimed + timed]
     start = by_end[untimed - 1].ended if untimed else min(each.sent for each in timings)
     end = measured[-1].ended
-    # The last requests end under a falling load, faster than they ran while it was whole.
+    # The last requests finish under a falling load, so they stream faster than at full load.
     usual = statistics.median(each.streaming for each in measured)
     tokens = sum(each.tokens_at(end, usual) - each.tokens_at(start) for each in timings)
     return _figures(measured, tokens, end - start)
 
 
-def at_rate(timings: Sequence[RequestTiming]) -> Figures:
-    seconds = max(each.ended for each in timings) - min(each.sent for each in timings)
+def at_rate(timings: Sequence[RequestTiming], rate: float) -> Figures:
+    """Measure from the first request to the last answer, or over the time that the rate implies.
+
+    A few random arrivals can fall close together. Their own span would then show more throughput
+    than the rate offers.
+    """
+    span = max(each.ended for each in timings) - min(each.sent for each in timings)
+    seconds = max(span, len(timings) / rate)
     return _figures(timings, sum(each.tokens for each in timings), seconds)
 
 
@@ -72,21 +78,21 @@ def _figures(timings: Sequence[RequestTiming], tokens: float, seconds: float) ->
 
 
 def percentile(values: Sequence[float], rank: int) -> float:
-    """By nearest rank, so it is a value that was measured."""
+    """Return the nearest-rank percentile, which is always one of the values."""
     return sorted(values)[math.ceil(rank * len(values) / 100) - 1]
 
 
-def double_until_flat(measure: Callable[[int], Figures], most: int) -> Iterator[Figures]:
-    """Double the concurrency until throughput stops growing, or up to `most`."""
+def double_until_flat(measure: Callable[[int], Figures], max_users: int) -> Iterator[Figures]:
+    """Double the concurrency until throughput stops growing, or up to `max_users`."""
     concurrency, best, flat = 1, 0.0, 0
     while True:
         figures = measure(concurrency)
         flat = 0 if figures[THROUGHPUT] > best * MIN_GROWTH else flat + 1
         best = max(best, figures[THROUGHPUT])
-        if concurrency == most and not flat:
-            note = f"throughput was still growing at {most:,} users, the most that are tried"
+        if concurrency == max_users and not flat:
+            note = f"throughput was still growing at {max_users:,} users, the highest load tried"
             figures["notes"] = [*figures.get("notes", ()), note]
         yield figures
-        if flat == FLAT_STEPS or concurrency == most:
+        if flat == FLAT_STEPS or concurrency == max_users:
             return
-        concurrency = min(2 * concurrency, most)
+        concurrency = min(2 * concurrency, max_users)

@@ -40,55 +40,55 @@ class LoadCurve:
     def report(self) -> PageReport:
         curve = self._curve()
         blocks: list[Block] = [
-            *map(Text, self._findings()),
+            *map(Text, self._conclusions()),
             Section("Charts", curve_charts({"": curve}), side_by_side=True),
             Section("Loads", [curve_table({"": curve})]),
         ]
-        footnotes = [f"Note: {note}." for note in sorted(self._notes_of_all())]
+        footnotes = [f"Note: {note}." for note in sorted(self._common_notes())]
         page = Page(self.title, blocks, self._notices(), footnotes)
         return PageReport(page, [self._record(step) for step in self.steps])
 
     def metrics(self) -> dict[str, Any]:
-        """The figures of the load with the highest throughput, and the whole curve."""
-        best = max(self.measured, key=lambda step: step[THROUGHPUT], default={})
+        """Return the figures of the load with the highest throughput, and the whole curve."""
+        best = _fastest(self.measured)
         metrics = {name: best[name] for name in (*COLUMNS, self.kind) if name in best}
         for limit in self.limits if best else ():
-            held = self._best_within(limit)
-            metrics[f"{limit.scenario.lower()}_{THROUGHPUT}"] = held.get(THROUGHPUT, 0)
-        if notes := self._notes_of_all():
+            within = self._best_within(limit)
+            metrics[f"{limit.scenario.lower()}_{THROUGHPUT}"] = within.get(THROUGHPUT, 0)
+        if notes := self._common_notes():
             metrics["notes"] = "; ".join(sorted(notes))
         notice = {"notice": " ".join(self._notices())} if self._notices() else {}
         return {**metrics, **notice, "curve": asdict(self._curve())}
 
     def _notices(self) -> list[str]:
         limited = any(_client_notes(step) for step in self.measured)
-        client = "The client limited some loads, as their notes say."
+        client = "At some loads the client, not the server, was the limit. See their notes."
         return [*self.notices, *([client] if limited else [])]
 
-    def _notes_of_all(self) -> set[str]:
-        """They are said once. A note on the client stays with its load."""
+    def _common_notes(self) -> set[str]:
+        """Return the notes that every load has, except those about the client's limits."""
         notes = [set(step["notes"]) - set(_client_notes(step)) for step in self.measured]
         return set.intersection(*notes) if notes else set()
 
-    def _findings(self) -> list[str]:
-        def said(step: Figures) -> str:
+    def _conclusions(self) -> list[str]:
+        def describe(step: Figures) -> str:
             load = f"a {self.kind} of {figure(step[self.kind])}"
-            return f"{figure(step[THROUGHPUT])} tokens/s at {load}" if step else ""
+            return f"{figure(step[THROUGHPUT])} tokens/s at {load}"
 
         if not self.measured:
             return []
-        lines = [f"Highest throughput: {said(max(self.measured, key=lambda s: s[THROUGHPUT]))}"]
+        lines = [f"Highest throughput: {describe(_fastest(self.measured))}"]
         for limit in self.limits:
-            held = self._best_within(limit)
+            within = self._best_within(limit)
             lines.append(
                 f"Within the {limit.scenario} limits ({limit.first_token_ms:g} ms to the first "
-                f"token, {limit.per_token_ms:g} ms a token): {said(held) if held else 'no load'}"
+                f"token, {limit.per_token_ms:g} ms a token): "
+                + (describe(within) if within else "none of these loads")
             )
         return lines
 
     def _best_within(self, limit: LatencyLimit) -> Figures:
-        within = [step for step in self.measured if _is_within(step, limit)]
-        return max(within, key=lambda step: step[THROUGHPUT], default={})
+        return _fastest([step for step in self.measured if _is_within(step, limit)])
 
     def _scenarios_met(self, step: Figures) -> list[str]:
         return [limit.scenario for limit in self.limits if _is_within(step, limit)]
@@ -139,17 +139,21 @@ class LoadCurve:
             ),
         ]
         columns = {self.kind: LOADS[self.kind], **COLUMNS}
-        steps = [self._drawn(step) for step in self.steps]
+        steps = [self._curve_step(step) for step in self.steps]
         return Curve(self.kind, columns, steps, plots, " ".join(self.notices))
 
-    def _drawn(self, step: Figures) -> Figures:
+    def _curve_step(self, step: Figures) -> Figures:
         if "error" in step:
             return step
         met = self._scenarios_met(step)
         notes = [f"within {' and '.join(met)}"] if met else []
-        notes += [note for note in step["notes"] if note not in self._notes_of_all()]
+        notes += [note for note in step["notes"] if note not in self._common_notes()]
         numbers = {name: step[name] for name in (self.kind, *COLUMNS) if name in step}
         return {**numbers, "hollow": bool(self.limits and not met), "note": "; ".join(notes)}
+
+
+def _fastest(steps: Sequence[Figures]) -> Figures:
+    return max(steps, key=lambda step: step[THROUGHPUT], default={})
 
 
 def _is_within(step: Figures, limit: LatencyLimit) -> bool:

@@ -15,7 +15,7 @@ MAX_USERS, MAX_REQUESTS = 16_000, 1_000_000
 
 
 class LatencyLimit(NamedTuple):
-    """What a scenario allows at the 99th percentile."""
+    """A scenario's limits on the 99th percentile of the token latencies."""
 
     benchmark: str
     scenario: str
@@ -24,32 +24,34 @@ class LatencyLimit(NamedTuple):
 
 
 def requested_loads(inputs: Mapping[str, Any]) -> tuple[str, list[float]]:
-    """`concurrency` or `rate`, and its values from the lowest. With none, they are to be found."""
+    """Return "concurrency" or "rate", and the sorted loads. No loads means automatic stepping."""
     if inputs["concurrency"] and inputs["rate"]:
         raise RequestError("`--concurrency` and `--rate` exclude each other", hint="keep one")
     if inputs["rate"]:
-        most = MAX_REQUESTS / inputs["duration"]
+        maximum = MAX_REQUESTS / inputs["duration"]
         hint = f"give numbers above 0 that make at most {MAX_REQUESTS:,} requests in `--duration`"
-        return "rate", _numbers("rate", inputs["rate"], float, most, hint)
+        return "rate", _numbers("rate", inputs["rate"], float, maximum, hint)
     hint = f"give whole numbers from 1 to {MAX_USERS:,}, such as `--concurrency=1,4,16`"
     return "concurrency", _numbers("concurrency", inputs["concurrency"], int, MAX_USERS, hint)
 
 
-def _numbers(flag: str, texts: list[str] | None, kind: type, most: float, hint: str) -> list[float]:
+def _numbers(
+    flag: str, texts: list[str] | None, kind: type, maximum: float, hint: str
+) -> list[float]:
     numbers = set()
     for text in texts or ():
         try:
             number = kind(text)
         except ValueError:
             number = math.nan
-        if not 0 < number <= most:
+        if not 0 < number <= maximum:
             raise RequestError(f"`--{flag}` cannot be `{text}`", hint=hint)
         numbers.add(number)
     return sorted(numbers)
 
 
 def latency_limits(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
-    """Those of `--benchmark`, or else of the benchmark whose name is part of the model's."""
+    """Return the limits of `--benchmark`, or of the benchmark that the model's name contains."""
     name = inputs["benchmark"] or ""
     searched = [rounds.load_round(inputs["round"])] if inputs["round"] else rounds.all_rounds()
     limited = [
@@ -67,7 +69,7 @@ def latency_limits(inputs: Mapping[str, Any], model: str) -> list[LatencyLimit]:
     if name:
         names = sorted({benchmark.name for _, benchmark in limited})
         raise RequestError(
-            f"`{name}` is no benchmark with limits on token latency",
+            f"`{name}` is not a benchmark with limits on token latency",
             hint=f"`--benchmark` can be {', '.join(names)}",
         )
     return []
@@ -85,5 +87,5 @@ def _matches(
 
 
 def _normalized(name: str) -> str:
-    """Without an accuracy tier, punctuation or capitals."""
+    """Return a name in lower case, without punctuation or an accuracy tier."""
     return re.sub(r"-99(\.9)?$|[\W_]", "", name.lower())

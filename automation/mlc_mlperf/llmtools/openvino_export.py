@@ -13,7 +13,7 @@ from mlc_mlperf.frameworks.pytorch import lock_step
 
 
 class _OneStep(torch.nn.Module):  # type: ignore[misc]
-    """Plain tensors in and out. The mask is an input, as building it does not trace."""
+    """One decoding step on plain tensors. The mask is an input, as building it cannot be traced."""
 
     def __init__(self, model: Any, cache_name: str) -> None:
         super().__init__()

@@ -11,9 +11,9 @@ _MAX_WORDS, _MIN_WORDS = 4096, 16
 
 
 class PromptMaker:
-    """Each word is one token, so a prompt is as long in text as in ids.
+    """Makes prompts from words of one token each, so that their length in tokens is exact.
 
-    No two start with the same word until all words have had a turn, and then the second differs.
+    Each prompt starts with another word. Once all words are used, the second word differs.
     """
 
     def __init__(self, tokenizer: Tokenizer) -> None:
@@ -34,7 +34,7 @@ class PromptMaker:
 
 
 def _words_of_one_token(tokenizer: Tokenizer) -> list[str]:
-    """Each has a space in front."""
+    """Return words that the tokenizer encodes as one token, each with a leading space."""
     words: set[str] = set()
     alone = len(tokenizer.encode("a"))
     for number in range(_SCANNED_IDS):
@@ -46,6 +46,6 @@ def _words_of_one_token(tokenizer: Tokenizer) -> list[str]:
     if len(words) < _MIN_WORDS:
         raise MlperfError(
             f"the tokenizer has only {len(words)} words of one token, too few to make prompts of",
-            hint="give `--tokenizer` another",
+            hint="choose another one with `--tokenizer`",
         )
     return list(words)

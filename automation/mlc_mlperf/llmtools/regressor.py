@@ -29,7 +29,7 @@ class Regressor:
             raise MlperfError(
                 f"cannot load the model in `{folder}`: {problem}", hint=HINT
             ) from None
-        # transformers makes up what is missing, and the scores would then mean nothing.
+        # transformers fills missing weights with random values, so the scores would be noise.
         if missing := sorted(loading["missing_keys"]):
             raise MlperfError(f"the model has no weights for `{missing[0]}`", hint=HINT)
         if not any(Path(folder, name).exists() for name in self._tokenizer_files()):

@@ -29,7 +29,7 @@ class Rouge:
 
 
 def _regressor(*arguments: Any) -> object:
-    """Only workers pay for importing PyTorch."""
+    """Create the model in a worker, so that only workers import PyTorch."""
     from mlc_mlperf.llmtools.regressor import Regressor
 
     return Regressor(*arguments)
@@ -56,7 +56,7 @@ def score_pairs(
     batch_size: int,
     on_progress: Callable[[int], None] = lambda count: None,
 ) -> list[Scores]:
-    """Scores in the pairs' order. Batches hold pairs of like length, so little is padding."""
+    """Return the scores in the pairs' order. Pairs are batched by length, to reduce padding."""
     pairs = list(zip(candidates, references, strict=True))
     order = sorted(range(len(pairs)), key=lambda number: -sum(map(len, pairs[number])))
     groups = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]

@@ -19,7 +19,7 @@ MIB = 1 << 20
 
 class _Handler(SimpleXMLRPCRequestHandler):
     server: ScoringServer
-    timeout = 60  # a silent client gives its thread back
+    timeout = 60  # frees the thread of a silent client
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
@@ -81,7 +81,7 @@ class ScoringServer(ThreadingMixIn, SimpleXMLRPCServer):
 
 
 def serve(*, host: str, port: int, max_bytes: int, batch_size: int, scorer: dict[str, Any]) -> None:
-    # The port comes first: that it is taken should not cost a model's load to learn.
+    # Bind the port first, so that a port in use is reported before the model is loaded.
     with ScoringServer(host, port, max_bytes) as server, start_workers(**scorer) as pool:
         server.register(pool, batch_size)
         send("note", f"ready, with {len(pool.pids)} worker(s); Ctrl-C stops the server")

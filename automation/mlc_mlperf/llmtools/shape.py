@@ -13,7 +13,7 @@ from mlc_mlperf.llmtools.sizing import ModelShape
 
 
 def describe(folder: str) -> ModelShape:
-    """Count on PyTorch's meta device, where tensors have a shape and no memory."""
+    """Build the model on PyTorch's meta device, which allocates no memory, and count its sizes."""
     config = read_config(folder)
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
         raise MlperfError(

@@ -27,7 +27,7 @@ class GenerationSize(NamedTuple):
 
 
 def memory_needed(shape: ModelShape, size: GenerationSize, precision: str) -> int:
-    """Weights, the KV cache at its longest, and the prefill's activations."""
+    """Estimate the bytes for the weights, the full KV cache and the prefill's activations."""
     tokens = size.prompt_length + size.new_tokens
     per_sequence = (
         tokens * shape.cache_values_per_token
@@ -39,7 +39,7 @@ def memory_needed(shape: ModelShape, size: GenerationSize, precision: str) -> in
 
 
 def memory_to_convert(shape: ModelShape) -> int:
-    """Conversion holds the float32 weights twice: PyTorch's, and the graph's."""
+    """Estimate the bytes for a conversion, which holds the float32 weights twice."""
     return FRAMEWORK_BYTES + 2 * shape.parameters * BYTES_PER_VALUE["float32"]
 
 

@@ -11,7 +11,7 @@ MAX_FILE_BYTES = 1 << 30
 
 
 def read_pairs(candidates_path: str, references_path: str) -> tuple[list[str], list[str]]:
-    """Texts pair up by position, so a blank line is an empty text, unless it ends both files."""
+    """Read both files. A blank line is an empty text, except at the end of both files."""
     candidates, references = _read(Path(candidates_path)), _read(Path(references_path))
     count = max(_length_without_blank_end(candidates), _length_without_blank_end(references))
     if not count:

@@ -19,7 +19,7 @@ from mlc_mlperf.machine import peak_memory_bytes
 class TimedGeneration(NamedTuple):
     prefill_seconds: float
     decode_seconds: float
-    tokens: list[int]  # the first prompt's
+    tokens: list[int]  # those generated for the first prompt
 
 
 def measure(
@@ -30,10 +30,10 @@ def measure(
     warmup: int,
     iterations: int,
 ) -> dict[str, Any]:
-    """`model` holds the fields of the harness's `Workload`."""
+    """Load a model and time its generations. `model` holds the fields of `api.Workload`."""
     chosen = api.Workload(**model)
     code = chosen.backend_code.code
-    api.load_code(code)  # importing the framework is no part of loading the model
+    api.load_code(code)  # importing the framework does not count as loading the model
     started = perf_counter()
     generator = call(code, LOADERS["lock-step"], chosen, members=("tokens", "peak_gpu_bytes"))
     load_seconds = perf_counter() - started
@@ -67,7 +67,7 @@ def generate(generator: api.LockStepModel, prompts: Any, new_tokens: int) -> Tim
 
 
 def speeds(runs: list[TimedGeneration], size: GenerationSize) -> dict[str, float]:
-    """Medians over the runs. The prefill yields the first new token, and decoding the others."""
+    """Return the median speeds. The prefill makes the first new token, and decoding the rest."""
     prefill = median(run.prefill_seconds for run in runs)
     whole = median(run.prefill_seconds + run.decode_seconds for run in runs)
     metrics = {

@@ -12,7 +12,7 @@ from mlc_mlperf.submission.tree import DIVISIONS
 
 
 def write_archive(root: Path, path: Path, submitter: str = "") -> None:
-    """The divisions are at the top of the archive, where MLCommons looks for them."""
+    """Write a .tar.gz with the divisions at its top, where MLCommons looks for them."""
     names = [name for name in files_in(root) if name.endswith(ROOT_SUFFIXES)]
     for division in DIVISIONS:
         names += [f"{division}/{n}" for n in folders_in(root / division) if submitter in ("", n)]

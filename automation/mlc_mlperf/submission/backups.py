@@ -1,4 +1,4 @@
-"""The folder beside a submission that keeps whole logs and replaced files. It only grows."""
+"""The folder beside a submission that keeps full logs and replaced files. Nothing is deleted."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def backup_folder(root: Path) -> Path:
 def back_up(
     source: Path, backup: Path, transfer: Callable[[Path, Path], object] = shutil.copyfile
 ) -> None:
-    """An earlier backup with other content stays, under a name with its hash."""
+    """Copy `source` to `backup`. A different earlier backup is kept, with its hash in its name."""
     if backup.exists():
         earlier = digest(backup)
         if earlier == digest(source):

@@ -32,7 +32,7 @@ TEMPLATES = {
 
 
 def copy_run(run: MeasuredRun, place: Place, power_documents: Mapping[str, Path]) -> None:
-    """Only the files that the checker knows are taken, since its lists are exact."""
+    """Copy a run into the tree, taking only the files that MLCommons' checker allows."""
     _copy_logs(run, place)
     if not place.is_open:
         for test in folders_in(run.folder):
@@ -61,7 +61,7 @@ def add_mapping(path: Path, entries: Mapping[str, str]) -> None:
 def add_documents(place: Place, existing: Path | None, plugins: dict[str, Path]) -> Iterator[str]:
     """Add a submitter's source and calibration file, unless the tree at `existing` has them.
 
-    Yields what the submitter still has to write.
+    Yields a note for each document that the submitter still has to write.
     """
     old = replace(place, root=existing or place.root)
     own = (old.base / name for name in CALIBRATION)
@@ -105,7 +105,7 @@ def _copy_logs(run: MeasuredRun, place: Place) -> None:
 def _copy_test(source: Path, target: Path, exact: bool) -> None:
     verdicts = [name for name in files_in(source) if name.startswith(("verify_", "audit_"))]
     _copy_all(source, target, verdicts)
-    # A test's accuracy log can be gigabytes, and the checker reads the cut copy under accuracy/.
+    # Skip the run's accuracy log, which can be gigabytes. The checker reads the one in accuracy/.
     _copy_all(source / RUN, target / RUN, (SUMMARY, DETAIL))
     verdict = source / "verify_accuracy.txt"
     identical = verdict.is_file() and compliance.has_pass_line(
@@ -145,7 +145,7 @@ def _copy_all(source: Path, target: Path, names: Iterable[str]) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Copy a file if it is there, less any byte order mark: MLCommons' checker trips on one."""
+    """Copy a file if it exists. Drop any byte order mark: MLCommons' checker cannot read one."""
     if not source.is_file():
         return
     target.parent.mkdir(parents=True, exist_ok=True)

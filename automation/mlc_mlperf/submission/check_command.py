@@ -1,4 +1,4 @@
-"""The check, reports and archive that end both the generator's and the checker's script."""
+"""Checking a tree, then writing its reports and archive. The generator and the checker share it."""
 
 from __future__ import annotations
 
@@ -16,8 +16,9 @@ from mlc_mlperf.submission.draft import Draft
 from mlc_mlperf.submission.files import is_within
 from mlc_mlperf.submission.options import CheckOptions, parse_options
 from mlc_mlperf.submission.reports.summary import write_summaries
-from mlc_mlperf.submission.reports.text import full_text, plural
+from mlc_mlperf.submission.reports.text import full_text
 from mlc_mlperf.submission.verdict import TreeVerdict
+from mlc_report.text import plural
 
 FETCH = "fetch"
 ARCHIVE = "submission.tar.gz"
@@ -25,7 +26,7 @@ SWITCHES = ("skip_compliance", "skip_power_check", "skip_calibration_check")
 
 
 class CheckStep(Protocol):
-    """What a running script offers."""
+    """The part of a script's step that `CheckCommand` uses."""
 
     @property
     def work_dir(self) -> Path: ...
@@ -43,14 +44,14 @@ class CheckCommand:
     options: CheckOptions
     output: Path
     archive: Path | None = None
-    checkout: Path | None = None  # of MLCommons' checker
-    checker_url: str = ""  # to fetch it from instead
+    checkout: Path | None = None  # a checkout that holds MLCommons' checker
+    checker_url: str = ""  # where to download that checker, if there is no checkout
 
     @classmethod
     def from_inputs(
         cls, inputs: Mapping[str, Any], root: Path, round: Round, cwd: Path
     ) -> CheckCommand:
-        """From the inputs that both scripts declare."""
+        """Build it from the inputs that the generator's and the checker's scripts both declare."""
         words = [inputs["extra_checker_args"] or "", *(name for name in SWITCHES if inputs[name])]
         options = parse_options(
             " ".join(words),
@@ -74,8 +75,9 @@ class CheckCommand:
         )
 
     def validate(self, *guarded: Path, reports: bool = True) -> None:
-        """Refuse, before any work, to write into the submission or into `guarded`."""
-        targets = [self.output] * reports + ([self.archive.parent] if self.archive else [])
+        """Refuse to write reports or an archive inside the submission or inside `guarded`."""
+        targets = [self.output] if reports else []
+        targets += [self.archive.parent] if self.archive else []
         for target in targets:
             for folder in (self.root, *guarded):
                 if is_within(target, folder):
@@ -93,7 +95,7 @@ class CheckCommand:
         return [(self.checker_url, None)] if self.checker_url else []
 
     def settings(self) -> dict[str, str]:
-        """For a dry run."""
+        """Return the settings that a dry run shows."""
         shown = {
             "round": self.round.name,
             "submission": self.root,
@@ -105,14 +107,17 @@ class CheckCommand:
         return {label: str(value) for label, value in shown.items() if value}
 
     def run(self, step: CheckStep, draft: Draft | None = None) -> dict[str, str]:
-        """Check and report on the submission, or on its draft. Returns exports if it passes."""
+        """Check the submission or its draft, and write the reports.
+
+        Returns the script's exports, or raises if the tree is rejected.
+        """
         verdict = check_tree(draft.root if draft else self.root, self.round, self.options)
         accepted = False
         try:
             self._run_official_checker(verdict, step)
             accepted = verdict.passed
         finally:
-            # Our own findings are worth having even when theirs cannot be fetched.
+            # Report mlcrun's findings even if MLCommons' checker could not be fetched or run.
             if draft:
                 verdict.root = draft.install_or_set_aside(accepted)
             paths = write_summaries(verdict, self.output, draft.changes if draft else ())
@@ -153,15 +158,15 @@ class CheckCommand:
         message = f"the submission has {plural(len(verdict.errors), 'problem')}"
         details, hint = [], f"the list is above, and in {page}"
         if not in_place:
-            details = [f"{self.root} is as it was", f"the rejected tree is in {verdict.root}"]
+            details = [f"{self.root} was not changed", f"the rejected tree is in {verdict.root}"]
             hint += (
-                "\nthe rejected tree is only a copy: mend each file where it came from, in the "
+                "\nthe rejected tree is only a copy: fix each file where it came from, in the "
                 "results or in the submission, and generate again"
-                "\n--run_checker=no takes the tree as it is"
+                "\n--run_checker=no writes the tree without checking it"
             )
         return MlperfError(
             message if verdict.errors else "MLCommons' checker rejects the submission",
-            details=details + ["no archive was written"] * bool(self.archive),
+            details=[*details, "no archive was written"] if self.archive else details,
             hint=hint,
         )
 

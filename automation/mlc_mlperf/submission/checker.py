@@ -26,7 +26,7 @@ GIVE_THE_TREE = "give --submission_dir the folder that holds `closed` or `open`"
 
 
 def how_to_find_results(root: Path, round: Round, submitter: str) -> str:
-    """The next step when a tree has nothing to work on."""
+    """Return a hint for a tree in which no results were found."""
     names = sorted({each.submitter for each in submitters(root, round)})
     if submitter and names and submitter not in names:
         return f"give --submitter one of {', '.join(names)}"
@@ -36,12 +36,9 @@ def how_to_find_results(root: Path, round: Round, submitter: str) -> str:
 
 
 def check_tree(root: Path, round: Round, options: CheckOptions | None = None) -> TreeVerdict:
-    """Reads the tree and changes nothing."""
+    """Check every submitter in the tree at `root`, without changing it."""
     if not root.is_dir():
-        raise MlperfError(
-            f"there is no submission folder `{root}`",
-            hint=GIVE_THE_TREE,
-        )
+        raise MlperfError(f"there is no submission folder `{root}`", hint=GIVE_THE_TREE)
     verdict = TreeVerdict(root, round, options or CheckOptions())
     findings = Findings(root, verdict.options)
     layout.check_root(root, findings)
@@ -53,7 +50,7 @@ def check_tree(root: Path, round: Round, options: CheckOptions | None = None) ->
     verdict.problems += findings.problems
     for submitter in places:
         _check_submitter(submitter, verdict)
-    # Results of one model share a source folder, and so its problem.
+    # Results of one model share a source folder, so its problem would be listed several times.
     verdict.problems = list(dict.fromkeys(verdict.problems))
     return verdict
 
@@ -79,8 +76,9 @@ def _check_system(system: SystemResults, mapping: Mapping[str, str], verdict: Tr
     for model in system.place.children():
         _expect_children(model, "a scenario", findings)
         benchmark = coverage.check_model(model, system.category, mapping, findings)
-        for place in model.children() if benchmark else ():
-            assert benchmark is not None
+        if benchmark is None:
+            continue
+        for place in model.children():
             findings.problems += _check_scenario(place, system, benchmark, verdict.options).problems
     verdict.systems.append(system)
     verdict.problems += findings.problems

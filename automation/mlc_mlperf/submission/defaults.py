@@ -20,7 +20,7 @@ TREE = "submission"
 
 
 def round_of_runs(scenario_folders: Iterator[Path]) -> Round:
-    """The round whose seeds the first readable performance log has, else the newest."""
+    """Return the round whose seeds are in a run's performance log, or else the newest round."""
     for folder in scenario_folders:
         try:
             seeds = read_detail(folder / RUN / DETAIL).seeds()
@@ -33,7 +33,7 @@ def round_of_runs(scenario_folders: Iterator[Path]) -> Round:
 
 
 def round_with(results: Path, *folders: str) -> Round | None:
-    """The newest round whose folder under `results` holds the first of `folders` that any has."""
+    """Return the newest round that has one of `folders` in `results`, trying them in order."""
     for folder in folders:
         for name in reversed(round_names()):
             if (results / name / folder).is_dir():
@@ -44,7 +44,7 @@ def round_with(results: Path, *folders: str) -> Round | None:
 def find_results(
     given: str | None, version: str | None, run_style: str, home_results: Path, must_exist: bool
 ) -> tuple[Path, Round]:
-    """The folder that holds the systems, or that will once they have run, and their round."""
+    """Return the folder that holds the systems (or will, after their runs) and their round."""
     folder = Path(given or home_results)
     names = [f"{style}_results" for style in (run_style, *RUN_STYLES)]
     round = load_round(version) if version else round_with(folder, *names)
@@ -60,7 +60,7 @@ def find_results(
 
 
 def find_tree(given: str | None, version: str | None, home_results: Path) -> tuple[Path, Round]:
-    """A submission that already exists, and its round."""
+    """Return the path and round of an existing submission tree."""
     round = load_round(version) if version else None
     if not given:
         round = round or round_with(home_results, TREE) or newest_round()

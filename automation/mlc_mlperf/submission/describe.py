@@ -13,7 +13,7 @@ from typing import Any
 from mlc_mlperf.files import write_json
 from mlc_mlperf.submission.files import read_object
 
-# For a field that must not be empty and that only a person can fill. The checker warns of it.
+# The placeholder for a required field that only a person can fill in. The checker warns about it.
 NOT_DETECTED = "not detected"
 GIB = 1 << 30
 _OPTIONAL = (
@@ -32,9 +32,10 @@ def describe_system(
     storage: Path = Path("/"),
     root: Path = Path("/"),
 ) -> dict[str, str]:
-    """`facts` are the exports of `detect,cpu`, and of `detect,gpu` if the run uses the GPUs.
+    """Return the fields of this machine's system description.
 
-    `storage` is any path on the disk to describe, and `root` the folder that holds /sys.
+    `facts` are the exports of `detect,cpu`, and of `detect,gpu` if the run uses GPUs. `storage` is
+    any path on the disk to describe, and `root` is the folder that holds /sys.
     """
     stack = [f"Python {platform.python_version()}"]
     if driver := facts.get("MLC_GPU_DRIVER"):
@@ -60,9 +61,9 @@ def describe_system(
 
 
 def describe_unseen(own: Mapping[str, str]) -> dict[str, str]:
-    """For another machine: the fields of this one's description, with none of its facts.
+    """Return a description for a remote machine: the same fields as `own`, with placeholders.
 
-    MLCommons' checker takes only numbers for the two counts.
+    The two counts are "0" because MLCommons' checker accepts only numbers there.
     """
     kept = {key: own[key] for key in ("system_name", "status")}
     counts = {"number_of_nodes": "0", "accelerators_per_node": "0"}
@@ -70,7 +71,7 @@ def describe_unseen(own: Mapping[str, str]) -> dict[str, str]:
 
 
 def unknown_fields(fields: Mapping[str, Any]) -> list[str]:
-    """Those that a person has yet to fill in."""
+    """Return the names of the fields that a person still has to fill in."""
     unknown = [key for key, value in fields.items() if value == NOT_DETECTED]
     if str(fields.get("number_of_nodes")) == "0":
         unknown.append("number_of_nodes")
@@ -82,7 +83,10 @@ def unknown_fields(fields: Mapping[str, Any]) -> list[str]:
 def write_description(
     path: Path, fields: Mapping[str, Any], given: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """The file's own values beat the detected `fields`, and those `given` by flags beat both."""
+    """Update a description file and return its fields.
+
+    Values `given` by flags come first, then those already in the file, then the detected `fields`.
+    """
     earlier = read_object(path) if path.exists() else {}
     kept = {key: value for key, value in earlier.items() if value not in ("", None, NOT_DETECTED)}
     merged = {**earlier, **fields, **kept, **(given or {})}

@@ -1,4 +1,4 @@
-"""A whole new submission tree, which either takes the old one's place or is set aside."""
+"""A newly built submission tree, which either replaces the old one or is set aside."""
 
 from __future__ import annotations
 
@@ -16,26 +16,29 @@ from mlc_mlperf.submission.tree import scenario_folders_in
 class Draft:
     staging: StagingArea
     note: Callable[[str], None]
-    changes: list[str]  # by preprocessing
+    changes: list[str]  # what preprocessing changed
     parts: list[str] = field(default_factory=list)  # each DIVISION/SUBMITTER that changes
-    notes_once_installed: list[str] = field(default_factory=list)  # true only once it is installed
+    notes_once_installed: list[str] = field(default_factory=list)
 
     @property
     def root(self) -> Path:
         return self.staging.merged
 
     def install_or_set_aside(self, accepted: bool) -> Path:
-        """Give the tree a lasting place, and return it. A rejected tree displaces no result."""
+        """Move the tree to its final place, and return that path.
+
+        A rejected tree is set aside among the backups, unless the submission has no results yet.
+        """
         if accepted or not any(scenario_folders_in(self.staging.root)):
             self.install()
             return self.staging.root
         aside = backup_folder(self.staging.root) / f"rejected-{self.staging.stamp}"
-        # A copy, since the draft shares files with the old tree and an edit would change both.
+        # Copy it: the draft has hard links to the old tree, so an edit would change both.
         shutil.copytree(self.root, aside, symlinks=True)
         return aside
 
     def install(self) -> None:
-        # Before the backups move, or a refused tree's logs would take the names of the old one's.
+        # Check first: if the swap is refused, the old tree's backups must keep their names.
         self.staging.expect_unchanged(self.parts)
         move_backups(self.staging.backups, backup_folder(self.staging.root))
         self.staging.swap(self.parts)

@@ -26,7 +26,7 @@ LEAVE_OUT = "or add --preprocess_submission=yes to leave them out"
 
 @dataclass(frozen=True)
 class SystemEntry:
-    """A system in one division."""
+    """A system and its runs, entered in one division."""
 
     place: Place
     source: MeasuredSystem
@@ -37,16 +37,16 @@ class SystemEntry:
 def choose_entries(
     request: SubmissionRequest, note: Callable[[str], None]
 ) -> tuple[list[SystemEntry], list[str]]:
-    """The systems to lay out, and a line for each run that is left out."""
+    """Return the systems to lay out, and a message for each run that is left out."""
     sources = read_systems(request.results, request.round, request.systems)
     for run in (run for source in sources for run in source.own_benchmarks):
-        note(f"{run} is left out: it is not of an MLPerf benchmark")
+        note(f"{run} is left out: it is a custom benchmark, not an MLPerf one")
     unusable = list(dict.fromkeys(line for source in sources for line in source.unusable))
     if unusable and any(source.runs for source in sources) and not request.preprocessing:
         raise MlperfError(
             f"some runs in `{request.results}` are incomplete or unreadable",
             details=unusable,
-            hint=f"finish or mend them, {LEAVE_OUT}",
+            hint=f"finish or repeat them, {LEAVE_OUT}",
         )
     entries = [
         each for source in sources if source.runs for each in _entries(source, request, note)
@@ -55,35 +55,35 @@ def choose_entries(
         raise MlperfError(
             f"`{request.results}` holds no complete run",
             details=unusable,
-            hint="finish or mend the runs; --results_dir names the folder that a run was given, "
+            hint="finish or repeat the runs; --results_dir names the folder that a run was given, "
             "or the one with the systems",
         )
     _expect_distinct(entries, request)
     _expect_one_benchmark_per_model(entries)
     for line in left_out_notes(request.results, (run for source in sources for run in source.runs)):
         note(line)
-    barred = _remove_unofficial_runs(entries)
-    if barred and not request.preprocessing:
+    unofficial = _remove_unofficial_runs(entries)
+    if unofficial and not request.preprocessing:
         raise MlperfError(
             "a trial or `_short` run cannot enter the closed division",
-            details=barred,
+            details=unofficial,
             hint=f"repeat them with `_official,_full`, use --division=open, {LEAVE_OUT}",
         )
-    return entries, [f"left out {line}" for line in unusable + barred]
+    return entries, [f"left out {line}" for line in unusable + unofficial]
 
 
 def _entries(
     source: MeasuredSystem, request: SubmissionRequest, note: Callable[[str], None]
 ) -> list[SystemEntry]:
     name = system_name(source, request.overrides)
-    versions = descriptions(source, request.overrides, request.round)
+    by_division = descriptions(source, request.overrides, request.round)
     if not source.description:
         note(
-            f"{source.folder.name} has no {DESCRIPTION}, so it is taken as "
-            f"{versions[0]['system_type']} and its fields stay blank; "
+            f"{source.folder.name} has no {DESCRIPTION}, so its category is "
+            f"{by_division[0]['system_type']} and its fields stay blank; "
             "`mlcr get,mlperf,sut,description` on that machine writes one"
         )
-    if versions[0]["submitter"] == UNNAMED:
+    if by_division[0]["submitter"] == UNNAMED:
         note(f"{source.folder.name} is filed under `{UNNAMED}`: give --submitter=NAME")
     return [
         SystemEntry(
@@ -92,11 +92,12 @@ def _entries(
             each,
             list(source.runs),
         )
-        for each in versions
+        for each in by_division
     ]
 
 
 def _expect_distinct(entries: list[SystemEntry], request: SubmissionRequest) -> None:
+    """Refuse results in which two systems or two runs would get the same folder in the tree."""
     machines = {str(entry.source.description.get("system_name")) for entry in entries}
     if request.overrides.hw_name and len(machines) > 1:
         raise MlperfError(
@@ -123,7 +124,7 @@ def _expect_distinct(entries: list[SystemEntry], request: SubmissionRequest) -> 
 
 
 def _expect_one_benchmark_per_model(entries: list[SystemEntry]) -> None:
-    """A submitter has one mapping for all systems."""
+    """Refuse a model name that stands for two benchmarks: a submitter has only one mapping."""
     seen: dict[tuple[Path, str], MeasuredRun] = {}
     for entry in entries:
         for run in entry.runs:
@@ -137,6 +138,7 @@ def _expect_one_benchmark_per_model(entries: list[SystemEntry]) -> None:
 
 
 def _remove_unofficial_runs(entries: list[SystemEntry]) -> list[str]:
+    """Remove unofficial runs from entries outside the open division, with a message for each."""
     lines = []
     for entry in entries:
         for run in [] if entry.place.is_open else list(entry.runs):

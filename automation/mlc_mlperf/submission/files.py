@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
     except FileNotFoundError:
         raise BadFile(path, "no such file", "the file", "add it") from None
     except UnicodeDecodeError as error:
-        found = f"another encoding at byte {error.start}"
+        found = f"text that is not UTF-8 at byte {error.start}"
         raise BadFile(path, found, "UTF-8 text", "save it as UTF-8") from None
     except OSError as error:
         raise BadFile(path, f"an unreadable file ({error})", "UTF-8 text") from None
@@ -42,12 +42,12 @@ def read_text(path: Path) -> str:
 def read_object(path: Path) -> dict[str, Any]:
     try:
         data = json.loads(read_text(path))
-        # JSON can spell half a character, which no report could then write.
+        # JSON can hold a lone surrogate, which cannot be written to a report as UTF-8.
         json.dumps(data, ensure_ascii=False).encode()
     except (ValueError, RecursionError) as error:
-        raise BadFile(path, f"broken JSON ({error})", "a JSON object", "mend the JSON") from None
+        raise BadFile(path, f"broken JSON ({error})", "a JSON object", "correct the JSON") from None
     if not isinstance(data, dict):
-        raise BadFile(path, f"a JSON {type(data).__name__}", "a JSON object", "mend the JSON")
+        raise BadFile(path, f"a JSON {type(data).__name__}", "a JSON object", "correct the JSON")
     return data
 
 
@@ -58,11 +58,11 @@ def read_yaml(path: Path) -> Any:
         return yaml.safe_load(read_text(path))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         found = f"broken YAML ({' '.join(str(error).split())})"
-        raise BadFile(path, found, "a YAML document", "mend the YAML") from None
+        raise BadFile(path, found, "a YAML document", "correct the YAML") from None
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
-    """A file of mlcrun's own."""
+    """Read a JSON file that mlcrun wrote, and check its format version."""
     data = read_object(path)
     if data.get("format") != FORMAT:
         raise BadFile(path, f"format {data.get('format')}", f"format {FORMAT}", "upgrade mlcrun")
@@ -70,10 +70,10 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 
 def read_mapping(path: Path) -> dict[str, str]:
-    """A model_mapping.json, which need not exist."""
+    """Read a model_mapping.json. A missing file gives an empty mapping."""
     mapping = read_object(path) if path.exists() else {}
     if not all(isinstance(name, str) for name in mapping.values()):
-        raise BadFile(path, "a value that is not text", '{"own name": "benchmark"}', "mend it")
+        raise BadFile(path, "a value that is not text", '{"own name": "benchmark"}', "correct it")
     return mapping
 
 
@@ -91,7 +91,7 @@ def broken_links_in(path: Path) -> list[str]:
 
 
 def files_under(root: Path) -> list[str]:
-    """Relative paths of every file and link below `root`."""
+    """Return the relative paths of every file and link below `root`."""
     found = []
     for folder, subfolders, names in os.walk(root):
         links = [name for name in subfolders if os.path.islink(os.path.join(folder, name))]
@@ -100,6 +100,7 @@ def files_under(root: Path) -> list[str]:
 
 
 def first_few(names: list[str]) -> list[str]:
+    """Shorten a list for a message to ten items and a count of the rest."""
     return [*names[:10], f"and {len(names) - 10} more"] if names[10:] else names
 
 

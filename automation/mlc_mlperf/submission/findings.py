@@ -15,12 +15,14 @@ from mlc_mlperf.logs import DetailLog, LogError, read_detail
 from mlc_mlperf.submission.files import files_in, read_object, read_text
 from mlc_mlperf.submission.options import LENGTH_RULES, CheckOptions
 
-# MLCommons' checker overlooks these in every folder whose list of files is fixed.
+# MLCommons' checker ignores these in every folder whose list of files is fixed.
 TOLERATED_FILES = {"mlperf_log_trace.json", "results.json", ".gitkeep"}
 
 
 @dataclass(frozen=True)
 class Problem:
+    """A broken rule: an error if `fatal`, and otherwise a warning."""
+
     file: str
     rule: str  # CLASS/NAME
     found: str
@@ -34,6 +36,8 @@ class Problem:
 
 
 class Findings:
+    """Collects problems, leaving out duplicates and the rules that the options turn off."""
+
     def __init__(self, root: Path, options: CheckOptions, *, short_run: bool = False) -> None:
         self.root = root
         self.options = options
@@ -61,7 +65,7 @@ class Findings:
 
     @contextmanager
     def unreadable_as(self, rule: str) -> Iterator[None]:
-        """Turn a file that cannot be used into a problem, and go on after the block."""
+        """Record a `LogError` from the block as a problem under `rule`, and carry on after it."""
         try:
             yield
         except LogError as error:
@@ -78,7 +82,7 @@ class Findings:
         return data
 
     def read_log(self, path: Path, kind: str) -> DetailLog:
-        """A detail log, with a problem for the errors that LoadGen wrote in it."""
+        """Read a detailed log, and record a problem for each error that LoadGen wrote in it."""
         log = read_detail(path)
         self._expect_no_bom(path, kind)
         fix = "remove the cause and repeat the run"
@@ -95,7 +99,7 @@ class Findings:
     def expect_files(
         self, folder: Path, rule: str, required: Collection[str], optional: Collection[str] = ()
     ) -> list[str]:
-        """Returns the required files that are there to be read."""
+        """Record missing, empty and extra files, and return the required ones that can be read."""
         present, readable = files_in(folder), []
         for name in required:
             if name not in present:
@@ -118,6 +122,6 @@ class Findings:
 
 
 def quoted(value: object) -> str:
-    """A value from a file, on one line and at a length that can be read."""
+    """Format a value from a file as one line of at most 200 characters."""
     text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= 200 else f"{text[:200]}…"

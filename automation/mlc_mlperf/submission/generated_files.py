@@ -1,4 +1,4 @@
-"""Telling the generator's files from the user's, by a list that each submitter's folder holds."""
+"""Telling generated files from the user's, by a list of hashes in each submitter's folder."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from mlc_mlperf.submission.log_completeness import log_ends
 from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.tree import DIVISIONS
 
-LIST = "mlcrun-files.json"
+LIST_FILE = "mlcrun-files.json"
 
 
 class GeneratedFiles:
@@ -21,17 +21,23 @@ class GeneratedFiles:
 
     def __init__(self, base: Path) -> None:
         self.base = base
-        listed = read_versioned(base / LIST).get("files") if (base / LIST).exists() else {}
+        listed = (
+            read_versioned(base / LIST_FILE).get("files") if (base / LIST_FILE).exists() else {}
+        )
         if not isinstance(listed, dict):
-            raise BadFile(base / LIST, "no `files`", "the generator's list", "delete this file")
+            raise BadFile(
+                base / LIST_FILE, "no `files`", "the generator's list", "delete this file"
+            )
         self.files: dict[str, str] = listed
 
     def is_generated(self, name: str) -> bool:
-        """A file that the user has edited since is theirs."""
+        """Whether the generator made this file and the user has not edited it since."""
         listed = self.files.get(name)
         if listed is None and name.endswith(f"/accuracy/{SCORES}"):
-            listed = _short_digest(b"")  # truncation makes a test's, with the hash alone
-        return name == LIST or (listed is not None and listed == _fingerprint(self.base / name))
+            listed = _short_digest(b"")  # truncation creates this file for a compliance test
+        return name == LIST_FILE or (
+            listed is not None and listed == _fingerprint(self.base / name)
+        )
 
     def users_files(self) -> list[str]:
         return [name for name in files_under(self.base) if not self.is_generated(name)]
@@ -41,11 +47,11 @@ class GeneratedFiles:
 
     def save(self) -> None:
         present = {k: v for k, v in sorted(self.files.items()) if (self.base / k).exists()}
-        stored.save(self.base / LIST, {"files": present})
+        stored.save(self.base / LIST_FILE, {"files": present})
 
 
 def users_files(root: Path) -> list[str]:
-    """Everything in a submission folder that the generator did not make."""
+    """Return every file in a submission that the generator did not make."""
     file_lists: dict[Path, GeneratedFiles] = {}
     found = []
     for name in files_under(root):
@@ -61,7 +67,7 @@ def users_files(root: Path) -> list[str]:
 
 
 def _fingerprint(path: Path) -> str:
-    """Blind to what a later truncation changes: the middle of a log, and the line with its hash."""
+    """Hash a file, ignoring what truncation changes: the middle of a log and the `hash=` line."""
     if path.is_symlink() or not path.is_file():
         return "link"
     if path.name == ACCURACY:

@@ -30,7 +30,7 @@ from mlc_mlperf.submission.truncation import truncate_tree
 
 @contextmanager
 def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterator[Draft]:
-    """Build the whole tree aside. The submission changes only if the caller installs it."""
+    """Build the new tree in a staging area. The submission changes once the draft is installed."""
     request = replace(request, root=request.root.resolve())
     check_folders(request)
     entries, changes = choose_entries(request, note)
@@ -54,7 +54,7 @@ def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterato
                 note(line)
         if not systems(staging.built, request.round):
             raise MlperfError(
-                f"no result in `{request.results}` is fit to submit to {request.round.name}",
+                f"no result in `{request.results}` can be submitted to {request.round.name}",
                 details=changes,
                 hint="check --version and --category, or repeat those runs",
             )
@@ -88,7 +88,7 @@ def _build(entry: SystemEntry, root: Path, request: SubmissionRequest) -> None:
 
 
 def _merge_with_existing(draft: Draft, generated: list[Place], request: SubmissionRequest) -> None:
-    """Add to what was built all that stays of the old submission."""
+    """Combine the newly built results with the parts of the old submission that are kept."""
     staging = draft.staging
     built = systems(staging.built, request.round)
     for submitter, places in _places_to_replace(built, generated, request).items():
@@ -102,8 +102,8 @@ def _merge_with_existing(draft: Draft, generated: list[Place], request: Submissi
 def _places_to_replace(
     built: list[Place], generated: list[Place], request: SubmissionRequest
 ) -> dict[Place, list[Place]]:
-    """For each submitter's folder that changes, the systems or single results that make way."""
-    # A result that preprocessing moved joins whatever that system has in the open division.
+    """Return, for each submitter that changes, the old systems or results to replace."""
+    # A result that preprocessing moved to the open division replaces only the same result there.
     moved = [
         replace(result, root=request.root)
         for system in built
@@ -119,7 +119,7 @@ def _places_to_replace(
 
 
 def _write_tables(staging: StagingArea, built: list[Place], request: SubmissionRequest) -> None:
-    """After the merge, since a system's table also lists the results that it had before."""
+    """Write each new system's README. This follows the merge, so it lists older results too."""
     file_lists: dict[Path, GeneratedFiles] = {}
     for system in check_tree(staging.merged, request.round, request.options).systems:
         place = system.place

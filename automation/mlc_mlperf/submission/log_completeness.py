@@ -1,4 +1,4 @@
-"""Telling a log that LoadGen finished from one that is cut off."""
+"""Checking that LoadGen finished writing a log."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def expect_whole_summary(path: Path) -> None:
 
 
 def expect_whole_responses(log: Path) -> None:
-    """An accuracy log, which may be too large to read, or truncated in the middle."""
+    """Check that an accuracy log is complete. Only its ends are read, since it may be huge."""
     if not log.is_file():
         raise LogError(log, "no such file", FINISHED)
     head, tail = log_ends(log)
@@ -33,6 +33,7 @@ def expect_whole_responses(log: Path) -> None:
 
 
 def log_ends(log: Path) -> tuple[bytes, bytes]:
+    """Return the first and the last `END_BYTES` of a file."""
     with log.open("rb") as file:
         head = file.read(END_BYTES)
         file.seek(max(log.stat().st_size - END_BYTES, 0))

@@ -1,4 +1,4 @@
-"""Joining a newly built submitter's folder to what the submission already has."""
+"""Merging a newly built submitter's folder with what the submission already has."""
 
 from __future__ import annotations
 
@@ -24,9 +24,10 @@ from mlc_mlperf.submission.tree import Place, scenarios
 def merge(
     old: Place, staging: StagingArea, replaced: Sequence[Place], *, keep_old: bool
 ) -> Iterator[str]:
-    """Make the staging area's merged folder for the submitter `old`, and yield what else changes.
+    """Build the merged folder of the submitter `old` in the staging area.
 
-    `replaced` are the systems, or single results, that the new ones take the place of.
+    `replaced` lists the systems or single results that new ones replace. Yields a note for each of
+    them that had files of the user's, which are moved to the backups.
     """
     built, merged = replace(old, root=staging.built), replace(old, root=staging.merged)
     _expect_no_link(old.base, old.root)
@@ -46,7 +47,7 @@ def merge(
 
 
 def add_unchanged_files(staging: StagingArea, parts: Sequence[str]) -> None:
-    """Complete the merged tree with all that the swap of `parts` leaves alone, for the check."""
+    """Link everything outside `parts` into the merged tree, so that the whole can be checked."""
     root = staging.root
     left_out = {staging.folder, staging.merged, root / ".git", *map(root.joinpath, parts)}
     shutil.copytree(
@@ -63,13 +64,14 @@ def add_unchanged_files(staging: StagingArea, parts: Sequence[str]) -> None:
 
 
 def lost_results(old: Place, staging: StagingArea) -> Iterator[str]:
+    """Yield a note for each result that the old submission has and the merged one lacks."""
     for place in (each for system in old.children() for each in scenarios(system)):
         if not replace(place, root=staging.merged).results.exists():
             yield f"{place.label} was in the submission and is not any more"
 
 
 def _expect_no_link(folder: Path, root: Path) -> None:
-    """Writing through a link would change files that are not the submission's."""
+    """Refuse a path with a link in it: writing there would change files outside the submission."""
     name = folder.relative_to(root)
     for part in (name, *name.parents[:-1]):
         if (root / part).is_symlink():
@@ -115,13 +117,13 @@ def _remove_old_files(
 
 def _add_new_file(source: Path, name: str, generated: GeneratedFiles) -> None:
     target = generated.base / name
-    users = os.path.lexists(target) and not generated.is_generated(name)
+    is_users_file = os.path.lexists(target) and not generated.is_generated(name)
     if name == MAPPING:
         entries = read_mapping(source)
         if not entries.items() <= read_mapping(target).items():
             add_mapping(target, entries)
-    elif not users:
+    elif not is_users_file:
         target.parent.mkdir(parents=True, exist_ok=True)
         source.replace(target)
-    if not users:
+    if not is_users_file:
         generated.record(name)

@@ -1,4 +1,4 @@
-"""Running MLCommons' own checker, which has the last word on a submission."""
+"""Running MLCommons' own checker, which decides whether a submission is valid."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def archive_url(round: Round, mirror: str = "") -> str:
 
 
 def unpack(archive: Path, into: Path) -> Path:
-    """Take the checker's own files out of an archive of its repository."""
+    """Extract the checker's files from an archive of its repository."""
     try:
         with tarfile.open(archive) as bundle:
             for member in bundle:
@@ -52,7 +52,7 @@ def unpack(archive: Path, into: Path) -> Path:
 
 
 def find_program(checkout: Path) -> tuple[Path, list[str]]:
-    """The folder to run in, and Python's arguments."""
+    """Return the folder to run the checker in, and the arguments for Python."""
     for folder in (checkout / FOLDER, checkout):
         for name, arguments in PROGRAMS.items():
             if (folder / name).is_file():
@@ -82,11 +82,11 @@ def run_official(
     log(done.stdout)
     if done.returncode == 2:
         raise MlperfError(
-            f"the checker in `{checkout}` does not take this request",
+            f"the checker in `{checkout}` rejects its arguments",
             details=done.stdout.splitlines()[-1:],
             hint=f"check out {verdict.round.checker.revision}, or give --official_checker=fetch",
         )
-    output = done.stdout.replace(f"{verdict.root.resolve()}/", "")  # a draft moves afterwards
+    output = done.stdout.replace(f"{verdict.root.resolve()}/", "")  # the tree may move later
     errors = re.findall(r"ERROR(?:\]|:\w+:)\s*(\S.*)", output) or output.splitlines()[-3:]
     shown = list(dict.fromkeys(errors))[:MAX_LINES] if done.returncode else []
     return OfficialVerdict(done.returncode == 0, source or str(checkout), shown)

@@ -1,4 +1,4 @@
-"""What a check may leave out, spelled as MLCommons' checker spells it."""
+"""The options that skip checks. They are spelled as in MLCommons' checker."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ SKIPS = {
     "--submission-exceptions": ("performance/uncommitted", "accuracy/uncommitted"),
 }
 SCENARIOS_TO_SKIP = "--scenarios-to-skip"
-# What a run that was shortened on purpose cannot meet.
+# The rules that `--short_run` turns into warnings.
 LENGTH_RULES = (
     "accuracy/dataset",
     "performance/duration",
@@ -56,7 +56,7 @@ class CheckOptions:
 
 
 def parse_options(text: str, *, submitter: str = "", short_run: bool = False) -> CheckOptions:
-    """Read options that are set apart by spaces or commas."""
+    """Parse the checker's options, separated by spaces or commas."""
     try:
         words = shlex.split(text.replace(",", " ").replace("=", " "))
     except ValueError as error:

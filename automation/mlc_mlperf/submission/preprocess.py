@@ -1,4 +1,4 @@
-"""Mending a newly built tree: dropping what is invalid and inferring what is missing."""
+"""Preprocessing a newly built tree: dropping invalid results and inferring missing ones."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.tree import Place, submitters, systems
 from mlc_mlperf.submission.verdict import Result
 
-# A result that breaks only these is sound enough for the open division.
+# A result that breaks only these rules is still valid in the open division.
 CLOSED_ONLY = ("compliance/", "accuracy/target", "accuracy/upper-limit", "coverage/scenario")
-# These are mended by adding or editing a file, so the measurement is not thrown away for them.
+# Adding or editing a file fixes these, so the result is kept.
 FIXABLE = ("measurements/", "accuracy/hash", "accuracy/truncated", "accuracy/samples")
 
 
@@ -75,28 +75,31 @@ def _strip_power(place: Place) -> None:
 def _preprocess_model(
     results: list[Result], options: CheckOptions, wanted: Preprocessing
 ) -> Iterator[str]:
+    """Drop, move to the open division or infer one model's results, yielding each change."""
     benchmark, category, place = results[0].benchmark, results[0].system.category, results[0].place
-    offered = not results[0].system.accepted or bool(benchmark.required_scenarios(category))
-    sound, unfit = [], []
+    in_category = not results[0].system.accepted or bool(benchmark.required_scenarios(category))
+    valid, open_only = [], []
     for result in results:
         problems = [each for each in _errors(result) if not each.rule.startswith(FIXABLE)]
         invalid = [each for each in problems if not each.rule.startswith(CLOSED_ONLY)]
-        if invalid or (not offered and place.round.rules.category_binds_open):
+        if invalid or (not in_category and place.round.rules.category_binds_open):
             _remove(result.place)
             reason = _summarize(invalid) if invalid else f"{category} has no {benchmark.name}"
             yield f"dropped {result.place.label}: {reason}"
         elif problems:
-            unfit.append((result, _summarize(problems)))
+            open_only.append((result, _summarize(problems)))
         else:
-            sound.append(result)
-    inferable = _inferable(sound) if wanted.infer_scenarios else {}
-    present = [*(result.scenario for result in sound), *inferable, *options.skipped_scenarios]
+            valid.append(result)
+    inferable = _inferable(valid) if wanted.infer_scenarios else {}
+    present = [*(result.scenario for result in valid), *inferable, *options.skipped_scenarios]
     missing = missing_scenarios(benchmark, category, present)
-    if (missing or not offered) and not place.is_open:
-        reason = f"the model has no sound {', '.join(missing)} result"
-        unfit += [(each, reason if offered else f"{category} has no such model") for each in sound]
+    if (missing or not in_category) and not place.is_open:
+        reason = f"the model has no valid {', '.join(missing)} result"
+        open_only += [
+            (each, reason if in_category else f"{category} has no such model") for each in valid
+        ]
         inferable = {}
-    for result, reason in unfit:
+    for result, reason in open_only:
         _move_to_open(result)
         yield f"moved {result.place.label} to the open division: {reason}"
     for scenario, source in inferable.items():
@@ -105,11 +108,11 @@ def _preprocess_model(
         yield f"inferred {target.label} from {source.scenario}"
 
 
-def _inferable(sound: list[Result]) -> dict[str, Result]:
-    """For each scenario that is absent, the measured run that can stand in for it."""
+def _inferable(valid: list[Result]) -> dict[str, Result]:
+    """Map each missing scenario to the measured result that it can be inferred from."""
     measured = {
         each.scenario: each
-        for each in sound
+        for each in valid
         if not each.inferred
         and "edge" in each.system.category
         and (each.place.results / RUN).is_dir()
@@ -117,7 +120,7 @@ def _inferable(sound: list[Result]) -> dict[str, Result]:
     inferable = {}
     for scenario, sources in INFERRED_FROM.items():
         source = next((measured[name] for name in sources if name in measured), None)
-        absent = all(result.scenario != scenario for result in sound)
+        absent = all(result.scenario != scenario for result in valid)
         if source and absent and _supports(source, scenario):
             inferable[scenario] = source
     return inferable
@@ -131,7 +134,7 @@ def _supports(source: Result, scenario: str) -> bool:
 
 
 def _infer_low_accuracy(results: list[Result]) -> Iterator[str]:
-    """What reaches 99.9% of the reference accuracy also reaches 99%."""
+    """Copy each -99.9 model to its missing -99 tier, whose target it also meets."""
     models = {replace(result.place, scenario=""): result for result in results}
     present = {(place.description, result.benchmark.name) for place, result in models.items()}
     for place, result in models.items():

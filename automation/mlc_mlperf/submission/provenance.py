@@ -1,4 +1,4 @@
-"""What a run made by mlcrun says about itself in mlcrun-result.json."""
+"""Reading mlcrun-result.json, in which mlcrun records how a run was made."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ UNOFFICIAL_SUFFIX = re.compile(r"-(trial|unofficial)(-[0-9a-f]{6})?(-short)?$")
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
-    """Empty for a run that another harness made."""
+    """Return the fields that may be published, or {} for a run that mlcrun did not make."""
     if not (folder / PROVENANCE).exists():
         return {}
     data = read_versioned(folder / PROVENANCE)
@@ -34,7 +34,7 @@ def read_provenance(folder: Path) -> dict[str, Any]:
 
 
 def why_unofficial(provenance: dict[str, Any]) -> str:
-    """Words for a run that the closed division cannot take, else nothing."""
+    """Say why the closed division cannot accept a run, or return "" if it can."""
     if not provenance:
         return ""
     if provenance.get("official") is not True:
@@ -45,7 +45,7 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
 
 
 def model_name(folder_name: str, measurements: dict[str, Any]) -> str:
-    """The model's own name, where its folder is named only for the benchmark that it stands in."""
+    """Return the model's real name. The folder of an unofficial run names only the benchmark."""
     suffix = UNOFFICIAL_SUFFIX.search(folder_name)
     if not suffix:
         return folder_name
@@ -62,7 +62,7 @@ def used_our_harness(provenance: dict[str, Any]) -> bool:
 
 
 def plugin_folders(provenance: dict[str, Any]) -> list[str]:
-    """The names under which the code of a run's outside plug-ins is kept."""
+    """Return the names of the folders that hold copies of the run's outside plug-ins."""
     plugins = provenance.get("plugins")
     records = plugins.values() if isinstance(plugins, dict) else ()
     return [Path(str(each.get("source"))).name for each in records if isinstance(each, dict)]

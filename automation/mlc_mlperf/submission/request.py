@@ -18,7 +18,7 @@ from mlc_mlperf.submission.system_identity import SystemOverrides
 
 @dataclass(frozen=True)
 class SubmissionRequest:
-    """`results` is the folder that holds the systems."""
+    """The generator's inputs. `results` holds the system folders, and `root` is the tree."""
 
     results: Path
     root: Path

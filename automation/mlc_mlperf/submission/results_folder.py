@@ -1,4 +1,4 @@
-"""Finding the systems and runs in a results folder, which is only ever read."""
+"""Finding the systems and runs in a results folder. Nothing here writes to it."""
 
 from __future__ import annotations
 
@@ -49,16 +49,16 @@ class MeasuredSystem:
     sut_info: dict[str, Any]
     runs: list[MeasuredRun] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)
-    own_benchmarks: list[Path] = field(default_factory=list)  # runs of what is in no round
+    own_benchmarks: list[Path] = field(default_factory=list)  # runs of custom benchmarks
 
 
 def style_of(folder: Path) -> str:
-    """The execution mode that a folder such as `valid_results` is named for."""
+    """Return the execution mode in a folder name such as `valid_results`, or ""."""
     return next((style for style in RUN_STYLES if folder.name == f"{style}_results"), "")
 
 
 def systems_folder(results: Path, run_style: str) -> Path:
-    """The folder that holds the systems, given that one or the one that a run was given."""
+    """Return the folder that holds the systems, given that folder or a run's `--results_dir`."""
     if not results.is_dir():
         raise MlperfError(
             f"there is no results folder `{results}`",
@@ -82,7 +82,7 @@ def systems_folder(results: Path, run_style: str) -> Path:
 
 
 def _expect_depth(results: Path) -> None:
-    """Say where the systems are when `results` is a level too high, or a model's folder."""
+    """Raise an error that names the right folder if `results` is one level too high or too low."""
     if any(results.glob("*/*/*/performance")):
         return
     if run := min(results.glob("*/*/*/*/performance"), default=None):
@@ -98,7 +98,7 @@ def _expect_depth(results: Path) -> None:
 
 
 def folders_read(results: Path) -> list[Path]:
-    """`results`, and each system, model or scenario that is only linked into it."""
+    """Return `results`, and each system, model or scenario in it that is a link."""
     found, level = [results], [results]
     for _ in ("system", "model", "scenario"):
         level = [each for folder in level for each in _subfolders(folder)]
@@ -107,7 +107,7 @@ def folders_read(results: Path) -> list[Path]:
 
 
 def left_out_notes(results: Path, runs: Iterable[MeasuredRun]) -> Iterator[str]:
-    """A line for each measurement that a submission has no place for."""
+    """Yield a note for each measurement that will not be in the submission."""
     beside_it = results.parent.glob("*/*/*/performance") if style_of(results) else ()
     for system in sorted({run.parents[2] for run in beside_it} - {results}):
         yield f"{system} is left out: it is not in {results.name}"
@@ -136,18 +136,18 @@ def read_systems(folder: Path, round: Round, only: Sequence[str] = ()) -> list[M
 
 
 def run_file(run: Path, name: str) -> Path:
-    """A run's own file, which is in its scenario's folder or with its performance logs."""
+    """Return the path of a run's file, in its scenario's folder or with its performance logs."""
     paths = [run / name, run / RUN / name]
     return next((path for path in paths if path.exists()), paths[0])
 
 
 def folder_name(text: str) -> str:
-    """Without what the checker forbids in a name, or what would make it a path."""
+    """Replace the characters that a folder name in a submission may not have."""
     return re.sub(r"^\.|[\s/\\\x00-\x1f]", "_", text)
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    """A broken link counts: it may stand for results on a disk that is not mounted."""
+    """List the visible subfolders and broken links, which may point to an unmounted disk."""
     names = folders_in(folder) + broken_links_in(folder)
     return [folder / name for name in sorted(names) if not name.startswith(".")]
 
@@ -203,20 +203,22 @@ def _read_run(folder: Path, round: Round, mapping: dict[str, str]) -> MeasuredRu
         provenance = {"format": 1, "official": False}
     model = folder.parent.name
     mapping = {**read_mapping(run_file(folder, MAPPING)), **mapping}
+    if not (round.has(model) or model in mapping) and round.has(model.lower()):
+        model = model.lower()
     stands_for = str(mapping.get(model) or provenance.get("benchmark") or model)
     if not round.has(stands_for):
         wanted = f"a benchmark of {round.name}, or an entry in {MAPPING} that maps it to one"
         raise BadFile(folder.parent, f"the model `{stands_for}`", wanted)
     benchmark = round.benchmark(stands_for).name
     if round.has(model) and round.find(model) is None:
-        model = benchmark  # a spelling for commands, which the checker would not know
+        model = benchmark  # MLCommons' checker does not know the command line's spelling
     scenario = scenario_name(folder.name) or folder.name
     spelling = folder.name if folder.name == scenario.lower() else scenario
     return MeasuredRun(folder, folder_name(model), spelling, benchmark, provenance)
 
 
 def _unreadable_files(run: Path) -> list[LogError]:
-    """Every file that the run lacks, or that is empty or cut off."""
+    """Return an error for each file of the run that is missing, empty or cut off."""
     if scenario_name(run.name) is None:
         return [BadFile(run, f"the name `{run.name}`", f"one of {', '.join(SCENARIOS)}")]
     readers: dict[Path, Any] = {run_file(run, "measurements.json"): read_object}

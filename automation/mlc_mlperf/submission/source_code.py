@@ -21,12 +21,12 @@ HARNESS = Path(mlc_mlperf.__file__).parent
 
 
 def saved_plugins(runs: Iterable[MeasuredRun]) -> dict[str, Path]:
-    """The copies of plug-ins that lie beside these runs, by their folders' names."""
+    """Return the copies of plug-ins that were saved with these runs, by folder name."""
     folders = (run.folder / PLUGIN_SOURCE for run in runs)
     return {name: folder / name for folder in folders for name in folders_in(folder)}
 
 
-def add_source(submitter: Place, old: Place, kept: dict[str, Path]) -> Iterator[str]:
+def add_source(submitter: Place, old: Place, plugins: dict[str, Path]) -> Iterator[str]:
     """Fill each model's source folder, and yield what the submitter still has to add."""
     for model, provenances in _provenances_by_model(submitter).items():
         folder, earlier = replace(submitter, model=model).source, replace(old, model=model).source
@@ -39,10 +39,10 @@ def add_source(submitter: Place, old: Place, kept: dict[str, Path]) -> Iterator[
                 "`mlcrun/` holds the source of mlcrun's harness, which made these results."
             )
         for name in _plugins_of(provenances):
-            if name in kept:
-                shutil.copytree(kept[name], folder / PLUGIN_SOURCE / name)
+            if name in plugins:
+                shutil.copytree(plugins[name], folder / PLUGIN_SOURCE / name)
             else:
-                yield f"the results of {model} have lost their copy of `{name}`: add its source"
+                yield f"the results of {model} have no copy of the plug-in `{name}`: add its source"
         if (folder / PLUGIN_SOURCE).exists():
             lines.append(
                 f"`{PLUGIN_SOURCE}/` holds the plug-ins that these results were measured "
@@ -55,11 +55,11 @@ def add_source(submitter: Place, old: Place, kept: dict[str, Path]) -> Iterator[
 
 
 def remove_unused_plugins(submitter: Place, generated: GeneratedFiles) -> None:
-    """Drop the generated copies of plug-ins whose results have been replaced."""
+    """Delete the generated copies of plug-ins that no result uses any more."""
     for model, provenances in _provenances_by_model(submitter).items():
         folder = replace(submitter, model=model).source / PLUGIN_SOURCE
         if folder.resolve() != submitter.base.resolve() / folder.relative_to(submitter.base):
-            continue  # behind a link of the user's
+            continue  # the folder is reached through a link that the user made
         for unused in set(folders_in(folder)) - set(_plugins_of(provenances)):
             paths = [folder / unused / name for name in files_under(folder / unused)]
             names = [str(path.relative_to(generated.base)) for path in paths]

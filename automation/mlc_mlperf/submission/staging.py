@@ -20,10 +20,10 @@ from mlc_mlperf.submission.tree import DIVISIONS
 class StagingArea:
     def __init__(self, root: Path) -> None:
         self.root = root
-        # A rename cannot leave a file system, as it would if the submission is a mounted folder.
+        # A rename cannot cross file systems, so a mounted submission is staged inside itself.
         beside = root.stat().st_dev == root.parent.stat().st_dev and os.access(root.parent, os.W_OK)
         self.folder = (root.parent if beside else root) / f".{root.name}.mlcrun-parts"
-        # At the submission's own depth, so that the user's relative links hold in it too.
+        # The draft is a sibling of that folder, so that the user's relative links still work.
         self.merged = self.folder.with_name(f".{root.name}.mlcrun-draft")
         self.built = self.folder / "built"
         self.backups = self.folder / "backups"
@@ -34,19 +34,19 @@ class StagingArea:
         self._seen: dict[str, tuple[int, int, int]] = {}
 
     def begin(self, note: Callable[[str], None]) -> None:
-        """Recover from a run that was killed, and remember the submission as it then is."""
+        """Recover from a run that was killed, and record the state of the submission's files."""
         self._undo_swap()
         if self._undone.exists():
-            # It stood in the submission since the kill, so the user may have worked in it.
+            # These folders were in the submission after the kill, so the user may have edited them.
             kept = backup_folder(self.root) / f"interrupted-{self.stamp}"
             kept.parent.mkdir(exist_ok=True)
             shutil.move(self._undone, kept)
-            note(f"an interrupted run is undone; what had replaced the old folders is in {kept}")
+            note(f"an interrupted run was undone; the folders that it had installed are in {kept}")
         self.clear()
         self._seen = _file_states(self.root)
 
     def swap(self, parts: Sequence[str]) -> None:
-        """Replace each DIVISION/SUBMITTER by its merged folder, or by nothing if it has none."""
+        """Replace each DIVISION/SUBMITTER with its merged folder, or remove it if there is none."""
         self.expect_unchanged(parts)
         outgoing = [part for part in parts if (self.root / part).exists()]
         for part in parts:
@@ -68,7 +68,7 @@ class StagingArea:
             shutil.rmtree(top)
 
     def expect_unchanged(self, parts: Sequence[str]) -> None:
-        """A file that was saved since the merge is not in the draft, and would go with the old."""
+        """Stop if a file has changed since `begin`, because the swap would lose the change."""
         folders = tuple(f"{part}/" for part in parts)
         changed = {name for name, _ in self._seen.items() ^ _file_states(self.root).items()}
         if names := sorted(name for name in changed if name.startswith(folders)):
@@ -98,7 +98,7 @@ class StagingArea:
 
 @contextmanager
 def open_staging(root: Path, note: Callable[[str], None]) -> Iterator[StagingArea]:
-    """Holds the submission's lock, so that two generators take turns."""
+    """Lock the submission, so that two generators take turns, and yield a staging area."""
     root.mkdir(parents=True, exist_ok=True)
     with locked(root, lambda: note(f"waiting for another run that is writing {root}")):
         staging = StagingArea(root)

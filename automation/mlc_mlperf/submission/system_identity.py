@@ -1,7 +1,7 @@
 """A system's name and description in the tree.
 
-The command line comes first, then the system's own files, then fixed defaults. Nothing here looks
-at the machine that does the packaging.
+Flags come first, then the system's own files, then fixed defaults. Nothing is detected from the
+machine that builds the submission.
 """
 
 from __future__ import annotations
@@ -22,10 +22,10 @@ DEFAULTS = {"division": "open", "submitter": UNNAMED, "system_type": "edge", "st
 
 @dataclass(frozen=True)
 class SystemOverrides:
-    """What the command line says about every system. Empty means not given."""
+    """The flags that override every system's description. An empty string means not given."""
 
     submitter: str = ""
-    division: str = ""  # or two joined by a hyphen
+    division: str = ""  # one division, or two joined by a hyphen
     category: str = ""
     status: str = ""
     hw_name: str = ""
@@ -49,7 +49,7 @@ def system_name(system: MeasuredSystem, overrides: SystemOverrides) -> str:
 def descriptions(
     system: MeasuredSystem, overrides: SystemOverrides, round: Round
 ) -> list[dict[str, Any]]:
-    """One for each division that the system enters."""
+    """Return the system's description once for each division that it enters."""
     info = system.sut_info
     framework = " ".join(
         str(info[key]) for key in ("framework", "framework_version") if key in info
@@ -90,7 +90,7 @@ def _blank(value: object) -> bool:
 
 
 def _as_text(value: object) -> object:
-    """The checker takes the number 0 for an empty field, and wants `is_network` as text."""
+    """Turn 0 and booleans into text. MLCommons' checker takes 0 as empty, and fails on a bool."""
     return str(value) if isinstance(value, bool) or value == 0 else value
 
 

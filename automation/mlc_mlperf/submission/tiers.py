@@ -19,7 +19,7 @@ from mlc_mlperf.submission.provenance import read_provenance
 from mlc_mlperf.submission.tree import Place
 from mlc_mlperf.submission.verdict import Result
 
-# The number is the share of the reference's accuracy, in per cent.
+# The number is a percentage of the reference model's accuracy.
 _TIER = re.compile(r"(.+)-(9\d(?:\.\d)?)")
 
 
@@ -31,7 +31,7 @@ def other_tiers(round: Round, name: str) -> list[BenchmarkRules]:
 
 
 def fill_tiers(root: Path, round: Round, options: CheckOptions) -> Iterator[str]:
-    """Copy each model's results to the tiers that its system lacks, with a line for each."""
+    """Copy each model's results to the tiers that its system lacks, yielding a note for each."""
     for system in check_tree(root, round, options).systems:
         models: dict[Place, list[Result]] = {}
         for result in system.results:
@@ -43,11 +43,11 @@ def fill_tiers(root: Path, round: Round, options: CheckOptions) -> Iterator[str]
                 if other.name in present:
                     continue
                 if not other.required_scenarios(system.category):
-                    yield f"{place.label} does not fill {other.name}: {system.category} has none"
+                    yield f"{place.label} is not copied to {other.name}: {system.category} has none"
                 elif _tier_percent(other) > _tier_percent(own) and not all(
                     _reaches(r, other) for r in results
                 ):
-                    yield f"{place.label} does not fill {other.name}: its accuracy is too low"
+                    yield f"{place.label} is not copied to {other.name}: its accuracy is too low"
                 else:
                     yield f"copied {place.label} to {_copy(place, results, other)}"
 

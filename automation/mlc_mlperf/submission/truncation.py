@@ -23,7 +23,7 @@ SAMPLED_TESTS = ("TEST01", "TEST07", "TEST09")
 
 
 def accuracy_logs(root: Path, submitter: str = "") -> list[Path]:
-    """Those of the results and of the sampled tests, in either layout of the tree."""
+    """Return the accuracy logs of the results and of the compliance tests, in either layout."""
     patterns = ["results/*/*/*", *(f"*/*/*/*/{test}" for test in SAMPLED_TESTS)]
     return sorted(
         log
@@ -39,7 +39,7 @@ def accuracy_logs(root: Path, submitter: str = "") -> list[Path]:
 def truncate_tree(
     root: Path, backups: Path, note: Callable[[str], None], submitter: str = ""
 ) -> list[str]:
-    """Truncate each log that needs it, and return their names. If any cannot be, none is."""
+    """Truncate each log that needs it, and return their names. If one is unusable, none changes."""
     pending, defects = [], []
     for log in accuracy_logs(root, submitter):
         try:
@@ -65,7 +65,7 @@ def truncate_tree(
 
 
 def _expect_inside(log: Path, root: Path) -> None:
-    """A linked folder may be the results themselves."""
+    """Refuse a log in a linked folder, which may be the user's original results."""
     if not is_within(log.parent, root):
         raise MlperfError(
             f"`{log.relative_to(root)}` is in a linked folder, outside the submission",
@@ -75,7 +75,7 @@ def _expect_inside(log: Path, root: Path) -> None:
 
 
 def _scores_beside(log: Path) -> str:
-    """A test's accuracy.txt holds only the hash, so it need not exist yet."""
+    """Return the text of the accuracy.txt beside a log. A compliance test may not have one yet."""
     path = log.with_name(SCORES)
     if log.parents[1].name in SAMPLED_TESTS and not (path.exists() and path.stat().st_size):
         return ""
@@ -83,7 +83,7 @@ def _scores_beside(log: Path) -> str:
 
 
 def _truncate(log: Path, scores: str, backup: Path) -> None:
-    """Each step leaves a state from which a second run finishes the job."""
+    """Back up, hash and truncate a log, in an order that lets a second run finish the job."""
     checksum = digest(log)
     back_up(log, backup)
     kept = HASH_LINE.sub("", scores).rstrip("\n")

@@ -1,4 +1,4 @@
-"""What checking a tree yields."""
+"""The outcome of checking a tree: its systems, results and problems."""
 
 from __future__ import annotations
 
@@ -50,8 +50,8 @@ class Result:
     power: Power | None = None
     tests: dict[str, str] = field(default_factory=dict)
     weight_data_types: str = ""
-    model_name: str = ""  # as a reader knows it, which its folder's name may not say
-    unofficial: str = ""
+    model_name: str = ""  # the model's real name, which may differ from its folder's
+    unofficial: str = ""  # why it is not an MLPerf result, if it is not
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -115,7 +115,7 @@ class TreeVerdict:
 
     @property
     def is_rejected_by_mlcommons(self) -> bool:
-        """Whether MLCommons' checker rejects the tree, so that nothing in it is called accepted."""
+        """Whether MLCommons' checker rejected the tree. No result is then called accepted."""
         return self.official is not None and not self.official.accepted
 
     def counts(self) -> dict[str, int]:

@@ -166,3 +166,29 @@ def test_the_page_tells_runs_apart_and_keeps_text_as_text(old, new, compare, bro
     assert any(MARKUP in text for text in browser.texts("td")) and "\x1b" not in done.text
     with done.html.with_suffix(".csv").open(encoding="utf-8-sig", newline="") as file:
         assert [row["label"][:5] for row in csv.DictReader(file)] == ["'=box"] * 2
+
+
+def test_a_failure_that_is_not_a_low_ratio_is_not_blamed_on_noise(old, new, compare):
+    measured(old, 100)
+    edit_log(measured(new, 200) / RUN_LOG, result_validity="INVALID")
+    error = compare(new, baseline=old, fail_below=0.97).error
+    assert "also fails for" in error and "noise" not in error
+    assert "(the baseline is INVALID)" in compare(old, baseline=new, fail_below=0.97).error
+
+
+def test_a_damaged_run_fails_the_check_only_if_it_is_among_those_chosen(old, new, compare):
+    measured(old, 100)
+    measured(new, 100)
+    write(measured(new, 1, model="bert-99", scenario="Server") / RUN_LOG, ":::MLLOG {")
+    for flags in ({}, {"model": "bert-99"}, {"scenario": "Server"}):
+        assert "bert-99/Server" in compare(new, baseline=old, fail_below=1, **flags).warnings
+    assert "cannot be read" in compare(new, baseline=old, fail_below=1).error
+    for flags in ({"model": "resnet50"}, {"scenario": "Offline"}):
+        assert not compare(new, baseline=old, fail_below=1, **flags).error
+
+
+def test_a_folder_that_is_its_own_baseline_gets_a_warning(old, new, compare):
+    measured(old, 100)
+    measured(new, 100)
+    assert "the same runs" in compare(old, baseline=old, fail_below=1).warnings
+    assert not compare(new, baseline=old, fail_below=1).warnings

@@ -90,7 +90,7 @@ def test_filters_and_order(summary, compare, flags, expected):
 
 
 def test_a_filter_that_leaves_nothing_lists_the_choices(summary, compare):
-    assert "have Card A, Card B 80GB" in compare(published=summary, accelerator="H100").error
+    assert "can be Card A, Card B 80GB" in compare(published=summary, accelerator="H100").error
 
 
 def test_a_user_s_result_is_placed_as_unverified(summary, tmp_path, compare):
@@ -132,10 +132,26 @@ def test_the_checker_s_csv_is_read_as_a_spreadsheet_saves_it(tmp_path, compare, 
         "Organization,Model,MlperfModel,Scenario,Result,Units,total_accelerators",
         "A,wan-2.2-t2v-a14b,text_to_video,singlestream,20.5,Latency (s),8,a stray cell",
         "A,wan-2.2-t2v-a14b,text_to_video,singlestream,900,millijoules,8",
+        "",
+        ",,,,,,",
     ]
     text = "\ufeff" + "\r\n".join(lines).replace(",", delimiter)
-    (row,) = compare(published=write(tmp_path / "summary.csv", text)).rows
+    done = compare(published=write(tmp_path / "summary.csv", text))
+    (row,) = done.rows
+    assert not done.warnings
     assert (row["benchmark"], row["value"], row["system"]) == ("wan-2.2-t2v-a14b", 20.5, "")
+
+
+def test_letter_case_does_not_split_a_ranking(tmp_path, compare):
+    shouted = {key.upper(): str(value).upper() for key, value in ROWS[1].items()}
+    done = compare(published=write(tmp_path / "s.json", [ROWS[0], shouted]), model="resnet50")
+    assert ranks(done) == [(1, "2"), (2, "1")] and "v5.1 resnet" in done.text
+
+
+def test_a_rate_of_tokens_under_another_unit_is_pointed_out(tmp_path, compare):
+    summary = write(tmp_path / "s.json", [*ROWS, published_row(7, 1, Model="whisper")])
+    assert "but they count tokens" in compare(published=summary, model="whisper").text
+    assert "but they count tokens" not in compare(published=summary, model="resnet50").text
 
 
 def test_a_round_is_fetched_once(site):

@@ -62,5 +62,11 @@ def test_limits_come_from_the_flag_or_the_model_s_name():
     assert limits("m", "llama3_1-8b") == limits("meta-llama/Llama-3.1-8B-Instruct") == llama
     assert limits("m", "llama2-70b-99", "v4.1") == [("Server", 2000, 200)]
     assert limits("distilgpt2") == []
-    with pytest.raises(RequestError, match="no benchmark with limits"):
+    with pytest.raises(RequestError, match="not a benchmark with limits"):
         limits("m", "resnet50")
+
+
+def test_a_rate_never_shows_more_throughput_than_it_offers():
+    close_together = [RequestTiming(0, 0.1, 0.5, 6), RequestTiming(0.5, 0.6, 1, 6)]
+    assert load_figures.at_rate(close_together, rate=0.5)["tokens_per_second"] == 3
+    assert load_figures.at_rate(close_together, rate=100)["tokens_per_second"] == 12

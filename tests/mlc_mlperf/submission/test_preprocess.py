@@ -91,7 +91,7 @@ def test_the_old_tree_stays_when_nothing_is_left(desk):
     desk.generate()
     before = samples.snapshot(desk.root)
     desk.version = "v5.0"
-    with pytest.raises(MlperfError, match="fit to submit") as refusal:
+    with pytest.raises(MlperfError, match="can be submitted") as refusal:
         mend(desk)
     assert "performance/seed" in refusal.value.details[0]
     assert samples.snapshot(desk.root) == before

@@ -83,7 +83,7 @@ def test_a_rejected_tree_is_set_aside_and_the_old_one_stays_whole(site):
     (aside,) = site.cwd.glob("tree_logs/rejected-*")
     (named,) = re.findall("^problem: (.*)", refused.stdout, re.MULTILINE)
     assert Path(named).is_relative_to(aside) and "INVALID" in Path(named).read_text()
-    assert "is as it was" in refused.stderr and "they are now in" not in refused.stderr
+    assert "was not changed" in refused.stderr and "they are now in" not in refused.stderr
     assert json.loads((site.cwd / "summary.json").read_text())["submission_dir"] == str(aside)
     (aside / source.relative_to(site.cwd / "tree")).write_text("edited")
     shutil.rmtree(aside)
@@ -158,8 +158,8 @@ def test_the_official_checker_has_the_last_word(site):
     assert "MLCommons' checker rejects" in refused.stderr
     assert "accepted" not in refused.stdout
     # There was no result to displace the first time.
-    assert (site.cwd / "tree/closed").is_dir() and "is as it was" not in refused.stderr
-    assert "is as it was" in site.run(GENERATE, *FOLDERS, *flags, code=1).stderr
+    assert (site.cwd / "tree/closed").is_dir() and "was not changed" not in refused.stderr
+    assert "was not changed" in site.run(GENERATE, *FOLDERS, *flags, code=1).stderr
 
 
 def test_fetch_takes_the_rounds_revision(site):

@@ -18,6 +18,7 @@ from mlc_mlperf.submission.names import SCORES
 from mlc_mlperf.submission.truncation import HASH_LINE, MAX_LOG_BYTES
 from mlc_mlperf.submission.verdict import Result
 
+DECIMAL = re.compile(r"[0-9]+\.?[0-9]*|\.[0-9]+")
 TRUNCATE = "run `mlcr accuracy,truncate,mlc --submission_dir=…`"
 
 
@@ -35,7 +36,7 @@ def check_accuracy(result: Result, findings: Findings) -> None:
 
 
 def read_metrics(result: Result, path: Path, text: str) -> dict[str, str]:
-    """The benchmark's metrics in a scorer's output, in its order and with its digits."""
+    """Return the benchmark's metrics from a scorer's output, in its order and with its digits."""
     return dict(_metric_values(result, path, text, result.benchmark.accuracy_min))
 
 
@@ -43,7 +44,7 @@ def _metric_values(
     result: Result, path: Path, text: str, metrics: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     for metric, value in result.place.round.metrics_in(text, metrics):
-        if not re.fullmatch(r"\d+\.?\d*|\.\d+", value):
+        if not DECIMAL.fullmatch(value):
             raise BadFile(path, f"{metric} = {value}", "a number", "score it again")
         yield metric, value
 
@@ -76,7 +77,7 @@ def _check_scores(result: Result, path: Path, findings: Findings) -> None:
     result.accuracy = read_metrics(result, path, text)
     if result.place.is_open and result.accuracy:
         return
-    # Every line counts, as it does for MLCommons' checker, and some metrics have only a ceiling.
+    # Like MLCommons' checker, check every matching line. Some metrics have only an upper limit.
     bounded = {**result.benchmark.accuracy_min, **result.benchmark.accuracy_max}
     for metric, value in _metric_values(result, path, text, bounded):
         check_target(result, path, metric, value, findings)

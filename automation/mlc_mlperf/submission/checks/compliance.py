@@ -29,12 +29,13 @@ def check_compliance(result: Result, findings: Findings) -> None:
             findings.add(folder, "compliance/missing", "no such folder", f"the logs of {test}", fix)
             result.tests[test] = "missing"
             continue
-        own = Findings(findings.root, findings.options)
-        _check_test(result, test, folder, own)
-        result.tests[test] = "failed" if own.errors else "passed"
-        # Whichever rule a test's own run breaks, it is the test that fails.
+        test_findings = Findings(findings.root, findings.options)
+        _check_test(result, test, folder, test_findings)
+        result.tests[test] = "failed" if test_findings.errors else "passed"
+        # A rule that the test's run breaks is reported as a compliance rule.
         findings.problems += [
-            replace(each, rule=f"compliance/{each.rule.partition('/')[2]}") for each in own.problems
+            replace(each, rule=f"compliance/{each.rule.partition('/')[2]}")
+            for each in test_findings.problems
         ]
 
 
@@ -56,7 +57,7 @@ def _check_test(result: Result, test: str, folder: Path, findings: Findings) -> 
 
 
 def has_pass_line(text: str) -> bool:
-    """For the responses of TEST01 and TEST08, MLCommons' checker takes nothing else on the line."""
+    """Whether a line says only `TEST PASS`, as MLCommons' checker requires of TEST01 and TEST08."""
     return PASS in map(str.strip, text.splitlines())
 
 
@@ -70,7 +71,7 @@ def _expect_pass(path: Path, findings: Findings, whole_line: bool = False) -> No
 
 
 def _check_responses(result: Result, folder: Path, findings: Findings) -> None:
-    """Responses that differ from the accuracy run's may still score the same."""
+    """Check that TEST01's responses equal the accuracy run's, or score within the tolerance."""
     identical = has_pass_line(read_text(folder / "verify_accuracy.txt"))
     files = (ACCURACY, SCORES) if identical else (ACCURACY, SCORES, *FALLBACK_FILES)
     paths = [folder / "accuracy" / name for name in FALLBACK_FILES]
@@ -79,8 +80,8 @@ def _check_responses(result: Result, folder: Path, findings: Findings) -> None:
         shown = "responses that differ from the accuracy run's"
         findings.add(folder / "verify_accuracy.txt", "compliance/verdict", shown, PASS, fix)
         return
-    spare = () if result.place.round.rules.exact_test01_files else FALLBACK_FILES
-    findings.expect_files(folder / "accuracy", "compliance/files", files, spare)
+    optional = () if result.place.round.rules.exact_test01_files else FALLBACK_FILES
+    findings.expect_files(folder / "accuracy", "compliance/files", files, optional)
     if identical:
         return
     baseline, tested = (

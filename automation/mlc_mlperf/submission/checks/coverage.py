@@ -17,6 +17,7 @@ SERVER_OR_INTERACTIVE = ("Server", "Interactive")
 def check_model(
     model: Place, category: str, mapping: Mapping[str, str], findings: Findings
 ) -> BenchmarkRules | None:
+    """Check a model's folder, and return its benchmark if the round has one for it."""
     round = model.round
     benchmark = round.find(model.model, mapping)
     if benchmark is None:
@@ -30,9 +31,14 @@ def check_model(
         )
         return None
     if benchmark.warning:
-        fix = "ask MLCommons whether it is still taken"
+        fix = "ask MLCommons whether it still accepts this benchmark"
         findings.add(
-            model.results, "coverage/withdrawn", benchmark.warning, "a current one", fix, False
+            model.results,
+            "coverage/withdrawn",
+            benchmark.warning,
+            "a current benchmark",
+            fix,
+            fatal=False,
         )
     if category not in CATEGORIES:
         return benchmark
@@ -49,10 +55,10 @@ def check_model(
 def check_scenario(
     place: Place, benchmark: BenchmarkRules, category: str, findings: Findings
 ) -> str | None:
-    """The scenario's official name, if the folder has one."""
+    """Check a scenario's folder, and return the scenario's official name if it has one."""
     name = scenario_name(place.scenario)
     if name is None or place.scenario not in (name, name.lower()):
-        wanted = f"one of {', '.join(SCENARIOS)}, so spelled or in lower case"
+        wanted = f"one of {', '.join(SCENARIOS)}, spelled like that or in lower case"
         findings.add(
             place.results, "coverage/scenario", place.scenario, wanted, "rename the folder"
         )

@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.logs import is_number
-from mlc_mlperf.submission.checks.accuracy import check_dataset_size, check_target
+from mlc_mlperf.logs import NS_PER_MS, is_number
+from mlc_mlperf.submission.checks.accuracy import DECIMAL, check_dataset_size, check_target
 from mlc_mlperf.submission.checks.performance import (
-    NS_PER_MS,
-    SLOWER,
+    LOWER_RATE,
     check_duration,
     check_seeds,
     check_token_latency,
@@ -36,7 +35,7 @@ AGAIN = "repeat the run"
 
 
 class EndpointDocument:
-    """A JSON or YAML document whose missing parts are reported against its file."""
+    """A JSON or YAML file of an endpoint run, with lookups whose errors name the file."""
 
     def __init__(self, path: Path, data: Any) -> None:
         self.path = path
@@ -63,7 +62,7 @@ def check_endpoint_run(result: Result, config: Path, findings: Findings) -> None
     place = result.place
     if result.benchmark.endpoints is None:
         names = [name for name, each in place.round.benchmarks.items() if each.endpoints]
-        wanted = f"a model that {place.round.name} takes so: {', '.join(names) or 'there is none'}"
+        wanted = f"a model with endpoint runs in {place.round.name}: {', '.join(names) or 'none'}"
         shown = f"an endpoint run of {result.benchmark.name}"
         findings.add(config, "coverage/endpoint", shown, wanted, "run it under LoadGen")
         return
@@ -120,7 +119,9 @@ def _check_performance(result: Result, summary: EndpointDocument, findings: Find
     if bound and not result.benchmark.token_latencies:
         p99 = summary.number("latency", "early_stopping_percentiles", "99.0")
         if p99 > bound:
-            findings.add(path, "performance/latency", f"{p99} ns", f"at most {bound} ns", SLOWER)
+            findings.add(
+                path, "performance/latency", f"{p99} ns", f"at most {bound} ns", LOWER_RATE
+            )
 
 
 def _check_output_length(result: Result, summary: EndpointDocument, findings: Findings) -> None:
@@ -130,7 +131,7 @@ def _check_output_length(result: Result, summary: EndpointDocument, findings: Fi
     mean = summary.number("output_sequence_lengths", "avg")
     result.tests["TEST09"] = "passed" if limits[0] <= mean <= limits[1] else "failed"
     if result.tests["TEST09"] == "failed":
-        shown, wanted = f"{mean} tokens an answer", f"{limits[0]} to {limits[1]}"
+        shown, wanted = f"{mean} tokens per answer", f"{limits[0]} to {limits[1]}"
         findings.add(summary.path, "compliance/output-length", shown, wanted, AGAIN)
 
 
@@ -156,15 +157,15 @@ def _sample_count(entry: EndpointDocument) -> float:
 
 
 def _check_targets(result: Result, path: Path, findings: Findings) -> None:
-    """MLCommons' checker holds only some models' endpoint runs to their targets."""
-    binds = bool((result.benchmark.endpoints or {}).get("accuracy_binds"))
+    """Check the accuracy targets. A miss is a warning where MLCommons' checker ignores it."""
+    is_enforced = bool((result.benchmark.endpoints or {}).get("accuracy_binds"))
     values = {name.lower(): value for name, value in result.accuracy.items()}
     for index, metric in enumerate(result.benchmark.accuracy_min):
         keys = [metric.lower(), *(("", "f1", "score", "accuracy") if index == 0 else ())]
         value = next((values[key] for key in keys if key in values), "")
-        if value.replace(".", "", 1).isdecimal():
-            check_target(result, path, metric, value, findings, binds)
-        elif binds:
+        if DECIMAL.fullmatch(value):
+            check_target(result, path, metric, value, findings, is_enforced)
+        elif is_enforced:
             findings.add(path, "accuracy/metric", f"no {metric}", "a number", "score the run again")
 
 

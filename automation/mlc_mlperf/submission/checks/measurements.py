@@ -39,7 +39,7 @@ def check_measurements(result: Result, findings: Findings, *, loadgen: bool) -> 
 
 
 def _measurements_file(place: Place) -> Path:
-    """Where the name starts with the system's, the implementation's may follow it."""
+    """Return the measurements file's path. Older rounds name it SYSTEM.json or SYSTEM_IMPL.json."""
     pattern = place.round.layout.measurements_files[0]
     names = [pattern.format(system=place.system)]
     if "{system}" in pattern:
@@ -74,6 +74,6 @@ def _check_provenance(result: Result, findings: Findings) -> None:
             "measurements/unofficial",
             result.unofficial,
             "MLPerf's model on the whole of MLPerf's data",
-            "run with `_official,_full` for a result that the closed division takes",
+            "run with `_official,_full` to get a result that the closed division accepts",
             fatal=not place.is_open,
         )

@@ -1,37 +1,36 @@
-"""Rules for a performance run, the submitted one or a compliance test's, and its score."""
+"""Rules for a performance run, whether the submitted one or a compliance test's, and its score."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY, DetailLog, LogError
-from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS, all_rounds
+from mlc_mlperf.logs import ACCURACY, DETAIL, NS_PER_MS, SUMMARY, DetailLog, LogError
+from mlc_mlperf.rounds import SAMPLES_PER_QUERY, STREAMS, all_rounds, loadgen_scenario
 from mlc_mlperf.submission.checks.system import is_true
 from mlc_mlperf.submission.findings import Findings, quoted
 from mlc_mlperf.submission.log_completeness import expect_whole_summary
 from mlc_mlperf.submission.verdict import Result
 
-# The scenarios whose run can stand in for another, best first.
+# For each scenario that can be inferred, the scenarios that it can be inferred from, best first.
 INFERRED_FROM = {"Offline": ("MultiStream", "SingleStream"), "MultiStream": ("SingleStream",)}
 TOKEN_KEYS = {
     "ttft": "result_first_token_99.00_percentile_latency_ns",
     "tpot": "result_time_per_output_token_99.00_percentile_ns",
 }
-NS_PER_MS = 1_000_000
-SETTING = "set it so in user.conf, or remove the line that changes it, and repeat the run"
-LONGER = "repeat the run with --execution_mode=valid, or with user.conf set so"
-SLOWER = "lower the target rate and repeat the run"
+FIX_SETTING = "correct the setting in user.conf, or remove its line, and repeat the run"
+RUN_LONGER = "repeat the run with --execution_mode=valid, or correct the setting in user.conf"
+LOWER_RATE = "lower the target rate and repeat the run"
 
 
 def check_performance(result: Result, folder: Path, findings: Findings) -> DetailLog | None:
-    """Check the submitted run and take its score."""
-    powered = (folder.parent / "power").exists()
-    log = check_run(result, folder, findings, result.place.round.seeds, powered=powered)
+    """Check the submitted run, record its score in `result`, and return its log if readable."""
+    has_power = (folder.parent / "power").exists()
+    log = check_run(result, folder, findings, result.place.round.seeds, has_power=has_power)
     if log is not None:
         with findings.unreadable_as("performance/log"):
             result.logged_scenario = log.scenario
-            result.inferred = log.scenario != _loadgen_scenario(result)
+            result.inferred = log.scenario != loadgen_scenario(result.scenario)
             if _fits_scenario(result, log):
                 result.score = _score(result, log)
     return log
@@ -42,9 +41,9 @@ def check_run(
     folder: Path,
     findings: Findings,
     seeds: Mapping[str, int],
-    powered: bool = False,
+    has_power: bool = False,
 ) -> DetailLog | None:
-    required = (SUMMARY, DETAIL, "spl.txt") if powered else (SUMMARY, DETAIL)
+    required = (SUMMARY, DETAIL, "spl.txt") if has_power else (SUMMARY, DETAIL)
     present = findings.expect_files(folder, "performance/files", required, [ACCURACY])
     if SUMMARY in present:
         with findings.unreadable_as("performance/log"):
@@ -87,7 +86,7 @@ def check_duration(result: Result, path: str, milliseconds: float, findings: Fin
         shown = f"min_duration = {milliseconds} ms"
         fix = "repeat the run with --execution_mode=valid"
         if result.place.is_open and not findings.short_run:
-            fix += "; for a rehearsal, --short_run lets it through"
+            fix += "; for a rehearsal, --short_run makes this a warning"
         findings.add(path, "performance/duration", shown, f"at least {least} ms", fix)
 
 
@@ -97,7 +96,7 @@ def check_token_latency(
     bound = result.benchmark.token_latency_ns[result.scenario][name]
     if p99 >= bound:
         shown = f"{name} = {p99} ns at the 99th percentile"
-        findings.add(path, f"performance/{name}", shown, f"under {bound} ns", SLOWER)
+        findings.add(path, f"performance/{name}", shown, f"under {bound} ns", LOWER_RATE)
 
 
 def _check_verdict(result: Result, log: DetailLog, findings: Findings) -> None:
@@ -113,7 +112,9 @@ def _check_verdict(result: Result, log: DetailLog, findings: Findings) -> None:
 def _check_scenario(result: Result, log: DetailLog, findings: Findings) -> None:
     if not _fits_scenario(result, log):
         fix = "move the run to its own scenario's folder"
-        findings.add(log.path, "performance/scenario", log.scenario, _loadgen_scenario(result), fix)
+        findings.add(
+            log.path, "performance/scenario", log.scenario, loadgen_scenario(result.scenario), fix
+        )
 
 
 def _check_size(result: Result, log: DetailLog, findings: Findings) -> None:
@@ -127,18 +128,18 @@ def _check_size(result: Result, log: DetailLog, findings: Findings) -> None:
     for rule, key, least in minimums:
         if (value := log.number(f"effective_{key}")) < least:
             shown = f"{key} = {value}"
-            findings.add(log.path, f"performance/{rule}", shown, f"at least {least}", LONGER)
+            findings.add(log.path, f"performance/{rule}", shown, f"at least {least}", RUN_LONGER)
 
 
 def _check_latency(result: Result, log: DetailLog, findings: Findings) -> None:
     bound = result.benchmark.latency_ns.get(log.scenario)
     if bound and (target := log.number("effective_target_latency_ns")) > bound:
         shown = f"target_latency = {target} ns"
-        findings.add(log.path, "performance/latency", shown, f"at most {bound} ns", SETTING)
+        findings.add(log.path, "performance/latency", shown, f"at most {bound} ns", FIX_SETTING)
     if not result.benchmark.token_latencies:
         return
     if not log.get("requested_use_token_latencies"):
-        findings.add(log.path, "performance/tokens", "use_token_latencies = 0", "1", SETTING)
+        findings.add(log.path, "performance/tokens", "use_token_latencies = 0", "1", FIX_SETTING)
         return
     for name in result.benchmark.token_latency_ns.get(result.scenario, ()):
         check_token_latency(result, log.path, name, log.number(TOKEN_KEYS[name]), findings)
@@ -146,23 +147,19 @@ def _check_latency(result: Result, log: DetailLog, findings: Findings) -> None:
 
 def _check_modes(result: Result, log: DetailLog, findings: Findings) -> None:
     place = result.place
-    binds = place.round.rules.equal_issue_in_open or not place.is_open
+    is_required = place.round.rules.equal_issue_in_open or not place.is_open
     key = "sample_concatenate_permutation"
-    if binds and result.benchmark.equal_issue and not log.get(f"effective_{key}"):
-        findings.add(log.path, "performance/equal-issue", f"{key} = 0", "1", SETTING)
+    if is_required and result.benchmark.equal_issue and not log.get(f"effective_{key}"):
+        findings.add(log.path, "performance/equal-issue", f"{key} = 0", "1", FIX_SETTING)
     name = str(log.get("sut_name"))
     if is_true(result.system.description.get("is_network")) and "Network SUT" not in name:
         wanted, fix = 'a name with "Network SUT" in it', "rename the SUT and repeat the run"
         findings.add(log.path, "performance/network", quoted(name), wanted, fix)
 
 
-def _loadgen_scenario(result: Result) -> str:
-    """To LoadGen, Interactive is Server with tighter bounds."""
-    return "Server" if result.scenario == "Interactive" else result.scenario
-
-
 def _fits_scenario(result: Result, log: DetailLog) -> bool:
-    if log.scenario == _loadgen_scenario(result):
+    """Whether the log is of the result's scenario, or of one that it may be inferred from."""
+    if log.scenario == loadgen_scenario(result.scenario):
         return True
     may_infer = (
         "edge" in result.system.category or not result.place.round.rules.inference_on_edge_only

@@ -76,7 +76,7 @@ def _measure(log: DetailLog, path: Path) -> PowerWindow:
             total, count = total + watts, count + 1
     if not count:
         wanted = f"readings between {log['power_begin']} and {log['power_end']}"
-        raise BadFile(path, "none in that time", wanted, AGAIN)
+        raise BadFile(path, "no reading during the run", wanted, AGAIN)
     return PowerWindow(
         begin.timestamp(), end.timestamp(), (end - begin).total_seconds(), total / count
     )
@@ -144,8 +144,12 @@ def _check_same_session(
         return [(each["cmd"], each["reply"]) for each in side["messages"] if each["cmd"] != "time"]
 
     differing = [key for key in ("uuid", "session_name") if client[key] != server[key]]
-    for key in differing + ["messages"] * (exchanges(client) != exchanges(server)):
-        findings.add(path, "power/session", f"its own `{key}`", "the same as in client.json", AGAIN)
+    if exchanges(client) != exchanges(server):
+        differing.append("messages")
+    for key in differing:
+        findings.add(
+            path, "power/session", f"a different `{key}`", "the same as in client.json", AGAIN
+        )
     if server.get("debug"):
         findings.add(path, "power/session", "debug mode", "a server without debugging", AGAIN)
 

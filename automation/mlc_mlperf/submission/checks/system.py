@@ -14,12 +14,12 @@ from mlc_mlperf.submission.verdict import SystemResults
 STATUSES = ("available", "preview", "rdi")
 CATEGORIES = ("datacenter", "edge", "datacenter,edge", "edge,datacenter")
 COUNTS = ("number_of_nodes", "accelerators_per_node")
-# MLCommons' checker joins these to other text, and stops if one is a number or null.
+# MLCommons' checker concatenates these fields, and crashes if one is a number or null.
 TEXTS = (
     *("system_name", "host_processor_model_name", "accelerator_model_name", "framework"),
     *("operating_system", "hw_notes", "sw_notes", "is_network"),
 )
-EDIT = "here, and in the system_meta.json beside the results so that it lasts"
+WHERE_TO_EDIT = "here, and in the results' system_meta.json, from which this file is generated"
 
 
 def check_system(system: SystemResults, findings: Findings) -> None:
@@ -45,7 +45,7 @@ def expect_filled(
         elif not data[key]:
             value = quoted(data[key])
             fix = f'write "{value}", in quotes' if data[key] == 0 else 'fill it in, or write "N/A"'
-            fix += ", here and in the results so that it lasts"
+            fix += "; do so in the results too, from which this file is generated"
             findings.add(path, f"{kind}/empty-field", f"`{key}` = {value}", "a value", fix)
 
 
@@ -65,11 +65,18 @@ def _check_fields(system: SystemResults, findings: Findings) -> None:
     for key in COUNTS if "total_accelerators" in round.summary.columns else ():
         if data.get(key) and not str(data[key]).strip().isdecimal():
             shown = f"`{key}` = {quoted(data[key])}"
-            findings.add(path, "system/type", shown, "a whole number", f"correct it {EDIT}")
+            findings.add(
+                path, "system/type", shown, "a whole number", f"correct it {WHERE_TO_EDIT}"
+            )
     if unknown := unknown_fields(data):
         shown = f'"{NOT_DETECTED}" for {", ".join(unknown)}'
         findings.add(
-            path, "system/placeholder", shown, "facts", f"fill them in {EDIT}", fatal=False
+            path,
+            "system/placeholder",
+            shown,
+            "real values",
+            f"fill them in {WHERE_TO_EDIT}",
+            fatal=False,
         )
 
 
@@ -79,7 +86,9 @@ def _check_choices(system: SystemResults, findings: Findings) -> None:
     def expect(key: str, good: bool, wanted: str) -> None:
         if not good:
             shown = f"`{key}` = {quoted(data.get(key))}"
-            findings.add(place.description, f"system/{key}", shown, wanted, f"correct it {EDIT}")
+            findings.add(
+                place.description, f"system/{key}", shown, wanted, f"correct it {WHERE_TO_EDIT}"
+            )
 
     for key, value, choices in (
         ("status", str(data.get("status")).lower(), STATUSES),
@@ -107,7 +116,7 @@ def _design_watts(system: SystemResults) -> Any:
 
 
 def _supply_watts(node: Any) -> float:
-    """What the largest supplies deliver, counting only as many as each part needs."""
+    """Add up the power supplies' capacity, taking for each part the largest ones that it needs."""
     if isinstance(node, dict):
         fields = {str(key).lower(): value for key, value in node.items()}
         if "psus" in fields and "min psus needed" in fields:

@@ -41,7 +41,7 @@ def render_page(verdict: TreeVerdict, changes: Sequence[str] = ()) -> str:
     return Page(
         f"MLPerf Inference {verdict.round.name} submission",
         blocks,
-        [f"This holds {what}, which is not an MLPerf result." for what in unofficial],
+        [f"This submission contains {what}, which is not an MLPerf result." for what in unofficial],
         [f"Made by mlcrun. {messaging.NOT_VERIFIED}", messaging.TRADEMARK],
         filter_hint="system, model or scenario",
     ).render()
@@ -85,14 +85,14 @@ def _system(system: SystemResults, verdict: TreeVerdict) -> Card:
 
 def _row(result: Result, is_rejected_by_mlcommons: bool) -> list[Text]:
     _, *cells = text.table_row(result)
-    sound = Text("within mlcrun's rules") if is_rejected_by_mlcommons else Text("accepted", "good")
-    verdict = sound if result.accepted else Text("rejected", "bad")
+    passed = Text("within mlcrun's rules") if is_rejected_by_mlcommons else Text("accepted", "good")
+    verdict = passed if result.accepted else Text("rejected", "bad")
     styled = [Text(cell, TEST_STYLES.get(cell, "")) for cell in cells]
     return [Text(result.model_name or result.place.model), *styled, verdict]
 
 
 def _charts(verdict: TreeVerdict) -> list[BarChart]:
-    """One for the results that can be compared: those of one benchmark, scenario and unit."""
+    """Return a chart for each group of comparable results: same benchmark, scenario and unit."""
     groups: dict[tuple[str, str, bool], list[tuple[Result, float]]] = {}
     results = verdict.accepted_results
     for result in sorted(results, key=lambda r: (r.benchmark.name, SCENARIOS.index(r.scenario))):

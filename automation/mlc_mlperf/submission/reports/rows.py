@@ -1,4 +1,4 @@
-"""The rows of the summary, cell for cell as the round's own checker writes them."""
+"""The rows of summary.csv, with the same cells as MLCommons' checker writes for the round."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Row = dict[str, Any]
 
 
 def summary_rows(verdict: TreeVerdict) -> list[Row]:
-    """A row for each accepted result, and a second for its power."""
+    """Return a row for each accepted result, and a second row if it has power figures."""
     columns = verdict.round.summary.columns
     skipped = verdict.options.turns_off("compliance")
     return [
@@ -77,7 +77,7 @@ def _per_run_cells(result: Result, row: Row) -> Row:
         "total_accelerators": nodes * each,
         "Location": f"./{row['Location']}/{RUN}",
         "compliance": place.division,
-        # These checkers compare spellings, so `offline` and `Interactive` count as inferred too.
+        # MLCommons' checker compares spellings, so it marks `offline` and `Interactive` too.
         "inferred": int(place.scenario != result.logged_scenario),
         "design_power_watts": watts if place.round.rules.nameplate_power else "",
     }

@@ -1,4 +1,4 @@
-"""summary.csv, summary.json, summary.xlsx and summary.html."""
+"""Writing summary.csv, summary.json, summary.xlsx and summary.html."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def write_summaries(verdict: TreeVerdict, folder: Path, changes: Sequence[str] =
 
 
 def _csv_cells(row: Row) -> list[object]:
-    """MLCommons' checker writes a missing value as `None`."""
+    """Return a row's cells, with `None` spelled out as MLCommons' checker does."""
     return ["None" if cell is None else cell for cell in row.values()]
 
 
@@ -95,6 +95,6 @@ def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: list[Row]) ->
 
 
 def _plain_string(text: str) -> str:
-    """xlsxwriter passes a string of this shape into the file as markup."""
+    """Make text safe for xlsxwriter, which would write `<r>…</r>` into the file as markup."""
     text = text.encode("utf-8", "backslashreplace").decode()  # a file's name need not be UTF-8
     return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text

@@ -8,9 +8,11 @@ from pathlib import Path
 from tabulate import tabulate
 
 from mlc_mlperf.rounds import SAMPLES_PER_QUERY
+from mlc_mlperf.submission.checks.accuracy import DECIMAL
 from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
 from mlc_mlperf.submission.findings import Problem
 from mlc_mlperf.submission.verdict import Result, SystemResults, TreeVerdict
+from mlc_report.text import plural, printable
 
 TESTS = ("TEST01", "TEST04")
 HEADERS = (
@@ -36,7 +38,7 @@ def table_row(result: Result) -> list[str]:
 
     throughput = latency = None
     if result.score is not None and result.is_stream:
-        # From the rounded latency, as in the tables that submitters know.
+        # The throughput is computed from the rounded latency, as in mlcflow's tables.
         latency = round(result.score, 3) or result.score
         throughput = _rounded(SAMPLES_PER_QUERY[result.scenario] * 1000 / latency) if latency else 0
     elif result.score is not None:
@@ -53,7 +55,7 @@ def table_row(result: Result) -> list[str]:
 
 
 def remarks(result: Result) -> Iterator[str]:
-    """What the table's columns have no room for."""
+    """Yield the notes on a result that go below the table."""
     name = f"{result.place.model} {result.place.scenario}"
     if result.unofficial:
         yield f"{name} is {result.unofficial}, and not an MLPerf result."
@@ -84,13 +86,13 @@ def counts_line(verdict: TreeVerdict) -> str:
 
 
 def caveats(verdict: TreeVerdict) -> list[str]:
-    """How far this verdict can be trusted."""
+    """Return notes on which checks were skipped, and on whether MLCommons' checker ran."""
     options, official = verdict.options, verdict.official
     lines = []
     if skipped := [*options.skips, *options.skipped_scenarios]:
-        lines.append(f"Left unchecked on request: {', '.join(skipped)}.")
+        lines.append(f"Checks skipped on request: {', '.join(skipped)}.")
     if options.short_run:
-        lines.append("Short runs were let through in the open division; MLCommons refuses them.")
+        lines.append("Short runs were allowed in the open division; MLCommons refuses them.")
     if official is not None:
         word = "accepts" if official.accepted else "rejects"
         output = f"MLCommons' checker ({official.source}) {word} this submission"
@@ -100,7 +102,7 @@ def caveats(verdict: TreeVerdict) -> list[str]:
         lines.append(f"Power checks left to MLCommons' checker: {'; '.join(LEFT_TO_MLCOMMONS)}.")
     return [
         *lines,
-        "MLCommons' checker has the last word and has not run: "
+        "MLCommons' checker decides whether a submission is valid, and it has not run: "
         "add --official_checker=fetch, or the path of a checkout.",
     ]
 
@@ -115,12 +117,8 @@ def full_text(verdict: TreeVerdict) -> str:
     if verdict.official and verdict.official.errors:
         parts.append("\n  ".join(["MLCommons' checker says:", *verdict.official.errors]))
     text = "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])
-    # Names and values come from files, and must not steer the terminal.
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    # Names and values come from files, which may hold control characters.
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def _rounded(value: float) -> float:
@@ -129,7 +127,7 @@ def _rounded(value: float) -> float:
 
 def _accuracy(result: Result) -> str:
     values = [
-        str(round(float(value), 5)) if value.replace(".", "", 1).isdecimal() else value
+        str(round(float(value), 5)) if DECIMAL.fullmatch(value) else value
         for value in result.accuracy.values()
     ]
     return f"({', '.join(values)})" if len(values) > 1 else "".join(values)
