@@ -13,6 +13,7 @@ from tests.site import ROOT
 
 DOCS = ROOT / "docs"
 PAGES = sorted([ROOT / "README.md", *DOCS.glob("**/*.md")])
+SOURCE_FOLDERS = ("automation", "benchmarks", "cache", "script", "tests", "tools")
 FENCE = r"^(<!-- tested -->\n+)?```(\w*)(?: file=(\S+))?\n(.*?)^```$"
 
 
@@ -122,3 +123,23 @@ def test_links_lead_somewhere(page):
     targets = [(page.parent / link).resolve() for link in links]
     inside = ROOT
     assert [str(t) for t in targets if not (t.exists() and t.is_relative_to(inside))] == []
+
+
+@pytest.fixture(scope="module")
+def source_paths():
+    """Every file of the source folders, one on a line, each starting with a slash."""
+    files = (path for folder in SOURCE_FOLDERS for path in (ROOT / folder).rglob("*.*"))
+    return "".join(f"/{path.relative_to(ROOT)}\n" for path in files if path.suffix != ".pyc")
+
+
+@pages()
+def test_source_paths_exist(page, source_paths):
+    """A path is ours if it starts in a source folder or a package, or is on the map of the code."""
+    named = re.findall(r"`([a-z_][a-z0-9_./-]*(?:/|\.[a-z]+))`", page.read_text(encoding="utf-8"))
+    if page.name == "architecture.md":
+        ours = [path for path in named if path.endswith(("/", ".py"))]
+    else:
+        ours = [
+            path for path in named if re.match(rf"({'|'.join(SOURCE_FOLDERS)}|mlc_\w+)/.", path)
+        ]
+    assert [path for path in ours if f"/{path}" not in source_paths] == []

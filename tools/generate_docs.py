@@ -14,6 +14,7 @@ from mlc.catalog import schema
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.manual import markdown, markdown_table
 from mlc.catalog.offered_inputs import OFFER_INPUTS
+from mlc.catalog.offers import offers_of
 from mlc.catalog.script import Script
 from mlc.catalog.selection import describe
 from mlc.catalog.shapes import Section, Shape
@@ -50,8 +51,8 @@ def pages() -> dict[Path, str]:
     endings["reference/meta-yaml.md"] = _key_tables()
     endings["reference/commands.md"] = _commands()
     endings["reference/built-in-scripts.md"] = _scripts()
-    for name, flags in FAMILIES.items():
-        endings[f"reference/{FLAG_PAGES[name]}"] += [f"## {name} flags", _flag_table(flags)]
+    for name, page in FLAG_PAGES.items():
+        endings[f"reference/{page}"] += [f"## {name} flags", _flag_table(FAMILIES[name])]
     return {
         **_pages_with_benchmarks(),
         DOCS / "meta.schema.json": json.dumps(schema.json_schema(), indent=1) + "\n",
@@ -183,10 +184,9 @@ def _script_parts(script: Script, first_listed: dict[str, str]) -> list[str]:
     `first_listed` maps each row of flags on the page so far to its script, and is updated.
     """
     text = markdown(script, {**script.meta, OFFER_INPUTS: None})
-    if _section_of(script) == "MLPerf plug-ins":  # These are chosen by name, not run by tags.
-        offers = script.meta["offers"]
-        offered = [script.alias] if offers is True else [offers] if type(offers) is str else offers
-        text = re.sub("    mlcr .*", f"Offers `{'`, `'.join(offered)}`.", text, count=1)
+    if names := [f"`{offer.name}`" for offer in offers_of(script)]:
+        # A plug-in is chosen by name, so the command that runs it by its tags would mislead.
+        text = re.sub("    mlcr .*", f"Offers {', '.join(names)}.", text, count=1)
     repeated = defaultdict(list)
     for row in re.findall(r"^\| `--.*\n", text, re.M):
         if (alias := first_listed.setdefault(row, script.alias)) != script.alias:
