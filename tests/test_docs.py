@@ -121,7 +121,7 @@ def test_links_lead_somewhere(page):
     """The site holds only docs/, so its pages link to nothing else. Its build checks anchors."""
     links = re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     targets = [(page.parent / link).resolve() for link in links]
-    inside = ROOT
+    inside = DOCS if DOCS in page.parents else ROOT
     assert [str(t) for t in targets if not (t.exists() and t.is_relative_to(inside))] == []
 
 
