@@ -1,6 +1,6 @@
-"""All that a benchmark's or a backend's code imports from mlcrun, beside `SHARED_MODULES`.
+"""The interface for plug-ins: everything that a benchmark's or a backend's code needs to import.
 
-Importing it needs only the standard library. docs/reference/plugins.md describes each name.
+It needs only the standard library. docs/reference/plugins.md describes each name.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ __all__ = [
     "progress",
 ]
 
-# Code that plug-ins share. Each imports only this module and the others.
+# The other packages that plug-ins may import. They import only this module and each other.
 SHARED_MODULES = (
     "mlc_mlperf.endpoint",
     "mlc_mlperf.errors",
@@ -70,12 +70,12 @@ SHARED_MODULES = (
 
 @dataclass(frozen=True)
 class DataSource:
-    """What `prepare` in a benchmark's data code is given."""
+    """The argument of `prepare` in a benchmark's data code."""
 
     path: Path  # the download, the trial's data or `--dataset`
-    labels: Path | None  # the data set's second download, where it was fetched
+    labels: Path | None  # the separately downloaded labels, if there are any
     folder: Path  # for whatever `prepare` writes
-    trusted: bool  # the trial's, or with an official checksum: only then is a pickle safe to load
+    trusted: bool  # true for trial data or an official checksum; only then load a pickle
     options: dict[str, Any]
 
 
@@ -86,14 +86,16 @@ Tensors = dict[str, "NDArray[Any]"]
 
 @dataclass(frozen=True)
 class Input:
+    """The shape and type of one input of a network."""
+
     shape: tuple[int | None, ...]  # None where any size will do
     dtype: str  # by NumPy's name
 
 
 class Network(Protocol):
-    """A model that answers in one pass. Names carry no `:0`; outputs keep the model's order.
+    """A model that answers in one pass. Tensor names have no `:0`, and outputs are in order.
 
-    If the backend is `thread_safe`, as many threads as `Workload.streams` call `run` at once.
+    If the backend is `thread_safe`, up to `Workload.streams` threads call `run` at once.
     """
 
     inputs: dict[str, Input]
@@ -103,6 +105,8 @@ class Network(Protocol):
 
 @dataclass(frozen=True)
 class Traits:
+    """What the harness must know about a task and its model to batch their samples."""
+
     sample_count: int
     fixed_batch: int = 0  # the only batch size that the model's file allows
     max_tokens: int = 0  # above 0, answers are generated a token at a time
@@ -110,14 +114,15 @@ class Traits:
 
 
 class NetworkTask(Protocol):
-    """What `open_task` returns in a benchmark that runs a network. It calls `open_network`."""
+    """What `open_task` returns for the ability `network`. It gets its model from `open_network`."""
 
     traits: Traits
 
     def load(self, indices: list[int]) -> dict[int, int] | None:
-        """Prepare these samples in place of the last lot. Returns their lengths, if those vary."""
+        """Prepare these samples, replacing the loaded ones. Return their lengths, if those vary."""
 
-    def predict(self, indices: list[int]) -> list[bytes]: ...
+    def predict(self, indices: list[int]) -> list[bytes]:
+        """Run these loaded samples as one batch, and return what LoadGen logs for each."""
 
 
 # The abilities `generate` and `transcribe`
@@ -135,6 +140,8 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Decoding:
+    """How a model chooses an answer's tokens."""
+
     min_new_tokens: int
     max_new_tokens: int
     beams: int = 1
@@ -142,23 +149,23 @@ class Decoding:
     top_p: float = 1.0
     top_k: int = 0  # 0 is no limit
     language: str = ""  # of a transcript, such as `en`
-    # For a chat's template and processor. They are left out for a server that refuses them.
+    # Options for the chat template and the processor. They are dropped if a server rejects them.
     template_options: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 class Answer(NamedTuple):
-    """A backend gives `ids`, `text` or both. The harness makes the one that the task needs."""
+    """A model's answer as `ids`, `text` or both. The harness derives whichever is missing."""
 
     ids: Sequence[int] | None = None
     text: str | None = None
-    tokens: int = 0  # as the model counted them; 0 stands for the number of `ids`
+    tokens: int = 0  # the model's own count; 0 means the length of `ids`
 
 
 class TextTask(Protocol):
-    """What `open_task` returns in a benchmark that generates or transcribes.
+    """What `open_task` returns for the abilities `generate` and `transcribe`.
 
-    It may also have `response(index, answer) -> bytes`, for what LoadGen logs. Without that, the
-    log holds the ids or the UTF-8 text, as the benchmark's `response` fact says.
+    LoadGen logs an answer's ids or its UTF-8 text, as the benchmark's `response` fact says. To log
+    something else, add the method `response(index, answer) -> bytes`.
     """
 
     sample_count: int
@@ -167,8 +174,9 @@ class TextTask(Protocol):
     def prompt(self, index: int) -> Prompt: ...
 
 
-# A generation loop calls this after each step with the first tokens and the finished answers that
-# the step gave, and how many more prompts it has room for. It gets those prompts. All are by key.
+# A generation loop calls `exchange(first_tokens, answers, room)` after each step. It passes the
+# first tokens and finished answers of that step, and how many more prompts it can take. It gets
+# back up to that many new prompts. All three dicts are by request key.
 TokenExchange = Callable[[dict[int, int], dict[int, Answer], int], dict[int, Prompt]]
 
 
@@ -183,19 +191,20 @@ class LanguageModel(Protocol):
 
     def generate(
         self, prompts: dict[int, Prompt], decoding: Decoding, exchange: TokenExchange
-    ) -> None: ...
+    ) -> None:
+        """Answer `prompts`, and any that `exchange` adds. Return when all are handed to it."""
 
 
 class Listener(Protocol):
-    """Takes a connection's news, by key, from any thread."""
+    """Receives a connection's events, by request key. Any thread may call it."""
 
     def first_tokens(self, tokens: dict[int, int | None]) -> None:
-        """Each key at most once, before its answer. None stands for an id that is not known."""
+        """Report each key at most once, before its answer. Use None if the id is not known."""
 
     def finished(self, answers: dict[int, Answer]) -> None: ...
 
     def failed(self, error: BaseException) -> None:
-        """Ends the test, which leaves no result."""
+        """End the test with this error, leaving no result."""
 
 
 @dataclass(frozen=True)
@@ -203,24 +212,24 @@ class Report:
     """What a connection learned during a test, for the result's record."""
 
     notes: list[str] = field(default_factory=list)
-    unofficial: list[str] = field(default_factory=list)  # reasons why it is no MLPerf result
+    unofficial: list[str] = field(default_factory=list)  # why the result cannot be official
     facts: dict[str, Any] = field(default_factory=dict)
 
 
 class Connection(Protocol):
-    """An asynchronous backend. It owns its threads and processes; the harness does not batch."""
+    """An asynchronous backend. It runs its own threads, and the harness does no batching for it."""
 
-    features: Collection[str]  # those that it found the server to have
+    features: Collection[str]  # the features that the server was found to have
     concurrency: int  # how many open requests keep the server busy, for choosing targets
 
     def start(self, listener: Listener) -> None:
-        """Called once, before the methods below."""
+        """Start sending events to `listener`. Called once, before the methods below."""
 
     def load(self, prompts: dict[int, Prompt], decoding: Decoding) -> None:
-        """Prepare these prompts, by sample, in place of the last lot. It is not timed."""
+        """Prepare these prompts, by sample index, replacing the loaded ones. This is not timed."""
 
     def warm_up(self) -> None:
-        """Pay for first calls with a loaded prompt, and tell the listener nothing of it."""
+        """Make any slow first calls with a loaded prompt, without telling the listener."""
 
     def submit(self, keys: list[int], indices: list[int]) -> None:
         """Send these samples and return at once. LoadGen's issuing thread calls this."""
@@ -232,9 +241,9 @@ class Connection(Protocol):
 
 
 class LockStepModel(Protocol):
-    """Steps a whole batch a token at a time, for `benchmark,llm`."""
+    """Generates for a whole batch, one token at a time, for `benchmark,llm`."""
 
     def tokens(self, prompts: NDArray[Any]) -> Iterator[list[int]]:
-        """The next token of each prompt, for as long as it is asked: end-of-text stops nothing."""
+        """Yield the next token of every prompt, without end: end-of-text does not stop it."""
 
     def peak_gpu_bytes(self) -> int: ...

@@ -8,10 +8,10 @@ sealed: true
 cache: true
 portable: true
 inputs:
-  framework: {required: true, choices_from: mlperf-backend, description: What will serve the result}
+  framework: {required: true, choices_from: mlperf-backend, description: The backend to convert the model for}
   checkpoint: {type: path, required: true, description: "The model's folder or file"}
   precision: {description: "The type of the new weights, for a backend that converts to one"}
-  sets: {type: list, env: MLC_CONVERTER_SETS, description: The package sets that the conversion takes}
+  sets: {type: list, env: MLC_CONVERTER_SETS, description: The package sets that the conversion needs}
   packages: {type: list, env: MLC_CONVERTER_PIP, description: Further requirements of the conversion}
   python: {description: Use this interpreter's environment; by default one is set up}
 deps:

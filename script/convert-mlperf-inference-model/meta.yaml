@@ -10,12 +10,12 @@ portable: true
 packages: [mlc_mlperf.frameworks]
 inputs:
   model: {required: true, choices_from: mlperf-benchmark, description: The benchmark}
-  framework: {required: true, choices_from: mlperf-backend, description: What will run the result}
+  framework: {required: true, choices_from: mlperf-backend, description: The backend to convert the model for}
   checkpoint: {type: path, description: "A folder in the hub's layout, a state dict or an ONNX file"}
   sets:
     type: list
     env: MLC_CONVERTER_SETS
-    description: The package sets that the conversion takes; by default those that the backend names
+    description: The package sets that the conversion needs; by default those that the backend names
   packages: {type: list, env: MLC_CONVERTER_PIP, description: Further requirements of the conversion}
   precision: {description: "The type of the new weights, for a backend that converts to one"}
   python: {description: Use this interpreter's environment; by default one is set up}

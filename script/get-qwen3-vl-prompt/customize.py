@@ -1,4 +1,7 @@
-"""Reads the prompt out of two files of Python. Their checksums fix the shape that is read."""
+"""Extracts the prompt from two of MLCommons' Python files, by parsing them.
+
+The files are pinned by checksum, so their structure is known.
+"""
 
 import ast
 import inspect
@@ -26,7 +29,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _text_under(file: Path, key: str) -> list[Any]:
-    """The parts of the file's one f-string that a dictionary holds under `key`."""
+    """Return the parts of the only f-string that is a dictionary's value for `key`."""
     (parts,) = (
         value.values
         for node in ast.walk(ast.parse(file.read_bytes()))
@@ -38,12 +41,12 @@ def _text_under(file: Path, key: str) -> list[Any]:
 
 
 def _as_template(part: Any) -> str:
-    """A row's cell becomes `{COLUMN}`."""
+    """Turn a part of an f-string into a template's text: a row's cell becomes `{COLUMN}`."""
     return str(part.value) if isinstance(part, ast.Constant) else f"{{{part.value.slice.value}}}"
 
 
 def _answer_schema(file: Path) -> dict[str, Any]:
-    """The JSON schema that Pydantic gives the class, in which a docstring follows each field."""
+    """Build the JSON schema that Pydantic would give the class. A docstring follows each field."""
     classes: list[Any] = ast.parse(file.read_bytes()).body
     (answer,) = (node for node in classes if getattr(node, "name", "") == ANSWER_CLASS)
     fields = {

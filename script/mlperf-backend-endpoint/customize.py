@@ -5,7 +5,7 @@ from mlc_mlperf.endpoint.address import parse_addresses
 
 
 def run(step: mlc.Step) -> None:
-    """Refuses what could never work, before anything is fetched. It contacts no server."""
+    """Check the URLs and certificate paths before anything is fetched. No server is contacted."""
     parse_addresses(step.inputs["api_server"] or "")
     for flag in ("ca_file", "client_cert"):
         if step.inputs[flag] and not Path(step.inputs[flag]).is_file():

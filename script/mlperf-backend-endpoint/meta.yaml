@@ -22,9 +22,9 @@ inputs:
     description: The server's name for the model; by default its only one
   dialect:
     choices: [llama-cpp, ollama, openai, sglang, transformers, trtllm, vllm]
-    description: Which engine the server is, if a gateway hides that
+    description: The engine behind the URL; by default it is detected
   ca_file: {type: path, description: "A PEM file of certificates to trust, besides the system's"}
-  client_cert: {type: path, description: "A PEM file with this machine's certificate and key, for a server that wants one"}
+  client_cert: {type: path, description: "A PEM file with this machine's certificate and key, for a server that requires one"}
   client_processes:
     type: int
     min: 1
@@ -41,7 +41,7 @@ inputs:
     description: Seconds without a token after which a server has stalled (default 120)
 facts:
   abilities: [generate, transcribe]
-  # What a server may have. A probe before each test finds out what this one has.
+  # The features that a server may have. A probe before each test finds out which it has.
   features: [beams, min-tokens, sampling, ids-in, ids-out, chat, pictures]
   code: mlc_mlperf.endpoint.backend
   asynchronous: true
@@ -49,5 +49,5 @@ facts:
   remote: true
   requirements: {sets: [text], pip: [uvloop==0.24.0, httptools==0.9.0, msgspec==0.23.0]}
   devices: [remote]
-  # mlcrun cannot see the server's, so `--precision` only describes it.
+  # mlcrun cannot detect or set a running server's precision, so `--precision` only labels the result.
   precisions: [unstated, float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-import ml_dtypes  # noqa: F401  It teaches NumPy, and so safetensors, bfloat16.
+import ml_dtypes  # noqa: F401  Adds bfloat16 to NumPy, which safetensors needs.
 import numpy as np
 from safetensors import safe_open
 
@@ -25,7 +25,7 @@ KIND_NAMES = {
 VOCABULARY_TENSORS = ("token_embd.weight", "output.weight")
 ROPE_FACTORS = "rope_freqs.weight"
 ROPE_TYPES = ("default", "llama3")
-OTHER_WAY = (
+CONVERT_IT_YOURSELF = (
     "convert it with llama.cpp's convert_hf_to_gguf.py, and give `--checkpoint` that file and "
     "`--tokenizer` the model's folder"
 )
@@ -36,7 +36,9 @@ def convert(workload: Workload, folder: Path) -> Path:
     config, tokenizer = read_model(source)
     kind_name = KIND_NAMES.get(workload.precision)
     if kind_name is None:
-        raise MlperfError(f"mlcrun makes no GGUF files in {workload.precision}", hint=OTHER_WAY)
+        raise MlperfError(
+            f"mlcrun makes no GGUF files in {workload.precision}", hint=CONVERT_IT_YOURSELF
+        )
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{source.name}-{kind_name}.gguf"
     writer = gguf.GGUFWriter(target, "llama")
@@ -53,11 +55,11 @@ def convert(workload: Workload, folder: Path) -> Path:
 
 
 def read_model(folder: Path) -> tuple[Json, Json]:
-    """Its config, with transformers' defaults and newest names, and its tokenizer."""
+    """Return the model's config, with transformers' defaults filled in, and its tokenizer."""
     paths = [folder / "config.json", folder / "tokenizer.json"]
     if not (all(path.is_file() for path in paths) and any(folder.glob("*.safetensors"))):
         problem = f"`{folder}` lacks config.json, tokenizer.json or safetensors weights"
-        raise MlperfError(problem, hint=OTHER_WAY)
+        raise MlperfError(problem, hint=CONVERT_IT_YOURSELF)
     config, tokenizer = (json.loads(path.read_bytes()) for path in paths)
     given = config.get("rope_parameters") or config.get("rope_scaling") or {}
     usual = {"rope_theta": config.get("rope_theta", 1e4), "rope_type": given.get("type", "default")}
@@ -70,8 +72,8 @@ def read_model(folder: Path) -> tuple[Json, Json]:
     }
     for problem in (problem for problem, applies in problems.items() if applies):
         raise MlperfError(
-            f"mlcrun makes GGUF files of Llama 3 and models like it, and `{folder}` {problem}",
-            hint=OTHER_WAY,
+            f"mlcrun converts only Llama 3 and models like it to GGUF, but `{folder}` {problem}",
+            hint=CONVERT_IT_YOURSELF,
         )
     heads = config["num_attention_heads"]
     config["num_key_value_heads"] = config.get("num_key_value_heads") or heads
@@ -80,7 +82,7 @@ def read_model(folder: Path) -> tuple[Json, Json]:
 
 
 def write_tensors(writer: Any, folder: Path, config: Json, kind_name: str) -> None:
-    """The file lists every tensor before the first one's data, so the shards are read twice."""
+    """Write the tensors in two passes, because GGUF lists them all before any data."""
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     tensors = []
     for path in sorted(folder.glob("*.safetensors")):
@@ -90,7 +92,9 @@ def write_tensors(writer: Any, folder: Path, config: Json, kind_name: str) -> No
                 continue
             name = names.get_name(key, try_suffixes=(".weight", ".bias"))
             if name is None:
-                raise MlperfError(f"`{key}` in {path} is no Llama's tensor", hint=OTHER_WAY)
+                raise MlperfError(
+                    f"`{key}` in {path} is not a Llama tensor", hint=CONVERT_IT_YOURSELF
+                )
             shape = shard.get_slice(key).get_shape()
             kind = storage_kind(name, shape, kind_name)
             size = math.prod(gguf.quant_shape_to_byte_shape(shape, kind))
@@ -148,7 +152,7 @@ def describe_tokenizer(writer: Any, folder: Path, tokenizer: Json, size: int) ->
 
 
 def storage_kind(name: str, shape: list[int], wanted: str) -> Any:
-    """Vectors stay in float32, and so does a matrix whose rows do not divide into blocks."""
+    """Return a tensor's type. Vectors, and rows that do not divide into blocks, stay float32."""
     if wanted == "Q4_0" and name in VOCABULARY_TENSORS:
         wanted = "Q8_0"
     kind = gguf.GGMLQuantizationType[wanted]
@@ -157,13 +161,13 @@ def storage_kind(name: str, shape: list[int], wanted: str) -> Any:
 
 
 def interleave_halves(values: Any, head_size: int) -> Any:
-    """transformers rotates row i of a head with row i + half; llama.cpp rotates neighbours."""
+    """Reorder a head's rows: transformers pairs row i with i + half, llama.cpp with i + 1."""
     by_half = values.reshape(-1, 2, head_size // 2, *values.shape[1:])
     return by_half.swapaxes(1, 2).reshape(values.shape)
 
 
 def rope_factors(rope: Json, head_size: int) -> Any:
-    """What Llama 3.1 divides each frequency by: 1 for short waves, `factor` for long ones."""
+    """Return Llama 3.1's divisor for each frequency: 1 for short waves, `factor` for long ones."""
     if rope["rope_type"] != "llama3":
         return None
     wavelengths = 2 * math.pi * rope["rope_theta"] ** (np.arange(0, head_size, 2) / head_size)

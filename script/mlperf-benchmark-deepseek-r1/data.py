@@ -1,4 +1,4 @@
-"""Problems from five sets. Each row names its set, which decides its grader."""
+"""DeepSeek-R1's table: problems from five data sets. A row's `dataset` selects its grader."""
 
 from mlc_mlperf.scoring.programs import TEST_COLUMNS
 from mlc_mlperf.tasks.prompt_tables import TableLayout

@@ -8,10 +8,10 @@ sealed: true
 offers:
   deepseek-r1: {description: "Reasoning about mathematics, science and programs", yields_to_repo: true}
 inputs:
-  trust_pickle: {type: bool, description: "Load a `--dataset` pickle that matches no official checksum, which runs the code in it"}
+  trust_pickle: {type: bool, description: "Load a `--dataset` pickle that matches no official checksum; loading it runs any code in it"}
   run_code: {type: bool, description: "Also grade the programming rows, by running the model's programs in containers with no network"}
-  code_image: {description: "The image whose `python3` runs them (default python:3.11-slim)"}
-  code_timeout: {type: float, min: 0.1, description: The seconds that one test of a program may take (default 60)}
+  code_image: {description: "The container image that `--run_code` uses; by default one with Python 3.11 and NumPy is built"}
+  code_timeout: {type: float, min: 0.1, description: "The time limit for each test of a program, in seconds (default 60)"}
   code_tests: {type: path, description: "LiveCodeBench's test*.jsonl, or their folder; by default they are downloaded"}
 facts:
   ability: generate

@@ -1,4 +1,4 @@
-"""Greedy reasoning. The score is the share of right answers over all five sets."""
+"""DeepSeek-R1's task and scorer. The score is the share of right answers over all rows."""
 
 from functools import partial
 
@@ -17,13 +17,13 @@ def open_task(workload: Workload) -> TableTask:
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     answers = read_answers(workload, log, LAYOUT)
     by_set = {
-        "gpqa": graders.by_letter(partial(letter, last="D")),
-        "mmlu_pro": graders.by_letter(partial(letter, last="J")),
+        "gpqa": graders.by_letter(partial(extract_letter, last="D")),
+        "mmlu_pro": graders.by_letter(partial(extract_letter, last="J")),
         "math500": graders.by_expression,
         "aime": graders.by_integer,
     }
-    grades = graders.grade(workload, answers, by_set, program)
-    if grades.whole:
+    grades = graders.grade(workload, answers, by_set, extract_program)
+    if grades.complete:
         scores = {"exact_match": 100 * sum(map(sum, grades.by_set.values())) / len(answers)}
     else:
         scores = grades.percentages()
@@ -33,12 +33,12 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     )
 
 
-def letter(text: str, last: str) -> str | None:
-    text = final_answers.unescaped(final_answers.unlisted(text))
+def extract_letter(text: str, last: str) -> str | None:
+    text = final_answers.unescape(final_answers.strip_list_brackets(text))
     return final_answers.stated_letter(text, last) or final_answers.lone_letter(text, last)
 
 
-def program(text: str) -> str | None:
-    """The first block counts, even if it is a draft in the reasoning."""
+def extract_program(text: str) -> str | None:
+    """Return the first Python block, as MLCommons' scorer does, even if it is only a draft."""
     block, closed, _ = text.partition("```python")[2].partition("```")
     return block.strip() if closed else None

@@ -1,4 +1,4 @@
-"""A table for the timed runs, one for the scored run, and one for TEST07."""
+"""gpt-oss's tables: one for performance runs, one for the accuracy run and one for TEST07."""
 
 from mlc_mlperf.scoring.programs import TEST_COLUMNS
 from mlc_mlperf.tasks.prompt_tables import TableLayout

@@ -1,4 +1,4 @@
-"""Sampled reasoning. Questions repeat, and each counts once however often it is asked."""
+"""gpt-oss's task and scorer. The data repeats each question, and the score weighs each one once."""
 
 import re
 from functools import partial
@@ -24,14 +24,14 @@ def open_task(workload: Workload) -> TableTask:
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     answers = read_answers(workload, log, LAYOUT, repeats=True, special_tokens=True)
     by_set = {
-        "gpqa": graders.by_letter(partial(letter, last="D")),
-        "mmlu": graders.by_letter(partial(letter, last="J")),
+        "gpqa": graders.by_letter(partial(extract_letter, last="D")),
+        "mmlu": graders.by_letter(partial(extract_letter, last="J")),
         "aime": graders.by_integer,
     }
-    grades = graders.grade(workload, answers, by_set, program)
+    grades = graders.grade(workload, answers, by_set, extract_program)
     scores = grades.percentages()
     text = results_text(scores)
-    if grades.whole:
+    if grades.complete:
         sets = sorted(grades.by_set.items())
         right = sum(sum(each) / REPEATS.get(name, 1) for name, each in sets)
         overall = right / sum(len(each) / REPEATS.get(name, 1) for name, each in sets) * 100
@@ -41,23 +41,24 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
 
 
 def final_channel(text: str) -> str:
+    """Return the model's final message without its reasoning, or all the text if it has none."""
     found = FINAL_CHANNEL.search(text)
     return found[1].strip() if found else text
 
 
-def letter(text: str, last: str) -> str | None:
-    """The final channel's opening letter or first stated one, before any in the reasoning."""
+def extract_letter(text: str, last: str) -> str | None:
+    """Return the choice in the final channel, or else the last one stated anywhere."""
     plain = re.sub(r"\*\*([^*]+)\*\*", r"\1", final_channel(text))
-    final = final_answers.unescaped(final_answers.unlisted(plain))
-    for pattern in (rf"^[^a-z]*([A-{last}])(?![a-z])", rf"\banswer\s*[:.]?\s*([A-{last}])\b"):
+    final = final_answers.unescape(final_answers.strip_list_brackets(plain))
+    for pattern in (rf"^[^a-z]*([A-{last}])(?![a-z])", rf"\banswer\s*(?:[:.]\s*)?([A-{last}])\b"):
         if found := re.search(pattern, final, re.IGNORECASE):
             return found[1]
-    anywhere = final_answers.stated_letter(final_answers.unescaped(text), last)
+    anywhere = final_answers.stated_letter(final_answers.unescape(text), last)
     return anywhere or final_answers.lone_letter(final, last)
 
 
-def program(text: str) -> str | None:
-    """The last block of the final channel, or else of all the text. Python's come first."""
+def extract_program(text: str) -> str | None:
+    """Return the last code block, preferring the final channel, and then blocks marked `python`."""
     for part in (final_channel(text), text):
         if blocks := re.findall(r"```python(.*?)```", part, re.DOTALL):
             return str(blocks[-1].strip())

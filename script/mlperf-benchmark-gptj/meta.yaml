@@ -14,7 +14,7 @@ inputs:
     min: 1
     env: GPTJ_BEAM_SIZE
     tuning: true
-    description: GPT-J's beams; 1 in a trial, and otherwise 4, as the closed division demands
+    description: The number of beams; 1 in a trial, and otherwise the 4 that the closed division requires
 facts:
   ability: generate
   features: [min-tokens]
@@ -43,7 +43,7 @@ facts:
         pytorch_model-00001-of-00003.bin: ea3dbd2d8810c1132b3e29df6cbdf4e0
         pytorch_model-00002-of-00003.bin: 55ca89d791b65fe2c6769d6f0ddca783
         pytorch_model-00003-of-00003.bin: 43dec250d3b8bf2447ce627e5d6a5339
-  # MLPerf builds its file from this split and publishes no checksum, so the count vouches for it.
+  # MLPerf builds its file from this split and publishes no checksum, so only its count is checked.
   dataset:
     name: CNN/DailyMail 3.0.0 validation
     records: 13_368

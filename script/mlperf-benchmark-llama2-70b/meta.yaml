@@ -21,7 +21,7 @@ offers:
     yields_to_repo: true
     facts: *interactive
 inputs:
-  trust_pickle: {type: bool, description: "Load a `--dataset` pickle that matches no official checksum, which runs the code in it"}
+  trust_pickle: {type: bool, description: "Load a `--dataset` pickle that matches no official checksum; loading it runs any code in it"}
 facts:
   ability: generate
   features: [ids-in]

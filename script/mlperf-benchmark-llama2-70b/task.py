@@ -1,4 +1,4 @@
-"""Greedy answers, scored by ROUGE against the data set's own."""
+"""Llama 2 70B's task and scorer: greedy answers, scored by ROUGE against the reference answers."""
 
 from mlc_mlperf.api import AccuracyLog, Decoding, Verdict, Workload
 from mlc_mlperf.scoring.generated import lengths, read_answers, results_text

@@ -1,4 +1,4 @@
-"""Long documents. Each row names the metric that it is scored by."""
+"""Llama 3.1 405B's table of long documents. A row's `metric` selects how it is scored."""
 
 from mlc_mlperf.tasks.prompt_tables import TableLayout
 

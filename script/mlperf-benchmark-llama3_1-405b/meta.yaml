@@ -11,7 +11,7 @@ offers:
     description: Summaries of long documents, and questions about them
     yields_to_repo: true
 inputs:
-  trust_pickle: {type: bool, description: "Load a `--dataset` pickle that matches no official checksum, which runs the code in it"}
+  trust_pickle: {type: bool, description: "Load a `--dataset` pickle that matches no official checksum; loading it runs any code in it"}
 facts:
   ability: generate
   features: [ids-in]

@@ -1,4 +1,4 @@
-"""Greedy answers about long documents. The three metrics keep the quirks of MLCommons' scorer."""
+"""Llama 3.1 405B's task and scorer. The three metrics keep the quirks of MLCommons' scorer."""
 
 import re
 from typing import Any
@@ -24,14 +24,18 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
 
     answers, scorer = read_answers(workload, log, LAYOUT), RougeScorer(["rougeL"], use_stemmer=True)
     texts = [english_lines(answer.text) for answer in answers]
-    # A column with gaps, as theirs has: the order of summing decides a mean's last digits.
+    # Rows of other metrics stay NaN, as in MLCommons' scorer. Leaving them out would change the
+    # order of summing, and so the mean's last digits.
     columns: dict[str, Any] = {}
     for at, (answer, text) in enumerate(zip(answers, texts, strict=True)):
         truth, metric = english_lines(str(answer.row["gt_output"])), answer.row["metric"].lower()
         if "rouge" in metric:
             name, score = "rougeL", 100 * scorer.score(truth, text)["rougeL"].fmeasure
         else:
-            name, score = "exact_match", (needles if "niah" in metric else question)(truth, text)
+            name, score = (
+                "exact_match",
+                (needle_score if "niah" in metric else question_score)(truth, text),
+            )
         if name not in columns:
             columns[name] = np.full(len(answers), np.nan)
         columns[name][at] = score
@@ -40,8 +44,8 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     return Verdict(scores, results_text(scores))
 
 
-def needles(truth: str, text: str) -> float:
-    """A UUID earns the share of the wanted one's characters that it has, in any order."""
+def needle_score(truth: str, text: str) -> float:
+    """Score each UUID by the share of the expected one's characters that it has, in any order."""
     found = UUID.findall(text)
     shares = (
         sum(character.lower() in given.lower() for character in wanted) / len(wanted)
@@ -50,12 +54,14 @@ def needles(truth: str, text: str) -> float:
     return round(sum(shares) / len(found) * 100, 2) if found else 0.0
 
 
-def question(truth: str, text: str) -> float:
-    """Any part of the truth is right, even an empty one, and so is text that holds an option."""
+def question_score(truth: str, text: str) -> float:
+    """Score 100 if the answer is part of the truth (even if empty) or contains an option of it."""
     given = text.rpartition("Answer: ")[2]
-    holds_option = any(_squeezed(option) in _squeezed(given) for option in truth.split("|"))
+    holds_option = any(
+        _without_spaces(option) in _without_spaces(given) for option in truth.split("|")
+    )
     return 100.0 * (given in truth or holds_option)
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split()).lower()

@@ -1,4 +1,4 @@
-"""The catalogue's Parquet files. A prepared folder links to them in order, and has their count."""
+"""Prepares the catalogue: a folder of numbered links to its Parquet files, and a row count."""
 
 from __future__ import annotations
 
@@ -61,6 +61,7 @@ def _count_rows(file: Path) -> int:
 
 
 def _write_trial(products: Path, file: Path) -> Path:
+    """Write the trial's products as Parquet, drawing each one's picture from its shapes."""
     import pyarrow.parquet
 
     rows = json.loads(products.read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""Asks a chat model for a product's category, by its picture and its texts."""
+"""Asks a chat model for a product's category, given its picture, title and description."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Catalogue:
         return Prompt(messages=[system, {"role": "user", "content": parts}])
 
     def _row(self, index: int) -> Any:
-        """Samples are loaded in rising order, so each group of rows is read once."""
+        """Return a row. Samples load in order, so one cached row group is enough."""
         group = bisect_right(self._starts, index) - 1
         if self._last_read[0] != group:
             part, number = self._groups[group]
@@ -76,7 +76,7 @@ def _wording(workload: Workload) -> Any:
 
 
 def _data_url(cell: Any, index: int) -> str:
-    """The picture is saved again in its own format, as both of MLCommons' harnesses do."""
+    """Return the picture as a data URL, re-encoded in its own format as MLCommons' harnesses do."""
     saved = io.BytesIO()
     try:
         with Image.open(io.BytesIO(cell["bytes"] if isinstance(cell, dict) else cell)) as picture:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.api import DataSource
-from mlc_mlperf.tasks.datasets import field_of, file_in, malformed, read_json
+from mlc_mlperf.tasks.datasets import field_of, file_in, listed_paths, malformed, read_json
 
 MANIFEST = "dev-all-repack.json"
 LONGEST_SECONDS = 30  # MLCommons' reader leaves longer clips out, so they have no index
@@ -23,7 +23,7 @@ class Clip:
 def read_clips(path: Path) -> list[Clip]:
     manifest = file_in(path, MANIFEST)
     records = read_json(manifest, _EXPECTED)
-    clips = []
+    names, transcripts = [], []
     for number, record in enumerate(records if isinstance(records, list) else [], 1):
         try:
             transcript, name = field_of(record, "transcript", str), _file_name(record)
@@ -33,10 +33,11 @@ def read_clips(path: Path) -> list[Clip]:
         except ValueError as problem:
             raise malformed(manifest, f"clip {number} {problem}", _EXPECTED) from None
         if seconds <= LONGEST_SECONDS:
-            clips.append(Clip(_locate(manifest.parent, Path(name)), transcript))
-    if not clips:
+            names.append(name)
+            transcripts.append(transcript)
+    if not names:
         raise malformed(manifest, f"it lists no clip of up to {LONGEST_SECONDS} s", _EXPECTED)
-    return clips
+    return list(map(Clip, _locate(manifest.parent, names), transcripts))
 
 
 def count_records(path: Path) -> int:
@@ -51,7 +52,7 @@ def list_files(path: Path) -> list[Path]:
 
 
 def prepare(source: DataSource) -> Path:
-    """The trial's sentences are spoken first. Any other data is used as it is."""
+    """Synthesise speech for the trial's sentences. Any other data set is used as it is."""
     if source.path.suffix != ".txt":
         return source.path
     from .voice import record
@@ -68,8 +69,16 @@ def _file_name(record: Any) -> str:
     raise ValueError("has no file at `speed` 1")
 
 
-def _locate(folder: Path, name: Path) -> Path:
-    """MLCommons' script writes absolute names, which are wrong once the data has been moved."""
-    parts = name.relative_to(name.anchor).parts
-    moved = (folder.joinpath(*parts[start:]) for start in range(len(parts)))
-    return next(filter(Path.is_file, moved), folder / name)
+def _locate(folder: Path, names: list[str]) -> list[Path]:
+    """Find each clip by any tail of its path. MLCommons' manifests hold stale absolute paths."""
+    tails = [tail for name in names for tail in _tails(name)]
+    paths = dict(zip(tails, listed_paths(folder, tails), strict=True))
+    return [
+        next((paths[tail] for tail in _tails(name) if paths[tail].is_file()), folder / name)
+        for name in names
+    ]
+
+
+def _tails(name: str) -> list[str]:
+    parts = name.replace("\\", "/").strip("/").split("/")
+    return ["/".join(parts[start:]).lstrip("/") for start in range(len(parts))]

@@ -9,7 +9,7 @@ from mlc_mlperf.api import AccuracyLog, MlperfError, Verdict, Workload
 
 from .task import SYMBOLS, clips_of, only_symbols
 
-_MOST_JOINED = 3  # words that may be run together without counting as errors
+_MOST_JOINED = 3  # how many words may be written as one without counting as errors
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
@@ -34,7 +34,7 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
 
 
 def join_split_words(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
-    """Walk both in step, and join the words of one that are a single word in the other."""
+    """Join words in each list that the other has as one word, such as "to day" and "today"."""
     first, second = list(first), list(second)
     at = 0
     while at < min(len(first), len(second)):
@@ -61,7 +61,10 @@ def _join(words: list[str], at: int, count: int, whole: str) -> bool:
 
 
 def _transcripts(log: AccuracyLog) -> list[tuple[int, str]]:
-    """Harnesses log a symbol in 1 to 8 bytes. Read too wide, neighbours make a huge number."""
+    """Decode the log's responses, whose symbols take 1, 2, 4 or 8 bytes depending on the harness.
+
+    The right width is the widest one at which every value is a valid symbol.
+    """
     for width in (8, 4, 2, 1):
         if any(len(data) % width for _, data in log.entries):
             continue

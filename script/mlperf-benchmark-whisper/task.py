@@ -10,7 +10,7 @@ from mlc_mlperf.tasks.sound import SAMPLE_RATE, read_wav
 
 from .data import LONGEST_SECONDS, Clip, read_clips
 
-SYMBOLS = " abcdefghijklmnopqrstuvwxyz'0123456789$%+-"  # a response holds positions in this
+SYMBOLS = " abcdefghijklmnopqrstuvwxyz'0123456789$%+-"  # a response is indices into this
 
 
 def clips_of(workload: Workload) -> list[Clip]:
@@ -25,7 +25,7 @@ def check_data(workload: Workload) -> None:
     for clip in clips_of(workload):
         if (seconds := len(read_wav(clip.path)) // SAMPLE_RATE) > LONGEST_SECONDS:
             raise MlperfError(
-                f"`{clip.path}` lasts {seconds} s, and Whisper hears only {LONGEST_SECONDS} s",
+                f"`{clip.path}` lasts {seconds} s, and Whisper takes at most {LONGEST_SECONDS} s",
                 hint="split it, or give its true `original_duration` to have it left out",
             )
 

@@ -44,7 +44,7 @@ def record(sentences: list[str], manifest: Path) -> Path:
 class _Voice:
     def __init__(self) -> None:
         self._library = library = ctypes.CDLL(espeakng_loader.get_library_path())
-        os.chdir(espeakng_loader.get_data_path())  # it cuts a long path short
+        os.chdir(espeakng_loader.get_data_path())  # eSpeak NG truncates a long data path
         self._rate = library.espeak_Initialize(_SYNCHRONOUS, 0, b".", _DONT_EXIT)
         if self._rate <= 0 or library.espeak_SetVoiceByName(b"en-us"):
             raise MlperfError("eSpeak NG has no English voice", hint="give `--dataset` real speech")
@@ -60,7 +60,7 @@ class _Voice:
         self._library.espeak_Synth(text, size, 0, _FROM_CHARACTER, 0, _UTF8, None, None)
         spoken = np.frombuffer(self._heard, np.int16)
         count = len(spoken) * SAMPLE_RATE // self._rate
-        # Going through the spectrum drops the pitches that the lower rate cannot hold.
+        # Resampling by FFT drops the frequencies that the lower rate cannot hold.
         resampled = np.fft.irfft(np.fft.rfft(spoken), count) * count / len(spoken)
         return resampled.clip(-(2**15), 2**15 - 1).astype("<i2")
 

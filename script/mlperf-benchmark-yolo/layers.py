@@ -1,5 +1,5 @@
 # mypy: disable-error-code="misc"
-"""How each of YOLO11's blocks computes. Their parts and the parts' names come from the file."""
+"""The forward pass of each YOLO11 block. The checkpoint supplies the blocks' attributes."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ class Join(Module):
 
 
 class ExpectedDistance(Module):
-    """Each side of a box comes as a distribution over distances, whose mean is taken."""
+    """Turns each box side's distribution over distances into its mean."""
 
     def forward(self, logits: Any) -> Any:
         sides = logits.reshape(logits.shape[0], 4, self.c1, -1)
@@ -88,7 +88,7 @@ class ExpectedDistance(Module):
 
 
 class Head(Module):
-    """For each cell of each scale: a box's centre and size in pixels, and each class's score."""
+    """Outputs a box's centre and size in pixels, and each class's score, for each grid cell."""
 
     def forward(self, scales: list[Any]) -> Any:
         found = []
@@ -103,7 +103,7 @@ class Head(Module):
 
 
 class Detector(Module):
-    """A list of blocks. Each names in `f` those whose outputs it takes; -1 is the one before."""
+    """Runs a list of blocks. A block's `f` lists the blocks it reads from; -1 is the previous."""
 
     @property
     def device(self) -> Any:
@@ -123,7 +123,7 @@ class Detector(Module):
         return {"pred_boxes": outputs[-1]}
 
 
-# By the names in the checkpoint.
+# Our class for each of Ultralytics' class names.
 LAYERS: dict[str, type] = {
     "DetectionModel": Detector,
     "Conv": Convolution,

@@ -19,7 +19,7 @@ from .layers import LAYERS, Convolution, Detector
 
 
 class Unknown(torch.nn.Module):  # type: ignore[misc]
-    """Stands for anything else that the file names, such as the records of its training."""
+    """Replaces any other class that the file names, such as those of its training records."""
 
     def __init__(self, *_: Any) -> None:
         super().__init__()
@@ -35,7 +35,7 @@ def load_model(workload: Workload) -> Any:
         return detr.load_model(workload)
     try:
         return _read(workload.model)
-    except UnpicklingError:  # PyTorch's own words advise running the file's code
+    except UnpicklingError:  # PyTorch's message would advise running the file's code
         problem = ValueError("it holds more than layers and weights, or is damaged")
         raise unreadable_model(workload.model, "PyTorch", problem) from None
     except Exception as error:  # a damaged pickle fails in many ways

@@ -1,4 +1,4 @@
-"""What goes before and after YOLO's network, with the settings of MLPerf's reference."""
+"""YOLO's preprocessing and postprocessing, with the settings of MLPerf's reference code."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from mlc_mlperf.tasks.detection import Array, Detection, Size, check_data, corne
 __all__ = ["check_data", "open_task"]
 
 SIDE, STRIDE, GREY = 640, 32, 114
-LEAST_SCORE, MOST_OVERLAP, MOST_BOXES = 0.001, 0.7, 300
+MIN_SCORE, MAX_OVERLAP, MAX_BOXES = 0.001, 0.7, 300
 # The model numbers its 80 classes in a row, and COCO's ids have gaps.
 CATEGORIES = np.setdiff1d(np.arange(1, 91), [12, 26, 29, 30, 45, 66, 68, 69, 71, 83])
 
@@ -31,27 +31,27 @@ class Yolo:
         original = (picture.shape[0], picture.shape[1])
         scale = min(np.divide(fixed or SIDE, original))
         height, width = (max(1, round(side * scale)) for side in original)
-        fed = fixed or (height + -height % STRIDE, width + -width % STRIDE)
-        top, left = (fed[0] - height) // 2, (fed[1] - width) // 2
-        canvas = np.full((*fed, 3), GREY, np.float32)
+        input_size = fixed or (height + -height % STRIDE, width + -width % STRIDE)
+        top, left = (input_size[0] - height) // 2, (input_size[1] - width) // 2
+        canvas = np.full((*input_size, 3), GREY, np.float32)
         canvas[top : top + height, left : left + width] = cv2.resize(picture, (width, height))
         return canvas / 255, original
 
-    def boxes(self, outputs: Tensors, fed: Size, original: Size) -> Array | None:
+    def boxes(self, outputs: Tensors, input_size: Size, original: Size) -> Array | None:
         output = next(iter(outputs.values()))
         if output.ndim != 3 or output.shape[1] != 4 + len(CATEGORIES):
             return None
-        rows = output[0].T[output[0, 4:].max(axis=0) > LEAST_SCORE]
+        rows = output[0].T[output[0, 4:].max(axis=0) > MIN_SCORE]
         boxes, scores, classes = corners(rows), rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1)
         kept = suppress_overlaps(boxes, scores, classes)
-        sizes, fed_sizes = np.tile(original[::-1], 2), np.tile(fed[::-1], 2)
-        scaled = sizes * min(fed_sizes / sizes)
-        shares = (boxes[kept] - np.round((fed_sizes - scaled) / 2 - 0.1)) / scaled
+        sizes, input_sizes = np.tile(original[::-1], 2), np.tile(input_size[::-1], 2)
+        scaled = sizes * min(input_sizes / sizes)
+        shares = (boxes[kept] - np.round((input_sizes - scaled) / 2 - 0.1)) / scaled
         return np.column_stack([shares.clip(0, 1), scores[kept], CATEGORIES[classes[kept]]])
 
 
 def suppress_overlaps(boxes: Array, scores: Array, classes: Array) -> list[int]:
-    """The best boxes first, without those that mostly cover a better one of their class."""
+    """Return the best boxes' indices, dropping any that overlaps a better one of its class."""
     areas = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
     dropped = np.zeros(len(boxes), bool)
     kept = []
@@ -59,11 +59,11 @@ def suppress_overlaps(boxes: Array, scores: Array, classes: Array) -> list[int]:
         if dropped[best]:
             continue
         kept.append(best)
-        if len(kept) == MOST_BOXES:
+        if len(kept) == MAX_BOXES:
             break
         rivals = np.flatnonzero(classes == classes[best])
         starts = np.maximum(boxes[rivals, :2], boxes[best, :2])
         ends = np.minimum(boxes[rivals, 2:], boxes[best, 2:])
         shared = (ends - starts).clip(0).prod(axis=1)
-        dropped[rivals] |= shared > MOST_OVERLAP * (areas[rivals] + areas[best] - shared)
+        dropped[rivals] |= shared > MAX_OVERLAP * (areas[rivals] + areas[best] - shared)
     return kept

@@ -10,7 +10,7 @@ from mlc_mlperf.runner.harness_process import HarnessProcess
 
 
 def plan(step: mlc.Step) -> mlc.Plan:
-    """Refuses a slip before an environment is built for another harness's log."""
+    """Check the flags and the log before an environment is built to score it."""
     if _given_workload(step):
         scoring.require_log(Path(step.inputs["result_dir"]))
     _refuse_foreign_log_without_data(step)
@@ -21,7 +21,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     folder = Path(step.inputs["result_dir"])
     scoring.require_log(folder)
     _refuse_foreign_log_without_data(step)
-    if _asks_for_more(step):
+    if _only_changes_scoring(step):
         scoring.rescore_if_options_changed(folder, benchmark_of(step).scoring_options())
     if not (workload := _given_workload(step)):
         child, workload = scoring.load_setup(step, folder)
@@ -33,7 +33,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _refuse_foreign_log_without_data(step: mlc.Step) -> None:
-    """A variation such as `_imagenet` tells the benchmark, but not which samples the log is of."""
+    """Require `--dataset` for another harness's log: a variation names only the benchmark."""
     folder, model = Path(step.inputs["result_dir"]), step.env.get("MLC_SCORED_MODEL")
     if model and not step.inputs["dataset"] and not (folder / scoring.SCORING).exists():
         scoring.require_log(folder)
@@ -44,8 +44,8 @@ def _refuse_foreign_log_without_data(step: mlc.Step) -> None:
         )
 
 
-def _asks_for_more(step: mlc.Step) -> bool:
-    """Whether `--model` comes only with flags that change how mlcrun's own log is scored."""
+def _only_changes_scoring(step: mlc.Step) -> bool:
+    """Return whether `--model` is given only to pass a flag like `--run_code` for our own log."""
     inputs = step.inputs
     if not inputs["model"] or inputs["dataset"] or inputs["tokenizer"]:
         return False
@@ -54,9 +54,10 @@ def _asks_for_more(step: mlc.Step) -> bool:
 
 
 def _given_workload(step: mlc.Step) -> Workload | None:
+    """Return the workload that the flags describe, or None to use the one recorded with the log."""
     given = {name: str(value) for name, value in step.inputs.items() if value}
     flags = [name for name in ("model", "dataset", "tokenizer", "python") if name in given]
-    if not flags or _asks_for_more(step):
+    if not flags or _only_changes_scoring(step):
         return None
     if missing := [f"`--{name}`" for name in ("model", "dataset") if name not in given]:
         raise mlc.UsageError(

@@ -18,15 +18,23 @@ inputs:
     env: MLC_MLPERF_MODEL
     choices_from: mlperf-benchmark
     description: The benchmark, for a log that mlcrun did not make
-  dataset: {type: path, env: MLC_SCORED_DATASET, description: The data set of such a log}
-  tokenizer: {type: path, description: The model's folder or vocab.txt for such a log of a text task}
-  python: {description: The interpreter to score such a log in; by default one is set up}
-# The community's script is told the data set in this way.
+  dataset: {type: path, env: MLC_SCORED_DATASET, description: "The data set, for a log that mlcrun did not make"}
+  tokenizer: {type: path, description: "The model's folder or vocab.txt, for a log of tokens that mlcrun did not make"}
+  python: {description: The interpreter to score in; by default one is set up}
+# These are the variations of the community's script.
 variations:
   imagenet: {group: data, env: {MLC_SCORED_MODEL: resnet50}}
   squad: {group: data, env: {MLC_SCORED_MODEL: bert-99}}
   cnndm: {group: data, env: {MLC_SCORED_MODEL: gptj-99}}
   cnndm_llama_3: {group: data, default_variations: {category: datacenter}}
+  open-orca: {group: data, env: {MLC_SCORED_MODEL: llama2-70b-99}}
+  dataset_llama3: {group: data, env: {MLC_SCORED_MODEL: llama3_1-405b}}
+  librispeech_whisper: {group: data, env: {MLC_SCORED_MODEL: whisper}}
+  openimages: {group: data, env: {MLC_SCORED_MODEL: retinanet}}
+  yolo-coco2017-filtered: {group: data, env: {MLC_SCORED_MODEL: yolo-99}}
+  int32: &found {group: type, description: "No effect: the type is detected from the log"}
+  int64: *found
+  float32: *found
   datacenter: {group: category}
   edge: {group: category}
   cnndm_llama_3,datacenter: {env: {MLC_SCORED_MODEL: llama3_1-8b}}

@@ -21,7 +21,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 def service(step: mlc.Step) -> mlc.Service:
     server = Server(step, ENGINE)
     slots = step.inputs["batch_size"] or (GPU_SLOTS if server.on_gpu else CPU_SLOTS)
-    # Its cache is in 16 bits by default, which changes some of a float32 model's answers.
+    # llama.cpp's KV cache is 16-bit by default, which changes some of a float32 model's answers.
     cache_type = "f32" if server.precision == "float32" else None
     switches = ["--no-cache-prompt", "--no-kv-unified", "--no-webui", "--offline"]
     options = {

@@ -10,11 +10,11 @@ inputs:
   checkpoint: {type: path, required: true, description: "The GGUF file"}
   device: {default: cpu, env: MLC_SERVER_DEVICE, description: "`cpu`, or the kind of GPU"}
   precision: {choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4], description: The type of the weights}
-  tp_size: {type: int, min: 1, description: The GPUs that one replica spans (default 1)}
+  tp_size: {type: int, min: 1, description: How many GPUs each replica uses (default 1)}
   replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
-  max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
-  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
-  batch_size: {type: int, min: 1, description: "A replica's slots, each with a context of its own (default 4 on the CPU, else 16)"}
+  max_model_len: {type: int, min: 1, description: "The context length, for a prompt and its answer together"}
+  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, capped at the model's own context length"}
+  batch_size: {type: int, min: 1, description: "How many requests a replica works on at once (default 4 on the CPU, else 16)"}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, description: "`llama-server`, or the folder that it is installed in"}

@@ -4,7 +4,7 @@ from mlc.basics.llm_servers import Server, ServingEngine
 ENGINE = ServingEngine(
     "transformers",
     package="transformers",
-    from_path=False,  # It is on PATH wherever the library is, mostly without what serving needs.
+    from_path=False,  # a `transformers` on PATH usually lacks the packages for serving
     installs_for=("cpu", "cuda", "rocm", "xpu", "mps"),
     quantises={"int8": "bnb-8bit", "int4": "bnb-4bit"},
 )
@@ -22,10 +22,11 @@ def run(step: mlc.Step) -> dict[str, str]:
 def service(step: mlc.Step) -> mlc.Service:
     server = Server(step, ENGINE)
     if "--continuous-batching" in server.extra_args:
-        step.warn("with `--continuous-batching`, `transformers serve` reuses prefixes unreported")
+        step.warn("`--continuous-batching` reuses prefixes without reporting it, against the rules")
     options = {
         "--device": DEVICES.get(step.inputs["device"], "cuda:0"),
-        "--max-model-len": step.inputs["max_model_len"],  # It sets no memory aside for this.
+        # Only if given, since this engine reserves no memory for it.
+        "--max-model-len": step.inputs["max_model_len"],
         "--dtype": server.dtype,
         "--quantization": server.quantisation,
     }

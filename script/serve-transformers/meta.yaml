@@ -11,9 +11,9 @@ inputs:
   device: {default: cpu, env: MLC_SERVER_DEVICE, description: "`cpu`, or the kind of GPU"}
   precision: {env: MLC_SERVER_PRECISION, choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4], description: The type of the weights}
   replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
-  max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
-  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
-  media: {env: MLC_SERVER_MEDIA, choices: [pictures, speech], description: What prompts hold besides text}
+  max_model_len: {type: int, min: 1, description: "The context length, for a prompt and its answer together"}
+  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, capped at the model's own context length"}
+  media: {env: MLC_SERVER_MEDIA, choices: [pictures, speech], description: What the prompts contain besides text}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`transformers`, or the folder that it is installed in"}

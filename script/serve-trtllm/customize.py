@@ -50,6 +50,6 @@ def service(step: mlc.Step) -> mlc.Service:
 
 
 def _take_users_config(step: mlc.Step, server: Server) -> dict[str, Any]:
-    """The server reads one file of settings, so the user's is merged into ours."""
+    """Remove the user's config file from `--server_args` and load it: the server reads only one."""
     name = server.take_argument(*CONFIG_FLAGS)
     return dict(load_document(str(step.user_dir / Path(name).expanduser())) or {}) if name else {}

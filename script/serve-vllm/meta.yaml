@@ -10,12 +10,12 @@ inputs:
   checkpoint: {type: path, required: true, description: "The model's folder"}
   device: {default: cuda, env: MLC_SERVER_DEVICE, description: "`cpu`, or the kind of GPU"}
   precision: {choices: [float32, float16, bfloat16, fp8, int8, int4, nvfp4, mxfp4], description: The type of the weights}
-  tp_size: {type: int, min: 1, description: The GPUs that one replica spans (default 1)}
+  tp_size: {type: int, min: 1, description: How many GPUs each replica uses (default 1)}
   replicas: {type: int, min: 1, max: 1024, description: How many copies to start (default 1)}
-  max_model_len: {type: int, min: 1, description: The most tokens in a prompt and its answer}
-  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, if the model is that long"}
+  max_model_len: {type: int, min: 1, description: "The context length, for a prompt and its answer together"}
+  tokens_needed: {type: int, min: 1, description: "The default for `max_model_len`, capped at the model's own context length"}
   batch_size: {type: int, min: 1, description: The most requests that a replica works on at once}
-  media: {env: MLC_SERVER_MEDIA, choices: [pictures, speech], description: What prompts hold besides text}
+  media: {env: MLC_SERVER_MEDIA, choices: [pictures, speech], description: What the prompts contain besides text}
   threads: {type: int, min: 1, description: CPU threads for each replica}
   server_args: {description: "Further arguments, quoted as in a shell"}
   server_program: {type: path, env: MLC_GIVEN_SERVER_PROGRAM, description: "`vllm`, or the folder that it is installed in"}

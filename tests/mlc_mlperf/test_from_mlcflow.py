@@ -90,6 +90,7 @@ def test_outdirname_gets_the_files_and_replaces_none(site):
         ("get,ml-model,gptj,_pytorch,_fp32,_r2-downloader --outdirname=o", 0, "place-files"),
         ("get,dataset,squad,_calib1 --outdirname=o", 2, "mlc pull repo"),
         ("process,mlperf,accuracy,_imagenet --result_dir=.", 2, "add `--dataset=PATH`"),
+        ("run,accuracy,mlperf,_open-orca,_int32 --result_dir=.", 2, "--model=llama2-70b-99"),
         ("process,mlperf,accuracy,_squad --result_dir=. --dataset=.", 2, "of bert-99 holds tokens"),
         ("run-mlperf,inference --pull_changes=yes", 0, "`--pull_changes` has no effect"),
         ("run-mlperf,inference --adr.python.name=mlperf", 0, "`--adr.python.name` has no effect"),

@@ -1,1 +1,1 @@
-"""One module for each framework that can run a model."""
+"""The built-in backends that run a model in the harness's process, one module per framework."""

@@ -1,4 +1,4 @@
-"""What the built-in backends share."""
+"""Helpers and errors that the built-in backends share."""
 
 from __future__ import annotations
 

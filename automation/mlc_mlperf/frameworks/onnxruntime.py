@@ -1,4 +1,4 @@
-"""ONNX Runtime."""
+"""The ONNX Runtime backend."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class OnnxNetwork:
         if workload.device == "cuda" and hasattr(onnxruntime, "preload_dlls"):
             onnxruntime.preload_dlls()  # finds CUDA's libraries where pip puts them
         options = onnxruntime.SessionOptions()
-        # Each caller computes too, beside a pool that they share.
+        # Each calling thread computes too, so the shared pool needs fewer.
         options.intra_op_num_threads = workload.threads - (workload.streams - 1)
         try:
             self._session = onnxruntime.InferenceSession(workload.model, options, [provider])

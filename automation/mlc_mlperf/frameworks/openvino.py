@@ -1,4 +1,4 @@
-"""OpenVINO, on the CPU, and untested on Intel's GPUs and NPU."""
+"""The OpenVINO backend. It is tested on CPUs, but not on Intel's GPUs and NPU."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import numpy as np
 from mlc_mlperf.api import Input, MlperfError, Tensors, Workload
 from mlc_mlperf.frameworks.base import tensor_name, unreadable_model
 
-# OpenVINO reports usage through this package, and goes without when it cannot be imported.
+# Blocking this import turns OpenVINO's telemetry off.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino  # noqa: E402
@@ -22,8 +22,8 @@ import openvino  # noqa: E402
 TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
 CAPABILITIES = {"float32": "FP32", "bfloat16": "BF16", "float16": "FP16"}
 DEVICES = {"cpu": "CPU", "xpu": "GPU", "npu": "NPU"}
-STATIC_ONLY = {"NPU"}  # these compile no model whose shapes vary
-HIDDEN = np.finfo(np.float16).min  # hides a position in every precision
+STATIC_ONLY = {"NPU"}  # devices that compile only fixed shapes
+HIDDEN = np.finfo(np.float16).min  # an attention mask value that is finite in every precision
 
 
 def version() -> str:
@@ -56,7 +56,7 @@ class OpenVinoNetwork:
         model, core = _read(Path(workload.model)), openvino.Core()
         device = DEVICES[workload.device]
         _require(core, device, workload.precision)
-        # Left alone, it drops to a lower precision on any device that has one.
+        # Without this hint, OpenVINO uses a lower precision wherever the device has one.
         settings = {"INFERENCE_PRECISION_HINT": TYPE_NAMES[workload.precision]}
         if device == "CPU" and workload.threads:
             settings["INFERENCE_NUM_THREADS"] = str(workload.threads)
@@ -102,7 +102,7 @@ class OpenVinoLockStep:
                 hint="use `--precision=float32`",
             )
         self._past_shapes = [port.partial_shape for port in compiled.inputs[3:]]
-        # Two requests take turns, so that each reads the other's cache where it lies.
+        # Two requests alternate, so that each reads the other's KV cache without a copy.
         self._requests = [compiled.create_infer_request() for _ in range(2)]
 
     def tokens(self, prompts: Any) -> Iterator[list[int]]:
@@ -149,7 +149,7 @@ def _read(path: Path) -> Any:
 
 
 def _name(port: Any) -> str:
-    """Conversion leaves a port with the names of the nodes that it merged; the source's is kept."""
+    """Return a port's name in the source model. Conversion adds the names of merged nodes."""
     own = tensor_name(port.get_node().get_friendly_name().partition("/sink_port")[0])
     names = sorted(map(tensor_name, port.get_names()))
     return own if own in names or not names else names[0]

@@ -1,4 +1,4 @@
-"""A model whose speed is known beforehand, for proving the harness and whatever drives it.
+"""A backend with a known speed, for testing the harness and the scripts that drive it.
 
 The options are `delay_ms` for each batch, `sample_delay_ms` for each sample, `cache_answers`
 (repeats cost nothing) and `max_batch` (a larger one runs out of GPU memory).
@@ -50,7 +50,7 @@ class Echo:
 
 
 class Counter:
-    """Counts on from a prompt's first token. Each step is one call of an `Echo`."""
+    """Generates consecutive ids, starting at the prompt's first. Each step calls an `Echo` once."""
 
     context_length, refills = 0, True
 

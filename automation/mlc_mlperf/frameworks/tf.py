@@ -1,4 +1,4 @@
-"""TensorFlow, for frozen graphs such as MLPerf's own."""
+"""The TensorFlow backend, for frozen graphs such as MLPerf's own."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import tensorflow
 from mlc_mlperf.api import Input, Tensors, Workload
 from mlc_mlperf.frameworks.base import no_gpu, unreadable_model
 
-# A frozen graph does not say which of its nodes are outputs. The first of these that it has is.
+# A frozen graph does not mark its outputs, so the first of these nodes that it has is used.
 OUTPUTS = ("ArgMax", "logits", "softmax_tensor")
 
 

@@ -1,1 +1,1 @@
-"""Runs LoadGen tests inside the benchmark's own environment; `job` is the way in."""
+"""Runs LoadGen tests in the benchmark's own Python environment. `job` is the interface."""

@@ -1,4 +1,4 @@
-"""`python -m mlc_mlperf.harness JOB.json` carries out one job; see `job`."""
+"""`python -m mlc_mlperf.harness JOB.json` runs one job. `job.py` describes the format."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from mlc_mlperf.harness.failures import record_failure
 if TYPE_CHECKING:
     from mlc_mlperf.harness.dispatch import Abort
 
-# Models come as local files, so no library has cause to use the network or to draw progress bars.
+# Models are local files, so libraries need neither the network nor progress bars.
 QUIET_LIBRARIES = {
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
@@ -26,8 +26,8 @@ QUIET_LIBRARIES = {
     "TF_CPP_MIN_LOG_LEVEL": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
-# PyTorch's idle threads spin this many turns before they sleep. That spans the gap between two
-# layers; the default, 30 times as many, takes the core from the awaited thread on a busy machine.
+# How long PyTorch's idle threads spin before they sleep: enough to bridge the gap between two
+# layers. The default is 30 times as long, which starves the working thread on a busy machine.
 SPINNING = {"GOMP_SPINCOUNT": "10000"}
 
 
@@ -36,11 +36,11 @@ def main(job_path: Path) -> NoReturn:
     for name, value in (QUIET_LIBRARIES | SPINNING).items():
         os.environ.setdefault(name, value)
     outcome = jobs.Outcome(versions={"python": platform.python_version()})
-    ending = threading.Lock()
+    exit_lock = threading.Lock()
 
     def end(error: BaseException | None = None) -> NoReturn:
-        """Any thread may call this. LoadGen cannot be unwound, so the process ends here."""
-        with ending:
+        """Write the outcome and exit, from any thread. A LoadGen test cannot be cancelled."""
+        with exit_lock:
             try:
                 if error:
                     record_failure(error, outcome)
@@ -63,7 +63,7 @@ def main(job_path: Path) -> NoReturn:
 
 
 def run_job(job: jobs.Job, outcome: jobs.Outcome, abort: Abort) -> None:
-    """Each kind of job imports only what it needs; an environment may hold no more than that."""
+    """Run a job. Imports are local because its environment may lack what other jobs need."""
     if isinstance(job, jobs.Measure):
         from mlc_mlperf.harness.measure import measure
 

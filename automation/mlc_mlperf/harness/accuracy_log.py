@@ -20,11 +20,15 @@ _RUN_AGAIN = (
 
 @dataclass(frozen=True)
 class Verdict:
+    """A scorer's result."""
+
     scores: dict[str, float]
-    text: str = ""  # accuracy.txt, as MLCommons' checker reads it; by default the scores as JSON
+    text: str = ""  # the content of accuracy.txt; by default the scores as JSON
 
 
 class AccuracyLog:
+    """The responses in mlperf_log_accuracy.json. With `partial`, samples may be missing."""
+
     def __init__(self, path: Path, partial: bool = False) -> None:
         self._path = path
         self._partial = partial
@@ -33,32 +37,39 @@ class AccuracyLog:
             # Each entry's sample and response, in the log's order and with its repeats.
             self.entries = [(int(each["qsl_idx"]), bytes.fromhex(each["data"])) for each in logged]
             counted = zip(logged, self.entries, strict=True)
-            self._widths = {
+            self._bytes_per_token = {
                 len(data) / each["token_count"]
                 for each, (_, data) in counted
                 if each.get("token_count")
             }
         except OSError as error:
             raise self.unusable(error.strerror or str(error)) from None
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise self.unusable("it is cut short, or is not LoadGen's") from None
 
     def raw(self, sample_count: int) -> dict[int, bytes]:
-        """Each sample's first response, in the data set's order: LoadGen repeats some samples."""
+        """Return each sample's first response, in the data set's order.
+
+        Raise if the log lacks samples, or has some beyond `sample_count`.
+        """
         responses = dict(reversed(self.entries))
-        strays = [index for index in responses if not 0 <= index < sample_count]
-        if strays:
-            raise self.unusable(f"it names sample {strays[-1]} of a data set of {sample_count}")
+        out_of_range = [index for index in responses if not 0 <= index < sample_count]
+        if out_of_range:
+            raise self.unusable(
+                f"it names sample {out_of_range[-1]} of a data set of {sample_count}"
+            )
         if len(responses) < (1 if self._partial else sample_count):
             raise self.unusable(f"it holds {len(responses)} of {sample_count} samples")
         return dict(sorted(responses.items()))
 
     def texts(self, sample_count: int) -> dict[int, str]:
+        """Return each sample's first response as UTF-8 text."""
         return {at: data.decode(errors="replace") for at, data in self.raw(sample_count).items()}
 
     def responses(
         self, sample_count: int, dtype: DTypeLike, allow_empty: bool = False
     ) -> dict[int, NDArray[Any]]:
+        """Return each sample's first response as an array of `dtype`."""
         import numpy as np
 
         responses = {}
@@ -69,25 +80,29 @@ class AccuracyLog:
         return responses
 
     def token_ids(self, sample_count: int, usual_type: str) -> dict[int, list[int]]:
-        """Each sample's first generated answer, in the data set's order."""
+        """Return each sample's first answer as token ids, in the data set's order."""
         return dict(sorted(dict(reversed(self.token_entries(sample_count, usual_type))).items()))
 
     def token_entries(self, sample_count: int, usual_type: str) -> list[tuple[int, list[int]]]:
-        """Generated answers, in the log's order and with its repeats."""
+        """Return every entry as (sample, token ids), in the log's order and with its repeats.
+
+        The ids' type is detected from the log. `usual_type` applies if every answer is empty.
+        """
         import numpy as np
 
         self.raw(sample_count)
         dtype, answers = np.dtype(self._token_type() or usual_type), []
         for index, data in self.entries:
-            if len(data) % dtype.itemsize or (ids := np.frombuffer(data, dtype)).min(initial=0) < 0:
+            ids = np.frombuffer(data, dtype, len(data) // dtype.itemsize)
+            if ids.nbytes != len(data) or ids.min(initial=0) < 0 or ids.max(initial=0) >= 2**31:
                 raise self.unusable(f"sample {index} has no token ids in {dtype.name}")
             answers.append((index, ids.tolist()))
         return answers
 
     def _token_type(self) -> str:
-        """Harnesses log int32 or int64. The token counts tell which, or else the upper halves."""
-        if self._widths in ({4}, {8}):
-            return "int32" if 4 in self._widths else "int64"
+        """Tell int32 from int64 by the logged token counts, or else by zero upper halves."""
+        if self._bytes_per_token in ({4}, {8}):
+            return "int32" if 4 in self._bytes_per_token else "int64"
         answers = [data for _, data in self.entries if data]
         wide = all(
             len(data) % 8 == 0 and not any(memoryview(data).cast("i")[1::2]) for data in answers
@@ -95,4 +110,5 @@ class AccuracyLog:
         return "" if not answers else "int64" if wide else "int32"
 
     def unusable(self, problem: str) -> MlperfError:
+        """Make the error for a log that cannot be scored."""
         return MlperfError(f"cannot score `{self._path}`: {problem}", hint=_RUN_AGAIN)

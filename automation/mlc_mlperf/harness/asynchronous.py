@@ -1,8 +1,7 @@
-"""Carries queries to a backend that keeps any number of them open, such as a server's client."""
+"""Passes queries straight to an asynchronous backend, such as the client of a server."""
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable
 
@@ -16,6 +15,7 @@ from mlc_mlperf.harness.dispatch import (
     Responder,
     check_sample_count,
     guarded,
+    switch_threads_often,
 )
 from mlc_mlperf.harness.job import Outcome, Workload, note
 from mlc_mlperf.harness.text import TextTaskAdapter
@@ -26,7 +26,7 @@ ENCODED_AGAIN = "the answers' token ids were made by encoding their text again"
 
 
 class AsyncDispatcher:
-    """Stands in for `Dispatcher`, and is the connection's `Listener`."""
+    """Has the methods of `Dispatcher`, and receives the connection's events as its `Listener`."""
 
     def __init__(
         self, workload: Workload, responder: Responder, outcome: Outcome, abort: Abort
@@ -35,11 +35,11 @@ class AsyncDispatcher:
         self.failed = abort
         self.first_tokens = guarded(self._first_tokens, abort)
         self.finished = guarded(self._finished, abort)
-        self._texts = TextTaskAdapter(workload)
-        self.traits = self._texts.traits
+        self._adapter = TextTaskAdapter(workload)
+        self.traits = self._adapter.traits
         check_sample_count(workload, self.traits.sample_count)
         self._connection: Connection = open_model(
-            workload, workload.task_code.ability, _MEMBERS, self._texts.decoding
+            workload, workload.task_code.ability, _MEMBERS, self._adapter.decoding
         )
         self._check_features(workload)
         self.batch_size = self.capacity = workload.batch_size or self._connection.concurrency
@@ -47,12 +47,12 @@ class AsyncDispatcher:
         outcome.versions[workload.framework] = backend_version(workload)
         outcome.samples_per_worker = [0]
         self._open: dict[int, int] = {}  # sample indices by key
-        self._counting = threading.Lock()
+        self._count_lock = threading.Lock()
         self._connection.start(self)
 
     def load(self, indices: list[int]) -> None:
-        prompts = {index: self._texts.prompt(index) for index in sorted(set(indices))}
-        self._connection.load(prompts, self._texts.decoding)
+        prompts = {index: self._adapter.prompt(index) for index in sorted(set(indices))}
+        self._connection.load(prompts, self._adapter.decoding)
 
     def warm_up(self, sizes: list[int]) -> None:
         self.load([0])
@@ -63,27 +63,27 @@ class AsyncDispatcher:
         self._connection.submit(ids, indices)
 
     def run(self, drive: Callable[[], None]) -> None:
-        sys.setswitchinterval(0.0005)  # or an arriving query may wait 5 ms for the interpreter
+        switch_threads_often()
         drive()
         report, outcome = self._connection.close(), self._outcome
-        outcome.notes += [*report.notes, *([ENCODED_AGAIN] if self._texts.encoded_again else [])]
+        outcome.notes += [*report.notes, *([ENCODED_AGAIN] if self._adapter.encoded_again else [])]
         outcome.unofficial += report.unofficial
         outcome.backend_facts.update(report.facts)
         outcome.peak_memory_bytes = peak_memory_bytes()
 
     def _first_tokens(self, tokens: dict[int, int | None]) -> None:
-        responses = list(map(self._texts.first_token, tokens.values()))
+        responses = list(map(self._adapter.first_token, tokens.values()))
         self._responder.first_tokens(list(tokens), responses)
 
     def _finished(self, answers: dict[int, Answer]) -> None:
-        made = [self._texts.response(self._open.pop(key), each) for key, each in answers.items()]
-        with self._counting:
+        made = [self._adapter.response(self._open.pop(key), each) for key, each in answers.items()]
+        with self._count_lock:
             self._outcome.samples_per_worker[0] += len(made)
         self._responder.complete(list(answers), [data for data, _ in made], [n for _, n in made])
 
     def _check_features(self, workload: Workload) -> None:
-        """What a server can do is known only once it has been asked."""
-        needed = workload.task_code.needed_features(self._texts.decoding.beams)
+        """Refuse a server that lacks a feature that the task needs. In a trial, only note it."""
+        needed = workload.task_code.needed_features(self._adapter.decoding.beams)
         if lacking := ", ".join(name for name in needed if name not in self._connection.features):
             problem = f"`{workload.framework}` lacks what {workload.task} needs: {lacking}"
             if not workload.trial:
@@ -103,6 +103,7 @@ def open_dispatcher(
     abort: Abort,
     bound: LatencyBound | None = None,
 ) -> AnyDispatcher:
+    """Load the workload, and return the dispatcher that suits its backend."""
     if workload.backend_code.asynchronous:
         return AsyncDispatcher(workload, responder, outcome, abort)
     return Dispatcher(workload, scenario, responder, outcome, abort, bound)

@@ -6,15 +6,15 @@ import math
 import threading
 from collections.abc import Sequence
 
-# Padding may be this share of a batch on a CPU, where a padded token costs as much as a real one.
+# The largest share of a batch that may be padding on a CPU, where it costs as much as real tokens.
 CPU_PADDING = 0.08
-_NEARLY_FREE = 1.1
+_NEARLY_FREE = 1.1  # a batch that takes at most this many times as long as one sample
 
 Batch = tuple[list[int], list[int]]  # LoadGen's response ids, and the samples' indices
 
 
 class CostModel:
-    """Seconds for a batch, as a line fitted to the batches so far. Work is size times length."""
+    """Predicts a batch's seconds from its work (size times length), by linear regression."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -39,7 +39,7 @@ class CostModel:
 
 
 def size_within_padding(lengths: Sequence[int], padding: float) -> int:
-    """How many of these, longest first, share a batch in which `padding` at most is wasted."""
+    """Return how many of these lengths, longest first, fit a batch with at most `padding` waste."""
     real = 0
     for size, length in enumerate(lengths):
         real += length
@@ -49,10 +49,10 @@ def size_within_padding(lengths: Sequence[int], padding: float) -> int:
 
 
 def size_within_latency(lengths: Sequence[int], costs: CostModel, bound: float) -> int:
-    """How many of these, oldest first, share a batch under a latency bound.
+    """Return how many of these lengths, oldest first, fit a batch under a latency bound.
 
-    A query may sit out one batch and then run in the next, so a batch gets half the bound. A sample
-    also stays out if it would run sooner alone than with the padding that it causes.
+    A query may wait for one batch and run in the next, so a batch gets half the bound. A sample is
+    also left out if its padding would cost more than running it alone.
     """
     longest = lengths[0]
     seconds = costs.estimate(longest)
@@ -67,17 +67,17 @@ def size_within_latency(lengths: Sequence[int], costs: CostModel, bound: float) 
 
 
 class Backlog:
-    """The samples that no worker has taken yet. No batch ever waits to be filled.
+    """The queue of samples that no worker has taken yet. A batch never waits to be filled.
 
-    With a `latency_bound` they keep their order of arrival; otherwise each query is sorted, longest
-    first, so that batches need little padding and a lack of memory shows at once.
+    With a `latency_bound`, samples keep their order of arrival. Otherwise each query is sorted,
+    longest first, so that batches need little padding and a lack of memory shows at once.
     """
 
     def __init__(
         self, batch_size: int, workers: int, *, padding: float = 1.0, latency_bound: float = 0.0
     ) -> None:
         self.lengths: dict[int, int] = {}
-        self._batch_size = self._share = batch_size
+        self._batch_size = self._size_limit = batch_size
         self._workers = workers
         self._padding = padding
         self._latency_bound = latency_bound
@@ -97,11 +97,11 @@ class Backlog:
             self._next = 0
             self._ids += ids
             self._indices += indices
-            self._share = min(self._batch_size, math.ceil(len(self._ids) / self._workers))
+            self._size_limit = min(self._batch_size, math.ceil(len(self._ids) / self._workers))
             self._changed.notify(len(ids))
 
     def take(self, wait: bool) -> Batch | None:
-        """The next batch; None if there is none and, when waiting, will be none."""
+        """Return the next batch, or None if there is none. With `wait`, block until closed."""
         with self._changed:
             while self._next == len(self._ids):
                 if self._closed or not wait:
@@ -115,6 +115,7 @@ class Backlog:
             return self._ids[start : self._next], self._indices[start : self._next]
 
     def observe(self, indices: list[int], seconds: float) -> None:
+        """Record how long a batch took, to size later batches under the latency bound."""
         if self._latency_bound:
             with self._changed:
                 self._costs.observe(len(indices) * max(self._lengths_of(indices)), seconds)
@@ -125,9 +126,9 @@ class Backlog:
             self._changed.notify_all()
 
     def _next_size(self) -> int:
-        if self._share == 1 or not (self.lengths or self._latency_bound):
-            return self._share
-        lengths = self._lengths_of(self._indices[self._next : self._next + self._share])
+        if self._size_limit == 1 or not (self.lengths or self._latency_bound):
+            return self._size_limit
+        lengths = self._lengths_of(self._indices[self._next : self._next + self._size_limit])
         if self._latency_bound:
             return size_within_latency(lengths, self._costs, self._latency_bound)
         return size_within_padding(lengths, self._padding)

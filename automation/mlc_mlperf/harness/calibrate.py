@@ -1,4 +1,4 @@
-"""Times a model through the path that a test takes, to choose that test's targets."""
+"""Measures a model's speed without LoadGen, so that a test's targets can be chosen."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def calibrate(job: Calibrate, outcome: Outcome, abort: Abort) -> None:
 
 
 class Stopwatch:
-    """Times one query at a time."""
+    """A `Responder` that times one query at a time."""
 
     def __init__(self) -> None:
         self.first_token_seconds = 0.0
@@ -88,7 +88,7 @@ def _time_singles(
 def _time_batches(
     dispatcher: AnyDispatcher, watch: Stopwatch, loaded: list[int], count: int, seconds: float
 ) -> float:
-    """Samples a second, from one query that is large enough to be sorted as Offline's is."""
+    """Return samples a second, from one query that is grown until it takes long enough."""
     while True:
         taken = watch.time(dispatcher, list(islice(cycle(loaded), count)))
         if taken >= seconds / 2 or count >= MAX_QUERY_SAMPLES:

@@ -1,4 +1,4 @@
-"""Loads a plug-in's code, and names its file when it lacks something or returns the wrong thing."""
+"""Loads and calls a plug-in's code. Errors name the plug-in's file and what is wrong in it."""
 
 from __future__ import annotations
 
@@ -19,20 +19,20 @@ if TYPE_CHECKING:
     from mlc_mlperf.api import Network
     from mlc_mlperf.harness.workload import Workload
 
-SEE_REFERENCE = "mlcrun's docs/reference/plugins.md says what a plug-in's code has"
-# The function that a backend's code has for each ability.
+SEE_REFERENCE = "mlcrun's docs/reference/plugins.md lists the functions that a plug-in needs"
+# The function that a backend must define for each ability.
 LOADERS = {
     "network": "load_network(workload)",
     "generate": "load_language_model(workload)",
     "transcribe": "load_transcriber(workload)",
     "lock-step": "load_lock_step(workload)",
 }
-CONNECT = "connect(workload, decoding)"  # an asynchronous backend's, for every ability
+CONNECT = "connect(workload, decoding)"  # what an asynchronous backend defines instead
 _PACKAGE_PREFIX = "mlc_plugin_"
 
 
 def load_code(code: str) -> Any:
-    """A module by its name or path. A file's folder is a package, so `from . import x` works."""
+    """Import a module by name or by path. A file can import its neighbours with `from . import`."""
     if not os.path.isabs(code):
         return importlib.import_module(code)
     if not os.path.isfile(code):
@@ -40,7 +40,7 @@ def load_code(code: str) -> Any:
     folder, name = os.path.split(code)
     package = f"{_PACKAGE_PREFIX}{zlib.crc32(os.fsencode(folder)):08x}"
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [folder]
-    # Bytecode is stamped in whole seconds, so it could hide an edit. It would litter the repo too.
+    # Write no bytecode: its timestamp has whole seconds, so it could hide a quick edit.
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         return importlib.import_module(f"{package}.{name.removesuffix('.py')}")
@@ -72,7 +72,7 @@ def wrong_result(code: str, what: str, result: object, expected: str) -> MlperfE
 
 
 def as_plugin_error(error: BaseException) -> MlperfError | None:
-    """An error that names the innermost line of a plug-in's folder which raised this one."""
+    """Return an error that names the plug-in's line which raised `error`, or None if none did."""
     places = [
         (frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -82,18 +82,19 @@ def as_plugin_error(error: BaseException) -> MlperfError | None:
         return None
     file, line = places[-1]
     first, *rest = f"{type(error).__name__}: {error}".strip().splitlines()
-    hint = "mend that line, or what it is given"
+    hint = "fix that line, or check the data that it was given"
     if isinstance(error, ModuleNotFoundError):
         hint = "name its package under `requirements` in the plug-in's facts"
         if file.endswith("/data.py"):
             hint = "import it inside `prepare`, and name it under `data_requirements`"
         if Path(file).with_name(f"{error.name}.py").is_file():
-            hint = f"a file of the plug-in's folder is imported as `from . import {error.name}`"
+            hint = f"import a file of the plug-in's folder as `from . import {error.name}`"
     return MlperfError(f"`{file}`, line {line} failed with {first}", details=rest[:3], hint=hint)
 
 
 @contextmanager
 def reporting_plugin_errors() -> Iterator[None]:
+    """Turn an exception from a plug-in's code into an `MlperfError` that names its line."""
     try:
         yield
     except MlperfError:
@@ -105,6 +106,7 @@ def reporting_plugin_errors() -> Iterator[None]:
 
 
 def open_model(workload: Workload, ability: str, members: tuple[str, ...], *more: Any) -> Any:
+    """Call the backend's loader for `ability`, and check that its result has `members`."""
     workload.check_backend()
     backend = workload.backend_code
     signature = CONNECT if backend.asynchronous else LOADERS[ability]
@@ -118,7 +120,7 @@ def open_model(workload: Workload, ability: str, members: tuple[str, ...], *more
 
 
 def open_network(workload: Workload) -> Network:
-    """The workload's model, loaded by its backend."""
+    """Load the workload's model with its backend."""
     network: Network = open_model(workload, "network", ("inputs", "run"))
     inputs = network.inputs
     if not isinstance(inputs, dict) or not all(hasattr(each, "dtype") for each in inputs.values()):
@@ -136,7 +138,7 @@ def backend_version(workload: Workload) -> str:
 
 
 class _CheckedNetwork:
-    """Blames a wrong result on the backend's file, where the task would fail on it obscurely."""
+    """Checks what an outside backend's `run` returns, so that an error names the backend's file."""
 
     def __init__(self, network: Network, workload: Workload) -> None:
         self.inputs, self._run, self._code = network.inputs, network.run, workload.backend_code.code

@@ -1,4 +1,4 @@
-"""Carries queries to the workers and their responses back. It knows nothing of LoadGen."""
+"""Passes queries to the workers in batches, and their responses back. It does not use LoadGen."""
 
 from __future__ import annotations
 
@@ -17,27 +17,29 @@ from mlc_mlperf.harness.plugin_facts import CPU
 from mlc_mlperf.harness.system_under_test import start_workers, with_defaults
 from mlc_mlperf.harness.text import Response
 
-# Ends the process: an exception must never leave one of LoadGen's callbacks.
+# Reports an error and ends the process. An exception must never escape a LoadGen callback.
 Abort = Callable[[BaseException], NoReturn]
 
 
 class Responder(Protocol):
+    """Receives responses by their ids: LoadGen in a test, and a stopwatch in calibration."""
+
     def first_tokens(self, ids: list[int], responses: list[bytes]) -> None: ...
 
     def complete(self, ids: list[int], responses: list[bytes], tokens: list[int]) -> None:
-        """`tokens` is empty where answers are not generated."""
+        """Take finished responses. `tokens` holds their lengths, and is empty for a network."""
 
 
 @dataclass(frozen=True)
 class LatencyBound:
-    """Server's limits, in seconds; `token` is 0 where only the whole answer is timed."""
+    """The Server scenario's limits in seconds: for a query or its first token, and per token."""
 
     query: float
     token: float = 0.0
 
 
 class Dispatcher:
-    """Starts the workers, and keeps `outcome` up to date so that it is right after an abort too."""
+    """Starts the workers and feeds them. It keeps `outcome` current, in case of an abort."""
 
     def __init__(
         self,
@@ -61,17 +63,17 @@ class Dispatcher:
         outcome.samples_per_worker = [0] * workload.workers
 
         self._responder, self._outcome, self._abort = responder, outcome, abort
-        # A lane is a thread that feeds the worker of that number.
+        # Each worker is fed by one thread for each of its streams.
         self._worker_of_thread = list(range(workload.workers)) * workload.streams
-        self.capacity = self.batch_size * len(
+        self.capacity = self.batch_size * len(  # the number of samples that keeps every worker busy
             self._worker_of_thread
         )  # the samples that keep every lane busy
         self._inline = len(self._worker_of_thread) == 1 and bound is None
-        self._counting = threading.Lock()
+        self._count_lock = threading.Lock()
         self._step_bound = math.inf
         if bound and self.traits.refills:
             self._step_bound = bound.token or bound.query / self.traits.max_tokens
-        # Generation costs by the step far more than by the padded token.
+        # Generation's cost depends on the number of steps, and hardly on padding.
         padding_is_costly = workload.device == CPU and not self.traits.max_tokens
         self._backlog = Backlog(
             self.batch_size,
@@ -89,7 +91,7 @@ class Dispatcher:
             self._serve(0)
 
     def warm_up(self, sizes: list[int]) -> None:
-        """Pay for first calls before the clock starts, and learn what batches cost."""
+        """Make the slow first calls before the test, and measure what batches cost."""
         sizes = [min(size, self.batch_size) for size in sizes]
         indices = [index % self.traits.sample_count for index in range(max(sizes))]
         self.load(indices)
@@ -111,7 +113,7 @@ class Dispatcher:
         if self._inline:
             drive()
         else:
-            sys.setswitchinterval(0.0005)  # or an arriving query may wait 5 ms for the interpreter
+            switch_threads_often()
             driver = self._start(self._drive, drive)
             self._in_every_thread(self._serve)
             driver.join()
@@ -119,9 +121,9 @@ class Dispatcher:
         self._workers.close()
 
     def _in_every_thread(self, work: Callable[[int], None]) -> None:
-        """The first lane is always the calling thread.
+        """Run `work(worker)` in each feeding thread, the first of which is the calling thread.
 
-        Frameworks keep a team of helper threads for each caller, and an idle team slows the others.
+        Frameworks keep a thread pool for each calling thread, and an idle pool slows the others.
         """
         threads = [self._start(work, number) for number in self._worker_of_thread[1:]]
         work(0)
@@ -151,25 +153,28 @@ class Dispatcher:
                 self._backlog.observe(indices, time.perf_counter() - started)
 
     def _generate(self, number: int, unanswered: dict[int, int]) -> None:
-        """`unanswered` is kept current, as the pool sends it again if the worker dies."""
-        begun: set[int] = set()
+        """Generate answers, admitting waiting samples while steps stay within the latency bound.
+
+        `unanswered` is updated in place, because the pool sends it again if the worker dies.
+        """
+        started_keys: set[int] = set()
         last_step, too_slow = time.perf_counter(), False
 
         def exchange(
             first: dict[int, bytes], done: dict[int, Response], room: int
         ) -> dict[int, int]:
             nonlocal last_step, too_slow
-            if new := [key for key in first if key not in begun]:
+            if new := [key for key in first if key not in started_keys]:
                 self._responder.first_tokens(new, [first[key] for key in new])
-                begun.update(new)
+                started_keys.update(new)
             for key in done:
                 del unanswered[key]
-                begun.discard(key)
+                started_keys.discard(key)
             if done:
                 responses, tokens = map(list, zip(*done.values(), strict=True))
                 self._complete(number, list(done), responses, tokens)
             now = time.perf_counter()
-            if not first:  # reading a prompt says nothing of the pace of generation
+            if not first:  # a step that read a prompt is not a measure of generation speed
                 too_slow = now - last_step > self._step_bound
             last_step = now
             if too_slow and unanswered:
@@ -188,12 +193,19 @@ class Dispatcher:
                 f"the model gave {len(responses)} answers to {len(ids)} samples",
                 hint="try `--batch_size=1`",
             )
-        with self._counting:
+        with self._count_lock:
             self._outcome.samples_per_worker[number] += len(ids)
         self._responder.complete(ids, responses, tokens)
 
 
+def switch_threads_often() -> None:
+    """By default, an arriving query may wait 5 ms for the interpreter's lock."""
+    sys.setswitchinterval(0.0005)
+
+
 def guarded(function: Callable[..., None], abort: Abort) -> Callable[..., None]:
+    """Wrap `function` so that any exception goes to `abort`."""
+
     def call(*arguments: Any) -> None:
         try:
             function(*arguments)

@@ -1,4 +1,4 @@
-"""Words an exception for the outcome file."""
+"""Turns an exception into the error and the hint of a job's outcome."""
 
 from __future__ import annotations
 

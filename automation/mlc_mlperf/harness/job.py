@@ -1,9 +1,9 @@
-"""The contract between a script and the harness, which runs in another Python.
+"""The jobs that a script gives to the harness, which runs in another Python environment.
 
 A caller writes a job with `write_job`, runs `python -m mlc_mlperf.harness JOB.json` with this
 package and LoadGen on PYTHONPATH, passes each line of output to `parse_event`, and then calls
 `read_outcome`. The exit status is 0 only if the outcome holds no error. A harness that was killed
-leaves no outcome. Only the standard library is imported here.
+leaves no outcome. This module imports only the standard library.
 """
 
 from __future__ import annotations
@@ -73,14 +73,14 @@ class Convert:
 
 @dataclass(frozen=True)
 class CheckImages:
-    """Have the task's `check_data`, if it has one, read all of a user's data set."""
+    """Call the task's `check_data`, if it has one, to read all of a user's data set."""
 
     workload: Workload
 
 
 @dataclass(frozen=True)
 class Prepare:
-    """Have `prepare` in `code` turn `workload.dataset` into what the task reads."""
+    """Call `prepare` in `code`, to convert `workload.dataset` into the form that the task reads."""
 
     workload: Workload
     code: str
@@ -109,10 +109,10 @@ class Outcome:
     samples_per_worker: list[int] = field(default_factory=list)
     peak_memory_bytes: int = 0
     notes: list[str] = field(default_factory=list)  # for the result's record
-    unofficial: list[str] = field(default_factory=list)  # why this is no MLPerf result
+    unofficial: list[str] = field(default_factory=list)  # why the result cannot be official
     backend_facts: dict[str, Any] = field(default_factory=dict)
 
-    # Calibrate. `fastest_seconds` is the least that one sample took alone.
+    # Calibrate. `fastest_seconds` is the shortest time of a single-sample query.
     query_seconds: float = 0.0
     fastest_seconds: float = 0.0
     samples_per_second: float = 0.0  # of all workers together
@@ -128,7 +128,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Event:
-    """Progress (`done` of `total` samples; 0 where only time ends the test), or a note to show."""
+    """A note to show, or progress: `done` of `total` samples. `total` is 0 if it is unknown."""
 
     done: int = 0
     total: int = 0
@@ -136,18 +136,18 @@ class Event:
 
 
 def default_batch_size(task: str, framework: str, device: str, beams: int, scenario: str) -> int:
-    """For a task and a framework that `released` knows."""
+    """Return the default for a task and a framework of release 0.1.0. See `released`."""
     return Workload(task, framework, device=device, beams=beams).default_batch_size(scenario)
 
 
 def write_job(job: Job, path: Path) -> None:
-    """Also removes the outcome of an earlier job at this path."""
+    """Write a job, and remove the outcome of any earlier job at this path."""
     outcome_path(path).unlink(missing_ok=True)
     stored.save(path, {"kind": type(job).__name__, **asdict(job)})
 
 
 def read_job(path: Path) -> Job:
-    """People write these too, so a slip is named."""
+    """Read and check a job, which may have been written by hand."""
     fields = stored.load(path, hint="a job is one JSON object")
     kind = fields.pop("kind", None)
     _check_choice(path, "kind", kind, _KINDS)
@@ -197,11 +197,12 @@ def note(text: str) -> None:
 
 
 def progress(done: int, total: int) -> None:
+    """Update the user's progress bar."""
     emit(Event(done, total))
 
 
 def parse_event(line: str) -> Event | None:
-    """The event on a line of the harness's output; None for whatever else libraries print."""
+    """Return the event on a line of the harness's output, or None for any other line."""
     if not line.startswith(EVENT_PREFIX):
         return None
     try:

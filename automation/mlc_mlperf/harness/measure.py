@@ -17,7 +17,7 @@ from mlc_mlperf.harness.dispatch import Abort, LatencyBound, guarded
 from mlc_mlperf.harness.job import Event, Measure, Outcome, emit
 from mlc_mlperf.harness.settings import loadgen_version, log_settings_for, settings_for
 
-LOADED_SAMPLES = 1024  # for a model that LoadGen's rules do not list
+LOADED_SAMPLES = 1024  # held in memory at once, unless LoadGen's settings give a count
 PROGRESS_SECONDS = 0.5
 
 
@@ -62,6 +62,8 @@ def measure(job: Measure, outcome: Outcome, abort: Abort) -> None:
 
 
 class LoadGenResponder:
+    """A `Responder` that completes LoadGen's samples and reports progress."""
+
     def __init__(self, times_tokens: bool, outcome: Outcome) -> None:
         self._times_tokens = times_tokens
         self._outcome = outcome
@@ -108,7 +110,7 @@ def _latency_bound(job: Measure, settings: Any) -> LatencyBound | None:
 
 
 def _warm_up_sizes(job: Measure, settings: Any, batch_size: int) -> list[int]:
-    """Two calls at least, since a framework's allocator settles only in the second."""
+    """Return the warm-up's batch sizes: at least two, as allocators settle in the second call."""
     return {
         "Offline": [batch_size] * 2,
         "Server": [1, 1, 2, 4],
@@ -118,7 +120,7 @@ def _warm_up_sizes(job: Measure, settings: Any, batch_size: int) -> list[int]:
 
 
 def _sample_cap(job: Measure, settings: Any) -> int:
-    """0 where time ends the test."""
+    """Return how many samples the test will run, or 0 if only its duration limits it."""
     queries = settings.max_query_count if settings.min_duration_ms else settings.min_query_count
     per_query = settings.multi_stream_samples_per_query if job.scenario == "MultiStream" else 1
     return int(queries * per_query)

@@ -1,4 +1,4 @@
-"""The facts of a benchmark and of a backend that a job carries to the harness.
+"""The facts of a benchmark and of a backend that the harness needs, as a job stores them.
 
 Code is named by a module of this package or by the absolute path of a file.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-CPU = "cpu"  # the host's own cores; every other device is a card
+CPU = "cpu"  # the host's processors; every other device is an accelerator
 TEXT = "text"
 
 
@@ -18,11 +18,11 @@ class TaskCode:
     code: str
     scorer: str
     ability: str = "network"
-    response: str = "int32"  # of a generated answer: its ids in this type, or `text`
+    response: str = "int32"  # what is logged for a generated answer: int32 or int64 ids, or text
     features: list[str] = field(default_factory=list)
     batch_sizes: dict[str, int] = field(default_factory=dict)  # by device, or under `default`
-    side_by_side: bool = False
-    model_class: str = ""  # one of transformers', or code with `load_model(workload)`
+    side_by_side: bool = False  # see `Workload.runs_side_by_side`
+    model_class: str = ""  # a class in transformers, or code that has `load_model(workload)`
 
     def needed_features(self, beams: int) -> list[str]:
         return list(dict.fromkeys([*self.features, *(["beams"] if beams > 1 else [])]))
@@ -38,4 +38,4 @@ class BackendCode:
     precisions: list[str] = field(default_factory=lambda: ["float32"])
     thread_safe: bool = False
     asynchronous: bool = False
-    batch_sizes: dict[str, int] = field(default_factory=dict)  # by task; beats the task's own
+    batch_sizes: dict[str, int] = field(default_factory=dict)  # by task; overrides the task's own

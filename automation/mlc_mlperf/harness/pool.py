@@ -1,4 +1,4 @@
-"""A pool of worker processes that each hold a model: one for each card, or several on the CPU."""
+"""A pool of worker processes that each hold a model: one per GPU, or several on the CPU."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from typing import Any
 
 from mlc_mlperf.errors import MlperfError
 
-ATTEMPTS = 3  # a batch that kills this many workers in a row is the cause, not bad luck
+ATTEMPTS = 3  # a call fails once it has killed this many workers in a row
 
 Callback = Callable[..., Any]
 
@@ -76,7 +76,7 @@ class WorkerPool:
         return self._threads.map(lambda batch: self._call_any(method, batch), batches)
 
     def broadcast(self, method: str, *arguments: Any) -> list[Any]:
-        """Call every worker. A replacement repeats the latest broadcast, so it may set state."""
+        """Call every worker. The last broadcast is replayed to any worker that is replaced."""
         numbers = range(len(self._workers))
         results = list(self._threads.map(lambda n: self.call(n, method, *arguments), numbers))
         self._last_broadcast = (method, arguments)
@@ -85,7 +85,7 @@ class WorkerPool:
     def call(
         self, number: int, method: str, *arguments: Any, callback: Callback | None = None
     ) -> Any:
-        """Call one worker. Its method gets a stand-in for `callback` as its last argument."""
+        """Call one worker. A proxy for `callback`, if given, is the method's last argument."""
         deaths = 0
         with self._call_locks[number]:
             while True:
@@ -158,7 +158,7 @@ class _Worker:
             reply: tuple[str, Any] = self._connection.recv()
         except (EOFError, OSError):
             status = self.process.wait()
-            hint = "its last words are in the log; SIGKILL usually means that memory ran out"
+            hint = "see its output in the log; SIGKILL usually means that memory ran out"
             raise WorkerDied(f"worker {self._number} {_describe_exit(status)}", hint=hint) from None
         return reply
 
@@ -177,7 +177,7 @@ def _environment(number: int, device_variable: str) -> dict[str, str]:
 
 
 def _card_for(number: int, variable: str) -> str:
-    """Stay within the cards that the user or a scheduler has granted."""
+    """Return a worker's GPU, from among those that the user or a scheduler has made visible."""
     granted = os.environ.get(variable)
     if granted is None:
         return str(number)

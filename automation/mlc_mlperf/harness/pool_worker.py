@@ -1,4 +1,4 @@
-"""The far end of `pool`: builds one object, then calls its methods on request."""
+"""A worker process of `pool`: builds one object, then calls its methods on request."""
 
 from __future__ import annotations
 
@@ -19,19 +19,21 @@ def serve(connection: Connection) -> None:
         connection.send(("callback", arguments))
         return connection.recv()
 
-    held = None
+    target = None
     while True:
         try:
             request = connection.recv_bytes()
         except (EOFError, OSError):
             return
         try:
-            if held is None:
+            if target is None:
                 factory, arguments = pickle.loads(request)
-                held, result = factory(*arguments), None
+                target, result = factory(*arguments), None
             else:
                 method, arguments, has_callback = pickle.loads(request)
-                result = getattr(held, method)(*arguments, *[call_back] * has_callback)
+                if has_callback:
+                    arguments += (call_back,)
+                result = getattr(target, method)(*arguments)
             connection.send(("result", result))
         except MlperfError as error:
             connection.send(("error", error))
@@ -44,12 +46,12 @@ def serve(connection: Connection) -> None:
                     as_plugin_error(error) or RuntimeError(f"{type(error).__name__}: {error}"),
                 )
             )
-        if held is None:
+        if target is None:
             return
 
 
 def _end_with_parent() -> None:
-    """The parent holds our standard input open and never writes to it."""
+    """Exit when the parent does. It holds our standard input open and never writes to it."""
     os.read(0, 1)
     os._exit(0)
 

@@ -1,6 +1,6 @@
-"""The tasks and frameworks that a job may name with no plug-in, as 0.1.0's jobs do.
+"""The facts of release 0.1.0's tasks and frameworks, whose jobs name them without a plug-in.
 
-Nothing is added here: a job from a plug-in carries these facts itself.
+Do not add to these tables: a job from a plug-in carries its own facts.
 """
 
 from __future__ import annotations
@@ -72,6 +72,6 @@ def task_code(task: str, options: dict[str, object]) -> TaskCode:
 
 
 def needs_conversion(framework: str, model: str) -> bool:
-    """Whether `model` must go through a `Convert` job before `framework` can run it."""
+    """Return whether `model` needs a `Convert` job before `framework` can run it."""
     native = {"onnxruntime": ".onnx", "openvino": ".xml"}.get(framework)
     return native is not None and Path(model).suffix.lower() != native

@@ -1,4 +1,4 @@
-"""LoadGen's settings for one test, refusing whatever LoadGen would silently pass over."""
+"""Builds LoadGen's settings for one test, and rejects any that LoadGen would silently ignore."""
 
 from __future__ import annotations
 
@@ -40,9 +40,9 @@ def loadgen_version() -> str:
 
 
 def settings_for(job: Measure) -> Any:
-    """Call this once in a process: LoadGen reads its built-in rules only the first time."""
+    """Build the test's settings. Call it once per process: LoadGen reads its rules only once."""
     settings = loadgen.TestSettings()
-    with tempfile.TemporaryFile() as conf:  # it has no name, so a kill leaves nothing behind
+    with tempfile.TemporaryFile() as conf:  # unnamed, so a killed process leaves no file
         conf.write(normalise_conf(_read(job.user_conf), job.user_conf, job.scenario).encode())
         conf.seek(0)
         path = f"/dev/fd/{conf.fileno()}"
@@ -57,8 +57,8 @@ def settings_for(job: Measure) -> Any:
     if job.mode == "performance":
         _check_size(settings, job.scenario)
     if job.audit_config:
-        audit = _read(job.audit_config)  # without it, LoadGen would run an ordinary test
-        # LoadGen takes this key from its built-in rules alone.
+        audit = _read(job.audit_config)  # LoadGen would ignore a missing file, so read it here
+        # LoadGen does not read this key from audit.config.
         settings.test05 = bool(re.search(r"^[^#\s]+\.test05\s*=\s*1\b", audit, re.MULTILINE))
     return settings
 
@@ -133,7 +133,7 @@ def _check_seeds(settings: Any, expected: dict[str, int]) -> None:
 
 
 def _check_size(settings: Any, scenario: str) -> None:
-    """A slip in a target would otherwise fill the machine's memory."""
+    """Refuse a test so large that LoadGen would fill the memory, as a mistyped target causes."""
     seconds = settings.min_duration_ms / 1000
     rate = {
         "Offline": 1.1 * settings.offline_expected_qps,

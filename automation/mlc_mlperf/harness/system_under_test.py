@@ -15,10 +15,12 @@ from mlc_mlperf.harness.released import DEVICE_VARIABLES
 from mlc_mlperf.harness.text import Exchange, InProcessGeneration
 from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
 
-MAX_STREAMS = 8  # one MultiStream query; with more cores, each stream gets several
+MAX_STREAMS = 8  # the size of a MultiStream query; with more cores, each stream gets several
 
 
 class SystemUnderTest:
+    """Wraps a task for the dispatcher, and checks what the task's code returns."""
+
     def __init__(self, workload: Workload) -> None:
         self._workload, self._code = workload, workload.task_code.code
         self._task: Any
@@ -56,7 +58,7 @@ class SystemUnderTest:
 
 
 class InProcessWorker:
-    """Stands in for a pool of one, which spares each query two trips between processes."""
+    """Replaces a `WorkerPool` of one, which saves each query two trips between processes."""
 
     def __init__(self, system: SystemUnderTest) -> None:
         self._system = system
@@ -79,13 +81,14 @@ Workers = InProcessWorker | WorkerPool
 
 
 def with_defaults(workload: Workload, scenario: str) -> Workload:
+    """Fill in the batch size, threads and streams that the user left unset."""
     workers = workload.workers
     batch_size = workload.batch_size or workload.default_batch_size(scenario)
     threads, streams = workload.threads or cores_for_each(workers), 1
     if batch_size == workers == 1 and workload.runs_side_by_side(scenario):
         streams = threads // math.ceil(threads / MAX_STREAMS)
     elif not workload.threads and threads == os.cpu_count():
-        threads = 0  # with the whole machine, a framework knows its physical cores best
+        threads = 0  # lets the framework choose: it knows the physical cores
     return replace(workload, batch_size=batch_size, threads=threads, streams=streams)
 
 

@@ -1,4 +1,4 @@
-"""Joins a task that generates or transcribes to a backend: prompts go in, responses come out."""
+"""Connects a task that generates or transcribes to its backend, converting text and token ids."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from mlc_mlperf.harness.tokenizer import open_tokenizer
 from mlc_mlperf.harness.workload import Workload
 
 Response = tuple[bytes, int]  # what LoadGen logs, and how many tokens it took
-# As `TokenExchange`, in LoadGen's terms: responses go out, and sample indices come in.
+# Like `api.TokenExchange`, but it takes responses and returns sample indices.
 Exchange = Callable[[dict[int, bytes], dict[int, Response], int], dict[int, int]]
 
 _ARRAY_TYPES = {"int32": "i", "int64": "q"}
@@ -22,7 +22,7 @@ _WARM_UP_TOKENS = 16
 
 
 class TextTaskAdapter:
-    """A `TextTask`, with the tokenizer's part done for it."""
+    """Wraps a `TextTask`: encodes its prompts, and turns answers into LoadGen's responses."""
 
     def __init__(self, workload: Workload) -> None:
         self._workload, self._code = workload, workload.task_code.code
@@ -37,7 +37,7 @@ class TextTaskAdapter:
         self._array_type = _ARRAY_TYPES.get(workload.task_code.response, "i")
         self._own_response = getattr(self._task, "response", None)
         if workload.task_code.ability == "generate" and (workload.tokenizer or workload.model):
-            open_tokenizer(workload)  # before the clock starts, and before a large model loads
+            open_tokenizer(workload)  # fail now, not after a large model has loaded
 
     def prompt(self, index: int) -> Prompt:
         prompt = self._task.prompt(index)
@@ -52,6 +52,7 @@ class TextTaskAdapter:
         return b"" if token is None or self._wants_text else self._packed([token])
 
     def response(self, index: int, answer: Answer) -> Response:
+        """Return the bytes that LoadGen logs for an answer, and the answer's token count."""
         if not isinstance(answer, Answer) or (answer.ids is None and answer.text is None):
             code = self._workload.backend_code.code
             raise wrong_result(code, "an answer", answer, "an `Answer` with `ids` or `text`")
@@ -75,26 +76,29 @@ class TextTaskAdapter:
 
 
 class InProcessGeneration:
-    """A text task on a model in this process."""
+    """Runs a `TextTask` on a model in this process."""
 
     def __init__(self, workload: Workload) -> None:
-        self._workload, self._texts = workload, TextTaskAdapter(workload)
+        self._workload, self._adapter = workload, TextTaskAdapter(workload)
         members = ("context_length", "refills", "reserve", "generate")
         self._model: LanguageModel = open_model(workload, workload.task_code.ability, members)
-        self._decoding = self._texts.decoding
+        self._decoding = self._adapter.decoding
         context, longest = self._model.context_length, self._decoding.max_new_tokens
         if 0 < context <= longest:
             raise MlperfError(
-                f"`{workload.model}` holds {context} tokens, and an answer may take {longest}",
+                f"`{workload.model}` has a context of {context} tokens, and an answer may take "
+                f"{longest}",
                 hint="give `--checkpoint` a model with a longer context",
             )
-        self._room = context - longest if context else None
+        self._max_prompt_tokens = context - longest if context else None
         self._prompts: dict[int, Prompt] = {}
-        self.traits = replace(self._texts.traits, refills=self._model.refills)
+        self.traits = replace(self._adapter.traits, refills=self._model.refills)
 
     def load(self, indices: list[int]) -> dict[int, int]:
-        prompts = zip(indices, map(self._texts.prompt, indices), strict=True)
-        self._prompts = {at: replace(each, ids=each.ids[: self._room]) for at, each in prompts}
+        prompts = zip(indices, map(self._adapter.prompt, indices), strict=True)
+        self._prompts = {
+            at: replace(each, ids=each.ids[: self._max_prompt_tokens]) for at, each in prompts
+        }
         lengths = {index: len(prompt.ids) or 1 for index, prompt in self._prompts.items()}
         self._model.reserve(max(lengths.values()) + self._decoding.max_new_tokens)
         return lengths
@@ -102,22 +106,22 @@ class InProcessGeneration:
     def warm_up(self) -> None:
         prompt = next(iter(self._prompts.values()))
         brief = replace(self._decoding, min_new_tokens=2, max_new_tokens=2)
-        opening = replace(prompt, ids=prompt.ids[:_WARM_UP_TOKENS])
-        self._model.generate({0: opening}, brief, lambda *_: {})
+        short_prompt = replace(prompt, ids=prompt.ids[:_WARM_UP_TOKENS])
+        self._model.generate({0: short_prompt}, brief, lambda *_: {})
 
     def generate(self, requests: dict[int, int], exchange: Exchange) -> None:
         """Answer `requests`, which are sample indices by key, through `exchange`."""
-        texts, open_requests, begun = self._texts, dict(requests), set[int]()
+        adapter, open_requests, started_keys = self._adapter, dict(requests), set[int]()
 
         def exchange_tokens(
             first: dict[int, int], finished: dict[int, Answer], room: int
         ) -> dict[int, Prompt]:
-            responses = {k: texts.response(open_requests.pop(k), a) for k, a in finished.items()}
-            begun.update(first)
-            # A model that reports no first token has it counted at the end of its answer.
-            late = {k: _first_id(answer) for k, answer in finished.items() if k not in begun}
-            begun.difference_update(finished)
-            firsts = {key: texts.first_token(token) for key, token in {**first, **late}.items()}
+            responses = {k: adapter.response(open_requests.pop(k), a) for k, a in finished.items()}
+            started_keys.update(first)
+            # If the model reported no first token, report one now, with the finished answer.
+            late = {k: _first_id(answer) for k, answer in finished.items() if k not in started_keys}
+            started_keys.difference_update(finished)
+            firsts = {key: adapter.first_token(token) for key, token in {**first, **late}.items()}
             admitted = exchange(firsts, responses, room)
             open_requests.update(admitted)
             return {key: self._prompts[index] for key, index in admitted.items()}

@@ -24,17 +24,21 @@ class Tokenizer(Protocol):
 
 
 def open_tokenizer(workload: Workload) -> Tokenizer:
-    """Loaded once in a process. transformers reads more layouts, so it is used where it is."""
+    """Return the model's tokenizer, loaded once: by transformers if installed, else from JSON."""
     return _open(workload.tokenizer or workload.model)
 
 
 def end_tokens(workload: Workload) -> list[int]:
-    """The ids that end an answer, by the settings beside the model or the tokenizer."""
+    """Return the ids that end an answer, from the config files of the model and the tokenizer."""
     tokens: list[int] = []
     for folder in filter(None, (workload.model, workload.tokenizer)):
         for path in (Path(folder, "generation_config.json"), Path(folder, "config.json")):
             if path.is_file():
-                ids = json.loads(path.read_text(encoding="utf-8-sig")).get("eos_token_id")
+                try:
+                    ids = json.loads(path.read_text(encoding="utf-8-sig")).get("eos_token_id")
+                except (ValueError, AttributeError):
+                    hint = "fix it, or download the model again"
+                    raise MlperfError(f"`{path}` is not a JSON object", hint=hint) from None
                 tokens += [ids] if isinstance(ids, int) else ids or []
     return list(dict.fromkeys(tokens))
 

@@ -26,22 +26,22 @@ class Workload:
     model: str = ""
     dataset: str = ""
     tokenizer: str = ""
-    sample_limit: int = 0  # only the first N samples exist
+    sample_limit: int = 0  # use only the first N samples; 0 uses all
     device: str = CPU
-    workers: int = 1  # processes; on cards, worker N has card N
+    workers: int = 1  # processes; with GPUs, worker N uses GPU N
     precision: str = "float32"
-    threads: int = 0  # for each worker; 0 shares out the cores
+    threads: int = 0  # per worker; 0 divides the cores among the workers
     batch_size: int = 0  # the most samples in one call of the model; 0 is the default
     beams: int = 1
-    streams: int = 1  # calls of the model that share `threads` at once; the harness sets it
+    streams: int = 1  # concurrent calls of the model, which share `threads`; set by the harness
     options: dict[str, Any] = field(default_factory=dict)  # the plug-ins' options and flags
-    trial: bool = False  # a feature that the backend lacks is then named, and not refused
+    trial: bool = False  # in a trial, a feature that the backend lacks is a note, not an error
     phase: str = ""  # performance, accuracy or a compliance test; by default the job's mode
-    device_variable: str = ""  # selects a worker's card
-    # Without these, `task` and `framework` are names that `released` knows.
+    device_variable: str = ""  # the environment variable that selects a worker's GPU
+    # If these are None, `task` and `framework` are looked up in `released`.
     task_plugin: TaskCode | None = None
     backend_plugin: BackendCode | None = None
-    batch_size_is_default: bool = False  # it then gives way to a size that the model's file fixes
+    batch_size_is_default: bool = False  # if so, a size fixed by the model's file overrides it
 
     def __post_init__(self) -> None:
         for name, kind in (("task_plugin", TaskCode), ("backend_plugin", BackendCode)):
@@ -57,13 +57,13 @@ class Workload:
         return self.backend_plugin or released.named("framework", self.framework, released.BACKENDS)
 
     def secret(self, flag: str) -> str:
-        """The value of a plug-in's secret flag, which is in no file. Empty if it was not given."""
+        """Return a secret flag's value, or "". It comes from the environment, not the job file."""
         return os.environ.get(SECRET_PREFIX + flag.upper(), "")
 
     def runs_side_by_side(self, scenario: str) -> bool:
-        """Whether batches of one are shared out among the cores, a sample to each.
+        """Return whether to run single samples in parallel, each on its own cores.
 
-        That beats any larger batch on a CPU: nothing is padded, activations stay in the cache, and
+        On a CPU that is faster than batching: nothing is padded, activations stay in the cache, and
         no core waits for another between layers.
         """
         able = self.task_code.side_by_side and self.backend_code.thread_safe
@@ -77,6 +77,7 @@ class Workload:
         return max(1, self.backend_code.batch_sizes.get(self.task, usual) // self.beams)
 
     def check_backend(self) -> None:
+        """Raise unless the backend supports this precision and this device."""
         backend = self.backend_code
         offered = {"precision": backend.precisions, "device": backend.devices}
         for what, choices in offered.items():

@@ -1,1 +1,1 @@
-"""Turns LoadGen's accuracy log into scores, one module for each task."""
+"""The built-in benchmarks' scorers, which turn LoadGen's accuracy log into scores."""

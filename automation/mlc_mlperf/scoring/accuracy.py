@@ -9,6 +9,7 @@ from mlc_mlperf.api import AccuracyLog, Verdict
 
 
 def top1(labels: list[int], log: AccuracyLog, dtype: DTypeLike = np.float32) -> Verdict:
+    """Score the share of samples whose response starts with their label."""
     answers = log.responses(len(labels), dtype)
     good = sum(bool(answer[0] == labels[index]) for index, answer in answers.items())
     accuracy = 100 * good / len(answers)

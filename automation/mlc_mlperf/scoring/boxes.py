@@ -27,21 +27,24 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
             continue
         if len(response) % _BOX.itemsize:
             raise log.unusable(f"sample {index} is not seven float32 for each box")
-        found.append(_in_pixels(np.frombuffer(response, _BOX), images[index]))
+        boxes = np.frombuffer(response, _BOX)
+        if not np.isfinite(boxes[:, 6]).all():
+            raise log.unusable(f"sample {index} has a box whose category is not a number")
+        found.append(_in_pixels(boxes, images[index]))
     scored = [images[index]["id"] for index in responses]
-    precision = 100 * _precision(content, np.vstack(found), scored) if found else 0.0
+    precision = 100 * _mean_average_precision(content, np.vstack(found), scored) if found else 0.0
     return Verdict({"mAP": round(precision, 3)}, f"mAP={precision:.3f}%")
 
 
 def _in_pixels(boxes: Any, image: dict[str, Any]) -> Any:
-    """Rows as pycocotools takes them. The arithmetic stays in float32, as MLCommons' does."""
+    """Convert boxes to pycocotools' rows, in float32 as MLCommons' scorer does."""
     sides = np.array([image["height"], image["width"]] * 2, np.float32)
     top, left, bottom, right = (boxes[:, 1:5] * sides).T
     ids = np.full(len(boxes), image["id"], np.float64)
     return np.column_stack([ids, left, top, right - left, bottom - top, boxes[:, 5], boxes[:, 6]])
 
 
-def _precision(content: dict[str, Any], boxes: Any, image_ids: list[int]) -> float:
+def _mean_average_precision(content: dict[str, Any], boxes: Any, image_ids: list[int]) -> float:
     for annotation in content["annotations"]:
         annotation.setdefault("iscrowd", 0)
     with redirect_stdout(io.StringIO()):

@@ -1,39 +1,47 @@
-"""Finds the answer in a model's reasoning, by the patterns that MLCommons' scorers use."""
+"""Extracts the final answer from a model's reasoning, with the same results as MLCommons' scorers.
+
+A model can emit thousands of spaces in a row, so no pattern here has two ways to match them.
+"""
 
 from __future__ import annotations
 
 import re
 
 
-def unlisted(text: str) -> str:
-    """Text that was printed as a list of one string."""
-    listed = re.fullmatch(r"""\[(?=['"]).?(.*?)['"]\]""", text, re.DOTALL)
-    return listed[1].strip() if listed else text
+def strip_list_brackets(text: str) -> str:
+    """Turn `['text']`, a printed list of one string, into `text`."""
+    is_list = text.startswith(("['", '["')) and text.endswith(("']", '"]'))
+    return text[2:-2].strip() if is_list else text
 
 
-def unescaped(text: str) -> str:
+def unescape(text: str) -> str:
     return text.replace("\\n", "\n").replace("\\'", "'")
 
 
 def stated_letter(text: str, last: str) -> str | None:
-    """The last choice from A to `last` that follows the word "answer"."""
-    stated = rf"\b(?:final\s*)?answer\b\s*[:=]?\s*\(?\s*([A-{last}])\s*\)?(?:\s*$|[^A-Z])"
-    return _last(stated, text)
+    """Return the last choice from A to `last` that follows the word "answer"."""
+    stated = rf"\b(?:final\s*)?answer\b\s*(?:[:=]\s*)?(?:\(\s*)?([A-{last}])\s*\)?(?:$|[^A-Z])"
+    return _last_match(stated, text)
 
 
 def lone_letter(text: str, last: str) -> str | None:
-    """Only among ten choices does the last letter that stands alone count, be it "a" or "I"."""
-    return _last(r"\b([A-J])\b", text) if last == "J" else None
+    """Return the last letter that stands alone, even "a" or "I". Only for ten choices (A to J)."""
+    return _last_match(r"\b([A-J])\b", text) if last == "J" else None
 
 
 def integer(text: str) -> int | None:
-    """From 0 to 999, as in the AIME: the last that is boxed, or else the last that is stated."""
-    digits = _last(r"(?-i:\\boxed)\{\s*(\d+)\s*\}", text) or _last(r"answer:\s*(\d+)(?!\.)\b", text)
-    return int(digits) if digits and float(digits) <= 999 and len(digits) < 4000 else None
+    """Return AIME's answer, from 0 to 999: the last boxed number, or else the last stated one."""
+    digits = _last_match(r"(?-i:\\boxed)\{\s*(\d+)\s*\}", text) or _last_match(
+        r"answer:\s*(\d+)(?!\.)\b", text
+    )
+    try:
+        return int(digits) if digits and int(digits) <= 999 else None
+    except ValueError:  # more digits than Python converts
+        return None
 
 
 def boxed(text: str) -> str | None:
-    """What the last `\\boxed{…}` holds, if it is closed."""
+    """Return the content of the last `\\boxed{…}`, or None if its brace is never closed."""
     _, opening, rest = text.rpartition("\\boxed{")
     depth = 1
     for brace in re.finditer("[{}]", rest if opening else ""):
@@ -43,6 +51,6 @@ def boxed(text: str) -> str | None:
     return None
 
 
-def _last(pattern: str, text: str) -> str | None:
+def _last_match(pattern: str, text: str) -> str | None:
     found: list[str] = re.findall(pattern, text, re.IGNORECASE)
     return found[-1] if found else None

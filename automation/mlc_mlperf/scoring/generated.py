@@ -1,4 +1,4 @@
-"""The answers in a language model's accuracy log, and the line that its scorer prints."""
+"""Decodes the answers in a language model's accuracy log, and formats their scores."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def read_answers(
     repeats: bool = False,
     special_tokens: bool = False,
 ) -> list[GeneratedAnswer]:
-    """In the log's order. Without `repeats`, only each sample's first answer counts."""
+    """Decode the answers in the log's order. Without `repeats`, keep each sample's first only."""
     rows, tokenizer = layout.rows(workload), open_tokenizer(workload)
     answers, seen = [], set()
     for index, ids in log.token_entries(len(rows), workload.task_code.response):
@@ -39,5 +39,5 @@ def lengths(answers: list[GeneratedAnswer]) -> dict[str, float]:
 
 
 def results_text(scores: Mapping[str, object]) -> str:
-    """The numbers must be Python's own: the checker cannot read `np.float64(…)`."""
+    """Format accuracy.txt. Pass plain Python numbers: the checker cannot read `np.float64(…)`."""
     return f"\nResults\n\n{dict(scores)}"

@@ -1,4 +1,4 @@
-"""Marks answers right or wrong, each by the grader of the set that its row comes from."""
+"""Grades each answer as right or wrong, with the grader for its row's `dataset`."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from mlc_mlperf.scoring import final_answers, programs
 from mlc_mlperf.scoring.generated import GeneratedAnswer
 
 Grader = Callable[[str, Any], bool]  # takes an answer's text and the row's `ground_truth`
-Finder = Callable[[str], "str | None"]
+Extractor = Callable[[str], "str | None"]
 PROGRAMS = "livecodebench"
 
 
 @dataclass(frozen=True)
 class Grades:
     by_set: dict[str, list[bool]]
-    whole: bool  # no row was left out
+    complete: bool  # false if the programming rows were not graded
 
     def percentages(self) -> dict[str, float]:
         return {
@@ -32,38 +32,47 @@ def grade(
     workload: Workload,
     answers: list[GeneratedAnswer],
     graders: Mapping[str, Grader],
-    program: Finder,
+    extract_program: Extractor,
 ) -> Grades:
-    """A set's grader is the first whose key is in its name. Programs run only with `run_code`."""
+    """Grade each row with the first grader whose key is part of the row's `dataset`.
+
+    Programming rows are graded only if the option `run_code` is set.
+    """
     by_set: dict[str, list[bool]] = {}
-    coded = []
+    programming = []
     for answer in answers:
-        name, truth = _set_of(answer), answer.row.get("ground_truth")
+        name, truth = _subset_name(answer), answer.row.get("ground_truth")
         if grader := next((graders[key] for key in graders if key in name), None):
             right = truth is not None and grader(answer.text.strip(), truth)
             by_set.setdefault(name, []).append(right)
         elif PROGRAMS in name:
-            coded.append(answer)
+            programming.append(answer)
         else:
             hint = f"a row's `dataset` is one of {', '.join([*graders, PROGRAMS])}"
-            raise MlperfError(f"no grader knows the set `{name}`", hint=hint)
-    if coded and not workload.options.get("run_code"):
-        note(f"programs ({len(coded)} of the answers) are graded only with `--run_code`")
+            raise MlperfError(f"there is no grader for rows whose `dataset` is `{name}`", hint=hint)
+    if programming and not workload.options.get("run_code"):
+        note(f"{len(programming)} of the answers are programs, which only `--run_code` grades")
         return Grades(by_set, False)
-    attempts = [(answer.row, program(answer.text.strip())) for answer in coded]
-    for answer, passed in zip(coded, programs.run_all(attempts, workload.options), strict=True):
-        by_set.setdefault(_set_of(answer), []).append(passed)
+    attempts = [(answer.row, extract_program(answer.text.strip())) for answer in programming]
+    for answer, passed in zip(
+        programming, programs.run_all(attempts, workload.options), strict=True
+    ):
+        by_set.setdefault(_subset_name(answer), []).append(passed)
     return Grades(by_set, True)
 
 
-def by_letter(find: Finder) -> Grader:
-    return lambda text, truth: (find(text) or "?").upper() == str(truth).upper()
+def by_letter(extract: Extractor) -> Grader:
+    def is_right(text: str, truth: Any) -> bool:
+        letter = extract(text)
+        return letter is not None and letter.upper() == str(truth).upper()
+
+    return is_right
 
 
 def by_integer(text: str, truth: Any) -> bool:
     try:
         return final_answers.integer(text) == int(truth)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return False
 
 
@@ -74,5 +83,5 @@ def by_expression(text: str, truth: Any) -> bool:
     return bool(given and truth and are_equal(given, str(truth)))
 
 
-def _set_of(answer: GeneratedAnswer) -> str:
+def _subset_name(answer: GeneratedAnswer) -> str:
     return str(answer.row.get("dataset")).lower()

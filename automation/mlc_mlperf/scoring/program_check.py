@@ -1,6 +1,6 @@
-"""Runs one program against its tests, by LiveCodeBench's conventions. It runs only in a container.
+"""Runs one generated program against its tests, as LiveCodeBench does. Only run it in a container.
 
-The job comes on standard input, and the exit status is the verdict. It needs Python 3.9 alone.
+The job comes on standard input, and the exit status is the result. It needs only Python 3.9.
 """
 
 from __future__ import annotations
@@ -18,8 +18,9 @@ from decimal import Decimal
 from types import SimpleNamespace
 from typing import Any
 
-PASSED, FAILED = 40, 41  # a program that merely exits gives neither
-# Programs may use these without importing them. Where two have a name, the later one's counts.
+PASSED, FAILED = 40, 41  # unusual statuses, so that a program's own exit is not a pass
+# Programs may use these modules' names without importing them. A later module overrides an earlier
+# one.
 _MODULES = (
     *("string", "re", "datetime", "collections", "heapq", "bisect", "copy", "math", "random"),
     *("statistics", "itertools", "functools", "operator", "io", "sys", "json"),
@@ -29,8 +30,8 @@ _PRELUDE = "\n".join([*_IMPORTS, f"import {', '.join(_MODULES)}", ""])
 Test = Callable[[str, str], bool]
 
 
-def by_calls(program: str, function: str, names: dict[str, Any]) -> Test:
-    """Each line of a test's input is an argument in JSON."""
+def function_test(program: str, function: str, names: dict[str, Any]) -> Test:
+    """Return a test that calls `function`. Each line of its input is one argument, in JSON."""
     exec(_PRELUDE + program, names)
     solution = names["Solution"]() if "class Solution" in program else SimpleNamespace(**names)
 
@@ -41,8 +42,11 @@ def by_calls(program: str, function: str, names: dict[str, Any]) -> Test:
     return test
 
 
-def by_streams(program: str, names: dict[str, Any]) -> Test:
-    """The program is the body of a function, so its variables are not global."""
+def stdio_test(program: str, names: dict[str, Any]) -> Test:
+    """Return a test that feeds standard input and compares standard output.
+
+    As in LiveCodeBench, the program is wrapped in a function, so its variables are not global.
+    """
     from unittest.mock import mock_open, patch
 
     body = ast.parse(program).body
@@ -56,8 +60,8 @@ def by_streams(program: str, names: dict[str, Any]) -> Test:
     exec(_PRELUDE + ast.unparse(module), names)
 
     def test(given: str, expected: str) -> bool:
-        _type_in(given)
-        printed, opened = _Printed(), patch("builtins.open", mock_open(read_data=given))
+        _replace_stdin(given)
+        printed, opened = _CapturedOutput(), patch("builtins.open", mock_open(read_data=given))
         with redirect_stdout(printed), opened, suppress(SystemExit):
             names["whole_program"]()
         ours, theirs = (text.strip().split("\n") for text in (printed.getvalue(), expected))
@@ -66,13 +70,16 @@ def by_streams(program: str, names: dict[str, Any]) -> Test:
     return test
 
 
-class _Printed(io.StringIO):
+class _CapturedOutput(io.StringIO):
     def close(self) -> None:
-        """It is read after the program has ended."""
+        """Stay open, because the output is read after the program has ended."""
 
 
-def _type_in(text: str) -> None:
-    """As in that grader, input cannot be iterated, and `buffer` stays at its first line."""
+def _replace_stdin(text: str) -> None:
+    """Serve `text` as standard input, with the quirks of LiveCodeBench's stand-in.
+
+    It cannot be iterated, and `buffer.readline` always returns the first line.
+    """
     lines, data = text.split("\n"), text.encode()
     unread, first = iter(lines), lines[0].encode() + b"\n"
     whole = {"read": lambda *_: text, "readlines": lambda *_: list(lines)}
@@ -82,7 +89,7 @@ def _type_in(text: str) -> None:
 
 
 def _same_line(ours: str, theirs: str) -> bool:
-    """Numbers are compared exactly, but by value."""
+    """Compare as text, or else as exact numbers, so that `5.0` equals `5`."""
     if ours.strip() == theirs.strip():
         return True
     return list(map(Decimal, ours.split())) == list(map(Decimal, theirs.split()))
@@ -101,14 +108,14 @@ def main() -> None:
         getattr(sys, "set_int_max_str_digits", int)(50_000)
         start_clock()
         program, function = job["program"], job["function"]
-        test = by_calls(program, function, names) if function else by_streams(program, names)
+        test = function_test(program, function, names) if function else stdio_test(program, names)
         for given, expected in job["tests"]:
             start_clock()
             if not test(given, expected):
                 return
         passed = True
     finally:
-        os._exit(PASSED if passed else FAILED)  # whatever it raised, and whatever threads it left
+        os._exit(PASSED if passed else FAILED)  # ignores any exception and any running threads
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import os
 import pickle
 import shutil
 import subprocess
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
@@ -16,29 +17,34 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from mlc_mlperf.api import MlperfError, progress
+from mlc_mlperf.api import MlperfError, note, progress
 from mlc_mlperf.scoring import program_check
 from mlc_mlperf.tasks.prompt_tables import JsonLines, Row
 
 TEST_COLUMNS = ("public_test_cases", "private_test_cases", "metadata")
-DEFAULT_IMAGE = "python:3.11-slim"
+# Programs may import NumPy, as they can beside MLCommons' scorers. Official Python images lack it.
+DEFAULT_IMAGE = "localhost/mlcrun-programs:python3.11-numpy2.2.6"
+DOCKERFILE = (
+    "FROM docker.io/library/python:3.11-slim\nRUN pip install --no-cache-dir numpy==2.2.6\n"
+)
 TEST_SECONDS = 60  # as MLCommons' scorers allow
 START_SECONDS = 600  # for the first container, whose image may have to be pulled
-MOST_AT_ONCE = 8
+MAX_CONTAINERS = 8
 CONFINEMENT = (
     *("--network=none", "--memory=4g", "--memory-swap=4g", "--pids-limit=64"),
     *("--read-only", "--tmpfs=/tmp:size=64m", "--user=65534:65534", "--cap-drop=ALL"),
     *("--security-opt=no-new-privileges", "--log-driver=none"),
+    "--env=OMP_NUM_THREADS=1",  # NumPy's thread per core would exceed the limit on processes
 )
 _ENGINE_FAILED = 125
 
 
 def run_all(attempts: list[tuple[Row, str | None]], options: Mapping[str, Any]) -> list[bool]:
-    """Whether each program passes all the tests of its row's problem."""
+    """Return whether each (row, program) passes all the tests of the row's problem."""
     if not attempts:
         return []
-    box = Sandbox(options.get("code_image") or DEFAULT_IMAGE, options.get("code_timeout"))
-    box.check()
+    sandbox = Sandbox(options.get("code_image") or DEFAULT_IMAGE, options.get("code_timeout"))
+    sandbox.check()
     wanted = {str(row["ground_truth"]) for row, _ in attempts if not row.get(TEST_COLUMNS[0])}
     problems = _find_problems(wanted, str(options.get("code_tests", "")))
 
@@ -49,10 +55,10 @@ def run_all(attempts: list[tuple[Row, str | None]], options: Mapping[str, Any]) 
         if not row.get(TEST_COLUMNS[0]):
             rows, index = problems[str(row["ground_truth"])]
             row = rows[index]
-        return box.passes(program, *_tests_of(row))
+        return sandbox.passes(program, *_tests_of(row))
 
     grades = []
-    with ThreadPoolExecutor(min(MOST_AT_ONCE, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(MAX_CONTAINERS, os.cpu_count() or 1)) as pool:
         for passed in pool.map(passes, attempts):
             grades.append(passed)
             progress(len(grades), len(attempts))
@@ -60,7 +66,7 @@ def run_all(attempts: list[tuple[Row, str | None]], options: Mapping[str, Any]) 
 
 
 class Sandbox:
-    """Nothing of the host is mounted: the program and its tests go in on standard input."""
+    """Runs programs in containers. Nothing is mounted: each job goes in on standard input."""
 
     def __init__(self, image: str, seconds: float | None = None) -> None:
         self._image, self._seconds = image, seconds or TEST_SECONDS
@@ -68,12 +74,14 @@ class Sandbox:
         self._checker = Path(program_check.__file__).read_text(encoding="utf-8")
 
     def check(self) -> None:
-        """A broken engine or image would otherwise look like a model that cannot program."""
+        """Prove that a correct program passes. Otherwise a broken engine would score zero."""
         if not self._engine:
             raise MlperfError(
                 "`--run_code` runs programs only in containers, and there is no `docker` command",
                 hint="install Docker or Podman, or score the log on a machine that has one",
             )
+        if self._image == DEFAULT_IMAGE:
+            self._build_default_image()
         job = {"program": "print(1)", "tests": [("", "1")], "function": None, "seconds": 60}
         status, errors = self._run(job, START_SECONDS, subprocess.PIPE)
         if status != program_check.PASSED:
@@ -81,12 +89,30 @@ class Sandbox:
 
     def passes(self, program: str, tests: list[tuple[str, str]], function: str | None) -> bool:
         job = {"program": program, "tests": tests, "function": function, "seconds": self._seconds}
-        # The checker times each test. This limit is for a program that has stopped its clock.
+        # `program_check` times each test. This outer limit catches a program that disables that
+        # timer.
         status, _ = self._run(job, (self._seconds + 1) * (len(tests) + 1) + 30, subprocess.DEVNULL)
         if status == _ENGINE_FAILED:
             self.check()
             status, _ = self._run(job, (self._seconds + 1) * (len(tests) + 1), subprocess.DEVNULL)
         return status == program_check.PASSED
+
+    def _build_default_image(self) -> None:
+        inspect = [self._engine, "image", "inspect", DEFAULT_IMAGE]
+        if subprocess.run(inspect, capture_output=True).returncode == 0:
+            return
+        note(f"building the image {DEFAULT_IMAGE}, which is done once")
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "Dockerfile").write_text(DOCKERFILE, encoding="utf-8")
+            build = [self._engine, "build", f"--tag={DEFAULT_IMAGE}", folder]
+            done = subprocess.run(build, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        if done.returncode:
+            raise MlperfError(
+                "cannot build the image that `--run_code` runs programs in",
+                details=_last_lines(done.stdout),
+                hint="start the container engine and check its network, or give `--code_image` an "
+                "image that has Python and NumPy",
+            )
 
     def _run(self, job: dict[str, Any], seconds: float, stderr: int) -> tuple[int | None, bytes]:
         name = f"mlcrun-program-{uuid.uuid4().hex}"
@@ -108,9 +134,13 @@ class Sandbox:
     def _cannot_run(self, errors: bytes) -> MlperfError:
         return MlperfError(
             f"`python3` does not run in a container of `{self._image}`",
-            details=errors.decode(errors="replace").strip().splitlines()[-3:],
+            details=_last_lines(errors),
             hint="start the container engine, or give `--code_image` an image that has Python",
         )
+
+
+def _last_lines(output: bytes) -> list[str]:
+    return output.decode(errors="replace").strip().splitlines()[-3:]
 
 
 def _find_problems(wanted: set[str], paths: str) -> dict[str, tuple[JsonLines, int]]:
@@ -131,14 +161,18 @@ def _find_problems(wanted: set[str], paths: str) -> dict[str, tuple[JsonLines, i
 
 def _tables(paths: str) -> Iterator[JsonLines]:
     for path in map(Path, filter(None, paths.split(os.pathsep))):
-        yield from map(JsonLines, sorted(path.glob("*.jsonl")) if path.is_dir() else [path])
+        files = sorted(path.glob("*.[jJ][sS][oO][nN][lL]")) if path.is_dir() else [path]
+        yield from map(JsonLines, files)
 
 
 def _tests_of(problem: Row) -> tuple[list[tuple[str, str]], str | None]:
+    """Return a problem's (input, output) pairs, and the function to call, if it names one."""
     public, private, metadata = (problem.get(column) or "" for column in TEST_COLUMNS)
     try:
         if private and not private.lstrip().startswith("["):
-            private = _TextOnly(io.BytesIO(zlib.decompress(base64.b64decode(private)))).load()
+            private = _TextOnlyUnpickler(
+                io.BytesIO(zlib.decompress(base64.b64decode(private)))
+            ).load()
         cases = json.loads(public) + json.loads(private or "[]")
         tests = [(case["input"], case["output"]) for case in cases]
         return tests, json.loads(metadata or "{}").get("func_name")
@@ -158,8 +192,8 @@ def _tests_of(problem: Row) -> tuple[list[tuple[str, str]], str | None]:
         ) from None
 
 
-class _TextOnly(pickle.Unpickler):
-    """The private tests are a pickled string, which needs no code to load."""
+class _TextOnlyUnpickler(pickle.Unpickler):
+    """Refuses any pickle that would run code. The private tests are just a pickled string."""
 
     def find_class(self, module: str, name: str) -> Any:
         raise pickle.UnpicklingError(f"their pickle would call {module}.{name}")

@@ -16,7 +16,7 @@ Splitter = Callable[[str], str]  # puts a sentence on each line, for rougeLsum
 def rouge_of_pairs(
     candidates: Sequence[str], references: Sequence[str], split: Splitter = plain_lines
 ) -> list[dict[str, float]]:
-    """The scores of each candidate against its reference."""
+    """Score each candidate against its reference."""
     scorer = RougeScorer(list(ROUGE_TYPES), use_stemmer=True)
     pairs = (
         scorer.score(split(reference), split(candidate))

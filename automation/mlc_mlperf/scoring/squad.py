@@ -23,7 +23,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def judge(workload: Workload, log: AccuracyLog) -> Verdict:
-    """Only questions with a window in the log count, so a sample limit lowers no score."""
+    """Score the questions that have a window in the log, so a sample limit lowers no score."""
     windows = SquadWindows(workload)
     by_question = defaultdict(list)
     for index, logits in log.responses(len(windows.all), np.float32).items():
@@ -43,6 +43,7 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
 
 
 def best_answer(context: str, tokens: Any, answered: list[tuple[SquadWindow, NDArray[Any]]]) -> str:
+    """Return the span of the context with the highest sum of start and end logits."""
     candidates = (
         candidate
         for window, logits in answered
@@ -67,12 +68,15 @@ def f1(answer: list[str], truth: list[str]) -> float:
 def _candidates(
     window: SquadWindow, logits: NDArray[Any], context_tokens: int
 ) -> Iterator[tuple[float, int, int]]:
-    """Each allowed answer's score, with its first and last token in the whole context."""
+    """Yield each allowed span's score, and its first and last token in the whole context."""
     starts, ends = np.argsort(-logits, axis=0, kind="stable")[:CANDIDATES].T.tolist()
     shift, limit = window.start - window.lead, window.lead + window.length
     siblings = list(spans(context_tokens, WINDOW_TOKENS - window.lead - 1))
     for start in starts:
-        if window.lead <= start < limit and _best_seen(start + shift, siblings) == window.start:
+        if (
+            window.lead <= start < limit
+            and _best_window_start(start + shift, siblings) == window.start
+        ):
             for end in ends:
                 if start <= end < min(limit, start + ANSWER_TOKENS):
                     yield (
@@ -82,8 +86,8 @@ def _candidates(
                     )
 
 
-def _best_seen(token: int, siblings: list[tuple[int, int]]) -> int:
-    """The start of the window that shows this token with the most context on its poorer side."""
+def _best_window_start(token: int, siblings: list[tuple[int, int]]) -> int:
+    """Return the start of the window in which this token is farthest from an edge."""
 
     def context(span: tuple[int, int]) -> float:
         start, length = span

@@ -1,4 +1,4 @@
-"""A synthetic answer is right if it starts with the sample's own number."""
+"""Scores the synthetic task: an answer is right if it starts with the sample's own number."""
 
 from __future__ import annotations
 

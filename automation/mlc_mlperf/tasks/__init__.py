@@ -1,1 +1,1 @@
-"""What a benchmark asks of a model: its samples, and the response that each one gets."""
+"""The built-in benchmarks' tasks: they read the data, prepare samples and build responses."""

@@ -1,4 +1,4 @@
-"""The data code of the benchmarks that summarise articles."""
+"""Checks and prepares the data sets of the benchmarks that summarise articles."""
 
 from __future__ import annotations
 

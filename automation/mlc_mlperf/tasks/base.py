@@ -12,7 +12,7 @@ from mlc_mlperf.api import Traits as Traits
 
 
 def fixed_batch(network: Network) -> int:
-    """One input that fixes the size fixes it for all."""
+    """Return the batch size that any of the network's inputs fixes, or 0."""
     sizes = (tensor.shape[0] for tensor in network.inputs.values() if tensor.shape)
     return next(filter(None, sizes), 0)
 
@@ -23,6 +23,7 @@ def fill_batch(indices: list[int], size: int) -> list[int]:
 
 
 def class_responses(classes: NDArray[Any]) -> list[bytes]:
+    """Encode each class as LoadGen's response, which is one float32."""
     responses: list[bytes] = classes.astype(np.float32).view("V4").tolist()
     return responses
 

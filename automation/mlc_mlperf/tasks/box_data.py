@@ -1,4 +1,4 @@
-"""The data code of the benchmarks that detect objects. Their data is in COCO's format."""
+"""Checks and prepares the data sets of the object detection benchmarks, in COCO's format."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.api import DataSource
-from mlc_mlperf.tasks.datasets import field_of, malformed, read_json
+from mlc_mlperf.tasks.datasets import field_of, in_any_case, listed_paths, malformed, read_json
 
 # Where each official data set keeps its files, below the folder that a user would name.
 ANNOTATIONS = (
@@ -34,19 +34,21 @@ class Annotations:
     content: dict[str, Any]  # a sample's index is its position under `images`
 
     def pictures(self) -> list[Path]:
+        """Return the pictures' paths, in whichever usual folder holds the first of them."""
         names = [image["file_name"] for image in self.content["images"]]
         roots = (self.file.parent.parent, self.file.parent)
         folders = [root / inner for root in roots for inner in ("", *_PICTURE_FOLDERS)]
-        folder = next((each for each in folders if (each / names[0]).is_file()), roots[0])
-        return [folder / name for name in names]
+        holding = (each for each in folders if listed_paths(each, names[:1])[0].is_file())
+        return listed_paths(next(holding, roots[0]), names)
 
 
 def annotation_file(path: Path) -> Path:
+    """Return the annotation file of a data set that is given as that file or as a folder."""
     if not path.is_dir():
         return path
-    files = [path / name for name in ANNOTATIONS]
+    files = [in_any_case(path, name) for name in ANNOTATIONS]
     # In COCO's own layout, the annotations are beside the folder of pictures.
-    beside = [path.parent / ANNOTATIONS[0]] if path.name in _PICTURE_FOLDERS else []
+    beside = [in_any_case(path.parent, ANNOTATIONS[0])] if path.name in _PICTURE_FOLDERS else []
     return next(filter(Path.is_file, files + beside), files[0])
 
 
@@ -80,12 +82,12 @@ def list_files(path: Path) -> list[Path]:
 
 
 def lacks_labels(path: Path) -> bool:
-    """Open Images' own archive holds pictures alone."""
+    """Return whether this is Open Images' own archive, which has no annotations."""
     return not annotation_file(path).exists() and _open_images_in(path) is not None
 
 
 def prepare(source: DataSource) -> Path:
-    """Join pictures and annotations that came as two downloads, writing nothing beside them."""
+    """Link separately downloaded pictures and annotations into one new folder."""
     if source.labels is None:
         return source.path
     links = {

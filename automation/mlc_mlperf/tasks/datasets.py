@@ -1,21 +1,26 @@
-"""Reads and checks data sets with the standard library alone, so a bad one is refused early."""
+"""Reads and checks data sets. It needs only the standard library, so bad data is refused early."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.api import MlperfError
 
 MAX_FILE_BYTES = 2 * 1024**3  # the largest official file is under a tenth of this
+_MAX_PATH_PARTS = 100  # of a name that is looked up in another letter case
 IMAGE_LIST = "val_map.txt"
 IMAGE_CLASSES = 1000
 DEFAULT_INSTRUCTION = "Summarize the following news article:"
 
-_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")  # JSON allows one, and no tokenizer does
+# A lone surrogate: valid JSON, but no tokenizer takes it.
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _ARTICLES = 'a JSON list of {"input": ARTICLE, "output": SUMMARY} objects, like cnn_eval.json'
 _QUESTIONS = "a JSON file in SQuAD v1.1's layout, like dev-v1.1.json"
 _IMAGES = f"a folder of images with a {IMAGE_LIST} of `FILE LABEL` lines"
@@ -42,13 +47,33 @@ class Picture:
 
 
 def file_in(path: Path, usual_name: str) -> Path:
-    """`path` if it is no folder, and otherwise its file of that name in any letter case."""
-    if not path.is_dir():
+    """Return the file `usual_name` in the folder `path`, or `path` itself if it is not a folder."""
+    return in_any_case(path, usual_name) if path.is_dir() else path
+
+
+def in_any_case(folder: Path, name: str) -> Path:
+    return listed_paths(folder, [name])[0]
+
+
+def listed_paths(folder: Path, names: Iterable[str]) -> list[Path]:
+    """Resolve names that may come from Windows or macOS: with backslashes, or in another case.
+
+    A name that matches no file is returned as `folder / name`.
+    """
+
+    @cache
+    def entries(parent: Path) -> dict[str, Path]:
+        return {each.name.lower(): each for each in sorted(parent.glob("*"), reverse=True)}
+
+    paths = (folder / name.replace("\\", "/") for name in names)
+    return [_existing(path, entries) or path for path in paths]
+
+
+def _existing(path: Path, entries: Callable[[Path], dict[str, Path]]) -> Path | None:
+    if os.path.exists(path):
         return path
-    if (path / usual_name).exists():
-        return path / usual_name
-    alike = (each for each in path.glob("*") if each.name.lower() == usual_name)
-    return min(alike, default=path / usual_name)
+    parent = _existing(path.parent, entries) if len(path.parts) <= _MAX_PATH_PARTS else None
+    return parent and entries(parent).get(path.name.lower())
 
 
 def read_articles(path: Path) -> list[Article]:
@@ -89,9 +114,9 @@ def read_questions(path: Path) -> list[Question]:
 
 
 def read_pictures(path: Path) -> list[Picture]:
-    """`path` is the folder, or the list of labels inside it."""
+    """Read the labelled images, given their folder or the list of labels inside it."""
     listing = file_in(path, IMAGE_LIST)
-    pictures = []
+    names, labels = [], []
     for number, line in enumerate(_read_text(listing, _IMAGES).split("\n"), 1):
         if not line.strip():
             continue
@@ -99,12 +124,12 @@ def read_pictures(path: Path) -> list[Picture]:
         if not name or not label.isdecimal() or len(label) > 9 or int(label) >= IMAGE_CLASSES:
             problem = f"line {number} is not a file name and a label from 0 to {IMAGE_CLASSES - 1}"
             raise malformed(listing, problem, _IMAGES)
-        pictures.append(Picture(listing.parent / name[0].replace("\\", "/"), int(label)))
-    if not pictures:
+        names.append(name[0])
+        labels.append(int(label))
+    if not names:
         raise malformed(listing, "it lists no images", _IMAGES)
-    if not all(picture.path.is_file() for picture in pictures):
-        pictures = _in_any_case(pictures)
-    missing = [picture.path.name for picture in pictures if not picture.path.is_file()]
+    pictures = list(map(Picture, listed_paths(listing.parent, names), labels))
+    missing = [picture.path.name for picture in pictures if not os.path.isfile(picture.path)]
     if missing:
         raise MlperfError(
             f"{len(missing)} of the {len(pictures)} images that `{listing}` lists are missing, "
@@ -114,27 +139,16 @@ def read_pictures(path: Path) -> list[Picture]:
     return pictures
 
 
-def _in_any_case(pictures: list[Picture]) -> list[Picture]:
-    """A list made on Windows or macOS may spell `.JPEG` as `.jpeg`."""
-    folders = {picture.path.parent for picture in pictures}
-    present = {str(path).lower(): path for folder in folders for path in folder.glob("*")}
-    return [
-        each
-        if each.path.is_file()
-        else replace(each, path=present.get(str(each.path).lower(), each.path))
-        for each in pictures
-    ]
-
-
 def _question(entry: Any, context: str) -> Question:
     text = field_of(entry, "question", str)
     answers = tuple(field_of(answer, "text", str) for answer in field_of(entry, "answers", list))
     if not answers:
-        raise ValueError("has no answer, as only SQuAD v2 allows")
+        raise ValueError("has no answer, which SQuAD v2 allows but this benchmark does not")
     return Question(text, context, answers)
 
 
 def field_of(record: Any, key: str, kind: type) -> Any:
+    """Return `record[key]`. If it is missing or not a `kind`, raise a `ValueError` that says so."""
     value = record.get(key) if isinstance(record, dict) else None
     if not isinstance(value, kind):
         raise ValueError(f"has no {'text' if kind is str else 'list'} under `{key}`")
@@ -168,6 +182,7 @@ def _read_text(path: Path, expected: str) -> str:
 
 
 def malformed(path: Path, problem: str, expected: str) -> MlperfError:
+    """Make the error for a bad data set. `expected` describes what `--dataset` takes."""
     return MlperfError(
         f"cannot use the data set `{path}`: {problem}", hint=f"`--dataset` takes {expected}"
     )

@@ -1,4 +1,4 @@
-"""Object detection. A benchmark gives the method of its own model; the stand-in's is here."""
+"""Object detection. A benchmark supplies its own model's processing; the trial's DETR is here."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mlc_mlperf.api import MlperfError, Tensors, Traits, Workload, open_network
+from mlc_mlperf.api import Tensors, Traits, Workload, open_network
 from mlc_mlperf.tasks.base import wrong_model
 from mlc_mlperf.tasks.box_data import read_annotations
-from mlc_mlperf.tasks.imagenet import UNREADABLE, check_pictures, normalised
+from mlc_mlperf.tasks.imagenet import UNREADABLE, check_pictures, normalised, unreadable_image
+from mlc_mlperf.tasks.imagenet import read_rgb as read_rgb
 
 Array = NDArray[Any]
 Size = tuple[int, int]  # height and width
@@ -21,20 +22,20 @@ HUB_INPUT = "pixel_values"
 
 
 class DetectorProcessing(Protocol):
-    """What goes before and after one kind of network."""
+    """The preprocessing and postprocessing for one kind of detector."""
 
     description: str  # completes "the model is not …"
 
     def pixels(self, path: Path, fixed: Size | None) -> tuple[Array, Size]:
-        """The input with its channels last, and the picture's own size.
+        """Return the network's input, channels last, and the picture's original size.
 
-        `fixed` is the only size that the model's file takes, if there is one.
+        `fixed` is the input size that the model's file requires, if it requires one.
         """
 
-    def boxes(self, outputs: Tensors, fed: Size, original: Size) -> Array | None:
-        """Rows of left, top, right, bottom (as shares of the picture), score and category.
+    def boxes(self, outputs: Tensors, input_size: Size, original: Size) -> Array | None:
+        """Return rows of left, top, right, bottom (from 0 to 1), score and category.
 
-        None says that these are the outputs of another kind of model.
+        Return None if the outputs are those of another kind of model.
         """
 
 
@@ -47,25 +48,14 @@ def check_data(workload: Workload) -> None:
     check_pictures(pictures_of(workload), workload.dataset, hint)
 
 
-def read_rgb(path: Path) -> Array:
-    """As the reference implementations read a picture: by OpenCV, which obeys EXIF's rotation."""
-    import cv2
-
-    image = cv2.imread(str(path))
-    if image is None:
-        raise OSError("OpenCV cannot decode it")
-    pixels: Array = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-    return pixels
-
-
 def corners(centred: Array) -> Array:
-    """Of boxes that are given by their centres and sizes."""
+    """Convert boxes from centre and size to left, top, right and bottom."""
     centres, halves = centred[:, :2], centred[:, 2:4] / 2
     return np.hstack([centres - halves, centres + halves])
 
 
 class Detection:
-    """Pictures go one at a time, because they differ in size."""
+    """The detection task. It runs one picture at a time, because pictures differ in size."""
 
     def __init__(self, workload: Workload, official: DetectorProcessing) -> None:
         self._workload, self._pictures = workload, pictures_of(workload)
@@ -82,7 +72,7 @@ class Detection:
         self.traits = Traits(len(self._pictures), fixed_batch=1)
 
     def load(self, indices: list[int]) -> None:
-        self._loaded = {}  # frees the last lot first
+        self._loaded = {}  # frees the previous samples first
         with ThreadPoolExecutor() as threads:
             self._loaded = dict(zip(indices, threads.map(self._decode, indices), strict=True))
 
@@ -104,20 +94,18 @@ class Detection:
         try:
             pixels, original = self._processing.pixels(path, self._fixed)
         except UNREADABLE as error:
-            raise MlperfError(
-                f"cannot read the image `{path}`", details=[str(error)], hint="replace the file"
-            ) from None
+            raise unreadable_image(path, error, "replace the file") from None
         return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], self._dtype), original
 
 
 class Detr:
-    """Each query gives one box, of its likeliest category. Labels are COCO's ids."""
+    """DETR's processing. Each query gives one box, with the COCO id of its likeliest category."""
 
     description = "a detector like DETR"
     _SHORT_SIDE, _LONGEST_SIDE = 480, 1333
 
     def pixels(self, path: Path, fixed: Size | None) -> tuple[Array, Size]:
-        """It takes any size, whatever a backend says of the model's input."""
+        """Ignore `fixed`: DETR takes any size, even if a backend reports a fixed one."""
         with Image.open(path) as image:
             width, height = image.size
             scale = min(self._SHORT_SIDE / min(image.size), self._LONGEST_SIDE / max(image.size))
@@ -125,7 +113,7 @@ class Detr:
             resized = image.convert("RGB").resize(size, Image.Resampling.BILINEAR)
         return normalised(np.asarray(resized, np.float32)), (height, width)
 
-    def boxes(self, outputs: Tensors, fed: Size, original: Size) -> Array | None:
+    def boxes(self, outputs: Tensors, input_size: Size, original: Size) -> Array | None:
         if not {"logits", "pred_boxes"} <= set(outputs):
             return None
         logits = outputs["logits"][0]

@@ -1,7 +1,8 @@
-"""The data code of the benchmarks that classify ImageNet's pictures."""
+"""Checks and prepares the data sets of the benchmarks that classify ImageNet's pictures."""
 
 from __future__ import annotations
 
+from fnmatch import fnmatch
 from pathlib import Path
 
 from mlc_mlperf.api import DataSource
@@ -13,25 +14,27 @@ def count_records(path: Path) -> int:
 
 
 def list_files(path: Path) -> list[Path]:
-    """The list of labels, then the images that it names, wherever those are."""
+    """Return the list of labels, followed by the images that it names."""
     listing = file_in(path, IMAGE_LIST)
     return [listing, *(each.path for each in read_pictures(listing))] if listing.exists() else []
 
 
 def lacks_labels(path: Path) -> bool:
-    """ImageNet's own archive holds images alone, and that is how most people have it."""
-    return not file_in(path, IMAGE_LIST).exists() and any(path.glob("ILSVRC2012_val_*.JPEG"))
+    """Return whether this is ImageNet's own archive, which has images but no labels."""
+    names = (each.name.lower() for each in path.glob("*"))
+    is_imagenet = any(fnmatch(name, "ilsvrc2012_val_*.jpeg") for name in names)
+    return is_imagenet and not file_in(path, IMAGE_LIST).exists()
 
 
 def prepare(source: DataSource) -> Path:
-    """Label the images that are there from ImageNet's `val.txt`, writing nothing beside them."""
+    """Link the images into a new folder, and label them there from ImageNet's `val.txt`."""
     if source.labels is None:
         return source.path
     folder = source.folder
     (folder / "images").unlink(missing_ok=True)
     (folder / "images").symlink_to(source.path)
-    present = {path.name for path in source.path.iterdir()}
+    present = {path.name.lower() for path in source.path.iterdir()}
     lines = (source.labels / "val.txt").read_text(encoding="utf-8-sig").splitlines()
-    kept = [f"images/{line}\n" for line in lines if line.partition(" ")[0] in present]
+    kept = [f"images/{line}\n" for line in lines if line.partition(" ")[0].lower() in present]
     (folder / IMAGE_LIST).write_text("".join(kept), encoding="utf-8")
     return folder

@@ -1,4 +1,4 @@
-"""Image classification. MLPerf's TensorFlow-trained files and PyTorch's want different pixels."""
+"""Image classification, with the preprocessing of MLPerf's TensorFlow models or of PyTorch's."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ CROP = 224
 TENSORFLOW_INPUT = "input_tensor"
 # Pillow's decoders report damage in each of these ways.
 UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
-NAMED_FAULTS = 10
+LISTED_PROBLEMS = 10
 
 
 def pictures_of(workload: Workload) -> list[Picture]:
@@ -32,25 +32,25 @@ def check_data(workload: Workload) -> None:
 
 
 def check_pictures(paths: list[Path], dataset: str, hint: str) -> None:
-    """LoadGen loads an image only when its turn comes, which may be an hour into a run."""
-    faults = []
+    """Decode every image now. LoadGen might not reach a damaged one until an hour into a run."""
+    problems = []
     with ThreadPoolExecutor() as threads:
-        for done, fault in enumerate(threads.map(_fault_of, paths), 1):
-            faults += [fault] if fault else []
+        for done, problem in enumerate(threads.map(_decoding_problem, paths), 1):
+            problems += [problem] if problem else []
             if done % 500 == 0:
                 progress(done, len(paths))
-    if faults:
+    if problems:
         raise MlperfError(
-            f"cannot read {len(faults)} of the {len(paths)} images in `{dataset}`",
-            details=faults[:NAMED_FAULTS],
+            f"cannot read {len(problems)} of the {len(paths)} images in `{dataset}`",
+            details=problems[:LISTED_PROBLEMS],
             hint=hint,
         )
 
 
-def _fault_of(path: Path) -> str:
+def _decoding_problem(path: Path) -> str:
     try:
         with Image.open(path) as image:
-            image.draft(None, (1, 1))  # a JPEG is still read to its end, at an eighth of its size
+            image.draft(None, (1, 1))  # decodes a whole JPEG, but at an eighth of its size
             image.load()
     except UnidentifiedImageError:
         return f"{path.name}: not an image"
@@ -101,11 +101,8 @@ class Classification:
         try:
             pixels = tensorflow_pixels(path) if self._from_tensorflow else pytorch_pixels(path)
         except UNREADABLE as error:
-            raise MlperfError(
-                f"cannot read the image `{path}`",
-                details=[str(error)],
-                hint="replace the file, or remove its line from val_map.txt",
-            ) from None
+            hint = "replace the file, or remove its line from val_map.txt"
+            raise unreadable_image(path, error, hint) from None
         self._pixels[self._rows[index]] = (
             pixels if self._channels_last else pixels.transpose(2, 0, 1)
         )
@@ -119,22 +116,35 @@ def pytorch_pixels(path: Path) -> NDArray[np.float32]:
 
 
 def normalised(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
-    """By ImageNet's mean and deviation, as torchvision's models were trained."""
+    """Normalise by ImageNet's mean and standard deviation, as torchvision's models expect."""
     mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
     result: NDArray[np.float32] = (pixels / 255 - mean) / deviation
     return result
 
 
-def tensorflow_pixels(path: Path) -> NDArray[np.float32]:
-    import cv2  # only MLPerf's own files need it
+def unreadable_image(path: Path, error: Exception, hint: str) -> MlperfError:
+    return MlperfError(f"cannot read the image `{path}`", details=[str(error)], hint=hint)
+
+
+def read_rgb(path: Path) -> NDArray[Any]:
+    """Read a picture as MLPerf's reference code does: with OpenCV, which applies EXIF rotation."""
+    import cv2  # only MLPerf's own models need it
 
     image = cv2.imread(str(path))
     if image is None:
         raise OSError("OpenCV cannot decode it")
+    pixels: NDArray[Any] = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    return pixels
+
+
+def tensorflow_pixels(path: Path) -> NDArray[np.float32]:
+    import cv2
+
+    image = read_rgb(path)
     width, height = _resized(image.shape[1], image.shape[0])
     resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
     left, top = (width - CROP) // 2, (height - CROP) // 2
-    pixels = np.asarray(resized[top : top + CROP, left : left + CROP, ::-1], np.float32)
+    pixels = np.asarray(resized[top : top + CROP, left : left + CROP], np.float32)
     return pixels - np.array([123.68, 116.78, 103.94], np.float32)
 
 

@@ -6,12 +6,14 @@
 from __future__ import annotations
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.api import DataSource, MlperfError, Workload
+from mlc_mlperf.tasks.datasets import field_of, listed_paths
 
 Row = dict[str, Any]
 PERFORMANCE = "performance"
@@ -22,25 +24,27 @@ _KINDS = f"a pandas pickle ({', '.join(_PICKLES)}), Parquet or JSON Lines ({_LIN
 
 @dataclass(frozen=True)
 class TableLayout:
-    """A benchmark's files and columns. Where a column has several names, the first found counts."""
+    """A benchmark's files and columns. Of a column's alternative names, the first found is used."""
 
-    files: Mapping[str, str]  # official names by phase; any other phase reads that of `performance`
+    # Official file names, by phase; other phases use that of `performance`.
+    files: Mapping[str, str]
     ids: tuple[str, ...]
     text: tuple[str, ...]
-    labels: tuple[str, ...]  # what a row needs to be scored
+    labels: tuple[str, ...]  # the columns that scoring needs
     optional: tuple[str, ...] = ()
-    # A label's value must hold one of these words.
+    # For a label column: its value must contain one of these words.
     kinds: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def table(self, path: Path, phase: str = PERFORMANCE) -> Path:
-        """One file serves every phase. In a folder, a table may be of another type."""
+        """Return a phase's table: `path` itself, or the file in that folder, in any format."""
         if not path.is_dir():
             return path
         name = self.files.get(phase, self.files[PERFORMANCE])
-        others = (_stem(name) + suffix for suffix in (_LINES, _PARQUET, *_PICKLES))
-        for each in (name, *others):
-            if (path / each).is_file():
-                return path / each
+        names = [name, *(_stem(name) + suffix for suffix in (_LINES, _PARQUET, *_PICKLES))]
+        # Exact names come first: an official checksum vouches only for a pickle of that name.
+        for file in (*(path / each for each in names), *listed_paths(path, names)):
+            if file.is_file():
+                return file
         raise MlperfError(
             f"`{path}` has no {name}", hint="give `--dataset` the table, or the folder that has it"
         )
@@ -49,20 +53,23 @@ class TableLayout:
         return JsonLines(self.table(Path(workload.dataset), workload.phase), workload.sample_limit)
 
     def count_records(self, path: Path) -> int:
-        """Checks every table, and counts that of the performance run."""
+        """Check every table, and return the number of rows in that of the performance run."""
         scored = self.table(path, "accuracy")
         counts = {}
         for table in {self.table(path, phase) for phase in self.files}:
             rows = JsonLines(table)
             for index, row in enumerate(rows):
-                # A file that serves one timed run alone is never scored.
+                # A table that only the performance run uses is never scored, so it needs no labels.
                 labels = self.labels if table == scored or table != self.table(path) else ()
                 if problem := self._problem(row, labels):
-                    raise rows.fault(index, problem, f"the columns are {', '.join(self._columns)}")
+                    raise rows.row_error(
+                        index, problem, f"the columns are {', '.join(self._columns)}"
+                    )
             counts[table] = len(rows)
         return counts[self.table(path)]
 
     def prepare(self, source: DataSource) -> Path:
+        """Convert each table to JSON Lines, keeping only the columns that are used."""
         if not source.path.is_dir():
             return self._convert(source, source.path, _stem(source.path.name))
         for phase, name in self.files.items():
@@ -74,13 +81,17 @@ class TableLayout:
         return (*self.ids, *self.text, *self.labels, *self.optional)
 
     def _problem(self, row: Row, labels: tuple[str, ...]) -> str:
+        """Describe what is wrong with a row, or return "" if nothing is."""
         ids, text = first_of(row, self.ids), first_of(row, self.text)
         if not (ids or text):
             return f"has no prompt in `{self.ids[0]}` or `{self.text[0]}`"
-        if ids and not (isinstance(ids, list) and set(map(type, ids)) == {int} and min(ids) >= 0):
-            return "has token ids that are not a list of whole numbers"
-        if text and not isinstance(text, str):
-            return "has a prompt that is not text"
+        if ids and not _are_token_ids(ids):
+            return "has token ids that are not a list of whole numbers from 0 to 2^31 - 1"
+        try:
+            for name in filter(row.get, self.text):
+                field_of(row, name, str)
+        except ValueError as problem:
+            return str(problem)
         for name in labels:
             if name not in row:
                 return f"has no `{name}`"
@@ -107,8 +118,7 @@ class TableLayout:
             raise MlperfError(
                 f"`{table}` is a pickle that matches no official checksum, and loading a pickle "
                 "runs the code in it",
-                hint="add `--trust_pickle` if you trust its maker, or give the official file as it "
-                "was published",
+                hint="add `--trust_pickle` if you trust the file, or give the official one",
             )
         import pandas
 
@@ -126,7 +136,7 @@ class TableLayout:
 
 
 class JsonLines:
-    """The rows of a JSON Lines file, each read when it is wanted: a table can take gigabytes."""
+    """The rows of a JSON Lines file. Each is read on demand, since a table can take gigabytes."""
 
     def __init__(self, path: Path, limit: int = 0) -> None:
         self.path = path
@@ -135,7 +145,7 @@ class JsonLines:
         self._starts: list[int] = []
         with path.open("rb") as file:
             while (not limit or len(self._starts) < limit) and (line := file.readline()):
-                if not line.isspace():
+                if line.removeprefix(BOM_UTF8).strip():
                     self._starts.append(file.tell() - len(line))
         if not self._starts:
             raise MlperfError(f"`{path}` has no rows", hint="write one JSON object on each line")
@@ -154,16 +164,22 @@ class JsonLines:
             except (ValueError, RecursionError):
                 row = None
         if not isinstance(row, dict):
-            raise self.fault(index, "is not a JSON object", "write one on each line, in UTF-8")
+            raise self.row_error(index, "is not a JSON object", "write one on each line, in UTF-8")
         return row
 
-    def fault(self, index: int, problem: str, hint: str) -> MlperfError:
+    def row_error(self, index: int, problem: str, hint: str) -> MlperfError:
         return MlperfError(f"row {index + 1} of `{self.path}` {problem}", hint=hint)
 
 
+def _are_token_ids(ids: Any) -> bool:
+    is_ints = isinstance(ids, list) and set(map(type, ids)) == {int}
+    return is_ints and min(ids) >= 0 and max(ids) < 2**31
+
+
 def first_of(row: Row, names: tuple[str, ...]) -> Any:
+    """Return the first of these columns' values that is not empty, or None."""
     return next((row[name] for name in names if row.get(name)), None)
 
 
 def _stem(name: str) -> str:
-    return name.removesuffix(".gz").rpartition(".")[0]
+    return (name[:-3] if name.lower().endswith(".gz") else name).rpartition(".")[0]

@@ -1,4 +1,4 @@
-"""The data code of the benchmarks that answer SQuAD's questions."""
+"""Checks the data sets of the benchmarks that answer SQuAD's questions."""
 
 from __future__ import annotations
 
@@ -8,5 +8,5 @@ from mlc_mlperf.tasks.datasets import read_questions
 
 
 def count_records(path: Path) -> int:
-    """Questions, of which each makes one window or more."""
+    """Count the questions. Each becomes one or more samples."""
     return len(read_questions(path))

@@ -66,7 +66,7 @@ class QuestionAnswering:
 
 
 def _interleaved(outputs: Tensors) -> NDArray[Any]:
-    """The frozen graph has one output of pairs; other forms have starts, then ends."""
+    """Return pairs of start and end logits, from one output of pairs or from two outputs."""
     start, *others = outputs.values()
     if not others:
         return start

@@ -18,7 +18,7 @@ class Style:
     min_new_tokens: int
 
 
-# The benchmarks' rules fix these words.
+# MLPerf's rules fix the wording of these prompts.
 STYLES = {
     "gptj": Style(
         "Below is an instruction that describes a task, paired with an input that provides further "

@@ -1,6 +1,7 @@
-"""Samples that are only their own numbers, answered as a classifier or a language model would.
+"""A task for testing the harness. Each sample is just its own index.
 
-The options are `samples` (default 1024), and `tokens` to generate for each answer.
+The option `samples` sets their number (default 1024). With the option `tokens`, the task generates
+that many for each answer; otherwise it classifies.
 """
 
 from __future__ import annotations

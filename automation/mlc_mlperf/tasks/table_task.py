@@ -1,4 +1,4 @@
-"""The task of a benchmark whose prompts come templated and tokenised. A response is token ids."""
+"""The task for a table of ready-made prompts, with text, token ids or both. It logs token ids."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class TableTask:
         self.sample_count = len(self._rows)
         self._takes_ids = self._ids_fit(self._rows[0])
         if not self._takes_ids:
-            note("the data set's token ids are another tokenizer's, so its text is encoded again")
+            note("the data set's token ids are for another tokenizer, so its text is used instead")
         longest = _trial_limit(workload, self._rows[0], decoding.max_new_tokens)
         self.decoding = replace(decoding, max_new_tokens=longest)
 
@@ -28,11 +28,11 @@ class TableTask:
             return Prompt(text or "", ids)
         if not text:
             hint = "give `--checkpoint` the model that the ids were made for"
-            raise self._rows.fault(index, "has no text to encode", hint)
+            raise self._rows.row_error(index, "has no text to encode", hint)
         return Prompt(text)
 
     def _ids_fit(self, row: Row) -> bool:
-        """Through any other tokenizer than their own, the ids give none of the text's words."""
+        """Return whether the row's ids decode to at least half of the words in its text."""
         ids, text = first_of(row, self._layout.ids), first_of(row, self._layout.text)
         if not (ids and text):
             return True
@@ -40,16 +40,16 @@ class TableTask:
         return 2 * len(words & set(self._tokenizer.decode(ids, True).split())) >= len(words)
 
 
-def _trial_limit(workload: Workload, first: Row, ruled: int) -> int:
-    """A stand-in rambles, and its context is shorter than some of the rules' answers."""
+def _trial_limit(workload: Workload, first: Row, official_limit: int) -> int:
+    """Return the limit on an answer's tokens, which a trial lowers for its small stand-in model."""
     if not workload.trial:
-        return ruled
-    limit = min(ruled, int(first.get("max_new_tokens", ruled)))
+        return official_limit
+    limit = min(official_limit, int(first.get("max_new_tokens") or official_limit))
     config = Path(workload.model, "config.json")
     if workload.backend_code.asynchronous or not config.is_file():
         return limit
     context = json.loads(config.read_bytes()).get("max_position_embeddings", 0)
     if 0 < context <= limit:
         limit = context // 8
-        note(f"the model holds {context} tokens, so this trial's answers end at {limit}")
+        note(f"the model's context is {context} tokens, so this trial limits answers to {limit}")
     return limit

@@ -30,7 +30,7 @@ class SquadWindow(NamedTuple):
 
 
 def spans(context_tokens: int, room: int) -> Iterator[tuple[int, int]]:
-    """The start and length of each window over a context."""
+    """Yield the start and length of each window over a context."""
     for start in range(0, context_tokens, ADVANCE):
         yield start, min(room, context_tokens - start)
         if start + room >= context_tokens:
@@ -38,7 +38,7 @@ def spans(context_tokens: int, room: int) -> Iterator[tuple[int, int]]:
 
 
 class SquadWindows:
-    """Keeps four numbers for each window, and tokenises again on demand."""
+    """All the windows of a data set. It stores their positions, and tokenises again on demand."""
 
     def __init__(self, workload: Workload) -> None:
         self.questions = read_questions(Path(workload.dataset))
@@ -70,7 +70,7 @@ class SquadWindows:
 
 
 def _load_tokenizer(path: Path) -> Any:
-    """A bare vocabulary is taken as MLPerf's is, for lower-cased text, unless it has capitals."""
+    """Load tokenizer.json or vocab.txt. A vocabulary without capitals implies lower-cased text."""
     if path.is_dir():
         path /= "tokenizer.json" if (path / "tokenizer.json").exists() else "vocab.txt"
     try:

@@ -71,9 +71,12 @@ def test_an_official_copy_needs_no_word_even_unpacked_and_vouches_for_no_other_f
     pandas.DataFrame([ROW]).to_pickle(path)
     dataset = replace(row.dataset, unpacked_checksums={name: digest(path, "md5")})
     child = SimpleNamespace(run=lambda job, _: SimpleNamespace(path=untimed.prepare(job)))
-    preparation = DatasetPreparer(replace(row, dataset=dataset), tmp_path / "made", child=child)
+    preparation = DatasetPreparer(replace(row, dataset=dataset), tmp_path / "made", process=child)
     assert preparation.given(path).records == preparation.given(path.parent).records == 1
 
+    pandas.DataFrame([ROW] * 2).to_pickle(f"{path}.GZ")
+    if not Path(f"{path}.gz").exists():  # the file system tells the two apart
+        assert preparation.given(path.parent).records == 1
     pandas.DataFrame([ROW] * 2).to_pickle(f"{path}.gz")
     with pytest.raises(MlperfError, match="matches no official checksum"):
         preparation.given(path.parent)
@@ -123,6 +126,8 @@ def test_lines_are_read_as_people_save_them(tmp_path):
         ("[1]", "row 1 .* is not a JSON object"),
         ('{"dataset": "gpqa"}', "has no prompt"),
         ('{"tok_input": "1 2"}', "not a list of whole numbers"),
+        ('{"tok_input": [2147483648]}', "not a list of whole numbers"),
+        (r'{"text_input": "cut \ud83d"}', "half of a character"),
         ('{"tok_input": [1], "dataset": "gpqa"}', "has no `ground_truth`"),
         ('{"tok_input": [1], "dataset": "gsm8k"}', "`gsm8k`, which is none of gpqa"),
     ],
@@ -131,3 +136,11 @@ def test_a_malformed_table_is_refused_before_any_run(tmp_path, line, problem):
     (path := tmp_path / "rows.jsonl").write_text(line)
     with pytest.raises(MlperfError, match=problem):
         data_code("deepseek-r1").count_records(path)
+
+
+def test_a_bom_before_a_blank_line_and_a_folder_in_capitals(tmp_path):
+    row = {"input_tokens": [1], "dataset": "GPQA", "ground_truth": "a"}
+    for name in ("PERF/Perf_Eval_Ref", "ACC/acc_eval_ref", "ACC/ACC_EVAL_COMPLIANCE_GPQA"):
+        (path := tmp_path / f"{name}.JSONL").parent.mkdir(exist_ok=True)
+        path.write_text(f"\r\n{json.dumps(row)}\r\n \r\n", encoding="utf-8-sig")
+    assert data_code("gpt-oss-120b").count_records(tmp_path) == 1

@@ -108,3 +108,25 @@ def test_a_file_that_is_not_the_catalogue_is_refused(tmp_path):
     (tmp_path / "a.parquet").write_text("PAR1")
     with pytest.raises(MlperfError, match="not a whole Parquet file"):
         logs.prepared_products(tmp_path / "a.parquet", tmp_path / "prepared")
+
+
+def test_a_manifest_from_windows_finds_its_clips(tmp_path):
+    manifest = logs.write_speech(tmp_path, ["a"]) / "dev-all-repack.json"
+    records = json.loads(manifest.read_text())
+    records[0]["files"][0]["fname"] = "D:\\data\\Clips\\0.WAV"
+    manifest.write_text(json.dumps(records))
+    (clip,) = code_of("whisper", "data.py").read_clips(tmp_path)
+    assert clip.path.samefile(tmp_path / "clips/0.wav")
+
+
+def test_boxes_and_their_pictures_are_found_in_any_letter_case(tmp_path):
+    logs.write_boxes(tmp_path, [[], []], "Val2017", "Annotations/Instances_Val2017.JSON")
+    for path in list((tmp_path / "Val2017").iterdir()):
+        path.rename(path.with_suffix(".JPG"))
+    assert len(box_data.list_files(tmp_path)) == 3
+
+
+def test_a_box_with_no_category_is_refused(tmp_path):
+    data = logs.write_boxes(tmp_path / "d", [[(1, 20, 10, 100, 50)]])
+    with pytest.raises(MlperfError, match="category is not a number"):
+        score("yolo-99", data, tmp_path, [(0, np.float32([0, 0, 0, 1, 1, 1, np.nan]).tobytes())])

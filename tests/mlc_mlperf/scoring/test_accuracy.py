@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from mlc_mlperf.api import AccuracyLog
+from mlc_mlperf.api import AccuracyLog, Workload
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.scoring import imagenet
 from mlc_mlperf.scoring.accuracy import top1
 
 
@@ -37,3 +38,21 @@ def test_a_log_that_does_not_cover_the_data_set_is_refused(tmp_path, text, compl
     (tmp_path / "log").write_text(text)
     with pytest.raises(MlperfError, match=complaint):
         top1([1, 1], AccuracyLog(tmp_path / "log"))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.int64])
+def test_imagenet_s_classes_are_read_in_the_type_that_the_harness_logged(tmp_path, dtype):
+    (tmp_path / "val_map.txt").write_text("log 0\nlog 65\nlog 999\nlog 3\n")
+    answers = enumerate(np.array([0, 65, 999, -1], dtype))
+    entries = [{"qsl_idx": at, "data": answer.tobytes().hex().upper()} for at, answer in answers]
+    (tmp_path / "log").write_text(json.dumps(entries, indent=0), "utf-8-sig", newline="\r\n")
+    workload = Workload("imagenet", "", dataset=str(tmp_path))
+    assert imagenet.judge(workload, AccuracyLog(tmp_path / "log")).scores["good"] == 3
+
+
+@pytest.mark.parametrize("token", [-1, 2**40])
+def test_a_number_that_is_no_token_id_is_refused(tmp_path, token):
+    entry = {"qsl_idx": 0, "data": np.int64([5, token]).tobytes().hex(), "token_count": 2}
+    (tmp_path / "log").write_text(json.dumps([entry]))
+    with pytest.raises(MlperfError, match="no token ids in int64"):
+        AccuracyLog(tmp_path / "log").token_ids(1, "int32")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.api import DataSource, MlperfError
 from mlc_mlperf.tasks import article_data, datasets, image_data, question_data
 from mlc_mlperf.tasks.datasets import read_articles, read_pictures
 
@@ -98,3 +98,14 @@ def test_any_file_is_counted_or_refused_in_words(tmp_path, content):
             assert count_records(task, tmp_path / "data") > 0
         except MlperfError as error:
             assert str(tmp_path) in str(error)
+
+
+def test_imagenet_s_own_images_are_labelled_in_any_letter_case(tmp_path):
+    for name in ("given", "labels", "made"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "given/ilsvrc2012_val_00000002.jpeg").touch()
+    lines = "ILSVRC2012_val_00000001.JPEG 65\r\nILSVRC2012_val_00000002.JPEG 970\r\n"
+    (tmp_path / "labels/val.txt").write_text(lines)
+    assert image_data.lacks_labels(tmp_path / "given")
+    source = DataSource(tmp_path / "given", tmp_path / "labels", tmp_path / "made", True, {})
+    assert [picture.label for picture in read_pictures(image_data.prepare(source))] == [970]

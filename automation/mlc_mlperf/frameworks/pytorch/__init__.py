@@ -1,4 +1,4 @@
-"""PyTorch, with transformers for the architectures."""
+"""The PyTorch backend. The architectures come from transformers."""
 
 from __future__ import annotations
 

@@ -79,7 +79,7 @@ def _from_weights(weights: Weights, model_class: str) -> Any:
 
 
 def refuse_missing(names: Any) -> None:
-    """They would be random, and the model would run at full speed and answer nonsense."""
+    """Raise if any weights are missing. They would be random, and the answers nonsense."""
     if missing := sorted(name for name in names if not name.endswith("num_batches_tracked")):
         raise ValueError(f"it lacks {len(missing)} weights, the first being {missing[0]}")
 

@@ -1,4 +1,4 @@
-"""Loads a detector from a hub folder. DETR's own checkpoints would need timm, and do not here."""
+"""Loads DETR from a hub folder, using transformers' ResNet so that timm is not needed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where PyTorch computes."""
+"""Selects PyTorch's device, and refuses a GPU that is not available."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writes a PyTorch model as ONNX, with a free batch size and text length."""
+"""Exports a PyTorch model to ONNX, with a dynamic batch size and text length."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import torch
 
 from mlc_mlperf.api import Workload
 from mlc_mlperf.frameworks.pytorch.checkpoints import load_model
-from mlc_mlperf.frameworks.pytorch.network import answers_in, inputs_of
+from mlc_mlperf.frameworks.pytorch.network import inputs_of, output_names
 
 OPSET = 17  # the first with LayerNormalization as one node
 
@@ -28,7 +28,7 @@ def export_onnx(workload: Workload, folder: Path) -> Path:
         # With no padding in the example, the trace could leave the mask out.
         example = [torch.tensor([[1] * 8, [1] * 5 + [0] * 3]) for _ in names]
         input_axes = output_axes = {0: "batch", 1: "tokens"}
-    outputs = answers_in(model(**dict(zip(names, example, strict=True))))
+    outputs = output_names(model(**dict(zip(names, example, strict=True))))
     target = folder / "model.onnx"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -46,6 +46,8 @@ def export_onnx(workload: Workload, folder: Path) -> Path:
 
 
 class _Positional(torch.nn.Module):  # type: ignore[misc]
+    """Gives a model the positional inputs and the tuple of outputs that the exporter needs."""
+
     def __init__(self, model: Any, inputs: list[str], outputs: list[str]) -> None:
         super().__init__()
         self.model, self.inputs, self.outputs = model, inputs, outputs

@@ -21,6 +21,8 @@ def end_tokens(model: Any) -> list[int]:
 
 
 class BatchGenerator:
+    """An `api.LanguageModel` that pads a batch of prompts and runs it to the end."""
+
     refills = False
 
     def __init__(self, model: Any) -> None:
@@ -75,7 +77,7 @@ class BatchGenerator:
 
 
 class _FirstTokens:
-    """A streamer for `generate`, which hands it the prompts and then each step's tokens."""
+    """A streamer that reports first tokens. It is called with the prompts, then at each step."""
 
     def __init__(self, keys: list[int], exchange: TokenExchange) -> None:
         self._keys, self._exchange, self._calls = keys, exchange, 0

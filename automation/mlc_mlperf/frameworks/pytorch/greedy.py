@@ -1,8 +1,8 @@
 """Greedy generation with continuous batching, for Llama's architecture.
 
-`generate` pads every prompt to the longest, copies its whole cache at each step and keeps a batch
-until its last answer ends. Here each prompt is read alone, keys and values stay in place, and a
-finished answer gives its row to the next prompt. The tokens are the same.
+transformers' `generate` pads every prompt to the longest, copies its whole cache at each step and
+keeps a batch until its last answer ends. Here each prompt is read alone, the cache is updated in
+place, and a finished answer frees its row for the next prompt. The tokens are the same.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from mlc_mlperf.frameworks.pytorch.generate import context_length, end_tokens
 from mlc_mlperf.frameworks.pytorch.packing import pack_linear_layers
 
 _ATTENTION_NAME = "mlcrun_rows"
-# Settings with which `generate` would not simply take the likeliest token, and their idle values.
+# Generation settings that this module does not implement, and the values that turn them off.
 _PLAIN_SETTINGS = {
     "repetition_penalty": 1.0,
     "no_repeat_ngram_size": 0,
@@ -36,8 +36,8 @@ def suits_continuous_greedy(model: Any) -> bool:
         model.config.model_type == "llama"
         and hasattr(model, "set_attn_implementation")
         and all(
-            getattr(model.generation_config, name, None) in (None, idle)
-            for name, idle in _PLAIN_SETTINGS.items()
+            getattr(model.generation_config, name, None) in (None, default)
+            for name, default in _PLAIN_SETTINGS.items()
         )
     )
 
@@ -77,18 +77,20 @@ class ContinuousGreedy:
                 if waiting:
                     key, prompt = waiting.pop(0)
                     rows.append(_Row(key, len(prompt.ids)))
-                    self._choose(rows[-1:], self._read(list(prompt.ids), len(rows) - 1), decoding)
+                    self._append_tokens(
+                        rows[-1:], self._prefill(list(prompt.ids), len(rows) - 1), decoding
+                    )
                     first[key] = rows[-1].tokens[0]
                 else:
-                    self._choose(rows, self._step(rows), decoding)
-                finished = self._retire(rows, decoding)
+                    self._append_tokens(rows, self._decode_step(rows), decoding)
+                finished = self._remove_finished(rows, decoding)
             waiting += exchange(first, finished, self._capacity - len(rows) - len(waiting)).items()
 
-    def _read(self, prompt: list[int], row: int) -> Any:
+    def _prefill(self, prompt: list[int], row: int) -> Any:
         self._cache.begin_prompt(row)
         return self._last_logits([prompt], [list(range(len(prompt)))])
 
-    def _step(self, rows: list[_Row]) -> Any:
+    def _decode_step(self, rows: list[_Row]) -> Any:
         self._cache.begin_step([row.cached for row in rows])
         logits = self._last_logits([row.tokens[-1:] for row in rows], [[r.cached] for r in rows])
         for row in rows:
@@ -105,7 +107,7 @@ class ContinuousGreedy:
         ).last_hidden_state
         return self._model.lm_head(hidden[:, -1])
 
-    def _choose(self, rows: list[_Row], logits: Any, decoding: Decoding) -> None:
+    def _append_tokens(self, rows: list[_Row], logits: Any, decoding: Decoding) -> None:
         too_short = [at for at, row in enumerate(rows) if len(row.tokens) < decoding.min_new_tokens]
         if too_short:
             for end in self._ends:
@@ -113,8 +115,8 @@ class ContinuousGreedy:
         for row, token in zip(rows, logits.argmax(dim=-1).tolist(), strict=True):
             row.tokens.append(token)
 
-    def _retire(self, rows: list[_Row], decoding: Decoding) -> dict[int, Answer]:
-        """Take out the finished rows. The last row fills each gap, so the batch stays a prefix."""
+    def _remove_finished(self, rows: list[_Row], decoding: Decoding) -> dict[int, Answer]:
+        """Remove finished rows. The last row moves into each gap, to keep the rest contiguous."""
         finished = {}
         for at in reversed(range(len(rows))):
             tokens = rows[at].tokens
@@ -128,10 +130,10 @@ class ContinuousGreedy:
 
 
 class _RowCache:
-    """Keys and values as [layer, key or value, row, head, position, feature].
+    """The KV cache, indexed as [layer, key or value, row, head, position, feature].
 
-    A GPU attends over all rows at once behind a mask (`padded`), since each call costs more than
-    the padding. A CPU is bound by memory traffic, so it goes row by row over real positions only.
+    With `padded`, attention covers all rows in one masked call, which suits a GPU. Without, it goes
+    row by row over the real positions only, which suits a CPU's limited memory bandwidth.
     """
 
     def __init__(self, model: Any, rows: int, padded: bool) -> None:
@@ -174,7 +176,7 @@ class _RowCache:
             return scaled_dot_product_attention(query, key, value, is_causal=True, scale=scale)
         keys[self._rows, :, self._positions] = key[:, :, 0]
         values[self._rows, :, self._positions] = value[:, :, 0]
-        # The heads that share a key head pose as its positions, so that no key is copied.
+        # Query heads that share a key head are reshaped into positions, so that no key is copied.
         grouped = query.reshape(len(query), key.shape[1], -1, self._features)
         if self._padded:
             whole = (slice(len(query)), slice(None), slice(max(self._lengths)))
@@ -199,6 +201,6 @@ class _RowCache:
 def _attend(
     module: Any, query: Any, key: Any, value: Any, mask: Any, *, scaling: float, **extra: Any
 ) -> tuple[Any, None]:
-    """In the form that transformers asks of an attention function."""
+    """The attention function that is registered with transformers."""
     mixed = extra["row_cache"].attend(module.layer_idx, query, key, value, scaling)
     return mixed.transpose(1, 2), None

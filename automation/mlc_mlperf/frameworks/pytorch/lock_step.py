@@ -1,4 +1,4 @@
-"""A causal language model in PyTorch that steps a batch greedily, a token at a time."""
+"""Greedy generation of a whole batch, one token at a time, for `benchmark,llm`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from mlc_mlperf.api import MlperfError, Workload
 from mlc_mlperf.frameworks.pytorch.device import select_device
 
-# What a model remembers of earlier tokens has a name for each family and transformers release.
+# The names that model families and transformers releases give to the cache of earlier tokens.
 MEMORY_NAMES = ("cache", "past_key_values", "cache_params", "state")
 
 
@@ -45,7 +45,7 @@ def memory_in(output: Any) -> dict[str, Any]:
 
 
 def last_logits_only(model: Any) -> dict[str, int]:
-    """Logits for every prompt token would cost more memory than the rest of the prefill."""
+    """Return the option that skips the prompt's logits, which would dominate prefill's memory."""
     takes_it = "logits_to_keep" in inspect.signature(model.forward).parameters
     return {"logits_to_keep": 1} if takes_it else {}
 

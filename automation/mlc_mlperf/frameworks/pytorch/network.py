@@ -1,4 +1,4 @@
-"""Runs a one-pass model."""
+"""Runs a PyTorch model as an `api.Network`."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ def inputs_of(model: Any) -> dict[str, Input]:
     return {name: tensor for name, tensor in _INPUTS.items() if name in parameters}
 
 
-def answers_in(outputs: Any) -> list[str]:
-    """transformers also returns hidden states, which no task reads."""
+def output_names(outputs: Any) -> list[str]:
+    """Return the outputs that tasks read, leaving out hidden states."""
     return [name for name in outputs if "logits" in name or name.startswith("pred_")]
 
 
@@ -41,7 +41,7 @@ class TorchNetwork:
     def run(self, feeds: Tensors) -> Tensors:
         with torch.inference_mode():
             outputs = self._model(**{name: self._tensor(array) for name, array in feeds.items()})
-            return {name: outputs[name].float().cpu().numpy() for name in answers_in(outputs)}
+            return {name: outputs[name].float().cpu().numpy() for name in output_names(outputs)}
 
     def _tensor(self, array: Any) -> Any:
         tensor = torch.from_numpy(array).to(self._device)

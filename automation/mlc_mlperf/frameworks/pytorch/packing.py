@@ -1,4 +1,4 @@
-"""Rearranges a model's weights once, so that each call does less. The function stays the same."""
+"""Rearranges a model's weights once to make each call faster, without changing its results."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-# Some other architectures reach into a linear layer for its weight, which a packed one hides.
+# Some other architectures read a linear layer's `weight`, which a packed layer lacks.
 _PACKABLE = ("bert", "distilbert", "llama")
 
 
@@ -21,7 +21,7 @@ def fold_batch_norms(model: Any) -> None:
 
 
 def pack_linear_layers(model: Any) -> None:
-    """On an x86 CPU, lay weights out for oneDNN now; a plain Linear does that on every call."""
+    """On x86, convert linear weights to oneDNN's layout once. A plain Linear does it every call."""
     if not (
         (model.device.type, model.dtype, platform.machine()) == ("cpu", torch.float32, "x86_64")
         and getattr(getattr(model, "config", None), "model_type", "") in _PACKABLE
@@ -35,7 +35,7 @@ def pack_linear_layers(model: Any) -> None:
 
 
 class _PackedLinear(torch.nn.Module):  # type: ignore[misc]
-    """Uses the two operators that `torch.compile` would, without its need for a C++ compiler."""
+    """Calls the two operators that `torch.compile` would use, without needing a C++ compiler."""
 
     def __init__(self, layer: Any) -> None:
         super().__init__()

@@ -42,5 +42,5 @@ class Transcriber:
 
     def _answer(self, padded: list[int]) -> Answer:
         end = next((at for at, token in enumerate(padded) if token in self._ends), len(padded))
-        ids = padded[:end] + self._ends[:1]  # only the shorter answers of a batch show their end
+        ids = padded[:end] + self._ends[:1]  # `generate` drops end-of-text from the longest answer
         return Answer(ids, self._processor.decode(ids, skip_special_tokens=True))
