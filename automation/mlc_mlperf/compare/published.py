@@ -155,7 +155,7 @@ def _columns_among(headers: tuple[str | None, ...]) -> dict[str, str]:
 def _entry(fields: Mapping[str, str]) -> RankingEntry | None:
     """Convert a row to an entry, or return None for a row of power figures."""
     if not any(fields.values()):
-        raise ValueError("it has none of the columns of a summary")
+        raise ValueError("it has no known column; a CSV must start with its header line")
     if any(word in fields["unit"].lower() for word in _POWER_UNITS):
         return None
     if missing := [name for name in _NEEDED if not fields[name]]:
@@ -164,7 +164,7 @@ def _entry(fields: Mapping[str, str]) -> RankingEntry | None:
     if scenario is None:
         raise ValueError(f"`{fields['scenario']}` is not a scenario")
     if value <= 0:
-        raise ValueError(f"its result `{fields['value']}` is not a positive number")
+        raise ValueError(f"its result `{fields['value']}` is not a positive number like 1234.5")
     if fields["notes"].startswith("Not an MLPerf result"):
         raise ValueError("it is a trial")
     nodes = parse_count(fields["nodes"]) or 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from mlc_mlperf.compare.discovery import RunFiles
 from mlc_mlperf.logs import LogError
 from mlc_mlperf.rounds import scenario_name
 from mlc_mlperf.runner.phases import RECORD
-from mlc_mlperf.submission.files import read_object, read_text, read_versioned
+from mlc_mlperf.submission.files import read_fields, read_object, read_text, read_versioned
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, RUN, SUT_INFO
 from mlc_mlperf.submission.results_folder import style_of
 
@@ -80,9 +81,9 @@ class RunMetadata:
     def phase(self, name: str) -> Fields:
         return self.read_object(self.files.folder / name / RECORD)
 
-    def read_object(self, path: Path) -> Fields:
+    def read_object(self, path: Path, read: Callable[[Path], Fields] = read_object) -> Fields:
         try:
-            return read_object(path) if path.is_file() else {}
+            return read(path) if path.is_file() else {}
         except LogError as error:
             self._warn(error)
             return {}
@@ -95,7 +96,7 @@ class RunMetadata:
             return ""
 
     def _first(self, paths: list[Path]) -> Fields:
-        return next(filter(None, map(self.read_object, paths)), {})
+        return next(filter(None, (self.read_object(path, read_fields) for path in paths)), {})
 
     def _warn(self, error: LogError) -> None:
         if str(error) not in self._warnings:

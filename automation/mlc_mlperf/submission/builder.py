@@ -12,7 +12,7 @@ from mlc_mlperf.files import write_json, write_text
 from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY
 from mlc_mlperf.submission.checks import compliance, endpoints, power
 from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
-from mlc_mlperf.submission.files import files_in, folders_in, read_mapping, read_object
+from mlc_mlperf.submission.files import files_in, folders_in, read_fields, read_mapping
 from mlc_mlperf.submission.names import MAPPING, PROVENANCE, RUN, SCORES
 from mlc_mlperf.submission.provenance import why_unofficial
 from mlc_mlperf.submission.results_folder import MeasuredRun, run_file
@@ -42,7 +42,7 @@ def copy_run(run: MeasuredRun, place: Place, power_documents: Mapping[str, Path]
                 )
     for name in DOCUMENTS:
         _copy(run_file(run.folder, name), place.measurements / name)
-    measurements = read_object(run_file(run.folder, "measurements.json"))
+    measurements = read_fields(run_file(run.folder, "measurements.json"))
     for pattern in place.round.layout.measurements_files:
         write_json(place.measurements / pattern.format(system=place.system), measurements)
     if run.provenance:

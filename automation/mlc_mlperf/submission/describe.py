@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.files import write_json
-from mlc_mlperf.submission.files import read_object
+from mlc_mlperf.submission.files import read_fields
 
 # The placeholder for a required field that only a person can fill in. The checker warns about it.
 NOT_DETECTED = "not detected"
@@ -87,7 +87,7 @@ def write_description(
 
     Values `given` by flags come first, then those already in the file, then the detected `fields`.
     """
-    earlier = read_object(path) if path.exists() else {}
+    earlier = read_fields(path) if path.exists() else {}
     kept = {key: value for key, value in earlier.items() if value not in ("", None, NOT_DETECTED)}
     merged = {**earlier, **fields, **kept, **(given or {})}
     if merged != earlier:

@@ -51,6 +51,15 @@ def read_object(path: Path) -> dict[str, Any]:
     return data
 
 
+def read_fields(path: Path) -> dict[str, Any]:
+    """Read a system description or a measurements file, with its keys in lower case.
+
+    People write these by hand. If a key has two spellings, the lower-case one is kept.
+    """
+    data = read_object(path)
+    return {key.lower(): data.get(key.lower(), value) for key, value in data.items()}
+
+
 def read_yaml(path: Path) -> Any:
     import yaml
 

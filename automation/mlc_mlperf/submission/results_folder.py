@@ -18,6 +18,7 @@ from mlc_mlperf.submission.files import (
     broken_links_in,
     files_under,
     folders_in,
+    read_fields,
     read_mapping,
     read_object,
     read_text,
@@ -161,7 +162,7 @@ def _read_system(folder: Path, round: Round) -> MeasuredSystem:
     descriptions = [folder / DESCRIPTION, *(run_file(run, DESCRIPTION) for run in runs)]
     system = MeasuredSystem(
         folder,
-        description=next((read_object(path) for path in descriptions if path.exists()), {}),
+        description=next((read_fields(path) for path in descriptions if path.exists()), {}),
         sut_info=read_object(folder / SUT_INFO) if (folder / SUT_INFO).exists() else {},
     )
     mapping = read_mapping(folder / MAPPING)
@@ -199,7 +200,7 @@ def _missing_run_error(folder: Path) -> LogError:
 
 def _read_run(folder: Path, round: Round, mapping: dict[str, str]) -> MeasuredRun:
     provenance = read_provenance(folder)
-    if not provenance and read_object(run_file(folder, "measurements.json")).get("unofficial"):
+    if not provenance and read_fields(run_file(folder, "measurements.json")).get("unofficial"):
         provenance = {"format": 1, "official": False}
     model = folder.parent.name
     mapping = {**read_mapping(run_file(folder, MAPPING)), **mapping}

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 
 import pytest
@@ -95,3 +96,16 @@ def test_logs_with_a_prefix_are_separate_runs(tmp_path):
         log = measured(tmp_path / "made", value) / RUN_LOG
         write(tmp_path / "logs" / f"{name}_{DETAIL}", log.read_text())
     assert [run.runs[0]["result_samples_per_second"] for run in read(tmp_path / "logs")] == [1, 2]
+
+
+def test_a_run_is_read_whatever_its_line_ends_and_letter_case(tmp_path):
+    folder = measured(tmp_path, 100)
+    (before,) = read(tmp_path)
+    description = folder.parents[1] / "system_meta.json"
+    write(description, {k.upper(): v for k, v in json.loads(description.read_text()).items()})
+    for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
+        path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    folder.parent.rename(folder.parent.with_name("ResNet50"))
+    (after,) = read(tmp_path)
+    assert (after.title, after.runs, after.scores) == (before.title, before.runs, before.scores)
+    assert after.settings == before.settings and after.scores

@@ -274,3 +274,15 @@ def test_a_description_as_people_type_it(desk):
     assert 'write "false", in quotes' in problem.fix
     (system / "system_meta.json").write_text("{}", encoding="utf-16")
     assert "save it as UTF-8" in refusal(desk)
+
+
+def test_names_and_keys_in_another_letter_case_give_the_same_tree(desk):
+    system = desk.system()
+    desk.generate()
+    expected = snapshot(desk.root)
+    for path in (system / "system_meta.json", *system.rglob("measurements.json")):
+        write(path, {key.title(): value for key, value in json.loads(path.read_text()).items()})
+    (system / "bert-99").rename(system / "BERT-99")
+    desk.root = desk.root.with_name("second")
+    desk.generate()
+    assert snapshot(desk.root) == expected
