@@ -10,7 +10,7 @@ offers:
 facts:
   ability: network
   default_backend: onnxruntime
-  model_class: mlc_mlperf.frameworks.pytorch.detr
+  model_class: model.py
   scorer: mlc_mlperf.scoring.boxes
   data_code: mlc_mlperf.tasks.box_data
   checks_data: true
@@ -20,13 +20,19 @@ facts:
   side_by_side: true
   parameters: 38_000_000
   checkpoints:
-    # MLPerf's file for PyTorch is left out: it is loaded by running the code that it holds.
     - origin:
         name: resnext50_32x4d_fpn.onnx
         urls:
           - https://zenodo.org/record/6617879/files/resnext50_32x4d_fpn.onnx
           - https://armi.in/files/resnext50_32x4d_fpn.onnx
         md5: 4544f4e56e0a4684215831cc937ea45c
+        size: 150_000_000
+    - origin:
+        name: resnext50_32x4d_fpn.pth
+        urls:
+          - https://zenodo.org/record/6617981/files/resnext50_32x4d_fpn.pth
+          - https://armi.in/files/resnext50_32x4d_fpn.pth
+        md5: a55f6bec3464f605ce8d686da8ac1533
         size: 150_000_000
   dataset:
     name: Open Images validation, MLPerf's subset

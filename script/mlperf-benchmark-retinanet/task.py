@@ -28,6 +28,7 @@ class RetinaNet:
         return cv2.resize(picture, (fixed or SIZE)[::-1]) / 255, picture.shape[:2]
 
     def boxes(self, outputs: Tensors, fed: Size, original: Size) -> Array | None:
+        outputs = {name.removeprefix("pred_"): array for name, array in outputs.items()}  # PyTorch
         if not {"boxes", "labels", "scores"} <= set(outputs):
             return None
         shares = outputs["boxes"].reshape(-1, 4) / np.tile(fed[::-1], 2)

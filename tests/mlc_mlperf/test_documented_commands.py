@@ -23,9 +23,6 @@ MACRO = "mlperf_inference_implementation_readme"
 NOT_OURS = (
     r"the built-in library has no (model |framework |task for |flag `--point|variation `_scc)"
 )
-KNOWN_GAPS = {
-    "retinanet has no official model that pytorch can run",
-}
 
 
 def documented_commands(repo):
@@ -71,4 +68,4 @@ def test_each_command_for_what_we_have_gives_a_whole_plan(tmp_path, monkeypatch)
                 absent.add(pair)
                 del problems[command]
     assert len(problems) > 50
-    assert {each: why for each, why in problems.items() if why and why not in KNOWN_GAPS} == {}
+    assert {each: why for each, why in problems.items() if why} == {}

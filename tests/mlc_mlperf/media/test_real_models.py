@@ -1,5 +1,6 @@
 """Each stand-in once, against independent scores; and the official detectors' kinds of file."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -81,3 +82,16 @@ def test_retinanet_s_graph_is_given_800_pixels_and_its_faint_boxes_are_dropped(
     assert (index, box, category) == (0, [0.25, 0.125, 1, 0.5], 7) and 0.98 < redness <= 1
     other = answers(bench, "yolo-99", "onnxruntime", model, data, fails=True)
     assert "is not a YOLO detector" in other.outcome.error
+
+
+def test_retinanet_s_torchscript_runs_without_torchvision_and_only_if_official(bench, tmp_path):
+    program = Path(__file__).with_name("scripted_retinanet.py")
+    bench.python_program(program, "save")
+    rows = json.loads(bench.python_program(program, benchmark("retinanet").plugin.folder))
+    # The first box is dropped: the second covers it and scores higher.
+    np.testing.assert_allclose(
+        rows, [[0, 0, 0.5, 0.55, 0.75, 8], [0.25, 0.25, 1, 1, 0.25, 9]], 1e-5
+    )
+    data, model = logs.write_boxes(tmp_path, [[]]), bench.root / "retinanet.pth"
+    run = answers(bench, "retinanet", "pytorch", model, data, fails=True)
+    assert "could run its code" in run.outcome.error
