@@ -22,7 +22,9 @@ def plan(step: mlc.Step) -> mlc.Plan:
     config = HarnessConfig.from_json(env["MLC_NVIDIA_WORKLOAD"])
     size = config.batch_size or "left to NVIDIA's config"
     label = "" if config.scenario == "Offline" else f" in {config.scenario}"
-    gpus = "{MLC_GPU_COUNT} x {MLC_GPU_NAME}, {MLC_GPU_MEMORY_GIB} GiB, tier {MLC_GPU_MEMORY_TIER}"
+    devices = env.get("MLC_NVIDIA_DEVICES")
+    count = len(devices.split(",")) if devices else env["MLC_GPU_COUNT"]
+    gpu = "{MLC_GPU_NAME}, {MLC_GPU_MEMORY_GIB} GiB, tier {MLC_GPU_MEMORY_TIER}".format_map(env)
     notes = [env["MLC_NVIDIA_MISSING"]] if "MLC_NVIDIA_MISSING" in env else []
     if config.family == "gptj" and 0 < float(env.get("MLC_GPU_COMPUTE_CAPABILITY") or 0) < 8.9:
         notes.append("NVIDIA runs GPT-J in FP8, which needs compute capability 8.9 or more")
@@ -30,7 +32,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         settings={
             "NVIDIA code": f"{config.code}, branch {env['MLC_NVIDIA_BRANCH']}",
             "NVIDIA image": env["MLC_NVIDIA_IMAGE"],
-            "GPU": gpus.format_map(env),
+            "GPU": f"{count} x {gpu}",
             f"batch size{label}": f"{size} ({env['MLC_NVIDIA_BATCH_REASON']})",
             f"RUN_ARGS{label}": shlex.join(config.arguments()),
         },

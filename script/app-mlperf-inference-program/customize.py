@@ -14,6 +14,7 @@ from mlc_mlperf.runner.stored_types import with_fetched_types
 def plan(step: mlc.Step) -> mlc.Plan:
     run_plan, scenario = RunPlan.from_json(step.inputs["plan"]), step.inputs["scenario"]
     program.check_program(run_plan)
+    program.check_exports(run_plan, step.env)
     batch = _batch_size(step, run_plan)
     return mlc.Plan(
         settings={f"{scenario} batch size": str(batch) if batch.size else "the program's own"},

@@ -6,7 +6,7 @@ name: List MLPerf Inference's benchmarks, backends, implementations and devices,
 tags: [list, mlperf, plugins, list-mlperf, list-mlperf-plugins]
 sealed: true
 checks_facts:
-  mlperf-benchmark: mlc_mlperf.plugins.benchmark:Benchmark.from_offer
-  mlperf-backend: mlc_mlperf.plugins.backend:Backend.from_offer
-  mlperf-implementation: mlc_mlperf.plugins.implementation:Implementation.from_offer
-  mlperf-device: mlc_mlperf.plugins.device:Device.from_offer
+  mlperf-benchmark: mlc_mlperf.plugins.lint:check_benchmark
+  mlperf-backend: mlc_mlperf.plugins.lint:check_backend
+  mlperf-implementation: mlc_mlperf.plugins.lint:check_implementation
+  mlperf-device: mlc_mlperf.plugins.lint:check_device

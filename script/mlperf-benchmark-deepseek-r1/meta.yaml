@@ -31,6 +31,7 @@ facts:
   gpu_precision: bfloat16
   batch_sizes: {cpu: 16, default: 4}
   context_length: 23_140
+  cache_values_per_token: 35_136  # 61 layers x (512 compressed + 64 for positions)
   parameters: 671_000_000_000
   dataset:
     name: AIME, MATH-500, GPQA, MMLU-Pro and LiveCodeBench sample

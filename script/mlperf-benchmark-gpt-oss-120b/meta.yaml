@@ -37,6 +37,7 @@ facts:
   gpu_precision: bfloat16
   batch_sizes: {cpu: 16, default: 4}
   context_length: 49_152
+  cache_values_per_token: 18_432  # 2 x 18 layers x 512; the other 18 keep only 128 tokens
   parameters: 117_000_000_000
   dataset:
     name: gpt-oss prompts, AIME 2025, GPQA Diamond and LiveCodeBench v6

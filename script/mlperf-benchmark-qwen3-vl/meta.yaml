@@ -24,6 +24,7 @@ facts:
     trial-products.json: {sets: [datasets], pip: [pillow]}
   gpu_precision: bfloat16
   context_length: 32_768
+  cache_values_per_token: 96_256  # 2 x 94 layers x 512
   parameters: 236_000_000_000
   checkpoints:
     - origin:

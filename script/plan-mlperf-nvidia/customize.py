@@ -10,6 +10,7 @@ from mlc_mlperf import community
 from mlc_mlperf.nvidia import batch, build, config, data, releases
 from mlc_mlperf.nvidia.tree import check_path
 from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.runner.hardware import parse_devices
 
 
 def run(step: mlc.Step) -> dict[str, str]:
@@ -69,16 +70,16 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 
 def _devices(step: mlc.Step, flags: dict[str, Any]) -> str:
-    devices = config.devices_from(flags["devices"], flags["num_gpus"])
+    devices = parse_devices(flags["devices"] or None, flags["num_gpus"])
     count = step.inputs["num_gpus"]
     # With --num_gpus, or in a plan for another machine, the count is not this machine's.
     detected = not (flags["num_gpus"] or step.dry_run)
-    if devices and detected and max(map(int, devices.split(","))) >= count:
+    if devices and detected and max(devices) >= count:
         raise mlc.UsageError(
-            f"--devices={devices} names a GPU that this run cannot see",
+            f"--devices={flags['devices']} names a GPU that this run cannot see",
             hint=f"choose among {','.join(map(str, range(count)))}",
         )
-    return devices
+    return ",".join(map(str, devices))
 
 
 def _system_name(step: mlc.Step, given: str | None) -> str:

@@ -64,17 +64,21 @@ def _unreachable_names(script: Script, catalog: Catalog) -> Iterator[Mistake]:
 def _wrong_facts(script: Script, catalog: Catalog) -> Iterator[Mistake]:
     """Only their readers understand facts, so the library names a function for each tag.
 
-    It takes an offer as callers get it, and raises an error that has a `hint`. Other repos cannot
-    name one, since checking a repo runs none of its code.
+    It takes an offer as callers get it and a function that lists a tag's offers, and raises an
+    error that has a `hint`. Other repos cannot name one: checking a repo runs none of its code.
     """
     readers = (each.own_meta.get("checks_facts") for each in catalog.scripts if each.repo.builtin)
     checks = [
         name for named in readers if named for tag, name in named.items() if tag in script.tags
     ]
+
+    def offers_with(tag: str) -> list[Data]:
+        return [describe(each, each.name, "") for each in catalog.offers(tag)]
+
     for name, offer in product(checks, offers_of(script)):
         try:
             if not offer.problem:
-                resolve_name(name)(describe(offer, offer.name, ""))
+                resolve_name(name)(describe(offer, offer.name, ""), offers_with)
         except Exception as failure:
             if not hasattr(failure, "hint"):
                 raise

@@ -134,6 +134,7 @@ def describe(offer: Offer, value: str, digest: str) -> Data:
         "flags": list(inputs),
         "choices": {flag: body["choices"] for flag, body in inputs.items() if body.get("choices")},
         "paths": [flag for flag, body in inputs.items() if body.get("type") == "path"],
+        "new_env_keys": list(script.meta.get("new_env_keys") or ()),
         "problem": offer.problem,
     }
 

@@ -75,7 +75,7 @@ def is_copy_of(path: Path, *files: File) -> bool:
     size = path.stat().st_size
     near = [file for file in files if not file.size or 0.8 < size / file.size < 1.25]
     for algorithm in ("md5", "sha256"):
-        sums = {getattr(file, algorithm) for file in near} - {""}
+        sums = {getattr(file, algorithm).lower() for file in near} - {""}
         if sums and digest(path, algorithm) in sums:
             return True
     return False
@@ -94,7 +94,7 @@ def has_official_checksums(dataset: Dataset | None, path: Path) -> bool | None:
         packed = any((path / name).exists() for name in dataset.checksums)
         return matches(path, dataset.checksums if packed else dataset.unpacked_checksums)
     known = (dataset.checksums | dataset.unpacked_checksums).values()
-    return path.is_file() and digest(path, "md5") in known
+    return path.is_file() and digest(path, "md5") in map(str.lower, known)
 
 
 def _files_named(path: Path, name: str) -> list[Path]:
@@ -145,4 +145,4 @@ def downloaded_dataset(benchmark: Benchmark, path: Path, short: bool, intact: bo
 def matches(folder: Path, checksums: Mapping[str, str]) -> bool:
     if not checksums or not all((folder / name).is_file() for name in checksums):
         return False
-    return all(digest(folder / name, "md5") == checksum for name, checksum in checksums.items())
+    return all(digest(folder / name, "md5") == md5.lower() for name, md5 in checksums.items())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -106,13 +105,3 @@ def extra_from(text: str | None) -> list[str]:
             f"cannot split --extra_run_options: {str(problem).lower()}",
             hint="quote its words as for a shell",
         ) from None
-
-
-def devices_from(devices: str | None, num_gpus: int | None) -> str:
-    if devices and not re.fullmatch(r"[0-9]+(,[0-9]+)*", devices):
-        raise RequestError(f"`{devices}` is not a list of GPUs", hint="write it like --devices=0,1")
-    if devices and num_gpus and len(devices.split(",")) != num_gpus:
-        raise RequestError(
-            f"--devices={devices} contradicts --num_gpus={num_gpus}", hint="leave one out"
-        )
-    return devices or ",".join(map(str, range(num_gpus or 0)))

@@ -12,8 +12,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia import engines
 from mlc_mlperf.nvidia.config import HarnessConfig, as_flags
 from mlc_mlperf.nvidia.tree import BuildTree
-from mlc_mlperf.runner.system_under_test import LoadgenTest, SystemUnderTest
-from mlc_mlperf.submission.names import SCORES
+from mlc_mlperf.runner.system_under_test import OUTPUT_FILES, LoadgenTest, SystemUnderTest
 
 MODES = {"performance": "PerformanceOnly", "accuracy": "AccuracyOnly"}
 # From v5.1 the harness overwrites user.conf from its flags, so these are also passed as flags.
@@ -23,7 +22,6 @@ SETTINGS_AS_FLAGS = (
     "max_query_count",
     "performance_sample_count_override",
 )
-COLLECTED = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 
 
 class NvidiaHarness(SystemUnderTest):
@@ -104,7 +102,7 @@ class NvidiaHarness(SystemUnderTest):
                 hint="its output is in the log; `mlc doctor LOG` looks for the cause",
             )
         folder = max(found, key=lambda path: path.stat().st_mtime_ns).parent
-        for name in COLLECTED:
+        for name in OUTPUT_FILES:
             if (folder / name).exists():
                 shutil.move(folder / name, test.output_dir / name)
         shutil.copy(self._run_folder / "user.conf", test.user_conf)

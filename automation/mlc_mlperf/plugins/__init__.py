@@ -29,6 +29,7 @@ class Plugin:
     flags: list[str] = field(default_factory=list)  # the names of all its flags
     choices: dict[str, list[Any]] = field(default_factory=dict)  # of those flags that have any
     paths: list[str] = field(default_factory=list)  # the flags whose type is `path`
+    new_env_keys: list[str] = field(default_factory=list)  # what its script may export
     inputs: dict[str, Any] = field(default_factory=dict)  # its own flags, with their defaults
     given: list[str] = field(default_factory=list)
     tuning: dict[str, Any] = field(default_factory=dict)  # the given flags with `tuning: true`

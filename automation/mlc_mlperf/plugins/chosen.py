@@ -8,7 +8,7 @@ from typing import Any
 from mlc_mlperf.plugins import BACKEND_TAG
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
-from mlc_mlperf.plugins.facts import bad_fact
+from mlc_mlperf.plugins.facts import find_named_plugin
 from mlc_mlperf.plugins.pairing import default_backend, usable_plugins
 
 
@@ -23,10 +23,7 @@ def backend_of(step: Any, benchmark: Benchmark, checkpoint: str = "") -> Backend
         return Backend.from_offer(offer)
     offers = step.offers(BACKEND_TAG)
     name = default_backend(benchmark, usable_plugins(Backend.from_offer, offers), checkpoint)
-    for offer in offers:
-        if name in (offer["value"], f"{offer['repo']}:{offer['name']}"):
-            return Backend.from_offer(offer)
-    raise bad_fact(benchmark.plugin, "default_backend", f"is `{name}`, which no script offers")
+    return Backend.of(find_named_plugin(benchmark.plugin, "default_backend", name, offers))
 
 
 def _offer(step: Any, name: str, variable: str) -> Any:

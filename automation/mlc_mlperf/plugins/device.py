@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
-from mlc_mlperf.harness.plugin_facts import CPU
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
@@ -25,7 +24,7 @@ class Device:
     # Backends that do not list this device but can use it, each with its own name for the device.
     # The key `default` covers all other backends.
     backends: dict[str, str] = field(default_factory=dict)
-    build: str = CPU  # of the pinned frameworks, as `get,python-env --device` takes it
+    build: Literal["cpu", "cuda", "rocm", "xpu"] = "cpu"  # which build of a framework to install
     requirements: dict[str, Packages] = field(default_factory=dict)  # by backend
     precisions: list[str] = field(default_factory=list)  # set only if the device supports few
     batch_size: int = 0  # replaces the benchmark's default

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, Field, fields, is_dataclass
 from functools import cache
 from types import UnionType
@@ -45,6 +46,18 @@ def check_facts(kind: type[Facts], plugin: Plugin) -> Facts:
 def bad_fact(plugin: Plugin, key: str, problem: str, hint: str = "") -> MlperfError:
     where = f"facts.{key}" if key else "facts"
     return MlperfError(f"{plugin.meta_path}: `{where}` {problem}", hint=hint or SEE_REFERENCE)
+
+
+def find_named_plugin(
+    plugin: Plugin, key: str, name: str, offers: Iterable[Mapping[str, Any]]
+) -> Plugin:
+    """Return the offer that `plugin` names in its fact `key`, as `NAME` or `REPO:NAME`."""
+    values = []
+    for offer in offers:
+        if name in (offer["value"], f"{offer['repo']}:{offer['name']}"):
+            return Plugin.from_offer(offer)
+        values.append(offer["value"])
+    raise bad_fact(plugin, key, f"must be one of {', '.join(values)}, not `{name}`")
 
 
 def _read(kind: Any, value: Any, key: str) -> Any:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
 from mlc_mlperf import machine
+from mlc_mlperf.errors import RequestError
 from mlc_mlperf.runner.plan import RunPlan
 
 KEY = "hardware"  # the key in a phase's record and in a stored target
@@ -44,6 +46,22 @@ def describe(hardware: Mapping[str, Any]) -> str:
         f"{name} {', '.join(value) if isinstance(value, list) else value}"
         for name, value in hardware.items()
     )
+
+
+def parse_devices(text: str | None, num_gpus: int | None) -> list[int]:
+    """Return the indexes of the cards that `--devices` or `--num_gpus` chooses; empty for all."""
+    if text is None:
+        return list(range(num_gpus or 0))
+    if not re.fullmatch(r" *[0-9]{1,4}( *, *[0-9]{1,4})* *", text):
+        raise RequestError(f"`{text}` is not a list of GPUs", hint="write it like --devices=0,1")
+    numbers = [int(word) for word in text.split(",")]
+    if len(set(numbers)) < len(numbers):
+        raise RequestError(f"--devices={text} names a card twice", hint="name each once")
+    if num_gpus and num_gpus != len(numbers):
+        raise RequestError(
+            f"--devices={text} contradicts --num_gpus={num_gpus}", hint="leave one out"
+        )
+    return numbers
 
 
 def card_variables(plan: RunPlan) -> dict[str, str]:

@@ -27,15 +27,22 @@ def weight_bytes(plan: RunPlan) -> int:
         return 0
     trial = benchmark.trial if plan.trial else None
     parameters = trial.model.parameters if trial else benchmark.parameters
+    stored_bytes = 0
     if plan.checkpoint:
         path = model_root(Path(plan.checkpoint))
         shards = list(path.glob("*.safetensors")) or list(path.glob("*.bin")) or [path]
-        # As if stored in 32 bits, which never counts too many.
-        parameters = sum(shard.stat().st_size for shard in shards if shard.is_file()) // 4
+        stored_bytes = sum(shard.stat().st_size for shard in shards if shard.is_file())
+        # Any other type is counted as 32 bits, which never gives too many parameters.
+        parameters = stored_bytes // BYTES_PER_VALUE.get(plan.stored_weights, 4)
+    elif plan.pair and plan.pair.official and not trial:
+        stored_bytes = plan.pair.official.origin.size
     each: float = BYTES_PER_VALUE.get(plan.precision, 4)  # an int8 graph stores floats
     if not backend or backend.service:
         each = _QUANTISED_BYTES.get(plan.precision, each)
-    return int(parameters * each / plan.cards_per_copy)
+    total = parameters * each
+    if backend and backend.service and stored_bytes:  # a server keeps quantised weights as they are
+        total = min(total, stored_bytes)
+    return int(total / plan.cards_per_copy)
 
 
 def cache_bytes(plan: RunPlan, batch_size: int) -> int:
@@ -67,8 +74,8 @@ def too_large_for_card(plan: RunPlan, gib: float) -> RequestError | None:
         ways += ["lower `--precision`"]
         ways += ["spread it with `--tp_size`" if spans else "choose another `--framework`"]
     return RequestError(
-        f"{plan.model} does not fit: the weights take {weights / GIB:.3g} GiB of each card in "
-        f"{plan.precision}, and the card has {gib:.3g}",
+        f"{plan.model} does not fit: the weights take {weights / GIB:.4g} GiB of each card in "
+        f"{plan.precision}, and the card has {gib:.4g}",
         hint=", or ".join(ways) + _IF_TOO_HIGH,
     )
 
@@ -90,18 +97,33 @@ def too_many_queries(plan: RunPlan, scenario: str, settings: conf.Settings) -> M
 
 
 def _cache_values_per_token(plan: RunPlan) -> int:
-    """A key and a value in each layer. A stand-in's cache is too small to count."""
+    """Count the keys and values of one token in all layers that keep the whole context.
+
+    A stand-in's cache is too small to count.
+    """
     if not plan.checkpoint:
         return 0 if plan.trial else plan.benchmark.cache_values_per_token
     try:
         config = read_object(model_root(Path(plan.checkpoint)) / "config.json")
+        config = config.get("text_config") or config
+        layers = int(config.get("num_hidden_layers") or config["n_layer"])
+        if rank := config.get("kv_lora_rank"):  # keys and values are cached in compressed form
+            return layers * (int(rank) + int(config["qk_rope_head_dim"]))
+        layers -= list(config.get("layer_types") or ()).count("sliding_attention")
         heads = config.get("num_attention_heads") or config["n_head"]
         width = config.get("head_dim") or (config.get("hidden_size") or config["n_embd"]) // heads
-        layers = config.get("num_hidden_layers") or config["n_layer"]
-        return 2 * int(layers) * int(config.get("num_key_value_heads") or heads) * int(width)
-    except (BadFile, OSError, LookupError, TypeError, ValueError, ZeroDivisionError):
-        return 0  # a hub id, one file, or a model of another build
+        return 2 * layers * int(config.get("num_key_value_heads") or heads) * int(width)
+    except (
+        BadFile,
+        OSError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        ZeroDivisionError,
+    ):
+        return 0  # a hub id, a single file, or an unknown architecture
 
 
 def _ignores_estimates() -> bool:
-    return "memory" in os.environ.get(IGNORE_NEEDS, "").split(",")
+    return "memory" in map(str.strip, os.environ.get(IGNORE_NEEDS, "").split(","))

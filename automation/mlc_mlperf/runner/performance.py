@@ -100,6 +100,15 @@ class PerformanceLog:
         """Whether LoadGen's two clocks disagreed, which can happen by chance in a short run."""
         return any(_CLOCKS_DIFFER in error for error in self.log.errors)
 
+    @property
+    def too_few_queries(self) -> bool:
+        """Whether a run of the full duration had too few queries to estimate its latency."""
+        minimum = MIN_QUERIES.get(self.scenario, 0)
+        is_late = self.log.get("result_perf_constraints_met") is False
+        return self.log.get("result_query_count", minimum) < minimum and not (
+            self.too_short or is_late
+        )
+
     def why_invalid(self) -> str:
         """Explain in one sentence, without a full stop, why the run is INVALID."""
         if self.errors:
@@ -115,9 +124,11 @@ class PerformanceLog:
         queries = self.log.get("result_query_count", 0)
         least = MIN_QUERIES.get(self.scenario, 0)
         if queries < least:
-            return f"{queries} queries are too few to vouch for the latency, which takes {least}"
+            return f"{queries} queries are too few to estimate the latency, which takes {least}"
         if self.log.get("early_stopping_met") is False:
-            return f"too many of its {queries} queries came late to vouch for the latency bound"
+            return (
+                f"too many of its {queries} queries came late to show that the latency bound is met"
+            )
         return " ".join(str(self.log.get("result_invalid_reason", "no reason is logged")).split())
 
     def _why_late(self) -> str:

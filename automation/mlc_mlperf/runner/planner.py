@@ -14,7 +14,7 @@ from mlc_mlperf.errors import RequestError
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.runner import compliance, layout, provenance, released
-from mlc_mlperf.runner.conf import query_count
+from mlc_mlperf.runner.conf import MIN_QUERIES, query_count
 from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.runner.plugin_choice import PluginChoice, choose_plugins
 from mlc_mlperf.runner.request import RunRequest, absolute_if_local
@@ -86,6 +86,11 @@ def make_plan(request: RunRequest) -> RunPlan:
     for scenario in plan.scenarios:
         if (count := query_count(plan, scenario)) != plan.query_count:
             request.notes.append(f"{scenario} gets {count} queries, the minimum for a submission")
+        if 0 < plan.min_query_count < MIN_QUERIES.get(scenario, 0):
+            request.notes.append(
+                f"{scenario} is INVALID with fewer than {MIN_QUERIES[scenario]} queries, and "
+                f"`--min_query_count` asks for only {plan.min_query_count}"
+            )
     return plan
 
 
@@ -127,7 +132,9 @@ def _description_fields(flags: dict[str, Any]) -> dict[str, str]:
         hint = "give `--system_description` a JSON object with the keys of a system_meta.json"
         raise RequestError(str(error), hint=hint) from None
     return {
-        key: layout.as_text(value) for key, value in fields.items() if value is not None
+        key.strip().lower(): layout.as_text(value)
+        for key, value in fields.items()
+        if value is not None
     } | given
 
 

@@ -10,7 +10,7 @@ from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.device import Device
-from mlc_mlperf.plugins.facts import bad_fact
+from mlc_mlperf.plugins.facts import find_named_plugin
 from mlc_mlperf.plugins.implementation import Implementation
 from mlc_mlperf.plugins.pairing import default_backend, usable_plugins
 from mlc_mlperf.runner import released
@@ -82,10 +82,7 @@ def _backend(
     request: RunRequest, implementation: Implementation, benchmark: Benchmark
 ) -> Backend | None:
     if implementation.backend:
-        if plugin := request.plugin("framework", implementation.backend):
-            return Backend.of(plugin)
-        names = ", ".join(offer["value"] for offer in request.offers("framework"))
-        raise bad_fact(implementation.plugin, "backend", f"must be one of {names}")
+        return _named_backend(request, implementation.plugin, "backend", implementation.backend)
     if implementation.is_reference and "framework" in request.flags:
         return Backend.of(_plugin(request, "framework", request.flags["framework"]))
     reads_model = implementation.receives("model") or implementation.receives("tokenizer")
@@ -97,9 +94,13 @@ def _backend(
     checkpoint = absolute_if_local(request.flags.get("checkpoint", ""), request.user_dir)
     backends = usable_backends(request) if checkpoint else []
     name = default_backend(benchmark, backends, checkpoint)
-    if plugin := request.plugin("framework", name):
-        return Backend.of(plugin)
-    raise bad_fact(benchmark.plugin, "default_backend", f"names `{name}`, which no script offers")
+    return _named_backend(request, benchmark.plugin, "default_backend", name)
+
+
+def _named_backend(request: RunRequest, plugin: Plugin, key: str, name: str) -> Backend:
+    """Return the backend that a fact names, with its flags' values if the request chose it too."""
+    named = find_named_plugin(plugin, key, name, request.offers("framework"))
+    return Backend.of(_plugin(request, "framework", named.value))
 
 
 def _implementation_framework(request: RunRequest, implementation: Implementation) -> str:
@@ -125,8 +126,4 @@ def _device(request: RunRequest, implementation: Implementation, backend: Backen
     if implementation.is_reference and backend and backend.remote and name not in names:
         request.notes.append(f"`--device={name}` has no effect: the hardware is the server's")
         name = default
-    device = Device.of(_plugin(request, "device", name))
-    builds = {o["facts"].get("build", CPU) for o in request.offers("device") if o["builtin"]}
-    if device.build not in builds:
-        raise bad_fact(device.plugin, "build", f"must be one of {', '.join(sorted(builds))}")
-    return device
+    return Device.of(_plugin(request, "device", name))

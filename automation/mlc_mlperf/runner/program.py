@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,9 @@ from mlc_mlperf.runner import accuracy, conf, hardware, layout, outside_plugins,
 from mlc_mlperf.runner.harness_process import HarnessProcess, ScriptStep
 from mlc_mlperf.runner.plan import ACCURACY, RunPlan
 from mlc_mlperf.runner.resources import Resources
-from mlc_mlperf.runner.system_under_test import LoadgenTest, SystemUnderTest
+from mlc_mlperf.runner.system_under_test import OUTPUT_FILES, LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
-LOGS = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)
 FOUND_AUDIT = "Found Audit Config file"  # LoadGen logs this when it reads one
 
 
@@ -50,6 +50,16 @@ def check_program(plan: RunPlan) -> None:
     if not PLACEHOLDER.search(program) and not shutil.which(program):
         hint = "install it; a file of the plug-in is written `{folder}/NAME`"
         raise bad_fact(plugin, "command", f"starts `{program}`, which is not on PATH", hint)
+
+
+def check_exports(plan: RunPlan, known: Collection[str]) -> None:
+    """Raise if the command names a variable that is not `known` and cannot be exported."""
+    plugin = plan.implementation.plugin
+    for name in sorted(filter(str.isupper, plan.implementation.placeholders)):
+        if name not in known and not any(fnmatchcase(name, each) for each in plugin.new_env_keys):
+            problem = f"has `{{{name}}}`, which the script does not export"
+            hint = "return it from the script's `run(step)`, and list it in `new_env_keys`"
+            raise bad_fact(plugin, "command", problem, hint)
 
 
 class ProgramHarness(SystemUnderTest):
@@ -96,7 +106,7 @@ class ProgramHarness(SystemUnderTest):
 
     def run(self, test: LoadgenTest) -> None:
         folder = test.output_dir
-        for name in LOGS:
+        for name in OUTPUT_FILES:
             (folder / name).unlink(missing_ok=True)
         values = {
             **self.values,
@@ -154,7 +164,9 @@ class ProgramHarness(SystemUnderTest):
         names = PLACEHOLDER.findall(text)
         if missing := [name for name in names if name.isupper() and name not in values]:
             problem = f"has `{{{missing[0]}}}`, which the script did not export"
-            raise bad_fact(self.plugin, "command", problem, "list it in `new_env_keys`")
+            raise bad_fact(
+                self.plugin, "command", problem, "return it from the script's `run(step)`"
+            )
         if any(values.get(name) in (None, "") for name in names):
             return None
         return PLACEHOLDER.sub(lambda match: layout.as_text(values[match[1]]), text)

@@ -190,23 +190,30 @@ class _ScenarioRun:
         self._warn_if_long(target)
         run = self._measure(target)
         for _ in range(RETRIES if self.strict else 0):
-            if run.valid or run.errors:
+            if run.valid or run.errors or self._lacks_queries(run):
                 break
             runner.reporter.warn(f"the {scenario} run is INVALID: {run.why_invalid()}")
             target = self.targets.corrected(target, run)
             runner.reporter.note(f"trying again at {targets.describe(scenario, target)}")
             run = self._measure(target)
         if run.errors or (self.strict and not run.valid):
+            hint = "stop other work on this machine and run the command again"
+            if self._lacks_queries(run):
+                hint = f"raise `--min_query_count` to {conf.MIN_QUERIES[scenario]}, or leave it out"
             raise MlperfError(
                 f"the {scenario} run is INVALID: {run.why_invalid()}",
                 details=[f"its logs: {attempt / 'run_1'}"],
-                hint="stop other work on this machine and run the command again",
+                hint=hint,
             )
         if run.valid and self.plan.duration and target != self.plan.targets.get(scenario):
             self.targets.store(target)
         records.write_measurements(runner, self.metadata, attempt / "run_1")
         is_too_short = self.strict and self.plan.is_shorter_than_rules
         return {"target": target, "limited": is_too_short, **self._repeat(target, attempt)}
+
+    def _lacks_queries(self, run: PerformanceLog) -> bool:
+        """Whether `--min_query_count` made the run INVALID, so that no other target would help."""
+        return bool(self.plan.min_query_count) and run.too_few_queries and not run.errors
 
     def _repeat(self, target: float, attempt: Path) -> Record:
         """Make the runs that `--repeats` adds, at the first run's target. INVALID ones are kept."""

@@ -28,8 +28,9 @@ def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
         offered.setdefault("edge", ["SingleStream", "Offline"])  # as MLCommons' docs offer it
     fitting = [name for name, listed in offered.items() if scenario in (None, *listed)]
     if not fitting:
-        known = sorted({name for listed in offered.values() for name in listed})
-        hint = f"it has {', '.join(known)}"
+        tables = [offered, scenarios_by_category(plan.rules, interactive=True)]
+        known = {name for table in tables for listed in table.values() for name in listed}
+        hint = f"it has {', '.join(name for name in rounds.SCENARIOS if name in known)}"
         if interactive and (name := _interactive_benchmark(plan)):
             hint = f"in round {plan.round} that is `--model={name} --scenario=Server`"
         raise RequestError(f"{plan.model} has no {scenario} scenario", hint=hint)
@@ -52,11 +53,21 @@ def with_scenarios(plan: RunPlan, request: RunRequest) -> RunPlan:
         what = f"{category} {scenario or 'category'}"
         problem = f"round {plan.round} has no {what} for {plan.model}"
         if plan.submission and plan.division == "closed":
-            raise RequestError(problem, hint="choose another round, or `--division=open`")
+            raise RequestError(problem, hint=_other_round_hint(plan, category, scenarios))
         request.notes.append(f"{problem}, so this result cannot enter the closed division")
     if scenarios == ["SingleStream"] and plan.implementation.is_reference:
         _refuse_batching(request)
     return _with_scenario_data(replace(plan, category=category, scenarios=scenarios))
+
+
+def _other_round_hint(plan: RunPlan, category: str, scenarios: list[str]) -> str:
+    """Suggest the newest round in which the benchmark has these scenarios in this category."""
+    name = plan.benchmark.checker_name
+    for each in reversed(rounds.all_rounds()):
+        listed = scenarios_by_category(each.benchmark(name), True) if each.has(name) else {}
+        if set(scenarios) <= set(listed.get(category, ())):
+            return f"add `_r{each.name[1:]}` for a round that has it, or write `--division=open`"
+    return "write `--division=open`"
 
 
 def _with_scenario_data(plan: RunPlan) -> RunPlan:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import replace
 
 from mlc_mlperf.benchmarks.sources import tokenizer_beside
@@ -11,6 +10,7 @@ from mlc_mlperf.errors import RequestError
 from mlc_mlperf.plugins.device import Device
 from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.plugins.pairing import Pair, usable_plugins
+from mlc_mlperf.runner.hardware import parse_devices
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.plugin_choice import COMMUNITY_HINT, usable_backends
 from mlc_mlperf.runner.request import RunRequest
@@ -41,17 +41,7 @@ def with_system(plan: RunPlan, request: RunRequest) -> RunPlan:
 
 
 def _devices(plan: RunPlan, request: RunRequest) -> list[int]:
-    """The places of the chosen cards among the visible ones; empty for all."""
-    text, count = request.flags.get("devices"), request.flags.get("num_gpus", 0)
-    if text is None:
-        return list(range(count))
-    if not re.fullmatch(r" *[0-9]{1,4}( *, *[0-9]{1,4})* *", text):
-        raise RequestError(f"`{text}` is not a list of GPUs", hint="write it like --devices=0,1")
-    numbers = [int(word) for word in text.split(",")]
-    if len(set(numbers)) < len(numbers):
-        raise RequestError(f"--devices={text} names a card twice", hint="name each once")
-    if count and count != len(numbers):
-        raise RequestError(f"--devices={text} contradicts --num_gpus={count}", hint="leave one out")
+    numbers = parse_devices(request.flags.get("devices"), request.flags.get("num_gpus"))
     if not plan.device.variable and "devices" not in plan.implementation.placeholders:
         reason = f"has no effect: `--device={plan.device.plugin.value}` has no way to choose cards"
         request.refuse(("devices",), reason, "set `facts.variable` in the device's meta.yaml")
@@ -118,12 +108,34 @@ def _reference_precision(plan: RunPlan, request: RunRequest) -> str:
             f"{', '.join(offered)}",
         )
     check_precision(plan, precision)
+    if precision not in offered:
+        _suggest_other_backend(plan, request, precision)
     _require_choice(
         "precision", precision, [*dict.fromkeys(offered)], f"for this model in {backend.name}"
     )
     if stored not in ("", FLOAT32, precision) and not backend.service:
         request.notes.append(f"the model is stored in {stored}, which the result declares")
     return precision
+
+
+def _suggest_other_backend(plan: RunPlan, request: RunRequest, precision: str) -> None:
+    """Raise if the benchmark has an official file in this precision that another backend reads."""
+    assert plan.pair
+    pairs = (
+        replace(plan.pair, backend=each, precision=precision) for each in usable_backends(request)
+    )
+    names = [
+        pair.backend.plugin.value
+        for pair in pairs
+        if precision in set(pair.precisions) - set(pair.backend.precisions)
+        and not pair.why_unusable()
+        and plan.device.name_in(pair.backend)
+    ]
+    if names:
+        raise RequestError(
+            f"{plan.framework} cannot run {plan.model} in {precision}",
+            hint=f"`--framework` can be {', '.join(names)}\n{COMMUNITY_HINT}",
+        )
 
 
 def _with_other_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
@@ -183,5 +195,5 @@ def _require_choice(flag: str, value: str, offered: list[str], where: str) -> No
     if value not in offered:
         raise RequestError(
             f"the built-in library has no {flag} `{value}` {where}",
-            hint=f"it has {', '.join(offered) or 'none'}; {COMMUNITY_HINT}",
+            hint=f"it has {', '.join(offered) or 'none'}\n{COMMUNITY_HINT}",
         )

@@ -8,6 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from mlc_mlperf import logs
+from mlc_mlperf.submission.names import SCORES
+
+OUTPUT_FILES = (logs.SUMMARY, logs.DETAIL, logs.ACCURACY, SCORES)  # all that a test may write
+
 
 class Reporter(Protocol):
     """The part of a script's step that shows notes and warnings."""

@@ -37,6 +37,13 @@ def test_a_user_s_file_is_known_by_its_checksum_whatever_its_name(tmp_path):
     assert origin_of(path, derived=True) == origins.DERIVED
 
 
+def test_a_checksum_may_be_written_in_capitals(tmp_path):
+    (path := tmp_path / "1.bin").write_bytes(WEIGHTS)
+    assert identify.is_copy_of(path, assets.File("a", ("u",), MD5.upper()))
+    data = assets.Dataset("d", 1, assets.Store("u.uri"), checksums={"1.bin": MD5.upper()})
+    assert all(identify.has_official_checksums(data, each) for each in (path, tmp_path))
+
+
 def test_a_folder_needs_every_shard(tmp_path):
     (tmp_path / "1.bin").write_bytes(WEIGHTS)
     assert origin_of(tmp_path) == origins.UNOFFICIAL

@@ -8,6 +8,7 @@ import pytest
 from mlc.run.requests import prepare_request
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.nvidia import batch, config, data, releases
+from mlc_mlperf.runner.hardware import parse_devices
 from tests.nvidia_smi import B300, GH200, H200, L4, plug_in, unplug
 from tests.site import ROOT
 
@@ -208,7 +209,7 @@ def test_new_code_spells_high_accuracy_its_own_way():
         (lambda: releases.release_for("r5.1", "gptj"), "has no `gptj`"),
         (lambda: config.tuning_from({"use_deque_limit": True}, "bert", "v5.0"), "no effect"),
         (lambda: config.tuning_from({"use_graphs": False}, "bert", "v5.0"), "switch"),
-        (lambda: config.devices_from("0;1", None), "not a list"),
+        (lambda: parse_devices("0;1", None), "not a list"),
         (lambda: config.extra_from("--a='b"), "no closing quotation"),
         (
             lambda: batch.choose(

@@ -113,3 +113,42 @@ def test_the_official_command_keeps_the_model_and_the_tuning():
     command = outline.official_command(plan, {**given, "test_query_count": 2, "hf_token": "s3"})
     assert "'--checkpoint=org/my model' --derived --batch_size=3 --precision=float16" in command
     assert "s3" not in command and "test_query_count" not in command
+
+
+@pytest.mark.parametrize(
+    ("model", "framework", "cards", "gib", "fits"),
+    [
+        ("gpt-oss-120b", "vllm", 1, 80, True),  # published in four bits
+        ("gpt-oss-120b", "vllm", 1, 48, False),
+        ("deepseek-r1", "sglang", 8, 140, True),  # published in eight
+    ],
+)
+def test_a_server_holds_no_more_than_the_quantised_checkpoint(model, framework, cards, gib, fits):
+    plan = plan_for("official", model=model, framework=framework, device="cuda")
+    backend = replace(plan.plugins["backend"], inputs={"tp_size": cards})
+    plan = replace(plan, plugins={**plan.plugins, "backend": backend})
+    assert (memory.too_large_for_card(plan, gib) is None) == fits
+
+
+def test_a_checkpoint_in_16_bits_has_twice_the_parameters_for_its_size(tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(bytes(4000))
+    plan = plan_for(model="gptj-99", checkpoint=str(tmp_path), precision="float16")
+    sizes = [memory.weight_bytes(replace(plan, stored_weights=t)) for t in ("float32", "bfloat16")]
+    assert sizes == [2000, 4000]
+
+
+PLAIN = {"num_hidden_layers": 4, "head_dim": 8, "num_attention_heads": 2}
+
+
+@pytest.mark.parametrize(
+    ("config", "values"),
+    [
+        ({"text_config": PLAIN}, 128),
+        ({**PLAIN, "layer_types": ["sliding_attention", "full_attention"] * 2}, 64),
+        ({**PLAIN, "kv_lora_rank": 5, "qk_rope_head_dim": 1}, 24),
+    ],
+)
+def test_the_cache_of_nested_sliding_and_compressed_attention(tmp_path, config, values):
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    plan = plan_for(model="llama3_1-8b", execution_mode="valid", checkpoint=str(tmp_path))
+    assert memory.cache_bytes(plan, 1) == 4096 * values * 4

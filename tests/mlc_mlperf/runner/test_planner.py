@@ -189,3 +189,24 @@ def test_interactive_has_a_target_of_its_own_and_only_some_models_have_it():
     assert both.targets == {"Server": 9, "Interactive": 4}
     with pytest.raises(MlperfError, match="gptj-99 has no Interactive scenario"):
         plan_for(model="gptj-99", scenario="Interactive")
+
+
+@pytest.mark.parametrize(
+    ("variations", "flags", "hint"),
+    [
+        ("", {"model": "llama2-70b-99", "scenario": "MultiStream"}, "Offline, Server, Interactive"),
+        ("submission", {"division": "closed", "category": "datacenter"}, "add `_r5.0`"),
+        ("official", {"model": "bert-99", "precision": "int8"}, "can be onnxruntime"),
+        # The engine replaces the line about the community library, so it stands alone.
+        ("official", {"precision": "fp8"}, "it has float32\n"),
+    ],
+)
+def test_a_refusal_names_what_would_work(variations, flags, hint):
+    with pytest.raises(MlperfError) as caught:
+        plan_for(variations, **flags)
+    assert hint in caught.value.hint
+
+
+def test_the_keys_of_a_system_description_may_be_in_any_letter_case(tmp_path):
+    (path := tmp_path / "system.json").write_bytes(b'\xef\xbb\xbf{"Cooling":\r\n"air"}\r\n\r\n')
+    assert plan_for(system_description=str(path)).description_fields == {"cooling": "air"}

@@ -187,6 +187,7 @@ def test_what_it_cannot_do_is_refused_in_the_plan(site, request_, words):
         ({"command": ["{folder}/run.sh"]}, "run.sh`, which is not there"),
         ({"command": ["{folder}/harness.py"]}, "which is not executable"),
         ({"command": ["acme-harness"]}, "which is not on PATH"),
+        ({"command": ["sh", "{ACME_PROGRAM}"]}, "which the script does not export"),
         ({"runner": "reference"}, "only for built-in"),
         ({"backend": "nothing"}, "`facts.backend` must be one of"),
     ],

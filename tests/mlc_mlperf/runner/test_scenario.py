@@ -250,3 +250,14 @@ def test_a_run_whose_clocks_disagree_is_repeated_once(step):
     system = Drifting(bad=1)
     assert PerformanceLog.read(step.measure(plan, system) / "performance/run_1").valid
     assert system.names == ["performance", "performance"]
+
+
+def test_too_few_queries_are_blamed_on_the_flag_and_not_tried_again(step):
+    class Slow(Formula):
+        def _values(self, test):
+            return super()._values(test) | {"result_query_count": 20, "result_validity": "INVALID"}
+
+    system, flags = Slow(), {"scenario": "MultiStream", "target_latency": 5.0, **VALID}
+    with pytest.raises(MlperfError, match="20 queries are too few") as caught:
+        step.measure(plan_for("performance-only", min_query_count=20, **flags), system)
+    assert "`--min_query_count` to 662" in caught.value.hint and len(system.tests) == 1
