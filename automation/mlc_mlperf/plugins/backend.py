@@ -10,7 +10,7 @@ from mlc_mlperf.harness.code import CONNECT, LOADERS
 from mlc_mlperf.harness.plugin_facts import CPU, BackendCode
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.code_check import check_code, locate_code
-from mlc_mlperf.plugins.facts import bad_fact, check_facts
+from mlc_mlperf.plugins.facts import bad_fact, check_facts, standard_precisions
 from mlc_mlperf.plugins.packages import Packages, checked_table
 
 Ability = Literal["network", "generate", "transcribe", "lock-step"]
@@ -65,7 +65,14 @@ class Backend:
 
     @classmethod
     def of(cls, plugin: Plugin) -> Backend:
-        backend = check_facts(cls, plugin)
+        read = check_facts(cls, plugin)
+        backend = replace(
+            read,
+            precisions=standard_precisions(read.precisions),
+            stored_precisions=standard_precisions(read.stored_precisions),
+            reads=[name.lower() for name in read.reads],
+            converts={name.lower(): packages for name, packages in read.converts.items()},
+        )
         backend._check_values()
         if not plugin.builtin:
             backend.check_code()
@@ -133,9 +140,9 @@ class Backend:
                 raise bad_fact(self.plugin, key, "is empty")
         for key in ("reads", "converts"):
             for name in getattr(self, key):
-                if name not in (HUB, STATE_DICT) and not (name[:1] == "." and name.islower()):
+                if name not in (HUB, STATE_DICT) and not name.startswith("."):
                     problem = f"holds `{name}`, which is no file type"
-                    hint = f"write `{HUB}`, `{STATE_DICT}` or a suffix in lower case, as `.onnx`"
+                    hint = f"write `{HUB}`, `{STATE_DICT}` or a suffix such as `.onnx`"
                     raise bad_fact(self.plugin, key, problem, hint)
         if self.asynchronous and not {"generate", "transcribe"}.issuperset(self.abilities):
             raise bad_fact(self.plugin, "asynchronous", "is only for `generate` and `transcribe`")

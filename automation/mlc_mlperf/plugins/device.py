@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
-from mlc_mlperf.plugins.facts import bad_fact, check_facts
+from mlc_mlperf.plugins.facts import bad_fact, check_facts, standard_precisions
 from mlc_mlperf.plugins.packages import Packages, checked_table
 
 
@@ -40,10 +40,13 @@ class Device:
         if device.variable and not device.variable.isidentifier():
             raise bad_fact(plugin, "variable", "must be the name of an environment variable")
         return replace(
-            device, requirements=checked_table(device.requirements, plugin, "requirements")
+            device,
+            precisions=standard_precisions(device.precisions),
+            requirements=checked_table(device.requirements, plugin, "requirements"),
         )
 
     def name_in(self, backend: Backend) -> str:
         """Return the backend's name for this device, or an empty string if it cannot use it."""
         names = (self.backends.get(backend.name), self.plugin.name, self.backends.get("default"))
-        return next((name for name in names if name and name in backend.devices), "")
+        known = {name.lower(): name for name in backend.devices}
+        return next((known[name.lower()] for name in names if name and name.lower() in known), "")

@@ -14,6 +14,7 @@ from mlc_mlperf.plugins import Plugin
 Facts = TypeVar("Facts")
 SEE_REFERENCE = "mlcrun's docs/reference/plugins.md lists a plug-in's facts"
 _CHECKED: dict[tuple[type, str], Any] = {}  # a cache: a request's scripts read the same facts
+_PRECISION_ALIASES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 _TYPE_DESCRIPTIONS = {
     str: "text",
     int: "a whole number, 0 or more",
@@ -48,13 +49,18 @@ def bad_fact(plugin: Plugin, key: str, problem: str, hint: str = "") -> MlperfEr
     return MlperfError(f"{plugin.meta_path}: `{where}` {problem}", hint=hint or SEE_REFERENCE)
 
 
+def standard_precisions(names: Iterable[str]) -> list[str]:
+    """Spell precisions as `--precision` does, so that `FP32` becomes `float32`."""
+    return [_PRECISION_ALIASES.get(name, name) for name in map(str.lower, names)]
+
+
 def find_named_plugin(
     plugin: Plugin, key: str, name: str, offers: Iterable[Mapping[str, Any]]
 ) -> Plugin:
     """Return the offer that `plugin` names in its fact `key`, as `NAME` or `REPO:NAME`."""
     values = []
     for offer in offers:
-        if name in (offer["value"], f"{offer['repo']}:{offer['name']}"):
+        if name.lower() in (offer["value"].lower(), f"{offer['repo']}:{offer['name']}".lower()):
             return Plugin.from_offer(offer)
         values.append(offer["value"])
     raise bad_fact(plugin, key, f"must be one of {', '.join(values)}, not `{name}`")
@@ -67,12 +73,10 @@ def _read(kind: Any, value: Any, key: str) -> Any:
     if origin in (Union, UnionType):
         return _read(_closest_member(arguments, value), value, key)
     if origin is Literal:
-        if value not in arguments:
-            choices = [str(each) for each in arguments if each != ""]
-            raise _FactError(
-                key, f"must be one of {', '.join(choices)}, not {_describe_value(value)}"
-            )
-        return value
+        by_lower_case = {each.lower(): each for each in arguments}
+        is_choice = isinstance(value, str) and value.lower() in by_lower_case
+        _expect(is_choice, key, f"one of {', '.join(filter(None, arguments))}", value)
+        return by_lower_case[value.lower()]
     if isinstance(kind, type) and is_dataclass(kind):
         return _read_dataclass(kind, value, key)
     if origin in (list, tuple):

@@ -81,6 +81,7 @@ def make_plan(request: RunRequest) -> RunPlan:
     ):
         plan = choose(plan, request)
     _check_submission(plan, request)
+    _note_misspelt_fields(plan, request)
     if plan.is_remote and not plan.submission:  # the server may have changed since the last run
         plan = replace(plan, rerun=True)
     for scenario in plan.scenarios:
@@ -131,11 +132,22 @@ def _description_fields(flags: dict[str, Any]) -> dict[str, str]:
     except BadFile as error:
         hint = "give `--system_description` a JSON object with the keys of a system_meta.json"
         raise RequestError(str(error), hint=hint) from None
-    return {
-        key.strip().lower(): layout.as_text(value)
-        for key, value in fields.items()
-        if value is not None
-    } | given
+    # An empty value, as a blank template has, keeps what was detected.
+    filled = {key: value for key, value in fields.items() if value not in (None, "")}
+    return {key.strip().lower(): layout.as_text(value) for key, value in filled.items()} | given
+
+
+def _note_misspelt_fields(plan: RunPlan, request: RunRequest) -> None:
+    """A description may have any key, so only one that resembles a known key gets a note."""
+    groups = rounds.load_round(plan.round).system_fields.values()
+    known = {key for group in groups for key in group}
+    for key in sorted(plan.description_fields.keys() - known):
+        from difflib import get_close_matches
+
+        if near := get_close_matches(key, known, 1, cutoff=0.85):
+            request.notes.append(
+                f"`--system_description` has the key `{key}`; did you mean `{near[0]}`?"
+            )
 
 
 def _with_gpu_count(flags: dict[str, Any]) -> dict[str, Any]:

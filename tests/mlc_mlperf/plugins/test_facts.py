@@ -15,6 +15,7 @@ from mlc_mlperf.harness import released
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
+from mlc_mlperf.plugins.device import Device
 from mlc_mlperf.plugins.packages import PackageSet
 from tests.mlc_mlperf.plugins.built_in import backend, benchmark, plugins
 from tests.site import ROOT
@@ -167,3 +168,15 @@ def test_code_in_the_plug_ins_folders_imports_only_the_api_and_its_shared_module
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for name in (f"{prefix}{alias.name}." for alias in node.names):
                     assert not name.startswith("mlc") or name.startswith(allowed), (path, name)
+
+
+def test_keywords_in_facts_may_be_in_any_letter_case(tmp_path):
+    facts = {
+        "abilities": ["Network"],
+        "devices": ["CPU"],
+        "precisions": ["FP32"],
+        "reads": [".ONNX"],
+    }
+    mine = Backend.of(plugin(tmp_path, facts))
+    assert (mine.abilities, mine.precisions, mine.reads) == (["network"], ["float32"], [".onnx"])
+    assert Device.of(plugins("device")["cpu"]).name_in(mine) == "CPU"  # the backend's spelling

@@ -210,3 +210,12 @@ def test_a_refusal_names_what_would_work(variations, flags, hint):
 def test_the_keys_of_a_system_description_may_be_in_any_letter_case(tmp_path):
     (path := tmp_path / "system.json").write_bytes(b'\xef\xbb\xbf{"Cooling":\r\n"air"}\r\n\r\n')
     assert plan_for(system_description=str(path)).description_fields == {"cooling": "air"}
+
+
+def test_a_description_s_blank_field_is_skipped_and_its_misspelt_key_is_noted(tmp_path):
+    (path := tmp_path / "system.json").write_text('{"cooling": "", "hw_note": "a", "rack": "b"}')
+    request = request_for(system_description=str(path))
+    assert make_plan(request).description_fields == {"hw_note": "a", "rack": "b"}
+    assert request.notes == [
+        "`--system_description` has the key `hw_note`; did you mean `hw_notes`?"
+    ]
