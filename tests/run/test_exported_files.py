@@ -139,6 +139,20 @@ def test_what_a_dependent_step_changes_stays(site, sealed):
     assert site.trace() == ["made"]
 
 
+@KINDS
+def test_only_a_sealed_entry_is_made_again_after_a_dependent_step_deletes_a_file(site, sealed):
+    script(site, "make", MAKE, sealed)
+    site.script("clean", 'rm "$OUT/a/b/f"', deps=[{"tags": "t,make"}])
+    site.run("t,clean")
+    assert Path(site.exports("t,make")["OUT"], "a/b/f").exists() == sealed
+
+
+def test_an_entry_that_has_lost_its_list_of_files_is_made_again(site):
+    script(site, "make", MAKE, True)
+    Path(site.exports("t,make")["OUT"]).with_name(".mlcrun-outputs.json").unlink()
+    assert "the list of its files is gone" in site.run("t,make").stderr
+
+
 def test_an_open_entry_that_passes_on_a_damaged_export_is_not_a_hit(site):
     script(site, "make", MAKE, False)
     script(site, "wrap", "true", False, deps=[{"tags": "t,make"}])

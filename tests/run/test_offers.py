@@ -170,6 +170,11 @@ def test_an_offers_secret_reaches_the_step_and_no_record(kitchen):
     assert "very-secret" not in done.stdout + done.stderr
 
 
+def test_the_description_that_dependencies_can_get_holds_no_secret(kitchen):
+    caller(kitchen, customize="def run(step): return {'SEEN': step.env['CHOSEN']}")
+    assert "pin" not in seen(kitchen, "bake", "--oven=solar", "--pin=very-secret")["inputs"]
+
+
 def test_an_offer_shares_and_widens_the_callers_own_flags(kitchen):
     offer(kitchen, "kiln", inputs={"size": {"choices": ["large", "huge"]}})
     assert seen(kitchen, "bake,_huge,_kiln")["oven"]["inputs"] == {"size": "huge"}

@@ -63,7 +63,7 @@ def test_an_edit_rebuilds_from_the_recorded_inputs_and_deletes_nothing(site):
 
 
 @pytest.mark.parametrize("why", ["holds", "took", "was written to"])
-def test_an_edit_spares_a_precious_entry(site, why):
+def test_an_edit_spares_a_costly_entry(site, why):
     folder = site.script("lib", RUN + "; truncate -s ${BYTES:-1} data", **LIB)
     entry = site.exports("t,lib", f"--env.BYTES={2**30 + 1 if why == 'holds' else 1}")["DIR"]
     if why == "took":

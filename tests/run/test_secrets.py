@@ -113,6 +113,17 @@ def test_a_url_cut_anywhere_by_a_pipe_is_masked(first, second):
     assert shown + held == "get https://me:***@h/a?key=*** and go on\n"
 
 
+@pytest.mark.parametrize(
+    "secret", ["Plain-Secret-99", "back\\slash-99", 'it\'s "quoted"', "a\tb-Secret"]
+)
+def test_a_secret_is_masked_whatever_it_holds_and_wherever_a_pipe_cuts_it(secret):
+    secrets, text = Secrets.of_command({"DB_PASSWORD": secret}), f"use {secret} now\n"
+    assert secrets.mask({"said": [text]}) == {"said": ["use *** now\n"]}
+    for cut in range(len(text)):
+        first, held = secrets.split_unfinished(text[:cut])
+        assert first + "".join(secrets.split_unfinished(held + text[cut:])) == "use *** now\n"
+
+
 @settings(max_examples=30)
 @given(st.lists(st.text("abAB12-_/ %@", min_size=1, max_size=14), min_size=3, max_size=3))
 def test_a_stored_value_comes_back_the_same_or_is_known_to_lack_a_secret(texts):

@@ -10,12 +10,16 @@ import textwrap
 import urllib.error
 import urllib.request
 from contextlib import suppress
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from mlc.run.services.gate import open_gate
 from mlc.run.services.placement import place_replicas
 from tests.clusters import running_slurm
+from tests.file_server import FileServer
 from tests.site import BIN, wait_until
 
 SERVER = """
@@ -183,6 +187,24 @@ def test_a_cached_caller_is_keyed_on_the_services_inputs_and_never_on_its_addres
     assert len(starts(site)) == 2
     stored = [lock, *site.home.glob("local/cache/*/*.json"), *site.home.glob("**/run.json")]
     assert len(stored) > 4 and not [path for path in stored if "127.0.0.1" in path.read_text()]
+
+
+def test_a_cached_caller_runs_again_after_its_services_code_was_edited(site):
+    add_caller(site, cache=True)
+    site.run("t,caller", "--then=nothing")
+    assert "would run" not in site.run("t,caller", "--then=nothing", "--dry_run").stdout
+    (site.repo / "script/server/server.py").write_text("edited")
+    assert "result of server changed" in site.run("t,caller", "--then=nothing", "--dry_run").stdout
+
+
+@pytest.mark.parametrize(("header", "status"), [("", 401), ("Bearer no", 401), ("Bearer key", 200)])
+def test_the_gate_passes_on_only_a_request_with_the_key(header, status):
+    with FileServer() as server:
+        port = urlsplit(server.add("/file", b"content")).port
+        gate = HTTPConnection("127.0.0.1", open_gate("127.0.0.1", ("127.0.0.1", port), "key"))
+        gate.request("GET", "/file", headers={"Authorization": header} if header else {})
+        assert gate.getresponse().status == status
+        gate.close()
 
 
 def test_a_service_chosen_by_a_variable_with_its_command_built_in_python(site):

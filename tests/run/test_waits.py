@@ -2,7 +2,7 @@
 
 import pytest
 
-from mlc.run.caching.deadlocks import Waiter, closes_a_ring
+from mlc.run.caching.deadlocks import Waiter, must_break_cycle
 from tests.site import wait_until
 
 HOLD = 'echo held >> "$TRACE"; while [ -e "$GATE" ]; do sleep 0.02; done'
@@ -75,6 +75,6 @@ def test_a_renewal_gives_way_to_a_user_that_waits_for_its_callers_build(site, to
 
 def test_threads_that_wait_for_each_others_neighbours_are_no_ring():
     waiting = {"a": Waiter("p", ["run-1"], 1), "b": Waiter("q", ["run-2"], 1)}
-    assert not any(closes_a_ring(name, waiting) for name in waiting)
+    assert not any(must_break_cycle(name, waiting) for name in waiting)
     waiting = {"a": Waiter("p", ["q"], 1), "b": Waiter("q", ["p"], 1), "c": Waiter("p", [], 1)}
-    assert [name for name in waiting if closes_a_ring(name, waiting)] == ["b"]
+    assert [name for name in waiting if must_break_cycle(name, waiting)] == ["b"]
