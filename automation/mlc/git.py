@@ -81,7 +81,7 @@ class Git:
             lines = f"{result.output}\n{result.errors}".splitlines()
             raise GitFailed(
                 f"`git {arguments[0]}` failed in {self.folder}",
-                hint="mend what git names, and run this again",
+                hint="fix what git names, and run this again",
                 details=[line for line in lines if line.strip()][-6:],
             )
         return result.output.removesuffix("\n")

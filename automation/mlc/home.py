@@ -37,7 +37,7 @@ class Home:
         return cls(os.environ.get("MLC_REPOS") or "~/MLC/repos")
 
     def is_settled(self) -> bool:
-        """False once the home was moved or copied, until `run.caching.moved_home` has mended it."""
+        """Whether the home is where it was. If not, `run.caching.moved_home` repairs it."""
         roots, identity = self._read_places()
         return self.root in roots and identity == self._identity()
 
@@ -46,14 +46,14 @@ class Home:
         return [root for root in self._read_places()[0] if root != self.root]
 
     def under_first_root(self, value: Any) -> Any:
-        """Spell the paths in `value` as at the home's first place, so that keys survive a move."""
+        """Rewrite the paths in `value` to the home's first location, so keys survive a move."""
         first = next(iter(self._read_places()[0]), self.root)
         if first == self.root:
             return value
         return map_text(value, lambda text: text.replace(f"{self.root}/", f"{first}/"))
 
     def to_present_root(self, value: Any) -> Any:
-        """Make the paths in `value` that lead into a former place of the home lead here."""
+        """Rewrite the paths in `value` from the home's former locations to the present one."""
         return map_text(value, self._moved) if self.former_roots else value
 
     def _moved(self, text: str) -> str:
@@ -86,7 +86,7 @@ class Home:
             return  # A full or read-only home is only looked at again next time.
 
     def _read_places(self) -> tuple[list[str], list[int]]:
-        """The home's roots, oldest first, and its identity when it was last mended."""
+        """Return the home's locations, oldest first, and its identity at the last repair."""
         if self._places is None:
             try:
                 stored = json.loads(read_bytes(f"{self.local}/places.json"))

@@ -29,7 +29,7 @@ def parse_duration(text: object) -> float:
 
 
 def with_unit(text: str, example: str) -> str:
-    """For a limit that deletes: `30` for 30 days, read as seconds, would take nearly everything."""
+    """Require a unit for a limit that deletes: `30` for 30 days would be read as 30 seconds."""
     import re
 
     if re.fullmatch(r"[\d.\s]*[1-9][\d.\s]*", text):

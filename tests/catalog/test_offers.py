@@ -95,12 +95,12 @@ def test_a_flag_is_taken_as_its_chosen_owner_declares_it_or_else_refused(found):
         declared = selection.declarations()
         for flag in inputs.flag_owners:
             if flag in offer.inputs:
-                selection.refuse_strays({flag: 1})
+                selection.refuse_unchosen_flags({flag: 1})
                 assert declared[flag]["type"] == offer.inputs[flag]["type"]
             else:
                 with pytest.raises(UsageError, match="which is not chosen"):
-                    selection.refuse_strays({flag: 1})
-    Selection(inputs, {}).refuse_strays(dict.fromkeys(inputs.flag_owners, 1))
+                    selection.refuse_unchosen_flags({flag: 1})
+    Selection(inputs, {}).refuse_unchosen_flags(dict.fromkeys(inputs.flag_owners, 1))
 
 
 PARTS = st.lists(st.sampled_from(["v", "w", "red", "blue", "big"]), unique=True, min_size=1)

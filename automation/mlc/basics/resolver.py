@@ -44,7 +44,7 @@ BUILD_HINT = (
 # The first pattern that uv's explanation matches gives the next step.
 HINTS = {
     r"\b40[13] (Unauthorized|Forbidden)": LOGIN_HINT,
-    r"uv\.toml|Required uv version": "mend that uv.toml, or set UV_NO_CONFIG=1 to go without it",
+    r"uv\.toml|Required uv version": "fix that uv.toml, or set UV_NO_CONFIG=1 to go without it",
     r"(?i)invalid peer certificate|SSL_CERT": "set pip's `cert`, or REQUESTS_CA_BUNDLE, to your "
     "site's CA bundle, such as /etc/ssl/certs/ca-certificates.crt",
     r"Failed to build": BUILD_HINT,

@@ -46,7 +46,7 @@ def printed_version(program: str) -> str:
         raise mlc.Error(
             f"`{program} --version` failed",
             details=output.splitlines()[-3:],
-            hint="mend that installation, or name another with `--server_program`",
+            hint="fix that installation, or name another with `--server_program`",
         )
     found = re.search(r"version: ([\w.+-]+)(?: \((\w+)\))?", output)
     if not found:

@@ -70,7 +70,7 @@ class Catalog:
             if extension.problem and not extension.alias:
                 raise Error(
                     f"an extends file cannot be read: {extension.problem}",
-                    hint="mend it, or move it out of `extends/`; `mlc lint` lists every problem",
+                    hint="fix it, or move it out of `extends/`; `mlc lint` lists every problem",
                 )
 
     def targets(self, extension: Extension) -> list[Script]:
@@ -214,17 +214,17 @@ class Catalog:
                 hint=f"give one of them another `uid`, in {hidden[0].meta_path} for instance",
             )
         unknown = [tag for tag in selector.tags if tag not in self._by_tag]
-        mended = [
+        corrected = [
             (nearest(tag, self._by_tag, 1) or [tag])[0] if tag in unknown else tag
             for tag in selector.tags
         ]
         unreadable = [script.own_problem for script in self.unreadable]
-        if unknown and self._tagged(parse_tags(mended)):
-            hint = f"did you mean `{','.join(mended)}`?"
+        if unknown and self._tagged(parse_tags(corrected)):
+            hint = f"did you mean `{','.join(corrected)}`?"
         elif any(" " in tag for tag in unknown):
             hint = "separate tags with commas, not spaces"
         elif unreadable:
-            hint = "if it is one that was not read, mend that file"
+            hint = "if it is one that was not read, fix that file"
         else:
             hint = "`mlc list script` lists the scripts here"
         if not (repo or unreadable or any(known.alias == COMMUNITY for known in self.repos)):
@@ -258,7 +258,7 @@ class Catalog:
         return [extension for extension in self.extensions if extension.applies_to(script)]
 
     def _extension_problem(self, script: Script) -> str:
-        """A faulty extends file stops the scripts that it is meant for."""
+        """Return the problem of an extends file that applies to this script, if any."""
         for extension in self._extensions_of(script) if self._has_users_extensions else ():
             if extension.path not in self._faults and not extension.builtin:
                 self._faults[extension.path] = extension.problem or self._unknown_part(extension)

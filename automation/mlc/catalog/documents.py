@@ -172,7 +172,7 @@ def _with_text_keys(value: Any, path: str, depth: int = 0) -> Any:
 
 
 def _malformed(path: str, line: int, problem: str) -> Error:
-    return Error(f"{path}:{line}: {problem}", hint="mend the syntax at that line")
+    return Error(f"{path}:{line}: {problem}", hint="fix the syntax at that line")
 
 
 def _too_deep(path: str) -> Error:

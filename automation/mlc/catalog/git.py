@@ -164,7 +164,7 @@ def _retried(what: str, attempt: Callable[[], object], say: Say) -> None:
 
 
 def clone(source: Source, revision: Revision, target: Path, say: Say) -> None:
-    """The clone appears at `target` whole or not at all. The caller holds that name's lock."""
+    """Clone into `target`, which appears whole or not at all. The caller holds its lock."""
     options = [*revision.clone_arguments]
     if revision.branch or revision.tag:
         options.append(f"--branch={revision.tag or revision.branch}")
@@ -201,7 +201,7 @@ def update(checkout: Checkout, revision: Revision, say: Say) -> None:
 
 
 def _depth_option(checkout: Checkout, revision: Revision) -> list[str]:
-    """A full history is never cut short."""
+    """Return git's `--depth` option, or nothing for a clone that has its full history."""
     shallow = checkout.ask("rev-parse", "--is-shallow-repository") == "true"
     return [f"--depth={revision.depth}"] if revision.depth and shallow else []
 
@@ -216,7 +216,7 @@ def _switch(checkout: Checkout, revision: Revision) -> None:
 
 
 def _fetch_by_name(checkout: Checkout, revision: Revision) -> str:
-    """A shallow clone knows one branch; get another branch, a tag or a commit."""
+    """Fetch a branch, tag or commit that a shallow clone of one branch lacks."""
     name, depth = revision.name, _depth_option(checkout, revision)
     if not revision.tag and checkout.ask("ls-remote", "origin", f"refs/heads/{name}"):
         checkout.git("remote", "set-branches", "--add", "origin", name)

@@ -10,7 +10,7 @@ from mlc.catalog.documents import compose
 
 
 class Lines:
-    """For a file that has loaded, and so is within its limits."""
+    """Finds the line of a key in a YAML file that has already loaded."""
 
     def __init__(self, path: str) -> None:
         self.path = path

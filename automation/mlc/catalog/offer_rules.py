@@ -21,7 +21,7 @@ _TARGET_FLAG = r"(docker|apptainer|remote|slurm|exp)(_.*)?"
 
 
 def offer_problem(meta: Data) -> str | None:
-    """An offer's flags reach every caller, so it is held to more than other scripts are."""
+    """Say why an offer cannot be used, if so. Its flags reach every caller, so this is strict."""
     if not (meta.get("offers") and meta.get("sealed")):
         return None
     for flaw in schema.SCRIPT.flaws(meta, ()):

@@ -147,7 +147,7 @@ class OfferedInputs:
                     yield flag, Owner(name, offer, body)
 
     def _add_values(self, name: str, owner: Owner) -> None:
-        """An offer that declares one of the caller's flags adds the choices that it lacks."""
+        """Add to one of the caller's flags the choices that only an offer declares."""
         if not (self.own[name].get("choices") or name in self.choices):
             return
         known = {text.lower() for text in _spellings(self.own[name])}

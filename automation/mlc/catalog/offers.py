@@ -54,12 +54,12 @@ class Offer:
         if self.problem:
             raise Error(
                 f"`{self.name}` cannot be used: {self.problem}",
-                hint="mend that file; `mlc lint` lists every problem",
+                hint="fix that file; `mlc lint` lists every problem",
             )
 
 
 def offers_of(script: Script) -> list[Offer]:
-    """What a script offers. A broken one still has its names, so that choosing it says why not."""
+    """List a script's offers. A broken script keeps its names, so choosing one shows the error."""
     written = script.own_meta.get("offers")
     if not written or TEMPLATE_TAG in script.tags:
         return []
@@ -71,7 +71,7 @@ def offers_of(script: Script) -> list[Offer]:
 
 
 def without_replaced(offers: list[Offer]) -> list[Offer]:
-    """A `fallback` name gives way to any other offer of that name in the same repo."""
+    """Drop each `fallback` offer whose name another offer in the same repo has."""
     taken = {
         (offer.script.repo.alias, name)
         for offer in offers

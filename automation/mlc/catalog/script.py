@@ -85,7 +85,7 @@ class Script:
         if problem := self.problem:
             raise Error(
                 f"`{self.alias}` cannot run: {problem}",
-                hint="mend that file; `mlc lint` lists every problem",
+                hint="fix that file; `mlc lint` lists every problem",
             )
 
     def _completion(self) -> tuple[Data, tuple[tuple[str, Data], ...]]:

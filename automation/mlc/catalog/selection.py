@@ -63,7 +63,7 @@ class Selection:
                 )
             yield name, self.offered.choices[name].value_of(owners[0].offer)
 
-    def refuse_strays(self, given: Data) -> None:
+    def refuse_unchosen_flags(self, given: Data) -> None:
         """Refuse a given flag, or value, once it is certain that none of its owners is chosen."""
         for flag, value in given.items():
             if owners := self.offered.flag_owners.get(flag):

@@ -10,7 +10,7 @@ from mlc.resolve.tags import parse_tags
 
 
 def explain_unknown_name(catalog: Catalog, tags: str, value: str, lack: Error) -> None:
-    """Raise the fault of a script that seems meant to offer `value`, or add to `lack`'s hint."""
+    """Raise the error of a broken script that may offer `value`, or extend `lack`'s hint."""
     name, wanted = value.rpartition(":")[2].lower(), parse_tags(tags)
 
     def seems_meant(script: Script) -> bool:
@@ -39,7 +39,7 @@ def explain_unknown_name(catalog: Catalog, tags: str, value: str, lack: Error) -
         and not catalog.tags_drawn_on(script)
     ]
     if problems:
-        hint = "mend that file; `mlc lint` lists every problem"
+        hint = "fix that file; `mlc lint` lists every problem"
         raise Error(f"`{value}` cannot be used: {problems[0]}", hint=hint)
     for script in catalog.unreadable[:3]:
         lack.hint += f"\nnot read: {script.own_problem}"

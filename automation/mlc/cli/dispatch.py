@@ -121,7 +121,7 @@ def _carry_out(words: list[str], flags: Data, typed: list[str]) -> Result:
 
 
 def _help_call(words: list[str], flags: Data) -> Call:
-    """`--help` after a script's tags is about the script, and otherwise about the command."""
+    """Turn `--help` into a call for a script's help if tags are given, else the command's."""
     from mlc.cli.parse.command_table import target_named
     from mlc.cli.parse.usage import USAGE
 

@@ -75,7 +75,7 @@ def _ignore(*_: object) -> None:
 
 
 def _stop_raising() -> None:
-    """With nothing left to tidy, let a first signal simply end the process."""
+    """Restore the default signal handlers, once there is nothing left to clean up."""
     if signal.getsignal(signal.SIGINT) is not _ignore:
         _handle_signals(signal.SIG_DFL)
 
@@ -89,7 +89,7 @@ def _raise_on_signals() -> None:
         raise Interrupted(number)
 
     def signal_again(lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops what is raised in a finalizer, of which every import runs one."""
+        """Send a signal again if Python dropped its exception, as it does in a finalizer."""
         if not isinstance(lost.exc_value, Interrupted):
             sys.__unraisablehook__(lost)
             return

@@ -104,7 +104,7 @@ def reader_has_gone(failure: BaseException) -> bool:
 
 
 class StdoutKeptForJson:
-    """Under `-j`, whatever steps, hooks and their children print goes to stderr."""
+    """Sends what steps, hooks and their children print to stderr, so that stdout is only JSON."""
 
     def __init__(self, wanted: bool) -> None:
         self._wanted = wanted and not _State.stdout_is_stderr

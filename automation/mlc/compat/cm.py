@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def with_mlc_names(request: Data, *, keep_old: bool) -> Data:
-    """`--env.CM_X` is `--env.MLC_X`. An open script keeps the old name too, for outside code."""
+    """Rename `--env.CM_X` to `--env.MLC_X`. With `keep_old`, set both, for outside code."""
     request = dict(request)
     for table in ("env", "const"):
         values = request.get(table)
@@ -26,7 +26,7 @@ def with_mlc_names(request: Data, *, keep_old: bool) -> Data:
 
 
 def as_mlc_arguments(arguments: list[str], program: str) -> list[str]:
-    """CM lets spaces separate tags (`cmr "a b _v"`), and spells `-j` as `--out=json`."""
+    """Convert CM's arguments: tags separated by spaces, and `--out=json` for `-j`."""
     arguments = ["-j" if word == "--out=json" else word for word in arguments]
     place = 0 if program == "cmr" else 2 if arguments[1:2] == ["script"] else len(arguments)
     if arguments[place:] and not arguments[place].startswith("-"):

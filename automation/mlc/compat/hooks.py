@@ -32,7 +32,7 @@ _thread = threading.local()
 
 
 def running_hooks() -> Hooks | None:
-    """The hooks of which one is running in this thread, for a nested `mlc.access`."""
+    """Return the `Hooks` that this thread is running, for a nested `mlc.access`."""
     return getattr(_thread, "hooks", None)
 
 
@@ -49,7 +49,10 @@ class Hooks:
         self._process: contextlib.ExitStack | None = None
 
     def may_have_predeps(self) -> bool:
-        """Some files cannot even be imported until a dependency's hook has widened `sys.path`."""
+        """Whether customize.py may define `predeps`, judged without importing it.
+
+        Some files cannot be imported until a dependency's hook has widened `sys.path`.
+        """
         return not is_false(self.frame.meta.get("predeps")) and b"def predeps" in read_bytes(
             self.path
         )
@@ -204,7 +207,7 @@ class Hooks:
 
     @contextlib.contextmanager
     def _environment(self) -> Iterator[None]:
-        """What a hook starts is part of the run, and what it puts in `os.environ` reaches steps."""
+        """Set the run's variables during a hook, and pass on what it puts in `os.environ`."""
         session = self.frame.session
         offline = self.engine.offline_variables
         ours = {**self.frame.locks.variables(), **offline, **mark_variable(self.frame.mark)}

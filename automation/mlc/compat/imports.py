@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def without_bytecode() -> Iterator[None]:
-    """Bytecode is dated to the second, so it could outlive a quick edit of a script."""
+    """Write no bytecode: it is dated to the second, so a quick edit could go unnoticed."""
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
@@ -26,7 +26,7 @@ def without_bytecode() -> Iterator[None]:
 def script_imports(
     folder: str, own: dict[str, ModuleType], seen: Collection[str]
 ) -> Iterator[None]:
-    """Two scripts may each have a `helper.py`; `own` keeps this one's between its hooks."""
+    """Keep each script's modules apart, as two may have a `helper.py`. `own` stores them."""
     from mlc import utils
 
     sys.modules.setdefault("utils", utils)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class _StepOutput(io.RawIOBase):
-    """What a hook prints is its script's output: masked, logged and shown like a run file's."""
+    """A stream that masks, logs and shows what a hook prints, like a run file's output."""
 
     name = "<stdout>"
 
@@ -36,7 +36,7 @@ class _StepOutput(io.RawIOBase):
 
 
 class _ToListeners(logging.Handler):
-    """A hook's log lines go where its script's output goes."""
+    """A logging handler that sends a hook's log lines to its script's output."""
 
     frame: Frame | None = None  # that of the hook which owns the process
 
@@ -74,7 +74,7 @@ def hook_streams(frame: Frame) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _no_input() -> Iterator[None]:
-    """Without a terminal, neither a hook's `input()` nor a program that it starts may wait."""
+    """Give a hook and its programs an empty standard input when there is no terminal."""
     kept = os.dup(0)
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

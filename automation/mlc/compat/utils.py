@@ -67,7 +67,7 @@ def load_txt(
     remove_after_read: bool = False,
     encoding: str | None = None,
 ) -> Answer:
-    """A missing file is a failure with or without `check_if_exists`."""
+    """Read a text file. A missing file is a failure with or without `check_if_exists`."""
 
     def load() -> Answer:
         text = _read(file_name, encoding)

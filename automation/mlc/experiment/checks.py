@@ -24,7 +24,7 @@ _FOR_THE_WHOLE_SWEEP = re.compile(r"dry_run|prefetch|lock|shell|pause|(exp|slurm
 
 
 def sample_points(axes: Axes, points: list[Config]) -> list[Config]:
-    """All of a few points. Of many, enough to have each axis's first and last values once."""
+    """Choose the points to check: all if they are few, else each axis's first and last values."""
     if len(points) <= _SAMPLE_SIZE:
         return points
     unseen = {
@@ -41,7 +41,7 @@ def sample_points(axes: Axes, points: list[Config]) -> list[Config]:
 
 
 def check_sweep(sweep: Sweep, requests: list[ResolvedRequest]) -> None:
-    """`requests` has one for each script and set of variations, the first point's first."""
+    """Check a sweep's axes and flags. `requests` has one for each script and set of variations."""
     inputs = requests[0].inputs
     for name in sweep.axes:
         _check_spelling(name, requests)
@@ -71,7 +71,7 @@ def _check_axis(name: str, sweep: Sweep, inputs: Inputs) -> None:
 
 
 def _check_spelling(axis: str, requests: list[ResolvedRequest]) -> None:
-    """An open script only warns of an unknown flag, and every point would then be the same."""
+    """Refuse a misspelt axis. An open script only warns, and all points would be the same."""
     flag, dot, rest = axis.partition(".")
     alias = requests[0].script.alias
     if all(flag in request.unknown_flags for request in requests):

@@ -11,7 +11,7 @@ from mlc_report.curves import Curve, Step
 
 
 def curves_of(axes: Axes, rows: list[Row]) -> dict[str, Curve]:
-    """By label. Repeats become one curve, as do rows that differ only in what a curve steps."""
+    """Group rows into curves by label. Repeats merge, as do rows that differ only along a curve."""
     varied = [name for name, values in axes.items() if len(values) > 1] or list(axes)
     groups: dict[str, list[Curve]] = {}
     for row in rows:

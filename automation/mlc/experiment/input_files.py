@@ -61,7 +61,7 @@ class InputFiles:
         return files | self._of_script(script)
 
     def of_dependencies(self, scripts: Iterable[str]) -> Fingerprints:
-        """Only their code, since a dependency may have written into its own folder."""
+        """Fingerprint the dependencies' code only, since one may write into its own folder."""
         return {
             name: digest
             for script in scripts
@@ -79,7 +79,7 @@ class InputFiles:
         return {name: found.get(name, _GONE) for name in sorted(wanted)}
 
     def _fingerprint(self, path: str) -> str:
-        """A relative path means another file in another folder, so its place counts too."""
+        """Fingerprint a path's files and its absolute form, which depends on the folder."""
         if not os.path.exists(whole := os.path.abspath(path)):
             return _GONE
         return short_digest(whole + path_fingerprint(whole, self._home.root))
@@ -99,7 +99,10 @@ def names_a_users_file(names: Iterable[str]) -> bool:
 
 
 def _own_digests(script: Script) -> dict[str, str]:
-    """Of a built-in script only the user's `extends` rows count, so an upgrade keeps the rows."""
+    """Return the digests of a script's files.
+
+    For a built-in script only the user's `extends` rows count, so results survive an upgrade.
+    """
     if not script.repo.builtin:
         return Contents().digests(script) if os.path.isdir(script.path) else {}
     digests = Contents().digests(script) if script.extensions else {}

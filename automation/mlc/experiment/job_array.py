@@ -76,7 +76,7 @@ class JobArray:
         yield from self._follow(submit(job), job.folder, job.tasks, runner.home)
 
     def follow_earlier(self, home: Home) -> Trials:
-        """The trials of a job that outlived the sweep which submitted it, if there is one."""
+        """Collect the trials of a job that an earlier sweep left in the queue, if any."""
         if queued := read_record(self._queued):
             yield from self._follow(queued["job"], Path(queued["folder"]), queued["tasks"], home)
 
@@ -118,7 +118,7 @@ def _tasks(content: dict[str, Any]) -> list[list[TrialRequest]]:
 
 
 def _run_task(requests_path: str, *secrets: str) -> None:
-    """`secrets` holds flags, and then as JSON the values of the names in the other flags."""
+    """Run one task of the array. `secrets` holds secret flags, then JSON for the references."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     content = read_record(Path(requests_path))
     machine = describe_machine() if content["describe_machine"] else None

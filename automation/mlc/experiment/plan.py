@@ -70,12 +70,12 @@ class SweepPlan:
 
     @property
     def secret_values(self) -> dict[str, str]:
-        """What the names in the points' flags stand for."""
+        """Return the value of each secret that the points' flags refer to."""
         return self._secrets.values_for([self.sweep.request, self.sweep.axes])
 
     @property
     def guessed_secrets(self) -> list[str]:
-        """The flags that tell no experiments apart, only because of their names."""
+        """List the flags left out of the experiment's identity because they look like secrets."""
         names = flatten(self.sweep.request)
         return [name for name in names if self.inputs.secret_kind(name) == CREDENTIAL]
 

@@ -28,7 +28,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Row:
-    """The status, signal, cause and log are those of the first trial that failed, if any did."""
+    """One point's results. Status, signal, cause and log are those of the first failed trial."""
 
     config: Config
     status: str  # a trial's status, `missing` or `outdated`
@@ -58,7 +58,7 @@ def load_rows(home: Home, experiment: Experiment, points: list[Config]) -> list[
 def _current_row(
     config: Config, slots: list[Trial | None], experiment: Experiment, home: Home
 ) -> Row:
-    """Trials of files that have changed since make a row `outdated`, and enter no median."""
+    """Make a point's row. Trials whose input files changed mark it `outdated` and are left out."""
     old = [trial for trial in slots if trial and trial.changed_since(experiment.inputs)]
     if not old:
         return make_row(config, slots, home)
@@ -124,7 +124,7 @@ def _spread(values: list[Metric]) -> Spread | None:
 
 
 def metric_names(rows: list[Row]) -> list[str]:
-    """In order of first appearance, without those that only repeat an axis of the same name."""
+    """List the metrics in order of appearance, except those that only repeat an axis."""
     names = dict.fromkeys(name for row in rows for name in row.metrics)
     return [
         name
@@ -146,7 +146,7 @@ def shared_texts(rows: list[Row]) -> dict[str, str]:
 
 
 def notices(rows: list[Row]) -> list[str]:
-    """Each notice once, with the numbers of its rows unless all that were measured have it."""
+    """List each notice once, with its row numbers unless every measured row has it."""
     numbers: dict[str, list[int]] = {}
     for number, row in enumerate(rows, 1):
         fallback = UNOFFICIAL if row.metrics.get("official") == "no" else ""
@@ -180,12 +180,12 @@ def counts(rows: list[Row]) -> dict[str, int]:
 
 
 def tally(rows: list[Row]) -> str:
-    """Such as `4 done, 2 failed`."""
+    """Count the rows by status, as in `4 done, 2 failed`."""
     return ", ".join(f"{number:,} {status}" for status, number in counts(rows).items() if number)
 
 
 def format_metric(value: Metric | None) -> str:
-    """Whole numbers in full, and others to five digits. Exports keep every digit."""
+    """Format a whole number in full, and another to five digits. Exports keep every digit."""
     if not isinstance(value, float):
         return "" if value is None else str(value)
     return f"{value:.0f}" if 1e5 <= abs(value) + 0.5 < 1e15 else f"{value:.5g}"

@@ -109,7 +109,7 @@ class SweepRun:
         return requests
 
     def _set_up(self, points: Iterable[Config]) -> dict[str, Trial]:
-        """The failures, by the digest of the point."""
+        """Build the points' dependencies, and return the failures by the digest of the point."""
         if not self._plan.sweep.prefetch:
             return {}
         build = self._setup.build if self._offline else self._setup.build_if_due

@@ -64,7 +64,7 @@ class SetUp:
 
 
 def _steps_below(frame: Frame) -> Iterator[Frame]:
-    """The steps that would run before `frame`'s own. What a cached script runs is part of it."""
+    """List the steps that would run before `frame`'s own. A cached script counts as one step."""
     for child in frame.dep_results:
         if not child.node.after:
             if not child.cached:

@@ -69,7 +69,7 @@ class Recipe:
         `choices` are the given values of the inputs that may stand in rows.
         """
         merge_values(self.scope, self.meta)
-        self._conclude(self.meta)
+        self._finish_block(self.meta)
         self._read_versions(request)
         version_block = self.version_block(self.wanted.exact)
         if version_block:
@@ -98,7 +98,7 @@ class Recipe:
                 meta[key] = [*as_list(meta.get(key)), *as_list(value)]
             elif value and key == "warning":
                 self.warnings.append(str(value))
-        self._conclude(block)
+        self._finish_block(block)
         if "adr" in block or "add_deps_recursive" in block:
             merge_patches(self.adr, patches_in(block, "adr", "add_deps_recursive"))
 
@@ -128,8 +128,8 @@ class Recipe:
                 or "`adr` reaches deeper dependencies; `ad` does not",
             )
 
-    def _conclude(self, block: Data) -> None:
-        """What follows the merging of any block: its flags, conditional blocks and patches."""
+    def _finish_block(self, block: Data) -> None:
+        """After merging a block, apply its flags, conditional blocks and patches."""
         if block.get("input_mapping"):
             self._map_inputs(block["input_mapping"])
         self._settle(block)
@@ -153,7 +153,7 @@ class Recipe:
         self.wanted = Wanted(*values)
 
     def _settle(self, block: Data) -> None:
-        """After each block: conditional blocks are judged again, then constants and templates."""
+        """Apply the conditional blocks that hold now, then constants, and fill templates."""
         self._conditional += block.get("update_meta_if_env") or ()
         for conditional in self._conditional:
             if allows(conditional, self.scope.env):

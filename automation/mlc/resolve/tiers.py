@@ -37,7 +37,7 @@ def is_tiered(meta: Data, name: str) -> bool:
 
 
 def check_in_range(meta: Data, name: str, users_rows: Container[str]) -> None:
-    """Refuse a number below every tier. Rows of the user's alone set no such limit."""
+    """Refuse a number below the script's lowest tier. The user's rows set no such limit."""
     family, number = name.split(".", 1)
     keys = meta.get("variations") or ()
     tiers = declared_tiers(keys, family)

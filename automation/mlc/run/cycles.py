@@ -12,10 +12,10 @@ MAX_DEPTH = 100
 
 
 def refuse_cycle(frame: Frame) -> None:
-    """A script may depend on itself, but not with nothing changed."""
+    """Raise if a script is reached again with the same variations, flags and env."""
     ancestor = frame.parent
     while ancestor:
-        if ancestor.script is frame.script and _situation(ancestor) == _situation(frame):
+        if ancestor.script is frame.script and _request_state(ancestor) == _request_state(frame):
             raise Error(
                 f"dependency cycle: {' > '.join(_first_loop(frame.chain, len(ancestor.chain)))}",
                 hint="remove one of these dependencies, or give it a condition",
@@ -35,7 +35,7 @@ def _first_loop(chain: list[str], repeated_from: int) -> list[str]:
     return chain[start : chain.index(chain[start], start + 1) + 1]
 
 
-def _situation(frame: Frame) -> tuple[object, ...]:
+def _request_state(frame: Frame) -> tuple[object, ...]:
     inherited = frame.invocation.inherited.env
     env = {key: value for key, value in inherited.items() if not key.startswith("MLC_TMP_")}
     flags = {key: value for key, value in frame.invocation.request.flags.items() if key != "tags"}

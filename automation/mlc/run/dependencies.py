@@ -68,7 +68,7 @@ def hidden_values(frame: Frame, list_name: str, hit: bool) -> Data:
 
 
 def from_open_script(frame: Frame, dependency: Dependency, hidden: Data) -> Invocation:
-    """An open script's dependency sees all of its env but the `hidden` values."""
+    """Make the invocation of an open script's dependency, which sees all env but `hidden`."""
     env, scope = frame.env, frame.scope
     visible = dict(env)
     for key in hidden:
@@ -105,7 +105,7 @@ def from_open_script(frame: Frame, dependency: Dependency, hidden: Data) -> Invo
 
 
 def from_sealed_script(frame: Frame, dependency: Dependency, env: Data) -> Invocation:
-    """A sealed script's dependency gets only what its entry passes; `env` is what that can read."""
+    """Make the invocation of a sealed script's dependency, which gets only what it is passed."""
     tags = [tag for word in dependency.tags for tag in split_commas(_passed(word, env))]
     tags += dependency.computed_tags(env, env, frame.variations)
     flags = _passed(dependency.flags, env)
@@ -168,7 +168,7 @@ def _request_as_json(frame: Frame) -> str:
 def _invocation(
     frame: Frame, dependency: Dependency, tags: list[str], flags: Data, script: Script | None = None
 ) -> Invocation:
-    """The invocation's request keeps `flags` itself, so inputs may still be added to them."""
+    """Make an invocation. Its request keeps `flags` itself, so inputs can still be added."""
     flags["tags"] = ",".join(tags)
     if dependency.inherits_expiry and (
         expiry := frame.meta.get("cache_expiration") or frame.request.cache_expiration

@@ -29,7 +29,7 @@ class Batch:
         self.waiting: list[Invocation] = []
 
     def finish_if_read_by(self, dependency: Dependency) -> None:
-        """An entry whose conditions or templates read what is still to come waits for it."""
+        """Run the waiting dependencies first if this entry reads one of their exports."""
         if not self.waiting or not (
             keys := dependency.choosing_keys() + dependency.template_keys()
         ):
@@ -117,7 +117,7 @@ class Batch:
             merge(scope.const_state, invocation.inherited.const_state)
 
     def _run_together(self, waiting: list[Invocation]) -> list[Frame | BaseException]:
-        """Those already started finish after a failure, since their entries are worth keeping."""
+        """Run dependencies in threads. After a failure, those already started still finish."""
         import collections.abc  # noqa: F401  Python 3.13.0 fails if two threads import it first.
         import threading
 

@@ -79,7 +79,7 @@ def _prepare_sealed(frame: Frame) -> None:
     frame.meta["inputs"] = binding.declarations
     frame.node.folded = True
     if frame.offers:
-        frame.offers.refuse_strays(settled=())
+        frame.offers.refuse_unchosen_flags(settled=())
     if frame.variations.applied and ("reads_env" in frame.meta or frame.script.extensions):
         from mlc.catalog.unread_keys import unread_in_rows
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def result_of(frame: Frame) -> Data:
-    """Secrets are not masked in it."""
+    """Return what `-j` prints for a finished frame, with its secrets not yet masked."""
     given, session = frame.invocation.request.variables, frame.session
     return {
         "return": 0,

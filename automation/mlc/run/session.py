@@ -122,7 +122,7 @@ class Session:
         return 0
 
     def check_stopping(self) -> None:
-        """Signals reach only the main thread, so the others ask."""
+        """Raise if the run was interrupted. Threads need this, as they get no signals."""
         if self.stopping:
             import signal
 

@@ -98,7 +98,7 @@ class Walk:
         return first
 
     def note_unused_patches(self, invocation: Invocation) -> None:
-        """A sealed request's tree is complete, so an `--adr` name that it lacks does nothing."""
+        """Note each `--adr` name that no dependency of a sealed request has."""
         if invocation.script.sealed:
             for name in sorted(invocation.request.adr.keys() - self.names_reached):
                 note = f"`--adr.{name}` has no effect: no dependency of this run has that name"
@@ -121,7 +121,7 @@ class Walk:
             if dependency.offer and frame.script.sealed and not (frame.offers and dependency.tags):
                 raise Error(
                     f"`offer: {dependency.offer}` names no input with `choices_from`",
-                    hint=f"mend {frame.script.meta_path}",
+                    hint=f"fix {frame.script.meta_path}",
                 )
             if not dependency.tags:
                 continue
@@ -137,7 +137,7 @@ class Walk:
 
 
 def _identity(frame: Frame) -> str:
-    """All that decides what a prepared sealed script does."""
+    """Return text that holds all that decides what a prepared sealed script does."""
     invocation = frame.invocation
     asked = (frame.script.meta_path, invocation.request.flags, frame.inputs, frame.env)
     exported = (frame.export_patterns(), frame.export_patterns("state"))
@@ -167,7 +167,7 @@ def _enabled_items(frame: Frame, dependency: Dependency, list_name: str) -> Iter
 
 
 def _repetitions(frame: Frame, dependency: Dependency) -> list[Data]:
-    """A list may be empty, or an input that was left out; any other absent key is a mistake."""
+    """Return the variables of each `for_each` turn. A list that nothing defines is an error."""
     lists = dependency.for_each
     is_same_for_all = lists.keys().isdisjoint(condition_keys(dependency.conditions))
     if is_same_for_all and not dependency.is_enabled(frame.env):

@@ -63,7 +63,7 @@ class Inputs:
         return "word" if item.choices or item.secret else item.type
 
     def secret_kind(self, name: str) -> str:
-        """`declared`; CREDENTIAL or UNCLEAR, by its name or its variable's; or nothing."""
+        """Say why an input is secret, if it is: `declared`, or by name CREDENTIAL or UNCLEAR."""
         item = self._declared.get(name)
         if item and item.secret:
             return "declared"

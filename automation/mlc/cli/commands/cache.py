@@ -37,7 +37,7 @@ from mlc_cache.store import ASIDE, TRASH, Store
 
 
 def open_store(call: Call, on_wait: Callable[[str, int | str], None] | None = None) -> Store:
-    """The home's entries. Inside a run's step, they are under that run's locks."""
+    """Open the home's cache. Inside a run's step, the store shares that run's locks."""
     home = call.home
 
     @cache
@@ -52,7 +52,7 @@ def open_store(call: Call, on_wait: Callable[[str, int | str], None] | None = No
 
 
 def matching(entries: list[Entry], text: str) -> list[Entry]:
-    """Entries by tags, or by a uid, a folder or the alias of their script. No text is all."""
+    """Find entries by tags, uid, folder or their script's alias. Empty text matches all."""
     selector = parse_tags(text)
     wanted = {*selector.tags, *(f"_{name}" for name in selector.variations)}
     unwanted = {*selector.without, *(f"_{name}" for name in selector.excluded)}
@@ -69,14 +69,14 @@ def matching(entries: list[Entry], text: str) -> list[Entry]:
     return [entry for entry in entries if matches(entry)]
 
 
-def blobs_in_use(home: Home, store: Store, doomed: Collection[str] = ()) -> set[str]:
-    """The SHA-256s that imports and entries name, but for the entries at the `doomed` paths.
+def blobs_in_use(home: Home, store: Store, to_delete: Collection[str] = ()) -> set[str]:
+    """Return the SHA-256s that imports and entries use, ignoring the entries in `to_delete`.
 
     Counting hard links is not enough: a copied home has none, nor has another user's download.
     """
     store.refresh()
     entries = [*store.entries(wait=False), *store.being_renewed()]
-    named = {sha256 for entry in entries if entry.path not in doomed for sha256 in entry.blobs}
+    named = {sha256 for entry in entries if entry.path not in to_delete for sha256 in entry.blobs}
     folders = (f"{home.imported}/{name}" for name in list_folder(home.imported))
     return named.union(*map(list_folder, folders))
 
@@ -106,7 +106,7 @@ def unfinished_item(path: str) -> Item:
 
 
 def _unfinished(home: Home, store: Store, text: str, wait: bool) -> list[str]:
-    """What failed builds left. They have no tags, so they go by folder or by a whole script."""
+    """Find the folders of failed builds. They have no tags, so match by folder or by script."""
     paths = store.unfinished(wait=wait)
     if not text or not paths:
         return paths

@@ -40,7 +40,7 @@ class Exports:
         self.csv, self.html = (_writable(path) if path else None for path in (csv, html))
 
     def text_beside(self, experiment: Experiment, rows: list[Row]) -> str:
-        """The table, unless an export takes its place on standard output."""
+        """Return the table to print, or nothing if an export goes to standard output."""
         taken = Path("/dev/stdout") in (self.csv, self.html)
         return "" if taken else render_table(experiment, rows)
 

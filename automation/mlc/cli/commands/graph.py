@@ -79,6 +79,7 @@ def dot(vertices: list[Vertex], edges: list[Edge]) -> str:
         style = ', style=filled, fillcolor="#d8f0d8"' * (vertex.status == CACHED)
         lines.append(f'  {vertex.id} [label="{label}"{style}];')
     for edge in edges:
-        looks = ", ".join(["style=dashed"] * edge.undecided + ['label="then"'] * edge.after)
+        styles = {"style=dashed": edge.undecided, 'label="then"': edge.after}
+        looks = ", ".join(style for style, applies in styles.items() if applies)
         lines.append(f"  {edge.source} -> {edge.target}{looks and f' [{looks}]'};")
     return "\n".join([*lines, "}"])

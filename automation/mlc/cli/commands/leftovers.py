@@ -52,7 +52,7 @@ def clear_leftovers(home: Home, *, dry_run: bool) -> dict[str, int]:
 
 
 def _folders(home: Home) -> Iterator[str]:
-    """Each folder in which a command may have made a temporary file, without a note of it."""
+    """List the folders in which a command may have left an unregistered temporary file."""
     yield from (tempfile.gettempdir(), os.getcwd(), home.root, home.local)
     yield from (f"{home.cache}/{name}" for name in list_folder(home.cache))
     for repo in load_repos(home):

@@ -20,7 +20,7 @@ from mlc.units import format_size
 from mlc_cache.blobs import Blob
 
 if TYPE_CHECKING:
-    from mlc.resolve.values import Data
+    from mlc.run.reproduce.record import Lock
 
 EXPORT_HINT = (
     "write `mlc export cache FILE.tar --tags=TAGS FLAGS`, or `… FILE.tar --from_lock=LOCK`"
@@ -64,7 +64,7 @@ def import_cache(call: Call) -> Result:
     return _report(call, f"imported {_files(blobs)} into {call.home.root}", blobs, lock=lock_path)
 
 
-def _lock_to_export(call: Call) -> Data:
+def _lock_to_export(call: Call) -> Lock:
     source = call.flags.get("from_lock")
     flags = {name: value for name, value in call.flags.items() if name not in ("force", "f")}
     request = Call("run", "script", call.words[1:], flags).request

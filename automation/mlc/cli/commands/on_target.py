@@ -52,11 +52,14 @@ class LocalHost:
 
         with redirect_stdout(sys.stderr):
             if problem := pull(Call("pull", "repo", [], {})).get("error"):
-                raise Error(problem, hint="mend that, or leave out the flag that pulls the repos")
+                raise Error(problem, hint="fix that, or leave out the flag that pulls the repos")
 
 
 def hand_over(call: Call, nesting: Nesting, run_script: RunScript) -> Result:
-    """`-j` and `mlc.access` get the other `mlc`'s result, and the shell gets its exit status."""
+    """Run a request on a target.
+
+    `-j` and `mlc.access` get the other `mlc`'s result, and the shell gets its exit status.
+    """
     was_moved = call.action == "run"
     handoff = Handoff(
         Request(flags_to_pass_on(call, nesting)),

@@ -49,18 +49,18 @@ def prune(call: Call) -> Result:
     for entry in matching(store.being_renewed(), text):
         call.say(f"kept {home.cache}/{entry.name.removeprefix(ASIDE)}, which a run is renewing")
     items = _prune_entries(call, store, entries, oldest, budget, dry)
-    doomed, downloads, leftovers = [], 0, {}
+    to_delete, downloads, leftovers = [], 0, {}
     if not text:
         items += _prune_unfinished(call, store, dry)
         leftovers = clear_leftovers(home, dry_run=dry)
-        doomed, downloads = [uv], blobs.drop_partials(dry_run=dry)
+        to_delete, downloads = [uv], blobs.drop_partials(dry_run=dry)
         if dry or not os.path.isdir(uv) or (not store.is_building() and empty_cache(home)):
             downloads += unpacked
         else:
             call.say(f"kept {uv}, which an install may be using")
-    doomed = [*doomed, *(item.path for item in items)] if dry else []
-    links = Counter(status.st_ino for status in _files(doomed))
-    unused = blobs.unreferenced(spared | blobs_in_use(home, store, doomed), links)
+    to_delete = [*to_delete, *(item.path for item in items)] if dry else []
+    links = Counter(status.st_ino for status in _files(to_delete))
+    unused = blobs.unreferenced(spared | blobs_in_use(home, store, to_delete), links)
     downloads += sum(blob.size for blob in unused) if dry else blobs.drop(unused)
     return _report(call, items, downloads, leftovers)
 
@@ -83,7 +83,10 @@ def _report(call: Call, items: list[Item], downloads: int, leftovers: dict[str, 
 def _prune_entries(
     call: Call, store: Store, entries: list[Entry], oldest: float, budget: int | None, dry: bool
 ) -> list[Item]:
-    """`entries` are in order of last use. The expired go first, so that they count for the size."""
+    """Delete expired entries first, then others as the limits ask.
+
+    `entries` are in order of last use.
+    """
     sizes = {entry: entry.size() for entry in entries}
     total, items = sum(sizes.values()), []
     for entry in sorted(entries, key=lambda entry: not entry.expired):

@@ -24,6 +24,7 @@ from mlc_cache.files import remove_file
 
 if TYPE_CHECKING:
     from mlc.resolve.values import Data
+    from mlc.run.reproduce.record import Lock
 
 OWN_FLAGS = ("strict", "json", "j")
 STRICT_HINT = "leave out `--strict` to replay all the same"
@@ -72,7 +73,7 @@ def _give_verdict(call: Call, foreseen: list[str], found: list[str]) -> None:
         call.say("note: the replay matches its lock: every script, pin and download")
 
 
-def _run(call: Call, request: Data) -> tuple[Data, Data | None]:
+def _run(call: Call, request: Data) -> tuple[Data, Lock | None]:
     """Run the request. Return its result and, if it ran to its end, its new lock."""
     # A container gives back only its exit status, so it leaves its lock in the home.
     scratch = f"{call.home.local}/docker/inputs/replay-{os.urandom(6).hex()}.json"
@@ -96,7 +97,7 @@ def _run(call: Call, request: Data) -> tuple[Data, Data | None]:
         remove_file(scratch)
 
 
-def _foreseen_differences(call: Call, lock: Data) -> list[str]:
+def _foreseen_differences(call: Call, lock: Lock) -> list[str]:
     contents = Contents()
     uids = {script["uid"] for script in lock["scripts"].values()}
     present: Data = {}
@@ -115,7 +116,7 @@ def _foreseen_differences(call: Call, lock: Data) -> list[str]:
     return found
 
 
-def _request(call: Call, lock: Data) -> Data:
+def _request(call: Call, lock: Lock) -> Data:
     """Return the lock's request, overridden by the flags given now."""
     request = map_text(lock["request"], lambda text: _from_here(text, str(lock.get("cwd") or "")))
     merge(request, {name: value for name, value in call.flags.items() if name not in OWN_FLAGS})

@@ -96,7 +96,7 @@ def pull(call: Call) -> Result:
     known = load_repos(call.home)
     if not name:
         return _pull_all(call, registrar, revision)
-    if "/" not in name and any(name in (r.alias, r.uid) and _is_elsewhere(r, name) for r in known):
+    if "/" not in name and any(name in (r.alias, r.uid) and _is_meant_by(r, name) for r in known):
         if call.switch("ssh"):
             call.say(f"note: {name} is cloned already, so `--ssh` is not used")
         registrar.update(one_repo(call.home, name), revision, token)
@@ -106,8 +106,11 @@ def pull(call: Call) -> Result:
     return _report(call, registrar)
 
 
-def _is_elsewhere(repo: Repo, name: str) -> bool:
-    """A fork keeps its upstream's alias, so `OWNER@NAME` always means that owner's repo."""
+def _is_meant_by(repo: Repo, name: str) -> bool:
+    """Whether a repo that matches `name` is the one that it means.
+
+    A fork keeps its upstream's alias, so `OWNER@NAME` must also be the folder's name.
+    """
     return not git.SHORT_NAME.fullmatch(name) or os.path.basename(repo.path) == name
 
 

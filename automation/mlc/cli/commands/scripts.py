@@ -217,7 +217,7 @@ def _check_changeable(script: Script) -> None:
 
 
 def _delete(script: Script) -> None:
-    """The catalog passes over names that start with a dot, so the script goes in one step."""
+    """Delete a script. It is first renamed to a hidden name, so that it disappears at once."""
     with Draft(script.repo.scripts_path) as trash:
         os.rename(script.path, trash)
 

@@ -88,7 +88,7 @@ def _preview(call: Call, plan: SweepPlan, sweep_run: SweepRun) -> Result:
 
 
 def _load_what_points_use() -> None:
-    """A point is a fork of this process, so what is imported here is imported once."""
+    """Import what trials need now. Each trial is a fork, and then need not import it again."""
     import mlc.cli.dispatch
     import mlc.run.open.exchange
     import mlc.run.sealed.script  # noqa: F401

@@ -23,7 +23,7 @@ EVERY_USAGE = USAGE | {(action, "script"): _usage(nesting) for action, nesting i
 
 
 def point_to_target_flag(refusal: UsageError, call: Call) -> None:
-    """Improve the hint when a flag that the script lacks is a target's, less prefix or command."""
+    """Improve the hint when an unknown flag is a target's, typed without its prefix or command."""
     name = next((n for n in call.flags if str(refusal).endswith(f"has no flag `--{n}`")), "")
     if not name or not EVERY_USAGE[call.action, "script"].runs:
         return

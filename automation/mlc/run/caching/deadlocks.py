@@ -36,7 +36,7 @@ class Wait:
         self._looked_at = time.monotonic()
 
     def must_give_way(self) -> bool:
-        """Call throughout the wait. True for just one of the waiters in a ring."""
+        """Whether this run must stop to end a deadlock. Call it throughout the wait."""
         if time.monotonic() - self._looked_at < _SECONDS_BETWEEN_LOOKS:
             return False
         self._looked_at = time.monotonic()
@@ -45,7 +45,7 @@ class Wait:
         before, self._seen = self._seen, self._read_all()
         # Those heard both before and after the last look were all waiting at that moment.
         waiting = {name: now for name, now in self._seen.items() if before.get(name, now) != now}
-        return self._name in waiting and closes_a_ring(self._name, waiting)
+        return self._name in waiting and must_break_cycle(self._name, waiting)
 
     def end(self) -> None:
         remove_file(f"{self._folder}/{self._name}")
@@ -58,8 +58,8 @@ class Wait:
         return waiters
 
 
-def closes_a_ring(name: str, waiting: dict[str, Waiter]) -> bool:
-    """Whether a waiter is in a ring and ranks highest there. A renewal outranks other waits."""
+def must_break_cycle(name: str, waiting: dict[str, Waiter]) -> bool:
+    """Whether a waiter is the one to stop in a cycle of waits. A renewal is stopped first."""
 
     def rank(other: str) -> tuple[bool, str]:
         return waiting[other].wants.startswith(END_OF_RUN), other

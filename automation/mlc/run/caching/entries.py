@@ -28,7 +28,7 @@ _DATA_TAGS = frozenset({"dataset", "download", "download-and-extract", "extract"
 
 
 def renew(frame: Frame, build: Build, entry: Entry, *, keep_files: bool) -> None:
-    """A renewal gives up the lock on its request, which its dependencies still need not take."""
+    """Begin to renew an entry. The request's lock is released, and dependencies skip it too."""
     frame.node.reason = "`--renew`"
     frame.locks.names = tuple(
         RENEWING + name if name == build.digest else name for name in frame.locks.names
@@ -37,7 +37,7 @@ def renew(frame: Frame, build: Build, entry: Entry, *, keep_files: bool) -> None
 
 
 def enter(frame: Frame, build: Build) -> None:
-    """From here on, the frame's steps inherit the build's locks."""
+    """Make the build the frame's entry, and let the frame's steps inherit its locks."""
     frame.node.entry = build.path
     frame.session.contents.digests(frame.script)  # The files are read before the step runs.
     frame.locks.add(os.path.basename(build.path), build.descriptors)
@@ -91,8 +91,8 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
     frame.node.build_id = str(entry.finished)
 
 
-def obstacle(frame: Frame, entry: Entry) -> str:
-    """Why an entry that answers the request cannot be used all the same."""
+def why_unusable(frame: Frame, entry: Entry) -> str:
+    """Say why an entry that matches the request cannot be used, if there is a reason."""
     session, details = frame.session, entry.details
     if entry.expired:
         return "its entry has expired"
@@ -106,7 +106,7 @@ def obstacle(frame: Frame, entry: Entry) -> str:
     return session.pins.conflict(details) if details.get("pins") or details.get("downloads") else ""
 
 
-def spoilage(frame: Frame, entry: Entry) -> str:
+def changed_file(frame: Frame, entry: Entry) -> str:
     """Name a file that an entry exports, or a path that it was built from, which has changed."""
     exports = [entry.stored["new_env"], entry.stored.get("new_state")]
     if _may_hold_paths(exports):

@@ -108,7 +108,7 @@ def _longest_existing(prefix: str, rest: str) -> Iterator[str]:
 
 
 def _may_hold_output(frame: Frame, path: str) -> bool:
-    """Other programs write all the time in system folders, in ours, and in the user's own."""
+    """Whether to list a path's files. Other programs write in system and working folders."""
     home = frame.session.home
     if is_system_folder(path) or (is_within(home.cache, path) and is_within(path, home.root)):
         return False

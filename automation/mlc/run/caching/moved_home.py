@@ -29,7 +29,7 @@ _PATH_FILES = ("pyvenv.cfg", ".pth", ".egg-link")
 
 
 def settle(home: Home, say: Callable[[str], None]) -> None:
-    """Mend the home for the place where it is, and record that place. A kill only delays this."""
+    """Repair a moved or copied home, and record its location. If killed, the next run goes on."""
     paths = (f"{home.cache}/{name}" for name in list_folder(home.cache))
     entries = sorted(filter(None, map(read_entry, paths)), key=lambda entry: -entry.finished)
     real = Home(os.path.realpath(home.root))  # Files are not to depend on a link to the home.
@@ -42,7 +42,7 @@ def settle(home: Home, say: Callable[[str], None]) -> None:
             return
         if entries and any(os.path.realpath(root) != real.root for root in home.former_roots):
             say("this home was moved or copied; updating its entries, once")
-        _mend_entries(real, entries)
+        _repair_entries(real, entries)
         for name in list_folder(home.imported):
             for sha256 in list_folder(f"{home.imported}/{name}"):
                 _restore_link(home, sha256, f"{home.imported}/{name}/{sha256}")
@@ -55,8 +55,8 @@ def _roots_named(entry: Entry) -> list[str]:
     return [root for root, middle, _ in found if middle and root[:1] == "/" and ":" not in root]
 
 
-def _mend_entries(home: Home, entries: list[Entry]) -> None:
-    """Mend each entry. One whose exported files were whole before also counts as whole after."""
+def _repair_entries(home: Home, entries: list[Entry]) -> None:
+    """Repair each entry. One whose exported files were intact before still counts as intact."""
     lists = [outputs for entry in entries if (outputs := Outputs.read(entry.path, home.root))]
     for entry in entries:
         _restore_downloads(home, entry)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def secrets_used(frame: Frame, stored: Data) -> Data:
-    """An entry's details: each secret, and whether the entry may be used without it."""
+    """List for an entry's record each secret it refers to, and whether that is optional."""
     secrets = frame.session.secrets
     optional = {
         key: "#" not in key and secrets.value_of(key) in secrets.given

@@ -62,7 +62,7 @@ def describe_status(status: int) -> str:
 
 
 def diagnose(log_path: str, status: int | None, home: Home) -> Finding | None:
-    """The first cause that the rules know. A log that cannot be read leaves the status to tell."""
+    """Return the first cause that a rule matches. Without a log, judge by the exit status."""
     try:
         rules, caveat = load_rules(home), ""
     except Error as problem:
@@ -91,7 +91,7 @@ def _rule_for_status(status: int, rules: list[Rule]) -> Rule | None:
 
 
 def _last_command(log_path: str) -> int:
-    """The line that starts a step's last process, or 0. The step got past what came before it."""
+    """Return the number of the log line that starts the step's last process, or 0."""
     if not os.path.isfile(log_path):
         return 0  # A pipe can be read only once.
     with open(log_path, "rb") as file:

@@ -41,7 +41,7 @@ def weight_of(rule: Rule) -> Weight:
 
 
 class Suspects:
-    """Holds the earliest clue of each weight that the program is not known to have got past."""
+    """Keeps the earliest clue of each weight, dropping those that the program recovered from."""
 
     def __init__(self, milestones: Milestones) -> None:
         self._milestones = milestones
@@ -86,7 +86,7 @@ class Suspects:
             del self._clues[Weight.SPECIFIC]
 
     def add_status(self, rule: Rule) -> None:
-        """The real exit status outranks a signal that the log only mentions."""
+        """Add the real exit status, which outranks a signal that the log only mentions."""
         logged = self._clues.get(Weight.SIGNAL)
         if logged is None or logged.rule.id != rule.id:
             self._clues[Weight.SIGNAL] = Clue(Weight.SIGNAL, rule)

@@ -88,12 +88,12 @@ class Exchange:
         }
 
     def turn(self, wanted: bool = True) -> _Around:
-        """Have the script's exchange files, and no one else's, in its working folder."""
+        """Lock a shared working folder, so that it holds only this script's exchange files."""
         is_shared = not self._turn and self.frame.cwd != self.private_folder
         return _Around(wanted and is_shared and bool(self.names()), self._take_turn, self._end_turn)
 
     def turn_given_up(self) -> _Around:
-        """For a nested run, which may wait for a lock."""
+        """Release the folder during a nested run, which may have to wait for a lock."""
         return _Around(self._turn is not None, self._end_turn, self._take_turn)
 
     def run_file(self, path: str, env: Data) -> int:
@@ -123,7 +123,7 @@ class Exchange:
             remove_file(f"{folder}/{STATE_SNAPSHOT}")
 
     def clear(self) -> None:
-        """Nothing that is left of an earlier attempt may be taken for a result."""
+        """Delete the exchange files of an earlier attempt, which could be taken for results."""
         listed = [str(name) for name in as_list(self.frame.meta.get("clean_files"))]
         if self.frame.cwd == self.private_folder:
             self._remove(*_STANDARD, *listed)
@@ -131,7 +131,7 @@ class Exchange:
             self._remove(*set(listed) - self.names())
 
     def close(self) -> None:
-        """Leave nothing behind, since these files may hold secrets, unless `--dirty` asks."""
+        """Delete the exchange files, which may hold secrets, unless `--dirty` is given."""
         if self.frame.request.switch("dirty"):
             self._put_back(self.frame.cwd)
         elif self.private_folder:
@@ -198,7 +198,7 @@ class Exchange:
                 raise Error(
                     f"`{self.frame.script.alias}` wrote a {STATE_FILE} that is no JSON object",
                     details=[str(failure)],
-                    hint="mend the run file",
+                    hint="fix the run file",
                 ) from None
 
     def _show_error_files(self) -> None:

@@ -56,7 +56,7 @@ def value_of(frame: Frame, value: Any) -> Any:
 
 
 def named_paths(frame: Frame, inputs: Data) -> dict[str, str]:
-    """An open script does not say which inputs are paths, so any that names one counts.
+    """Find the inputs that name a path, since an open script does not declare which do.
 
     So does an absolute path with nothing there, since a file may appear.
     """

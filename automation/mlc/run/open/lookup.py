@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from mlc.run.frame import Frame
     from mlc_cache.entries import Entry
 
-# An edited script does not throw away an entry that cost this much.
-PRECIOUS_BYTES = 2**30
-PRECIOUS_SECONDS = 600
+# An entry above either of these is reused, with a warning, after its script was edited.
+KEPT_ABOVE_BYTES = 2**30
+KEPT_ABOVE_SECONDS = 600
 _NO_ENTRY = (-1, NO_ENTRY)
 
 
 class Lookup:
-    """`entry` is the hit. On a miss, `outdated` may be an entry that only an edit spoils."""
+    """One search. `entry` is the hit; on a miss, `outdated` may be one from before an edit."""
 
     def __init__(self, frame: Frame, is_valid: Callable[[Entry], bool]) -> None:
         self.frame = frame
@@ -44,7 +44,7 @@ class Lookup:
         self.extra_tags = extra_tags(frame)
         required = [f"_{name}" for name in frame.variations.explicit]
         required += [*self.extra_tags, *tags_from_env(frame)]
-        required += [f"version-{version}"] * bool(version)
+        required += [f"version-{version}"] if version else []
         self.required = {*frame.script.tags, *frame.session.secrets.to_references(required)}
         selector = frame.request.selector
         self.forbidden = {*selector.without, *(f"_{name}" for name in selector.excluded)}
@@ -52,7 +52,7 @@ class Lookup:
 
     @property
     def digest(self) -> str:
-        """Equal for requests that would build the same entry, however they were spelt."""
+        """A digest that is equal for all requests that would build the same entry."""
         frame = self.frame
         tags = sorted(self.required | {f"_{name}" for name in frame.variations.names})
         request = [frame.script.uid, tags, self.inputs, frame.session.place]
@@ -91,31 +91,31 @@ class Lookup:
     def _best(self, entries: list[Entry]) -> Entry | None:
         frame, self.outdated = self.frame, None
         entries = [entry for entry in entries if not entry.hidden]
-        objections = [self._objection(entry) for entry in entries]
+        mismatches = [self._mismatch(entry) for entry in entries]
         matches = [
-            entry for entry, objection in zip(entries, objections, strict=True) if not objection
+            entry for entry, mismatch in zip(entries, mismatches, strict=True) if not mismatch
         ]
         if len(matches) > 1:
             matches = self._ranked(matches)
         outdated = []
         for entry in matches:
             edit = self._edit(entry, matches)
-            spoilage = "" if edit else stored.spoilage(frame, entry)
-            if edit or spoilage:
-                outdated.append((entry, edit, spoilage))
+            changed_file = "" if edit else stored.changed_file(frame, entry)
+            if edit or changed_file:
+                outdated.append((entry, edit, changed_file))
             elif self._validated(entry):
                 return entry
         # An entry of mlcflow's has no inputs to build again from.
         outdated.sort(key=lambda item: not item[0].details)
         if outdated:
-            self.outdated, edit, spoilage = outdated[0]
-            frame.node.reason = edit or spoilage
+            self.outdated, edit, changed_file = outdated[0]
+            frame.node.reason = edit or changed_file
             if frame.request.switch("renew") or (edit and self._is_kept(self.outdated, edit)):
                 return self.outdated
         elif matches:
             frame.node.reason = "its validation failed"
         else:
-            _, frame.node.reason = max(filter(None, objections), default=_NO_ENTRY)
+            _, frame.node.reason = max(filter(None, mismatches), default=_NO_ENTRY)
         return None
 
     def _edit(self, entry: Entry, matches: list[Entry]) -> str:
@@ -147,7 +147,7 @@ class Lookup:
         everything = patch_digests(frame, *tables, self._inherited_adr)
         return {n: d for n, d in everything.items() if inherited or any(n in t for t in tables)}
 
-    def _objection(self, entry: Entry) -> tuple[int, str] | None:
+    def _mismatch(self, entry: Entry) -> tuple[int, str] | None:
         """Why an entry does not answer the request. A higher number is a nearer miss."""
         wanted = self.frame.recipe.wanted
         if lacking := self.required.difference(entry.tags):
@@ -161,8 +161,8 @@ class Lookup:
         if differing := self._differing_inputs(entry):
             is_sibling = len(differing) > 1 or self.frame.session.store.is_in_use(entry)
             return _NO_ENTRY if is_sibling else (2, differing[0])
-        obstacle = stored.obstacle(self.frame, entry)
-        return (3, obstacle) if obstacle else None
+        why_unusable = stored.why_unusable(self.frame, entry)
+        return (3, why_unusable) if why_unusable else None
 
     def _differing_inputs(self, entry: Entry) -> list[str]:
         recorded, exports = entry.details.get("inputs", {}), entry.stored["new_env"]
@@ -213,11 +213,11 @@ class Lookup:
     def _is_kept(self, entry: Entry, change: str) -> bool:
         """Whether an entry is costly enough to be reused after an edit."""
         session = self.frame.session
-        key = ("precious", entry.name)
+        key = ("kept", entry.name)
         if key not in session.memo:
-            session.memo[key] = _why_precious(entry)
+            session.memo[key] = _why_kept(entry)
         why = session.memo[key]
-        if not why or stored.spoilage(self.frame, entry) or not self._validated(entry):
+        if not why or stored.changed_file(self.frame, entry) or not self._validated(entry):
             return False
         session.say_once(
             "warning",
@@ -227,10 +227,10 @@ class Lookup:
         return True
 
 
-def _why_precious(entry: Entry) -> str:
-    if (seconds := entry.details.get("seconds", 0)) > PRECIOUS_SECONDS:
+def _why_kept(entry: Entry) -> str:
+    if (seconds := entry.details.get("seconds", 0)) > KEPT_ABOVE_SECONDS:
         return f"took {format_duration(seconds)}"
-    if (size := entry.size()) > PRECIOUS_BYTES:
+    if (size := entry.size()) > KEPT_ABOVE_BYTES:
         return f"holds {format_size(size)}"
     return "was written to after it finished" if entry.written_since_finished() else ""
 

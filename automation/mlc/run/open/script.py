@@ -92,14 +92,14 @@ class OpenRun:
         self.walk.run_list(frame, "deps", hit=True)
         self.walk.run_list(frame, "prehook_deps", hit=True)
         env, state = stored.stored_exports(frame, entry)
-        merge(frame.env, self._sparing_typed_values(env) if frame.parent is None else env)
+        merge(frame.env, self._without_given_keys(env) if frame.parent is None else env)
         merge(frame.scope.state, state)
         frame.scope.impose_constants()
         self.walk.run_list(frame, "posthook_deps", hit=True)
         self.walk.run_list(frame, "post_deps", hit=True)
 
-    def _sparing_typed_values(self, exports: Data) -> Data:
-        """A stored export does not overwrite the `--env.KEY` given now."""
+    def _without_given_keys(self, exports: Data) -> Data:
+        """Drop the stored exports that would overwrite an `--env.KEY` given now, and warn."""
         frame = self.frame
         typed = frame.request.variables.env
         spared = [k for k in typed if k in exports and exports[k] != typed[k] == frame.env.get(k)]
@@ -139,7 +139,7 @@ class OpenRun:
         frame.end(DONE)
 
     def _restore_inputs(self, earlier: Entry | None, inputs: Data) -> Data:
-        """An entry is rebuilt from the inputs that it was built from, under those given now."""
+        """Add the inputs that an earlier entry was built from, unless they are given now."""
         frame = self.frame
         recorded = earlier.details.get("inputs", {}) if earlier else {}
         if recorded.keys() - inputs.keys():

@@ -98,7 +98,7 @@ def _name_and_separator(key: str, value: object) -> tuple[str, str]:
 def _interpreted(
     name: str, text: str, tail: str, verbatim: Collection[str], code: str
 ) -> Iterator[str]:
-    """Verbatim parts go in by variable, so bash does not read them even inside a `$(…)`."""
+    """Export a value that bash expands. Verbatim parts go in by variable, so they stay text."""
     pieces = split_verbatim(text, verbatim, code)
     value = ""
     for place, piece in enumerate(pieces):
@@ -189,11 +189,11 @@ def _exports(frame: Frame, env: Data) -> Iterator[str]:
         for name, text in session.contents.texts(script).items()
         if name.endswith((".py", ".yaml", ".json"))
     )
-    return export_lines(env, session.verbatim, _authored(frame), code)
+    return export_lines(env, session.verbatim, _texts_in_meta(frame), code)
 
 
-def _authored(frame: Frame) -> set[str]:
-    """What the script and its callers say in meta, where a user's `$` or `$HOME` is only chance."""
+def _texts_in_meta(frame: Frame) -> set[str]:
+    """Return the texts in the meta of a script and its callers, which bash always expands."""
     verbatim, texts = frame.session.verbatim, set[str]()
     caller: Frame | None = frame
     while verbatim and caller:
@@ -203,7 +203,7 @@ def _authored(frame: Frame) -> set[str]:
 
 
 def _without_windows_marks(frame: Frame, path: str) -> str:
-    """Bash reads neither a BOM nor CRLF, so such a file runs from a mended copy of its folder."""
+    """Return the file to run: for one with a BOM or CRLF, a converted copy in a scratch folder."""
     text = read_bytes(path)
     if b"\r\n" not in text and not text.startswith(codecs.BOM_UTF8):
         return path

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mlc.errors import Error, NotFound
 from mlc.run.reproduce.record import FORMAT as RECORD_FORMAT
@@ -14,7 +14,7 @@ from mlc.run.reproduce.record import LOCK_FORMAT
 from mlc.units import format_size
 
 if TYPE_CHECKING:
-    from mlc.resolve.values import Data
+    from mlc.run.reproduce.record import Lock, LockedScript
 
 MAX_BYTES = 256_000_000
 MAX_DEPTH = 64
@@ -27,7 +27,7 @@ LOCK_FIELDS = {"format": int, "request": dict, "scripts": dict, "pins": dict, "d
 KINDS = {str: "text", int: "a whole number", dict: "a mapping", list: "a list"}
 
 
-def read_lock(given: str | Path) -> Data:
+def read_lock(given: str | Path) -> Lock:
     """The lock in a file of its own, or in a run's record or folder."""
     path = Path(given, "run.json") if Path(given).is_dir() else Path(given)
     if not path.is_file():
@@ -41,11 +41,11 @@ def read_lock(given: str | Path) -> Data:
     return checked_lock(document, path)
 
 
-def checked_lock(lock: Any, source: Path) -> Data:
+def checked_lock(lock: Any, source: Path) -> Lock:
     refuse_newer(lock, LOCK_FORMAT, source)
     if flaw := next(_flaws(lock), None):
         raise _not_a_lock(source, flaw)
-    return dict(lock)
+    return cast("Lock", dict(lock))
 
 
 def refuse_newer(document: Any, known: int, source: Path) -> None:
@@ -67,7 +67,9 @@ def unfit_fields(value: Any, fields: Mapping[str, type], what: str) -> Iterator[
             yield f"{what} needs {KINDS[kind]} under `{key}`"
 
 
-def script_differences(locked: Data, present: Data) -> Iterator[str]:
+def script_differences(
+    locked: Mapping[str, LockedScript], present: Mapping[str, LockedScript]
+) -> Iterator[str]:
     for alias, then in locked.items():
         origin = then["repo"] + (f" at commit {then['commit']}" if then.get("commit") else "")
         if alias not in present:
@@ -76,7 +78,7 @@ def script_differences(locked: Data, present: Data) -> Iterator[str]:
             yield f"the script `{alias}` has other files now; the lock has it from {origin}"
 
 
-def differences(locked: Data, replayed: Data) -> Iterator[str]:
+def differences(locked: Lock, replayed: Lock) -> Iterator[str]:
     """Each thing that a finished replay used otherwise than its lock says."""
     ran = replayed["scripts"]
     yield from script_differences({a: s for a, s in locked["scripts"].items() if a in ran}, ran)
@@ -122,7 +124,7 @@ def _load(path: Path) -> Any:
 
 
 def _flaws(lock: Any) -> Iterator[str]:
-    """Each check relies on those before it, so only the first flaw may be asked for."""
+    """Yield what is wrong with a lock. Take only the first: later checks assume there is none."""
     yield from unfit_fields(lock, LOCK_FIELDS, "it")
     if lock["format"] < 1:
         yield f"there is no format {lock['format']}"

@@ -36,7 +36,7 @@ from mlc_cache.files import flush, flush_tree, write_atomic
 from mlc_cache.tar_files import DAMAGE_ERRORS, decompressed, is_tar, tar_members
 
 if TYPE_CHECKING:
-    from mlc.resolve.values import Data
+    from mlc.run.reproduce.record import Lock
 
 FORMAT = 1
 MANIFEST_FIELDS = {"format": int, "lock": dict, "blobs": dict, "bases": dict}
@@ -52,7 +52,7 @@ class BundledBlob(NamedTuple):
 
 
 class Manifest(NamedTuple):
-    lock: Data
+    lock: Lock
     blobs: list[BundledBlob]
     bases: dict[str, str]  # for each pin, the basis on which it may be reused
 
@@ -72,7 +72,7 @@ class Manifest(NamedTuple):
         return cls(fields["lock"], blobs, fields["bases"])
 
 
-def write_bundle(path: Path, lock: Data, home: Home, on_fetch: Callable[[str], None]) -> list[Blob]:
+def write_bundle(path: Path, lock: Lock, home: Home, on_fetch: Callable[[str], None]) -> list[Blob]:
     """Write the bundle for a lock. `on_fetch` is told of each file that must be fetched again."""
     store = BlobStore(home.blobs)
     blobs, names = _gather(store, lock, on_fetch), store.names()
@@ -99,7 +99,7 @@ def write_bundle(path: Path, lock: Data, home: Home, on_fetch: Callable[[str], N
     return blobs
 
 
-def import_bundle(path: Path, home: Home) -> tuple[Data, list[Blob], str]:
+def import_bundle(path: Path, home: Home) -> tuple[Lock, list[Blob], str]:
     """Verify and store a bundle's files. Returns its lock, the blobs and where the lock is kept."""
     store = BlobStore(home.blobs)
     manifest, blobs = _take_blobs(path, store)
@@ -134,7 +134,7 @@ def _take_blobs(path: Path, store: BlobStore) -> tuple[Manifest, list[Blob]]:
         ) from failure
 
 
-def _gather(store: BlobStore, lock: Data, on_fetch: Callable[[str], None]) -> list[Blob]:
+def _gather(store: BlobStore, lock: Lock, on_fetch: Callable[[str], None]) -> list[Blob]:
     """The lock's blobs. A download that was pruned since the run is fetched again."""
     blobs, lost = {}, []
     for download in lock["downloads"]:

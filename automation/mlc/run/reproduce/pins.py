@@ -29,24 +29,24 @@ OFFLINE_VARIABLES = {
 
 
 class Pins:
-    """What a replayed lock demands, over what the home last heard."""
+    """Answers from the network, such as a branch's commit. A replayed lock overrides the home's."""
 
     def __init__(self, session: Session, request: Data) -> None:
         self.session = session
-        lock: Data = {}
+        stored: object = {}
         if given := request.get("replay_lock"):
             from mlc.run.reproduce.lock_file import read_lock
 
             if not isinstance(given, str):
                 raise UsageError("`--replay_lock` needs a file", hint="write `--replay_lock=FILE`")
-            lock = read_lock(os.path.join(session.cwd, os.path.expanduser(given)))
-        lock = session.secrets.to_references(lock)  # mlcrun 0.1.0 left some credentials in it.
+            stored = read_lock(os.path.join(session.cwd, os.path.expanduser(given)))
+        lock = session.secrets.to_references(stored)  # mlcrun 0.1.0 left some credentials in it.
         self.locked: Data = lock.get("pins") or {}
         self.checksums = {item["url"]: item["sha256"] for item in lock.get("downloads") or ()}
         self.observed: Data = {}
 
     def known(self, name: str, basis: str, renew: bool) -> Any:
-        """The answer that needs no asking, or None."""
+        """Return the answer if it is known without the network, or else None."""
         secrets, offline = self.session.secrets, self.session.offline
         name, basis = secrets.to_references([name, basis])
         if name in self.locked:
@@ -58,7 +58,7 @@ class Pins:
         return None
 
     def answer(self, name: str, resolve: Callable[[], Any], basis: str) -> Any:
-        """Ask, and keep the answer. Where no connection can be made, the last answer serves."""
+        """Ask the network and store the answer. If it cannot be reached, use the last answer."""
         session, secrets = self.session, self.session.secrets
         name, basis = secrets.to_references([name, basis])
         try:
@@ -94,7 +94,7 @@ def not_available_offline(missing: Iterable[str]) -> Error:
 
 
 def read_pin(home: Home, name: str) -> Data | None:
-    """The home's last answer. One that is damaged or of another format is asked for again."""
+    """Read the home's stored answer. A damaged one, or one of another format, counts as absent."""
     try:
         stored = json.loads(read_bytes(_path(home, name)))
     except (OSError, ValueError):

@@ -14,11 +14,29 @@ from mlc_cache.files import read_bytes, remove_tree, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypedDict
+
     from mlc.catalog.script import Script
     from mlc.home import Home
     from mlc.resolve.values import Data
     from mlc.run.events import Node
     from mlc.run.session import Session
+
+    class LockedScript(TypedDict):
+        uid: str
+        digest: str
+        repo: str
+        commit: str
+
+    class Lock(TypedDict):
+        format: int
+        mlcrun: str
+        cwd: str
+        request: Data
+        scripts: dict[str, LockedScript]  # by alias
+        pins: Data
+        downloads: list[Data]
+
 
 FORMAT = 1
 LOCK_FORMAT = 1
@@ -48,7 +66,7 @@ class RunRecord(Listener):
 
     @property
     def holder(self) -> str:
-        """How a lock names this run to one that waits."""
+        """The text that names this run to another that waits for one of its locks."""
         return f"run {self.id} (process {os.getpid()})"
 
     def names_variable(self, key: str) -> bool:
@@ -97,7 +115,7 @@ class RunRecord(Listener):
         self._save(status, error)
 
     def discard(self) -> None:
-        """A plan leaves no record, though its probes may have begun one."""
+        """Delete the record, which a dry run's probes may have begun."""
         self._close_logs()
         if os.path.exists(self.path):
             remove_tree(self.path)
@@ -106,9 +124,9 @@ class RunRecord(Listener):
         while self._logs:
             os.close(self._logs.popitem()[1])
 
-    def lock(self) -> Data:
-        """All that is needed to repeat the run: its request, scripts, pins and downloads."""
-        scripts: Data = {}
+    def lock(self) -> Lock:
+        """Return the lock: the request, scripts, pins and downloads needed to repeat the run."""
+        scripts: dict[str, LockedScript] = {}
         pins = dict(self.session.pins.observed)
         downloads: Data = {}
         commits: dict[str, str] = {}
@@ -126,7 +144,7 @@ class RunRecord(Listener):
         for node in self._steps:
             pins.update(node.pins)
             downloads.update((download["url"], download) for download in node.downloads)
-        lock = {
+        lock: Lock = {
             "format": LOCK_FORMAT,
             "mlcrun": __version__,
             "cwd": self.session.cwd,
@@ -135,7 +153,7 @@ class RunRecord(Listener):
             "pins": pins,
             "downloads": list(downloads.values()),
         }
-        masked: Data = self.session.secrets.to_references(lock)
+        masked: Lock = self.session.secrets.to_references(lock)
         return masked
 
     def _save(self, status: str, error: str = "") -> None:

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def choose_dependency(frame: Frame, selector: Selector, dependency: Dependency) -> Script:
-    """A built-in script depends on built-in ones, unless it was given all of the tags."""
+    """Choose the script for a dependency entry.
+
+    A built-in script gets built-in dependencies, unless all their tags come from variables.
+    """
     own_only = frame.script.repo.builtin and not all(tag[:3] == "<<<" for tag in dependency.tags)
     candidates = frame.session.catalog.candidates(selector, BUILTIN if own_only else "")
     if frame.script.repo.builtin:

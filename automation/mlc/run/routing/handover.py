@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Handover:
-    """`ours` is the built-in script with the request's tags; `reason` is why it gives way."""
+    """Decides between the built-in script (`ours`) and a repo's; `reason` says why ours lost."""
 
     def __init__(
         self, session: Session, request: Request, theirs: list[Script], try_out: TryOut
@@ -33,7 +33,7 @@ class Handover:
         self.reason = ""
 
     def stays(self) -> bool:
-        """Raises the built-in script's refusal if the repo's script would be no remedy."""
+        """Whether the built-in script serves the request. Raises its refusal if neither can."""
         ours, request = self.ours, self._request
         if ours is None:
             return False
@@ -57,7 +57,7 @@ class Handover:
         return not self.reason
 
     def _built_in_script(self) -> Script | None:
-        """It may lack one of the variations, and still be the only one to take a flag."""
+        """Find the built-in script with the request's tags, even if it lacks a variation."""
         selector = self._request.selector
         found = self._session.catalog.search(str(selector.without_variations()))
         scripts = sorted((s for s in found if s.repo.builtin), key=lambda s: (s.sort, s.path))

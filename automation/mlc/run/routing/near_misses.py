@@ -26,7 +26,7 @@ _SHORTEST_BEGINNING = 4
 def misspelt_flags(
     session: Session, request: Request, ours: Script, theirs: list[Script]
 ) -> dict[str, str]:
-    """For each flag that no script takes but that is nearly one of `ours`, that one."""
+    """Map each flag that no script takes to the built-in script's flag that it resembles."""
     names = [name for flag in flags_of(ours.meta) for name in (flag.name, *flag.aliases)]
     unknown = request.flags.keys() - {*names, *FOR_EVERY_SCRIPT, *FOR_OPEN_SCRIPTS, *CARRIED}
     near = {flag: get_close_matches(flag.lower(), names, 1, _SIMILARITY) for flag in unknown}
@@ -36,7 +36,7 @@ def misspelt_flags(
 def near_misses(
     session: Session, request: Request, ours: Script, theirs: list[Script]
 ) -> list[str]:
-    """The flags and values that `ours` lacks, if each is nearly one of its own and not theirs."""
+    """List the unknown flags and values, if each is a likely typo of a built-in one."""
     if not all(defines(ours.meta, name) for name in request.selector.variations):
         return []
     unknown = dict(_unknown_words(session, request, ours, theirs))
@@ -68,7 +68,7 @@ def _is_near(word: str, names: Iterable[str]) -> bool:
 
 
 def _choosable_variations(script: Script) -> set[str]:
-    """Those of a group, and their aliases. One that others only build on is no choice."""
+    """List the variations that are in a group, and their aliases."""
     variations = script.own_meta.get("variations") or {}
     return {name for name, body in variations.items() if {"group", "alias"} & set(body or ())}
 

@@ -31,7 +31,7 @@ def without_harmless(session: Session, script: Script, patches: Data) -> Data:
 
 
 def refuse_dropped(session: Session, patches: Data, root: Node) -> None:
-    """Refuse a patch that chooses something in a planned tree which has no such thing."""
+    """Refuse an `--adr` patch that selects something the planned dependencies do not have."""
     for name, patch in patches.items():
         named = [node for node in root.walk() if name in node.names]
         for key in patch:

@@ -19,7 +19,7 @@ _PULL = f"`mlc pull repo {COMMUNITY}`"
 def explain_refusal(
     session: Session, request: Request, script: Script, refusal: UsageError, detail: str = ""
 ) -> None:
-    """Add where else to turn to a refusal. `detail` says why a repo's script did not serve."""
+    """Add hints at other scripts to a refusal. `detail` says why a repo's did not serve."""
     preferred, is_lack = script.meta.get("preferred"), isinstance(refusal, Unsupported)
     what = getattr(refusal, "what", "") if len(refusal.chain) <= 1 else ""
     if script.repo.builtin and preferred and what:
@@ -50,7 +50,7 @@ def _way_to_a_repo(session: Session, request: Request) -> str:
 def first_refusal(
     session: Session, request: Request, lack: Unsupported, try_out: TryOut
 ) -> Unsupported:
-    """A value that the script lacks, such as the model, tells more than an unknown variation."""
+    """Choose the error to show: an unsupported value, such as a model, before a variation."""
     script = session.catalog.select(request.selector.without_variations(), request.repo)
     if script.meta.get("preferred"):
         try:

@@ -62,7 +62,7 @@ class SealedCode:
             plan = function(self._step(None)) if function else Plan()
             return plan.include(frame.meta.get("needs") or {}, frame.script.alias)
 
-        return frame.session.lookups.memoize(("plan", self._situation()), ask)
+        return frame.session.lookups.memoize(("plan", self._step_identity()), ask)
 
     def check(self, entry: Entry) -> str:
         """The script's reason not to reuse an entry, if it has one."""
@@ -70,7 +70,7 @@ class SealedCode:
             return ""
         exports = stored_exports(self.frame, entry)[0]
         return self.frame.session.lookups.memoize(
-            ("check", entry.name, entry.finished, self._situation()),
+            ("check", entry.name, entry.finished, self._step_identity()),
             lambda: str(function(self._step(entry.path), exports) or ""),
         )
 
@@ -85,8 +85,8 @@ class SealedCode:
         function = self._function("service")
         return function(self._step(self.frame.node.entry or None)) if function else None
 
-    def _situation(self) -> str:
-        """All that tells one `Step` of this script from another."""
+    def _step_identity(self) -> str:
+        """Return text that differs whenever this script's `Step` would."""
         frame = self.frame
         asked = (frame.script.meta_path, frame.request.flags, frame.inputs, sorted(frame.given))
         return repr((asked, frame.env, bool(frame.pending.steps), frame.parent is None))
@@ -129,7 +129,7 @@ class SealedCode:
         return {key: [*map(str, v)] if isinstance(v, list) else str(v) for key, v in items}
 
     def _function(self, name: str) -> Callable[..., Any] | None:
-        """A hit imports a script's code only if that has a `check`."""
+        """Return a function of customize.py, or None. It is imported only if it has the name."""
         code = self.frame.session.contents.texts(self.frame.script).get("customize.py")
         if code is None or (name != "run" and name.encode() not in code):
             return None
@@ -145,7 +145,7 @@ class SealedCode:
         return function if is_own or name == "run" else None
 
     def _module(self) -> object:
-        """The script's folder is a package of its own, so `from . import x` finds its siblings."""
+        """Import customize.py, with its folder as a package so that `from . import x` works."""
         from importlib import import_module
         from types import ModuleType
 

@@ -61,7 +61,7 @@ class Binding:
         ]
 
     def _learn_secrets(self) -> None:
-        """A request that is refused for another flag is recorded too, so these come first."""
+        """Note the secret inputs first, since a request that is then refused is recorded too."""
         secrets = self.frame.session.secrets
         for values, inputs in self._tables():
             for key, value in values.items():
@@ -69,7 +69,7 @@ class Binding:
                     secrets.learn_input(item.name, item.env or item.name, value, declared=True)
 
     def starting_env(self) -> Data:
-        """Defaults, under what an open caller's env holds for the declared keys."""
+        """Return the defaults, overridden by an open caller's values for the declared variables."""
         env = {key: to_env(i.default) for key, i in self._by_env.items() if i.default is not None}
         return {**env, **self._inherited_env()}
 
@@ -87,7 +87,7 @@ class Binding:
         return {item.env: to_env(value) for item, value in items if item.env}
 
     def final_inputs(self, env: Data) -> Data:
-        """Every input's value, now that variations have had their say. `env` is made to agree."""
+        """Return every input's value once variations are applied, and update `env` to match."""
         inputs: Data = {}
         for name, item in self.declared.items():
             value = self.given.get(name)

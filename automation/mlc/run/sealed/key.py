@@ -13,23 +13,34 @@ from mlc_cache.trees import reachable_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Literal, TypedDict
+
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
     from mlc_cache.entries import Entry
 
-_CHOICES = ("variations", "version", "tags")
+    class Key(TypedDict):
+        variations: list[str]
+        version: str
+        tags: list[str]
+        inputs: Data
+        paths: dict[str, str]  # the fingerprint of each `path` input
+        deps: list[list[str]]  # each dependency's alias, and the digest of its result
+
+
+_CHOICES: tuple[Literal["variations", "version", "tags"], ...] = ("variations", "version", "tags")
 # Build ids are joined along every path through a graph, so a longer text is replaced by its digest.
 _LONGEST_BUILD_IDS = 8192
 
 
-def key_of(frame: Frame) -> Data:
+def key_of(frame: Frame) -> Key:
     session, declared = frame.session, declared_inputs(frame.meta)
     inputs = {name: value for name, value in frame.inputs.items() if value is not None}
-    key: Data = {
+    key: Key = {
         "variations": frame.variations.names,
         "version": str(frame.recipe.wanted),
         "tags": sorted(frame.request.extra_cache_tags),
-        # A secret only opens a door, so neither it nor its absence tells entries apart.
+        # Secrets are left out: a token grants access, but does not change the result.
         "inputs": {name: value for name, value in inputs.items() if not declared[name].secret},
         "paths": {
             n: _fingerprint(frame, v) for n, v in inputs.items() if declared[n].type == "path"
@@ -43,7 +54,7 @@ def key_of(frame: Frame) -> Data:
             for each in services
         ]
     public = session.secrets.to_references(key)
-    plain: Data = json.loads(json.dumps(session.home.under_first_root(public)))
+    plain: Key = json.loads(json.dumps(session.home.under_first_root(public)))
     return plain
 
 
@@ -90,7 +101,7 @@ def _fingerprint(frame: Frame, path: str) -> str:
     return frame.session.lookups.memoize(("path", path), compute)
 
 
-def is_for(frame: Frame, entry: Entry, key: Data) -> bool:
+def is_for(frame: Frame, entry: Entry, key: Key) -> bool:
     details, contents = entry.details, frame.session.contents
     if details.get("key") != key:
         return False
@@ -101,7 +112,7 @@ def is_for(frame: Frame, entry: Entry, key: Data) -> bool:
     return is_released_version(frame.script, details["files"])
 
 
-def reason_for_miss(frame: Frame, entries: list[Entry], key: Data) -> str:
+def reason_for_miss(frame: Frame, entries: list[Entry], key: Key) -> str:
     """What changed since the nearest entry that was made for the same thing. Newest come first."""
     store = frame.session.store
     misses = [
@@ -112,8 +123,8 @@ def reason_for_miss(frame: Frame, entries: list[Entry], key: Data) -> str:
     return min(misses, key=lambda miss: miss[0])[1] if misses else NO_ENTRY
 
 
-def _miss(frame: Frame, entry: Entry, key: Data) -> tuple[int, str] | None:
-    """How far off an entry is, and why. None if it is the entry of something else."""
+def _miss(frame: Frame, entry: Entry, key: Key) -> tuple[int, str] | None:
+    """Return how far an entry is from the key, and why; or None if it is for something else."""
     then = entry.details.get("key")
     if then is None:
         return 3, "its entry was built before the script was sealed"

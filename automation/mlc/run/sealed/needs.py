@@ -27,10 +27,10 @@ WAIVER_VARIABLE = "MLC_IGNORE_NEEDS"
 
 
 def check_request(walk: Walk, invocation: Invocation) -> None:
-    rehearsal = copy(invocation)
-    rehearsal.mode = PLAN_SEALED
+    dry_run = copy(invocation)
+    dry_run.mode = PLAN_SEALED
     root = Node(invocation.script.alias, invocation.script, None)
-    walk.invoke(rehearsal, root)
+    walk.invoke(dry_run, root)
     if invocation.parent is None:
         walk.note_unused_patches(invocation)
     for shortfall in shortfalls(walk.session, root):
@@ -48,7 +48,7 @@ def requires_container(root: Node) -> bool:
 
 
 def total_needs(root: Node) -> Plan:
-    """Disk and downloads add up, each counted once; memory and GPUs are needed in turn."""
+    """Add up a plan's disk and downloads, and take its largest need for memory and GPUs."""
     total = Plan()
     counted = set()
     for node in root.walk():

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class ChosenOffers:
-    """An input's choice is read each time it is needed, since a dependency may export it."""
+    """The offers that a frame's inputs choose, read each time since a step may export one."""
 
     def __init__(self, frame: Frame, offered: OfferedInputs) -> None:
         self.frame = frame
@@ -99,7 +99,7 @@ class ChosenOffers:
         offers = filter(None, map(self.chosen, self.offered.choices))
         return [[offer.script.alias, _digest(self.frame.session, offer)] for offer in offers]
 
-    def refuse_strays(self, settled: Iterable[str] | None = None) -> None:
+    def refuse_unchosen_flags(self, settled: Iterable[str] | None = None) -> None:
         """Refuse a flag whose owner is not chosen. By default every choice counts as settled."""
         frame, names = self.frame, self.offered.choices
         if frame.parent and frame.parent.offers:
@@ -117,11 +117,11 @@ class ChosenOffers:
         ]
         selection = Selection(self.offered, {name: self.value(name) for name in known})
         selection.refuse_unlisted(frame.inputs)
-        selection.refuse_strays({name: frame.inputs[name] for name in sorted(frame.given)})
+        selection.refuse_unchosen_flags({name: frame.inputs[name] for name in sorted(frame.given)})
 
     def enter(self, dependency: Dependency) -> bool:
         """Settle the choice of an `offer` entry, and say whether there is a script to run."""
-        self.refuse_strays([dependency.offer])
+        self.refuse_unchosen_flags([dependency.offer])
         found = self.description(dependency.offer)
         if found and (prefix := dependency.offer_key):
             exports = {
@@ -176,7 +176,7 @@ def _describe(session: Session, choices: Choices, offer: Offer) -> Data:
 
 
 def _digest(session: Session, offer: Offer) -> str:
-    """Of the script's own folder, without the packages and extends files that its entries count."""
+    """Digest the offer's own folder, without its `packages` and extends files."""
     script = offer.script
     if offer.problem:
         return ""

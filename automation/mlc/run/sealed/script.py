@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from mlc.resolve.values import Data
     from mlc.run.frame import Frame
+    from mlc.run.sealed.key import Key
     from mlc.run.walk import Walk
     from mlc_cache.entries import Entry
 
@@ -46,15 +47,16 @@ class SealedRun:
         frame.compute_exports(complete=not frame.pending.steps)
         self.session.keep_verbatim(frame.new_env)
 
-    def _key(self) -> Data:
-        """A chosen offer counts as a dependency, whether or not an entry runs it."""
+    def _key(self) -> Key:
+        """Return the cache key. A chosen offer counts as a dependency, even if it does not run."""
         key, offers = key_of(self.frame), self.frame.offers
-        return {**key, "deps": key["deps"] + offers.digests()} if offers else key
+        key["deps"] += offers.digests() if offers else []
+        return key
 
     def _own_step(self) -> None:
         frame = self.frame
         if frame.offers:
-            frame.offers.refuse_strays()
+            frame.offers.refuse_unchosen_flags()
         if frame.pending.steps:
             self._plan(f"after {a_few(frame.pending.steps)}")
         elif frame.meta.get("probe"):
@@ -63,7 +65,7 @@ class SealedRun:
             self._through_cache(self._key())
         elif not self.code.exists:
             frame.end(DONE)
-        elif frame.dry or self._held_back():
+        elif frame.dry or self._skipped_by_prefetch():
             self._plan("it is never cached")
         else:
             self._check_needs()
@@ -84,15 +86,15 @@ class SealedRun:
         """Whether the step measures or may start a service."""
         return bool(self.frame.meta.get("measures") or self.frame.services)
 
-    def _held_back(self) -> bool:
-        """`--prefetch` stops short of the request's own step, a measurement, and what follows."""
+    def _skipped_by_prefetch(self) -> bool:
+        """Whether `--prefetch` skips this step: the request's own, a measurement or a later one."""
         session = self.session
         if session.prefetch and self._beyond_prefetch:
             session.skipped_measurement = True
         return session.prefetch and (session.skipped_measurement or self.frame.parent is None)
 
     def _probe(self) -> None:
-        """Run once for each distinct request, so the plan and the run see the same machine."""
+        """Run a probe, once for each distinct request, so the plan and the run agree."""
         frame, memo = self.frame, self.session.memo
         key = ("probe", frame.script.uid, digest_of(self._key(), frame.inputs))
         with memo.setdefault((*key, "lock"), threading.Lock()):
@@ -106,7 +108,7 @@ class SealedRun:
         frame.node.reason = "a probe"
         frame.end(DONE)
 
-    def _through_cache(self, key: Data) -> None:
+    def _through_cache(self, key: Key) -> None:
         frame = self.frame
         new, renew = frame.request.switch("new"), frame.request.switch("renew")
         entry = None if new else self._search(key)
@@ -114,7 +116,7 @@ class SealedRun:
             return self._hit(entry)
         if new or entry:
             frame.node.reason = "`--new`" if new else "`--renew`"
-        if frame.dry or (self._beyond_prefetch and self._held_back()):
+        if frame.dry or (self._beyond_prefetch and self._skipped_by_prefetch()):
             return self._plan(frame.node.reason)
         self._check_needs()
         place = "" if stored.is_portable(frame) else self.session.place
@@ -134,30 +136,32 @@ class SealedRun:
             self._take(exports)
             version = frame.node.version
             tags = [*(f"_{name}" for name in frame.variations.names), *key["tags"]]
-            tags += [f"version-{version}"] * bool(version)
+            tags += [f"version-{version}"] if version else []
             exports = {**select_keys(frame.env, frame.export_patterns(), frame.env), **exports}
             details = {"key": key, "sources": sources.collect(frame, {})}
             stored.finish(frame, build, tags, exports, details)
         frame.end(DONE)
 
-    def _search(self, key: Data) -> Entry | None:
+    def _search(self, key: Key) -> Entry | None:
         frame, store = self.frame, self.session.store
         entries = store.entries_of(
             frame.script.alias, frame.script.uid, lambda entry: entry.details.get("key") == key
         )
         entries = sorted((e for e in entries if not e.hidden), key=lambda entry: -entry.finished)
-        faults = []
+        problems = []
         for entry in entries:
             if not is_for(frame, entry, key):
                 continue
-            fault = stored.obstacle(frame, entry)
-            if not fault and not store.use(entry):
+            problem = stored.why_unusable(frame, entry)
+            if not problem and not store.use(entry):
                 store.refresh(frame.script.alias)
                 return self._search(key)
-            if not (fault := fault or self.code.check(entry) or stored.spoilage(frame, entry)):
+            if not (
+                problem := problem or self.code.check(entry) or stored.changed_file(frame, entry)
+            ):
                 return entry
-            faults.append(fault)
-        frame.node.reason = faults[0] if faults else reason_for_miss(frame, entries, key)
+            problems.append(problem)
+        frame.node.reason = problems[0] if problems else reason_for_miss(frame, entries, key)
         return None
 
     def _hit(self, entry: Entry) -> None:
@@ -179,11 +183,11 @@ class SealedRun:
         frame.pending.keys += [key for key in frame.export_patterns() if key not in frame.env]
         frame.pending.steps.append(frame.script.alias)
         if self._beyond_prefetch:
-            self._held_back()
+            self._skipped_by_prefetch()
         frame.end(WOULD_RUN)
 
     def _check_needs(self) -> None:
-        """Before the first costly step, plan the whole sealed request and check what it needs."""
+        """Before the first uncached step, plan the whole request and check what it needs."""
         top = self.frame
         while top.parent and top.parent.script.sealed:
             top = top.parent
@@ -213,7 +217,7 @@ class SealedRun:
 
     @contextlib.contextmanager
     def _alone_if_measuring(self) -> Iterator[None]:
-        """Two measurements on one machine would each spoil the other."""
+        """Hold this machine's measuring lock, since two measurements would spoil each other."""
         frame, session = self.frame, self.session
         name = f"measure-{session.environ.get('MLC_HOST_NAME') or os.uname().nodename}"
         if not frame.meta.get("measures") or name in frame.locks.names:

@@ -39,7 +39,7 @@ def describe_launch(
     environ: Mapping[str, str],
     where: str,
 ) -> Launch:
-    """`written` is meta's `service`, whose templates `env` fills. `computed` beats it."""
+    """Merge meta's `service` (`written`, filled from `env`) with `computed`, which wins."""
     own = {key: value for key, value in vars(computed).items() if value is not None}
     written = {key: value for key, value in written.items() if key == "env" or key not in own}
     if unset := sorted(set(template_keys(written)) - env.keys() - _FILLED_BY_GUARD):

@@ -21,7 +21,7 @@ import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypedDict
 
 import psutil
 
@@ -40,11 +40,26 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 Event = dict[str, Any]
 
 
+class Settings(TypedDict):
+    """What the engine sends to a guard."""
+
+    command: list[str]
+    env: dict[str, str | None]
+    cwd: str
+    ready: str  # the path that must answer with 200, if any
+    replica: str
+    gpus: list[int]
+    gpu_variable: str
+    host: str
+    key: str  # if set, the service is also offered on `host`, behind this key
+    mark: str
+
+
 def main() -> None:
     line = sys.stdin.readline()
     if not line:
         return
-    orders = json.loads(line)
+    settings: Settings = json.loads(line)
     events: SimpleQueue[Event] = SimpleQueue()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: events.put({"event": STOP}))
@@ -52,11 +67,11 @@ def main() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     _allow_many_connections()
     try:
-        _supervise(orders, events)
+        _supervise(settings, events)
     except (OSError, ValueError) as failure:
         _tell({"event": REFUSED, "reason": str(failure)})
     finally:
-        stop_processes(orders["mark"])
+        stop_processes(settings["mark"])
 
 
 def _allow_many_connections() -> None:
@@ -67,40 +82,40 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-def _supervise(orders: dict[str, Any], events: SimpleQueue[Event]) -> None:
+def _supervise(settings: Settings, events: SimpleQueue[Event]) -> None:
     with socket.create_server((LOOPBACK, 0)) as trial:
         port = trial.getsockname()[1]
-    service = _start(orders, port)
+    service = _start(settings, port)
     _in_background(events, _until_engine_ends)
     _in_background(events, lambda: _until_exit(service.pid))
-    _in_background(events, lambda: _until_ready(port, orders["ready"]))
+    _in_background(events, lambda: _until_ready(port, settings["ready"]))
     event = events.get()
     if event["event"] == READY:
         host = LOOPBACK
-        if orders["key"]:
+        if settings["key"]:
             from mlc.run.services.gate import open_gate
 
-            host = orders["host"]
-            port = open_gate(host, (LOOPBACK, port), orders["key"])
+            host = settings["host"]
+            port = open_gate(host, (LOOPBACK, port), settings["key"])
         _tell({**event, "host": host, "port": port})
         event = events.get()
-    elif event["event"] == EXITED and _is_taken_by_stranger(port):
+    elif event["event"] == EXITED and _is_taken_by_other(port):
         event = {"event": PORT_TAKEN}
     _tell(event)
 
 
-def _start(orders: dict[str, Any], port: int) -> subprocess.Popen[bytes]:
-    own = {HOST_VARIABLE: LOOPBACK, PORT_VARIABLE: str(port), REPLICA_VARIABLE: orders["replica"]}
-    variables = {**os.environ, **own, **fill(orders["env"], own)}
-    if orders["gpus"]:
-        name = orders["gpu_variable"]
-        variables[name] = _own_gpus(name, variables.get(name), orders["gpus"])
-    command = fill(orders["command"], own)
+def _start(settings: Settings, port: int) -> subprocess.Popen[bytes]:
+    own = {HOST_VARIABLE: LOOPBACK, PORT_VARIABLE: str(port), REPLICA_VARIABLE: settings["replica"]}
+    variables = {**os.environ, **own, **fill(settings["env"], own)}
+    if settings["gpus"]:
+        name = settings["gpu_variable"]
+        variables[name] = _own_gpus(name, variables.get(name), settings["gpus"])
+    command = fill(settings["command"], own)
     print("$", *command, file=sys.stderr, flush=True)
     return subprocess.Popen(
         command,
         env={key: value for key, value in variables.items() if value is not None},
-        cwd=orders["cwd"],
+        cwd=settings["cwd"],
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,
         # For when the engine and this process are killed together.
@@ -146,7 +161,7 @@ def _until_ready(port: int, path: str) -> Event:
         ):
             connection.connect()
             # Another program may have taken the port between its choice and the service's start.
-            if _is_taken_by_stranger(port):
+            if _is_taken_by_other(port):
                 return {"event": PORT_TAKEN}
             if not path:
                 return {"event": READY}
@@ -157,7 +172,7 @@ def _until_ready(port: int, path: str) -> Event:
         pause = min(pause * 1.2, _LONGEST_PAUSE_SECONDS)
 
 
-def _is_taken_by_stranger(port: int) -> bool:
+def _is_taken_by_other(port: int) -> bool:
     return not _can_bind(port) and not _held_by_service(port) and not _can_bind(port)
 
 

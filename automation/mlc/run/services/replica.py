@@ -44,16 +44,16 @@ class Replica:
         self.found_port_in_use = False
         self._session = session
         self._on_event = on_event
-        self._mark = new_mark()
+        self.mark = new_mark()
         self._stopping = False
         self._guard: subprocess.Popen[bytes] | None = None
         self._threads: list[threading.Thread] = []
 
-    def start(self, orders: dict[str, Any], locks: Sequence[int]) -> None:
-        """The guard holds `locks`, so after a kill the next run waits until the service is gone."""
+    def start(self, settings: guard.Settings, locks: Sequence[int]) -> None:
+        """Start the guard. It holds `locks`, so after a kill the next run waits for the service."""
         environ = self._session.environ
         # Only the guard has the mark: `srun` must outlive what the guard stops.
-        marked = f"{MARK_VARIABLE}={mark_variable(self._mark, environ)[MARK_VARIABLE]}"
+        marked = f"{MARK_VARIABLE}={mark_variable(self.mark, environ)[MARK_VARIABLE]}"
         left_out = JOB_WIDE_VARIABLES if self.place.node else ()
         self.node.status, self.node.started = RUNNING, time.monotonic()
         self._session.emit("started", self.node)
@@ -73,19 +73,18 @@ class Replica:
             thread = threading.Thread(target=read, args=[stream], daemon=True)
             thread.start()
             self._threads.append(thread)
-        orders = {**orders, "mark": self._mark, "host": self.place.host, "gpus": self.place.gpus}
         with contextlib.suppress(BrokenPipeError):  # `_listen` reports a guard that has gone.
-            self._lifeline.write(json.dumps(orders).encode() + b"\n")
+            self._guard_input.write(json.dumps(settings).encode() + b"\n")
 
     @property
-    def _lifeline(self) -> io.RawIOBase:
+    def _guard_input(self) -> io.RawIOBase:
         assert self._guard
         return cast("io.RawIOBase", self._guard.stdin)
 
     def ask_to_stop(self) -> None:
         self._stopping = True
         if self._guard:
-            self._lifeline.close()
+            self._guard_input.close()
 
     def stop(self) -> None:
         """Return once its processes are gone and its log is complete."""
@@ -95,7 +94,7 @@ class Replica:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_GUARD_EXIT_SECONDS)
         if process.returncode != 0:
-            stop_processes(self._mark, process.pid)
+            stop_processes(self.mark, process.pid)
             process.wait()
         for thread in self._threads:
             thread.join(STOP_GRACE_SECONDS)

@@ -92,16 +92,19 @@ class RunningService:
 
     def _start_replica(self, number: int) -> None:
         launch, replica = self._launch, self._replicas[number]
-        orders = {
+        settings: guard.Settings = {
             "command": launch.command,
             "env": launch.env,
             "cwd": self._session.record.scratch_folder(replica.node),
             "ready": launch.ready,
             "replica": str(number),
             "gpu_variable": launch.gpu_variable,
+            "gpus": replica.place.gpus,
+            "host": replica.place.host,
             "key": self._key,
+            "mark": replica.mark,
         }
-        replica.start(orders, self._caller.locks.descriptors)
+        replica.start(settings, self._caller.locks.descriptors)
 
     def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + self._launch.timeout
@@ -126,7 +129,7 @@ class RunningService:
             self._died.set()
 
     def _stop_caller_on_death(self) -> None:
-        """Otherwise a program of the caller's might wait for the dead service for ever."""
+        """Stop the caller's processes if the service dies, or they might wait for ever."""
         while not self._left.wait(_POLL_SECONDS * 4):
             if self._died.is_set():
                 stop_processes(self._caller.mark)

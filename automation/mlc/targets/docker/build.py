@@ -138,7 +138,7 @@ class ImageBuild:
         failure = Error(
             f"building the image failed at {step or 'its start'}",
             details=[*lines, re.sub(r"^The command '.*' returned", "it returned", reason.strip())],
-            hint=hints[0] if hints else "mend that step and run again; the ones before it are kept",
+            hint=hints[0] if hints else "fix that step and run again; the ones before it are kept",
         )
         failure.log = self.log
         return failure

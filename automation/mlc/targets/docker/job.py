@@ -39,7 +39,7 @@ _HOST_KEYS = ("+", "MLC_TMP_", "MLC_HOST_", "MLC_PYTHON_")
 
 
 class _Chooser(Listener):
-    """Passes on only the question of which script is meant. The container shows all else."""
+    """A listener that only asks which script is meant. The container prints everything else."""
 
     def __init__(self, terminal: Listener) -> None:
         self._terminal = terminal
@@ -120,7 +120,7 @@ class DockerJob:
             )
 
     def _is_denied_privileges(self) -> bool:
-        """Whether only a variable asks for privileges. That grants none: any caller can set it."""
+        """Whether only a variable asks for `--privileged`. Any caller could set that."""
         extra = dict(parse_run_arguments(" ".join(self.settings.texts("extra_run_args"))))
         decided = "privileged" in extra or "privileged" in self.settings.given
         granted = self.settings.switch("privileged")

@@ -25,7 +25,7 @@ _KERNEL_TREES = ("/dev", "/proc", "/sys")
 
 
 def belongs_to_image(path: str) -> bool:
-    """Whether this is a system program or a device, and so means the container's own."""
+    """Whether a path is a system program or a device, for which the container has its own."""
     in_kernel = any(is_within(path, tree) for tree in _KERNEL_TREES)
     in_system = any(is_within(path, tree) for tree in _IMAGE_TREES)
     if in_kernel:

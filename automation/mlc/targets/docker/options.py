@@ -185,7 +185,8 @@ def to_config(options: list[Option]) -> dict[str, Any]:
 
 def bind_option(source: str, target: str, *, read_only: bool) -> Option:
     """Return a `--mount` option. `--volume` cannot name a path that holds a colon."""
-    fields = ["type=bind", f"source={source}", f"target={target}", *["readonly"] * read_only]
+    fields = ["type=bind", f"source={source}", f"target={target}"]
+    fields += ["readonly"] if read_only else []
     quoted = (
         '"' + field.replace('"', '""') + '"' if set(field) & set(',"\r\n') else field
         for field in fields

@@ -83,7 +83,7 @@ def set_up(engine: Engine, layout: ContainerLayout, built: Image, say: Say) -> I
         if status:
             raise Error(
                 f"building the image failed in the set-up of `{job.alias}` (exit status {status})",
-                hint="mend the step named above and run again; the ones before it are kept",
+                hint="fix the step named above and run again; the ones before it are kept",
             )
         with engine.errors():
             repository, _, name = tag.rpartition(":")

@@ -56,7 +56,7 @@ class Task:
 
     @property
     def verdict(self) -> tuple[str, str] | None:
-        """The cause and a hint, if it was Slurm that ended the task."""
+        """Return the cause and a hint if Slurm itself ended the task."""
         if self.state not in _VERDICTS:
             return None
         cause, hint = _VERDICTS[self.state]
