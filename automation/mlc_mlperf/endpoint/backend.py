@@ -71,7 +71,11 @@ class Endpoint:
         self._checker = AnswerChecker(self._capabilities, decoding, self._wants_text)
         self._timed = workload.phase == "performance"
         if not self._wants_text:
-            self._reencoder = Reencoder(api.open_tokenizer(workload), api.end_tokens(workload))
+            self._reencoder = Reencoder(
+                api.open_tokenizer(workload),
+                api.end_tokens(workload),
+                same_tokenizer=not self._capabilities.other_tokenizer,
+            )
         self._requests: dict[int, HttpRequest] = {}
         self._min_prompt_tokens: dict[int, int] = {}
         self._samples: dict[int, int] = {}  # the sample index of each unanswered request, by key

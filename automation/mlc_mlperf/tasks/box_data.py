@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,13 +106,17 @@ def _open_images_in(path: Path) -> Path | None:
     return next((each for each in folders if any(each.glob("[0-9a-f]" * 16 + ".jpg"))), None)
 
 
+def _is_number(value: object) -> bool:
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+
 def _check_record(table: str, record: Any) -> None:
     for key in _NUMBERS[table]:
-        if not (isinstance(record, dict) and isinstance(record.get(key), int | float)):
+        if not (isinstance(record, dict) and _is_number(record.get(key))):
             raise ValueError(f"has no number under `{key}`")
     if table == "images":
         field_of(record, "file_name", str)
     if table == "annotations":
         box = field_of(record, "bbox", list)
-        if len(box) != 4 or not all(isinstance(side, int | float) for side in box):
+        if len(box) != 4 or not all(map(_is_number, box)):
             raise ValueError("has a `bbox` that is not four numbers")

@@ -9,6 +9,7 @@ import json
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -142,25 +143,22 @@ class JsonLines:
         self.path = path
         if not path.is_file() or path.suffix.lower() != _LINES:
             raise MlperfError(f"there is no table at `{path}`", hint=f"a table is {_KINDS}")
-        self._starts: list[int] = []
-        with path.open("rb") as file:
-            while (not limit or len(self._starts) < limit) and (line := file.readline()):
-                if line.removeprefix(BOM_UTF8).strip():
-                    self._starts.append(file.tell() - len(line))
-        if not self._starts:
+        self._spans = list(islice(_line_spans(path), limit or None))
+        if not self._spans:
             raise MlperfError(f"`{path}` has no rows", hint="write one JSON object on each line")
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._spans)
 
     def __iter__(self) -> Iterator[Row]:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: int) -> Row:
+        start, size = self._spans[index]
         with self.path.open("rb") as file:
-            file.seek(self._starts[index])
+            file.seek(start)
             try:
-                row = json.loads(file.readline())
+                row = json.loads(file.read(size))
             except (ValueError, RecursionError):
                 row = None
         if not isinstance(row, dict):
@@ -169,6 +167,17 @@ class JsonLines:
 
     def row_error(self, index: int, problem: str, hint: str) -> MlperfError:
         return MlperfError(f"row {index + 1} of `{self.path}` {problem}", hint=hint)
+
+
+def _line_spans(path: Path) -> Iterator[tuple[int, int]]:
+    """Yield the offset and size in bytes of each line that is not blank, for any line ending."""
+    start = 0
+    with path.open("rb") as file:
+        for block in file:
+            for line in block.splitlines(keepends=True):
+                if line.removeprefix(BOM_UTF8).strip():
+                    yield start, len(line)
+                start += len(line)
 
 
 def _are_token_ids(ids: Any) -> bool:

@@ -78,7 +78,7 @@ def _load_tokenizer(path: Path) -> Any:
             tokenizer = Tokenizer.from_file(str(path))
         else:
             words = path.read_text(encoding="utf-8-sig").rstrip("\n").split("\n")
-            vocabulary = {word: number for number, word in enumerate(words)}
+            vocabulary = {word.strip(" \t"): number for number, word in enumerate(words)}
             tokenizer = BertWordPieceTokenizer(vocabulary, lowercase="The" not in vocabulary)
     except Exception as error:  # the library raises nothing narrower
         raise MlperfError(

@@ -72,3 +72,14 @@ def test_a_byte_that_is_not_utf_8_stays_one_token(tokenizer, tokenizer_file, at)
     ids = reencoder.ids(pieces, len(generated), stopped=False)
     assert (len(ids), tokenizer.decode(ids)) == (len(generated), tokenizer.decode(generated))
     assert ids[0] == reencoder.first(pieces[0])
+
+
+def test_tokens_that_came_joined_in_one_chunk_still_meet_the_count(tokenizer):
+    """The usual encoding of some pairs of tokens takes three."""
+    reencoder, words = Reencoder(tokenizer, [END_TOKEN]), range(600, 660)
+    pairs = (tokenizer.decode([first, second]) for first in words for second in words)
+    longer = [text for text in pairs if len(tokenizer.encode(text)) > 2]
+    assert longer
+    for text in longer[:20]:
+        ids = reencoder.ids(["The", text], 3, stopped=False)
+        assert (len(ids), tokenizer.decode(ids)) == (3, f"The{text}")

@@ -113,9 +113,10 @@ def test_only_a_trial_s_answers_are_cut_short(tmp_path, tokenizer_file):
         assert task.decoding.max_new_tokens == longest
 
 
-def test_lines_are_read_as_people_save_them(tmp_path):
+@pytest.mark.parametrize("end", ["\r\n\r\n", "\r"])
+def test_lines_are_read_as_people_save_them(tmp_path, end):
     path = tmp_path / "rows.JSONL"
-    path.write_bytes("\r\n\r\n".join([json.dumps(ROW)] * 2).encode("utf-8-sig"))
+    path.write_bytes(end.join([json.dumps(ROW)] * 2).encode("utf-8-sig"))
     assert data_code("llama2-70b-99").count_records(path) == 2
 
 

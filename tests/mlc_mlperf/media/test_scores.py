@@ -77,9 +77,10 @@ def test_open_images_are_joined_to_their_annotations(tmp_path):
     assert box_data.read_annotations(box_data.prepare(source)).pictures()[0].is_file()
 
 
-def test_a_malformed_box_is_named(tmp_path):
+@pytest.mark.parametrize("box", ["[0, 0, 5]", "[0, 0, 5, NaN]"])
+def test_a_malformed_box_is_named(tmp_path, box):
     file = logs.write_boxes(tmp_path, [[(1, 0, 0, 5, 5)]]) / box_data.ANNOTATIONS[0]
-    file.write_text(file.read_text().replace("[0, 0, 5, 5]", "[0, 0, 5]"))
+    file.write_text(file.read_text().replace("[0, 0, 5, 5]", box))
     with pytest.raises(MlperfError, match="entry 1 of `annotations` has a `bbox`"):
         box_data.count_records(tmp_path)
 

@@ -17,7 +17,7 @@ WORDS = [f"w{number}" for number in range(600)]
 def workload(tmp_path):
     """One context of 600 tokens, with a short question and one of 100 tokens."""
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS]
-    (tmp_path / "vocab.txt").write_bytes("\r\n".join(vocabulary).encode("utf-8-sig"))
+    (tmp_path / "vocab.txt").write_bytes(" \r\n".join(vocabulary).encode("utf-8-sig"))
     entries = [{"question": q, "answers": [{"text": "W300 w301"}]} for q in ("w1", "w2 " * 100)]
     paragraph = {"context": " ".join(WORDS).upper(), "qas": entries}
     (tmp_path / "data.json").write_text(json.dumps({"data": [{"paragraphs": [paragraph]}]}))

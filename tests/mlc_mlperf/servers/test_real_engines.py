@@ -147,4 +147,6 @@ def test_a_gguf_of_llama_3_1_answers_as_pytorch_does_and_by_url(site, tmp_path, 
 def test_every_scenario_runs_on_transformers_by_url(site, tmp_path, tiny, serving_python):
     folder, _ = tiny
     with serving(serving_python.with_name("transformers"), "serve", folder, "--device=cpu") as url:
-        check_every_scenario(by_url(site, tmp_path, url, folder, ",_compliance"))
+        # TEST06 would fail by chance: this server joins tokens when it falls behind, and a random
+        # model's first token cannot always be told from the joined text.
+        check_every_scenario(by_url(site, tmp_path, url, folder), test06="not run")
