@@ -29,7 +29,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     for name in done:
         step.print(name)
     if done:
-        step.note(f"the whole accuracy logs ({len(done)}) are kept in {backups}")
+        step.note(f"the full accuracy logs are backed up in {backups}")
     step.print(f"{len(done)} of {len(logs)} accuracy logs needed truncating or hashing")
     return {
         "MLC_MLPERF_TRUNCATED_LOGS": str(len(done)),

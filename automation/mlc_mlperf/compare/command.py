@@ -144,7 +144,7 @@ class CompareCommand:
         baselines, results = (self._read(step, paths) for paths in (self.baseline, self.results))
         comparison = compare(baselines.measurements, results.measurements)
         report = comparison_report(comparison)
-        paired = {pair.baseline.title for pair in comparison.pairs}
+        paired = {pair.baseline.order for pair in comparison.pairs}
         if any(pair.baseline.identity == pair.result.identity for pair in comparison.pairs):
             step.warn("`--baseline` and `--results` hold the same runs, so the ratios are 1")
         min_ratio = self.inputs["fail_below"]
@@ -152,7 +152,7 @@ class CompareCommand:
             if not comparison.pairs:
                 step.warn("nothing could be paired by benchmark and scenario")
             return report, None
-        if missing := {each.title for each in comparison.unpaired_baselines} - paired:
+        if missing := {b.title for b in comparison.unpaired_baselines if b.order not in paired}:
             step.warn(printable(f"no result to check for {'; '.join(first_few(sorted(missing)))}"))
         failure = _failure(comparison, min_ratio, results.unreadable)
         verdict = Text(f"Passed: no ratio is below {min_ratio:g}.", "good")

@@ -41,7 +41,7 @@ def _row(measurement: Measurement, system: Path) -> cells.Cells:
     metric = next(iter(measurement.metrics), None)
     measured = measurement.figure(metric) if metric else None
     return {
-        "Benchmark": measurement.benchmark,
+        "Benchmark": measurement.benchmark_label or measurement.benchmark,
         "Model": measurement.model,
         "Scenario": measurement.scenario,
         "Figure": figure(measured.median) if measured else "",

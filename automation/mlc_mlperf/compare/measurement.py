@@ -97,6 +97,7 @@ class Measurement:
     runs: list[Values]  # empty if only accuracy was measured
     round: Round
     benchmark: str = ""  # empty if it is unknown
+    benchmark_label: str = ""  # as its folder spells it, if that is another name for it
     rules: BenchmarkRules | None = None
     is_identified: bool = False  # whether `benchmark` is known, and not just a folder's name
     system: str = ""  # its folder's name
@@ -121,7 +122,7 @@ class Measurement:
 
     @property
     def title(self) -> str:
-        return f"{self.benchmark or 'Unnamed benchmark'}, {self.scenario}"
+        return f"{self.benchmark_label or self.benchmark or 'Unnamed benchmark'}, {self.scenario}"
 
     @property
     def valid_runs(self) -> list[Values]:

@@ -10,6 +10,8 @@ from mlc_mlperf.compare.log_values import SAMPLE_COUNT, positive
 from mlc_mlperf.compare.measurement import Measurement, Metric
 
 NOT_RECORDED = "-"
+# With this many on each side, independent repeats of one system fail to overlap 1 time in 35.
+ENOUGH_REPEATS = 4
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,18 @@ class ResultPair:
 
     @property
     def exceeds_spread(self) -> bool | None:
-        """Whether the medians differ by more than either side's range, and no repeats overlap.
+        """Whether the difference stands out from the noise, or None if neither side was repeated.
 
-        None if neither side was repeated.
+        The two ranges must not overlap. With few repeats that often happens by chance, so the
+        medians must then also differ by more than the width of either range.
         """
         before, after = (each.figure(self.metric) for each in (self.baseline, self.result))
         spans = [span for span in (before.span, after.span) if span]
         if not spans:
             return None
         apart = min(after.values) > max(before.values) or min(before.values) > max(after.values)
+        if min(len(before.values), len(after.values)) >= ENOUGH_REPEATS:
+            return apart
         return apart and abs(after.median - before.median) > max(high - low for low, high in spans)
 
     @property
@@ -61,7 +66,10 @@ class ResultPair:
         if self.ratio < min_ratio:
             noise = ", though within the spread" if self.exceeds_spread is False else ""
             invalid = "" if before.valid_runs else " (the baseline is INVALID)"
-            found.append(f"its ratio of {self.ratio:.5g} is below {min_ratio:g}{noise}{invalid}")
+            ratio = round(self.ratio, 3)
+            if not 0 < ratio < min_ratio:
+                ratio = self.ratio  # rounding would hide why it fails
+            found.append(f"its ratio of {ratio:g} is below {min_ratio:g}{noise}{invalid}")
         if before.valid_runs and not after.valid_runs:
             found.append("it is INVALID, and the baseline is VALID")
         if before.meets_target and after.meets_target is False:

@@ -65,7 +65,7 @@ def _is_other_than(metadata: RunMetadata, benchmark: str, scenario: str | None) 
         return False
     if scenario not in (None, rounds.scenario_name(metadata.files.folder.name)):
         return True
-    named = benchmark_named(UNOFFICIAL_SUFFIX.sub("", metadata.model_folder))
+    named = benchmark_named(metadata.plain_model_folder)
     return benchmark not in ("", named) and any(each.has(named) for each in rounds.all_rounds())
 
 
@@ -85,6 +85,7 @@ def _read(files: RunFiles, metadata: RunMetadata, assumed_benchmark: str) -> Mea
     scenario = _scenario(files, first)
     round, rules = _rules(metadata, first, assumed_benchmark)
     own_name = str(metadata.provenance.get("benchmark") or metadata.model_folder)
+    spelling = metadata.plain_model_folder
     unofficial = _why_unofficial(metadata)
     model = model_name(metadata.model_folder, metadata.measurements)
     is_own_model = rules and benchmark_named(model.removesuffix("-short")) != rules.name
@@ -94,6 +95,7 @@ def _read(files: RunFiles, metadata: RunMetadata, assumed_benchmark: str) -> Mea
         runs=[as_scenario(values, scenario) for values in runs],
         round=round,
         benchmark=rules.name if rules else own_name or assumed_benchmark,
+        benchmark_label=spelling if rules and benchmark_named(spelling) == rules.name else "",
         rules=rules,
         is_identified=bool(rules or metadata.provenance.get("benchmark")),
         system=metadata.system_folder.name,

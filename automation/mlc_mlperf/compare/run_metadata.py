@@ -14,6 +14,7 @@ from mlc_mlperf.rounds import scenario_name
 from mlc_mlperf.runner.phases import RECORD
 from mlc_mlperf.submission.files import read_fields, read_object, read_text, read_versioned
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, PROVENANCE, RUN, SUT_INFO
+from mlc_mlperf.submission.provenance import UNOFFICIAL_SUFFIX
 from mlc_mlperf.submission.results_folder import style_of
 
 Fields = dict[str, Any]
@@ -38,6 +39,11 @@ class RunMetadata:
             self._submitter = self.system_folder.parent.parent
             inside = folder.relative_to(self.system_folder.parent)
             self._own_folders.append(self._submitter / "measurements" / inside)
+
+    @property
+    def plain_model_folder(self) -> str:
+        """The model folder's name in lower case, without a suffix such as `-trial`."""
+        return UNOFFICIAL_SUFFIX.sub("", self.model_folder.lower())
 
     @cached_property
     def provenance(self) -> Fields:

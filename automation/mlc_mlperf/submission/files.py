@@ -11,6 +11,7 @@ from mlc_mlperf.logs import LogError
 from mlc_mlperf.stored import FORMAT
 
 MAX_TEXT_BYTES = 64 << 20
+ADD_FILE = "add it; if a run writes it, copy it from there or repeat that run"
 RESTORE = "restore the file, or write it again"
 
 
@@ -28,7 +29,7 @@ def read_text(path: Path) -> str:
             raise BadFile(path, f"{path.stat().st_size} bytes", "at most 64 MiB")
         text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
-        raise BadFile(path, "no such file", "the file", "add it") from None
+        raise BadFile(path, "no such file", "this file", ADD_FILE) from None
     except UnicodeDecodeError as error:
         found = f"text that is not UTF-8 at byte {error.start}"
         raise BadFile(path, found, "UTF-8 text", "save it as UTF-8") from None

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mlc_mlperf.logs import DetailLog, LogError, read_detail
-from mlc_mlperf.submission.files import files_in, read_object, read_text
+from mlc_mlperf.submission.files import ADD_FILE, files_in, read_object, read_text
 from mlc_mlperf.submission.options import LENGTH_RULES, CheckOptions
 
 # MLCommons' checker ignores these in every folder whose list of files is fixed.
@@ -103,7 +103,7 @@ class Findings:
         present, readable = files_in(folder), []
         for name in required:
             if name not in present:
-                self.add(folder / name, rule, "no such file", "the file", "add it")
+                self.add(folder / name, rule, "no such file", "this file", ADD_FILE)
             elif not (folder / name).stat().st_size:
                 self.add(folder / name, rule, "an empty file", "its content", "copy it again")
             else:

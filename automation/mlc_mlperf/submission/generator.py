@@ -40,11 +40,9 @@ def generate(request: SubmissionRequest, note: Callable[[str], None]) -> Iterato
         draft = Draft(staging, note, changes)
         for entry in entries:
             _build(entry, staging.built, request)
-        if request.truncate and (logs := truncate_tree(staging.built, staging.backups, note)):
-            kept = (
-                f"the whole accuracy logs ({len(logs)}) are kept in {backup_folder(request.root)}"
-            )
-            draft.notes_once_installed.append(kept)
+        if request.truncate and truncate_tree(staging.built, staging.backups, note):
+            backups = backup_folder(request.root)
+            draft.notes_once_installed.append(f"the full accuracy logs are backed up in {backups}")
         if request.preprocessing:
             changes += preprocess(
                 staging.built, request.round, request.options, request.preprocessing

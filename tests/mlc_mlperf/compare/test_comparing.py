@@ -192,3 +192,28 @@ def test_a_folder_that_is_its_own_baseline_gets_a_warning(old, new, compare):
     measured(new, 100)
     assert "the same runs" in compare(old, baseline=old, fail_below=1).warnings
     assert not compare(new, baseline=old, fail_below=1).warnings
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "exceeds"),
+    [
+        ([100, 100, 110], [105, 115, 115], False),
+        ([59, 60, 61, 100], [20, 21, 22, 58], True),
+        ([59, 60, 61, 100], [20, 21, 58], False),
+        ([59, 60, 61, 62], [20, 21, 22, 59], False),
+    ],
+)
+def test_ranges_must_not_overlap_and_with_four_repeats_that_is_enough(
+    old, new, compare, before, after, exceeds
+):
+    measured(old, *before)
+    measured(new, *after)
+    assert compare(new, baseline=old).rows[1]["exceeds_spread"] is exceeds
+
+
+def test_an_official_baseline_is_preferred_to_a_trial_of_the_same_system(old, new, compare):
+    edit_json(measured(old, 1) / "measurements.json", unofficial="Trial run")
+    measured(old, 100, name="other")
+    measured(new, 96.99)
+    error = compare(new, baseline=old, fail_below=0.97).error
+    assert "(resnet50, Offline): its ratio of 0.9699 is below 0.97" in error

@@ -7,7 +7,7 @@ from mlc_mlperf import messaging
 from tests.browser import MARKUP
 from tests.file_server import FileServer
 from tests.mlc_mlperf.compare.runs import measured, published_row
-from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_log, write
+from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_json, edit_log, write
 from tests.site import ROOT
 
 ROWS = [
@@ -104,13 +104,20 @@ def test_a_user_s_result_is_placed_as_unverified(summary, tmp_path, compare):
         assert messaging.UNVERIFIED_AMONG_VERIFIED in text and messaging.TRADEMARK in text
 
 
+def test_a_repeated_run_is_ranked_by_its_first_repeat_not_its_best(summary, tmp_path, compare):
+    rows = compare(measured(tmp_path / "mine", 200, 900, 900), published=summary).rows
+    assert [(row["rank"], row["value"]) for row in rows if not row["id"]] == [(4, 200)]
+
+
 def test_a_trial_or_an_invalid_run_is_never_ranked(tmp_path, compare):
     summary = write(tmp_path / "s.json", [*ROWS, published_row(7, 1, Model="gptj-99")])
     (trial,) = (ROOT / "tests/released/0.1.0/submission").rglob(RUN_LOG)
     bare = write(tmp_path / "bare/log.txt", trial.read_text())
     invalid = measured(tmp_path / "mine", 200)
     edit_log(invalid / RUN_LOG, result_validity="INVALID")
-    for path, model in ((trial, None), (bare, "gptj-99"), (invalid, None)):
+    full_size_trial = measured(tmp_path / "trial", 200)
+    edit_json(full_size_trial / "measurements.json", unofficial="Trial run")
+    for path, model in ((trial, None), (bare, "gptj-99"), (invalid, None), (full_size_trial, None)):
         done = compare(path, published=summary, model=model)
         assert {row["status"] for row in done.rows} == {"published"}
         assert "is not ranked" in done.text and "is not ranked" in done.html.read_text()

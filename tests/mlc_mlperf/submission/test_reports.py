@@ -117,3 +117,13 @@ def test_a_name_that_is_not_plain_text_is_reported_as_escapes(desk, tmp_path):
     assert "\x1b" not in full_text(verdict) and full_text(verdict).encode()
     sheet = openpyxl.load_workbook(tmp_path / "summary.xlsx")["Problems"]
     assert any("caf\\udce9" in row[1] for row in sheet.values)
+
+
+def test_the_terminal_names_the_metrics_and_sums_up_a_rehearsal_s_warnings(desk):
+    system = desk.system({"llama2-70b-99": ["Offline"]}, category="datacenter")
+    edit_log(system / "llama2-70b-99/Offline" / RUN_LOG, effective_min_duration_ms=1)
+    desk.generate("open")
+    text = full_text(desk.check(short_run=True))
+    assert "The accuracy of llama2-70b-99 is (ROUGE1, ROUGE2, " in text
+    assert "do not meet: performance/duration" in text and "min_duration" not in text
+    assert "min_duration = 1 ms" in full_text(desk.check())

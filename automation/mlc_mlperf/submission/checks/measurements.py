@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from mlc_mlperf.submission.checks.system import expect_filled
-from mlc_mlperf.submission.files import files_in
+from mlc_mlperf.submission.files import ADD_FILE, files_in
 from mlc_mlperf.submission.findings import Findings
 from mlc_mlperf.submission.names import PROVENANCE
 from mlc_mlperf.submission.provenance import model_name, read_provenance, why_unofficial
@@ -50,7 +50,7 @@ def _measurements_file(place: Place) -> Path:
 
 def _expect_content(path: Path, rule: str, findings: Findings) -> None:
     if not path.is_file():
-        findings.add(path, rule, "no such file", "the file", "add it")
+        findings.add(path, rule, "no such file", "this file", ADD_FILE)
     elif not path.stat().st_size:
         findings.add(path, "measurements/empty-file", "an empty file", "its content", "fill it in")
 
@@ -74,6 +74,6 @@ def _check_provenance(result: Result, findings: Findings) -> None:
             "measurements/unofficial",
             result.unofficial,
             "MLPerf's model on the whole of MLPerf's data",
-            "run with `_official,_full` to get a result that the closed division accepts",
+            "for the closed division, repeat the run with `_official,_full` in its tags",
             fatal=not place.is_open,
         )

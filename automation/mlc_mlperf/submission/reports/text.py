@@ -11,6 +11,7 @@ from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 from mlc_mlperf.submission.checks.accuracy import DECIMAL
 from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
 from mlc_mlperf.submission.findings import Problem
+from mlc_mlperf.submission.options import LENGTH_RULES
 from mlc_mlperf.submission.verdict import Result, SystemResults, TreeVerdict
 from mlc_report.text import plural, printable
 
@@ -27,6 +28,12 @@ def system_table(system: SystemResults, style: str = "simple") -> str:
     rows = [table_row(result) for result in system.results]
     table = tabulate(rows, headers, style, disable_numparse=True)
     notes = [line for result in system.results for line in remarks(result)]
+    if style == "simple":
+        notes += dict.fromkeys(
+            f"The accuracy of {result.place.model} is ({', '.join(result.accuracy)})."
+            for result in system.results
+            if len(result.accuracy) > 1
+        )
     if any(cell.startswith("X ") for row in rows for cell in row[2:]):
         notes.append("X marks a figure from a run that breaks a rule.")
     return "\n\n".join([table, "\n".join(f"- {line}" for line in notes)]).rstrip()
@@ -113,7 +120,13 @@ def full_text(verdict: TreeVerdict) -> str:
         for each in verdict.systems
         if each.results
     ]
-    parts += (problem_text(each, verdict.root) for each in verdict.warnings + verdict.errors)
+    warnings = verdict.warnings
+    if verdict.options.short_run and (short := [w for w in warnings if w.rule in LENGTH_RULES]):
+        # The user asked for a rehearsal, so these are expected. The reports list each one.
+        rules = ", ".join(dict.fromkeys(each.rule for each in short))
+        parts.append(f"warning: rules that the short runs do not meet: {rules}")
+        warnings = [each for each in warnings if each.rule not in LENGTH_RULES]
+    parts += (problem_text(each, verdict.root) for each in warnings + verdict.errors)
     if verdict.official and verdict.official.errors:
         parts.append("\n  ".join(["MLCommons' checker says:", *verdict.official.errors]))
     text = "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])
