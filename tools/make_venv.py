@@ -43,6 +43,8 @@ def main(lock: str, stamp: str) -> None:
     print(f"setting up {VENV} from {lock}; this happens once", flush=True)
     install = [*pip_command(), "install", "-qq", "--disable-pip-version-check", "--no-deps"]
     install += ["--requirement", str(ROOT / lock), "--editable", str(ROOT)]
+    if "dev" in lock:  # Compiling it all would triple the time, and the tests import a small part.
+        install.append("--no-compile")
     # NVIDIA's images, for one, set constraints that contradict the lock.
     env = {**os.environ, "PIP_USER": "no", "PIP_CONSTRAINT": os.devnull}
     if subprocess.call(install, env=env):
