@@ -1,6 +1,7 @@
 import mlc
 from mlc.basics.quantised import stored_types
-from mlc_mlperf.runner import layout, outline, provenance
+from mlc_mlperf.runner import layout, provenance
+from mlc_mlperf.runner.plan_exports import plan_exports
 from mlc_mlperf.runner.planner import make_plan
 from mlc_mlperf.runner.request import RunRequest
 
@@ -14,7 +15,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     base = layout.base_folder(plan, step.results_dir)
     tree = request.flags.get("submission_dir") or base / layout.submission_name(plan)
     return {
-        **outline.exports(plan),
+        **plan_exports(plan),
         "MLC_MLPERF_ROUND_TAG": request.round_tag,
         "MLC_MLPERF_RESULTS_BASE": str(base),
         "MLC_MLPERF_INFERENCE_SUBMISSION_DIR": str(tree),

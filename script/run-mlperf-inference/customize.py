@@ -5,7 +5,7 @@ from mlc import gpus
 from mlc.memory import available
 from mlc.units import format_size
 from mlc_mlperf.benchmarks.origins import Asset
-from mlc_mlperf.runner import hardware, layout, memory, outline, table
+from mlc_mlperf.runner import hardware, layout, memory, plan_summary, table
 from mlc_mlperf.runner.forecast import ScenarioForecast
 from mlc_mlperf.runner.phases import PhaseStore
 from mlc_mlperf.runner.plan import RunPlan
@@ -28,7 +28,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         ScenarioForecast(run_plan, scenario, step.results_dir) for scenario in run_plan.scenarios
     ]
     settings = {
-        **outline.settings(run_plan),
+        **plan_summary.settings(run_plan),
         "cards": _cards(run_plan),
         "cores": hardware.describe_cores(run_plan),
     }
@@ -86,7 +86,7 @@ def run(step: mlc.Step) -> dict[str, str]:
 
 def _official_run(step: mlc.Step, run_plan: RunPlan) -> list[str]:
     """Return the lines that follow a trial: the official run's command and download sizes."""
-    if not (downloads := outline.official_downloads(run_plan)):
+    if not (downloads := plan_summary.official_downloads(run_plan)):
         return []
     given = {name: step.inputs[name] for name in step.given}
     if not ((dataset := _dataset(step)) and dataset.official):
@@ -94,7 +94,7 @@ def _official_run(step: mlc.Step, run_plan: RunPlan) -> list[str]:
     needed = [download for flag, download in downloads.items() if flag not in given]
     sizes = " and ".join(f"{what} ({format_size(size)})" for what, size in needed)
     lines = [f"The official run downloads {sizes or 'nothing more'}:"]
-    lines += [f"  {outline.official_command(run_plan, given)}"]
+    lines += [f"  {plan_summary.official_command(run_plan, given)}"]
     if "checkpoint" in given and not run_plan.derived:
         lines += ["It is official only if `--checkpoint` is MLPerf's, or is declared `--derived`."]
     return lines

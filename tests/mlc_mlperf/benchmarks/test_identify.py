@@ -1,6 +1,7 @@
 import hashlib
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins.pairing import Pair
 from mlc_mlperf.runner import provenance
 from tests.file_server import FileServer
-from tests.mlc_mlperf.plugins.built_in import backend, benchmark
+from tests.mlc_mlperf.plugins.built_in import backend, benchmark, plugins
 from tests.mlc_mlperf.runner.rigs import plan_for
 
 WEIGHTS = b"weights" * 100
@@ -203,3 +204,24 @@ def test_a_file_of_the_hub_comes_from_hf_endpoint(site):
         url = "--url=https://huggingface.co/datasets/a/b/resolve/main/c.txt"
         site.run("download,file", url, env={"HF_ENDPOINT": f"{server.url}/"})
         assert server.asked("/datasets/a/b/resolve/main/c.txt")
+
+
+def test_one_official_file_does_not_make_its_folder_trusted(tmp_path, monkeypatch):
+    row = replace(ROW, dataset=assets.Dataset("d", 1, assets.File("a.pkl", ("u",), MD5)))
+    (tmp_path / "a.pkl").write_bytes(WEIGHTS)
+    jobs = []
+    process = SimpleNamespace(run=lambda job, _: jobs.append(job) or SimpleNamespace(path="made"))
+    monkeypatch.setattr(identify, "given_dataset", lambda *_: None)
+    for path in (tmp_path / "a.pkl", tmp_path):
+        DatasetPreparer(row, tmp_path, None, process).given(path)
+    assert [job.trusted for job in jobs] == [True, False]
+
+
+def test_an_implementation_s_official_files_do_not_cover_a_user_s_checkpoint():
+    facts = {"command": ["run", "{model}"], "official_files": True}
+    plan = plan_for("official")
+    mine = replace(plan.plugins["implementation"], value="acme", facts=facts)
+    chosen = {**plan.plugins, "implementation": mine, "benchmark": plugins("benchmark")["rgat"]}
+    plan = replace(plan, plugins=chosen)
+    assert provenance.unverified_parts(plan) == []
+    assert provenance.unverified_parts(replace(plan, checkpoint="/my/model"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.runner import batch_size, memory, outline
+from mlc_mlperf.runner import batch_size, memory, plan_summary
 from mlc_mlperf.runner.forecast import ScenarioForecast
 from tests.mlc_mlperf.runner.rigs import Formula, plan_for
 
@@ -103,14 +103,16 @@ def test_a_server_may_spread_the_weights_or_quantise_them():
 
 def test_the_official_command_keeps_a_plug_in_s_given_flags():
     plan = served(["tp_size", "api_key"], tp_size=2, replicas=1)  # a secret's value is in no plan
-    command = outline.official_command(plan, {"api_key": "s3"})
+    command = plan_summary.official_command(plan, {"api_key": "s3"})
     assert command.endswith("--model=llama3_1-8b --tp_size=2 --execution_mode=valid")
 
 
 def test_the_official_command_keeps_the_model_and_the_tuning():
     given = {"checkpoint": "org/my model", "derived": True, "batch_size": 3, "precision": "float16"}
     plan = plan_for("trial", model="gptj-99", test_query_count=2, **given)
-    command = outline.official_command(plan, {**given, "test_query_count": 2, "hf_token": "s3"})
+    command = plan_summary.official_command(
+        plan, {**given, "test_query_count": 2, "hf_token": "s3"}
+    )
     assert "'--checkpoint=org/my model' --derived --batch_size=3 --precision=float16" in command
     assert "s3" not in command and "test_query_count" not in command
 

@@ -154,3 +154,11 @@ def test_any_implementation_s_first_log_must_have_the_round_s_seeds(step):
 def test_a_server_must_use_all_the_chosen_cards(site):
     flags = ["--model=llama3_1-8b", "--framework=sglang", "--devices=0,2", "--dry_run"]
     assert "the server would use 1" in site.run(RUN, *flags, code=2).stderr
+
+
+def test_a_run_on_other_cores_retires_the_phases_that_it_does_not_repeat(step, grant):
+    grant()
+    folder = step.measure(plan_for(), Formula())
+    grant(cpus=[0])
+    step.measure(plan_for("performance-only"), Formula())
+    assert (folder / "performance").is_dir() and not (folder / "accuracy").exists()

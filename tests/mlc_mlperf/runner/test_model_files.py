@@ -107,3 +107,11 @@ def test_a_result_declares_a_fetched_model_s_type_and_holds_no_credential(site):
     written = [path for path in site.root.rglob("*") if path.is_file()]
     assert not [path for path in written if marker.encode() in bytes(path) + path.read_bytes()]
     assert marker not in result["said"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked", "declared"),
+    [("bfloat16", "fp8", "fp8"), ("bfloat16", "float32", "bfloat16"), ("int4", "bfloat16", "int4")],
+)
+def test_a_model_that_is_quantised_as_it_loads_is_declared_so(stored, asked, declared):
+    assert declared_weights(replace(plan_for(), stored_weights=stored, precision=asked)) == declared

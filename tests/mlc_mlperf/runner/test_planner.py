@@ -3,7 +3,7 @@ import pytest
 from mlc_mlperf import rounds
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins.benchmark import Benchmark
-from mlc_mlperf.runner import outline, provenance
+from mlc_mlperf.runner import plan_summary, provenance
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.planner import make_plan
 from tests.mlc_mlperf.plugins.built_in import built_in_offers
@@ -90,7 +90,7 @@ def test_the_first_line_names_a_beam_size_that_is_not_the_rules():
 
 
 def test_the_official_command_keeps_every_scenario():
-    assert ",_all-scenarios " in outline.official_command(plan_for("all-scenarios"), {})
+    assert ",_all-scenarios " in plan_summary.official_command(plan_for("all-scenarios"), {})
 
 
 def test_the_host_s_name_is_used_inside_a_container(monkeypatch):
