@@ -30,9 +30,10 @@ def plan(step: mlc.Step) -> mlc.Plan:
     members = (
         "" if benchmark_of(step).is_custom else ", and MLCommons' copy is for its members only"
     )
+    flag = "tokenizer" if _pair(step).backend.remote else "checkpoint"
     step.note(
         f"{step.env['MLC_SOURCE_MODEL']} is gated{members}; "
-        "a copy that you have needs no token, as `--checkpoint=PATH`"
+        f"if you have a copy, give it as `--{flag}=PATH` and no token is needed"
     )
     return mlc.Plan(credentials=["HF_TOKEN"])
 

@@ -14,7 +14,7 @@ inputs:
     env: MLC_MLPERF_MODEL
     choices_from: mlperf-benchmark
     as_variation: true
-    description: The benchmark; `-99` and `-99.9` name the percentage of the reference accuracy that it must reach
+    description: The benchmark, as `mlcr list-mlperf` names it; give a model of your own with `--checkpoint`. `-99` and `-99.9` name the percentage of the reference accuracy that it must reach
   implementation:
     default: reference
     env: MLC_MLPERF_IMPLEMENTATION
@@ -26,7 +26,7 @@ inputs:
     aliases: [backend]
     choices_from: mlperf-backend
     as_variation: true
-    description: The backend that runs the model; `mlcr list-mlperf` shows each benchmark's default
+    description: The backend that runs the model; `mlcr list-mlperf` shows each benchmark's default, and `--api_server=URL` selects `endpoint`
   device:
     env: MLC_MLPERF_DEVICE
     choices_from: mlperf-device

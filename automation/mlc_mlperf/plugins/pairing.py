@@ -105,7 +105,10 @@ class Pair:
             return f"{benchmark.name} has no trial", "add `_official`"
         if self.trial and not self._takes(self.source_type):
             problem = f"{backend.name} has no trial model for {benchmark.name}: {types}"
-            return problem, "add `_official`, or `--checkpoint`"
+            hint = "add `_official`, or `--checkpoint`"
+            if not backend.plugin.builtin:
+                hint += f", or list the stand-in's type `{self.source_type}` in `facts.converts`"
+            return problem, hint
         if not self.trial and not self.official:
             problem = f"{benchmark.name} has no official model that {backend.name} can run"
             return problem, "add `_trial`, or `--checkpoint`"

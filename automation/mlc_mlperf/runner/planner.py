@@ -20,7 +20,7 @@ from mlc_mlperf.runner.plugin_choice import PluginChoice, choose_plugins
 from mlc_mlperf.runner.request import RunRequest, absolute_if_local
 from mlc_mlperf.runner.scenario_choice import closed_scenarios, with_scenarios
 from mlc_mlperf.runner.system_flags import with_system
-from mlc_mlperf.submission.files import BadFile, read_object
+from mlc_mlperf.submission.files import BadFile, read_fields
 from mlc_mlperf.submission.tiers import other_tiers
 
 TEST_QUERIES = 10
@@ -127,14 +127,20 @@ def _description_fields(flags: dict[str, Any]) -> dict[str, str]:
     given = {key: str(flags[name]) for name, key in DESCRIPTION_FLAGS.items() if name in flags}
     if "system_description" not in flags:
         return given
+    path = Path(flags["system_description"])
+    if not path.exists():
+        raise RequestError(
+            f"`--system_description`: there is no file `{path}`", hint="check the path"
+        )
     try:
-        fields = read_object(Path(flags["system_description"]))
+        fields = read_fields(path)
     except BadFile as error:
-        hint = "give `--system_description` a JSON object with the keys of a system_meta.json"
-        raise RequestError(str(error), hint=hint) from None
+        hint = 'save it as UTF-8 JSON that holds one object, such as {"cooling": "air"}'
+        problem = f"`--system_description`: `{path}` is {error.found}"
+        raise RequestError(problem, hint=hint) from None
     # An empty value, as a blank template has, keeps what was detected.
     filled = {key: value for key, value in fields.items() if value not in (None, "")}
-    return {key.strip().lower(): layout.as_text(value) for key, value in filled.items()} | given
+    return {key: layout.as_text(value) for key, value in filled.items()} | given
 
 
 def _note_misspelt_fields(plan: RunPlan, request: RunRequest) -> None:

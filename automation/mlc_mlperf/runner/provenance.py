@@ -44,7 +44,7 @@ def unverified_parts(plan: RunPlan) -> list[str]:
     if not (kinds := unverified_files(plan)) or (is_declared and not plan.trial):
         return []
     owner = "the server" if plan.is_remote else plan.implementation.plugin.value
-    return [f"unverified {' and '.join(kinds)} of {owner}"]
+    return [f"mlcrun cannot verify the {' and '.join(kinds)} of {owner}"]
 
 
 def _custom_benchmark(plan: RunPlan) -> list[str]:

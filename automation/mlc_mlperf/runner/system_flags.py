@@ -7,9 +7,13 @@ from dataclasses import replace
 
 from mlc_mlperf.benchmarks.sources import tokenizer_beside
 from mlc_mlperf.errors import RequestError
+from mlc_mlperf.plugins.backend import Backend
+from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.device import Device
+from mlc_mlperf.plugins.facts import bad_fact
 from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.plugins.pairing import Pair, usable_plugins
+from mlc_mlperf.runner import released
 from mlc_mlperf.runner.hardware import parse_devices
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.plugin_choice import COMMUNITY_HINT, usable_backends
@@ -54,17 +58,7 @@ def _with_reference_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     backend = pair.backend
     _check_pair(pair, request)
     if not plan.device.name_in(backend):
-        devices = usable_plugins(Device.from_offer, request.offers("device"))
-        names = [each.plugin.value for each in devices if each.name_in(backend)]
-        device = plan.device.plugin
-        if outside := [each for each in (device, backend.plugin) if not each.builtin]:
-            key = "backends" if outside[0] is device else "devices"
-            raise RequestError(
-                f"there is no device `{device.value}` for {backend.name}",
-                hint=f"it has {', '.join(names) or 'none'}; if the two go together, say so under "
-                f"`facts.{key}` in {outside[0].meta_path}",
-            )
-        _require_choice("device", device.value, names, f"for {backend.name}")
+        _refuse_device(plan, backend, request)
     if plan.device.has_cards:
         request.refuse(("num_workers",), "applies only to the CPU", "choose GPUs with `--num_gpus`")
     if backend.asynchronous:
@@ -83,6 +77,30 @@ def _with_reference_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
             raise RequestError(problem, hint="choose another `--framework`, or add `_trial`")
         request.notes.append(f"{problem} in an official run")
     return replace(plan, precision=precision, beams=beams)
+
+
+def _refuse_device(plan: RunPlan, backend: Backend, request: RunRequest) -> None:
+    """Raise the error that best explains why the backend cannot use the plan's device."""
+    device, listed = plan.device.plugin, ", ".join(backend.devices)
+    if not device.builtin and (word := plan.device.backends.get(backend.name)):
+        problem = f"is `{word}`, which is not among the devices of {backend.name}"
+        raise bad_fact(device, f"backends.{backend.name}", problem, f"write one of {listed}")
+    devices = usable_plugins(Device.from_offer, request.offers("device"))
+    names = [each.plugin.value for each in devices if each.name_in(backend)]
+    if not names:
+        hint = (
+            "correct it, or add the device with "
+            "`mlc add script REPO:NAME --template_tags=template,mlperf-device`"
+        )
+        raise bad_fact(backend.plugin, "devices", f"lists {listed}, which no plug-in offers", hint)
+    if outside := [each for each in (device, backend.plugin) if not each.builtin]:
+        key = "backends" if outside[0] is device else "devices"
+        raise RequestError(
+            f"there is no device `{device.value}` for {backend.name}",
+            hint=f"it has {', '.join(names)}; if the two go together, say so under "
+            f"`facts.{key}` in {outside[0].meta_path}",
+        )
+    _require_choice("device", device.value, names, f"for {backend.name}")
 
 
 def _reference_precision(plan: RunPlan, request: RunRequest) -> str:
@@ -186,7 +204,18 @@ def _check_tokenizer(plan: RunPlan, request: RunRequest) -> None:
 
 
 def _check_pair(pair: Pair, request: RunRequest) -> None:
-    """Refuse a pair that cannot run. Other backends are loaded only then, to suggest one."""
+    """Refuse a pair that cannot run. Other plug-ins are loaded only then, to suggest some."""
+    benchmark = pair.benchmark
+    if pair.backend.asynchronous and benchmark.ability not in pair.backend.abilities:
+        offered = usable_plugins(Benchmark.from_offer, request.offers("model"))
+        able = (each for each in offered if each.ability in pair.backend.abilities)
+        families = {each.family: each.plugin.value for each in reversed(list(able))}
+        is_default = benchmark.name == released.DEFAULT_MODEL
+        raise RequestError(
+            "the server cannot run "
+            f"{benchmark.name}{', the default `--model`' if is_default else ''}",
+            hint=f"`--model` can be {', '.join(sorted(families.values()))}",
+        )
     if pair.why_unusable():
         pair.check(usable_backends(request))
 

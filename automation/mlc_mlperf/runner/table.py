@@ -20,7 +20,7 @@ _PERCENTILES = {"Server": "p99", "SingleStream": "p90", "MultiStream": "p99"}
 _SCORE_LABELS = {
     "acc": "top-1",
     "F1": "F1",
-    "GEN_LEN": "length",
+    "GEN_LEN": "gen_len",
     "ROUGELSUM": "ROUGE-Lsum",
     "TOKENS_PER_SAMPLE": "Tokens/sample",
 }
@@ -154,7 +154,7 @@ def _remarks(plan: RunPlan, result: ScenarioResult, official: bool) -> list[str]
     if scores := [run.score for run in result.repeats]:
         unit = "ms" if result.scenario in STREAMS else "samples/s"
         lines.append(
-            f"{result.scenario}'s row is the first of {len(scores)} runs. Their median is "
+            f"The table shows the first of {len(scores)} {result.scenario} runs. Their median is "
             f"{_figure(statistics.median(scores))} {unit}, and they range from "
             f"{_figure(min(scores))} to {_figure(max(scores))}."
         )

@@ -45,7 +45,7 @@ def read(path):
 def test_a_trial_is_scored_and_measured_each_time_and_keeps_its_key_secret(site, serve, command):
     server = serve(dialect="transformers", key=KEY, tokens=60)
     done = command(server, *BRIEF, "--scenario=Server", f"--api_key={KEY}", "--compliance")
-    assert "unverified model of the server" in done.stdout.splitlines()[0]
+    assert "mlcrun cannot verify the model of the server" in done.stdout.splitlines()[0]
     assert "ROUGE-1" in done.stdout and "prefix reuse was not checked" in done.stdout
     assert "encoding the server's text again" in done.stdout
     result = read(done.folder / "server/mlcrun-result.json")

@@ -103,3 +103,12 @@ def test_one_command_lists_what_goes_together_and_names_what_is_broken(site):
     assert "x1" in rows["openvino"] and "cuda" not in rows["openvino"]
     assert "rgat" in rows["acme"] and "test-repo" in rows["x1"]
     assert "x2/meta.yaml: `facts.has_cards` must be true or false" in done.stderr
+
+
+def test_a_device_name_that_matches_nothing_is_blamed_on_the_file_that_has_it(site):
+    facts = {"abilities": ["network"], "devices": ["x2"]}
+    code = {"backend.py": "def version(): ...\ndef load_network(workload): ...\n"}
+    site.script("rt", tags=["mlperf-backend"], sealed=True, offers=True, facts=facts, files=code)
+    assert "`facts.devices` lists x2, which no plug-in" in plan_of(site, f"{RUN},_rt", code=1)
+    add_device(site, backends={"rt": "x3"})
+    assert "`facts.backends.rt` is `x3`, which is not" in plan_of(site, f"{RUN},_rt,_x1", code=1)

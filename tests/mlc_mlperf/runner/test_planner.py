@@ -219,3 +219,17 @@ def test_a_description_s_blank_field_is_skipped_and_its_misspelt_key_is_noted(tm
     assert request.notes == [
         "`--system_description` has the key `hw_note`; did you mean `hw_notes`?"
     ]
+
+
+def test_a_server_with_the_default_model_is_told_which_benchmarks_it_can_run():
+    with pytest.raises(MlperfError, match="cannot run resnet50, the default `--model`") as caught:
+        plan_for(framework="endpoint")
+    assert "llama3_1-8b" in caught.value.hint and "bert" not in caught.value.hint
+
+
+@pytest.mark.parametrize(("text", "words"), [(None, "there is no file"), ('{"a": 1,}', "line 1")])
+def test_a_description_that_cannot_be_read_names_its_flag(tmp_path, text, words):
+    if text:
+        (tmp_path / "s.json").write_text(text)
+    with pytest.raises(MlperfError, match=f"`--system_description`: .*{words}"):
+        plan_for(system_description=str(tmp_path / "s.json"))

@@ -28,7 +28,10 @@ def test_it_runs_a_benchmark_that_has_no_task_and_is_named_unofficial(site):
     assert result["folder"].match("test_results/box-acme-cpu-acme-vdefault-*/rgat-trial")
     run = result["folder"] / "offline"
     assert "rgat.Offline.min_query_count = 10" in (run / "performance/run_1/user.conf").read_text()
-    assert "unverified model and data set of acme" in (run / "accuracy/accuracy.txt").read_text()
+    assert (
+        "mlcrun cannot verify the model and data set of acme"
+        in (run / "accuracy/accuracy.txt").read_text()
+    )
     assert "mlcrun's harness" not in (run / "README.md").read_text()
     assert not list(site.home.glob("local/cache/*/"))
 
