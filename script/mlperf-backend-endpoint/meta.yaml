@@ -11,6 +11,7 @@ offers:
   endpoint: {description: "A running OpenAI-compatible server, by its URL", yields_to_repo: true}
 inputs:
   api_server:
+    aliases: [url, base_url]
     chooses: true
     in_place_of: [vllm, sglang, trtllm, llama-cpp, transformers-serve]
     tuning: true

@@ -115,10 +115,14 @@ class BlockingClient:
                 "`--api_server` is the one that the server's certificate names"
             )
             raise self._error(what, hint) from None
-        except ssl.SSLError as error:
-            hint = "try `http://`, or give `--client_cert` if the server requires one"
-            raise self._error(f"refused TLS: {error.reason}", hint) from None
         except OSError as error:
+            if self._tls and connection.sock:  # TCP had connected
+                cause = getattr(error, "reason", None) or error.strerror or "it did not answer"
+                hint = (
+                    "if it does not use TLS, write `http://`; if it requires a client certificate, "
+                    "give `--client_cert`"
+                )
+                raise self._error(f"did not complete a TLS handshake: {cause}", hint) from None
             hint = "start it, or check the host and port in `--api_server`"
             raise self._error(f"cannot be reached: {error.strerror or error}", hint) from None
         connection.sock.settimeout(self._stall_seconds)

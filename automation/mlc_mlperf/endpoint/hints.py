@@ -16,7 +16,8 @@ _TOO_LONG = re.compile(rb"context|too long|max_model_len|max_seq_len|max_num_tok
 def describe_http_error(status: int, body: bytes, credentials: Credentials) -> tuple[str, str]:
     """Return the words that complete "the server at URL ...", and a hint."""
     if status in (401, 403):
-        hint = "check `--api_key`" if credentials.key else "give its key with `--api_key`"
+        verb = "check the key in" if credentials.key else "give its key with"
+        hint = f"{verb} `--api_key` or the variable MLC_API_KEY"
     elif status == 429:
         hint = "lift the server's rate limit, or lower `--max_concurrency`"
     elif 300 <= status < 400:

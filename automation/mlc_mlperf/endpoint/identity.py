@@ -45,8 +45,7 @@ def _recognize(client: BlockingClient, models: list[dict[str, Any]]) -> Dialect:
     for dialect in dialects.DIALECTS.values():
         if dialect.owned_by and any(model.get("owned_by") == dialect.owned_by for model in models):
             return dialect
-    # `transformers serve` and Ollama put the model's publisher in `owned_by`, so they need other
-    # signs.
+    # `transformers serve` and Ollama put the model's publisher in `owned_by`.
     if any(isinstance(model.get("status"), dict) for model in models):
         return dialects.TRANSFORMERS
     return dialects.OLLAMA if _engine_version(client, dialects.OLLAMA) else dialects.OTHER
@@ -60,12 +59,15 @@ def _choose_model(client: BlockingClient, models: list[dict[str, Any]], wanted: 
         return wanted
     if not wanted and len(names) == 1:
         return names[0]
-    if wanted:
-        what = f"has no model `{wanted}`"
-    else:
-        what = f"has {len(names)} models" if names else "lists no model"
+    if not names:
+        raise MlperfError(
+            f"the server lists no model at {client.address}/v1/models",
+            hint="check the path in `--api_server`; if the server has no such route, name the "
+            "model with `--served_model`",
+        )
+    what = f"has no model `{wanted}`" if wanted else f"has {len(names)} models"
     shown = ", ".join(names[:_SHOWN_MODELS]) + (", ..." if len(names) > _SHOWN_MODELS else "")
     raise MlperfError(
         f"the server at {client.address} {what}",
-        hint=f"`--served_model` takes {shown}" if names else "name one with `--served_model`",
+        hint=f"`--served_model` takes {shown}",
     )

@@ -122,15 +122,13 @@ def open_model(workload: Workload, ability: str, members: tuple[str, ...], *more
 def open_network(workload: Workload) -> Network:
     """Load the workload's model with its backend."""
     network: Network = open_model(workload, "network", ("inputs", "run"))
-    inputs = network.inputs
-    if not isinstance(inputs, dict) or not all(hasattr(each, "dtype") for each in inputs.values()):
-        expected = "a dict of names and `Input(shape, dtype)`"
-        raise wrong_result(workload.backend_code.code, "inputs", inputs, expected)
-    return (
-        network
-        if not os.path.isabs(workload.backend_code.code)
-        else _CheckedNetwork(network, workload)
-    )
+    code, expected = workload.backend_code.code, "`mlc_mlperf.api.Input(shape, dtype)`"
+    if not isinstance(network.inputs, dict):
+        raise wrong_result(code, "inputs", network.inputs, f"a dict of names and {expected}")
+    for name, value in network.inputs.items():
+        if not hasattr(value, "dtype"):
+            raise wrong_result(code, f"inputs[{name!r}]", value, expected)
+    return _CheckedNetwork(network, workload) if os.path.isabs(code) else network
 
 
 def backend_version(workload: Workload) -> str:

@@ -78,23 +78,36 @@ def test_an_error_s_body_arrives_whole(framing, cuts):
     assert outcomes(split(framed(body, framing, cuts, 503), cuts)) == [("refused", (503, body))]
 
 
-class Waiting:
-    """A connection whose request has had no first token."""
+@pytest.mark.parametrize(("header", "reused"), [(b"", True), (b"Connection: close\r\n", False)])
+def test_a_connection_is_reused_unless_the_server_will_close_it(header, reused):
+    owner = Mock()
+    connection = HttpConnection(owner, keep_alive=True)
+    connection.connection_made(Mock())
+    connection.send(PendingRequest(7, REQUEST), b"")
+    connection.data_received(framed(b'{"text": ""}', "length").replace(b"\n", b"\n" + header, 1))
+    assert owner.answered.called and owner.free.called == reused
 
-    def __init__(self, sent_at):
-        self.pending = SimpleNamespace(sent_at=sent_at, first_at=0.0)
+
+class Waiting:
+    """A connection whose request is unanswered."""
+
+    def __init__(self, sent_at, first_at):
+        self.pending = SimpleNamespace(sent_at=sent_at, first_at=first_at)
         self.reply = SimpleNamespace(first=None)
 
 
 @pytest.mark.parametrize(
-    ("sent_later", "waited", "lost"), [(200, 1, True), (100, 1, False), (200, 1800, False)]
+    ("started", "sent_later", "waited", "lost"),
+    [(0, 200, 1, True), (0, 100, 1, False), (0, 200, 1800, False), (1, 200, 1, False)],
 )
-def test_a_request_is_lost_if_much_newer_ones_got_their_first_tokens_soon(sent_later, waited, lost):
+def test_a_request_is_lost_if_much_newer_ones_got_their_first_tokens_soon(
+    started, sent_later, waited, lost
+):
     async def check():
         listener, (address,) = Mock(), parse_addresses("127.0.0.1:1")
         pool = ConnectionPool(ResolvedServer(address, address.host), Credentials(), None, listener)
         start = pool._checked_at
-        pool._all.add(Waiting(start))
+        pool._all.add(Waiting(start, first_at=started * start))
         sent_at = start + sent_later
         pool.answered(Completion(0, [1], [], "stop", 1, 1, 0, sent_at, sent_at + waited))
         pool.check_streams(120)

@@ -1,7 +1,13 @@
 import shutil
+import socket
 import subprocess
 
 import pytest
+
+from mlc_mlperf.endpoint import blocking_client
+from mlc_mlperf.endpoint.address import parse_addresses
+from mlc_mlperf.endpoint.messages import Credentials
+from mlc_mlperf.errors import MlperfError
 
 KEY = "sk-not-a-real-key"
 
@@ -47,6 +53,15 @@ def test_a_server_that_wants_the_client_s_certificate(serve, measure, certificat
     assert "--client_cert" in measure(server, ca_file=certificate, fails=True).outcome.hint
     run = measure(server, ca_file=certificate, client_cert=certificate)
     assert run.outcome.samples_per_worker == [16]
+
+
+def test_https_to_a_server_that_never_answers_the_handshake(monkeypatch):
+    monkeypatch.setattr(blocking_client, "_CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        (address,) = parse_addresses(f"https://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(MlperfError, match="TLS handshake: it did not answer") as caught:
+            blocking_client.BlockingClient(address, Credentials(), 1).models()
+    assert "write `http://`" in caught.value.hint
 
 
 def test_the_wrong_scheme_and_a_file_that_is_no_certificate(serve, measure, certificate):

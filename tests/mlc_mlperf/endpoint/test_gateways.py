@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from mlc_mlperf.endpoint import report as server_report
 from mlc_mlperf.endpoint.answer_checks import AnswerChecker
 from mlc_mlperf.endpoint.credentials import headers, redact_key
 from mlc_mlperf.endpoint.dialects import OTHER
-from mlc_mlperf.endpoint.identity import ServerIdentity
+from mlc_mlperf.endpoint.identity import ServerIdentity, identify
 from mlc_mlperf.endpoint.limits import ClientLoad
 from mlc_mlperf.endpoint.messages import Completion, Credentials
 from mlc_mlperf.endpoint.probe import Capabilities
@@ -64,3 +65,22 @@ def test_a_buffered_stream_is_named(tokens, seconds, streamed, said):
 def test_an_answer_beyond_its_limit_makes_the_result_unofficial():
     assert not report_of(64, 1).unofficial
     assert "more tokens than `max_tokens`" in report_of(100, 1).unofficial[0]
+
+
+@pytest.mark.parametrize(("tokens", "unofficial"), [(29, True), (30, False)])
+def test_a_server_that_ignores_the_minimum_length_makes_the_result_unofficial(tokens, unofficial):
+    form = RequestFormat("m", extras={"min-tokens": {"min_tokens": 30}})
+    checker = AnswerChecker(Capabilities(form, True), Decoding(30, 64), False)
+    checker.check(Completion(0, [7] * tokens, [], "stop", 9, tokens, 0), 0, 9)
+    load = ClientLoad(1, 1, False, [1])
+    report = server_report.build(ServerIdentity(OTHER, "m", ""), checker, load, True)
+    assert any("minimum length" in reason for reason in report.unofficial) == unofficial
+
+
+@pytest.mark.parametrize("route", ["/server_info", "/get_server_info"])
+def test_sglang_s_version_is_found_at_its_new_route_or_its_old_one(route):
+    client = SimpleNamespace(
+        models=lambda: [{"id": "m", "owned_by": "sglang"}],
+        get=lambda asked: {"version": "1.0"} if asked == route else {},
+    )
+    assert identify(client).engine == "sglang 1.0"

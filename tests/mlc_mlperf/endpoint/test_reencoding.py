@@ -83,3 +83,4 @@ def test_tokens_that_came_joined_in_one_chunk_still_meet_the_count(tokenizer):
     for text in longer[:20]:
         ids = reencoder.ids(["The", text], 3, stopped=False)
         assert (len(ids), tokenizer.decode(ids)) == (3, f"The{text}")
+        assert reencoder.ids([text], 2, stopped=False)[0] == reencoder.first(text)

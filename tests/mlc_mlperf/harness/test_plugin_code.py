@@ -142,7 +142,7 @@ def test_a_feature_that_a_server_lacks_is_refused_and_in_a_trial_named(bench, tm
         ("task", "def predict", "def guess", "task.py` gave open_task, and must give an object"),
         ("task", "value.tobytes()", "value", "task.py` gave list, and must give a list of bytes"),
         ("task", "Traits(COUNT[workload.phase])", "Traits(0)", "task.py` has 0 samples"),
-        ("backend", 'Input((None,), "int64")', "(1, 3)", "`inputs` in `"),
+        ("backend", 'Input((None,), "int64")', "(1, 3)", "`inputs['x']` in `"),
         ("backend", '{"y": feeds["x"] * self.factor}', "[1]", "backend.py` gave list"),
         ("backend", "self.factor}", "self.fctor}", "backend.py`, line 10 failed with Attribute"),
         ("backend", "import threading", "import acme_rt", "No module named 'acme_rt'"),

@@ -90,3 +90,8 @@ def test_a_comparison_that_does_not_end_counts_as_wrong(monkeypatch):
 @pytest.mark.parametrize("given", ['sqrt("1/4")', "(1<<1)/4"])
 def test_strings_and_shifts_in_an_answer_are_not_evaluated(given):
     assert expressions.are_equal("sqrt(1/4)", "0.5") and not expressions.are_equal(given, "0.5")
+
+
+def test_deepseek_s_program_is_its_first_block_and_gpt_oss_s_is_its_last():
+    text = "```python\ndraft\n``` or rather ```python\nfinal\n```"
+    assert [task_of(name).extract_program(text) for name in NAMES] == ["draft", "final"]
