@@ -11,6 +11,7 @@ import zlib
 import pytest
 
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.scoring import programs
 from mlc_mlperf.scoring.programs import Sandbox
 from tests.engines import StandIn
 from tests.mlc_mlperf.llms.cases import channels
@@ -62,6 +63,15 @@ print(pathlib.Path(limits[0]).read_text().strip())
 """
         expected = f"True [(1, 'lo')]\nFalse False 65534\n{4 * 2**30}"
         assert Sandbox(BASE_IMAGE).passes(program, [("", expected)], None)
+
+
+def test_the_default_image_is_built_and_then_runs_programs(daemon, monkeypatch):
+    """From the tests' base image, since the real one needs a network."""
+    monkeypatch.setattr(programs, "DOCKERFILE", f"FROM {BASE_IMAGE}\nENV BUILT=yes\n")
+    sandbox = Sandbox(programs.DEFAULT_IMAGE)
+    sandbox.check()
+    program = "import os; print(os.environ['BUILT'], os.environ['OMP_NUM_THREADS'])"
+    assert sandbox.passes(program, [("", "yes 1")], None)
 
 
 def test_each_benchmark_picks_its_block_and_then_writes_the_overall_score(score):
