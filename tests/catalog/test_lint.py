@@ -50,7 +50,7 @@ def lint(tmp_path):
         ("deps:\n- tags: t,child\n  sise: 1", "8: unknown key `sise`, which is no input of"),
         ("deps:\n- tags: t,child\n  size: big", "8: `--size` is a whole number"),
         ("variations:\n  a:\n    base:\n    - b", "9: the `base` of `a` names no variation `b`"),
-        ("variations:\n  a: {}\n  a,b: {}", "8: the combined key `a,b` names no variation `b`"),
+        ("variations:\n  a: {}\n  a,b: {}", "8: the row `a,b` names no variation `b`"),
         (
             "variations:\n  a: {group: g, default: true}\n  b: {group: g, default: true}",
             "8: the group `g` has two defaults, `a` and `b`",
@@ -97,7 +97,7 @@ def test_a_cycle_through_a_variation_is_named_once(lint):
 
 def test_extends_files(lint):
     [found] = lint(extends="extends: child\nvariations:\n  new: {}\n  new,x: {}\n  old,x: {}")
-    assert found.startswith("5: the combined key `old,x` names no variation `old`")
+    assert found.startswith("5: the row `old,x` names no variation `old`")
 
 
 def test_the_built_in_library_is_clean(site):

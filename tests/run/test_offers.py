@@ -260,15 +260,19 @@ def test_rows_reach_a_script_that_takes_them_from_another(kitchen):
 
 def test_a_row_that_nothing_reads_is_named_by_lint_and_the_plan(kitchen):
     caller(kitchen, reads_env=["BATCH"], variations={"x": {"env": {"SIZE": "large", "IDLE": 1}}})
-    extend(kitchen, "extends: bake\nvariations:\n  gas,large:\n    env: {BATHC: 2, BATCH: 2}")
+    extend(
+        kitchen,
+        "extends: bake\nvariations:\n  gas,large:\n    env: {BATHC: 2, BATCH: 2}\n"
+        "  large: {env: {size: 2}}",
+    )
     message = "the row `gas,large` sets BATHC, which nothing reads"
     plan = kitchen.run("bake,_gas,_x", "--dry_run").stderr
     assert f"rows.yaml: {message}; did you mean `BATCH`?" in plan
     assert "the row `x` sets IDLE" in plan
     assert "nothing reads" not in kitchen.run("bake,_gas").stderr
-    findings = kitchen.mlc("lint", "--repo=test-repo", code=1).stdout
-    assert f"rows.yaml:4: {message}" in findings
-    assert findings.count("nothing reads") == 2
+    findings = kitchen.mlc("lint", "test-repo", code=1).stdout
+    assert f"rows.yaml:4: {message}" in findings and "sets size, which" in findings
+    assert findings.count("nothing reads") == 3
 
 
 def test_a_script_that_does_not_say_what_it_reads_is_not_judged(site):

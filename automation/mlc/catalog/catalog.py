@@ -219,7 +219,9 @@ class Catalog:
             for tag in selector.tags
         ]
         unreadable = [script.own_problem for script in self.unreadable]
-        if unknown and self._tagged(parse_tags(corrected)):
+        if meant := self._with_underscores(selector):
+            hint = f"a variation starts with `_`: did you mean `{meant}`?"
+        elif unknown and self._tagged(parse_tags(corrected)):
             hint = f"did you mean `{','.join(corrected)}`?"
         elif any(" " in tag for tag in unknown):
             hint = "separate tags with commas, not spaces"
@@ -234,6 +236,14 @@ class Catalog:
             hint=hint,
             details=[f"not read: {problem}" for problem in unreadable[:3]],
         )
+
+    def _with_underscores(self, selector: Selector) -> str:
+        """Return the request with `_` before the tags that are one script's variations, if any."""
+        for script in self._by_tag.get(selector.tags[0], ()):
+            others = [tag for tag in selector.tags if tag not in script.tags]
+            if others and not script.problem and all(defines(script.meta, tag) for tag in others):
+                return ",".join(f"_{w}" if w in others else w for w in str(selector).split(","))
+        return ""
 
     def _complete(self, script: Script) -> tuple[Data, tuple[tuple[str, Data], ...]]:
         """Add to a script's meta what other files say. A script that needs none pays nothing."""

@@ -10,7 +10,7 @@ from mlc.catalog.schema import SEALED_KEYS
 from mlc.errors import Error, did_you_mean
 from mlc.resolve.inputs import declared_inputs
 from mlc.resolve.values import split_commas
-from mlc.resolve.variations import defines
+from mlc.resolve.variations import defines, variation_names
 from mlc.units import parse_duration, parse_size
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def refusal(trail: Trail, parse: Callable[..., object], value: object, *more: st
 def variation_mistakes(own: Data, meta: Data) -> Iterator[Mistake]:
     """Check the file's content, `own`, against the whole script, which extends files add to."""
     defined: Data = meta.get("variations") or {}
-    singles = [name for name in defined if "," not in name]
+    singles = variation_names(meta)
     for trail, role, name in _references(own):
         if not defines(meta, name):
             yield Mistake(trail, f"{role} names no variation `{name}`", did_you_mean(name, singles))
@@ -89,7 +89,7 @@ def _references(own: Data) -> Iterator[tuple[Trail, str, str]]:
     for key, body in (own.get("variations") or {}).items():
         trail = ("variations", key)
         for part in split_commas(key) if "," in key else ():
-            yield trail, f"the combined key `{key}`", part
+            yield trail, f"the row `{key}`", part
         for position, base in enumerate((body or {}).get("base") or ()):
             yield (*trail, "base", position), f"the `base` of `{key}`", str(base)
         if (body or {}).get("alias") is not None:

@@ -6,6 +6,8 @@ import os
 
 from mlc.catalog.repos import names_in
 from mlc.errors import did_you_mean
+from mlc.resolve.inputs import declared_inputs
+from mlc.resolve.templates import template_keys
 from mlc.resolve.values import as_list, is_glob, matching_keys
 from mlc.resolve.variations import USER_ROWS
 from mlc_cache.files import read_bytes
@@ -83,6 +85,12 @@ def _keys_read(script: Script) -> set[str] | None:
     blocks = [meta, *filter(None, (meta.get("variations") or {}).values())]
     globs = [str(key) for block in blocks for key in as_list(block.get("new_env_keys"))]
     words = b" ".join(texts).translate(_NAMES_ONLY).decode().split()
+    if "reads_env" in meta:
+        # A flag's name is all over meta.yaml, but only its `env` is a variable.
+        inputs = declared_inputs(meta).values()
+        flags = {name for item in inputs for name in (item.name, *item.aliases)}
+        words = [word for word in words if word not in flags]
+        words += [*(item.env for item in inputs if item.env), *template_keys(meta)]
     return {*words, *globs, *as_list(meta.get("reads_env"))}
 
 

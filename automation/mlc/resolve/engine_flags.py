@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 FOR_EVERY_SCRIPT = {
     "tags": "The script's tags and `_variations`, separated by commas",
-    "repo": "Take the script from this repo (`builtin` for ours)",
+    "repo": "Take the script from this repo (`builtin` for the built-in ones)",
     "env": "`--env.KEY=VALUE` sets a variable",
     "const": "`--const.KEY=VALUE` sets a variable that nothing can change",
     "adr": "`--adr.NAME.KEY=VALUE` changes the dependency NAME at any depth",

@@ -33,11 +33,13 @@ def lint(call: Call) -> Result:
 def _lint_named(call: Call, text: str) -> tuple[int, list[Finding]]:
     linter = Linter(call.home)
     files = linter.files
-    if text:
+    repos = [repo.alias for repo in linter.catalog.repos]
+    is_repo = text in repos and not (call.target or linter.catalog.search(text))
+    if text and not is_repo:
         scripts = some_scripts(call, linter.catalog, text)
         files = [script.meta_path for script in scripts]
         files += {path for script in scripts for path, _ in script.extensions}
-    elif name := text_flag(call, "repo"):
+    elif name := text or text_flag(call, "repo"):
         files = [file for file in files if file.startswith(f"{one_repo(call.home, name).path}/")]
     return len(files), linter.check(files)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from mlc.catalog import authoring, manual
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.registering import one_repo
-from mlc.catalog.repos import BUILTIN, Repo
+from mlc.catalog.repos import BUILTIN, Repo, load_repos
 from mlc.catalog.script import Script
 from mlc.cli.parse.call import Call
 from mlc.cli.render.listing import (
@@ -158,6 +158,11 @@ def move(call: Call) -> Result:
     script, name = _source_and_name(call)
     _check_changeable(script)
     script.check_usable()
+    if name != script.alias and any(name == repo.alias for repo in load_repos(call.home)):
+        raise UsageError(
+            f"`{name}` is the name of a repo",
+            hint=f"write `{name}:` to move it there, or `{script.repo.alias}:{name}` to rename it",
+        )
     target = _destination(call, name, script.repo, script)
     tags = {"tags": _new_tags(call)} if _new_tags(call) else {}
     authoring.copy_script(Path(script.meta_path), target, {"alias": target.name, **tags})
@@ -203,7 +208,7 @@ def _made(call: Call, source: Script, target: Path, verb: str) -> Result:
         if flag
         else f"run it with `mlcr {','.join(made.tags) or made.uid}`"
     )
-    call.say(f"{verb} `{source.alias}`; {use}")
+    call.say(f"{verb} `{source.alias}` to `{made.repo.alias}:{made.alias}`; {use}")
     item = script_item(made)
     return answer(call, [item], made.path, src=script_item(source), dest=item)
 

@@ -49,7 +49,7 @@ FORCE = {"--force, -f": "Do not ask"}
 PATH_ONLY = {"--path_only, -p": "Print only paths, as it does anyway"}
 _SCRIPTS = {
     "--tags=TAGS": "The same as the bare word: tags, an alias or a uid",
-    "--repo=REPO": "Only this repo's scripts (`builtin` for ours)",
+    "--repo=REPO": "Only this repo's scripts (`builtin` for the built-in ones)",
 }
 _BY_NAME = {"--uid=UID, --alias=NAME": "The same as the bare word"}
 _BY_ITEM = {"--item=NAME": "The same as the bare word"}

@@ -66,7 +66,7 @@ def choose_typed(session: Session, request: Request, try_out: TryOut) -> Script:
     if both_match:
         using = f"using `{chosen.alias}` of {chosen.repo.alias}"
         because = f" ({reason})" if reason else ""
-        session.say("note", f"{using}{because}; `--repo=builtin` runs ours")
+        session.say("note", f"{using}{because}; `--repo=builtin` runs the built-in one")
     if ours and (caveat := ours.meta.get("handover_note")):
         session.say("note", str(caveat))
     return chosen
