@@ -10,7 +10,7 @@ import os
 import time
 
 from mlc_cache import quick_json as json
-from mlc_cache.files import read_bytes, tree_size, write_atomic
+from mlc_cache.files import read_bytes, tree_size, write_all, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,8 +128,8 @@ def read_entry(path: str) -> Entry | None:
 
 
 def write_exports(path: str, stored: dict[str, Any]) -> None:
-    with open(f"{path}/{EXPORTS}", "wb") as file:
-        file.write(json.dumps(stored, default=str).encode())
+    with open(f"{path}/{EXPORTS}", "wb", buffering=0) as file:
+        write_all(file.fileno(), json.dumps(stored, default=str).encode())
 
 
 def write_record(

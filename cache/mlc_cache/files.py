@@ -29,20 +29,25 @@ def write_atomic(path: StrPath, content: str | bytes, *, durable: bool = False) 
     try:
         draft, fd = create_draft_file(folder)
         try:
-            with open(fd, "wb") as file:
-                file.write(data)
-                file.flush()
-                if durable:
-                    os.fsync(fd)
-                os.replace(draft, path)
+            write_all(fd, data)
+            if durable:
+                os.fsync(fd)
+            os.replace(draft, path)
         except BaseException:
             remove_file(draft)
             raise
+        finally:
+            os.close(fd)
         if durable:
             flush(folder)
     except OSError as failure:
         failure.filename, failure.filename2 = os.fspath(path), None
         raise
+
+
+def write_all(fd: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(fd, data) :]
 
 
 def create_draft_file(folder: str, mode: int = 0o666) -> tuple[str, int]:

@@ -71,6 +71,15 @@ def test_a_file_that_an_uncached_dependency_writes_each_time_spoils_no_entry(sit
     assert site.trace() == ["a", "b"]
 
 
+def test_a_renewal_counts_for_the_rest_of_its_own_run(site):
+    site.script("leaf", "true", cache=True)
+    site.script("app", 'echo app >> "$TRACE"', cache=True, deps=[{"tags": "t,leaf"}])
+    app, renewal = {"tags": "t,app"}, {"tags": "t,leaf", "renew": True}
+    site.script("top", deps=[app, app, renewal, app])
+    site.run("t,top")
+    assert site.trace() == ["app", "app"]
+
+
 def test_a_script_above_a_costly_entry_that_is_kept_comes_to_hit(site):
     site.script("leaf", "true", cache=True)
     site.script("costly", "true", cache=True, deps=[{"tags": "t,leaf"}])

@@ -52,18 +52,23 @@ def files_under(folder: str) -> Iterator[tuple[str, str]]:
             yield name, item.path
 
 
-def folder_digests(folder: str) -> dict[str, str]:
-    """A digest for each file and linked folder. Docs count only if the code names them."""
-    digests, docs, code = {}, {}, []
+def read_folder(folder: str) -> tuple[dict[str, str], dict[str, bytes]]:
+    """Return a digest for each file and linked folder, and the content of the code, by name.
+
+    Docs count only if the code names them.
+    """
+    digests, docs, texts = {}, {}, {}
     for name, item in _items_under(folder):
         if item.is_dir():
             digests[f"{name}/"] = _linked_folder_digest(item.path, folder)
         elif item.is_file() and _is_doc(name):
             docs[name] = item.path
         elif item.is_file():
-            digests[name] = _file_digest(item.path)
-            code += [item.path] if name.endswith((".sh", ".py", "meta.yaml")) else []
-    text = b"".join(map(read_bytes, code)) if docs else b""
+            digests[name], content = _read_file(item.path)
+            if content is not None and _is_code(name):
+                texts[name] = content
+    code = (text for name, text in texts.items() if name.endswith((".sh", ".py", "meta.yaml")))
+    text = b"".join(code) if docs else b""
     for name, path in docs.items():
         spellings = (
             name.rpartition("/")[2],
@@ -71,8 +76,8 @@ def folder_digests(folder: str) -> dict[str, str]:
             name.partition("/")[0],
         )
         if any(os.fsencode(spelling) in text for spelling in spellings):
-            digests[name] = _file_digest(path)
-    return digests
+            digests[name] = _read_file(path)[0]
+    return digests, texts
 
 
 def _items_under(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -92,6 +97,10 @@ def _is_doc(name: str) -> bool:
     return name.lower().endswith(_DOC_ENDINGS) or name.startswith("docs/") or "/docs/" in name
 
 
+def _is_code(name: str) -> bool:
+    return name.endswith(_CODE_ENDINGS) or "." not in name
+
+
 def _linked_folder_digest(link: str, owner: str) -> str:
     if is_within(os.path.realpath(owner), os.path.realpath(link)):
         return ""  # A link to the repo's root, say, would make every script part of this one.
@@ -105,7 +114,7 @@ def _linked_folder_digest(link: str, owner: str) -> str:
     rows = [
         (
             path[len(link) :],
-            _file_digest(path) if is_small else (status.st_size, status.st_mtime_ns),
+            _read_file(path)[0] if is_small else (status.st_size, status.st_mtime_ns),
         )
         for path, status in files
     ]
@@ -121,13 +130,15 @@ def package_folder(name: str) -> str:
     return spec.submodule_search_locations[0]
 
 
-def _file_digest(path: str) -> str:
+def _read_file(path: str) -> tuple[str, bytes | None]:
+    """Return a file's digest, and its content unless it is too large to hash."""
     fd = os.open(path, os.O_RDONLY)  # A file object would cost more than the hashing.
     try:
         status = os.fstat(fd)
         if status.st_size > MAX_HASHED_BYTES:
-            return f"{status.st_size}-{status.st_mtime_ns}"
-        return short_digest(os.read(fd, status.st_size))
+            return f"{status.st_size}-{status.st_mtime_ns}", None
+        content = os.read(fd, status.st_size)
+        return short_digest(content), content
     finally:
         os.close(fd)
 
@@ -143,7 +154,8 @@ class Contents:
 
     def digests(self, script: Script) -> dict[str, str]:
         if script.meta_path not in self._digests:
-            digests = folder_digests(script.path)
+            digests, texts = read_folder(script.path)
+            self._texts.setdefault(script.meta_path, texts)
             for path, variations in script.extensions:
                 digests[f"extends/{os.path.basename(path)}"] = short_digest(repr(variations))
             for name in script.meta.get("packages") or ():
@@ -165,7 +177,7 @@ class Contents:
     def package_digest(self, name: str) -> str:
         if name not in self._packages:
             self._packages[name] = short_digest(
-                repr(sorted(folder_digests(package_folder(name)).items()))
+                repr(sorted(read_folder(package_folder(name))[0].items()))
             )
         return self._packages[name]
 
@@ -175,8 +187,7 @@ class Contents:
             self._texts[script.meta_path] = {
                 name: read_bytes(path)
                 for name, path in files_under(script.path)
-                if (name.endswith(_CODE_ENDINGS) or "." not in name)
-                and os.path.getsize(path) < MAX_HASHED_BYTES
+                if _is_code(name) and os.path.getsize(path) <= MAX_HASHED_BYTES
             }
         return self._texts[script.meta_path]
 

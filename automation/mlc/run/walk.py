@@ -39,7 +39,8 @@ class Walk:
         node = Node(invocation.script.alias, invocation.script, parent.node if parent else None)
         node.after = invocation.after
         node.names = invocation.dependency.names if invocation.dependency else []
-        node.item = self.session.secrets.mask(", ".join(invocation.item.values()))
+        if invocation.item:
+            node.item = self.session.secrets.mask(", ".join(invocation.item.values()))
         return node
 
     def invoke(self, invocation: Invocation, node: Node | None = None) -> Frame:

@@ -34,6 +34,7 @@ def renew(frame: Frame, build: Build, entry: Entry, *, keep_files: bool) -> None
         RENEWING + name if name == build.digest else name for name in frame.locks.names
     )
     build.renew(entry, keep_files=keep_files)
+    frame.session.memo.pop("same builds", None)  # See `sources.changed_dependency`.
 
 
 def enter(frame: Frame, build: Build) -> None:
@@ -44,7 +45,7 @@ def enter(frame: Frame, build: Build) -> None:
 
 
 def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: Data) -> None:
-    """Record the entry, under the script's own tags and `tags`."""
+    """Record the entry under the script's tags and `tags`. Call `sources.collect` first."""
     from mlc.run.caching.edits import files_built_from
 
     session, script, secrets = frame.session, frame.script, frame.session.secrets
@@ -61,7 +62,7 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
     details.update(secrets_used(frame, stored))
     if texts := [text for text in session.verbatim if any(text in v for v in strings_in(exports))]:
         details["verbatim"] = texts
-    details.update(files=files_built_from(frame), place=session.place, home=session.home.root)
+    details.update(place=session.place, home=session.home.root)
     details.update(pins=frame.node.pins, downloads=frame.node.downloads)
     tags = [*script.tags, *secrets.to_references(tags), f"script-item-{script.uid}"]
     meta: Data = {
@@ -69,7 +70,12 @@ def finish(frame: Frame, build: Build, tags: list[str], exports: Data, details: 
         "tags": list(dict.fromkeys(tags)),
         "associated_script_item": f"{script.alias}, {script.uid}",
         "associated_script_item_uid": script.uid,
-        "mlcrun": secrets.to_references(details),
+        # The last two hold only digests and build ids, so they are not searched for secrets.
+        "mlcrun": {
+            **secrets.to_references(details),
+            "sources": frame.node.sources,
+            "files": files_built_from(frame),
+        },
     }
     if frame.node.version:
         meta["version"] = stored["version"]

@@ -63,8 +63,8 @@ def note_paths(frame: Frame, paths: Iterable[str]) -> None:
     frame.node.sources = {"paths": watched}
 
 
-def collect(frame: Frame, patches: Data) -> Data:
-    """The sources to record for a build that has just ended."""
+def collect(frame: Frame, patches: Data) -> None:
+    """Give the frame's node the sources to record for its build, which has just ended."""
     session, own = frame.session, frame.node
     # A sealed script's dependencies are looked up on every run, and an open script's are not.
     nodes = [own] if frame.script.sealed else own.walk()
@@ -91,7 +91,6 @@ def collect(frame: Frame, patches: Data) -> Data:
     }
     sources["patches"] = {name: patches.get(name, "") for name in sources["patches"]}
     own.sources = {part: table for part, table in sources.items() if table}
-    return own.sources
 
 
 def _existing_exports(session: Session, node: Node) -> Iterator[tuple[str, str]]:
@@ -136,21 +135,23 @@ def changed_dependency(session: Session, sources: Data, patches: Data) -> str:
         if (script := by_name.get(name)) and session.contents.digest(script) != then:
             return f"its dependency `{script.alias}` changed"
         unchanged.add((name, then))
-    same_builds: set[tuple[str, str]] = session.lookups.memoize("same builds", set)
+    same_builds = session.memo.setdefault("same builds", set())
     for name, then in sorted(sources.get("builds", {}).items() - same_builds):
         owner, _, entry_name = name.rpartition("/")
-        if (script := by_name.get(owner)) and _was_renewed(session, script, entry_name, then):
-            return f"its dependency `{script.alias}` was renewed"
-        same_builds.add((name, then))
+        if (script := by_name.get(owner)) and (now := _build_id(session, script, entry_name)):
+            if now != then:
+                return f"its dependency `{script.alias}` was renewed"
+            same_builds.add((name, then))
     return changed_path(session, {"paths": sources["exported"]}) if "exported" in sources else ""
 
 
-def _was_renewed(session: Session, script: Script, entry_name: str, build_id: str) -> bool:
+def _build_id(session: Session, script: Script, entry_name: str) -> str:
+    """Return an entry's present build id, or nothing if it is gone or being renewed."""
     for entry in session.store.entries_of(script.alias, script.uid, lambda _: False):
         if entry.name == entry_name:
             # An entry of mlcflow's is dated by a file's time, which copying the home changes.
-            return bool(entry.details) and str(entry.finished) != build_id
-    return False
+            return str(entry.finished) if entry.details else ""
+    return ""
 
 
 def patch_digests(frame: Frame, *tables: Data) -> Data:

@@ -112,7 +112,7 @@ class OpenRun:
         return {key: value for key, value in exports.items() if key not in spared}
 
     def _build(self, build: Build, lookup: Lookup) -> None:
-        from mlc.run.caching import sources
+        from mlc.run.caching.sources import collect
 
         frame, patches = self.frame, lookup.patches()
         inputs = self._restore_inputs(lookup.entry or lookup.outdated, lookup.inputs)
@@ -134,7 +134,7 @@ class OpenRun:
         tags += [f"version-{part}" for part in (version, version.partition("-git-")[0]) if part]
         tags += [*lookup.extra_tags, *self.phases.hook_tags, *tags_from_env(frame)]
         details = {"inputs": inputs, "places": lookup.places}
-        details["sources"] = sources.collect(frame, patches)
+        collect(frame, patches)
         stored.finish(frame, build, tags, frame.new_env, details)
         frame.end(DONE)
 

@@ -10,7 +10,7 @@ from mlc.resolve.engine_flags import CARRIED
 from mlc.resolve.flags import to_flags
 from mlc.run.events import RUNNING, Listener
 from mlc_cache import quick_json as json
-from mlc_cache.files import read_bytes, remove_tree, write_atomic
+from mlc_cache.files import read_bytes, remove_tree, write_all, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,8 +98,7 @@ class RunRecord(Listener):
         if node not in self._logs:
             self._logs[node] = os.open(node.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         try:
-            while data:
-                data = data[os.write(self._logs[node], data) :]
+            write_all(self._logs[node], data)
         except OSError as failure:
             failure.filename = node.log
             raise

@@ -138,8 +138,8 @@ class SealedRun:
             tags = [*(f"_{name}" for name in frame.variations.names), *key["tags"]]
             tags += [f"version-{version}"] if version else []
             exports = {**select_keys(frame.env, frame.export_patterns(), frame.env), **exports}
-            details = {"key": key, "sources": sources.collect(frame, {})}
-            stored.finish(frame, build, tags, exports, details)
+            sources.collect(frame, {})
+            stored.finish(frame, build, tags, exports, {"key": key})
         frame.end(DONE)
 
     def _search(self, key: Key) -> Entry | None:
