@@ -131,7 +131,7 @@ def test_a_gated_model_asks_for_a_token_before_any_download(site):
     ("flags", "batch", "words"),
     [
         (["--gpu_memory=22"], 64, "24"),
-        (["--gpu_memory=60"], 128, "gpu_memory.48"),
+        (["--gpu_memory=60"], 128, "the default for 48 GiB cards"),
         (["--gpu_memory=95"], 256, "the default for 80 GiB cards"),
         (["--gpu_memory=80", "--batch_size=3"], 3, "batch size"),
     ],
