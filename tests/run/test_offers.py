@@ -258,6 +258,12 @@ def test_rows_reach_a_script_that_takes_them_from_another(kitchen):
     kitchen.mlc("lint", "--repo=test-repo")
 
 
+def test_a_row_names_variations_in_any_letter_case(site):
+    site.script("app", sealed=True, variations={"cuda": {}, "big": {}}, new_env_keys=["N"])
+    extend(site, "extends: app\nvariations:\n  CUDA,Big: {env: {N: two}}")
+    assert site.exports("t,app,_cuda,_big") == {"N": "two"}
+
+
 def test_a_row_that_nothing_reads_is_named_by_lint_and_the_plan(kitchen):
     caller(kitchen, reads_env=["BATCH"], variations={"x": {"env": {"SIZE": "large", "IDLE": 1}}})
     extend(

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 
 
 def with_rows(meta: Data, extensions: list[Extension]) -> Data:
-    """A copy of `meta` with the files' rows. A part `x` also means a variation spelt `x_`."""
+    """A copy of `meta` with the files' rows. A part `x` also means a variation `X` or `x_`."""
     known = copy_data(meta.get("variations") or {})
+    spellings = {name.lower().removesuffix("_"): name for name in known}
     users: Data = {}
     for extension in extensions:
         for key, body in extension.rows.items():
             parts = split_commas(key)
             if len(parts) > 1:
-                key = ",".join(f"{p}_" if p not in known and f"{p}_" in known else p for p in parts)
+                key = ",".join(p if p in known else spellings.get(p.lower(), p) for p in parts)
             merge(known, {key: body or {}})
             if not extension.builtin:
                 users[key] = merge(users.get(key, {}), body or {})
@@ -53,7 +54,8 @@ def unknown_part(extension: Extension, targets: list[Script], unreadable: list[S
         for part in split_commas(key):
             if any(f"-{script.alias}".endswith(f"-{part}") for script in unreadable):
                 continue
-            if not any(defines(s.meta, name) for s in targets for name in (part, f"{part}_")):
+            spellings = (part, f"{part}_", part.lower(), f"{part.lower()}_")
+            if not any(defines(s.meta, name) for s in targets for name in spellings):
                 known = (name for script in targets for name in variation_names(script.meta))
                 hint = did_you_mean(part, known)
                 problem = f"{extension.path}: the row `{key}` names the unknown variation `{part}`"

@@ -112,9 +112,11 @@ class Linter:
 
 
 def _with_rows(meta: Data, rows: Data) -> Data:
-    """In an extends file, `x` also names a variation that the script spells `x_`."""
+    """In an extends file, `x` and `X` also name a variation that the script spells `x_`."""
     defined = meta.get("variations") or {}
     spellings: Data = {name.removesuffix("_"): {} for name in defined}
+    parts = (part.strip() for key in rows for part in key.split(","))
+    spellings.update({part: {} for part in parts if part.lower() in spellings})
     return {**meta, "variations": {**spellings, **rows, **defined}}
 
 

@@ -63,7 +63,7 @@ def message(row: str, variable: str) -> str:
 
 
 def _plain(key: str) -> list[str]:
-    return [part.strip().removesuffix("_") for part in key.split(",")]
+    return [part.strip().lower().removesuffix("_") for part in key.split(",")]
 
 
 def _keys_read(script: Script) -> set[str] | None:

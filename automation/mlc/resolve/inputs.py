@@ -83,7 +83,9 @@ class Input:
         if not (self.choices or self.choices_from):
             return value
         names = [str(choice) for choice in self.choices]
-        listed = ", ".join(names[:MAX_CHOICES_SHOWN]) + (", …" * (len(names) > MAX_CHOICES_SHOWN))
+        listed = ", ".join(names[:MAX_CHOICES_SHOWN])
+        if len(names) > MAX_CHOICES_SHOWN:
+            listed += f", … (`--help` lists all)\n{self.description}".rstrip()
         raise Unsupported(
             f"`--{self.name}` cannot be `{value}`",
             f"{self.name} `{value}`",

@@ -224,7 +224,11 @@ class SealedRun:
             yield
             return
         lock = FileLock(f"{session.home.locks}/{name}")
-        lock.acquire(lambda holder: session.store.waiting("the turn to measure", holder, name))
+        lock.acquire(
+            lambda holder: session.store.waiting(
+                "this machine's lock for measurements", holder, name
+            )
+        )
         with lock, frame.locks:
             lock.describe(session.record.holder)
             frame.locks.add(name, [lock.fd])
