@@ -32,9 +32,7 @@ def tls_context(credentials: Credentials) -> ssl.SSLContext:
         if credentials.ca_file:
             context.load_verify_locations(credentials.ca_file)
         if current_file := credentials.client_cert:
-            context.load_cert_chain(
-                credentials.client_cert, password=""
-            )  # so that it never prompts
+            context.load_cert_chain(current_file, password="")  # so that it never prompts
     except OSError as error:
         raise MlperfError(
             f"cannot use the certificates in `{current_file}`",

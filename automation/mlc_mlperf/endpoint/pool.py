@@ -59,9 +59,7 @@ class ConnectionPool:
         self._loop = asyncio.get_running_loop()
         self._heads: dict[tuple[str, str], bytes] = {}
         self._all: set[HttpConnection] = set()
-        self._idle: dict[  # used newest first, as old ones time out
-            HttpConnection, None
-        ] = {}  # the newest is used first: it has not timed out
+        self._idle: dict[HttpConnection, None] = {}  # used newest first, as old ones time out
         self._waiting: deque[PendingRequest] = deque()
         self._connecting: set[asyncio.Task[None]] = set()
         self._pause = 0.0
@@ -70,7 +68,8 @@ class ConnectionPool:
         self._progress_count = 0
         # Each started stream's progress at the last check.
         self._streams: dict[ReplyParser, int] = {}
-        self._checked_at = self._newest_answered = monotonic()  # the latter is a `sent_at`
+        self._checked_at = monotonic()
+        self._newest_answered = self._checked_at  # when the newest answered request was sent
         self._longest_wait = 0.0  # for a first token, among the answered requests
         self.first = listener.first
         self.resent = 0

@@ -65,9 +65,8 @@ class Dispatcher:
         self._responder, self._outcome, self._abort = responder, outcome, abort
         # Each worker is fed by one thread for each of its streams.
         self._worker_of_thread = list(range(workload.workers)) * workload.streams
-        self.capacity = self.batch_size * len(  # the number of samples that keeps every worker busy
-            self._worker_of_thread
-        )  # the samples that keep every lane busy
+        # The number of samples that keeps every worker busy.
+        self.capacity = self.batch_size * len(self._worker_of_thread)
         self._inline = len(self._worker_of_thread) == 1 and bound is None
         self._count_lock = threading.Lock()
         self._step_bound = math.inf

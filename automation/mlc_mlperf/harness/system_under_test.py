@@ -18,8 +18,8 @@ from mlc_mlperf.machine import cores_for_each, peak_memory_bytes
 MAX_STREAMS = 8  # the size of a MultiStream query; with more cores, each stream gets several
 
 
-class SystemUnderTest:
-    """Wraps a task for the dispatcher, and checks what the task's code returns."""
+class TaskWorker:
+    """The object in each worker: it holds the task, and checks what the task's code returns."""
 
     def __init__(self, workload: Workload) -> None:
         self._workload, self._code = workload, workload.task_code.code
@@ -60,15 +60,15 @@ class SystemUnderTest:
 class InProcessWorker:
     """Replaces a `WorkerPool` of one, which saves each query two trips between processes."""
 
-    def __init__(self, system: SystemUnderTest) -> None:
-        self._system = system
+    def __init__(self, worker: TaskWorker) -> None:
+        self._worker = worker
 
     def call(
         self, number: int, method: str, *arguments: Any, callback: Callback | None = None
     ) -> Any:
         if callback:
             arguments += (callback,)
-        return getattr(self._system, method)(*arguments)
+        return getattr(self._worker, method)(*arguments)
 
     def broadcast(self, method: str, *arguments: Any) -> list[Any]:
         return [self.call(0, method, *arguments)]
@@ -94,9 +94,9 @@ def with_defaults(workload: Workload, scenario: str) -> Workload:
 
 def start_workers(workload: Workload) -> Workers:
     if workload.workers == 1:
-        return InProcessWorker(SystemUnderTest(workload))
+        return InProcessWorker(TaskWorker(workload))
     return WorkerPool(
-        SystemUnderTest,
+        TaskWorker,
         (workload,),
         workers=workload.workers,
         device_variable=workload.device_variable or DEVICE_VARIABLES.get(workload.device, ""),
