@@ -223,7 +223,11 @@ def _failure(comparison: Comparison, min_ratio: float, unreadable: list[str]) ->
         return None
     if any(pair.ratio < min_ratio and not pair.mixes_trial for pair in comparison.pairs):
         message = "the results are worse than the baseline"
+        if min_ratio > 1:
+            message = "a ratio is below `--fail_below`"
         hint = "see what differs above; if it may be noise, measure both sides with `--repeats=5`"
+        if min_ratio > 10:
+            hint = f"it is a ratio: for {min_ratio:g}%, give `--fail_below={min_ratio / 100:g}`"
     else:
         message = "the results fail the check" if faults else "a result cannot be read"
         hint = (

@@ -105,7 +105,8 @@ class _BaselineGroup:
         return cells.make_table(rows, [self.metric.unit, "Ratio"], marked=[0])
 
     def _remarks(self) -> Iterator[str]:
-        for targets in dict.fromkeys(filter(None, map(cells.targets_text, self.runs))):
+        official = [run for run in self.runs if not run.is_trial]
+        for targets in dict.fromkeys(filter(None, map(cells.targets_text, official))):
             yield f"The accuracy target is {targets}."
         for key, pair in zip(self.keys[1:], self.pairs, strict=True):
             if pair.mixes_trial:

@@ -57,6 +57,10 @@ class ResultPair:
                     found[name] = (before.get(name, NOT_RECORDED), after.get(name, NOT_RECORDED))
         if "precision" in found and found["precision"] == found.get("weight_data_types"):
             del found["weight_data_types"]
+        for side, framework in enumerate(found.get("framework", ())):
+            package, _, version = framework.partition(" ")
+            if package in found and found[package][side] == version:
+                del found[package]  # the framework's row already shows this version
         return found
 
     def regressions(self, min_ratio: float) -> list[str]:

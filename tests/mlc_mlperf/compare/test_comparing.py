@@ -217,3 +217,23 @@ def test_an_official_baseline_is_preferred_to_a_trial_of_the_same_system(old, ne
     measured(new, 96.99)
     error = compare(new, baseline=old, fail_below=0.97).error
     assert "(resnet50, Offline): its ratio of 0.9699 is below 0.97" in error
+
+
+def test_a_threshold_in_per_cent_gets_a_hint(old, new, compare):
+    measured(old, 100)
+    measured(new, 120)
+    error = compare(new, baseline=old, fail_below=97).error
+    assert "--fail_below=0.97" in error and "worse" not in error
+
+
+def test_two_trials_show_no_target_and_a_framework_s_version_once(old, new, compare):
+    for folder, framework, numpy in ((old, "acme 1.0", "2.0"), (new, "other 3.0", "2.1")):
+        stack = f"{framework}, numpy {numpy}"
+        run = measured(folder, 100, framework=framework, other_software_stack=stack)
+        edit_json(run / "measurements.json", unofficial="Trial run")
+    done = compare(new, baseline=old)
+    assert {key for key in done.rows[1] if "differs" in key} == {
+        "differs.framework",
+        "differs.numpy",
+    }
+    assert "accuracy target is" not in done.text

@@ -181,3 +181,10 @@ def test_a_submitter_that_is_not_there_is_told_who_is(desk):
     desk.generate()
     (problem,) = desk.check(submitter="example").errors
     assert problem.fix == "give --submitter one of Example"
+
+
+@pytest.mark.parametrize(("name", "rules"), [("H200", ["system/accelerators"]), ("N/A", [])])
+def test_a_named_accelerator_with_a_count_of_zero_gets_a_warning(desk, name, rules):
+    desk.system(accelerator_model_name=name, accelerators_per_node="0")
+    desk.generate()
+    assert [each.rule for each in desk.check().warnings] == rules

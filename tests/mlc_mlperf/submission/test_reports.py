@@ -125,5 +125,6 @@ def test_the_terminal_names_the_metrics_and_sums_up_a_rehearsal_s_warnings(desk)
     desk.generate("open")
     text = full_text(desk.check(short_run=True))
     assert "The accuracy of llama2-70b-99 is (ROUGE1, ROUGE2, " in text
+    assert "The throughput of llama2-70b-99 is in tokens a second" in text
     assert "do not meet: performance/duration" in text and "min_duration" not in text
     assert "min_duration = 1 ms" in full_text(desk.check())

@@ -13,13 +13,17 @@ from mlc_mlperf.submission.verdict import SystemResults
 
 STATUSES = ("available", "preview", "rdi")
 CATEGORIES = ("datacenter", "edge", "datacenter,edge", "edge,datacenter")
+NO_ACCELERATOR = ("", "-", "0", "n/a", "na", "none", NOT_DETECTED)
 COUNTS = ("number_of_nodes", "accelerators_per_node")
 # MLCommons' checker concatenates these fields, and crashes if one is a number or null.
 TEXTS = (
     *("system_name", "host_processor_model_name", "accelerator_model_name", "framework"),
     *("operating_system", "hw_notes", "sw_notes", "is_network"),
 )
-WHERE_TO_EDIT = "here, and in the results' system_meta.json, from which this file is generated"
+WHERE_TO_EDIT = (
+    "here, and where this file is generated from: the results' system_meta.json, "
+    "and any file that a run was given as --system_description"
+)
 
 
 def check_system(system: SystemResults, findings: Findings) -> None:
@@ -68,6 +72,11 @@ def _check_fields(system: SystemResults, findings: Findings) -> None:
             findings.add(
                 path, "system/type", shown, "a whole number", f"correct it {WHERE_TO_EDIT}"
             )
+    accelerator = str(data.get("accelerator_model_name") or "").strip()
+    if str(data.get("accelerators_per_node")) == "0" and accelerator.lower() not in NO_ACCELERATOR:
+        shown, wanted = "`accelerators_per_node` = 0", f"the number of {quoted(accelerator)}"
+        fix = f"correct it {WHERE_TO_EDIT}"
+        findings.add(path, "system/accelerators", shown, wanted, fix, fatal=False)
     if unknown := unknown_fields(data):
         shown = f'"{NOT_DETECTED}" for {", ".join(unknown)}'
         findings.add(

@@ -11,6 +11,7 @@ from mlc_mlperf.rounds import SAMPLES_PER_QUERY
 from mlc_mlperf.submission.checks.accuracy import DECIMAL
 from mlc_mlperf.submission.checks.power import LEFT_TO_MLCOMMONS
 from mlc_mlperf.submission.findings import Problem
+from mlc_mlperf.submission.names import RUN
 from mlc_mlperf.submission.options import LENGTH_RULES
 from mlc_mlperf.submission.verdict import Result, SystemResults, TreeVerdict
 from mlc_report.text import plural, printable
@@ -29,14 +30,18 @@ def system_table(system: SystemResults, style: str = "simple") -> str:
     table = tabulate(rows, headers, style, disable_numparse=True)
     notes = [line for result in system.results for line in remarks(result)]
     if style == "simple":
-        notes += dict.fromkeys(
-            f"The accuracy of {result.place.model} is ({', '.join(result.accuracy)})."
-            for result in system.results
-            if len(result.accuracy) > 1
-        )
+        notes += dict.fromkeys(line for result in system.results for line in _units(result))
     if any(cell.startswith("X ") for row in rows for cell in row[2:]):
         notes.append("X marks a figure from a run that breaks a rule.")
     return "\n\n".join([table, "\n".join(f"- {line}" for line in notes)]).rstrip()
+
+
+def _units(result: Result) -> Iterator[str]:
+    """Yield what a result's cells measure, where the table's headings do not say."""
+    if len(result.accuracy) > 1:
+        yield f"The accuracy of {result.place.model} is ({', '.join(result.accuracy)})."
+    if result.score is not None and result.unit.startswith("Tokens") and _has_logs(result):
+        yield f"The throughput of {result.place.model} is in tokens a second."
 
 
 def table_row(result: Result) -> list[str]:
@@ -132,6 +137,11 @@ def full_text(verdict: TreeVerdict) -> str:
     text = "\n\n".join([*parts, "\n".join([counts_line(verdict), *caveats(verdict)])])
     # Names and values come from files, which may hold control characters.
     return "\n".join(map(printable, text.split("\n")))
+
+
+def _has_logs(result: Result) -> bool:
+    """An endpoint run has none, and MLCommons scores it in queries a second whatever its unit."""
+    return (result.place.results / RUN).is_dir()
 
 
 def _rounded(value: float) -> float:
