@@ -1,12 +1,14 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import mlc
 from mlc_mlperf import community
 from mlc_mlperf.rounds import Round
 from mlc_mlperf.submission import defaults
 from mlc_mlperf.submission.check_command import CheckCommand, refuse_upload
+from mlc_mlperf.submission.files import read_fields
 from mlc_mlperf.submission.generator import generate
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.request import SubmissionRequest, check_folders
@@ -84,6 +86,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Check
             **{name: inputs[name] or "" for name in names},
             hw_notes=inputs["hw_notes_extra"] or "",
             sw_notes=inputs["sw_notes_extra"] or "",
+            description=_description(step),
         ),
         check.options,
         systems=inputs["systems"] or (),
@@ -146,6 +149,11 @@ def _tree(step: mlc.Step, round: Round) -> Path:
     if base:
         return Path(base, "mlperf_submission")
     return Path(tree or step.results_dir / round.name / defaults.TREE)
+
+
+def _description(step: mlc.Step) -> dict[str, Any]:
+    flag = "system_description"
+    return read_fields(_file(step, flag)) if step.inputs[flag] else {}
 
 
 def _file(step: mlc.Step, name: str) -> Path:

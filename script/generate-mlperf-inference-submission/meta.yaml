@@ -68,6 +68,9 @@ inputs:
     type: str
     env: MLC_HW_NAME
     description: A new name for the machine, in its description and at the start of its folder's name
+  system_description:
+    type: path
+    description: A JSON file with fields of the system's description, which override those in the results
   hw_notes_extra:
     type: str
     env: MLC_MLPERF_SUT_HW_NOTES_EXTRA

@@ -83,7 +83,7 @@ class CheckCommand:
                 if is_within(target, folder):
                     raise RequestError(
                         f"the reports would be written inside `{folder}`",
-                        hint="give an --output_dir outside it",
+                        hint="give an --output_dir outside it, such as --output_dir=../reports",
                     )
             if target.exists() and not target.is_dir():
                 raise RequestError(f"`{target}` is a file", hint="give --output_dir a folder")

@@ -77,7 +77,7 @@ def _entries(
 ) -> list[SystemEntry]:
     name = system_name(source, request.overrides)
     by_division = descriptions(source, request.overrides, request.round)
-    if not source.description:
+    if not (source.description or request.overrides.description):
         note(
             f"{source.folder.name} has no {DESCRIPTION}, so its category is "
             f"{by_division[0]['system_type']} and its fields stay blank; "
@@ -102,6 +102,12 @@ def _expect_distinct(entries: list[SystemEntry], request: SubmissionRequest) -> 
     if request.overrides.hw_name and len(machines) > 1:
         raise MlperfError(
             "--hw_name would give several machines one name",
+            details=sorted(machines),
+            hint="choose one with --systems=FOLDER",
+        )
+    if request.overrides.description and len(machines) > 1:
+        raise MlperfError(
+            "--system_description would give several machines one description",
             details=sorted(machines),
             hint="choose one with --systems=FOLDER",
         )

@@ -69,9 +69,12 @@ def systems_folder(results: Path, run_style: str) -> Path:
     if run_style in styles:
         return results / f"{run_style}_results"
     if styles:
+        other = f"give --run_style={styles[0]}"
+        if styles[0] != "valid":
+            other += " --short_run --submission_dir=rehearsal to rehearse with the short runs"
         raise MlperfError(
             f"`{results}` has no `{run_style}_results`",
-            hint=f"run with --execution_mode={run_style}, or give --run_style={styles[0]}",
+            hint=f"run with --execution_mode={run_style}, or {other}",
         )
     if (results / DESCRIPTION).exists() or any(map(_holds_scenarios, _subfolders(results))):
         raise MlperfError(

@@ -6,11 +6,13 @@ machine that builds the submission.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.rounds import Round
+from mlc_mlperf.submission.describe import NOT_DETECTED
 from mlc_mlperf.submission.names import DESCRIPTION
 from mlc_mlperf.submission.results_folder import MeasuredSystem, folder_name
 from mlc_mlperf.submission.tree import DIVISIONS
@@ -31,6 +33,7 @@ class SystemOverrides:
     hw_name: str = ""
     hw_notes: str = ""
     sw_notes: str = ""
+    description: Mapping[str, Any] = field(default_factory=dict)  # the other flags override it
 
     def __post_init__(self) -> None:
         if self.submitter:
@@ -61,6 +64,11 @@ def descriptions(
         "system_name": info.get("system_name") or system.folder.name,
         "framework": framework,
         **{key: _as_text(value) for key, value in system.description.items() if not _blank(value)},
+    }
+    fields |= {
+        key: _as_text(value)
+        for key, value in overrides.description.items()
+        if not _blank(value) and value != NOT_DETECTED
     }
     given = {
         "submitter": overrides.submitter,

@@ -286,3 +286,12 @@ def test_names_and_keys_in_another_letter_case_give_the_same_tree(desk):
     desk.root = desk.root.with_name("second")
     desk.generate()
     assert snapshot(desk.root) == expected
+
+
+def test_a_given_description_fills_in_one_machine_and_flags_beat_it(desk):
+    desk.system(cooling="not detected", host_networking="Ethernet")
+    given = {"cooling": "air", "host_networking": "not detected", "status": "rdi"}
+    desk.generate("open", SystemOverrides(status="preview", description=given))
+    assert [description(desk)[key] for key in given] == ["air", "Ethernet", "preview"]
+    desk.system(name="other")
+    assert "several machines" in refusal(desk, overrides=SystemOverrides(description=given))

@@ -21,8 +21,8 @@ TEXTS = (
     *("operating_system", "hw_notes", "sw_notes", "is_network"),
 )
 WHERE_TO_EDIT = (
-    "here, and where this file is generated from: the results' system_meta.json, "
-    "and any file that a run was given as --system_description"
+    "in the results' system_meta.json or in a file given as --system_description, and generate "
+    "again; in a tree that mlcrun did not generate, edit this file"
 )
 
 
@@ -84,7 +84,7 @@ def _check_fields(system: SystemResults, findings: Findings) -> None:
             "system/placeholder",
             shown,
             "real values",
-            f"fill them in {WHERE_TO_EDIT}",
+            f"give them {WHERE_TO_EDIT}",
             fatal=False,
         )
 
