@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import time
 from dataclasses import replace
 from itertools import accumulate
@@ -15,7 +16,12 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.harness.asynchronous import open_dispatcher
 from mlc_mlperf.harness.dispatch import Abort, LatencyBound, guarded
 from mlc_mlperf.harness.job import Event, Measure, Outcome, emit
-from mlc_mlperf.harness.settings import loadgen_version, log_settings_for, settings_for
+from mlc_mlperf.harness.settings import (
+    expected_samples,
+    loadgen_version,
+    log_settings_for,
+    settings_for,
+)
 
 LOADED_SAMPLES = 1024  # held in memory at once, unless LoadGen's settings give a count
 PROGRESS_SECONDS = 0.5
@@ -111,8 +117,9 @@ def _latency_bound(job: Measure, settings: Any) -> LatencyBound | None:
 
 def _warm_up_sizes(job: Measure, settings: Any, batch_size: int) -> list[int]:
     """Return the warm-up's batch sizes: at least two, as allocators settle in the second call."""
+    expected = math.ceil(expected_samples(settings, "Offline"))
     return {
-        "Offline": [batch_size] * 2,
+        "Offline": [max(1, min(batch_size, expected))] * 2,  # a brief test never fills a batch
         "Server": [1, 1, 2, 4],
         "SingleStream": [1, 1],
         "MultiStream": [settings.multi_stream_samples_per_query] * 2,

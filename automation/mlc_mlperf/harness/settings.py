@@ -132,8 +132,8 @@ def _check_seeds(settings: Any, expected: dict[str, int]) -> None:
         )
 
 
-def _check_size(settings: Any, scenario: str) -> None:
-    """Refuse a test so large that LoadGen would fill the memory, as a mistyped target causes."""
+def expected_samples(settings: Any, scenario: str) -> float:
+    """Estimate how many samples LoadGen prepares for a performance test."""
     seconds = settings.min_duration_ms / 1000
     rate = {
         "Offline": 1.1 * settings.offline_expected_qps,
@@ -142,8 +142,12 @@ def _check_size(settings: Any, scenario: str) -> None:
         "MultiStream": 2e9 / max(1, settings.multi_stream_expected_latency_ns),
     }[scenario]
     per_query = settings.multi_stream_samples_per_query if scenario == "MultiStream" else 1
-    samples = per_query * max(settings.min_query_count, seconds * rate)
-    if samples > MAX_SAMPLES:
+    return float(per_query * max(settings.min_query_count, seconds * rate))
+
+
+def _check_size(settings: Any, scenario: str) -> None:
+    """Refuse a test so large that LoadGen would fill the memory, as a mistyped target causes."""
+    if (samples := expected_samples(settings, scenario)) > MAX_SAMPLES:
         raise MlperfError(
             f"LoadGen would prepare {samples:,.0f} samples, and the limit is {MAX_SAMPLES:,}",
             hint="check the target (queries a second, or milliseconds for a stream), and "

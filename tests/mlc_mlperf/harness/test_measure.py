@@ -74,6 +74,11 @@ def test_a_failure_inside_the_test_ends_it_with_an_outcome(bench, scenario, work
     assert "--batch_size" in outcome.hint
 
 
+def test_a_brief_test_is_not_warmed_up_with_a_larger_batch_than_it_runs(bench):
+    run = bench.measure(synthetic(batch_size=128, max_batch=16), conf={"min_query_count": 16})
+    assert run.outcome.samples_per_worker == [16]
+
+
 def test_the_wrong_seeds_stop_a_run_before_it_measures(bench):
     run = bench.measure(synthetic(), seeds={"qsl_rng_seed": 1}, fails=True)
     assert "does not have this round's seeds" in run.outcome.error
