@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import mlc
@@ -74,7 +75,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     lines = table.render(run_plan, results, official=not notice)
     lines += [f"Results: {folder / scenario.lower()}" for scenario in run_plan.scenarios]
     if run_plan.device.remote:
-        lines += _ask_for_description(folder.parent / DESCRIPTION)
+        lines += _ask_for_description(step, folder.parent / DESCRIPTION, run_plan.submission)
     if run_plan.submission:
         for scenario in run_plan.scenarios:
             PhaseStore(folder / scenario.lower()).clear_resumable()
@@ -100,12 +101,31 @@ def _official_run(step: mlc.Step, run_plan: RunPlan) -> list[str]:
     return lines
 
 
-def _ask_for_description(path: Path) -> list[str]:
+def _ask_for_description(step: mlc.Step, path: Path, has_tree: bool) -> list[str]:
     unknown = unknown_fields(read_object(path))
     if not unknown:
         return []
     named = ", ".join(unknown[:3]) + (f" and {len(unknown) - 3} more" if unknown[3:] else "")
+    lines = [f"mlcrun cannot see the server's {named}.", f"  Fill them in: {path}"]
+    if not has_tree:
+        return [*lines, "  Or give them to the next run with `--system_description=FILE.json`."]
     return [
-        f"mlcrun cannot see the server's {named}.",
-        f"  Give them with `--system_description=FILE.json`, or fill them in: {path}",
+        *lines,
+        "  Then rebuild the tree without measuring again:",
+        f"  {_rebuild_command(step)}",
     ]
+
+
+def _rebuild_command(step: mlc.Step) -> str:
+    flags = {
+        "results_dir": "MLC_MLPERF_RESULTS_BASE",
+        "run_style": "MLC_MLPERF_RUN_STYLE",
+        "systems": "MLC_MLPERF_SUT_NAME",
+        "division": "MLC_MLPERF_SUBMISSION_DIVISION",
+        "category": "MLC_MLPERF_SUBMISSION_SYSTEM_TYPE",
+        "submission_dir": "MLC_MLPERF_INFERENCE_SUBMISSION_DIR",
+        "output_dir": "MLC_MLPERF_SUMMARY_DIR",
+        "short_run": "MLC_MLPERF_REHEARSAL",
+    }
+    words = (f"--{flag}={step.env[variable]}" for flag, variable in flags.items())
+    return shlex.join(["mlcr", "generate,mlperf,inference,submission", *words])

@@ -19,4 +19,4 @@ facts:
     hub: &from-pytorch {sets: [pytorch, text, export, onnxruntime]}
     state-dict: *from-pytorch
   requirements: {sets: [onnxruntime], pip: []}  # `pip` takes any requirement, as `acme-rt==1.2`
-  version_of: [onnxruntime]
+  version_of: [onnxruntime]  # the package whose version goes into a result's name; name yours

@@ -166,6 +166,12 @@ class RunPlan:
         return bool(self.implementation.is_reference and self.pair and self.pair.backend.remote)
 
     @property
+    def has_outside_runtime(self) -> bool:
+        """Whether another repo's backend runs the model in mlcrun's harness process."""
+        backend = self.pair.backend if self.pair and self.implementation.is_reference else None
+        return bool(backend and not (backend.plugin.builtin or backend.asynchronous))
+
+    @property
     def issues_whole_passes(self) -> bool:
         """Whether LoadGen rounds the number of queries up to whole passes over the samples."""
         benchmark = self.benchmark

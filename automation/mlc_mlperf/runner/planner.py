@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -81,7 +81,6 @@ def make_plan(request: RunRequest) -> RunPlan:
     ):
         plan = choose(plan, request)
     _check_submission(plan, request)
-    _note_misspelt_fields(plan, request)
     if plan.is_remote and not plan.submission:  # the server may have changed since the last run
         plan = replace(plan, rerun=True)
     for scenario in plan.scenarios:
@@ -138,21 +137,23 @@ def _description_fields(flags: dict[str, Any]) -> dict[str, str]:
         hint = 'save it as UTF-8 JSON that holds one object, such as {"cooling": "air"}'
         problem = f"`--system_description`: `{path}` is {error.found}"
         raise RequestError(problem, hint=hint) from None
+    _refuse_misspelt_keys(fields, path)
     # An empty value, as a blank template has, keeps what was detected.
     filled = {key: value for key, value in fields.items() if value not in (None, "")}
     return {key: layout.as_text(value) for key, value in filled.items()} | given
 
 
-def _note_misspelt_fields(plan: RunPlan, request: RunRequest) -> None:
-    """A description may have any key, so only one that resembles a known key gets a note."""
-    groups = rounds.load_round(plan.round).system_fields.values()
-    known = {key for group in groups for key in group}
-    for key in sorted(plan.description_fields.keys() - known):
-        from difflib import get_close_matches
+def _refuse_misspelt_keys(keys: Collection[str], path: Path) -> None:
+    """A description may have any key, unless it looks like a typo of a known one that is absent."""
+    from difflib import get_close_matches
 
-        if near := get_close_matches(key, known, 1, cutoff=0.85):
-            request.notes.append(
-                f"`--system_description` has the key `{key}`; did you mean `{near[0]}`?"
+    groups = (group for each in rounds.all_rounds() for group in each.system_fields.values())
+    known = {key for group in groups for key in group}
+    for key in sorted(set(keys) - known):
+        if near := get_close_matches(key, known - set(keys), 1, cutoff=0.9):
+            raise RequestError(
+                f"`--system_description`: `{path}` has the unknown key `{key}`",
+                hint=f"did you mean `{near[0]}`? To keep your key, add that one too",
             )
 
 

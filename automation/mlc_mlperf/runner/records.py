@@ -68,8 +68,10 @@ def write_result(runner: LoadgenRunner, metadata: ResultMetadata, measured: bool
     stored.save(phases.folder / PROVENANCE, result)
     readme = _readme(runner, metadata, provenance.notice(plan, parts), observations.notes)
     files.write_text(phases.folder / "README.md", readme)
-    if plan.is_remote and (engine := observations.facts.get("framework")):
-        metadata = replace(metadata, description=metadata.description | {"framework": engine})
+    # These report their own version, which no installed package may have.
+    reports_version = plan.is_remote or plan.has_outside_runtime
+    if reports_version and (framework := observations.facts.get("framework")):
+        metadata = replace(metadata, description=metadata.description | {"framework": framework})
     system = phases.folder.parents[1]
     if measured and metadata.description:
         _update_detected_fields(

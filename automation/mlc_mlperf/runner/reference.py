@@ -68,7 +68,10 @@ class ReferenceHarness(SystemUnderTest):
             )
 
         outcome = self._run_job(measure, f"{test.scenario} {test.name}", console)
-        self.observations = Observations(outcome.notes, outcome.unofficial, outcome.backend_facts)
+        facts, name = dict(outcome.backend_facts), self.workload.framework
+        if self.plan.has_outside_runtime and name in outcome.versions:
+            facts["framework"] = f"{name} {outcome.versions[name]}"
+        self.observations = Observations(outcome.notes, outcome.unofficial, facts)
         if test.mode == ACCURACY:
             scoring.save_setup(test.output_dir, self.process, self.workload, self.notice)
 

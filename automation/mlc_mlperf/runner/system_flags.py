@@ -93,7 +93,7 @@ def _refuse_device(plan: RunPlan, backend: Backend, request: RunRequest) -> None
             "`mlc add script REPO:NAME --template_tags=template,mlperf-device`"
         )
         raise bad_fact(backend.plugin, "devices", f"lists {listed}, which no plug-in offers", hint)
-    if outside := [each for each in (device, backend.plugin) if not each.builtin]:
+    if outside := [each for each in (backend.plugin, device) if not each.builtin]:
         key = "backends" if outside[0] is device else "devices"
         raise RequestError(
             f"there is no device `{device.value}` for {backend.name}",

@@ -212,13 +212,13 @@ def test_the_keys_of_a_system_description_may_be_in_any_letter_case(tmp_path):
     assert plan_for(system_description=str(path)).description_fields == {"cooling": "air"}
 
 
-def test_a_description_s_blank_field_is_skipped_and_its_misspelt_key_is_noted(tmp_path):
-    (path := tmp_path / "system.json").write_text('{"cooling": "", "hw_note": "a", "rack": "b"}')
-    request = request_for(system_description=str(path))
-    assert make_plan(request).description_fields == {"hw_note": "a", "rack": "b"}
-    assert request.notes == [
-        "`--system_description` has the key `hw_note`; did you mean `hw_notes`?"
-    ]
+def test_a_description_s_blank_field_is_skipped_and_its_misspelt_key_is_refused(tmp_path):
+    (path := tmp_path / "system.json").write_text('{"cooling": "", "rack": "b"}')
+    assert plan_for(system_description=str(path)).description_fields == {"rack": "b"}
+    path.write_text('{"accelerator_per_node": 8}')
+    with pytest.raises(MlperfError, match="unknown key") as caught:
+        plan_for(system_description=str(path))
+    assert "`accelerators_per_node`" in caught.value.hint
 
 
 def test_a_server_with_the_default_model_is_told_which_benchmarks_it_can_run():

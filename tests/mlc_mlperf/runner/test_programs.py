@@ -1,7 +1,10 @@
 """An outside implementation: a program that links LoadGen gets what mlcrun's harness gets."""
 
 import json
+import re
+import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -281,3 +284,15 @@ def test_one_run_fills_both_accuracy_tiers_if_it_qualifies(site, model, dice, ti
     assert {path.name for path in tree.glob("results/*/3d-unet*")} == set(mapping)
     assert len(set(mapping.values())) == tiers
     assert ("its accuracy is too low" in result["said"]) == (tiers == 1)
+
+
+def test_the_printed_command_rebuilds_a_remote_system_s_tree_without_measuring(site):
+    add_implementation(site)
+    flags = ["--implementation=acme", "--model=rgat", "--device=remote", "--submitter=Acme"]
+    said = site.run(f"{RUN},_trial,_submission", *flags, "--execution_mode=test").stdout
+    path = Path(re.search("Fill them in: (.*)", said)[1])
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"accelerator_model_name": "X9"}))
+    assert site.trace()
+    site.run(*shlex.split(re.search("mlcr (generate.*)", said)[1]))
+    (described,) = site.home.glob("local/results/*/trial_submission/open/Acme/systems/*.json")
+    assert '"X9"' in described.read_text() and not site.trace()

@@ -12,7 +12,12 @@ from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import table
 from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.phases import read_record
+from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.rate_search import PRECISION
+from mlc_mlperf.runner.scenario import run_scenario
+from mlc_mlperf.runner.system_under_test import ResultMetadata
+from mlc_mlperf.submission.files import read_object
+from mlc_mlperf.submission.names import DESCRIPTION
 from tests.mlc_mlperf.runner.rigs import FixedDelay, Formula, plan_for
 
 
@@ -152,3 +157,12 @@ def test_a_stream_of_a_brief_submission_is_long_enough_to_have_a_figure(step, sc
     plan = replace(plan_for("submission short", scenario=scenario), modes=["performance"])
     run = run_in(step.measure(plan, step.harness(plan, batch_size=8)))
     assert run.valid and run.log[f"early_stopping_latency_{key}"] > 0
+
+
+def test_an_outside_backend_s_own_version_describes_the_system(step, monkeypatch):
+    monkeypatch.setattr(RunPlan, "has_outside_runtime", True)
+    plan, folder = plan_for("performance-only"), step.root / "r/test_results/box/model/offline"
+    metadata = ResultMetadata(description={"framework": "synthetic default"})
+    run_scenario(plan, "Offline", step.harness(plan), folder, step, metadata)
+    name, version = read_object(folder.parents[1] / DESCRIPTION)["framework"].split()
+    assert name == "synthetic" and version != "default"
