@@ -36,6 +36,8 @@ def _lint_named(call: Call, text: str) -> tuple[int, list[Finding]]:
     repos = [repo.alias for repo in linter.catalog.repos]
     is_repo = text in repos and not (call.target or linter.catalog.search(text))
     if text and not is_repo:
+        if text in repos:
+            call.say(f"note: `{text}` is read as a script or tag; `--repo={text}` checks the repo")
         scripts = some_scripts(call, linter.catalog, text)
         files = [script.meta_path for script in scripts]
         files += {path for script in scripts for path, _ in script.extensions}
