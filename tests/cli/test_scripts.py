@@ -155,6 +155,6 @@ assert len(ask("rm", "cache", tags="t,one", force="true")["list"]) == 1
 
 def test_a_forgotten_colon_or_underscore_is_named(site):
     folder = site.script("a", variations={"loud": {}})
-    assert "write `local:`" in site.mlc("mv", "script", "t,a", "local", code=2).stderr
-    assert folder.is_dir()
     assert "did you mean `t,a,_loud`?" in site.run("t,a,loud", code=1).stderr
+    assert "write `local:`" in site.mlc("mv", "script", "t,a", "local").stderr
+    assert folder.with_name("local").is_dir()

@@ -159,10 +159,7 @@ def move(call: Call) -> Result:
     _check_changeable(script)
     script.check_usable()
     if name != script.alias and any(name == repo.alias for repo in load_repos(call.home)):
-        raise UsageError(
-            f"`{name}` is the name of a repo",
-            hint=f"write `{name}:` to move it there, or `{script.repo.alias}:{name}` to rename it",
-        )
+        call.say(f"warning: this renames the script; to move it to that repo, write `{name}:`")
     target = _destination(call, name, script.repo, script)
     tags = {"tags": _new_tags(call)} if _new_tags(call) else {}
     authoring.copy_script(Path(script.meta_path), target, {"alias": target.name, **tags})
