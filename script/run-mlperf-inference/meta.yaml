@@ -292,7 +292,8 @@ deps:
     version: <<<MLC_MLPERF_LOADGEN_RELEASE>>>
     pass_inputs: [python]
     enable_if_env: {MLC_MLPERF_NEEDS_LOADGEN: ["yes"]}
-  - tags: convert,mlperf,inference-model
+  - &convert
+    tags: convert,mlperf,inference-model
     model: <<<MLC_MLPERF_MODEL>>>
     framework: <<<MLC_MLPERF_MODEL_BACKEND>>>
     checkpoint: <<<MLC_ML_MODEL_PATH>>>
@@ -303,6 +304,14 @@ deps:
     pass_inputs: [python]
     pass_offer_inputs: [framework]
     enable_if_env: {MLC_MLPERF_CONVERTS: ["yes"]}
+    skip_if_env: {MLC_MLPERF_BORROWED_CONVERTER: ["on"]}
+  # A backend that names a built-in converter shares that backend's cache entry, so editing its own
+  # files does not convert the model again.
+  - <<: *convert
+    framework: <<<MLC_MLPERF_BORROWED_CONVERTER>>>
+    pass_offer_inputs: []
+    enable_if_env: {MLC_MLPERF_CONVERTS: ["yes"], MLC_MLPERF_BORROWED_CONVERTER: ["on"]}
+    skip_if_env: {}
 
   - tags: get,mlperf,sut,description
     hw_name: <<<MLC_HW_NAME>>>

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mlc_mlperf import rounds
+from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.packages import Packages
 from mlc_mlperf.runner import released
 from mlc_mlperf.runner.plan import RunPlan
@@ -44,6 +45,7 @@ def plan_exports(plan: RunPlan) -> dict[str, str]:
         "MLC_MLPERF_NEEDS_PYTHON": _yes(plan.needs_python),
         "MLC_MLPERF_NEEDS_LOADGEN": _yes(plan.needs_loadgen),
         "MLC_MLPERF_CONVERTS": _yes(conversion is not None),
+        "MLC_MLPERF_BORROWED_CONVERTER": _borrowed_converter(pair.backend) if pair else "",
         **(conversion or Packages()).exports("MLC_MLPERF_CONVERTER"),
         "MLC_MLPERF_CONVERTER_PRECISION": plan.precision
         if pair and pair.backend.converts_to_precision
@@ -61,6 +63,12 @@ def plan_exports(plan: RunPlan) -> dict[str, str]:
         "MLC_HW_NAME": plan.hw_name,
         **_packages(plan).exports("MLC_MLPERF_PACKAGE"),
     }
+
+
+def _borrowed_converter(backend: Backend) -> str:
+    """Return the built-in backend whose converter this one uses unchanged, or ""."""
+    package, _, name = backend.converter.rpartition(".")
+    return name if package == "mlc_mlperf.frameworks" and not backend.options else ""
 
 
 def _packages(plan: RunPlan) -> Packages:

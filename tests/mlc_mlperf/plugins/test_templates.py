@@ -37,8 +37,10 @@ def link_or_copy(source, target):
 def test_both_are_planned_with_what_they_need(site):
     make(site, "backend", "acme-npu")
     make(site, "benchmark", "sentences")
-    plan = site.run(TRIAL, "--model=resnet50", "--framework=acme-npu", "--dry_run").stdout
-    assert "convert-mlperf-inference-model" in plan
+    flags = ("--model=resnet50", "--framework=acme-npu", "--optimize_graph=no", "--dry_run")
+    _, conversion = site.run(TRIAL, *flags).stdout.split("convert-mlperf-inference-model")
+    # Its cache key then leaves out the files of acme-npu, which a user edits all the time.
+    assert "mlperf-backend-onnxruntime" in conversion.splitlines()[2]
     assert "SmolLM2" in site.run(TRIAL, "--model=sentences", "--dry_run").stdout
     refused = site.run(TRIAL, "--model=sentences", "--framework=acme-npu", code=2).stderr
     assert "lacks the ability `generate`" in refused
