@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 
@@ -46,8 +47,12 @@ class Filters:
 
 def _matches(name: str, wanted: object, value: object) -> bool:
     if name in ("accelerator", "category"):
-        return all(word in str(value).lower() for word in str(wanted).lower().split())
+        return _words(wanted) <= _words(value)  # whole words, since an L4 is not an L40S
     return str(wanted).lower() == str(value).lower()
+
+
+def _words(text: object) -> set[str]:
+    return set(re.findall(r"[^\W_]+", str(text).lower()))
 
 
 @dataclass

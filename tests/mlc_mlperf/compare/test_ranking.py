@@ -185,3 +185,48 @@ def test_a_page_of_200_rows_can_be_filtered(tmp_path, compare, browser):
     assert len(set(labels)) == len(labels) == 23 and MARKUP in labels[0]
     browser.shown("#filter")[0].send_keys("5.1-0199")
     assert len(browser.shown("tbody tr")) == 1
+
+
+@pytest.mark.parametrize(
+    ("wanted", "numbers"), [("L4", "1"), ("h200", "34"), ("H200 SXM", "3"), ("h200_nvl", "4")]
+)
+def test_an_accelerator_is_matched_by_whole_words(tmp_path, compare, wanted, numbers):
+    names = ["L4-PCIe-24GB", "L40S", "H200-SXM-141GB", "H200-NVL", "GH200 Superchip"]
+    rows = [published_row(n, 1, Accelerator=name) for n, name in enumerate(names, 1)]
+    done = compare(published=write(tmp_path / "s.json", rows), accelerator=wanted)
+    assert "".join(number for _, number in ranks(done)) == numbers
+
+
+def test_a_user_s_figure_per_accelerator_counts_every_node(summary, tmp_path, compare):
+    mine = measured(tmp_path / "mine", 1200, number_of_nodes="2", accelerators_per_node="4")
+    done = compare(mine, published=summary, per_accelerator=True)
+    assert [row["derived_per_accelerator"] for row in done.rows] == [300, 150, 100, 50]
+    assert "would rank 2 among 3 published results, with a ratio of 0.5 to" in done.text
+
+
+def test_a_stated_total_of_accelerators_is_preferred(tmp_path, compare):
+    row = published_row(1, 240, **{"Nodes": 2, "a#": 8, "Total Accelerators": 12})
+    (found,) = compare(published=write(tmp_path / "s.json", [row])).rows
+    assert found["derived_per_accelerator"] == 20
+
+
+@pytest.mark.parametrize(("unit", "best"), [("Latency (ms)", 1000), ("Latency (s)", 1)])
+def test_a_latency_is_ranked_in_the_summary_s_unit_and_never_divided(tmp_path, compare, unit, best):
+    row = published_row(1, best, Scenario="SingleStream", Performance_Units=unit)
+    mine = measured(tmp_path / "mine", 4e9, scenario="SingleStream")
+    done = compare(mine, published=write(tmp_path / "s.json", [row]))
+    figures = [(row["value"], row["derived_per_accelerator"]) for row in done.rows]
+    assert figures == [(best, None), (4 * best, None)] and "ratio of 0.25 to the best" in done.text
+
+
+def test_a_run_shorter_than_the_rules_allow_is_ranked_with_a_remark(summary, tmp_path, compare):
+    mine = measured(tmp_path / "mine", 200)
+    assert "only an estimate" not in compare(mine, published=summary).text
+    edit_log(mine / RUN_LOG, effective_min_duration_ms=599_999)
+    assert "only an estimate" in compare(mine, published=summary).text
+
+
+def test_a_trial_in_a_summary_is_left_out(tmp_path, compare):
+    trial = published_row(7, 9000, Notes="Not an MLPerf result: a trial run")
+    done = compare(published=write(tmp_path / "s.json", [*ROWS, trial]))
+    assert len(done.rows) == len(ROWS) and "it is a trial" in done.warnings
