@@ -154,7 +154,7 @@ class CompareCommand:
             return report, None
         if missing := {b.title for b in comparison.unpaired_baselines if b.order not in paired}:
             step.warn(printable(f"no result to check for {'; '.join(first_few(sorted(missing)))}"))
-        failure = _failure(comparison, min_ratio, results.unreadable)
+        failure = _failure(comparison, min_ratio, baselines.unreadable + results.unreadable)
         verdict = Text(f"Passed: no ratio is below {min_ratio:g}.", "good")
         if failure:
             verdict = Text(f"Failed: {'; '.join([str(failure), *failure.details])}.", "bad")
@@ -229,7 +229,7 @@ def _failure(comparison: Comparison, min_ratio: float, unreadable: list[str]) ->
         if min_ratio > 10:
             hint = f"it is a ratio: for {min_ratio:g}%, give `--fail_below={min_ratio / 100:g}`"
     else:
-        message = "the results fail the check" if faults else "a result cannot be read"
+        message = "the results fail the check" if faults else "a run cannot be read"
         hint = (
             f"no comparable ratio is below {min_ratio:g}, but `--fail_below` also fails for the "
             "reasons above; `--model` and `--scenario` choose what is checked"

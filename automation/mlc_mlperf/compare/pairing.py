@@ -122,9 +122,9 @@ def _candidates(
     before, after = (
         [m for m in side if m.scenario == result.scenario] for side in (baselines, results)
     )
-    if same := [each for each in before if each.benchmark == result.benchmark]:
+    if same := [each for each in before if _benchmark_key(each) == _benchmark_key(result)]:
         return same
-    is_only_choice = all(len({each.benchmark for each in side}) == 1 for side in (before, after))
+    is_only_choice = all(len(set(map(_benchmark_key, side))) == 1 for side in (before, after))
     unidentified = [each for each in before if not (each.is_identified and result.is_identified)]
     fitting = [
         each
@@ -132,7 +132,12 @@ def _candidates(
         if (is_only_choice and not (each.benchmark and result.benchmark))
         or 0 < _sample_count(each) == _sample_count(result)
     ]
-    return fitting if len({each.benchmark for each in fitting}) == 1 else []
+    return fitting if len(set(map(_benchmark_key, fitting))) == 1 else []
+
+
+def _benchmark_key(measurement: Measurement) -> str | float:
+    """Return the benchmark's name. Runs that have none are told apart by their data set's size."""
+    return measurement.benchmark or _sample_count(measurement)
 
 
 def _sample_count(measurement: Measurement) -> float:

@@ -23,8 +23,10 @@ def compare(tmp_path):
         paths = [results] if isinstance(results, Path) else results
         inputs = {**dict.fromkeys(FLAGS), "html": str(html), **given}
         inputs["results"] = paths and [str(path) for path in paths]
-        printed, warnings = [], []
-        step = SimpleNamespace(print=printed.append, warn=warnings.append, note=len, report=len)
+        printed, warnings, metrics = [], [], {}
+        step = SimpleNamespace(
+            print=printed.append, warn=warnings.append, note=len, report=metrics.update
+        )
         html.with_suffix(".json").unlink(missing_ok=True)
         html.with_suffix(".csv").unlink(missing_ok=True)
         error = ""
@@ -38,6 +40,7 @@ def compare(tmp_path):
             warnings="\n".join(warnings),
             error=error,
             rows=rows,
+            metrics=metrics,
             ratios={(r["benchmark"], r["scenario"]): r["ratio"] for r in rows if "ratio" in r},
             html=html,
         )

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from mlc_mlperf.compare.measurement import AccuracyScore
+from mlc_mlperf.runner.phases import RECORD
 from tests.browser import MARKUP
 from tests.mlc_mlperf.compare.runs import measured
 from tests.mlc_mlperf.runner.rigs import Formula, Step, plan_for
@@ -237,3 +239,69 @@ def test_two_trials_show_no_target_and_a_framework_s_version_once(old, new, comp
         "differs.numpy",
     }
     assert "accuracy target is" not in done.text
+
+
+def test_a_damaged_baseline_does_not_let_its_result_pass_against_another(old, new, compare):
+    measured(old, 100, name="small")
+    write(measured(old, 1000, name="large") / RUN_LOG, ":::MLLOG {")
+    measured(new, 500, name="large")
+    assert "cannot be read" in compare(new, baseline=old, fail_below=0.97).error
+
+
+def test_unnamed_logs_of_different_data_sets_are_not_paired(old, new, tmp_path, compare):
+    logs = [(old / "a", "resnet50", 100), (new / "b", "resnet50", 90), (new / "c", "bert-99", 500)]
+    for folder, model, rate in logs:
+        run = measured(tmp_path / "made", rate, model=model)
+        write(folder / "mlperf_log_detail.txt", (run / RUN_LOG).read_text())
+    rows = compare(new, baseline=old).rows
+    roles = [(row["role"], row["label"]) for row in rows]
+    assert roles == [("baseline", "a"), ("result", "b"), ("unpaired result", "c")]
+
+
+def test_among_baselines_the_most_alike_wins_and_then_the_latest(old, new, compare):
+    for name, rate, framework, day in (("a", 10, "v1", 1), ("b", 20, "v1", 2), ("c", 40, "v0", 3)):
+        run = measured(old, rate, name=name, framework=framework)
+        edit_log(run / RUN_LOG, test_datetime=f"2026-01-0{day}T00:00:00Z")
+    measured(new, 100, framework="v1")
+    assert compare(new, baseline=old).ratios == {OFFLINE: 5}
+
+
+def test_a_model_is_paired_with_the_baseline_of_the_same_model(old, new, compare):
+    for folder, model, rate in ((old, "large", 10), (old, "small", 50), (new, "small", 100)):
+        made = measured(folder, rate).parent
+        write(made.parent / "model_mapping.json", {"large": "resnet50", "small": "resnet50"})
+        made.rename(made.with_name(model))
+    assert compare(new, baseline=old).ratios == {OFFLINE: 2}
+
+
+def test_figures_and_percentiles_are_medians_of_the_valid_repeats(old, compare):
+    run = measured(old, 900, 10, 20, 60)
+    for log, latency in zip(sorted(run.glob("perf*/*/*detail.txt")), (1, 9, 5, 4), strict=True):
+        edit_log(log, result_99__00_percentile_latency_ns=latency * 1e6)
+    edit_log(run / RUN_LOG, result_validity="INVALID")
+    (row,) = compare(old).rows
+    assert (row["value"], row["highest"], row["latency_p99_ms"]) == (20, 60, 5)
+    assert row["validity"] == "3 of 4 VALID"
+
+
+def test_a_score_on_part_of_the_data_is_not_held_to_the_target(old, compare):
+    run = measured(old, 100)
+    assert compare(old).rows[0]["meets_accuracy_target"] is True
+    write(run / "accuracy" / RECORD, {"limited": True})
+    assert compare(old).rows[0]["meets_accuracy_target"] is None
+
+
+def test_a_target_includes_both_of_its_bounds():
+    verdicts = [AccuracyScore("length", value, 2, 3).meets_target for value in (1, 2, 3, 4)]
+    assert verdicts == [False, True, True, False]
+
+
+def test_results_are_listed_best_first_and_coloured_by_their_ratio(old, new, compare):
+    measured(old, 100)
+    measured(new, 50, name="a")
+    measured(new, 200, name="b")
+    done = compare(new, baseline=old)
+    assert [row.get("ratio") for row in done.rows] == [None, 2, 0.5]
+    assert done.metrics == {"pairs": 2, "lowest_ratio": 0.5, "highest_ratio": 2}
+    page = done.html.read_text()
+    assert '"good">2.000<' in page and '"bad">0.500<' in page
