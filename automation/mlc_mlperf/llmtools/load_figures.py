@@ -41,16 +41,17 @@ class RequestTiming:
 def at_concurrency(timings: Sequence[RequestTiming], untimed: int, timed: int) -> Figures:
     """Measure at full load: from the end of `untimed` answers to the end of `timed` more.
 
-    A request that crosses either moment counts in part.
+    A request that crosses either moment counts in part. `timings` are in the order of sending,
+    and latencies are taken in that order: the first answers to end would omit a stalled request.
     """
     by_end = sorted(timings, key=lambda each: each.ended)
-    measured = by_end[untimed : untimed + timed]
+    answered = by_end[untimed : untimed + timed]
     start = by_end[untimed - 1].ended if untimed else min(each.sent for each in timings)
-    end = measured[-1].ended
+    end = answered[-1].ended
     # The last requests finish under a falling load, so they stream faster than at full load.
-    usual = statistics.median(each.streaming for each in measured)
+    usual = statistics.median(each.streaming for each in answered)
     tokens = sum(each.tokens_at(end, usual) - each.tokens_at(start) for each in timings)
-    return _figures(measured, tokens, end - start)
+    return _figures(timings[untimed : untimed + timed], tokens, end - start)
 
 
 def at_rate(timings: Sequence[RequestTiming], rate: float) -> Figures:

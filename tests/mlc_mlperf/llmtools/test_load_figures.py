@@ -70,3 +70,34 @@ def test_a_rate_never_shows_more_throughput_than_it_offers():
     close_together = [RequestTiming(0, 0.1, 0.5, 6), RequestTiming(0.5, 0.6, 1, 6)]
     assert load_figures.at_rate(close_together, rate=0.5)["tokens_per_second"] == 3
     assert load_figures.at_rate(close_together, rate=100)["tokens_per_second"] == 12
+
+
+@pytest.mark.parametrize(
+    ("throughputs", "steps"),
+    [
+        ([100, 104, 108, 900], 3),
+        ([100, 106, 113, 113, 113, 900], 5),
+        ([100, 100, 200, 200, 200, 900], 5),
+        ([100, 50, 100, 900], 3),
+    ],
+)
+def test_the_search_stops_after_two_steps_in_a_row_within_5_per_cent_of_the_best(
+    throughputs, steps
+):
+    figures = ({"tokens_per_second": value} for value in throughputs)
+    assert len(list(load_figures.double_until_flat(lambda users: next(figures), 4096))) == steps
+
+
+def test_percentiles_are_nearest_ranks():
+    timings = [RequestTiming(0, n, n + n / 10, 2) for n in range(15, 0, -1)]
+    figures = load_figures.at_rate(timings, rate=1)
+    assert [figures[f"first_token_p{rank}_ms"] for rank in (50, 90, 99)] == [8000, 14000, 15000]
+    assert (figures["per_token_p99_ms"], figures["tokens_per_second_per_user"]) == (1500, 1.25)
+
+
+def test_a_request_that_stalls_until_the_end_counts_in_the_latencies():
+    quick = [RequestTiming(second, second + 0.1, second + 1, 10) for second in range(6)]
+    stalled = RequestTiming(1, 30, 31, 10)
+    timings = [RequestTiming(0, 0.1, 1, 10), *quick[:2], stalled, *quick[2:]]
+    figures = load_figures.at_concurrency(timings, untimed=2, timed=5)
+    assert (figures["first_token_p99_ms"], figures["tokens_per_second"]) == (29_000, 10)

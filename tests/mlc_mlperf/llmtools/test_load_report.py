@@ -59,3 +59,17 @@ def test_an_interrupt_keeps_the_loads_that_were_measured(tmp_path, monkeypatch):
         ("done", None),
         ("failed", "interrupted"),
     ]
+
+
+def test_the_best_load_is_the_fastest_and_not_the_last():
+    loads = [load(1), load(2), load(4) | {"tokens_per_second": 15}]
+    assert LoadCurve("", "concurrency", loads, [], []).metrics()["concurrency"] == 2
+
+
+def test_the_chart_marks_the_limit_as_a_speed_and_the_loads_that_miss_it():
+    loads = [load(1), load(2, per_token_ms=101)]
+    curve = LoadCurve("", "concurrency", loads, [LIMIT], []).metrics()["curve"]
+    assert [step["hollow"] for step in curve["steps"]] == [False, True]
+    limits = [(each["axis"], each["value"]) for plot in curve["plots"] for each in plot["limits"]]
+    assert limits == [("x", 10), ("y", 2000)]
+    assert curve["plots"][0]["front"] == ("higher", "higher")
