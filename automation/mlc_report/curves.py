@@ -8,13 +8,15 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import product
+from typing import Any, get_args
 
 from mlc_report.charts import Better, Limit, LineChart, Point, Series, pareto_front
 from mlc_report.page import Table, Text
 from mlc_report.text import SEPARATOR, figure
 
 Step = Mapping[str, Any]  # numbers by column, and perhaps `hollow`, `note` and `error`
+_FRONTS = list(product(get_args(Better), repeat=2))
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Curve:
             texts += [text for plot in plots for text in (plot.title, plot.y_name, plot.note)]
             texts += [limit.label for plot in plots for limit in plot.limits]
             texts += [step.get(name, "") for step in curve.steps for name in ("note", "error")]
-            fronts = all(plot.front is None or len(plot.front) == 2 for plot in plots)
+            fronts = all(plot.front is None or tuple(plot.front) in _FRONTS for plot in plots)
             is_valid = all(map(math.isfinite, numbers)) and all(isinstance(t, str) for t in texts)
             return curve if is_valid and fronts else None
         except (TypeError, KeyError, AttributeError, OverflowError):

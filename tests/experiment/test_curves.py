@@ -27,9 +27,19 @@ def test_repeats_and_stepped_axes_join_into_one_line_for_each_configuration():
     lines = {each.label: [(p.x, p.y) for p in each.points] for each in chart.series}
     assert lines == {"tool=a": [(100, 2), (10, 4)], "tool=b": [(50, 1)]}
     assert curve_table(curves).marked == {0, 1}
+    assert [(point.x, point.y) for point in chart.front_points] == [(100, 2), (10, 4)]
 
 
 def test_what_is_no_curve_stays_a_metric():
-    for other in (3, "flat", {"plots": 1}, curve(1, "fast", 2), curve(1, float("nan"), 2)):
+    misspelt = curve(1, 1, 2)
+    misspelt["plots"][0]["front"] = ["high", "high"]
+    for other in (
+        3,
+        "flat",
+        {"plots": 1},
+        curve(1, "fast", 2),
+        curve(1, float("nan"), 2),
+        misspelt,
+    ):
         result = {"metrics": {"curve": other}}
         assert _take_curve(result) is None and "curve" in result["metrics"]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mlc_report.charts import Bar, BarChart, Limit, LineChart, Point, Series, pareto_front
 from mlc_report.exports import csv_of_records, files_beside
 from mlc_report.page import Card, Facts, Page, Section, Table, Text
-from mlc_report.scales import round_scale
+from mlc_report.scales import round_scale, scale_from_zero
 from mlc_report.text import distinct_labels
 from tests.browser import MARKUP
 
@@ -53,6 +53,16 @@ def test_csv_has_every_key_and_no_formula():
         ["'=1+1", "-2", ""],
         ["", "", "-3.5"],
     ]
+
+
+@pytest.mark.parametrize("text", ["+A1", "-A1", "-1+A1", " =A1", "\n@A1", "\tA1", "\rA1"])
+def test_every_start_of_a_formula_is_escaped(text):
+    assert list(csv.reader(io.StringIO(csv_of_records([{"a": text}]))))[1] == [f"'{text}"]
+
+
+def test_a_bar_s_length_is_in_proportion_to_its_value():
+    scale = scale_from_zero([90, 100])
+    assert (scale.percent(90), scale.percent(100)) == (90, 100)
 
 
 @pytest.mark.parametrize("users", ["r.json", "r.csv"])
