@@ -49,7 +49,11 @@ def target_cell(measurement: Measurement) -> Text | str:
         return Text(f"missed: {', '.join(missed)}", "bad")
     if not targets_text(measurement):
         return ""
-    return Text("none for a trial" if measurement.is_trial else "too few samples", "soft")
+    if measurement.is_trial:
+        return Text("none for a trial", "soft")
+    if measurement.is_partly_scored:
+        return Text("too few samples", "soft")
+    return Text(f"not scored: {', '.join(measurement.missing_scores)}", "soft")
 
 
 def targets_text(measurement: Measurement) -> str:

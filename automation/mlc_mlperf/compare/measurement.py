@@ -168,7 +168,17 @@ class Measurement:
     def meets_target(self) -> bool | None:
         """Whether it meets the accuracy target. None if unscored, partly scored or a trial."""
         judged = [score.meets_target for score in self.scores if score.meets_target is not None]
-        return all(judged) if judged and not (self.is_trial or self.is_partly_scored) else None
+        if not judged or self.is_trial or self.is_partly_scored:
+            return None
+        return None if all(judged) and self.missing_scores else all(judged)
+
+    @property
+    def missing_scores(self) -> list[str]:
+        """The metrics that have a target, but for which the run gives no score."""
+        if not self.rules:
+            return []
+        rules, scored = self.rules.in_scenario(self.scenario), {each.name for each in self.scores}
+        return [name for name in {**rules.accuracy_min, **rules.accuracy_max} if name not in scored]
 
     @property
     def all_settings(self) -> dict[str, str]:

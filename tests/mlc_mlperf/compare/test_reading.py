@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 
+from mlc_mlperf.compare.cells import target_cell
+from mlc_mlperf.compare.measurement import AccuracyScore, Measurement
 from mlc_mlperf.compare.reading import read_measurements
-from mlc_mlperf.rounds import round_names
+from mlc_mlperf.rounds import load_round, round_names
 from tests.mlc_mlperf.compare.runs import measured
 from tests.mlc_mlperf.submission.samples import DETAIL, RUN_LOG, SUMMARY, write
 from tests.site import ROOT
@@ -109,3 +111,13 @@ def test_a_run_is_read_whatever_its_line_ends_and_letter_case(tmp_path):
     (after,) = read(tmp_path)
     assert (after.title, after.runs, after.scores) == (before.title, before.runs, before.scores)
     assert after.settings == before.settings and after.scores
+
+
+def test_a_target_is_not_met_by_some_of_its_metrics(tmp_path):
+    round = load_round("v5.0")
+    run = Measurement(tmp_path, "Offline", [], round, rules=round.benchmark("gptj-99"))
+    run.scores = [AccuracyScore("ROUGE1", 50, minimum=42)]
+    assert run.meets_target is None
+    assert target_cell(run).text == "not scored: ROUGE2, ROUGEL, GEN_LEN"
+    run.scores = [AccuracyScore("ROUGE1", 5, minimum=42)]
+    assert run.meets_target is False
