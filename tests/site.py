@@ -11,6 +11,9 @@ from pathlib import Path
 
 import yaml
 
+from mlc.catalog.registering import Registrar
+from mlc.home import Home
+
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 
@@ -36,7 +39,8 @@ class Site:
         if not self.repo.exists():
             self.repo.mkdir()
             (self.repo / "meta.yaml").write_text("alias: test-repo\nuid: f00df00df00df00d\n")
-            self.mlc("add", "repo", self.repo)
+            # What `mlc add repo` does, without starting a process for each test.
+            Registrar(Home(str(self.home)), print).add(self.repo)
         meta = {
             "alias": name,
             "uid": hashlib.sha256(name.encode()).hexdigest()[:16],

@@ -75,7 +75,7 @@ def inspect(step: mlc.Step) -> dict[str, str]:
     """Check the user's environment by what can be imported: vendors rename their builds."""
     python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
     members = _members(step)
-    survey = pythons.Survey(python, [member["module"] for member in members])
+    survey = pythons.survey(python, [member["module"] for member in members])
     lacking = {m["name"]: "is not installed" for m in members if m["module"] in survey.absent}
     for extra in _extras(step):
         version = survey.packages.get(extra.name)

@@ -20,7 +20,7 @@ import sys
 from importlib import metadata, util
 answer = {
     "absent": [name for name in sys.argv[1:] if not util.find_spec(name)],
-    "packages": [(d.metadata["Name"], d.version) for d in metadata.distributions()],
+    "packages": [(m["Name"], m["Version"]) for m in (d.metadata for d in metadata.distributions())],
     "folders": sys.path,
 }
 """
@@ -121,6 +121,17 @@ class Survey:
             canonicalize_name(name): version for name, version in answer["packages"][::-1] if name
         }
         self.stamp = _stamp([folder for folder in answer["folders"] if folder])
+
+
+_SURVEYS: dict[tuple[str, ...], Survey] = {}
+
+
+def survey(python: str, modules: list[str]) -> Survey:
+    """Survey an environment once for both a request's plan and its run, unless it changes."""
+    key = (python, *modules)
+    if key not in _SURVEYS or changed_since(_SURVEYS[key].stamp):
+        _SURVEYS[key] = Survey(python, modules)
+    return _SURVEYS[key]
 
 
 def changed_since(stamp: str) -> str | None:
