@@ -1,6 +1,7 @@
 """Fixtures for every test, and the rule for which tests may skip."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,22 @@ def site(tmp_path):
 def model_site(tmp_path):
     """A site whose home keeps models and Python environments between tests."""
     return Site(tmp_path, home=Path(os.environ["MLC_TEST_HOME"]))
+
+
+@pytest.fixture
+def stocked(site):
+    """A home of its own, for its repo, that shares the downloads of the tests' home."""
+    blobs = Path(os.environ["MLC_TEST_HOME"], "local/blobs")
+    if blobs.is_dir():
+        shutil.copytree(blobs, site.home / "local/blobs", copy_function=link_or_copy)
+    return site
+
+
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
 
 
 @pytest.fixture(scope="session")

@@ -101,7 +101,8 @@ def repeat_and_compare(site: Site) -> None:
 def sweep_load_curves(site: Site) -> None:
     """In a home of its own, so that each home has one experiment."""
     tokenizer = write_tokenizer(site.cwd / "model")
-    flags = ("--model=model", f"--python={sys.executable}", "--new_tokens=4", "--concurrency=1,2")
+    (site.cwd / "venv").symlink_to(sys.prefix)  # The experiment records this path.
+    flags = ("--model=model", "--python=venv/bin/python", "--new_tokens=4", "--concurrency=1,2")
     with running(tokenizer=tokenizer, dialect="vllm") as server:
         request = ("benchmark,llm", f"--api_server={server.url}", "--exp.prompt_length,=8,16")
         site.mlc("experiment", "script", *request, *flags, env={"MLC_REPOS": f"{SCRATCH}/curves"})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 MLCFLOW_VERSION = "1.3.8"  # the release whose scripts and commands we run
 __all__ = ["Error", "Plan", "Service", "Step", "UsageError", "access"]
 

@@ -1,9 +1,6 @@
 """The templates of a benchmark and of a backend run as they are made."""
 
 import json
-import os
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -16,22 +13,6 @@ def make(site, kind, name):
         site.mlc("add", "repo", site.repo)
     site.mlc("add", "script", f"repo:{name}", f"--template_tags=template,mlperf-{kind}")
     return site.repo / "script" / name
-
-
-@pytest.fixture
-def stocked(site):
-    """A home of its own, for its repo, that shares the downloads of the tests' home."""
-    blobs = Path(os.environ["MLC_TEST_HOME"], "local/blobs")
-    if blobs.is_dir():
-        shutil.copytree(blobs, site.home / "local/blobs", copy_function=link_or_copy)
-    return site
-
-
-def link_or_copy(source, target):
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
 
 
 def test_both_are_planned_with_what_they_need(site):

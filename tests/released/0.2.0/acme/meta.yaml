@@ -1,0 +1,2 @@
+alias: acme
+uid: b31803050879ce45

@@ -1,0 +1,5 @@
+{
+  "alias": "local",
+  "name": "MLC local repository",
+  "uid": "bbd8101539b7d764"
+}
