@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from mlc import memory
@@ -34,3 +35,8 @@ def test_an_enclosing_cgroup_limits_what_is_available(tmp_path, monkeypatch, mem
     monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "self")
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
     assert (memory.available(), memory.out_of_memory_kills()) == (500, 2)
+
+
+def test_without_a_limit_the_host_s_figure_is_psutil_s(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "none")
+    assert memory.available() == pytest.approx(psutil.virtual_memory().available, rel=0.2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import resource
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +17,7 @@ VERSIONS = (
 
 
 def available() -> int:
-    import psutil
-
-    room = [int(psutil.virtual_memory().available)]
+    room = [_available_on_the_host()]
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         room.append(address_space)  # `ulimit -v`
     for group in _groups():
@@ -28,6 +27,15 @@ def available() -> int:
                 cached = _counters(group / "memory.stat").get(droppable, 0)
                 room.append(max(0, int(limit) - int(usage) + cached))
     return min(room)
+
+
+def _available_on_the_host() -> int:
+    """Linux's figure is read directly, because every run asks and psutil is slow to import."""
+    if found := re.search(r"^MemAvailable: +(\d+) kB", _text(Path("/proc/meminfo")), re.MULTILINE):
+        return int(found[1]) * 1024
+    import psutil
+
+    return int(psutil.virtual_memory().available)
 
 
 def out_of_memory_kills() -> int | None:

@@ -19,8 +19,7 @@ from mlc_mlperf.runner import accuracy, conf
 from mlc_mlperf.runner.loadgen_runner import LoadgenRunner
 from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.submission.checks.compliance import VERDICT_FILES
-from mlc_mlperf.submission.names import RUN
+from mlc_mlperf.submission.names import RUN, VERDICT_FILES
 
 # A test's Server rate, as a share of the normal run's. Logging responses takes a little time, which
 # would make a run near its limit INVALID.

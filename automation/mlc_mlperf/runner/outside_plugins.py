@@ -13,8 +13,7 @@ from mlc_mlperf.benchmarks.origins import stamp
 from mlc_mlperf.plugins import Plugin
 from mlc_mlperf.runner import layout
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.submission.checks.layout import MAX_FILE_BYTES
-from mlc_mlperf.submission.names import PLUGIN_SOURCE
+from mlc_mlperf.submission.names import MAX_FILE_BYTES, PLUGIN_SOURCE
 
 CHANGES = "mlcrun-changes.txt"
 

@@ -21,7 +21,6 @@ from mlc_mlperf.runner.request import RunRequest, absolute_if_local
 from mlc_mlperf.runner.scenario_choice import closed_scenarios, with_scenarios
 from mlc_mlperf.runner.system_flags import with_system
 from mlc_mlperf.submission.files import BadFile, read_fields
-from mlc_mlperf.submission.tiers import other_tiers
 
 TEST_QUERIES = 10
 OFFICIAL_VARIATIONS = {"official", "full", "short", "find-performance", "submission"}
@@ -291,11 +290,12 @@ def _check_submission(plan: RunPlan, request: RunRequest) -> None:
             hint="remove `_submission`; a variant of one of MLPerf's can enter the open division "
             "if its facts name that one as `checker_name`",
         )
-    if request.flags.get("both_tiers") and not other_tiers(
-        rounds.load_round(plan.round), plan.rules.name
-    ):
-        reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
-        request.refuse(("both_tiers",), reason, "choose another round")
+    if request.flags.get("both_tiers"):
+        from mlc_mlperf.submission.tiers import other_tiers  # It imports the whole checker.
+
+        if not other_tiers(rounds.load_round(plan.round), plan.rules.name):
+            reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
+            request.refuse(("both_tiers",), reason, "choose another round")
     # A user's own data may have no sample that needs the flag, so the open division allows it.
     if not plan.grades_every_sample and (plan.division == "closed" or not plan.dataset):
         flag = f"`--{plan.benchmark.scoring.whole_with}`"

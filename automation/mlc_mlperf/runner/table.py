@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -152,6 +151,8 @@ def _remarks(plan: RunPlan, result: ScenarioResult, official: bool) -> list[str]
         wanted = ", ".join(plan.rules.accuracy_min)
         lines.append(f"{result.scenario}'s accuracy.txt has no line with {wanted} for the checker.")
     if scores := [run.score for run in result.repeats]:
+        import statistics
+
         unit = "ms" if result.scenario in STREAMS else "samples/s"
         lines.append(
             f"The table shows the first of {len(scores)} {result.scenario} runs. Their median is "

@@ -10,12 +10,11 @@ from mlc_mlperf.submission.checks.accuracy import read_metrics
 from mlc_mlperf.submission.checks.performance import check_run
 from mlc_mlperf.submission.files import read_text
 from mlc_mlperf.submission.findings import Findings, quoted
-from mlc_mlperf.submission.names import RUN, SCORES
+from mlc_mlperf.submission.names import RUN, SCORES, VERDICT_FILES
 from mlc_mlperf.submission.verdict import Result
 
 PASS = "TEST PASS"
 TIMED_TESTS = ("TEST01", "TEST04", "TEST05")
-VERDICT_FILES = {"TEST09": "verify_output_len.txt"}
 FALLBACK_FILES = ("baseline_accuracy.txt", "compliance_accuracy.txt")
 TOKEN_CHECKS = {"First token": ("True", "Skipped"), "EOS": ("True",), "Sample length": ("True",)}
 AGAIN = "remove the cause and repeat the test"

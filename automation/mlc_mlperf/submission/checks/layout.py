@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mlc_mlperf.submission.files import files_in, folders_in
 from mlc_mlperf.submission.findings import Findings
+from mlc_mlperf.submission.names import MAX_FILE_BYTES
 from mlc_mlperf.submission.tree import CALIBRATION, DIVISIONS, Place
 
-MAX_FILE_BYTES = 50 << 20
 ROOT_SUFFIXES = (".md", ".pdf")
 ROOT_FOLDERS = (*DIVISIONS, ".git", ".github", "assets")
 MOVE_OUT = "move it out of the submission"
