@@ -98,7 +98,7 @@ class Measurement:
     round: Round
     benchmark: str = ""  # empty if it is unknown
     benchmark_label: str = ""  # as its folder spells it, if that is another name for it
-    rules: BenchmarkRules | None = None
+    rules: BenchmarkRules | None = None  # as they apply in its scenario
     is_identified: bool = False  # whether `benchmark` is known, and not just a folder's name
     system: str = ""  # its folder's name
     name: str = ""  # a short name for the system
@@ -175,10 +175,8 @@ class Measurement:
     @property
     def missing_scores(self) -> list[str]:
         """The metrics that have a target, but for which the run gives no score."""
-        if not self.rules:
-            return []
-        rules, scored = self.rules.in_scenario(self.scenario), {each.name for each in self.scores}
-        return [name for name in {**rules.accuracy_min, **rules.accuracy_max} if name not in scored]
+        judged = self.rules.judged_metrics if self.rules else []
+        return [name for name in judged if all(score.name != name for score in self.scores)]
 
     @property
     def all_settings(self) -> dict[str, str]:

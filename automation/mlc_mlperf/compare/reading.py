@@ -84,6 +84,7 @@ def _read(files: RunFiles, metadata: RunMetadata, assumed_benchmark: str) -> Mea
     first = runs[0] if runs else {}
     scenario = _scenario(files, first)
     round, rules = _rules(metadata, first, assumed_benchmark)
+    rules = rules and rules.in_scenario(scenario)
     own_name = str(metadata.provenance.get("benchmark") or metadata.model_folder)
     spelling = metadata.plain_model_folder
     unofficial = _why_unofficial(metadata)
@@ -176,12 +177,11 @@ def _scores(
     least: Mapping[str, float] = {}
     most: Mapping[str, float] = {}
     if rules:
-        rules = rules.in_scenario(rounds.scenario_name(folder.name) or "")
         least, most = rules.accuracy_min, rules.accuracy_max
         text = metadata.read_text(folder / "accuracy" / SCORES) or metadata.read_text(
             folder / SCORES
         )
-        found = dict(round.metrics_in(text, {**least, **most}))
+        found = dict(round.metrics_in(text, rules.judged_metrics))
     found = found or _endpoint_scores(metadata, list(least))
     found = found or metadata.read_object(folder / "accuracy" / TASK_SCORES).get("scores", {})
     return [

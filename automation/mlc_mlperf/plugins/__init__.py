@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
 
 from mlc_mlperf.errors import MlperfError
 
 BENCHMARK_TAG = "mlperf-benchmark"
 BACKEND_TAG = "mlperf-backend"
+Kind = TypeVar("Kind", bound="PluginFacts")
 
 
 @dataclass(frozen=True)
@@ -45,3 +47,19 @@ class Plugin:
     @property
     def flag_values(self) -> dict[str, Any]:
         return {name: value for name, value in self.inputs.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class PluginFacts(ABC):
+    """The base of each kind of plug-in. A subclass's fields are the keys of its `facts`."""
+
+    plugin: Plugin
+
+    @classmethod
+    @abstractmethod
+    def of(cls: type[Kind], plugin: Plugin) -> Kind:
+        """Read and check the plug-in's facts."""
+
+    @classmethod
+    def from_offer(cls: type[Kind], offer: Mapping[str, Any]) -> Kind:
+        return cls.of(Plugin.from_offer(offer))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from mlc_mlperf.harness.code import CONNECT, LOADERS
 from mlc_mlperf.harness.plugin_facts import CPU, BackendCode
-from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins import Plugin, PluginFacts
 from mlc_mlperf.plugins.code_check import check_code, locate_code
 from mlc_mlperf.plugins.facts import bad_fact, check_facts, standard_precisions
 from mlc_mlperf.plugins.packages import Packages, checked_table
@@ -32,8 +32,7 @@ class LockStepFacts:
 
 
 @dataclass(frozen=True)
-class Backend:
-    plugin: Plugin
+class Backend(PluginFacts):
     abilities: list[Ability]
     code: str = "backend.py"
     features: list[Feature] = field(default_factory=list)
@@ -58,10 +57,6 @@ class Backend:
     remote: bool = False  # the model runs on a machine that mlcrun cannot see
     service: str = ""  # the tags of a server to start
     lock_step: LockStepFacts = field(default_factory=LockStepFacts)
-
-    @classmethod
-    def from_offer(cls, offer: Mapping[str, Any]) -> Backend:
-        return cls.of(Plugin.from_offer(offer))
 
     @classmethod
     def of(cls, plugin: Plugin) -> Backend:

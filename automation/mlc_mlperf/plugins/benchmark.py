@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from typing import Any, Literal
 from mlc_mlperf.benchmarks.assets import Checkpoint, Dataset, File, FromScript, HubModel
 from mlc_mlperf.harness.plugin_facts import TaskCode
 from mlc_mlperf.harness.workload import Workload
-from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins import Plugin, PluginFacts
 from mlc_mlperf.plugins.backend import Feature
 from mlc_mlperf.plugins.code_check import PACKAGE, check_code, locate_code
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
@@ -65,8 +65,7 @@ class AuditBounds:
 
 
 @dataclass(frozen=True)
-class Benchmark:
-    plugin: Plugin
+class Benchmark(PluginFacts):
     # Without an ability the benchmark has no task, so only another implementation can run it.
     ability: Literal["", "network", "generate", "transcribe"] = ""
     features: list[Feature] = field(default_factory=list)
@@ -110,10 +109,6 @@ class Benchmark:
     companion: str = ""  # the tags of a script that fetches extra files for official runs
     trial: Trial | None = None
     rules: CustomRules = field(default_factory=CustomRules)
-
-    @classmethod
-    def from_offer(cls, offer: Mapping[str, Any]) -> Benchmark:
-        return cls.of(Plugin.from_offer(offer))
 
     @classmethod
     def of(cls, plugin: Plugin) -> Benchmark:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
-from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins import Plugin, PluginFacts
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.facts import bad_fact, check_facts, standard_precisions
 from mlc_mlperf.plugins.packages import Packages, checked_table
 
 
 @dataclass(frozen=True)
-class Device:
-    plugin: Plugin
+class Device(PluginFacts):
     has_cards: bool = True  # its script then exports them as MLC_DEVICE_CARDS
     remote: bool = False  # the hardware is another machine's, so this one is not described
     card: str = ""  # how messages name one card, such as `an Acme card`
@@ -29,10 +27,6 @@ class Device:
     precisions: list[str] = field(default_factory=list)  # set only if the device supports few
     batch_size: int = 0  # replaces the benchmark's default
     folder_name: str = ""  # in a system's name; by default the offered name
-
-    @classmethod
-    def from_offer(cls, offer: Mapping[str, Any]) -> Device:
-        return cls.of(Plugin.from_offer(offer))
 
     @classmethod
     def of(cls, plugin: Plugin) -> Device:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from mlc_mlperf import rounds
-from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins import Plugin, PluginFacts
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.facts import bad_fact, check_facts
 from mlc_mlperf.plugins.packages import Packages
@@ -36,8 +34,7 @@ class BenchmarkDefaults:
 
 
 @dataclass(frozen=True)
-class Implementation:
-    plugin: Plugin
+class Implementation(PluginFacts):
     command: list[str] = field(default_factory=list)  # runs one LoadGen test
     env: dict[str, str] = field(default_factory=dict)
     backend: str = ""  # decides the format of `{model}`, and is installed in `{python}`
@@ -53,10 +50,6 @@ class Implementation:
     # A built-in one may use a script, `app,mlperf,inference,RUNNER`, in place of a command.
     runner: str = PROGRAM
     takes: list[str] = field(default_factory=list)  # the common flags that such a script reads
-
-    @classmethod
-    def from_offer(cls, offer: Mapping[str, Any]) -> Implementation:
-        return cls.of(Plugin.from_offer(offer))
 
     @classmethod
     def of(cls, plugin: Plugin) -> Implementation:

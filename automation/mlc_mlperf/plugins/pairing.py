@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from mlc_mlperf.benchmarks.assets import Checkpoint, File
 from mlc_mlperf.errors import MlperfError, RequestError
 from mlc_mlperf.harness.workload import Workload
+from mlc_mlperf.plugins import Kind
 from mlc_mlperf.plugins.backend import HUB, Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.packages import Packages
-
-Kind = TypeVar("Kind")
 
 
 def file_type(source: str) -> str:

@@ -47,6 +47,11 @@ class BenchmarkRules(NamedTuple):
     warning: str = ""
     loadgen_key: str = ""  # its name in mlperf.conf and user.conf
 
+    @property
+    def judged_metrics(self) -> list[str]:
+        """The accuracy metrics that have a target or an upper limit."""
+        return list({**self.accuracy_min, **self.accuracy_max})
+
     def required_scenarios(self, category: str) -> list[str]:
         """Return the category's required scenarios; none if the benchmark is not in it."""
         return list(self.required.get(category_name(category), ()))
@@ -144,6 +149,11 @@ class Round(NamedTuple):
             )
         return found
 
+    def other_tiers(self, name: str) -> list[BenchmarkRules]:
+        """Return the benchmarks that differ from this one only in their accuracy target."""
+        alike = (b for b in self.benchmarks.values() if _untiered(b.name) == _untiered(name))
+        return [benchmark for benchmark in alike if benchmark.name != name]
+
     def metrics_in(self, text: str, metrics: Collection[str]) -> Iterator[tuple[str, str]]:
         """Yield each metric found in a scorer's output, with its value as text, in line order."""
         for line in text.splitlines():
@@ -156,6 +166,11 @@ class Round(NamedTuple):
 
     def _official_name(self, model: str) -> str:
         return self.model_names.get(model) or COMMAND_NAMES.get(model, model).replace("3_1", "3.1")
+
+
+def _untiered(name: str) -> str:
+    """Remove a suffix such as `-99.9`, the percentage of the reference model's accuracy."""
+    return re.sub(r"-9\d(\.\d)?$", "", name)
 
 
 def category_name(text: str) -> str:

@@ -19,7 +19,7 @@ from mlc_mlperf.runner import accuracy, conf
 from mlc_mlperf.runner.loadgen_runner import LoadgenRunner
 from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.plan import RunPlan
-from mlc_mlperf.submission.names import RUN, VERDICT_FILES
+from mlc_mlperf.submission.names import RUN, SPEED_VERDICT, answers_verdict
 
 # A test's Server rate, as a share of the normal run's. Logging responses takes a little time, which
 # would make a run near its limit INVALID.
@@ -101,7 +101,7 @@ def _judge_speed(
         f"test score = {audited.score}",
         _verdict_line(fault),
     ]
-    _write(runner, folder / "verify_performance.txt", lines)
+    _write(runner, folder / SPEED_VERDICT, lines)
     return [fault] if fault else []
 
 
@@ -120,7 +120,7 @@ def _judge_responses(runner: LoadgenRunner, folder: Path) -> list[str]:
     if not differing:
         fault = "" if sampled else "no response was logged"
     lines = [f"responses compared = {len(sampled)}", f"responses that differ = {differing}"]
-    _write(runner, folder / "verify_accuracy.txt", [*lines, _verdict_line(fault)])
+    _write(runner, folder / answers_verdict("TEST01"), [*lines, _verdict_line(fault)])
     if differing and _scores_agree(runner, full_log, {index for index, _ in sampled}, folder):
         return []
     return [fault] if fault else []
@@ -172,14 +172,14 @@ def _judge_tokens(runner: LoadgenRunner, folder: Path) -> list[str]:
     faults = [f"the {name} check failed" for name, passed in checks.items() if passed is False]
     lines = [f"{name} check pass: {'Skipped' if ok is None else ok}" for name, ok in checks.items()]
     lines.append(f"TEST06 verification {'failed' if faults else 'complete'}")
-    _write(runner, folder / "verify_accuracy.txt", lines)
+    _write(runner, folder / answers_verdict("TEST06"), lines)
     return faults
 
 
 def _judge_bounds(runner: LoadgenRunner, test: str, folder: Path) -> list[str]:
     """Check the score (TEST07) or the mean length (TEST09) of a timed run's answers."""
     log, bounds = folder / "accuracy" / logs.ACCURACY, runner.plan.benchmark.audits[test]
-    path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
+    path = folder / answers_verdict(test)
     if test == "TEST07":
         runner.system.score(log, path, test)
         name, lines = "score", path.read_text(encoding="utf-8").splitlines()

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from tabulate import tabulate
 
 from mlc_mlperf import rounds
 from mlc_mlperf.errors import MlperfError
-from mlc_mlperf.plugins import Plugin
+from mlc_mlperf.plugins import Kind, Plugin
 from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.device import Device
 from mlc_mlperf.plugins.implementation import Implementation
 from mlc_mlperf.plugins.pairing import backends_for
 from mlc_mlperf.runner.request import TAGS, Offer
-
-Kind = TypeVar("Kind", Benchmark, Backend, Implementation, Device)
 
 
 class PluginListing:

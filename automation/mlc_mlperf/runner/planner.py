@@ -290,12 +290,10 @@ def _check_submission(plan: RunPlan, request: RunRequest) -> None:
             hint="remove `_submission`; a variant of one of MLPerf's can enter the open division "
             "if its facts name that one as `checker_name`",
         )
-    if request.flags.get("both_tiers"):
-        from mlc_mlperf.submission.tiers import other_tiers  # It imports the whole checker.
-
-        if not other_tiers(rounds.load_round(plan.round), plan.rules.name):
-            reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
-            request.refuse(("both_tiers",), reason, "choose another round")
+    round = rounds.load_round(plan.round)
+    if request.flags.get("both_tiers") and not round.other_tiers(plan.rules.name):
+        reason = f"has no effect: {plan.model} has one accuracy tier in round {plan.round}"
+        request.refuse(("both_tiers",), reason, "choose another round")
     # A user's own data may have no sample that needs the flag, so the open division allows it.
     if not plan.grades_every_sample and (plan.division == "closed" or not plan.dataset):
         flag = f"`--{plan.benchmark.scoring.whole_with}`"

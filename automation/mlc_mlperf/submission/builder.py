@@ -13,7 +13,7 @@ from mlc_mlperf.logs import ACCURACY, DETAIL, SUMMARY
 from mlc_mlperf.submission.checks import compliance, endpoints, power
 from mlc_mlperf.submission.checks.measurements import POWER_DOCUMENTS
 from mlc_mlperf.submission.files import files_in, folders_in, read_fields, read_mapping
-from mlc_mlperf.submission.names import MAPPING, PROVENANCE, RUN, SCORES
+from mlc_mlperf.submission.names import MAPPING, PROVENANCE, RUN, SCORES, answers_verdict
 from mlc_mlperf.submission.provenance import why_unofficial
 from mlc_mlperf.submission.results_folder import MeasuredRun, run_file
 from mlc_mlperf.submission.source_code import add_source
@@ -107,7 +107,7 @@ def _copy_test(source: Path, target: Path, exact: bool) -> None:
     _copy_all(source, target, verdicts)
     # Skip the run's accuracy log, which can be gigabytes. The checker reads the one in accuracy/.
     _copy_all(source / RUN, target / RUN, (SUMMARY, DETAIL))
-    verdict = source / "verify_accuracy.txt"
+    verdict = source / answers_verdict(source.name)
     identical = verdict.is_file() and compliance.has_pass_line(
         verdict.read_text("utf-8-sig", "replace")
     )

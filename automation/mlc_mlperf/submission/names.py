@@ -7,5 +7,10 @@ PROVENANCE = "mlcrun-result.json"
 PLUGIN_SOURCE = "plugins"  # in a scenario's folder, and in the tree's source folder
 RUN = "performance/run_1"
 SCORES = "accuracy.txt"
-VERDICT_FILES = {"TEST09": "verify_output_len.txt"}
+SPEED_VERDICT = "verify_performance.txt"  # in a timed compliance test's folder
 MAX_FILE_BYTES = 50 << 20  # of any file in a submission
+
+
+def answers_verdict(test: str) -> str:
+    """Name the file that holds a compliance test's verdict on the model's answers."""
+    return "verify_output_len.txt" if test == "TEST09" else "verify_accuracy.txt"

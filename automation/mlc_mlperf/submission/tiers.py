@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,16 +18,6 @@ from mlc_mlperf.submission.provenance import read_provenance
 from mlc_mlperf.submission.tree import Place
 from mlc_mlperf.submission.verdict import Result
 
-# The number is a percentage of the reference model's accuracy.
-_TIER = re.compile(r"(.+)-(9\d(?:\.\d)?)")
-
-
-def other_tiers(round: Round, name: str) -> list[BenchmarkRules]:
-    def stem(text: str) -> str:
-        return match[1] if (match := _TIER.fullmatch(text)) else text
-
-    return [b for b in round.benchmarks.values() if b.name != name and stem(b.name) == stem(name)]
-
 
 def fill_tiers(root: Path, round: Round, options: CheckOptions) -> Iterator[str]:
     """Copy each model's results to the tiers that its system lacks, yielding a note for each."""
@@ -39,7 +28,7 @@ def fill_tiers(root: Path, round: Round, options: CheckOptions) -> Iterator[str]
         present = {result.benchmark.name for result in system.results}
         for place, results in models.items():
             own = results[0].benchmark
-            for other in other_tiers(round, own.name):
+            for other in round.other_tiers(own.name):
                 if other.name in present:
                     continue
                 if not other.required_scenarios(system.category):

@@ -78,7 +78,7 @@ def _check_scores(result: Result, path: Path, findings: Findings) -> None:
     if result.place.is_open and result.accuracy:
         return
     # Like MLCommons' checker, check every matching line. Some metrics have only an upper limit.
-    bounded = {**result.benchmark.accuracy_min, **result.benchmark.accuracy_max}
+    bounded = result.benchmark.judged_metrics
     for metric, value in _metric_values(result, path, text, bounded):
         check_target(result, path, metric, value, findings)
     for metric in result.benchmark.accuracy_min:

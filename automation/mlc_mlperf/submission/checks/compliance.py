@@ -10,7 +10,7 @@ from mlc_mlperf.submission.checks.accuracy import read_metrics
 from mlc_mlperf.submission.checks.performance import check_run
 from mlc_mlperf.submission.files import read_text
 from mlc_mlperf.submission.findings import Findings, quoted
-from mlc_mlperf.submission.names import RUN, SCORES, VERDICT_FILES
+from mlc_mlperf.submission.names import RUN, SCORES, SPEED_VERDICT, answers_verdict
 from mlc_mlperf.submission.verdict import Result
 
 PASS = "TEST PASS"
@@ -44,15 +44,15 @@ def _check_test(result: Result, test: str, folder: Path, findings: Findings) -> 
         check_run(
             result, folder / RUN, findings, round.test05_seeds if test == "TEST05" else round.seeds
         )
-        _expect_pass(folder / "verify_performance.txt", findings)
+        _expect_pass(folder / SPEED_VERDICT, findings)
+    verdict = folder / answers_verdict(test)
     with findings.unreadable_as("compliance/files"):
         if test == "TEST01":
-            _check_responses(result, folder, findings)
+            _check_responses(result, verdict, findings)
         elif test == "TEST06":
-            _check_tokens(folder / "verify_accuracy.txt", findings)
+            _check_tokens(verdict, findings)
         elif test not in TIMED_TESTS:
-            path = folder / VERDICT_FILES.get(test, "verify_accuracy.txt")
-            _expect_pass(path, findings, whole_line=test == "TEST08")
+            _expect_pass(verdict, findings, whole_line=test == "TEST08")
 
 
 def has_pass_line(text: str) -> bool:
@@ -69,15 +69,15 @@ def _expect_pass(path: Path, findings: Findings, whole_line: bool = False) -> No
             )
 
 
-def _check_responses(result: Result, folder: Path, findings: Findings) -> None:
+def _check_responses(result: Result, verdict: Path, findings: Findings) -> None:
     """Check that TEST01's responses equal the accuracy run's, or score within the tolerance."""
-    identical = has_pass_line(read_text(folder / "verify_accuracy.txt"))
+    folder, identical = verdict.parent, has_pass_line(read_text(verdict))
     files = (ACCURACY, SCORES) if identical else (ACCURACY, SCORES, *FALLBACK_FILES)
     paths = [folder / "accuracy" / name for name in FALLBACK_FILES]
     if not identical and not any(path.exists() for path in paths):
         fix = f"score the same samples from both runs into accuracy/{' and '.join(FALLBACK_FILES)}"
         shown = "responses that differ from the accuracy run's"
-        findings.add(folder / "verify_accuracy.txt", "compliance/verdict", shown, PASS, fix)
+        findings.add(verdict, "compliance/verdict", shown, PASS, fix)
         return
     optional = () if result.place.round.rules.exact_test01_files else FALLBACK_FILES
     findings.expect_files(folder / "accuracy", "compliance/files", files, optional)
