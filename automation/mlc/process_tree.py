@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MARK_VARIABLE = "MLCRUN_STEPS"
 STOP_GRACE_SECONDS = 4  # between SIGTERM and SIGKILL
 _POLL_SECONDS = 0.02
+_EXEC_SECONDS = 10
+_MOST_LISTINGS = 5
 
 
 def new_mark() -> str:
@@ -59,19 +61,41 @@ def stop_processes(mark: str, pid: int = 0, *, tidy_seconds: float = 0) -> None:
 
 
 def _find_tree(mark: str, pid: int) -> set[psutil.Process]:
+    import contextlib
+
     import psutil
 
     tree = set()
-    import contextlib
-
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            # Once it has been reaped, `pid` may name a stranger.
-            is_our_child = process.pid == pid and process.ppid() == os.getpid()
-            if is_our_child or mark in process.environ().get(MARK_VARIABLE, ""):
-                tree.add(process)
-                tree.update(process.children(recursive=True))
+    seen = {os.getpid()}
+    # A process may start a child and end while the list is read, so list again for newcomers.
+    for _ in range(_MOST_LISTINGS):
+        newcomers = set(psutil.pids()) - seen
+        if not newcomers:
+            break
+        seen |= newcomers
+        for newcomer in newcomers:
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(newcomer)
+                # Once it has been reaped, `pid` may name a stranger.
+                is_our_child = newcomer == pid and process.ppid() == os.getpid()
+                if is_our_child or mark in _environment(process).get(MARK_VARIABLE, ""):
+                    tree.add(process)
+                    tree.update(process.children(recursive=True))
     return {process for process in tree if process.pid != os.getpid()}
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """Read a process's environment, waiting if it is in the middle of `exec`.
+
+    Linux shows no environment and no command line until the new program has been loaded from disk.
+    """
+    deadline = time.monotonic() + _EXEC_SECONDS
+    while not (environment := process.environ()) and time.monotonic() < deadline:
+        # Kernel threads show neither as well, but they have no memory.
+        if process.cmdline() or not process.memory_info().vms:
+            return process.environ()  # The program may have been loaded since the first reading.
+        time.sleep(_POLL_SECONDS)
+    return environment
 
 
 def _terminate_and_wait(process: psutil.Process, seconds: float) -> bool:
