@@ -88,7 +88,8 @@ nav:
           - reference/offers.md
       - mlcflow:
           - reference/mlcflow-differences.md
-          - reference/mlcflow-format.md
+          - reference/open-scripts.md
+          - reference/hooks.md
   - About:
       - performance.md
       - tested.md

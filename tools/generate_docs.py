@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import tempfile
 import textwrap
@@ -54,28 +53,21 @@ def pages() -> dict[Path, str]:
     for name, page in FLAG_PAGES.items():
         endings[f"reference/{page}"] += [f"## {name} flags", _flag_table(FAMILIES[name])]
     return {
-        **_pages_with_benchmarks(),
+        README: _readme(),
         DOCS / "meta.schema.json": json.dumps(schema.json_schema(), indent=1) + "\n",
         **{DOCS / name: _continued(name, parts) for name, parts in endings.items()},
     }
 
 
-def _pages_with_benchmarks() -> dict[Path, str]:
-    """Put the table of benchmarks between the two markers, in each page that has them."""
-    table, others = _benchmark_table()
-    filled = {}
-    for page in (README, *DOCS.glob("**/*.md")):
-        before, marker, rest = page.read_text(encoding="utf-8").partition(TABLE_START)
-        if marker:
-            guide = os.path.relpath(DOCS / "guides/hardware.md", page.parent)
-            sentence = _wrapped(f"These run with [a harness of your own]({guide}): {others}.")
-            after = TABLE_END + rest.partition(TABLE_END)[2]
-            filled[page] = "\n\n".join([before + marker, table, sentence, after])
-    return filled
+def _readme() -> str:
+    """Return the README, with the table of benchmarks between its two markers."""
+    before, _, rest = README.read_text(encoding="utf-8").partition(TABLE_START)
+    after = rest.partition(TABLE_END)[2]
+    return "\n\n".join([before + TABLE_START, *_benchmarks(), TABLE_END + after])
 
 
-def _benchmark_table() -> tuple[str, str]:
-    """Return a table of the benchmarks that mlcrun's harness runs, and a list of the others."""
+def _benchmarks() -> list[str]:
+    """Return a table of the benchmarks that mlcrun's harness runs, and the text below it."""
     with tempfile.TemporaryDirectory() as empty:
         catalog = Catalog(Home(empty))
         listing = PluginListing(
@@ -87,20 +79,26 @@ def _benchmark_table() -> tuple[str, str]:
         for each in runnable
     }
     of_llms = backends["gptj-99"]
-    rows: list[tuple[str, ...]] = [
-        (
-            f"`{each.name}`",
-            each.plugin.description,
+    names = defaultdict(list)  # The accuracy tiers of a benchmark share a row.
+    for each in runnable:
+        cells = (
+            re.sub(r", to [\d.]+%.*", "", each.plugin.description),
             "any LLM backend" if backends[each.name] == of_llms else backends[each.name],
             Path(each.trial.model.source).name if each.trial else "",
             rounds_of(each),
         )
-        for each in runnable
-    ]
+        names[cells].append(f"`{each.name}`")
+    rows: list[tuple[str, ...]] = [(", ".join(tiers), *cells) for cells, tiers in names.items()]
     heading = ("`--model`", "Task", "`--framework` (default first)", "Trial model", "Rounds")
-    legend = _wrapped(f"The LLM backends are {of_llms}. The first is the default.")
     others = ", ".join(f"`{each.name}`" for each in listing.benchmarks if not each.ability)
-    return f"{markdown_table(heading, rows).rstrip()}\n\n{legend}", others
+    return [
+        markdown_table(heading, rows).rstrip(),
+        _wrapped(
+            "An ending such as `-99` means that the score must reach 99% of the reference model's. "
+            f"The LLM backends are {of_llms}; the first is the default."
+        ),
+        _wrapped(f"These run with [a harness of your own](docs/guides/hardware.md): {others}."),
+    ]
 
 
 def _wrapped(paragraph: str) -> str:
