@@ -63,12 +63,13 @@ class Input:
 
     def _number(self, value: object) -> float:
         kind = "a whole number" if self.type == "int" else "a number"
+        hint = f"write `--{self.name}=N`, with one number\n{self.description}".rstrip()
         try:
             number = int(str(value)) if self.type == "int" else float(str(value))
             if number - number != 0:
                 raise ValueError("not finite")
         except ValueError:
-            raise self._refusal(f"is {kind}, not `{value}`", self.description) from None
+            raise self._refusal(f"is {kind}, not `{value}`", hint) from None
         if self.min is not None and number < self.min:
             raise self._refusal(f"is at least {self.min}, not {value}", self.description)
         if self.max is not None and number > self.max:

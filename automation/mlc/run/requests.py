@@ -11,7 +11,6 @@ from mlc.resolve.engine_flags import FOR_EVERY_SCRIPT, check_values
 from mlc.resolve.request import Request
 from mlc.run.caching.entries import accept_changes
 from mlc.run.events import DONE, FAILED, Listener, Node
-from mlc.run.failures import as_error
 from mlc.run.frame import Frame
 from mlc.run.invocation import PLAN, PLAN_SEALED, Invocation
 from mlc.run.prepare import prepare
@@ -145,6 +144,8 @@ class RequestRunner:
         try:
             session.record.close(DONE)
         except OSError as failure:
+            from mlc.run.failures import as_error
+
             session.say("warning", f"the run has no record: {as_error(failure)}")
         if lock_file:
             write_atomic(lock_file, json.dumps(session.record.lock(), indent=2) + "\n")

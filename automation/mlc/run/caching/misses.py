@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from mlc.resolve.inputs import to_env
 from mlc.resolve.templates import as_text
 
 NO_ENTRY = "not in the cache yet"
@@ -11,6 +10,8 @@ _LONGEST_SHOWN = 24
 
 def changed_value(name: str, then: object, now: object) -> str:
     """Long values, such as paths and lists of packages, are named and not shown."""
+    from mlc.resolve.inputs import to_env
+
     old, new = ("" if value is None else as_text(to_env(value)) for value in (then, now))
     if max(len(old), len(new)) > _LONGEST_SHOWN:
         return f"{NO_ENTRY} with this value of {name}"
