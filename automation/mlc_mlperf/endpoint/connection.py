@@ -46,6 +46,8 @@ class ConnectionOwner(Protocol):
 
     def failed(self, what: str) -> None: ...
 
+    def opened(self, connection: HttpConnection) -> None: ...
+
     def free(self, connection: HttpConnection) -> None: ...
 
     def closed(
@@ -90,6 +92,7 @@ class HttpConnection(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
+        self._owner.opened(self)
 
     def data_received(self, data: bytes) -> None:
         try:

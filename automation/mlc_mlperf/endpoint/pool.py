@@ -139,6 +139,10 @@ class ConnectionPool:
     def failed(self, what: str, hint: str = SEE_THE_LOG) -> None:
         self._listener.fail(Failure(f"the server at {self._server.address} {what}", hint))
 
+    def opened(self, connection: HttpConnection) -> None:
+        self._all.add(connection)
+        self.free(connection)
+
     def free(self, connection: HttpConnection) -> None:
         """Give a connection the oldest waiting request, or keep it for the next one."""
         if self._waiting:
@@ -173,32 +177,34 @@ class ConnectionPool:
 
     def _connected(self, task: asyncio.Task[None]) -> None:
         self._connecting.discard(task)
-        if not task.cancelled():
+        if task.cancelled():  # by its deadline; or by `close`, and then no request is waiting
+            self._pause = FIRST_PAUSE_SECONDS
+        else:
             task.result()
-            self._connect_more()
+        self._connect_more()
 
     async def _connect(self) -> None:
+        """Open a connection, which then reports to `opened`."""
         if self._pause > LEAST_PAUSE_SECONDS:
             self._pause *= PAUSE_DECAY
             await asyncio.sleep(self._pause)
-        server, connection = self._server, HttpConnection(self, self._server.keep_alive)
-        opening = self._loop.create_connection(
-            lambda: connection,
-            server.ip,
-            server.address.port,
-            ssl=self._tls,
-            server_hostname=server.address.host if self._tls else None,
-        )
-        problem = None
+        server, task = self._server, asyncio.current_task()
+        assert task
+        # `wait_for` would add a task, and turns of the loop, to the request's latency.
+        deadline = self._loop.call_later(CONNECT_SECONDS, task.cancel)
         try:
-            await asyncio.wait_for(opening, CONNECT_SECONDS)
-        except (OSError, asyncio.TimeoutError) as error:
-            problem = error
-        if not problem and connection.usable:
-            self._all.add(connection)
-            self.free(connection)
-        elif self._waiting:
-            self._retry(self._waiting.popleft(), problem)
+            await self._loop.create_connection(
+                lambda: HttpConnection(self, server.keep_alive),
+                server.ip,
+                server.address.port,
+                ssl=self._tls,
+                server_hostname=server.address.host if self._tls else None,
+            )
+        except OSError as error:
+            if self._waiting:
+                self._retry(self._waiting.popleft(), error)
+        finally:
+            deadline.cancel()
 
     def _retry(self, pending: PendingRequest, error: Exception | None) -> None:
         """Queue a request again, or fail if its attempts are used up.
@@ -207,7 +213,7 @@ class ConnectionPool:
         attempts.
         """
         # Timeouts are retried without limit; `--stall_timeout` ends the test if they persist.
-        if isinstance(error, TimeoutError | asyncio.TimeoutError):
+        if isinstance(error, TimeoutError):
             self._pause = FIRST_PAUSE_SECONDS
             self._queue(pending)
             return

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlc_mlperf.endpoint import pool as pools
 from mlc_mlperf.endpoint.address import parse_addresses
 from mlc_mlperf.endpoint.connection import HttpConnection, PendingRequest
 from mlc_mlperf.endpoint.messages import Completion, Credentials, HttpRequest, ResolvedServer
@@ -42,7 +43,9 @@ def outcomes(parts):
         if not transport.abort.called:
             connection.data_received(part)
     connection.connection_lost(None)
-    events = [(name, arguments) for name, arguments, _ in owner.method_calls if name != "free"]
+    events = [
+        (name, given) for name, given, _ in owner.method_calls if name not in ("opened", "free")
+    ]
     return [event for event in events if event[0] != "closed" or event[1][1] is not None]
 
 
@@ -115,3 +118,25 @@ def test_a_request_is_lost_if_much_newer_ones_got_their_first_tokens_soon(
 
     failures = asyncio.run(check())
     assert ["no first token for one request in 200 s" in each for each in failures] == [True] * lost
+
+
+def test_a_connection_that_does_not_open_in_time_is_given_up_for_another(monkeypatch):
+    monkeypatch.setattr(pools, "CONNECT_SECONDS", 0)
+
+    async def check():
+        loop, listener, attempts = asyncio.get_running_loop(), Mock(), []
+        written = loop.create_future()
+
+        async def create_connection(make_protocol, *_, **__):
+            attempts.append(make_protocol)
+            if len(attempts) < 3:
+                await loop.create_future()
+            make_protocol().connection_made(Mock(write=written.set_result))
+
+        loop.create_connection, (address,) = create_connection, parse_addresses("127.0.0.1:1")
+        pool = ConnectionPool(ResolvedServer(address, address.host), Credentials(), None, listener)
+        pool.send(7, REQUEST)
+        assert (await written).startswith(b"POST /v1/completions")
+        assert len(attempts) == 3 and not listener.fail.called
+
+    asyncio.run(check())
