@@ -9,9 +9,11 @@ CPU-second of all a client's processes, in a window that opens once the client h
 clients take turns, and a ratio is the median of the rounds' ratios to bare aiohttp. The programs
 `inference-endpoint` (mlcommons/endpoints) and `vllm` join in if they are named or on PATH.
 
-`timing` compares LoadGen's medians with a server's known 200 ms and 10 ms. `scale` runs an Offline
-query of 25,000 samples, with 10,000 streams open at once. `start` counts CPU-seconds from the
-main command to the server's first request; it fills the home in $MLC_REPOS first.
+`timing` compares LoadGen's medians with a server's known 200 ms and 10 ms. The server counts from
+the kernel's time stamp on the request, so connecting is charged to the client, and the server's own
+accepting and parsing are not. `scale` runs an Offline query of 25,000 samples, with 10,000 streams
+open at once. `start` counts CPU-seconds from the main command to the server's first request; it
+fills the home in $MLC_REPOS first.
 """
 
 import argparse
@@ -151,7 +153,7 @@ class Parts:
         conf = {"min_query_count": 60, "target_qps": 5}
         script = {"tokenizer": self.tokenizer, "first_token_ms": 200, "token_ms": 10, "tokens": 31}
         for dialect, processes in (("vllm", 1), ("llama-cpp", 2)):
-            with running(dialect=dialect, **script) as server:
+            with running(dialect=dialect, kernel_clock=True, **script) as server:
                 workload = self.workload(server, client_processes=processes)
                 detail = self.bench.measure(workload, "Server", conf=conf).detail
             first = detail["result_first_token_50.00_percentile_latency_ns"] / 1e6

@@ -14,11 +14,14 @@ import io
 import json
 import os
 import resource
+import socket
 import ssl
+import struct
 import time
 import wave
 from dataclasses import dataclass, field
 from itertools import cycle, islice
+from typing import ClassVar
 
 PROBE_TOKENS = 4  # a request for no more than this is a probe, which is neither timed nor counted
 OWNERS = {"llama-cpp": "llamacpp", "trtllm": "tensorrt_llm", "ollama": "library"}
@@ -40,6 +43,9 @@ class Script:
     end_token: int = 0
     first_token_ms: float = 0
     token_ms: float = 0
+    # On Linux, time an answer from when the kernel received its request. Otherwise the time starts
+    # once this program has accepted and parsed it, which can be a millisecond later.
+    kernel_clock: bool = False
     tokens: int = 12  # before end-of-text; an answer repeats them from the middle of its prompt
     answers: dict = field(default_factory=dict)  # instead: a part of a prompt -> the answer's text
     tokens_per_chunk: int = 1
@@ -61,6 +67,25 @@ class Script:
     fault_to: int = 1 << 60
     probe_fault: str = ""  # one of the faults of a stream, for every probe
     drops_idle: bool = False  # announces keep-alive, and closes when the next request comes
+
+
+class StampedSocket(socket.socket):
+    """Records when the kernel received the bytes that it last read."""
+
+    SO_TIMESTAMP, TIMEVAL = 29, struct.Struct("ll")
+    received_at: ClassVar = {}  # monotonic times, by file descriptor
+
+    def accept(self):
+        connection, address = super().accept()
+        return StampedSocket(fileno=connection.detach()), address
+
+    def recv(self, size):
+        data, stamps, *_ = self.recvmsg(size, socket.CMSG_SPACE(self.TIMEVAL.size))
+        for *_, stamp in stamps:
+            seconds, microseconds = self.TIMEVAL.unpack(stamp)
+            age = time.time() - seconds - microseconds / 1e6
+            self.received_at[self.fileno()] = time.monotonic() - age
+        return data
 
 
 class Words:
@@ -156,6 +181,8 @@ class Engine:
 
     async def complete(self, request, writer):
         arrived, script, stats = time.monotonic(), self.script, self.stats
+        if script.kernel_clock:
+            arrived = StampedSocket.received_at[writer.get_extra_info("socket").fileno()]
         if objection := self.objection(request):
             return send_json(writer, objection[0], {"detail": objection[1]})
         if request["max_tokens"] <= PROBE_TOKENS:
@@ -308,7 +335,11 @@ async def main(host, port, script):
         tls.load_cert_chain(script.certificate)
         tls.verify_mode = ssl.CERT_REQUIRED if script.client_ca else ssl.CERT_NONE
     serve = Engine(script).serve
-    server = await asyncio.start_server(serve, host, port, ssl=tls, backlog=script.backlog)
+    where = {"host": host, "port": port}
+    if script.kernel_clock:
+        where = {"sock": StampedSocket(fileno=socket.create_server((host, port)).detach())}
+        where["sock"].setsockopt(socket.SOL_SOCKET, StampedSocket.SO_TIMESTAMP, 1)
+    server = await asyncio.start_server(serve, **where, ssl=tls, backlog=script.backlog)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 
