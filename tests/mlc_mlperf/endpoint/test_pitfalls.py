@@ -86,7 +86,7 @@ def test_a_burst_on_a_short_listen_queue_loses_no_sample(serve, measure):
 
 def test_a_closed_keep_alive_connection_loses_no_sample(serve, measure):
     server = serve(drops_idle=True)
-    run = measure(server, scenario="SingleStream", conf={"max_query_count": 16})
+    run = measure(server, scenario="SingleStream", conf={"max_query_count": 16}, client_processes=1)
     assert run.outcome.samples_per_worker == [16] == [server.stats()["requests"]]
     assert any("15 requests were sent again" in note for note in run.outcome.notes)
 

@@ -4,14 +4,30 @@ import signal
 from dataclasses import replace
 
 import numpy as np
-import psutil
 import pytest
 
 from mlc_mlperf.harness import job as jobs
+from mlc_mlperf.harness.workload import BackendCode
 from tests.mlc_mlperf.harness.bench import Bench, synthetic
 
 SCENARIOS = ["Offline", "Server", "SingleStream", "MultiStream"]
 TOKENS = {"loadgen_model": "llama3_1-8b"}
+# The first worker to reach its third step kills itself, in the middle of a batch of answers.
+DIES_ONCE = """
+import contextlib, itertools, os, pathlib, signal
+from mlc_mlperf.frameworks.synthetic import Echo, load_language_model, load_network, version
+
+steps, run = itertools.count(1), Echo.run
+
+def run_or_die(self, feeds):
+    if next(steps) == 3:
+        with contextlib.suppress(FileExistsError):
+            pathlib.Path(__file__).with_name("died").mkdir()
+            os.kill(os.getpid(), signal.SIGKILL)
+    return run(self, feeds)
+
+Echo.run = run_or_die
+"""
 
 
 @pytest.fixture
@@ -111,12 +127,13 @@ def test_ctrl_c_ends_a_test_that_loadgen_would_keep_running(bench):
 
 
 @pytest.mark.parametrize("tokens", [0, 4])
-def test_a_killed_worker_costs_no_sample_and_repeats_none(bench, tokens):
-    workload = synthetic(2, batch_size=3, samples=900 // max(1, tokens), delay_ms=10, tokens=tokens)
-    job, folder = bench.test_job(workload, mode="accuracy", **(TOKENS if tokens else {}))
-    process = started(bench, job, folder)
-    psutil.Process(process.pid).children()[0].kill()
-    run = bench.finish(process, folder)
+def test_a_killed_worker_costs_no_sample_and_repeats_none(bench, tmp_path, tokens):
+    (tmp_path / "backend.py").write_text(DIES_ONCE)
+    workload = replace(
+        synthetic(2, batch_size=3, samples=30, tokens=tokens),
+        backend_plugin=BackendCode(str(tmp_path / "backend.py")),
+    )
+    run = bench.measure(workload, mode="accuracy", **(TOKENS if tokens else {}))
     assert any("SIGKILL" in event.note for event in run.events)
     assert run.detail["effective_test_mode"] == "AccuracyOnly"
     assert len(run.accuracy_log) == run.outcome.sample_count

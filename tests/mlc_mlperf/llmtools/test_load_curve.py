@@ -20,19 +20,22 @@ def flags(site):
     return ("benchmark,llm", "--model=model", f"--python={sys.executable}", *sizes)
 
 
-def test_the_curve_finds_a_server_s_capacity(site, flags):
-    # Tokens are slow, so that a busy machine's delays are small beside them.
-    script = {"slots": 2, "first_token_ms": 300, "token_ms": 300, "dialect": "vllm"}
+def test_a_curve_doubles_the_load_and_is_held_against_the_latency_limits(site, flags):
+    """Load on this machine can only lengthen a time, so times are checked from below alone."""
+    script = {"slots": 2, "first_token_ms": 460, "dialect": "vllm"}  # Interactive allows 450
     with running(tokenizer=site.cwd / "model/tokenizer.json", key=KEY, **script) as server:
         more = (f"--api_server={server.url}", f"--api_key={KEY}", "--max_concurrency=4")
         more += ("--warmup=0", "--iterations=2", "--benchmark=llama2-70b-99", "--html=curve.html")
         metrics = json.loads(site.run(*flags, *more, "-j").stdout)["metrics"]
         stats = server.stats()
-    assert metrics["tokens_per_second"] == pytest.approx(2 / 0.3, rel=0.05)
-    assert metrics["server_tokens_per_second"] == 0 and "stand-in for llama2" in metrics["notice"]
+    assert metrics["interactive_tokens_per_second"] == 0
+    assert "stand-in for llama2" in metrics["notice"]
     assert (stats["most_open"], len(stats["last"]["prompt"])) == (4, 20)
     rows = json.loads((site.cwd / "curve.json").read_text())["rows"]
     assert [(row["concurrency"], row["requests"]) for row in rows] == [(1, 2), (2, 4), (4, 8)]
+    assert min(row["first_token_p50_ms"] for row in rows) >= 460
+    assert metrics["tokens_per_second"] == max(row["tokens_per_second"] for row in rows)
+    assert 0 < rows[0]["tokens_per_second"] <= 5 / 0.46
     assert "Server: 200 ms a token" in (site.cwd / "curve.html").read_text()
     files = [path for path in site.root.rglob("*") if path.is_file()]
     assert not [path for path in files if KEY.encode() in path.read_bytes()]
