@@ -17,6 +17,11 @@ from mlc_mlperf.errors import MlperfError
 _SAME_TOKENIZER_SHARE, _OTHER_TOKENIZER_SHARE = 0.99, 0.75
 _SLACK_TOKENS = 2
 _OVERRUN_TOKENS = 4  # llama.cpp exceeds `max_tokens` to finish a multi-byte character
+_MOST_WORDS_PER_TOKEN, _SLACK_WORDS = 2, 8
+_STREAM_HINT = (
+    "each chunk must hold only its new tokens, and the last `usage` the whole answer's count; "
+    "if a gateway rewrites the stream, give `--api_server` the engine's own URL"
+)
 # An answer counts as buffered if, after a wait, its tokens came faster than any model generates.
 _BURST_TOKENS, _BURST_SECONDS_PER_TOKEN, _BURST_WAIT_SECONDS = 8, 1e-4, 0.1
 
@@ -52,6 +57,7 @@ class AnswerChecker:
     text_suffices: bool  # the benchmark logs text, and needs no ids
     answers: int = 0
     without_ids: int = 0
+    miscounted: int = 0  # answers whose ids, made from text, differ in number from the count
     empty: int = 0
     too_short: int = 0
     too_long: int = 0
@@ -72,6 +78,12 @@ class AnswerChecker:
                 f"the server shortened the prompt of sample {index}: it read "
                 f"{answer.prompt_tokens:,} tokens, and at least {min_prompt_tokens:,} were sent",
                 hint=LONGER_CONTEXT,
+            )
+        if problem := self._contradiction(answer):
+            raise MlperfError(
+                f"the server sent {problem} for sample {index}, but its own count of tokens is "
+                f"{answer.completion_tokens:,}",
+                hint=_STREAM_HINT,
             )
         longest = max(count or 0, answer.completion_tokens or 0)
         if answer.finish_reason == "length" and 0 < longest < self.decoding.max_new_tokens:
@@ -97,3 +109,13 @@ class AnswerChecker:
             self.with_reuse += 1
             self.reused_tokens += answer.cached_tokens
         return count
+
+    def _contradiction(self, answer: Completion) -> str:
+        """Describe the answer's size if the server's count cannot be true of it, or return ""."""
+        if not (count := answer.completion_tokens):
+            return ""
+        # The end-of-text token may be in one and not the other. Beam search counts every beam.
+        if answer.ids and self.capabilities.form.streamed and abs(len(answer.ids) - count) > 1:
+            return f"{len(answer.ids):,} token ids"
+        words = len("".join(answer.pieces).split())
+        return f"{words:,} words" if words > _MOST_WORDS_PER_TOKEN * count + _SLACK_WORDS else ""

@@ -133,6 +133,7 @@ class Endpoint:
         if self._wants_text:
             return api.Answer(None, "".join(answer.pieces), count or 0)
         ids = self._reencoder.ids(answer.pieces, count, answer.finish_reason != "length")
+        self._checker.miscounted += len(ids) != (count or len(ids))
         return api.Answer(ids, None, count or 0)
 
     def _probe_all(

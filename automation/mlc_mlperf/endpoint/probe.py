@@ -100,7 +100,7 @@ def _probe_completions(
     theirs = [answer.prompt_tokens or 0 for answer in answers]
     counts = all(theirs) and any(answer.completion_tokens for answer in answers)
     same = counts and len({their - our for their, our in zip(theirs, ours, strict=True)}) == 1
-    if not (same and any(answer.ids for answer in answers)):
+    if not (same and _ids_are_usable(form, answers)):
         form = replace(form, extras={n: f for n, f in form.extras.items() if n != "ids-out"})
 
     # Send the prose a second time to detect a prefix cache, and as ids to see if they are accepted.
@@ -121,6 +121,14 @@ def _probe_completions(
         our_tokens_per_character=ours[1] / len(_PROSE),
         reports_reuse=again.cached_tokens is not None,
         reuses_prefixes=bool(again.cached_tokens),
+    )
+
+
+def _ids_are_usable(form: RequestFormat, answers: list[Completion]) -> bool:
+    """Return whether ids came, each once. Some streams repeat all earlier ids in each chunk."""
+    full = [each for each in answers if form.streamed and each.finish_reason == "length"]
+    return any(each.ids for each in answers) and all(
+        len(each.ids) == each.completion_tokens for each in full
     )
 
 

@@ -8,14 +8,14 @@ LoadGen got.
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from itertools import chain
 
 from mlc_mlperf.api import Tokenizer
 
 _CACHED_PIECES = 1 << 17
-# In characters. They bound the search for the fewest tokens to some thousands of lookups a chunk.
-_MAX_SEARCHED_PIECE, _MAX_TOKEN_LENGTH = 200, 24
+_USUAL_LONGEST_TOKEN = 24  # in characters; it bounds the search for the fewest tokens
 _REPLACEMENT = "\ufffd"  # what a server sends for bytes that are not UTF-8
 # Characters that vocabularies rarely hold whole, so their first token is an incomplete character.
 _RARE_CHARACTERS = "\U000f0000\U0001d11e\u2e3b"
@@ -28,8 +28,12 @@ class Reencoder:
         """`same_tokenizer` says that the server has ours, so that its token count can be met."""
         self._same_tokenizer = same_tokenizer
         self._tokenizer, self._end = tokenizer, end_tokens[:1]
+        self._vocabulary = tokenizer.vocabulary()
+        self._spellings = {token: spelling for spelling, token in self._vocabulary.items()}
         self._anchor = tokenizer.encode("\n", special_tokens=False)
         self._piece = lru_cache(_CACHED_PIECES)(self._encode_piece)
+        self._opening = lru_cache(_CACHED_PIECES)(self._encode_opening)
+        self._halves = cache(self._find_halves)
         self._invalid_bytes = {
             text: token
             for character in _RARE_CHARACTERS
@@ -40,49 +44,66 @@ class Reencoder:
 
     def first(self, text: str) -> int | None:
         """Return the id of an answer's first token, given the text of its first chunk."""
-        return next(iter(self._piece(text) or self._end), None)
+        return next(iter(self._opening(text) or self._end), None)
 
     def ids(self, pieces: list[str], count: int | None, stopped: bool) -> list[int]:
-        """Return ids that decode to the pieces: `count` of them, unless the text needs more.
+        """Return ids that decode to the pieces: `count` of them, if the text allows.
 
         `stopped` means that the model ended the answer. Servers count that end-of-text token, but
         send no text for it.
         """
-        ids = list(chain.from_iterable(map(self._piece, pieces)))
-        if count and len(ids) > count and self._same_tokenizer:
-            ids = self._shorten(pieces, len(ids) - count)
-        if count and len(ids) > count:  # a chunk may have ended in the middle of a token
-            whole = list(self._encode_piece("".join(pieces)))
-            if whole[:1] != ids[:1]:
-                whole = [*self._piece(pieces[0]), *self._encode_piece("".join(pieces[1:]))]
-            ids = min(ids, whole, key=len)
+        encoded = chain(map(self._opening, pieces[:1]), map(self._piece, pieces[1:]))
+        ids = list(chain.from_iterable(encoded))
+        if count and len(ids) > count:
+            ids = self._shorten(ids, pieces, count)
         ending = self._end if not ids or (stopped and len(ids) < (count or 0)) else []
         return self._split(ids, (count or 0) - len(ids) - len(ending)) + ending
 
-    def _shorten(self, pieces: list[str], excess: int) -> list[int]:
-        """Encode the pieces, with the fewest tokens possible until `excess` tokens are saved.
+    def _encode_opening(self, text: str) -> Sequence[int]:
+        """Encode a first chunk with the fewest tokens.
 
-        `transformers serve` joins several tokens into one chunk when it falls behind, and the usual
-        encoding of that text can be longer than what the model generated. The first token is kept.
+        LoadGen gets the first id before the count is known. An encoding that is too short can be
+        split later, but one that is too long could not be shortened without changing that id.
         """
-        ids: list[int] = []
-        for number, piece in enumerate(pieces):
-            tokens = self._piece(piece)
-            if excess > 0 and len(tokens) > 1 and len(piece) <= _MAX_SEARCHED_PIECE:
-                kept = () if number else tokens[:1]
-                start = "".join(map(self._decode, kept))
-                if piece.startswith(start) and (rest := self._fewest_tokens(piece[len(start) :])):
-                    shorter = min(tokens, kept + rest, key=len)
-                    excess, tokens = excess - len(tokens) + len(shorter), shorter
-            ids += tokens
+        ids = self._piece(text)
+        return self._fewest_tokens(ids) if self._same_tokenizer and len(ids) > 1 else ids
+
+    def _shorten(self, ids: list[int], pieces: list[str], count: int) -> list[int]:
+        """Encode the answer as a whole, keeping the first token.
+
+        A chunk may end in the middle of a token, or hold several tokens whose usual encoding is
+        longer than what the model generated.
+        """
+        whole = list(self._encode_piece("".join(pieces)))
+        if whole[:1] != ids[:1]:
+            whole = [*self._opening(pieces[0]), *self._encode_piece("".join(pieces[1:]))]
+        ids = min(ids, whole, key=len)
+        if len(ids) > count and self._same_tokenizer:
+            ids[1:] = self._fewest_tokens(ids[1:])
         return ids
 
-    def _fewest_tokens(self, text: str) -> tuple[int, ...]:
-        best: list[tuple[int, ...]] = [()]  # the shortest encoding of each prefix
-        for end in range(1, len(text) + 1):
-            starts = range(max(0, end - _MAX_TOKEN_LENGTH), end)
-            best.append(min((best[at] + self._piece(text[at:end]) for at in starts), key=len))
-        return best[-1]
+    def _fewest_tokens(self, ids: Sequence[int]) -> Sequence[int]:
+        """Return the shortest sequence of tokens that is spelled as `ids` are."""
+        spellings = [self._spellings.get(token, "") for token in ids]
+        text, longest = "".join(spellings), max([_USUAL_LONGEST_TOKEN, *map(len, spellings)])
+        # For each position: the fewest tokens from there on, and where the first of them ends.
+        best = {len(text): (0, 0)}
+        for start in reversed(range(len(text))):
+            ends = range(start + 1, start + longest + 1)
+            ways = [
+                (best[end][0] + 1, end)
+                for end in ends
+                if end in best and text[start:end] in self._vocabulary
+            ]
+            if ways:
+                best[start] = min(ways)
+        fewest, start = [], 0
+        while start < len(text):
+            end = best[start][1]
+            fewest.append(self._vocabulary[text[start:end]])
+            start = end
+        shorter = len(fewest) < len(ids) and self._decode(*fewest) == self._decode(*ids)
+        return fewest if shorter else ids
 
     def _encode_piece(self, text: str) -> tuple[int, ...]:
         """Encode U+FFFD as one invalid byte, which is what the model generated, not as three."""
@@ -94,8 +115,8 @@ class Reencoder:
             ids += self._encode_text(part) if token is None else [token]
         return tuple(ids)
 
-    def _decode(self, token: int) -> str:
-        return self._tokenizer.decode([*self._anchor, token]).removeprefix("\n")
+    def _decode(self, *ids: int) -> str:
+        return self._tokenizer.decode([*self._anchor, *ids]).removeprefix("\n")
 
     def _encode_text(self, text: str) -> tuple[int, ...]:
         """Encode after a line break, because SentencePiece adds a space to the start of a text."""
@@ -106,13 +127,20 @@ class Reencoder:
 
     def _split(self, ids: list[int], missing: int) -> list[int]:
         """Split tokens, from the end, to add up to `missing` more. The first token is kept."""
-        at = len(ids) - 1
-        while missing > 0 and at > 0:
-            text = self._decode(ids[at])
-            splittable = len(text) > 1 and _REPLACEMENT not in text
-            parts = [*self._piece(text[:-1]), *self._piece(text[-1])] if splittable else []
-            if 1 < len(parts) <= missing + 1:
-                ids[at : at + 1] = parts
-                missing -= len(parts) - 1
-            at -= 1
-        return ids
+        tail: list[int] = []
+        while missing > 0 and len(ids) > 1:
+            if halves := self._halves(ids[-1]):
+                ids[-1:] = halves
+                missing -= 1
+            else:
+                tail.append(ids.pop())
+        return ids + tail[::-1]
+
+    def _find_halves(self, token: int) -> list[int]:
+        """Return two tokens that decode as this one does, or none."""
+        spelling, vocabulary = self._spellings.get(token, ""), self._vocabulary
+        for at in range(1, len(spelling)):
+            halves = [vocabulary[h] for h in (spelling[:at], spelling[at:]) if h in vocabulary]
+            if len(halves) == 2 and self._decode(*halves) == self._decode(token):
+                return halves
+        return []

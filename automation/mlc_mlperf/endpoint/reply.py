@@ -181,8 +181,8 @@ class ReplyParser:
             ) from None
         if chunk.error or (chunk.choices is None and chunk.usage is None and _is_error(payload)):
             raise _error_event(payload)
-        if chunk.usage is not None:
-            self._usage = chunk.usage  # the last one counts: earlier ones are running totals or 0
+        if (usage := chunk.usage) and (usage.completion_tokens or usage.prompt_tokens):
+            self._usage = usage  # the last one counts: earlier ones are running totals
         if not chunk.choices:
             return
         choice = chunk.choices[0]
@@ -192,7 +192,7 @@ class ReplyParser:
                 self.first = ids[0]
         else:
             delta = choice.delta or choice.message
-            text = choice.text if delta is None else delta.content
+            text = (delta.content if delta else None) or choice.text
             if text:
                 self._pieces.append(text)
             elif delta and (text := delta.reasoning or delta.reasoning_content):

@@ -81,6 +81,11 @@ def build(
     notes = []
     if checker.without_ids and not checker.text_suffices:
         notes.append("the answers' token ids were made by encoding the server's text again")
+    if checker.miscounted and not capabilities.other_tokenizer:
+        notes.append(
+            f"the text of {checker.miscounted:,} of {answers:,} answers cannot be encoded in as "
+            "many tokens as the server counted, which fails TEST06; use an engine that returns ids"
+        )
     if reuse == "not checked":
         notes.append("prefix reuse was not checked, because the server does not report it")
     if capabilities.form.route == CHAT:

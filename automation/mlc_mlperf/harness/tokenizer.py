@@ -22,6 +22,9 @@ class Tokenizer(Protocol):
 
     def decode(self, ids: Sequence[int], special_tokens: bool = False) -> str: ...
 
+    def vocabulary(self) -> dict[str, int]:
+        """Return each token's id by its spelling, which is in the tokenizer's own alphabet."""
+
 
 def open_tokenizer(workload: Workload) -> Tokenizer:
     """Return the model's tokenizer, loaded once: by transformers if installed, else from JSON."""
@@ -67,6 +70,9 @@ class _FromTransformers:
     def decode(self, ids: Sequence[int], special_tokens: bool = False) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=not special_tokens))
 
+    def vocabulary(self) -> dict[str, int]:
+        return dict(self._tokenizer.get_vocab())
+
 
 class _FromJson:
     def __init__(self, folder: str) -> None:
@@ -85,6 +91,9 @@ class _FromJson:
 
     def decode(self, ids: Sequence[int], special_tokens: bool = False) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=not special_tokens))
+
+    def vocabulary(self) -> dict[str, int]:
+        return dict(self._tokenizer.get_vocab())
 
 
 def _no_tokenizer(folder: str, cause: object) -> MlperfError:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mlc_mlperf.api import Decoding
+from mlc_mlperf.api import Decoding, MlperfError, open_tokenizer
 from mlc_mlperf.endpoint import report as server_report
 from mlc_mlperf.endpoint.answer_checks import AnswerChecker
 from mlc_mlperf.endpoint.credentials import headers, redact_key
@@ -14,9 +14,10 @@ from mlc_mlperf.endpoint.dialects import OTHER
 from mlc_mlperf.endpoint.identity import ServerIdentity, identify
 from mlc_mlperf.endpoint.limits import ClientLoad
 from mlc_mlperf.endpoint.messages import Completion, Credentials
-from mlc_mlperf.endpoint.probe import Capabilities
+from mlc_mlperf.endpoint.probe import Capabilities, probe
 from mlc_mlperf.endpoint.reply import BadReply, ReplyParser, error_text
 from mlc_mlperf.endpoint.request_format import RequestFormat
+from tests.mlc_mlperf.endpoint.servers import workload_for
 
 
 @pytest.mark.parametrize("key", ["", "k"])
@@ -84,3 +85,32 @@ def test_sglang_s_version_is_found_at_its_new_route_or_its_old_one(route):
         get=lambda asked: {"version": "1.0"} if asked == route else {},
     )
     assert identify(client).engine == "sglang 1.0"
+
+
+@pytest.mark.parametrize(
+    ("ids", "pieces", "count", "said"),
+    [
+        ([7] * 55, [], 10, "55 token ids"),  # each chunk repeats the earlier ids
+        ([7] * 6, ["🙂"], 10, "6 token ids"),  # some chunks have text and no ids
+        ([], [" word" * n for n in range(11)], 10, "55 words"),  # each repeats the earlier text
+        ([], [" word"] * 40, 1, "40 words"),  # each `usage` counts only its own chunk
+    ],
+)
+def test_an_answer_that_contradicts_its_count_is_refused(ids, pieces, count, said):
+    checker = AnswerChecker(Capabilities(RequestFormat("m"), True), Decoding(0, 64), False)
+    assert checker.check(Completion(0, [7] * 9, [], "stop", 9, 10, 0), 0, 9) == 9
+    with pytest.raises(MlperfError, match=f"sent {said} for sample 3"):
+        checker.check(Completion(0, ids, pieces, "stop", 9, count, 0), 3, 9)
+
+
+@pytest.mark.parametrize(("ids", "used"), [([5, 6], True), ([5, 5, 6], False)])
+def test_ids_that_each_chunk_repeats_are_not_asked_for(tokenizer_file, ids, used):
+    workload = workload_for([], tokenizer_file.parent)
+
+    def generate(request):
+        prompt = json.loads(request.body)["prompt"]
+        read = prompt if isinstance(prompt, list) else open_tokenizer(workload).encode(prompt)
+        return Completion(0, ids, [], "length", len(read), 2, None)
+
+    client, identity = SimpleNamespace(generate=generate), ServerIdentity(OTHER, "m", "")
+    assert ("ids-out" in probe(client, identity, workload, Decoding(0, 64)).form.extras) == used

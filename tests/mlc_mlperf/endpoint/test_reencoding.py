@@ -1,10 +1,12 @@
 import json
+import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import SentencePieceBPETokenizer, Tokenizer
-from tokenizers.decoders import DecodeStream
+from tokenizers.decoders import ByteFallback, DecodeStream
+from tokenizers.models import BPE
 
 from mlc_mlperf import api, trial_data
 from mlc_mlperf.endpoint.reencoding import Reencoder
@@ -84,3 +86,28 @@ def test_tokens_that_came_joined_in_one_chunk_still_meet_the_count(tokenizer):
         ids = reencoder.ids(["The", text], 3, stopped=False)
         assert (len(ids), tokenizer.decode(ids)) == (3, f"The{text}")
         assert reencoder.ids([text], 2, stopped=False)[0] == reencoder.first(text)
+
+
+def test_a_first_chunk_of_several_tokens_still_meets_the_count(tokenizer):
+    """Its first id goes to LoadGen before the count is known, and cannot change afterwards."""
+    reencoder, rng = Reencoder(tokenizer, [END_TOKEN]), random.Random(0)
+    for size in (2, 3, 50) * 40:
+        generated = rng.choices(range(600, 1400), k=size)
+        text = tokenizer.decode(generated)
+        ids = reencoder.ids([text, " the"], size + 1, stopped=False)
+        assert (len(ids), tokenizer.decode(ids)) == (size + 1, f"{text} the")
+        assert ids[0] == reencoder.first(text)
+
+
+def test_special_tokens_that_the_server_counts_but_does_not_show(tokenizer):
+    ids = Reencoder(tokenizer, [END_TOKEN]).ids(["The", " bridge"], 7, stopped=False)
+    assert (len(ids), tokenizer.decode(ids, special_tokens=True)) == (7, "The bridge")
+
+
+def test_text_that_is_spelled_like_a_byte_token_stays_text(tmp_path):
+    vocabulary = ["<0x41>", "\n", *"<0x41>"]
+    raw = Tokenizer(BPE({s: n for n, s in enumerate(vocabulary)}, [], byte_fallback=True))
+    raw.decoder = ByteFallback()
+    raw.save(str(tmp_path / "tokenizer.json"))
+    tokenizer = opened(tmp_path)
+    assert tokenizer.decode(Reencoder(tokenizer, []).ids(["<0x41>"], 1, False)) == "<0x41>"

@@ -171,3 +171,14 @@ def test_ids_and_counts_that_loadgen_cannot_log_are_refused(chunk):
 @pytest.mark.parametrize("value", [b"1e999", b'"\xff"'])
 def test_a_field_that_is_not_read_may_hold_anything(value):
     assert read(b'data: {"other": %b}\n\n' % value, STOP).answer(1).finish_reason == "stop"
+
+
+@pytest.mark.parametrize("delta", [{}, {"role": "assistant", "content": None}, {"content": "Hi"}])
+def test_text_beside_a_delta_is_read_once(delta):
+    assert read({"choices": [{"text": "Hi", "delta": delta}]}, STOP).answer(1).pieces == ["Hi"]
+
+
+@pytest.mark.parametrize("empty", [None, {}, {"prompt_tokens": 0, "completion_tokens": 0}])
+def test_an_empty_usage_does_not_replace_the_count(empty):
+    usage = {"usage": {"prompt_tokens": 7, "completion_tokens": 9}}
+    assert read(usage, STOP | {"usage": empty}).answer(1).completion_tokens == 9
