@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import psutil
 import pytest
 
 from mlc import memory
+from mlc.basics import host
 
 
 @pytest.mark.parametrize(
@@ -37,6 +40,14 @@ def test_an_enclosing_cgroup_limits_what_is_available(tmp_path, monkeypatch, mem
     assert (memory.available(), memory.out_of_memory_kills()) == (500, 2)
 
 
-def test_without_a_limit_the_host_s_figure_is_psutil_s(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("meminfo", "expected"),
+    [("MemTotal:  9 kB\nMemAvailable:   3 kB", 3072), ("MemAvailable: 0 kB", 0), ("", 7)],
+)
+def test_without_a_limit_the_figure_is_linux_s_or_else_psutil_s(
+    tmp_path, monkeypatch, meminfo, expected
+):
     monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "none")
-    assert memory.available() == pytest.approx(psutil.virtual_memory().available, rel=0.2)
+    monkeypatch.setattr(host, "_read", {"/proc/meminfo": meminfo}.get)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=7))
+    assert memory.available() == expected

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import resource
 from collections.abc import Iterator
 from pathlib import Path
+
+from mlc.basics.host import linux_memory
 
 MEMBERSHIP = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
@@ -31,8 +32,8 @@ def available() -> int:
 
 def _available_on_the_host() -> int:
     """Linux's figure is read directly, because every run asks and psutil is slow to import."""
-    if found := re.search(r"^MemAvailable: +(\d+) kB", _text(Path("/proc/meminfo")), re.MULTILINE):
-        return int(found[1]) * 1024
+    if (free := linux_memory("MemAvailable")) is not None:
+        return free
     import psutil
 
     return int(psutil.virtual_memory().available)

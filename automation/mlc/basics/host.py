@@ -129,7 +129,6 @@ def linux_cpu(root: str) -> dict[str, str | int]:
     topologies = glob.glob(f"{cpus}/cpu[0-9]*/topology")
     physical = len({_read(f"{path}/thread_siblings_list") for path in topologies}) or logical
     sockets = len({_read(f"{path}/physical_package_id") for path in topologies}) or 1
-    memory = _fields(_read(f"{root}/proc/meminfo"), ":").get("MemTotal", "0")
     return {
         "MODEL_NAME": info.get("model name", ""),
         "VENDOR_ID": info.get("vendor_id", ""),
@@ -144,9 +143,15 @@ def linux_cpu(root: str) -> dict[str, str | int]:
         "THREADS_PER_CORE": threads,
         "SOCKETS": sockets,
         "NUMA_NODES": len(glob.glob(f"{root}/sys/devices/system/node/node[0-9]*")) or 1,
-        "MEMSIZE": int(memory.split()[0]) * 1024,
+        "MEMSIZE": linux_memory("MemTotal", root) or 0,
         **_cache_sizes(cpus, logical),
     }
+
+
+def linux_memory(name: str, root: str = "") -> int | None:
+    """A figure of /proc/meminfo in bytes, or None where there is none."""
+    kibibytes = _fields(_read(f"{root}/proc/meminfo"), ":").get(name)
+    return int(kibibytes.split()[0]) * 1024 if kibibytes else None
 
 
 def mac_cpu(sysctl: str) -> dict[str, str | int]:
