@@ -90,9 +90,10 @@ class TrialRunner:
         sys.stderr.flush()
         # A fork of a program that has other threads may inherit their locks, held for ever.
         main = self.main if threading.active_count() == 1 else None
+        sweep = os.getpid()
         pid = os.fork()
         if pid == 0:
-            self._run_in_child(request, mark_variable(mark), main)
+            self._run_in_child(request, mark_variable(mark), main, sweep)
         status = None
         try:
             status = _wait(pid, self.timeout)
@@ -105,12 +106,12 @@ class TrialRunner:
         return pid, status or 0, late
 
     def _run_in_child(
-        self, request: TrialRequest, marked: dict[str, str], main: Main | None
+        self, request: TrialRequest, marked: dict[str, str], main: Main | None, sweep: int
     ) -> NoReturn:
         status = 1
         try:
             os.setsid()
-            _end_with_parent()
+            _end_with_parent(sweep)
             os.chdir(request.cwd)
             os.environ.update({**marked, "MLC_REPOS": self.home.root})
             _redirect(request.folder, 2 if self.shows_progress else 3)
@@ -129,10 +130,12 @@ class TrialRunner:
                 os._exit(status)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(parent: int) -> None:
     """Ask Linux to stop this process when the sweep dies, even by `kill -9`."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
+    if os.getppid() != parent:  # It died before Linux was asked.
+        os._exit(1)
 
 
 def _redirect(folder: str, streams: int) -> None:
