@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.site import wait_until
+from tests.site import reserved_port, wait_until
 
 SLURM_CONF = """\
 ClusterName=test
@@ -32,6 +31,9 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 ReturnToService=2
 KillWait=2
+# The controller flushes its state, which is slow while other tests write gigabytes.
+MessageTimeout=60
+BatchStartTimeout=60
 MaxArraySize=8
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
@@ -82,7 +84,8 @@ def running_slurm():
         folder = _short_folder(stack)
         for name in ("state", "n1", "n2"):
             (folder / name).mkdir()
-        (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder, ports=_free_ports(3)))
+        ports = [stack.enter_context(reserved_port()) for _ in range(3)]
+        (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder, ports=ports))
         slurm = Slurm(folder)
         subprocess.run([_program("mungekey"), "-c", "-k", folder / "munge.key"], check=True)
         files = {"key-file": "key", "socket": "sock", "pid-file": "pid", "seed-file": "seed"}
@@ -117,7 +120,7 @@ def running_sshd():
         for key in ("host", "id"):
             make = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key]
             subprocess.run(make, check=True)
-        (port,) = _free_ports(1)
+        port = stack.enter_context(reserved_port())
         # The box reaches packages as this machine does, but has no mlcrun on its PATH.
         settings = " ".join(f'"{k}={v}"' for k, v in os.environ.items() if k.startswith("PIP_"))
         path = f"{Path(os.path.realpath(sys.executable)).parent}:/usr/bin:/bin"
@@ -136,14 +139,6 @@ def _short_folder(stack):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mlc-", dir="/tmp")))
     folder.chmod(0o755)
     return folder
-
-
-def _free_ports(count):
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
 
 
 def _program(name):

@@ -5,11 +5,18 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.site import ROOT, Site
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=int(os.environ.get("MLC_TEST_EXAMPLES", 60)),
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 SWITCHES = {
@@ -49,6 +56,16 @@ def site(tmp_path):
 def model_site(tmp_path):
     """A site whose home keeps models and Python environments between tests."""
     return Site(tmp_path, home=Path(os.environ["MLC_TEST_HOME"]))
+
+
+@pytest.fixture
+def unqueued_site(model_site):
+    """A `model_site` for runs with `--threads=1`, which need not queue behind other tests.
+
+    A home lets each machine measure one thing at a time, so this site is a machine of its own.
+    """
+    model_site.env["MLC_HOST_NAME"] = f"{os.uname().nodename}-{os.getpid()}"
+    return model_site
 
 
 @pytest.fixture

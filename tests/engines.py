@@ -3,11 +3,9 @@
 import json
 import struct
 import sys
-from contextlib import suppress
-
-import psutil
 
 from tests.mlc_mlperf.endpoint.servers import PROGRAM
+from tests.site import alive
 
 # Each engine's program, and the Python package that it belongs to.
 PROGRAMS = {
@@ -55,12 +53,7 @@ class StandIn:
         return [json.loads(line) for line in lines]
 
     def running(self):
-        alive = []
-        for start in self.starts():
-            with suppress(psutil.NoSuchProcess):
-                if psutil.Process(start["pid"]).status() != psutil.STATUS_ZOMBIE:
-                    alive.append(start["pid"])
-        return alive
+        return [start["pid"] for start in self.starts() if alive(start["pid"])]
 
 
 def write_gguf_header(path, file_type):

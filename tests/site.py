@@ -3,12 +3,15 @@
 import hashlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import textwrap
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import yaml
 
 from mlc.catalog.registering import Registrar
@@ -94,3 +97,23 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
+
+
+def alive(pid):
+    """Whether a process still runs. One that has ended may be reaped at any moment."""
+    try:
+        return psutil.Process(int(pid)).status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    except psutil.NoSuchProcess:
+        return False
+
+
+@contextmanager
+def reserved_port():
+    """A loopback port that refuses connections, and that no other test can be given meanwhile.
+
+    On Linux, a daemon that is told its number can still listen on it.
+    """
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

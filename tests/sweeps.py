@@ -3,8 +3,6 @@
 import json
 from contextlib import contextmanager
 
-import psutil
-
 SQUARE = """
     import os
 
@@ -48,13 +46,6 @@ def started(site, *args, **options):
 def traced(site):
     path = site.root / "trace"
     return path.read_text().split() if path.exists() else []
-
-
-def alive(pid):
-    try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def files_holding(folder, text):

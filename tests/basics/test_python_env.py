@@ -19,7 +19,7 @@ from mlc.home import Home
 from tests.cache.certificates import self_signed
 from tests.file_server import FileServer
 from tests.package_index import PackageIndex, pinned, wheel
-from tests.site import ROOT
+from tests.site import ROOT, reserved_port
 
 SCRIPT = ROOT / "script/get-python-env"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="PyTorch has CPU builds on Linux")
@@ -186,11 +186,11 @@ def test_pips_proxy_carries_both_the_choice_and_the_downloads(site, server, inde
 
 @pytest.mark.parametrize("key", ["extra-index-url", "find-links"])
 def test_a_further_source_that_is_dead_is_named_with_its_setting(site, index, key):
-    with FileServer() as gone:
-        url = f"{gone.url}/simple"
     variable = f"PIP_{key.upper().replace('-', '_')}"
-    env = {variable: url.replace("://", "://me:s3cr3t@"), "PIP_RETRIES": "0"}
-    said = site.run("get,python-env", env=env, code=1).stderr
+    with reserved_port() as port:
+        url = f"http://127.0.0.1:{port}/simple"
+        env = {variable: url.replace("://", "://me:s3cr3t@"), "PIP_RETRIES": "0"}
+        said = site.run("get,python-env", env=env, code=1).stderr
     assert f"{url} did not" in said and f"out of pip's `{key}`" in said and "s3cr3t" not in said
 
 

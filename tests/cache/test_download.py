@@ -18,6 +18,7 @@ from mlc_cache.errors import CacheError
 from mlc_cache.urls import file_name, public_url
 from tests.cache.certificates import self_signed
 from tests.file_server import FileServer
+from tests.site import reserved_port
 
 DATA = random.Random(0).randbytes(700_000)
 SHA256 = hashlib.sha256(DATA).hexdigest()
@@ -228,10 +229,9 @@ def test_tokens_reach_one_host_and_no_file(store, server, url):
 
 
 def test_an_unreachable_host_is_named_without_its_token(store):
-    with FileServer() as closed:
-        pass
-    failure = failure_of(store, [f"{closed.url}/x?token=s3cret"])
-    assert str(failure) == f"cannot reach {closed.url}/x?token=***: Connection refused"
+    with reserved_port() as port:
+        failure = failure_of(store, [f"http://127.0.0.1:{port}/x?token=s3cret"])
+    assert str(failure) == f"cannot reach http://127.0.0.1:{port}/x?token=***: Connection refused"
 
 
 def test_tls_is_verified_against_the_users_bundle(store, tmp_path, monkeypatch):

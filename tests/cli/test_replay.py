@@ -16,7 +16,7 @@ from mlc.errors import Error
 from mlc.run.reproduce.lock_file import checked_lock, differences, read_lock
 from tests.file_server import FileServer
 from tests.package_index import PackageIndex, publish_model
-from tests.site import Site
+from tests.site import Site, reserved_port
 
 MEASURE = """
 import os, pathlib
@@ -121,9 +121,9 @@ def test_an_export_runs_elsewhere_with_no_network(here, there, server):
 
 def test_the_last_answer_serves_when_the_hub_cannot_be_reached(here, server):
     here.run("get,ml-model", "--source=org/tiny")
-    with FileServer() as closed:
-        pass
-    result = here.run("get,ml-model", "--source=org/tiny", "--new", env={"HF_ENDPOINT": closed.url})
+    with reserved_port() as port:
+        closed = {"HF_ENDPOINT": f"http://127.0.0.1:{port}"}
+        result = here.run("get,ml-model", "--source=org/tiny", "--new", env=closed)
     assert "using the last answer" in result.stderr
 
 
@@ -296,12 +296,12 @@ def test_a_lock_is_refused_or_usable(key, value):
 
 
 @pytest.mark.model
-def test_the_main_command_exported_and_replayed(model_site, tmp_path):
+def test_the_main_command_exported_and_replayed(unqueued_site, tmp_path):
     request = ["run-mlperf,inference,_accuracy-only", "--model=gptj-99", "--test_query_count=2"]
     lock, bundle = tmp_path / "lock.json", tmp_path / "main.tar"
     flags = ["--threads=1", "--results_dir=results", "-j"]
-    first = json.loads(model_site.run(*request, *flags, f"--lock={lock}").stdout)["metrics"]
-    model_site.mlc("export", "cache", bundle, *request)
+    first = json.loads(unqueued_site.run(*request, *flags, f"--lock={lock}").stdout)["metrics"]
+    unqueued_site.mlc("export", "cache", bundle, *request)
     there = Site(tmp_path / "there")
     there.env.update(PIP_FIND_LINKS="", MLC_PYTORCH_CPU_INDEX="")
     there.mlc("import", "cache", bundle)

@@ -7,14 +7,13 @@ import shutil
 import subprocess
 import threading
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mlc.catalog.git import parse_source
 from mlc.errors import UsageError
-from tests.site import wait_until
+from tests.site import alive, wait_until
 
 SCRIPT = """alias: hi
 uid: 00000000000000aa
@@ -165,17 +164,10 @@ def test_a_stopped_clone_leaves_no_git_running(site, upstream, tmp_path):
         "pull", "repo", upstream, env={"PATH": f"{slow.parent}:{os.environ['PATH']}"}
     ) as pull:
         wait_until(lambda: (tmp_path / "trace").exists() and (tmp_path / "trace").read_text())
-        transport = psutil.Process(int(site.trace()[0]))
+        (transport,) = site.trace()
         pull.terminate()
         assert pull.wait() == 143
-    wait_until(lambda: has_ended(transport), seconds=20)
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    wait_until(lambda: not alive(transport), seconds=20)
 
 
 def test_a_missing_git_is_named(site, upstream, tmp_path):

@@ -1,14 +1,14 @@
 import csv
 import json
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.site import wait_until
+from tests.site import alive, wait_until
 from tests.sweeps import (
-    alive,
     files_holding,
     shell_script,
     square_script,
@@ -68,9 +68,28 @@ def test_a_point_whose_engine_dies_leaves_a_row_and_no_process(site):
     wait_until(lambda: not any(map(alive, traced(site))))
 
 
+# Runs `mlc` with a clock for points that stands still until one has logged "stuck".
+WITH_OWN_CLOCK = """
+import itertools, os, pathlib, sys, time, types
+from mlc.cli.main import main
+from mlc.experiment import point
+
+def clock(seconds=itertools.count(1)):
+    logs = pathlib.Path(os.environ["MLC_REPOS"]).glob("local/experiment/*/points/*/output.log")
+    return next(seconds) if any("stuck" in log.read_text() for log in logs) else 0
+
+point.time = types.SimpleNamespace(monotonic=clock, sleep=time.sleep, time=time.time)
+sys.exit(main(sys.argv[1:]))
+"""
+
+
 def test_a_point_that_hangs_is_stopped_with_all_that_it_started(site):
-    shell_script(site, "hang", 'echo stuck; setsid sleep 600 & echo $! >>"$TRACE"; wait')
-    (row,) = sweep_rows(site, "t,hang", "--exp_timeout=3", code=1)
+    shell_script(site, "hang", 'setsid sleep 600 & echo $! >>"$TRACE"; echo stuck; wait')
+    sweep = ["experiment", "script", "t,hang", "--exp_timeout=3", "-j"]
+    argv = [sys.executable, "-c", WITH_OWN_CLOCK, *sweep]
+    done = subprocess.run(argv, cwd=site.cwd, env=site.env, stdout=subprocess.PIPE)
+    assert done.returncode == 1
+    (row,) = json.loads(done.stdout)["rows"]
     assert (row["status"], row["cause"]) == ("timeout", "still running after 3.0 s, and stopped")
     assert "stuck" in Path(row["log"]).read_text()
     wait_until(lambda: not alive(traced(site)[0]))

@@ -6,10 +6,9 @@ import resource
 import signal
 from pathlib import Path
 
-import psutil
 import pytest
 
-from tests.site import wait_until
+from tests.site import alive, wait_until
 
 # Writes half of its result, waits at a gate, then writes the rest.
 GATED = """
@@ -146,13 +145,14 @@ def test_a_signal_stops_every_process_of_the_step(site, number, parallel):
     site.script("app", deps=[{"tags": "t,quick"}, {"tags": "t,slow"}])
     running = site.start("run", "script", "t,app", "-s")
     traced(site, "ready")
-    processes = [psutil.Process(int(pid)) for pid in (site.root / "pids").read_text().split()]
+    pids = (site.root / "pids").read_text().split()
+    assert [alive(pid) for pid in pids] == [True] * 4
     running.send_signal(number)
     _, err = running.communicate()
     assert running.returncode == 128 + number
     assert err.count("\n") == 1
     assert number.name in err
-    assert not [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    assert not any(map(alive, pids))
 
 
 def test_runs_in_one_folder_see_only_their_own_results(site):
@@ -200,7 +200,9 @@ def test_no_room_for_the_record_is_reported_and_corrupts_nothing(site):
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-    assert "the disk is full" in site.run("t,lib", preexec_fn=no_room, code=1).stderr
+    # Python 3.11 would leave a cut-off .pyc in the checkout, which breaks every later import.
+    limited = {"preexec_fn": no_room, "env": {"PYTHONDONTWRITEBYTECODE": "1"}}
+    assert "the disk is full" in site.run("t,lib", code=1, **limited).stderr
     assert site.exports("t,lib") == {"X": "x" * 5000}
     assert site.trace() == ["built", "built"]
 
@@ -253,6 +255,6 @@ def test_what_a_failed_script_started_is_stopped(site, script):
     site.script("lib", **script)
     site.run("t,lib", code=1)
     (pid,) = map(int, site.trace())
-    if psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+    if alive(pid):
         os.kill(pid, signal.SIGKILL)
         pytest.fail("the step's process lives on")

@@ -20,7 +20,7 @@ from mlc.run.services.gate import open_gate
 from mlc.run.services.placement import place_replicas
 from tests.clusters import running_slurm
 from tests.file_server import FileServer
-from tests.site import BIN, wait_until
+from tests.site import BIN, alive, wait_until
 
 SERVER = """
     import http.server, json, os, signal, subprocess, sys, time
@@ -35,6 +35,7 @@ SERVER = """
     starter = subprocess.Popen(
         [sys.executable, "-c", helper], env={}, start_new_session=True, stdout=subprocess.PIPE
     )
+    starter.wait()
     trace(f"started {os.getpid()} {int(starter.stdout.readline())} {port}")
     if fault == "stubborn":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -132,12 +133,7 @@ def starts(site):
 
 
 def survivors(site):
-    alive = []
-    for pid in (pid for *pids, _ in starts(site) for pid in pids):
-        with suppress(psutil.NoSuchProcess):
-            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
-                alive.append(pid)
-    return alive
+    return [pid for *pids, _ in starts(site) for pid in pids if alive(pid)]
 
 
 def answers(site, *flags, **options):
@@ -384,9 +380,13 @@ def test_replicas_get_their_own_slurm_nodes_behind_a_key_and_end_with_a_killed_e
         ]
 
         engine = psutil.Process(int((site.cwd / "engine.pid").read_text()))
-        own_program = [child for child in engine.children() if child.name() == "sleep"]
+
+        def own_programs():
+            return [child for child in engine.children() if child.name() == "sleep"]
+
+        wait_until(own_programs)
         assert len(survivors(site)) == 4
-        for process in (engine, *own_program):
+        for process in (engine, *own_programs()):
             process.kill()
         # The allocation still stands, so it is not Slurm that ends them.
         wait_until(lambda: not survivors(site) and not slurm.ask("squeue", "-h", "--steps"))

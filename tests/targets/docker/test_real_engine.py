@@ -329,14 +329,16 @@ def test_without_the_cache_every_layer_is_new(site, daemon):
 
 
 @pytest.mark.model
-def test_the_main_command(model_site, daemon, tmp_path):
-    model_site.env["DOCKER_HOST"] = daemon.host
-    model_site.env.setdefault("MLC_PYTORCH_CPU_INDEX", "")
+def test_the_main_command(unqueued_site, daemon, tmp_path):
+    unqueued_site.env["DOCKER_HOST"] = daemon.host
+    unqueued_site.env.setdefault("MLC_PYTORCH_CPU_INDEX", "")
     flags = ["run-mlperf,inference", "--model=gptj-99", "--test_query_count=1", "--threads=1"]
-    model_site.run(*flags, "--docker", BASE, f"--results_dir={tmp_path}/results")
+    unqueued_site.run(*flags, "--docker", BASE, f"--results_dir={tmp_path}/results")
     summaries = list((tmp_path / "results").rglob("mlperf_log_summary.txt"))
     assert summaries and all(os.uname().nodename.lower() in str(p).lower() for p in summaries)
-    again = model_site.run(*flags, "--docker", BASE, "--docker_network=none", "--prefetch").stderr
+    again = unqueued_site.run(
+        *flags, "--docker", BASE, "--docker_network=none", "--prefetch"
+    ).stderr
     assert "cached  get-python-env" in again and "cached  get-ml-model" in again
     assert "building" not in again
 

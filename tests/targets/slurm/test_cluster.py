@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.site import wait_until
+from tests.site import alive, wait_until
 from tests.sweeps import (
-    alive,
     files_holding,
     shell_script,
     square_script,
@@ -100,19 +99,20 @@ def test_a_cancelled_task_a_lost_node_and_a_time_out_are_rows(site, slurm):
     shell_script(site, "nap", NAP)
     sweep = ("t,nap", "--exp.x=1:3", "--slurm_time=10")
     with started(site, *sweep, "-j", command="mlcse") as process:
+        assert any("pending (Resources)" in line for line in process.stderr)
         slurm.ask("scancel", napping(site, 2)[0][0])
         _, (job, _, _), (_, node, _) = napping(site, 3)
-        slurm.ask("scontrol", "update", f"JobId={job}", "EndTime=now+1")
+        # Slurm refuses a time that has passed on the way, and looks at limits twice a minute.
+        slurm.ask("scontrol", "update", f"JobId={job}", "EndTime=now+10")
         slurm.ask("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
         slurm.ask("scontrol", "update", f"NodeName={node}", "State=RESUME")
-        out, err = process.communicate()
+        out, _ = process.communicate()
     assert process.returncode == 1
     rows = {row["status"]: row for row in json.loads(out)["rows"]}
     assert "was cancelled" in rows["cancelled"]["cause"]
     assert f"NODE_FAIL on {node}" in rows["lost"]["cause"]
     assert "--slurm_time" in rows["timeout"]["hint"]
     assert all(Path(row["log"]).is_file() for row in rows.values())
-    assert "pending (Resources)" in err
     (site.root / "trace.mended").touch()
     assert "3 done" in site.mlc(*sweep, command="mlcse").stdout
 
@@ -142,14 +142,15 @@ def test_a_sweep_that_lost_its_terminal_is_picked_up_again(site, slurm):
 
 
 @pytest.mark.model
-def test_bert_scores_the_same_here_and_on_slurm(model_site, slurm_cluster, tmp_path):
-    model_site.env.update(slurm_cluster.env)
+def test_bert_scores_the_same_here_and_on_slurm(unqueued_site, slurm_cluster):
+    unqueued_site.env.update(slurm_cluster.env)
     sweep = [
         *("run-mlperf,inference,_accuracy-only", "--model=bert-99", "--test_query_count=4"),
         *("--exp.framework,=pytorch,onnxruntime,openvino", "--exp.batch_size=1:8:7", "--exp_rerun"),
+        "--threads=1",
     ]
-    here = sweep_rows(model_site, *sweep)
-    there = sweep_rows(model_site, *sweep, action="slurm-experiment")
+    here = sweep_rows(unqueued_site, *sweep)
+    there = sweep_rows(unqueued_site, *sweep, action="slurm-experiment")
 
     def scores(rows):
         return [(row["config"], row["metrics"]["f1"]) for row in rows]

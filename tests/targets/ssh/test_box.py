@@ -2,14 +2,12 @@ import json
 import os
 import re
 import signal
-import socket
 from pathlib import Path
 
 import pytest
 
-from tests.site import wait_until
+from tests.site import alive, reserved_port, wait_until
 from tests.sweeps import (
-    alive,
     files_holding,
     shell_script,
     square_script,
@@ -137,10 +135,8 @@ def test_pip_installs_the_libraries_on_a_machine_of_another_kind(site, there, tm
 
 def test_no_connection_no_python_and_no_shell(site, there):
     square_script(site)
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        port = f"--remote_port={unheard.getsockname()[1]}"
-        done = site.mlc("t,square", *there, port, command="mlcrr", code=1)
+    with reserved_port() as port:
+        done = site.mlc("t,square", *there, f"--remote_port={port}", command="mlcrr", code=1)
     assert "could not connect to `box`" in done.stderr
     done = site.mlc("t,square", *there, "--remote_python=/no/python", command="mlcrr", code=1)
     assert "no Python 3.10" in done.stderr
