@@ -353,3 +353,22 @@ def test_a_conditional_block_sees_a_given_input(site):
     site.run("t,pack", "--size=big")
     site.run("t,pack", "--size=small")
     assert site.trace() == ["in a crate", "in a bag"]
+
+
+def test_a_plan_and_its_run_share_an_answer_until_a_step_has_run(site):
+    customize = """
+        import os, mlc
+        def look(step):
+            step.memoize("key", lambda: os.system('echo looked >> "$TRACE"'))
+        def plan(step):
+            look(step)
+            return mlc.Plan()
+        def run(step):
+            look(step)
+    """
+    sealed(site, "first", customize=customize)
+    sealed(site, "second", customize=customize, deps=[{"tags": "t,first"}])
+    site.run("t,first")
+    assert len(site.trace()) == 1
+    site.run("t,second")
+    assert len(site.trace()) == 3  # each plan, and the second again after the first has run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
@@ -66,6 +66,7 @@ class Step:
         self.home = Path(session.home.root)
         self.results_dir = Path(session.home.results)
         self.offline: bool = session.offline
+        self.prefetch: bool = session.prefetch
         self.pending = bool(frame.pending.steps)
         self.top_level = frame.parent is None  # asked for by the user, not by another script
 
@@ -115,6 +116,10 @@ class Step:
             for entry in sorted(entries, key=lambda entry: -entry.finished)
             if not (entry.hidden or entry.expired)
         ]
+
+    def memoize(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+        """Return `compute()`, cached until a step has run. A script's plan and run share this."""
+        return self._session.lookups.memoize(("step", self._frame.script.uid, key), compute)
 
     def run(
         self,
