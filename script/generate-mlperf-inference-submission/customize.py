@@ -72,7 +72,7 @@ def _request(step: mlc.Step, must_exist: bool) -> tuple[SubmissionRequest, Check
         raise mlc.UsageError(
             f"--run_style={inputs['run_style']} contradicts `{results}`", hint="leave one out"
         )
-    check = CheckCommand.from_inputs(inputs, _tree(step, round), round, step.user_dir)
+    check = CheckCommand.from_inputs(inputs, _tree(step, results, round), round, step.user_dir)
     names = ("submitter", "division", "category", "status", "hw_name")
     preprocessing = Preprocessing(
         infer_scenarios=not inputs["noinfer_scenario_results"],
@@ -140,7 +140,7 @@ def _why_hand_over(step: mlc.Step, taken: Path) -> str:
     return "" if _left_out(step, taken) else f"the only results, in {taken}, are that repo's"
 
 
-def _tree(step: mlc.Step, round: Round) -> Path:
+def _tree(step: mlc.Step, results: Path, round: Round) -> Path:
     tree, base = step.inputs["submission_dir"], step.inputs["submission_base_dir"]
     if tree and base:
         raise mlc.UsageError(
@@ -148,7 +148,8 @@ def _tree(step: mlc.Step, round: Round) -> Path:
         )
     if base:
         return Path(base, "mlperf_submission")
-    return Path(tree or step.results_dir / round.name / defaults.TREE)
+    name = defaults.tree_name(results, bool(step.inputs["short_run"]))
+    return Path(tree or step.results_dir / round.name / name)
 
 
 def _description(step: mlc.Step) -> dict[str, Any]:

@@ -19,7 +19,9 @@ def run(step: mlc.Step) -> dict[str, str]:
 def _command(step: mlc.Step, announce: bool) -> CheckCommand:
     inputs = step.inputs
     refuse_upload(inputs["submitter_id"])
-    root, round = find_tree(inputs["submission_dir"], inputs["version"], step.results_dir)
+    root, round = find_tree(
+        inputs["submission_dir"], inputs["version"], step.results_dir, bool(inputs["short_run"])
+    )
     community_trees = [] if inputs["submission_dir"] else community.submission_trees(step)
     if community_trees and not root.is_dir():
         root, round = find_tree(str(community_trees.pop(0)), inputs["version"], step.results_dir)

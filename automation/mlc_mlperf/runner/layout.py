@@ -57,7 +57,8 @@ def model_folder(
 
 def submission_name(plan: RunPlan) -> str:
     """Name the submission's folder, so that trials and short runs stay out of the real one."""
-    kind = "trial" if plan.trial else "short" if plan.short else plan.execution_mode
+    is_short = plan.short or (plan.execution_mode == "valid" and plan.is_shorter_than_rules)
+    kind = "trial" if plan.trial else "short" if is_short else plan.execution_mode
     return "submission" if kind == "valid" else f"{kind}_submission"
 
 

@@ -17,6 +17,7 @@ from mlc_mlperf.submission.results_folder import (
 from mlc_mlperf.submission.tree import scenario_folders_in
 
 TREE = "submission"
+REHEARSAL_TREE = "rehearsal_submission"
 
 
 def round_of_runs(scenario_folders: Iterator[Path]) -> Round:
@@ -59,11 +60,20 @@ def find_results(
     return folder, round or round_of_runs(scenario_folders(folder))
 
 
-def find_tree(given: str | None, version: str | None, home_results: Path) -> tuple[Path, Round]:
-    """Return the path and round of an existing submission tree."""
+def tree_name(results: Path, short_run: bool) -> str:
+    """Name the generator's tree. A rehearsal has its own, or it would replace real results."""
+    return REHEARSAL_TREE if short_run or style_of(results) not in ("", "valid") else TREE
+
+
+def find_tree(
+    given: str | None, version: str | None, home_results: Path, short_run: bool = False
+) -> tuple[Path, Round]:
+    """Return the path and round of an existing tree. With `short_run`, a rehearsal's is first."""
     round = load_round(version) if version else None
     if not given:
-        round = round or round_with(home_results, TREE) or newest_round()
-        return home_results / round.name / TREE, round
+        names = (REHEARSAL_TREE, TREE) if short_run else (TREE, REHEARSAL_TREE)
+        round = round or round_with(home_results, *names) or newest_round()
+        folder = home_results / round.name
+        return folder / next((name for name in names if (folder / name).is_dir()), TREE), round
     root = Path(given)
     return root, round or round_of_runs(scenario_folders_in(root))

@@ -48,6 +48,8 @@ def choose_entries(
             details=unusable,
             hint=f"finish or repeat them, {LEAVE_OUT}",
         )
+    if not request.options.short_run:
+        _leave_out_rehearsals(sources, note)
     entries = [
         each for source in sources if source.runs for each in _entries(source, request, note)
     ]
@@ -70,6 +72,16 @@ def choose_entries(
             hint=f"repeat them with `_official,_full`, use --division=open, {LEAVE_OUT}",
         )
     return entries, [f"left out {line}" for line in unusable + unofficial]
+
+
+def _leave_out_rehearsals(sources: list[MeasuredSystem], note: Callable[[str], None]) -> None:
+    """Drop the runs that a rehearsal left beside real ones. If there are only those, they stay."""
+    if all(run.is_rehearsal for source in sources for run in source.runs):
+        return
+    for source in sources:
+        for run in (run for run in source.runs if run.is_rehearsal):
+            note(f"{run.folder} is left out: it is a rehearsal, which only `--short_run` takes")
+        source.runs = [run for run in source.runs if not run.is_rehearsal]
 
 
 def _entries(

@@ -42,6 +42,11 @@ class MeasuredRun:
     benchmark: str
     provenance: dict[str, Any]
 
+    @property
+    def is_rehearsal(self) -> bool:
+        """Whether it is mlcrun's run on the stand-ins, or on a subset of the data."""
+        return bool(self.provenance) and self.folder.parent.name.endswith(("-trial", "-short"))
+
 
 @dataclass
 class MeasuredSystem:
@@ -71,7 +76,7 @@ def systems_folder(results: Path, run_style: str) -> Path:
     if styles:
         other = f"give --run_style={styles[0]}"
         if styles[0] != "valid":
-            other += " --short_run --submission_dir=rehearsal to rehearse with the short runs"
+            other += " --short_run to rehearse with the short runs"
         raise MlperfError(
             f"`{results}` has no `{run_style}_results`",
             hint=f"run with --execution_mode={run_style}, or {other}",

@@ -8,6 +8,7 @@ import pytest
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.submission import staging
+from mlc_mlperf.submission.options import CheckOptions
 from mlc_mlperf.submission.preprocess import Preprocessing
 from mlc_mlperf.submission.reports.rows import summary_rows
 from mlc_mlperf.submission.system_identity import SystemOverrides
@@ -155,6 +156,19 @@ def test_a_trial_or_short_run_enters_only_the_open_division(desk, marks):
     readme = desk.root / "open/Example/measurements/box/bert-99/Offline/README.md"
     assert "Not an MLPerf result" in readme.read_text()
     assert "Not an MLPerf result" in summary_rows(desk.check())[0]["notes"]
+
+
+@pytest.mark.parametrize("suffix", ["-trial", "-short"])
+def test_a_rehearsal_beside_real_runs_stays_out_of_the_real_tree(desk, suffix):
+    system = desk.system()
+    rehearsal = shutil.copytree(system / "bert-99/Offline", system / f"bert-99{suffix}/Offline")
+    write(rehearsal / "mlcrun-result.json", {**OFFICIAL, "short": True})
+    for division in ("closed", "open"):
+        desk.generate(division)
+        assert not list(desk.root.rglob(f"*{suffix}"))
+    assert sum(f"{rehearsal} is left out" in note for note in desk.notes) == 2
+    desk.generate("open", options=CheckOptions(short_run=True))
+    assert list(desk.root.glob(f"open/*/results/box/bert-99{suffix}"))
 
 
 def test_a_trial_is_known_by_its_measurements_too(desk):

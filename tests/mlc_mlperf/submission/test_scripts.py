@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from mlc_mlperf.submission.defaults import find_tree
 from tests.file_server import FileServer
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_log, write
@@ -55,6 +56,16 @@ def test_the_scripts_find_the_homes_results_and_tree(site):
     result = json.loads(site.run(CHECK, "--summary_dir=reports", "-j").stdout)
     assert result["metrics"]["results"] == 2
     assert set(os.listdir(site.cwd / "reports")) == SUMMARIES
+
+    home = site.home / "local/results/v5.0"
+    real = samples.snapshot(home / "submission")
+    shutil.copytree(home / "valid_results", home / "test_results")
+    site.run(GENERATE, "--run_style=test", "--division=open", "--clean")
+    assert samples.snapshot(home / "submission") == real
+    trees = [find_tree(None, None, home.parent, short_run)[0].name for short_run in (False, True)]
+    assert trees == ["submission", "rehearsal_submission"]
+    shutil.rmtree(home / "submission")
+    assert find_tree(None, None, home.parent)[0].name == "rehearsal_submission"
 
 
 @pytest.mark.parametrize("script", [CHECK, "--tags=accuracy,truncate,mlc"])
