@@ -34,7 +34,7 @@ def plan(step: mlc.Step) -> mlc.Plan:
         "cores": hardware.describe_cores(run_plan),
     }
     for forecast in forecasts:
-        settings |= forecast.lines(_records(step, run_plan))
+        settings |= forecast.lines(_records(step, run_plan, forecast.scenario))
     settings["results"] = f"{base}/{run_plan.execution_mode}_results"
     shortfalls = filter(None, (forecast.shortfall for forecast in forecasts))
     return mlc.Plan(
@@ -56,9 +56,9 @@ def _dataset(step: mlc.Step) -> Asset | None:
     return Asset.from_json(described) if described else None
 
 
-def _records(step: mlc.Step, run_plan: RunPlan) -> int:
+def _records(step: mlc.Step, run_plan: RunPlan, scenario: str) -> int:
     if not (run_plan.trial or run_plan.dataset):
-        return run_plan.rules.dataset_size
+        return run_plan.rules.in_scenario(scenario).dataset_size
     return dataset.records if (dataset := _dataset(step)) else 0
 
 

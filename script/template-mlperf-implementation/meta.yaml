@@ -13,7 +13,7 @@ facts:
   # mlcrun fetches the model in this backend's format, and makes a Python that has the backend.
   backend: onnxruntime
   # One LoadGen test. It starts in the folder that LoadGen's logs belong in. A word is left out
-  # when its value is unset. docs/guides/hardware.md lists the names that may stand in braces.
+  # when its value is unset. docs/reference/plugins.md lists the names that may stand in braces.
   command:
     - "{python}"
     - "{folder}/harness.py"

@@ -46,6 +46,7 @@ class BenchmarkRules(NamedTuple):
     by_scenario: Mapping[str, Mapping[str, Any]] = {}
     warning: str = ""
     loadgen_key: str = ""  # its name in mlperf.conf and user.conf
+    in_mlperf_conf: bool = True  # otherwise LoadGen must be given these rules in user.conf
 
     @property
     def judged_metrics(self) -> list[str]:
@@ -62,6 +63,11 @@ class BenchmarkRules(NamedTuple):
         If both Server and Interactive are optional, a closed submission needs one of them.
         """
         return list(self.optional.get(category_name(category), ()))
+
+    def latency_bounds_ms(self, scenario: str) -> dict[str, float]:
+        """Return the bounds of Server or Interactive, under the keys that LoadGen reads."""
+        bounds = self.token_latency_ns.get(scenario) or {"target": self.latency_ns.get(scenario, 0)}
+        return {f"{name}_latency": ns / 1e6 for name, ns in bounds.items() if ns}
 
     def test01_drifts(self, metric: str, baseline: float, tested: float) -> bool:
         """Whether TEST01's score differs from the accuracy run's by more than the tolerance."""

@@ -81,7 +81,7 @@ def speed_fault(test: str, normal: PerformanceLog, audited: PerformanceLog) -> s
         tolerance = 0.20
     change = audited.score / normal.score - 1
     if test == "TEST04" and speedup >= 1 + tolerance:
-        return f"one repeated sample ran {speedup:.2f} times as fast, so answers are cached"
+        return f"one repeated sample ran {speedup:.2f} times as fast, as if it were cached"
     if test == "TEST01" and abs(change) > tolerance:
         return f"the score moved by {change:+.0%} when responses were logged"
     if test == "TEST05" and (change if stream else -change) > tolerance:

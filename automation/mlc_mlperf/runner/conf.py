@@ -16,6 +16,26 @@ AUDIT_SEED = 720381539243781796  # every submitter uses this one
 PERFORMANCE_ONLY = 2
 
 
+def missing_rules(plan: RunPlan, scenario: str) -> Settings:
+    """Return the rules that the round's LoadGen lacks in its built-in mlperf.conf.
+
+    It lacks a user's benchmark, and may lack a scenario that only another round has. LoadGen would
+    then apply its default bound of 10 ms.
+    """
+    rules = plan.rules_of_server(scenario) if scenario in SERVERS else plan.rules
+    if rules is plan.rules and rules.in_scenario(scenario).in_mlperf_conf:
+        return {}
+    settings: Settings = {"use_token_latencies": 1} if rules.token_latencies else {}
+    if plan.is_in_round and plan.issues_whole_passes:
+        settings["sample_concatenate_permutation"] = 1
+    if scenario == "Offline":
+        settings["min_query_count"] = rules.offline_samples
+    if scenario in SERVERS:  # LoadGen reads these as whole milliseconds
+        bounds = rules.latency_bounds_ms(scenario)
+        settings |= {key: max(1, int(ms)) for key, ms in bounds.items()}
+    return settings
+
+
 def performance_settings(plan: RunPlan, scenario: str, target: float) -> Settings:
     settings = target_settings(plan, scenario, target)
     if plan.execution_mode == "test":

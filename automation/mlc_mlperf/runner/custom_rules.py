@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from mlc_mlperf import rounds
+from mlc_mlperf.logs import NS_PER_MS
 from mlc_mlperf.plugins.benchmark import Benchmark
 
 # Server's latency limits for a benchmark that sets none.
 LATENCY_MS = 1000
 FIRST_TOKEN_MS = 2000
 PER_TOKEN_MS = 200
-NS_PER_MS = 10**6
 
 
 def custom_rules(benchmark: Benchmark) -> rounds.BenchmarkRules:
@@ -36,16 +36,5 @@ def custom_rules(benchmark: Benchmark) -> rounds.BenchmarkRules:
         token_latencies=by_token,
         token_latency_ns=dict.fromkeys(rounds.SERVERS, token_limits) if by_token else {},
         loadgen_key=benchmark.loadgen_name,
+        in_mlperf_conf=False,
     )
-
-
-def loadgen_settings(rules: rounds.BenchmarkRules, scenario: str) -> dict[str, float]:
-    """Return the settings that LoadGen's mlperf.conf would supply for an MLPerf benchmark."""
-    settings: dict[str, float] = {"use_token_latencies": 1} if rules.token_latencies else {}
-    if scenario == "Offline":
-        settings["min_query_count"] = rules.offline_samples
-    if scenario in rounds.SERVERS:
-        settings["target_latency"] = max(1, rules.latency_ns[scenario] // NS_PER_MS)
-        for name, limit in rules.token_latency_ns.get(scenario, {}).items():
-            settings[f"{name}_latency"] = max(1, limit // NS_PER_MS)
-    return settings

@@ -10,7 +10,6 @@ from typing import Any
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner import conf, hardware, memory, outside_plugins
-from mlc_mlperf.runner.custom_rules import loadgen_settings
 from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.phases import PhaseStore
 from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
@@ -56,15 +55,16 @@ class LoadgenRunner:
         user_conf, audit_config = folder / "user.conf", None
         key = rounds.loadgen_key(self.plan.benchmark.loadgen_name, self.scenario)
         scenario = rounds.loadgen_scenario(self.scenario)
-        if not self.plan.is_in_round:
-            settings = {**loadgen_settings(self.plan.rules, self.scenario), **settings}
-        user_conf.write_text(conf.conf_text(key, scenario, settings, self.notice), "utf-8")
+        written = conf.missing_rules(self.plan, self.scenario) | settings
+        user_conf.write_text(conf.conf_text(key, scenario, written, self.notice), "utf-8")
         if audit is not None:
             audit_config = folder / "audit.config"
             audit_config.write_text(conf.conf_text("*", "*", audit, self.notice), "utf-8")
         target = settings.get("target_qps") or settings["target_latency"]
         self.system.run(
-            LoadgenTest(name, self.scenario, mode, target, user_conf, folder, audit_config)
+            LoadgenTest(
+                name, self.scenario, mode, target, user_conf, folder, audit_config, settings
+            )
         )
         if audit is None and self.plan.is_in_round:  # TEST05 has seeds of its own
             self._check_seeds(logs.read_detail(folder / logs.DETAIL))

@@ -132,6 +132,11 @@ class RunPlan:
         name = self.benchmark.checker_name
         return [each.benchmark(name) for each in rounds.all_rounds() if each.has(name)]
 
+    def rules_of_server(self, scenario: str) -> rounds.BenchmarkRules:
+        """Return the rules that bound a scenario's latency: this round's, else the newest."""
+        known = (self.rules, *reversed(self.rules_in_any_round))
+        return next((r for r in known if r.latency_bounds_ms(scenario)), self.rules)
+
     @property
     def is_scored_by_mlcrun(self) -> bool:
         return self.implementation.is_scored_by(self.benchmark)

@@ -313,6 +313,9 @@ def _check_submission(plan: RunPlan, request: RunRequest) -> None:
         "a `_short` run": plan.short,
         f"a run in {plan.execution_mode} mode": plan.execution_mode != "valid",
         "a run that is shorter than the rules allow": plan.is_shorter_than_rules,
+        f"a run on fewer than {plan.rules.performance_samples} different samples": (
+            0 < plan.performance_sample_count < plan.rules.performance_samples
+        ),
         f"beam size {plan.beams}": plan.benchmark.beams not in (0, plan.beams),
         "a run without compliance tests": bool(plan.rules.compliance) and not plan.compliance,
         f"a result without all of {', '.join(required)}": not set(required) <= set(plan.scenarios),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import shutil
 from collections.abc import Collection, Mapping
@@ -19,12 +20,17 @@ from mlc_mlperf.plugins.facts import bad_fact
 from mlc_mlperf.plugins.implementation import PLACEHOLDER
 from mlc_mlperf.runner import accuracy, conf, hardware, layout, outside_plugins, scoring
 from mlc_mlperf.runner.harness_process import HarnessProcess, ScriptStep
-from mlc_mlperf.runner.plan import ACCURACY, RunPlan
+from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
 from mlc_mlperf.runner.resources import Resources
 from mlc_mlperf.runner.system_under_test import OUTPUT_FILES, LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 FOUND_AUDIT = "Found Audit Config file"  # LoadGen logs this when it reads one
+# Settings of user.conf that a search or a run's length depends on, with their keys in the log.
+LOGGED_SETTINGS = {
+    "target_qps": "effective_target_qps",
+    "min_duration": "effective_min_duration_ms",
+}
 
 
 def with_loaded_samples(plan: RunPlan, resources: Resources) -> RunPlan:
@@ -41,10 +47,11 @@ def check_program(plan: RunPlan) -> None:
     plugin, (program, *_) = plan.implementation.plugin, plan.implementation.command
     for word in plan.implementation.command:
         path = word.replace("{folder}", plugin.folder)
-        own_file = word.startswith("{folder}/") and not PLACEHOLDER.search(word[1:])
-        if own_file and not os.path.exists(path):
+        is_path = word.startswith("{folder}/") or (word is program and os.path.isabs(word))
+        is_known = is_path and not PLACEHOLDER.search(word[1:])
+        if is_known and not os.path.exists(path):
             raise bad_fact(plugin, "command", f"names `{path}`, which is not there")
-        if own_file and word is program and not os.access(path, os.X_OK):
+        if is_known and word is program and not os.access(path, os.X_OK):
             hint = "run `chmod +x` on it, or put its interpreter first"
             raise bad_fact(plugin, "command", f"starts `{path}`, which is not executable", hint)
     if not PLACEHOLDER.search(program) and not shutil.which(program):
@@ -206,6 +213,22 @@ class ProgramHarness(SystemUnderTest):
                 f"ran {test.name} without its audit.config",
                 "have it stay in its working folder, or pass `{audit_config}` to LoadGen",
             )
+        if test.mode == PERFORMANCE and not test.audit_config:
+            self._check_settings(test, log)
+
+    def _check_settings(self, test: LoadgenTest, log: logs.DetailLog) -> None:
+        """Check that the program obeyed user.conf. LoadGen ignores one meant for another model."""
+        for name, key in LOGGED_SETTINGS.items():
+            if name not in test.settings:
+                continue
+            asked, used = test.settings[name], log.number(key)
+            # Both files round their numbers.
+            if not math.isclose(used, asked, rel_tol=1e-4, abs_tol=1e-6):
+                raise self._error(
+                    f"ran with {name} = {used:g} where user.conf asks for {asked:g}",
+                    "have it give `{user_conf}`, `{loadgen_key}` and `{scenario}` to LoadGen's "
+                    "`FromConfig`, and change none of those settings afterwards",
+                )
 
     def _prepare_scoring(self, folder: Path) -> None:
         if self.plan.is_scored_by_mlcrun:

@@ -11,7 +11,7 @@ from mlc_mlperf.plugins.backend import Backend
 from mlc_mlperf.plugins.benchmark import Benchmark
 from mlc_mlperf.plugins.device import Device
 from mlc_mlperf.plugins.facts import bad_fact
-from mlc_mlperf.plugins.implementation import PROGRAM
+from mlc_mlperf.plugins.implementation import PLACEHOLDERS, PROGRAM
 from mlc_mlperf.plugins.pairing import Pair, usable_plugins
 from mlc_mlperf.runner import released
 from mlc_mlperf.runner.hardware import parse_devices
@@ -96,8 +96,8 @@ def _refuse_device(plan: RunPlan, backend: Backend, request: RunRequest) -> None
     if outside := [each for each in (backend.plugin, device) if not each.builtin]:
         key = "backends" if outside[0] is device else "devices"
         raise RequestError(
-            f"there is no device `{device.value}` for {backend.name}",
-            hint=f"it has {', '.join(names)}; if the two go together, say so under "
+            f"the backend `{backend.name}` cannot use the device `{device.value}`",
+            hint=f"it can use {', '.join(names)}; if the two go together, say so under "
             f"`facts.{key}` in {outside[0].meta_path}",
         )
     _require_choice("device", device.value, names, f"for {backend.name}")
@@ -158,11 +158,12 @@ def _suggest_other_backend(plan: RunPlan, request: RunRequest, precision: str) -
 
 def _with_other_harness(plan: RunPlan, request: RunRequest) -> RunPlan:
     implementation = plan.implementation
-    request.refuse(
-        tuple(name for name in HARNESS_FLAGS if not _takes_effect(plan, name)),
-        f"has no effect on `--implementation={implementation.plugin.value}`",
-        f"use `--implementation={OWN_HARNESS}`",
-    )
+    reason = f"has no effect on `--implementation={implementation.plugin.value}`"
+    for name in (name for name in HARNESS_FLAGS if not _takes_effect(plan, name)):
+        remedy = f"use `--implementation={OWN_HARNESS}`"
+        if name in PLACEHOLDERS and implementation.runner == PROGRAM:
+            remedy = f"put `{{{name}}}` in `facts.command` of {implementation.plugin.meta_path}"
+        request.refuse((name,), reason, remedy)
     if plan.pair and plan.fetches_model:
         plan.pair.check()
     default = implementation.defaults(plan.benchmark).precision

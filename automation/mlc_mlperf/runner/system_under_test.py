@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +33,7 @@ class LoadgenTest:
     user_conf: Path
     output_dir: Path
     audit_config: Path | None = None
+    settings: Mapping[str, float] = field(default_factory=dict)  # those in `user_conf`
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -164,12 +164,19 @@ def _remarks(plan: RunPlan, result: ScenarioResult, official: bool) -> list[str]
         lines.append(f"{result.scenario}'s target for later runs is {found}.")
     if result.run and not result.run.valid:
         lines.append(f"{result.scenario} is INVALID: {result.run.why_invalid()}.")
-    for name, value in result.scores.items():
-        target = plan.rules.accuracy_min.get(name, value)
-        if official and not plan.sample_limit and value < target:
-            label = _score_label(name)
-            lines.append(f"{result.scenario}'s {label} is below its target of {target:.10g}.")
+    if official and not plan.sample_limit:
+        lines += _missed_targets(plan, result)
     return lines
+
+
+def _missed_targets(plan: RunPlan, result: ScenarioResult) -> Iterator[str]:
+    rules = plan.rules.in_scenario(result.scenario)
+    for name, value in result.scores.items():
+        subject = f"{result.scenario}'s {_score_label(name)}"
+        if value < (least := rules.accuracy_min.get(name, value)):
+            yield f"{subject} is below its target of {least:.10g}."
+        if value > (most := rules.accuracy_max.get(name, value)):
+            yield f"{subject} is above its limit of {most:.10g}."
 
 
 def _score_label(name: str) -> str:

@@ -166,17 +166,17 @@ class TargetFinder:
 
     def _check_one_query(self) -> None:
         """Raise if a single query already exceeds the scenario's latency bound."""
-        bounds, speed = server_bounds_ms(self.plan, self.scenario), self._estimate
+        speed, rules = self._estimate, self.plan.rules_of_server(self.scenario)
         alone = {
-            "latency": speed.fastest_seconds,
-            "ttft": speed.first_token_seconds,
-            "tpot": speed.per_token_seconds,
+            "target_latency": (speed.fastest_seconds, ""),
+            "ttft_latency": (speed.first_token_seconds, " to its first token"),
+            "tpot_latency": (speed.per_token_seconds, " for each token"),
         }
-        purpose = {"latency": "", "ttft": " to its first token", "tpot": " for each token"}
-        for name, bound in bounds.items():
-            if alone[name] * 1000 > bound:
+        for name, bound in rules.latency_bounds_ms(self.scenario).items():
+            seconds, purpose = alone[name]
+            if seconds * 1000 > bound:
                 raise MlperfError(
-                    f"one query alone takes {alone[name] * 1000:.1f} ms{purpose[name]}, over "
+                    f"one query alone takes {seconds * 1000:.1f} ms{purpose}, over "
                     f"{self.plan.model}'s {self.scenario} bound of {bound:g} ms, "
                     "so no rate can be VALID",
                     hint="use a faster device or a lower `--precision`, or another `--scenario`",
@@ -198,16 +198,3 @@ class TargetFinder:
             if seconds >= enough or queries >= MAX_PROBE_QUERIES:
                 return SpeedEstimate(run.samples_per_second, run.mean_ms / 1000)
             queries = round(min(queries * min(32, 2 * enough / seconds), MAX_PROBE_QUERIES))
-
-
-def server_bounds_ms(plan: RunPlan, scenario: str) -> dict[str, float]:
-    """Return the latency bounds of a Server or Interactive run.
-
-    LoadGen still applies an earlier round's bounds after a round drops the model's scenario.
-    """
-    for rules in (plan.rules, *reversed(plan.rules_in_any_round)):
-        if scenario in rules.token_latency_ns:
-            return {name: ns / 1e6 for name, ns in rules.token_latency_ns[scenario].items()}
-        if scenario in rules.latency_ns:
-            return {"latency": rules.latency_ns[scenario] / 1e6}
-    return {}

@@ -18,7 +18,6 @@ from mlc_mlperf.runner.reference import ReferenceHarness
 from mlc_mlperf.runner.request import RunRequest
 from mlc_mlperf.runner.scenario import run_scenario
 from mlc_mlperf.runner.system_under_test import ResultMetadata, SpeedEstimate, SystemUnderTest
-from mlc_mlperf.runner.targets import server_bounds_ms
 from tests.mlc_mlperf.plugins.built_in import built_in_offers
 from tests.site import ROOT
 
@@ -146,7 +145,7 @@ class FixedDelay(Formula):
 
     def __init__(self, plan, delay):
         super().__init__(rate=1 / delay)
-        self.delay, self.bound = delay, server_bounds_ms(plan, "Server")["latency"] / 1000
+        self.delay, self.bound = delay, plan.rules_of_server("Server").latency_ns["Server"] / 1e9
         self.seed = rounds.load_round(plan.round).seeds["schedule_rng_seed"]
 
     def arrivals(self, rate, seconds):

@@ -96,7 +96,7 @@ def test_test04_catches_a_system_that_caches_answers(step):
     """The real run sleeps for 3 s and the audited one not at all, so no busy machine evens them."""
     options = {"sample_delay_ms": 125, "cache_answers": 1}
     folder = audit(step, ["TEST04"], variations="performance-only", count=32, **options)
-    assert "so answers are cached" in (folder / "TEST04/verify_performance.txt").read_text()
+    assert "as if it were cached" in (folder / "TEST04/verify_performance.txt").read_text()
 
 
 def test_test04_repeats_a_sample_that_is_loaded(step):

@@ -3,7 +3,7 @@ import pytest
 from mlc_mlperf import rounds
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.plugins.benchmark import Benchmark
-from mlc_mlperf.runner import plan_summary, provenance
+from mlc_mlperf.runner import layout, plan_summary, provenance
 from mlc_mlperf.runner.plan import RunPlan
 from mlc_mlperf.runner.planner import make_plan
 from tests.mlc_mlperf.plugins.built_in import built_in_offers
@@ -133,6 +133,7 @@ CLOSED = {"division": "closed"}
         ("submission trial", CLOSED, "a trial cannot enter"),
         ("submission short", CLOSED, "a `_short` run cannot enter"),
         ("submission", {**CLOSED, "min_duration": 5.0}, "the rules allow cannot enter"),
+        ("submission", {**CLOSED, "performance_sample_count": 8}, "fewer than 1024 different"),
         ("submission", {**CLOSED, "scenario": "Offline"}, "without all of"),
         ("submission", {**CLOSED, "model": "gptj-99", "beam_size": 2}, "beam size 2 cannot"),
     ],
@@ -233,3 +234,8 @@ def test_a_description_that_cannot_be_read_names_its_flag(tmp_path, text, words)
         (tmp_path / "s.json").write_text(text)
     with pytest.raises(MlperfError, match=f"`--system_description`: .*{words}"):
         plan_for(system_description=str(tmp_path / "s.json"))
+
+
+def test_only_a_run_by_the_rules_goes_into_the_real_tree():
+    plans = [plan_for("submission"), plan_for("submission", min_duration=5.0)]
+    assert list(map(layout.submission_name, plans)) == ["submission", "short_submission"]

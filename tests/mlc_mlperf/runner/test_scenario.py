@@ -165,6 +165,21 @@ def test_only_valid_mode_retries(step):
     assert "Offline's top-1 is below its target of 75.6954." in lines
 
 
+@pytest.mark.parametrize(
+    ("model", "scenario", "scores", "said"),
+    [
+        ("llama2-70b-99", "Offline", {"TOKENS_PER_SAMPLE": 400}, "is above its limit"),
+        ("qwen3-vl-235b-a22b", "Offline", {"F1_HIERARCHICAL": 0.781}, "is below its target"),
+        ("qwen3-vl-235b-a22b", "Interactive", {"F1_HIERARCHICAL": 0.781}, ""),
+    ],
+)
+def test_a_score_is_held_to_both_limits_of_its_scenario(model, scenario, scores, said):
+    plan = plan_for("accuracy-only", model=model, scenario=scenario, **VALID)
+    result = table.ScenarioResult(scenario, None, scores, {}, 0)
+    last = table.render(plan, [result], official=True)[-1]
+    assert said in last and bool(last) == bool(said)
+
+
 def test_one_slow_query_stops_a_server_run_before_it_starts(step):
     system = Formula(rate=50)
     with pytest.raises(MlperfError, match=r"one query alone takes 20\.0 ms, over .* 15 ms"):

@@ -33,6 +33,8 @@ settings.scenario = getattr(loadgen.TestScenario, scenario)
 timed = mode == "performance" or "--slip=mode" in options
 settings.mode = loadgen.TestMode.PerformanceOnly if timed else loadgen.TestMode.AccuracyOnly
 settings.FromConfig(user_conf, key, scenario)
+if "--slip=rate" in options:
+    settings.offline_expected_qps = 250
 settings.performance_sample_count_override = 8
 if "--slip=mode" in options:
     settings.min_duration_ms, settings.min_query_count = 0, 8
