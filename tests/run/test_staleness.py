@@ -130,3 +130,27 @@ def test_a_script_that_rewrites_a_file_of_its_own_comes_to_hit(site, sealed):
     for _ in range(3):
         site.run("t,lib")
     assert site.trace() == ["built", "built"]
+
+
+@pytest.mark.parametrize("asked", ["lib", "app"])
+def test_an_input_file_edited_during_the_build_is_read_again_and_stays_watched(site, asked):
+    data = site.root / "data"
+    run = 'cat "$DATA" >> "$TRACE"; eval "$EDIT"'
+    site.script("lib", run, cache=True, input_mapping={"data": "DATA"})
+    site.script("app", cache=True, deps=[{"tags": "t,lib", "data": str(data)}])
+    request = (f"t,{asked}", *([f"--data={data}"] if asked == "lib" else []))
+    for before, after in (("1", "2"), ("3", "4")):
+        data.write_text(f"{before}\n")
+        site.run(*request, env={"EDIT": f'echo {after} > "$DATA"'})
+        site.run(*request)
+        site.run(*request)
+        assert site.trace() == [before, after]
+
+
+def test_a_script_that_rewrites_a_file_it_is_given_comes_to_hit(site):
+    (log := site.root / "log").touch()
+    run = 'echo built >> "$TRACE"; echo more >> "$LOG"'
+    site.script("lib", run, cache=True, input_mapping={"log": "LOG"})
+    for _ in range(4):
+        site.run("t,lib", f"--log={log}")
+    assert site.trace() == ["built", "built"]

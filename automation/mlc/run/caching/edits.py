@@ -1,4 +1,4 @@
-"""Edits of a script's files that come while its entry is being built."""
+"""Edits of a script's files and input files that come while its entry is being built."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from mlc.catalog.contents import Contents, files_under
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from mlc.run.frame import Frame
+    from mlc_cache.entries import Entry
 
 # In place of a digest, for a file of which it is not known which version the step saw.
-_EDITED = "edited during the run"
+EDITED = "edited during the run"
 
 
 def files_built_from(frame: Frame) -> dict[str, str]:
@@ -32,12 +33,22 @@ def files_built_from(frame: Frame) -> dict[str, str]:
             # Code may have been loaded before the digests were taken.
             edited = changed or started < statuses[name].st_mtime <= ended
         else:
-            edited = changed and _files_of_last_build(frame).get(name) != _EDITED
-        digests[name] = _EDITED if edited else now[name]
+            edited = changed and _files_of_last_build(frame).get(name) != EDITED
+        digests[name] = EDITED if edited else now[name]
     frame.session.contents.replace_digests(script, digests)
     return digests
 
 
+def last_fingerprint(frame: Frame, path: str) -> str:
+    """What the latest of the script's entries that watches an input file recorded for it."""
+    tables = (entry.details.get("sources", {}).get("paths", {}) for entry in _latest_first(frame))
+    return next((table[path] for table in tables if path in table), "")
+
+
 def _files_of_last_build(frame: Frame) -> dict[str, str]:
+    return next((entry.details.get("files", {}) for entry in _latest_first(frame)), {})
+
+
+def _latest_first(frame: Frame) -> list[Entry]:
     entries = frame.session.store.entries_of(frame.script.alias, frame.script.uid, lambda _: False)
-    return max(entries, key=lambda e: e.finished).details.get("files", {}) if entries else {}
+    return sorted(entries, key=lambda entry: -entry.finished)

@@ -83,14 +83,23 @@ def collect(frame: Frame, patches: Data) -> None:
         if "/" in repr(node.exports):
             sources["exported"].update(_existing_exports(session, node))
         sources["patches"].update(dict.fromkeys(node.names))
-    # A path that changed during the build is one that the build writes to, or only links or marks.
-    sources["paths"] = {
-        path: now
-        for path, then in sources["paths"].items()
-        if (now := _fingerprint(session, path)) == then or _is_older_file(session, path)
-    }
+    watched = {path: _after_build(frame, path, then) for path, then in sources["paths"].items()}
+    sources["paths"] = {path: fingerprint for path, fingerprint in watched.items() if fingerprint}
     sources["patches"] = {name: patches.get(name, "") for name in sources["patches"]}
     own.sources = {part: table for part, table in sources.items() if table}
+
+
+def _after_build(frame: Frame, path: str, before: str) -> str:
+    """Return the fingerprint to record for a path, or nothing if the build writes to it."""
+    session = frame.session
+    # A file that is only linked, or given another mode, keeps its modification time.
+    if (now := _fingerprint(session, path)) == before or _is_older_file(session, path):
+        return now
+    if before == _NOTHING_THERE or not os.path.isfile(os.path.join(session.home.root, path)):
+        return ""
+    from mlc.run.caching.edits import EDITED, last_fingerprint
+
+    return "" if last_fingerprint(frame, path) == EDITED else EDITED
 
 
 def _existing_exports(session: Session, node: Node) -> Iterator[tuple[str, str]]:
