@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from mlc_mlperf.api import AccuracyLog, MlperfError, Verdict, Workload
+from mlc_mlperf.api import AccuracyLog, MlperfError, Verdict, Workload, note
 
 from .task import SYMBOLS, clips_of, only_symbols
 
@@ -24,6 +24,11 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
         raise MlperfError(
             f"the transcripts in `{workload.dataset}` hold no words",
             hint="write them in lower case: MLPerf's scorer drops capital letters",
+        )
+    if capitals := sum(clip.transcript != clip.transcript.lower() for clip in clips):
+        note(
+            f"{capitals} of the {len(clips)} transcripts have capital letters, which MLPerf's "
+            "scorer drops, so right words count as errors; write them in lower case"
         )
     rate = errors / words
     wer, accuracy = rate * 100, (1 - rate) * 100

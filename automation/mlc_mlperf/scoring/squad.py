@@ -26,7 +26,7 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
     """Score the questions that have a window in the log, so a sample limit lowers no score."""
     windows = SquadWindows(workload)
     by_question = defaultdict(list)
-    for index, logits in log.responses(len(windows.all), np.float32).items():
+    for index, logits in log.responses(len(windows.all), _logit_type(log, windows.all)).items():
         window = windows.all[index]
         if len(logits) % 2 or len(logits) < 2 * (window.lead + window.length):
             raise log.unusable(f"sample {index} does not fit this data set and tokenizer")
@@ -40,6 +40,19 @@ def judge(workload: Workload, log: AccuracyLog) -> Verdict:
         overlap.append(max(f1(answer, truth) for truth in truths))
     scores = {"exact_match": 100 * fmean(exact), "f1": 100 * fmean(overlap)}
     return Verdict(scores, json.dumps(scores))
+
+
+def _logit_type(log: AccuracyLog, windows: list[SquadWindow]) -> str:
+    """Return the type in which every response has two logits a token, padded to a window or not."""
+    sizes = [
+        (len(data), windows[index].lead + windows[index].length + 1)
+        for index, data in log.raw(len(windows)).items()
+    ]
+    for name in ("float32", "float16", "float64"):
+        pair = 2 * np.dtype(name).itemsize
+        if all(size in (pair * tokens, pair * WINDOW_TOKENS) for size, tokens in sizes):
+            return name
+    return "float32"  # padded to other lengths
 
 
 def best_answer(context: str, tokens: Any, answered: list[tuple[SquadWindow, NDArray[Any]]]) -> str:

@@ -21,6 +21,13 @@ def test_a_transcript_is_read_in_any_width_and_a_repeat_counts_again(tmp_path, w
     assert line == "Word Error Rate: 38.46153846153847%, accuracy=61.53846153846154%"
 
 
+def test_capitals_in_a_transcript_are_dropped_as_in_mlperf_and_that_is_said(tmp_path, capsys):
+    data = logs.write_speech(tmp_path / "d", ["Good day", "good day"])
+    scores, _ = score("whisper", data, tmp_path, [(n, symbols("good day", "q")) for n in (0, 1)])
+    assert scores["wer"] == 25
+    assert "1 of the 2 transcripts have capital letters" in capsys.readouterr().out
+
+
 def test_a_log_of_token_ids_is_no_transcript(tmp_path):
     data = logs.write_speech(tmp_path / "d", ["one"])
     with pytest.raises(MlperfError, match="42 symbols"):

@@ -36,9 +36,9 @@ def test_windows_advance_by_128_and_a_question_is_cut_to_64(workload):
     assert len(windows.token_ids(windows.all[3])) == 384
 
 
-def scores_with_peaks(workload, tmp_path, peaks, tokens=384):
+def scores_with_peaks(workload, tmp_path, peaks, tokens=384, dtype=np.float32):
     """Each peak is a window, the first and last context token of an answer, and a height."""
-    logits = np.zeros((3, 384, 2), np.float32)
+    logits = np.zeros((3, 384, 2), dtype)
     logits[:, :20] = 0.5  # keeps other tokens out of the twenty candidates
     for window, first, last, height in peaks:
         shift = 3 - 128 * window
@@ -71,3 +71,9 @@ def test_a_near_miss_earns_f1_alone(workload, tmp_path):
 def test_a_log_made_with_another_tokenizer_is_refused(workload, tmp_path):
     with pytest.raises(MlperfError, match="does not fit"):
         scores_with_peaks(workload, tmp_path, [], tokens=100)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_logits_are_read_in_the_type_that_the_harness_logged(workload, tmp_path, dtype):
+    verdict = scores_with_peaks(workload, tmp_path, [(1, 300, 301, 6)], dtype=dtype)
+    assert verdict.scores["exact_match"] == 100
