@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.request import getproxies_environment
 
 import msgspec
 
@@ -19,10 +20,11 @@ from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply
 from mlc_mlperf.errors import MlperfError
 
 _CONNECT_SECONDS = 10.0
+_REJECTIONS = (400, 422, 500, 501)  # a server that checks nothing fails on what it cannot do
 
 
 class RejectedRequest(MlperfError):
-    """The server rejected the request's fields (HTTP 400 or 422). Other fields may work."""
+    """The server rejected the request, or failed in it. A request with other fields may work."""
 
 
 class BlockingClient:
@@ -47,10 +49,11 @@ class BlockingClient:
         if status not in (200, 404, 405):
             raise self._error(*describe_http_error(status, body, self._credentials))
         try:
-            listed = msgspec.json.decode(body, type=_Models).data if status == 200 else []
+            found = _decode_models(body) if status == 200 else []
         except UNREADABLE_JSON:
             hint = "check the port and the path in `--api_server`"
             raise self._error("does not answer /v1/models as OpenAI's API does", hint) from None
+        listed = found.data if isinstance(found, _Models) else found
         return [model for model in listed or [] if isinstance(model.get("id"), str)]
 
     def generate(self, request: HttpRequest) -> Completion:
@@ -61,7 +64,7 @@ class BlockingClient:
                     response.status, response.read(MAX_EVENT_BYTES), self._credentials
                 )
                 raise self._error(
-                    what, hint, RejectedRequest if response.status in (400, 422) else MlperfError
+                    what, hint, RejectedRequest if response.status in _REJECTIONS else MlperfError
                 )
             reply, progress, last_token_at = ReplyParser(), 0, time.monotonic()
             while not reply.done and (data := response.read1()):
@@ -85,7 +88,7 @@ class BlockingClient:
             with connection.getresponse() as response:
                 yield response
         except BadReply as problem:
-            raise self._error(str(problem), SEE_THE_LOG) from None
+            raise self._error(str(problem), SEE_THE_LOG, RejectedRequest) from None
         except TimeoutError:
             what = f"stalled: it sent no token for {self._stall_seconds:g} s"
             raise self._error(what, IF_ONLY_SLOW) from None
@@ -124,6 +127,8 @@ class BlockingClient:
                 )
                 raise self._error(f"did not complete a TLS handshake: {cause}", hint) from None
             hint = "start it, or check the host and port in `--api_server`"
+            if {"http", "https", "all"} & set(getproxies_environment()):
+                hint += "; mlcrun connects directly, not through the environment's proxy"
             raise self._error(f"cannot be reached: {error.strerror or error}", hint) from None
         connection.sock.settimeout(self._stall_seconds)
         return connection
@@ -136,3 +141,7 @@ class BlockingClient:
 
 class _Models(msgspec.Struct):
     data: list[dict[str, Any]] | None = None
+
+
+# Some servers give the list alone.
+_decode_models = msgspec.json.Decoder(_Models | list[dict[str, Any]]).decode

@@ -35,9 +35,10 @@ class RequestFormat:
             "model": self.model,
             "max_tokens": decoding.max_new_tokens,
             "temperature": decoding.temperature,
-            "top_p": decoding.top_p,
             "stream": self.streamed,
         }
+        if decoding.temperature:  # greedy decoding needs none, and some servers refuse a value of 1
+            fields["top_p"] = decoding.top_p
         if self.route == CHAT:
             fields["messages"] = list(prompt.messages) or [{"role": "user", "content": prompt.text}]
         else:

@@ -1,14 +1,19 @@
 """What a gateway in front of an engine may want, and what it may do to a reply."""
 
 import gzip
+import io
 import json
+from http.client import HTTPConnection, HTTPResponse
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from mlc_mlperf.api import Decoding, MlperfError, open_tokenizer
 from mlc_mlperf.endpoint import report as server_report
+from mlc_mlperf.endpoint.address import parse_addresses
 from mlc_mlperf.endpoint.answer_checks import AnswerChecker
+from mlc_mlperf.endpoint.blocking_client import BlockingClient
 from mlc_mlperf.endpoint.credentials import headers, redact_key
 from mlc_mlperf.endpoint.dialects import OTHER
 from mlc_mlperf.endpoint.identity import ServerIdentity, identify
@@ -114,3 +119,50 @@ def test_ids_that_each_chunk_repeats_are_not_asked_for(tokenizer_file, ids, used
 
     client, identity = SimpleNamespace(generate=generate), ServerIdentity(OTHER, "m", "")
     assert ("ids-out" in probe(client, identity, workload, Decoding(0, 64)).form.extras) == used
+
+
+def client_of(respond):
+    """A client whose server is `respond`, which maps a request's fields to a status and a body."""
+
+    def connect():
+        def request(method, path, body, headers):
+            status, data = respond(json.loads(body) if body else None)
+            raw = f"HTTP/1.1 {status} X\r\n\r\n{json.dumps(data)}".encode()
+            response = HTTPResponse(SimpleNamespace(makefile=lambda _: io.BytesIO(raw)))
+            response.begin()
+            connection.getresponse = lambda: response
+
+        connection = Mock(request=request)
+        return connection
+
+    client = BlockingClient(*parse_addresses("127.0.0.1:1"), Credentials(), 120)
+    client._connect = connect
+    return client
+
+
+@pytest.mark.parametrize("status", [400, 500, 200])
+def test_a_server_that_fails_on_what_it_cannot_do_is_asked_without_it(tokenizer_file, status):
+    workload = workload_for([], tokenizer_file.parent)
+
+    def respond(fields):
+        if isinstance(fields["prompt"], list) or {"min_tokens", "top_p"} & set(fields):
+            return status, {"error": "cannot"}
+        read = len(open_tokenizer(workload).encode(fields["prompt"]))
+        usage = {"prompt_tokens": read, "completion_tokens": 2}
+        return 200, {"choices": [{"text": "so on", "finish_reason": "length"}], "usage": usage}
+
+    found = probe(client_of(respond), ServerIdentity(OTHER, "m", ""), workload, Decoding(1, 64))
+    assert (set(found.form.extras), found.form.ids_in) == ({"usage"}, False)
+
+
+@pytest.mark.parametrize("listed", [{"data": [{"id": "m"}]}, [{"id": "m"}]])
+def test_the_list_of_models_may_come_bare(listed):
+    assert identify(client_of(lambda _: (200, listed))).model == "m"
+
+
+def test_a_server_out_of_reach_is_said_to_get_no_proxy(monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:1")
+    monkeypatch.setattr(HTTPConnection, "connect", Mock(side_effect=ConnectionRefusedError))
+    with pytest.raises(MlperfError, match="cannot be reached") as caught:
+        BlockingClient(*parse_addresses("127.0.0.1:1"), Credentials(), 120).models()
+    assert "not through the environment's proxy" in caught.value.hint
