@@ -20,7 +20,10 @@ if "--slip=audit" in options:
 
 
 def answer(samples):
-    time.sleep(0.002 * len(samples))
+    # Only the target 1 can be too low. A machine that was busy while another was measured must not
+    # make that one too low as well.
+    least = settings.min_duration_ms / 1000 if timed and settings.offline_expected_qps > 1 else 0
+    time.sleep(max(least, 0.002 * len(samples)))
     values = [ctypes.c_float(sample.index) for sample in samples]
     pairs = zip(samples, values, strict=True)
     loadgen.QuerySamplesComplete(
