@@ -23,11 +23,13 @@ def missing_rules(plan: RunPlan, scenario: str) -> Settings:
     then apply its default bound of 10 ms.
     """
     rules = plan.rules_of_server(scenario) if scenario in SERVERS else plan.rules
-    if rules is plan.rules and rules.in_scenario(scenario).in_mlperf_conf:
+    is_rounds_own = rules is plan.rules and plan.benchmark.loadgen_name == rules.loadgen_key
+    if is_rounds_own and rules.in_scenario(scenario).in_mlperf_conf:
         return {}
     settings: Settings = {"use_token_latencies": 1} if rules.token_latencies else {}
-    if plan.is_in_round and plan.issues_whole_passes:
-        settings["sample_concatenate_permutation"] = 1
+    if plan.is_in_round:
+        settings["sample_concatenate_permutation"] = int(plan.issues_whole_passes)
+        settings["performance_sample_count_override"] = plan.loaded_samples(scenario)
     if scenario == "Offline":
         settings["min_query_count"] = rules.offline_samples
     if scenario in SERVERS:  # LoadGen reads these as whole milliseconds

@@ -36,7 +36,7 @@ def of_performance(plan: RunPlan, scenario: str, rate: float) -> RunLength:
     least = settings.get("min_query_count", conf.MIN_QUERIES.get(scenario, 1))
     queries = math.ceil(max(least, round(surplus * rate * plan.duration)))
     if plan.issues_whole_passes and settings.get("sample_concatenate_permutation", 1):
-        loaded = settings.get("performance_sample_count_override", plan.rules.performance_samples)
+        loaded = settings.get("performance_sample_count_override", plan.loaded_samples(scenario))
         queries = int(math.ceil(queries / loaded) * loaded) if loaded else queries
     return RunLength(queries * SAMPLES_PER_QUERY.get(scenario, 1), queries / rate if rate else 0)
 

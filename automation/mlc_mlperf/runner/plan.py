@@ -137,6 +137,11 @@ class RunPlan:
         known = (self.rules, *reversed(self.rules_in_any_round))
         return next((r for r in known if r.latency_bounds_ms(scenario)), self.rules)
 
+    def loaded_samples(self, scenario: str) -> int:
+        """Return how many samples a run draws from by the rules, or fewer if its data has fewer."""
+        required, own = self.rules.performance_samples, self.benchmark.scenario_datasets
+        return min(required, own[scenario].records) if scenario in own else required
+
     @property
     def is_scored_by_mlcrun(self) -> bool:
         return self.implementation.is_scored_by(self.benchmark)

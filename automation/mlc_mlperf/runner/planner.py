@@ -85,6 +85,12 @@ def make_plan(request: RunRequest) -> RunPlan:
     for scenario in plan.scenarios:
         if (count := query_count(plan, scenario)) != plan.query_count:
             request.notes.append(f"{scenario} gets {count} queries, the minimum for a submission")
+        loaded, required = plan.loaded_samples(scenario), plan.rules.performance_samples
+        if loaded < required and not plan.trial:
+            request.notes.append(
+                f"{scenario} has only {loaded:,} samples, and the submission checker requires "
+                f"{required:,} in a LoadGen run, so it will reject this result"
+            )
         if 0 < plan.min_query_count < MIN_QUERIES.get(scenario, 0):
             request.notes.append(
                 f"{scenario} is INVALID with fewer than {MIN_QUERIES[scenario]} queries, and "

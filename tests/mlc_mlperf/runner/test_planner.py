@@ -239,3 +239,10 @@ def test_a_description_that_cannot_be_read_names_its_flag(tmp_path, text, words)
 def test_only_a_run_by_the_rules_goes_into_the_real_tree():
     plans = [plan_for("submission"), plan_for("submission", min_duration=5.0)]
     assert list(map(layout.submission_name, plans)) == ["submission", "short_submission"]
+
+
+def test_a_scenario_whose_data_is_too_small_for_the_checker_says_so():
+    for scenario, count in (("Interactive", 1), ("Server", 0)):
+        request = request_for("official", model="qwen3-vl-235b-a22b", scenario=scenario)
+        make_plan(request)
+        assert sum("has only 8,000 samples" in note for note in request.notes) == count
