@@ -68,6 +68,13 @@ def started(command, log, **keywords):
         process.wait()
 
 
+def first_request(listener):
+    """The first connection that sends anything. An earlier one only checks the port."""
+    while not (connection := listener.accept()[0]).recv(1):
+        connection.close()
+    return connection
+
+
 def wait_until(condition, process, log):
     deadline = time.monotonic() + 120
     while not condition():
@@ -192,7 +199,7 @@ class Parts:
             subprocess.run([*command, "--prefetch"], check=True, capture_output=True)
             figures = []
             for _ in range(self.options.rounds + 1):
-                with started(command, self.log) as process, listener.accept()[0]:
+                with started(command, self.log) as process, first_request(listener):
                     figures.append(cpu_seconds(process))
         seconds = median(figures[1:])
         yield "CPU-seconds to the first request", f"{seconds:.2f}", "<= 3", seconds <= 3

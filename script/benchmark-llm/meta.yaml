@@ -60,8 +60,8 @@ inputs:
   python: {type: str, description: "Use this interpreter's environment, and install nothing"}
   hf_token: {type: str, secret: true, description: A token for gated models; by default HF_TOKEN}
 deps:
-  - {offer: framework, as: MLC_BACKEND}
   - {tags: "plan,llm-benchmark", pass_request: request}
+  - {offer: framework, as: MLC_BACKEND}
   - tags: detect,gpu
     required: true
     num_gpus: 1

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from mlc_mlperf.errors import RequestError
+from mlc_mlperf.errors import MlperfError, RequestError
 
+CONNECT_SECONDS = 10.0
 _ROUTE = re.compile(r"/v1(/(chat/)?completions|/models)?$")
 _HINT = "write it as `--api_server=http://HOST:PORT`, with commas between several"
 
@@ -52,3 +53,23 @@ def _parse(url: str) -> Address:
         raise RequestError(f"`{url}` is not an HTTP or HTTPS URL", hint=_HINT)
     tls = parts.scheme == "https"
     return Address(tls, host, port or (443 if tls else 80), _ROUTE.sub("", parts.path.rstrip("/")))
+
+
+def check_listening(address: Address) -> None:
+    """Raise unless a connection to the server opens. Nothing is sent."""
+    import socket
+
+    try:
+        socket.create_connection((address.host, address.port), CONNECT_SECONDS).close()
+    except OSError as error:
+        raise unreachable(address, error) from None
+
+
+def unreachable(address: Address, error: OSError) -> MlperfError:
+    from urllib.request import getproxies_environment
+
+    hint = "start it, or check the host and port in `--api_server`"
+    if {"http", "https", "all"} & set(getproxies_environment()):
+        hint += "; mlcrun connects directly, not through the environment's proxy"
+    cause = error.strerror or error
+    return MlperfError(f"the server at {address} cannot be reached: {cause}", hint=hint)

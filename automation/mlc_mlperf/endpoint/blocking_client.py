@@ -8,18 +8,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.request import getproxies_environment
 
 import msgspec
 
-from mlc_mlperf.endpoint.address import Address
+from mlc_mlperf.endpoint.address import CONNECT_SECONDS, Address, unreachable
 from mlc_mlperf.endpoint.credentials import headers, redact_key, tls_context
 from mlc_mlperf.endpoint.hints import IF_ONLY_SLOW, SEE_THE_LOG, describe_http_error
 from mlc_mlperf.endpoint.messages import Completion, Credentials, HttpRequest
 from mlc_mlperf.endpoint.reply import MAX_EVENT_BYTES, UNREADABLE_JSON, BadReply, ReplyParser
 from mlc_mlperf.errors import MlperfError
 
-_CONNECT_SECONDS = 10.0
 _REJECTIONS = (400, 422, 500, 501)  # a server that checks nothing fails on what it cannot do
 
 
@@ -104,9 +102,9 @@ class BlockingClient:
     def _connect(self) -> http.client.HTTPConnection:
         where = (self.address.host, self.address.port)
         connection = (
-            http.client.HTTPSConnection(*where, timeout=_CONNECT_SECONDS, context=self._tls)
+            http.client.HTTPSConnection(*where, timeout=CONNECT_SECONDS, context=self._tls)
             if self._tls
-            else http.client.HTTPConnection(*where, timeout=_CONNECT_SECONDS)
+            else http.client.HTTPConnection(*where, timeout=CONNECT_SECONDS)
         )
         try:
             connection.connect()
@@ -126,10 +124,7 @@ class BlockingClient:
                     "give `--client_cert`"
                 )
                 raise self._error(f"did not complete a TLS handshake: {cause}", hint) from None
-            hint = "start it, or check the host and port in `--api_server`"
-            if {"http", "https", "all"} & set(getproxies_environment()):
-                hint += "; mlcrun connects directly, not through the environment's proxy"
-            raise self._error(f"cannot be reached: {error.strerror or error}", hint) from None
+            raise unreachable(self.address, error) from None
         connection.sock.settimeout(self._stall_seconds)
         return connection
 

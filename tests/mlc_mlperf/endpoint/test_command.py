@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mlc_mlperf import trial_data
+from tests.site import reserved_port
 
 KEY = "sk-not-a-real-key"
 BRIEF = ("--test_query_count=4", "--server_target_qps=200")
@@ -150,3 +151,13 @@ def test_bad_flags_are_refused_before_anything_is_fetched(site, flags, said):
     assert said in done.stderr and not list(site.home.glob("local/cache/*/"))
     files = [path for path in site.home.rglob("*") if path.is_file()]
     assert "hunter2" not in done.stderr + "".join(p.read_text(errors="replace") for p in files)
+
+
+def test_a_server_that_is_down_is_named_before_anything_is_fetched(site):
+    with reserved_port() as port:
+        flags = ("--model=llama3_1-8b", f"--api_server=127.0.0.1:{port}")
+        said = site.run("run-mlperf,inference", *flags, code=1).stderr
+        assert f"127.0.0.1:{port} cannot be reached" in said
+        assert not list(site.home.glob("local/cache/*/"))
+        fetching = site.run("run-mlperf,inference", *flags, "--prefetch", "--offline", code=1)
+    assert "offline" in fetching.stderr and "cannot be reached" not in fetching.stderr

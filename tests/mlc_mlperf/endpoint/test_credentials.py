@@ -56,7 +56,7 @@ def test_a_server_that_wants_the_client_s_certificate(serve, measure, certificat
 
 
 def test_https_to_a_server_that_never_answers_the_handshake(monkeypatch):
-    monkeypatch.setattr(blocking_client, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(blocking_client, "CONNECT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         (address,) = parse_addresses(f"https://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(MlperfError, match="TLS handshake: it did not answer") as caught:
