@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.file_server import FileServer
 from tests.sweeps import shell_script, sweep_rows
 
 READ = 'echo "$N" >>"$TRACE"; echo "OUT_V=$(find -L "$X" -type f -exec cat {} +)" >"$EXPORTS"'
@@ -125,3 +126,30 @@ def test_a_dry_run_of_the_largest_sweep_checks_a_sample_with_both_ends(site):
     assert done.stdout.count("would run") == 100_000
     assert "checks the flags of 100 points" in done.stderr
     site.mlc("t,a", "--exp.n=1:100000", "--dry_run", command="mlce", code=2)
+
+
+@pytest.mark.parametrize("sealed", [True, False])
+def test_a_file_that_only_a_dependency_is_given_is_watched(site, sealed):
+    file = site.cwd / "in.txt"
+    reader(site, sealed, cache=True)
+    site.script("top", deps=[{"tags": "t,read", "x": str(file)}], new_env_keys=["OUT_V"])
+    for text in ("old", "old", "newer"):
+        if not file.exists() or text != file.read_text():
+            file.write_text(text)
+        assert [row["metrics"] for row in sweep_rows(site, "t,top")] == [{"OUT_V": text}]
+    assert len(list(site.home.glob("local/runs/*"))) == 4  # set up and measured twice
+
+
+def test_a_download_that_was_renewed_outdates_rows_only_if_it_changed(site):
+    with FileServer() as server:
+        url = server.add("/data", "old")
+        run = 'cat "$MLC_DOWNLOAD_DOWNLOADED_PATH" >>"$TRACE"; echo >>"$TRACE"'
+        shell_script(site, "top", run, deps=[{"tags": "download,file", "url": url}])
+        sweep_rows(site, "t,top")
+        for text in ("old", "newer"):
+            server.add("/data", text)
+            site.run("download,file", f"--url={url}", "--renew")
+            sweep_rows(site, "t,top")
+    site.mlc("rm", "cache", "download", "-f")
+    sweep_rows(site, "t,top")
+    assert site.trace() == ["old", "newer"]

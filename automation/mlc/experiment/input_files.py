@@ -1,29 +1,33 @@
-"""Fingerprints of the files that a trial reads: the user's, and those of its scripts.
+"""Fingerprints of the files that a trial reads: the user's, its scripts' and its downloads.
 
-Each has a name that says what to look at again: `file PATH`, or `script REPO:ALIAS/FILE`.
+Each has a name that says what to look at again: `file PATH`, `script REPO:ALIAS/FILE`, or
+`download in ENTRY`.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from mlc.catalog.catalog import Catalog
 from mlc.catalog.contents import Contents, path_fingerprint, short_digest
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import split_commas, strings_in
+from mlc.targets.inputs import Inputs
+from mlc_cache.entries import Entry, read_entry
+from mlc_cache.trees import is_within
 from mlc_cache.urls import local_path
 
 if TYPE_CHECKING:
     from mlc.catalog.script import Script
     from mlc.home import Home
-    from mlc.targets.inputs import Inputs
 
 Fingerprints = dict[str, str]
 
 _FILE = "file "
+_DOWNLOAD = "download in "
 _GONE = "gone"
 _CODE = re.compile(r"extends/.*|meta\.\w+|.*\.(sh|py)")
 _OUTPUT_FLAG = re.compile(r"(^|[._])out(put)?(_|dir|file|$)", re.IGNORECASE)
@@ -68,6 +72,18 @@ class InputFiles:
             for name, digest in self._of_script(script, only_code=True).items()
         }
 
+    def of_entries(self, names: Iterable[str], known: Container[str]) -> Fingerprints:
+        """Fingerprint what these cache entries fetched, and the user's files that they read."""
+        entries = list(filter(None, map(self._entry, names)))
+        files = {
+            _FILE + path: path
+            for entry in entries
+            for path in self._paths_given_to(entry)
+            if os.path.isabs(path) and os.path.exists(path) and not is_within(path, self._home.root)
+        }
+        found = {name: self._fingerprint(path) for name, path in files.items() if name not in known}
+        return found | _downloads_of(entries)
+
     def present(self, names: Iterable[str]) -> Fingerprints:
         """The fingerprints that these names have now."""
         wanted = set(names)
@@ -76,7 +92,25 @@ class InputFiles:
         for script in self._scripts:
             if f"{script}/" in others:
                 found |= self._of_script(script)
-        return {name: found.get(name, _GONE) for name in sorted(wanted)}
+        # An entry that has been pruned says nothing against the rows that used it.
+        fetched = {name for name in others if name.startswith(_DOWNLOAD)}
+        entries = (self._entry(name.removeprefix(_DOWNLOAD)) for name in fetched)
+        files = {name: found.get(name, _GONE) for name in sorted(wanted - fetched)}
+        return files | _downloads_of(filter(None, entries))
+
+    def _entry(self, name: str) -> Entry | None:
+        return read_entry(f"{self._home.cache}/{name}")
+
+    def _paths_given_to(self, entry: Entry) -> Iterator[str]:
+        """Yield the paths among an entry's inputs."""
+        script = next((s for s in self._scripts.values() if s.uid == entry.owner_uid), None)
+        if script and script.sealed:
+            inputs = Inputs(script.meta)
+            given = self._home.to_present_root(entry.details.get("key", {}).get("inputs", {}))
+            for name, value in given.items():
+                yield from paths_read(inputs, name, value)
+        else:
+            yield from entry.details.get("sources", {}).get("paths", ())
 
     def _fingerprint(self, path: str) -> str:
         """Fingerprint a path's files and its absolute form, which depends on the folder."""
@@ -92,6 +126,18 @@ class InputFiles:
         found = {f"{name}/{file}": digests[file] for file in (code if only_code else digests)}
         # The list of the code's files changes when a hook or a run file is added.
         return found | {f"{name}/": short_digest(repr(code))}
+
+
+def _downloads_of(entries: Iterable[Entry]) -> Fingerprints:
+    """Fingerprint each entry's downloads and commits, which `--renew` may replace."""
+    found = {}
+    for entry in entries:
+        pins = (entry.details.get("pins") or {}).values()
+        commits = [pin["commit"] for pin in pins if isinstance(pin, dict) and "commit" in pin]
+        files = [download["sha256"] for download in entry.details.get("downloads") or ()]
+        if commits or files:
+            found[_DOWNLOAD + entry.name] = short_digest(repr(sorted(map(str, commits + files))))
+    return found
 
 
 def names_a_users_file(names: Iterable[str]) -> bool:

@@ -122,6 +122,12 @@ def scripts_run(home: Home, trial: Trial) -> list[str]:
     return [script_name(about["repo"], alias) for alias, about in lock.get("scripts", {}).items()]
 
 
+def entries_used(home: Home, trial: Trial) -> list[str]:
+    """The name of each cache entry that the trial used."""
+    steps = read_record(Path(home.root, trial.run, "run.json")).get("steps", [])
+    return [os.path.basename(step["entry"]) for step in steps if step.get("entry")]
+
+
 def packages_of(record: Mapping[str, Any]) -> dict[str, str]:
     """The version of each step that has one, and the content of each Python environment used."""
     versions = {}
