@@ -178,3 +178,29 @@ def test_a_token_in_a_url_is_in_no_stored_file(site, server):
     stored = [path for path in site.home.rglob("*") if path.is_file()]
     assert [path for path in stored if b"s3cr3t" in path.read_bytes()] == []
     assert "s3cr3t" not in result.stdout + result.stderr
+
+
+def test_a_file_named_like_an_entrys_record_is_not_replaced_by_it(site, server):
+    url = server.add("/meta.json", "[1]")
+    assert Path(site.exports("download,file", f"--url={url}")[PATH]).read_text() == "[1]"
+    code = f"def run(step):\n    return {{'GOT': step.download({url!r})}}"
+    site.script("own", customize=code, sealed=True, cache=True, new_env_keys=["GOT"])
+    assert Path(site.exports("t,own")["GOT"]).read_text() == "[1]"
+
+
+def test_what_macos_adds_to_an_archive_does_not_hide_its_only_folder(site):
+    (site.cwd / "a.tgz").write_bytes(tar_gz({"top/a": b"a", "__MACOSX/._top": b"", "._top": b""}))
+    path = site.exports("get,ml-model", "--source=a.tgz", "--extract")["MLC_ML_MODEL_PATH"]
+    assert os.listdir(path) == ["a"]
+
+
+def test_placing_follows_linked_folders_and_names_files_that_were_there(site):
+    for name in ("model/weights", "shared/vocabulary", "out/model/old weights"):
+        (site.cwd / name).parent.mkdir(parents=True)
+        (site.cwd / name).write_text(name)
+    for name, target in {"same": "../shared", "tokenizer": "../shared", "loop": "."}.items():
+        (site.cwd / "model" / name).symlink_to(target)
+    request = ("place-files", f"--source={site.cwd}/model")
+    assert "also holds old weights," in site.run(*request, "--folder=out").stderr
+    assert (site.cwd / "out/model/tokenizer/vocabulary").read_text() == "shared/vocabulary"
+    assert "is inside" in site.run(*request, "--folder=model/copy", code=2).stderr

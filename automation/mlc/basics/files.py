@@ -15,6 +15,7 @@ from mlc.basics.remote import (
     blob_store,
     check_name,
     download_all,
+    download_folder,
     join_inside,
     planned_downloads,
 )
@@ -75,7 +76,7 @@ def _is_listing(rows: Any) -> bool:
 
 def fetch(step: mlc.Step, file: RemoteFile) -> Path:
     """Download into the step's folder, and return the path. A `.uri` index gives a folder."""
-    target = join_inside(step.work_dir, file.name)
+    target = join_inside(download_folder(step.work_dir, file.name), file.name)
     if not is_index(file.urls[0]):
         return download_all(step, file.name, [file], lambda _: target)[0]
     from mlc.basics.storage_index import read_index
@@ -114,11 +115,13 @@ def place_for_user(step: mlc.Step, source: Path, target: Path) -> None:
 
 
 def extract_with_progress(step: mlc.Step, archive: Path, folder: Path, name: str = "") -> list[str]:
+    """Extract an archive, and return the names at its top, less those that macOS adds."""
     from mlc_cache.archives import extract
 
     with step.progress(f"extract {archive.name}", archive.stat().st_size, unit="bytes") as bar:
         registry = blob_store(step).draft_registry
-        return extract(archive, folder, name=name, on_progress=bar.update, registry=registry)
+        names = extract(archive, folder, name=name, on_progress=bar.update, registry=registry)
+    return [top for top in names if top not in ("__MACOSX", ".DS_Store") and top[:2] != "._"]
 
 
 def stamp(*paths: str | Path) -> str:

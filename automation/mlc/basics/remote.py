@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mlc.errors import Error, UsageError
 from mlc.home import Home
 from mlc_cache.blobs import BlobStore
+from mlc_cache.entries import EXPORTS, OUTPUTS, RECORD
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -72,6 +73,12 @@ def join_inside(folder: Path, name: str, error_type: type[Error] = Error) -> Pat
             hint="give a relative name without `..`",
         )
     return folder / relative
+
+
+def download_folder(work_dir: Path, name: str) -> Path:
+    """Return the step's folder, or one inside it if a cache entry's record would replace `name`."""
+    is_taken = name.partition("/")[0].lower() in (RECORD, EXPORTS, OUTPUTS)
+    return work_dir / "download" if is_taken else work_dir
 
 
 def download_all(

@@ -182,6 +182,7 @@ class Step:
         progress: OnProgress | None = None,
     ) -> Path:
         """Fetch a file once, from the first mirror that has it, and link it at `into`."""
+        from mlc.basics.remote import download_folder
         from mlc_cache.blobs import BlobStore
         from mlc_cache.urls import file_name, without_user
 
@@ -209,7 +210,7 @@ class Step:
                     or stack.enter_context(self.progress(name, size, "bytes")).update,
                     on_wait=self.note,
                 )
-        destination = into or self.work_dir / name
+        destination = into or download_folder(self.work_dir, name) / name
         store.link(blob, str(destination))
         self._frame.node.downloads.append(
             {"url": url, "sha256": blob.sha256, "size": blob.size, "name": name}
