@@ -76,6 +76,14 @@ def test_text_reaches_the_command_unchanged_and_secrets_stay_out_of_the_script(t
     assert "--export=MLCRUN_ARG_0_SECRET" in sbatch_command(job)
 
 
+def test_a_secret_in_the_users_commands_stays_out_of_the_script(tmp_path):
+    flags = ["--slurm_pre_run_cmds=export A='http://me:s3cret@host'", "--slurm_export=NONE"]
+    job = job_of(tmp_path, *flags, argv=["sh", "-c", 'echo "$A" $#'])
+    assert run_script(job) == (0, "http://me:s3cret@host 0\n", "")
+    assert "s3cret" not in batch_script(job) + " ".join(sbatch_command(job))
+    assert "--export=MLCRUN_COMMAND_0_SECRET" in sbatch_command(job)
+
+
 def test_the_users_commands_surround_the_run_without_hiding_its_status(tmp_path):
     flags = ["--slurm_pre_run_cmds=export A=1", "--slurm_post_run_cmds=echo after"]
     argv = ["sh", "-c", "echo $A; exit 3"]

@@ -41,15 +41,19 @@ class Job:
     secret_args: list[str] = field(default_factory=list)
 
     @property
-    def secret_env(self) -> dict[str, str]:
-        """Return the variables that carry the secret arguments, so that the script holds none."""
+    def secret_arg_variables(self) -> dict[str, str]:
         return {f"MLCRUN_ARG_{n}_SECRET": text for n, text in enumerate(self.secret_args)}
+
+    @property
+    def secret_env(self) -> dict[str, str]:
+        """Return the variables that carry the job's secrets, so that its script holds none."""
+        return self.secret_arg_variables | self.options.secret_commands
 
 
 def batch_script(job: Job) -> str:
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     templates.filters["quote"] = lambda value: shlex.quote(str(value))
-    run = " ".join([shlex.join(job.argv), *(f'"${name}"' for name in job.secret_env)])
+    run = " ".join([shlex.join(job.argv), *(f'"${name}"' for name in job.secret_arg_variables)])
     commands = with_pre_and_post_commands(
         job.options.pre_run_cmds, [run], job.options.post_run_cmds
     )
@@ -90,6 +94,6 @@ def _is_exclusive(job: Job) -> bool:
 
 def _export(job: Job) -> str:
     names = job.options.export.split(",")
-    if not job.secret_args or "ALL" in map(str.upper, names):
+    if not job.secret_env or "ALL" in map(str.upper, names):
         return job.options.export
     return ",".join([*(name for name in names if name.upper() != "NONE"), *job.secret_env])

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlc import target_table
 from mlc.errors import UsageError
+from mlc.run.secrets import Secrets
 from mlc.targets.flags import Family, Flags, flag_name
 
 # sbatch has an option of the same name for each.
@@ -77,11 +78,23 @@ class SlurmOptions:
     no_internet: bool = False
     pre_run_cmds: list[str] = field(default_factory=list)
     post_run_cmds: list[str] = field(default_factory=list)
+    # Those of the commands that hold a secret, each by the variable that carries it to the job.
+    secret_commands: dict[str, str] = field(default_factory=dict)
 
 
 def take_slurm_options(request: dict[str, Any]) -> SlurmOptions:
     """Read the `slurm_*` keys of `request` and remove them from it."""
+    mask = Secrets.of_command(request).mask
     flags = SLURM.take(request)
+    secret_commands: dict[str, str] = {}
+
+    def without_secret(command: str) -> str:
+        if mask(command) == command:
+            return command
+        variable = f"MLCRUN_COMMAND_{len(secret_commands)}_SECRET"
+        secret_commands[variable] = command
+        return f'eval "${variable}"'
+
     return SlurmOptions(
         resources=_resources(flags),
         extra_args=_words(flags.texts("srun_extra_args")),
@@ -94,8 +107,9 @@ def take_slurm_options(request: dict[str, Any]) -> SlurmOptions:
         python=_python(flags.text("python_venv")),
         pull_repos=flags.switch("pull_mlc_repos"),
         no_internet=flags.switch("no_internet"),
-        pre_run_cmds=flags.texts("pre_run_cmds"),
-        post_run_cmds=flags.texts("post_run_cmds"),
+        pre_run_cmds=list(map(without_secret, flags.texts("pre_run_cmds"))),
+        post_run_cmds=list(map(without_secret, flags.texts("post_run_cmds"))),
+        secret_commands=secret_commands,
     )
 
 
