@@ -12,11 +12,18 @@ from mlc_cache.files import read_bytes, write_atomic
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from typing import Any
+    from typing import Any, TypedDict
 
     from mlc.home import Home
     from mlc.resolve.values import Data
     from mlc.run.session import Session
+
+    class StoredPin(TypedDict):
+        format: int
+        name: str
+        basis: str  # the answer may be reused while this stays the same
+        value: Any
+
 
 FORMAT = 1
 # What a step's own programs are told under `--offline`.
@@ -93,10 +100,10 @@ def not_available_offline(missing: Iterable[str]) -> Error:
     )
 
 
-def read_pin(home: Home, name: str) -> Data | None:
+def read_pin(home: Home, name: str) -> StoredPin | None:
     """Read the home's stored answer. A damaged one, or one of another format, counts as absent."""
     try:
-        stored = json.loads(read_bytes(_path(home, name)))
+        stored: StoredPin = json.loads(read_bytes(_path(home, name)))
     except (OSError, ValueError):
         return None
     usable = isinstance(stored, dict) and stored.get("format") == FORMAT and "value" in stored
@@ -104,7 +111,7 @@ def read_pin(home: Home, name: str) -> Data | None:
 
 
 def write_pin(home: Home, name: str, value: Any, basis: str) -> None:
-    content = {"format": FORMAT, "name": name, "basis": basis, "value": value}
+    content: StoredPin = {"format": FORMAT, "name": name, "basis": basis, "value": value}
     write_atomic(_path(home, name), json.dumps(content))
 
 

@@ -37,6 +37,15 @@ if TYPE_CHECKING:
         pins: Data
         downloads: list[Data]
 
+    class RecordedStep(TypedDict):
+        label: str
+        status: str
+        reason: str
+        version: str
+        seconds: float
+        log: str
+        entry: str
+
 
 FORMAT = 1
 LOCK_FORMAT = 1
@@ -179,7 +188,7 @@ class RunRecord(Listener):
         self._saved_at = time.monotonic()
 
 
-def _step(node: Node) -> Data:
+def _step(node: Node) -> RecordedStep:
     return {
         "label": node.label,
         "status": node.status,

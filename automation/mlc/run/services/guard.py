@@ -21,7 +21,7 @@ import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import psutil
 
@@ -37,7 +37,15 @@ _ANSWER_SECONDS = 10  # Some servers generate a token to answer a health check.
 _OPEN_FILES = 65536
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
-Event = dict[str, Any]
+
+class Event(TypedDict, total=False):
+    """What a guard tells the engine."""
+
+    event: str
+    host: str  # with READY
+    port: int  # with READY
+    status: int  # with EXITED
+    reason: str  # with REFUSED
 
 
 class Settings(TypedDict):
@@ -97,7 +105,7 @@ def _supervise(settings: Settings, events: SimpleQueue[Event]) -> None:
 
             host = settings["host"]
             port = open_gate(host, (LOOPBACK, port), settings["key"])
-        _tell({**event, "host": host, "port": port})
+        _tell({"event": READY, "host": host, "port": port})
         event = events.get()
     elif event["event"] == EXITED and _is_taken_by_other(port):
         event = {"event": PORT_TAKEN}

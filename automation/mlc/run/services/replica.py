@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from mlc.process_tree import (
     MARK_VARIABLE,
@@ -39,8 +39,8 @@ class Replica:
         self, session: Session, node: Node, place: Place, on_event: Callable[[Replica], None]
     ) -> None:
         self.node, self.place = node, place
-        self.ready: dict[str, Any] | None = None
-        self.ending: dict[str, Any] | None = None  # set only if it ended unasked
+        self.ready: guard.Event | None = None
+        self.ending: guard.Event | None = None  # set only if it ended unasked
         self.found_port_in_use = False
         self._session = session
         self._on_event = on_event
@@ -104,12 +104,12 @@ class Replica:
         self._session.emit("finished", self.node)
 
     def _listen(self, stream: io.RawIOBase) -> None:
-        ending = {"event": guard.STOP}
+        ending: guard.Event = {"event": guard.STOP}
         with stream:
             for line in stream:
                 if not line.startswith(b'{"event"'):
                     continue  # A cluster's task prolog may print here.
-                event = json.loads(line)
+                event: guard.Event = json.loads(line)
                 if event["event"] != guard.READY:
                     ending = event
                     break

@@ -28,9 +28,19 @@ from mlc.targets.output import OutputRelay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypedDict
+
     from mlc.resolve.values import Data
     from mlc.targets.docker.job import DockerJob
     from mlc.targets.output import Output, Say
+
+    class Preview(TypedDict):
+        image: str
+        place: str
+        built: bool
+        dockerfile: str
+        command: str  # the equivalent `docker run`
+
 
 UNKNOWN = "DIGEST"  # in a dry run, until the base image is there to be digested
 
@@ -70,7 +80,7 @@ class Launcher:
             {**request, "json": True} if self.capture else request, shell=self.shell
         )
 
-    def describe(self) -> Data:
+    def describe(self) -> Preview:
         """Describe what `run` would do. It asks the engine what exists, but works without one."""
         job, layout = self.job, self.layout
         engine, base, built = None, None, None
@@ -118,7 +128,7 @@ class Launcher:
             container.start_detached(image.id, self.command)
             return 0, {"return": 0, "image": image.tag, "container": container.name}
         relay = OutputRelay(as_data=self.capture)
-        facts: Data = {"image": image.tag}
+        facts = {"image": image.tag}
         if self.kept:
             status, facts["container"] = self._run_kept(engine, image, options, relay)
         else:
