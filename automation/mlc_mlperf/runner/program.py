@@ -54,7 +54,12 @@ def check_program(plan: RunPlan) -> None:
         if is_known and word is program and not os.access(path, os.X_OK):
             hint = "run `chmod +x` on it, or put its interpreter first"
             raise bad_fact(plugin, "command", f"starts `{path}`, which is not executable", hint)
-    if not PLACEHOLDER.search(program) and not shutil.which(program):
+    if PLACEHOLDER.search(program) or os.path.isabs(program):
+        return
+    if os.sep in program:  # it would be looked for in the folder of a test's logs
+        hint = "give its full path; a file of the plug-in is written `{folder}/NAME`"
+        raise bad_fact(plugin, "command", f"starts `{program}`, which is a relative path", hint)
+    if not shutil.which(program):
         hint = "install it; a file of the plug-in is written `{folder}/NAME`"
         raise bad_fact(plugin, "command", f"starts `{program}`, which is not on PATH", hint)
 

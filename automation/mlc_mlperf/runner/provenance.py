@@ -13,7 +13,7 @@ NOT_MLPERF = "not an MLPerf result"
 
 def unofficial_parts(plan: RunPlan, model: Asset | None, dataset: Asset | None) -> list[str]:
     """List what makes a run unofficial. `model` and `dataset` are those that mlcrun fetched."""
-    unseen = unverified_files(plan)
+    unseen = _unchecked_files(plan)
     assets = {"model": model, "data set": dataset}
     checked = {kind: asset for kind, asset in assets.items() if asset and kind not in unseen}
     parts = [f"{a.origin} {kind} {a.name}" for kind, a in checked.items() if not a.official]
@@ -40,11 +40,19 @@ def unverified_files(plan: RunPlan) -> list[str]:
 
 def unverified_parts(plan: RunPlan) -> list[str]:
     """Describe the unverified files, unless the user or the plug-in declares them official."""
-    is_declared = plan.derived or (plan.implementation.official_files and not plan.checkpoint)
+    # The plug-in vouches only for the files that it brings.
+    is_given = plan.checkpoint or (plan.dataset and not plan.fetches_dataset)
+    is_declared = plan.derived or (plan.implementation.official_files and not is_given)
     if not (kinds := unverified_files(plan)) or (is_declared and not plan.trial):
         return []
     owner = "the server" if plan.is_remote else plan.implementation.plugin.value
     return [f"mlcrun cannot verify the {' and '.join(kinds)} of {owner}"]
+
+
+def _unchecked_files(plan: RunPlan) -> set[str]:
+    """Return the unverified files, less a `--dataset` that mlcrun scores the answers against."""
+    is_scored_on_given = plan.dataset and plan.fetches_dataset
+    return set(unverified_files(plan)) - ({"data set"} if is_scored_on_given else set())
 
 
 def _custom_benchmark(plan: RunPlan) -> list[str]:
@@ -72,7 +80,7 @@ def notice(plan: RunPlan, parts: list[str]) -> str:
 
 def expected_notice(plan: RunPlan) -> str:
     """Return the notice as far as it can be known before any file is fetched or checked."""
-    trial, unseen = plan.benchmark.trial, unverified_files(plan)
+    trial, unseen = plan.benchmark.trial, _unchecked_files(plan)
     parts, given = _custom_benchmark(plan), []
     if "model" in unseen:
         pass

@@ -110,7 +110,8 @@ class _ScenarioRun:
                 f"{self.runner.scenario} fails compliance",
                 details=faults,
                 hint="stop other work on this machine and run the command again, which repeats "
-                "only the tests that failed",
+                "only the tests that failed\nif the performance run itself was disturbed, first "
+                f"repeat it with `_performance-only --scenario={self.runner.scenario} --rerun`",
             )
         for fault in faults:
             self.runner.reporter.warn(fault)

@@ -194,6 +194,7 @@ def test_what_it_cannot_do_is_refused_in_the_plan(site, request_, words):
         ({"command": ["{folder}/run.sh"]}, "run.sh`, which is not there"),
         ({"command": ["{folder}/harness.py"]}, "which is not executable"),
         ({"command": ["/opt/acme/absent"]}, "`/opt/acme/absent`, which is not there"),
+        ({"command": ["./harness.py"]}, "which is a relative path"),
         ({"command": ["acme-harness"]}, "which is not on PATH"),
         ({"command": ["sh", "{ACME_PROGRAM}"]}, "which the script does not export"),
         ({"runner": "reference"}, "only for built-in"),
