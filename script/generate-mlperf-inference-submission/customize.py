@@ -46,6 +46,9 @@ def run(step: mlc.Step) -> dict[str, str]:
     request, check = _request(step, must_exist=True)
     for line in _left_out(step, request.results):
         step.warn(line)
+    if request.root.name == defaults.REHEARSAL_TREE and not step.inputs["submission_dir"]:
+        real = request.root.with_name(defaults.TREE)
+        step.note(f"{real} holds real results, so this rehearsal gets a tree of its own")
     check = check.with_checker_fetched(step)  # download before the submission is locked
     with generate(request, step.note) as draft:
         if request.preprocessing:
@@ -148,8 +151,9 @@ def _tree(step: mlc.Step, results: Path, round: Round) -> Path:
         )
     if base:
         return Path(base, "mlperf_submission")
-    name = defaults.tree_name(results, bool(step.inputs["short_run"]))
-    return Path(tree or step.results_dir / round.name / name)
+    if tree:
+        return Path(tree)
+    return defaults.tree_for(results, bool(step.inputs["short_run"]), step.results_dir / round.name)
 
 
 def _description(step: mlc.Step) -> dict[str, Any]:

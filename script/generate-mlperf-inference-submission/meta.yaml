@@ -29,7 +29,7 @@ inputs:
   submission_dir:
     type: output
     env: MLC_MLPERF_INFERENCE_SUBMISSION_DIR
-    description: The tree to write (default is `submission` in the home's folder for the round, or `rehearsal_submission` for `--short_run` and for test or fast results)
+    description: The tree to write (default is `submission` in the home's folder for the round; if that holds real results, a rehearsal goes to `rehearsal_submission`)
   submission_base_dir:
     type: output
     env: MLC_MLPERF_INFERENCE_SUBMISSION_BASE_DIR

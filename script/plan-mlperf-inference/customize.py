@@ -13,7 +13,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     for note in filter(None, [provenance.expected_notice(plan), *request.notes]):
         step.note(note)
     base = layout.base_folder(plan, step.results_dir)
-    tree = request.flags.get("submission_dir") or base / layout.submission_name(plan)
+    tree = request.flags.get("submission_dir") or base / layout.submission_name(plan, base)
     return {
         **plan_exports(plan),
         "MLC_MLPERF_ROUND_TAG": request.round_tag,

@@ -17,6 +17,7 @@ SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream", "MultiStream")
 SERVERS = ("Server", "Interactive")  # queries arrive at random, under bounds on latency
 STREAMS = ("SingleStream", "MultiStream")
 SAMPLES_PER_QUERY = {"SingleStream": 1, "MultiStream": 8}
+REQUIRED_DURATION_MS = 600_000  # of a performance run
 # Names that commands use, with the folder names that the checker requires for them.
 COMMAND_NAMES = {"sdxl": "stable-diffusion-xl"}
 
@@ -35,7 +36,7 @@ class BenchmarkRules(NamedTuple):
     accuracy_files: Mapping[str, Sequence[str]] = {}
     test01_tolerance_percent: Mapping[str, float] = {}
     offline_samples: int = 0
-    min_duration_ms: int = 600_000
+    min_duration_ms: int = REQUIRED_DURATION_MS
     latency_ns: Mapping[str, int] = {}
     token_latencies: bool = False
     token_latency_ns: Mapping[str, Mapping[str, int]] = {}

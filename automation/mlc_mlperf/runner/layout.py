@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mlc_mlperf.errors import MlperfError
 from mlc_mlperf.runner.plan import RunPlan
+from mlc_mlperf.submission.provenance import holds_real_runs
 
 SHORT = "-short"
 
@@ -55,10 +56,11 @@ def model_folder(
     return base_folder(plan, home_results) / mode / system / _model_name(plan, parts)
 
 
-def submission_name(plan: RunPlan) -> str:
+def submission_name(plan: RunPlan, base: Path) -> str:
     """Name the submission's folder, so that trials and short runs stay out of the real one."""
-    is_short = plan.short or (plan.execution_mode == "valid" and plan.is_shorter_than_rules)
-    kind = "trial" if plan.trial else "short" if is_short else plan.execution_mode
+    kind = "trial" if plan.trial else "short" if plan.short else plan.execution_mode
+    if kind == "valid" and plan.is_shorter_than_rules and holds_real_runs(base / "submission"):
+        kind = "short"
     return "submission" if kind == "valid" else f"{kind}_submission"
 
 

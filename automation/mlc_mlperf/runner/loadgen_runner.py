@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,18 @@ from typing import Any
 
 from mlc_mlperf import logs, rounds
 from mlc_mlperf.errors import MlperfError
+from mlc_mlperf.plugins.implementation import PROGRAM
 from mlc_mlperf.runner import conf, hardware, memory, outside_plugins
 from mlc_mlperf.runner.performance import PerformanceLog
 from mlc_mlperf.runner.phases import PhaseStore
 from mlc_mlperf.runner.plan import PERFORMANCE, RunPlan
 from mlc_mlperf.runner.system_under_test import LoadgenTest, Reporter, SystemUnderTest
+
+# Settings of user.conf that a search or a run's length depends on, with their keys in the log.
+LOGGED_SETTINGS = {
+    "target_qps": "effective_target_qps",
+    "min_duration": "effective_min_duration_ms",
+}
 
 
 @dataclass(frozen=True)
@@ -62,12 +70,15 @@ class LoadgenRunner:
             audit_config.write_text(conf.conf_text("*", "*", audit, self.notice), "utf-8")
         target = settings.get("target_qps") or settings["target_latency"]
         self.system.run(
-            LoadgenTest(
-                name, self.scenario, mode, target, user_conf, folder, audit_config, settings
-            )
+            LoadgenTest(name, self.scenario, mode, target, user_conf, folder, audit_config)
         )
-        if audit is None and self.plan.is_in_round:  # TEST05 has seeds of its own
-            self._check_seeds(logs.read_detail(folder / logs.DETAIL))
+        if audit is not None:  # it overrides settings, and TEST05 has seeds of its own
+            return
+        log = logs.read_detail(folder / logs.DETAIL)
+        if mode == PERFORMANCE and self.plan.implementation.runner == PROGRAM:
+            self._check_settings(log, settings)
+        if self.plan.is_in_round:
+            self._check_seeds(log)
 
     def measure(
         self, name: str, settings: conf.Settings, folder: Path, audit: conf.Settings | None = None
@@ -86,21 +97,37 @@ class LoadgenRunner:
         settings.update(conf.fixed_count_settings(self.scenario, queries, seconds))
         return self.measure(name, settings, self.phases.attempt("probe"))
 
+    def _check_settings(self, log: logs.DetailLog, settings: conf.Settings) -> None:
+        """Check that a program obeyed user.conf. LoadGen ignores one meant for another model."""
+        for name in sorted(LOGGED_SETTINGS.keys() & settings.keys()):
+            asked, used = settings[name], log.number(LOGGED_SETTINGS[name])
+            if not math.isclose(used, asked, rel_tol=1e-4, abs_tol=1e-6):  # both files round
+                self._refuse_or_warn(
+                    log,
+                    f"ran with {name} = {used:g} where user.conf asks for {asked:g}",
+                    "have it give `{user_conf}`, `{loadgen_key}` and `{scenario}` to LoadGen's "
+                    "`FromConfig`, and change none of those settings afterwards",
+                    f"the implementation ignored user.conf's {name}",
+                )
+
     def _check_seeds(self, log: logs.DetailLog) -> None:
-        """Refuse or warn if the log's seeds are not the round's, which the checker requires."""
-        plan, round = self.plan, rounds.load_round(self.plan.round)
-        if all(log.get(f"effective_{name}", seed) == seed for name, seed in round.seeds.items()):
-            return
-        problem = (
-            f"the implementation `{plan.implementation.plugin.value}` links a LoadGen without "
-            f"the seeds of round {plan.round}"
-        )
-        hint = f"build it with LoadGen {round.loadgen}, or choose its round, as in `_r5.1`"
+        """Check that the log's seeds are the round's, which the checker requires."""
+        round = rounds.load_round(self.plan.round)
+        if any(log.get(f"effective_{name}", seed) != seed for name, seed in round.seeds.items()):
+            self._refuse_or_warn(
+                log,
+                f"links a LoadGen without the seeds of round {round.name}",
+                f"build it with LoadGen {round.loadgen}, or choose its round, as in `_r5.1`",
+                f"LoadGen's seeds are not {round.name}'s, so MLCommons' checker would reject this "
+                "run",
+            )
+
+    def _refuse_or_warn(self, log: logs.DetailLog, fault: str, hint: str, note: str) -> None:
+        """Stop a run that is to be submitted. Any other gets a warning, and keeps `note`."""
+        plan = self.plan
+        problem = f"the implementation `{plan.implementation.plugin.value}` {fault}"
         if plan.execution_mode == "valid" and (plan.submission or plan.division == "closed"):
             raise MlperfError(problem, details=[f"its log: {log.path}"], hint=hint)
-        note = (
-            f"LoadGen's seeds are not {plan.round}'s, so MLCommons' checker would reject this run"
-        )
         if note not in self.notes:
             self.notes.append(note)
             self.reporter.warn(f"{problem}; {hint}")

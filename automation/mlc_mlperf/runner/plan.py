@@ -18,7 +18,7 @@ from mlc_mlperf.runner.custom_rules import custom_rules
 
 PERFORMANCE = "performance"
 ACCURACY = "accuracy"
-REQUIRED_DURATION = 600.0  # seconds, by MLPerf's rules
+REQUIRED_DURATION = rounds.REQUIRED_DURATION_MS / 1000  # in seconds
 FAST_SHARE = 0.2  # of that duration, in fast mode
 
 

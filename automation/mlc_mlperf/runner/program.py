@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import shutil
 from collections.abc import Collection, Mapping
@@ -20,17 +19,12 @@ from mlc_mlperf.plugins.facts import bad_fact
 from mlc_mlperf.plugins.implementation import PLACEHOLDER
 from mlc_mlperf.runner import accuracy, conf, hardware, layout, outside_plugins, scoring
 from mlc_mlperf.runner.harness_process import HarnessProcess, ScriptStep
-from mlc_mlperf.runner.plan import ACCURACY, PERFORMANCE, RunPlan
+from mlc_mlperf.runner.plan import ACCURACY, RunPlan
 from mlc_mlperf.runner.resources import Resources
 from mlc_mlperf.runner.system_under_test import OUTPUT_FILES, LoadgenTest, SystemUnderTest
 from mlc_mlperf.submission.names import SCORES
 
 FOUND_AUDIT = "Found Audit Config file"  # LoadGen logs this when it reads one
-# Settings of user.conf that a search or a run's length depends on, with their keys in the log.
-LOGGED_SETTINGS = {
-    "target_qps": "effective_target_qps",
-    "min_duration": "effective_min_duration_ms",
-}
 
 
 def with_loaded_samples(plan: RunPlan, resources: Resources) -> RunPlan:
@@ -218,22 +212,6 @@ class ProgramHarness(SystemUnderTest):
                 f"ran {test.name} without its audit.config",
                 "have it stay in its working folder, or pass `{audit_config}` to LoadGen",
             )
-        if test.mode == PERFORMANCE and not test.audit_config:
-            self._check_settings(test, log)
-
-    def _check_settings(self, test: LoadgenTest, log: logs.DetailLog) -> None:
-        """Check that the program obeyed user.conf. LoadGen ignores one meant for another model."""
-        for name, key in LOGGED_SETTINGS.items():
-            if name not in test.settings:
-                continue
-            asked, used = test.settings[name], log.number(key)
-            # Both files round their numbers.
-            if not math.isclose(used, asked, rel_tol=1e-4, abs_tol=1e-6):
-                raise self._error(
-                    f"ran with {name} = {used:g} where user.conf asks for {asked:g}",
-                    "have it give `{user_conf}`, `{loadgen_key}` and `{scenario}` to LoadGen's "
-                    "`FromConfig`, and change none of those settings afterwards",
-                )
 
     def _prepare_scoring(self, folder: Path) -> None:
         if self.plan.is_scored_by_mlcrun:

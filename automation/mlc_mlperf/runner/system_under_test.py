@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,7 +32,6 @@ class LoadgenTest:
     user_conf: Path
     output_dir: Path
     audit_config: Path | None = None
-    settings: Mapping[str, float] = field(default_factory=dict)  # those in `user_conf`
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ A target is in queries a second, or for the stream scenarios a query's latency i
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -158,6 +159,12 @@ class TargetFinder:
     def _try_rate(self, rate: float) -> bool:
         seconds = (self.plan.duration or REQUIRED_DURATION) * PROBE_SHARE
         run = self.runner.probe(f"search at {rate:g}/s", rate, MIN_QUERIES[self.scenario], seconds)
+        if not math.isclose(used := run.log.number("effective_target_qps"), rate, rel_tol=1e-3):
+            raise MlperfError(
+                f"no {self.scenario} target can be found: the implementation ran at {used:g} "
+                f"queries a second where {rate:g} were asked for",
+                hint="have it take its rate from user.conf, or give `--target_qps`",
+            )
         outcome = "VALID" if run.valid else f"INVALID, {run.why_invalid()}"
         self.runner.reporter.note(
             f"{self.scenario} search at {describe(self.scenario, rate)}: {outcome}"

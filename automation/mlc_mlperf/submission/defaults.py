@@ -8,6 +8,7 @@ from pathlib import Path
 from mlc_mlperf.logs import DETAIL, LogError, read_detail
 from mlc_mlperf.rounds import Round, all_rounds, load_round, newest_round, round_names
 from mlc_mlperf.submission.names import RUN
+from mlc_mlperf.submission.provenance import holds_real_runs, is_real_run
 from mlc_mlperf.submission.results_folder import (
     RUN_STYLES,
     scenario_folders,
@@ -60,9 +61,11 @@ def find_results(
     return folder, round or round_of_runs(scenario_folders(folder))
 
 
-def tree_name(results: Path, short_run: bool) -> str:
-    """Name the generator's tree. A rehearsal has its own, or it would replace real results."""
-    return REHEARSAL_TREE if short_run or style_of(results) not in ("", "valid") else TREE
+def tree_for(results: Path, short_run: bool, folder: Path) -> Path:
+    """Return the generator's tree in `folder`. A rehearsal stays out of a real submission."""
+    takes_rehearsals = short_run or style_of(results) not in ("", "valid")
+    has_any = takes_rehearsals and not all(map(is_real_run, scenario_folders(results)))
+    return folder / (REHEARSAL_TREE if has_any and holds_real_runs(folder / TREE) else TREE)
 
 
 def find_tree(

@@ -6,8 +6,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mlc_mlperf.logs import DETAIL, LogError, read_detail
+from mlc_mlperf.rounds import REQUIRED_DURATION_MS
 from mlc_mlperf.submission.files import read_versioned
-from mlc_mlperf.submission.names import PROVENANCE
+from mlc_mlperf.submission.names import PROVENANCE, RUN
 
 # The rest of the file holds settings and local paths, which are not for publishing.
 PUBLISHED = (
@@ -23,6 +25,7 @@ PUBLISHED = (
 )
 OWN_HARNESS = "reference"
 UNOFFICIAL_SUFFIX = re.compile(r"-(trial|unofficial)(-[0-9a-f]{6})?(-short)?$")
+REHEARSAL_SUFFIXES = ("-trial", "-short")  # of a model's folder: on stand-ins, or on a subset
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
@@ -42,6 +45,22 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
         named = ", ".join(map(str, parts)) if isinstance(parts, list) else ""
         return f"a trial run (not official: {named})" if named else "a trial run"
     return "a `_short` run on part of the data set" if provenance.get("short") else ""
+
+
+def is_real_run(folder: Path) -> bool:
+    """Whether a scenario's folder holds no rehearsal. One without a readable log counts as real."""
+    if folder.parent.name.endswith(REHEARSAL_SUFFIXES):
+        return False
+    try:
+        duration = read_detail(folder / RUN / DETAIL).number("effective_min_duration_ms")
+    except LogError:
+        return True
+    return duration >= REQUIRED_DURATION_MS
+
+
+def holds_real_runs(tree: Path) -> bool:
+    """Whether a submission has results that a rehearsal must not replace or join."""
+    return any(is_real_run(path) for path in tree.glob("*/*/results/*/*/*") if path.is_dir())
 
 
 def model_name(folder_name: str, measurements: dict[str, Any]) -> str:

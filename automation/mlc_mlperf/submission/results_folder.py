@@ -26,7 +26,7 @@ from mlc_mlperf.submission.files import (
 )
 from mlc_mlperf.submission.log_completeness import expect_whole_responses, expect_whole_summary
 from mlc_mlperf.submission.names import DESCRIPTION, MAPPING, RUN, SCORES, SUT_INFO
-from mlc_mlperf.submission.provenance import read_provenance
+from mlc_mlperf.submission.provenance import REHEARSAL_SUFFIXES, read_provenance
 from mlc_mlperf.submission.tree import endpoint_config
 
 RUN_STYLES = ("valid", "fast", "test")
@@ -45,7 +45,7 @@ class MeasuredRun:
     @property
     def is_rehearsal(self) -> bool:
         """Whether it is mlcrun's run on the stand-ins, or on a subset of the data."""
-        return bool(self.provenance) and self.folder.parent.name.endswith(("-trial", "-short"))
+        return bool(self.provenance) and self.folder.parent.name.endswith(REHEARSAL_SUFFIXES)
 
 
 @dataclass

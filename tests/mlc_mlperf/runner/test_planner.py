@@ -236,9 +236,12 @@ def test_a_description_that_cannot_be_read_names_its_flag(tmp_path, text, words)
         plan_for(system_description=str(tmp_path / "s.json"))
 
 
-def test_only_a_run_by_the_rules_goes_into_the_real_tree():
-    plans = [plan_for("submission"), plan_for("submission", min_duration=5.0)]
-    assert list(map(layout.submission_name, plans)) == ["submission", "short_submission"]
+def test_a_run_that_is_too_short_stays_out_of_a_real_tree(tmp_path):
+    whole, brief = plan_for("submission"), plan_for("submission", min_duration=5.0)
+    assert layout.submission_name(brief, tmp_path) == "submission"
+    (tmp_path / "submission/closed/Acme/results/box/resnet50/offline").mkdir(parents=True)
+    assert layout.submission_name(brief, tmp_path) == "short_submission"
+    assert layout.submission_name(whole, tmp_path) == "submission"
 
 
 def test_a_scenario_whose_data_is_too_small_for_the_checker_says_so():

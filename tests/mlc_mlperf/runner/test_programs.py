@@ -156,7 +156,6 @@ def test_its_script_may_build_the_program_and_its_secret_is_in_no_file(site):
         ("crash", "the card fell off the bus"),
         ("silence", "left no mlperf_log_detail.txt"),
         ("mode", "ran in the mode PerformanceOnly where accuracy was asked for"),
-        ("rate", "ran with target_qps = 250 where user.conf asks for 1"),
         ("score", "wrote no accuracy.txt"),
         ("audit", "ran TEST01 without its audit.config"),
     ],
@@ -248,6 +247,14 @@ def test_a_loadgen_of_another_round_is_named_and_stops_a_submission(site):
     flags = (*BRIEF, "--target_qps=500")
     assert "seeds" in measure(site, *flags, variations=",_r5.1,_submission", code=1)["said"]
     assert not list(site.home.glob("local/results/v5.1/valid_results/*/*/*/performance"))
+
+
+def test_a_program_that_ignores_its_target_is_named_and_stops_a_submission(site):
+    add_implementation(site)
+    words = "ran with target_qps = 250 where user.conf asks for"
+    assert words in measure(site, "--slip=rate", variations=",_performance-only")["said"]
+    flags = (*BRIEF, "--slip=rate", "--target_qps=500")
+    assert words in measure(site, *flags, variations=",_submission", code=1)["said"]
 
 
 def test_it_names_its_own_frameworks_and_precisions(site):

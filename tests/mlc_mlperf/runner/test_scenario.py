@@ -1,6 +1,7 @@
 """Reruns, retries and resumption, on a system whose logs are worked out and not timed."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -276,3 +277,13 @@ def test_too_few_queries_are_blamed_on_the_flag_and_not_tried_again(step):
     with pytest.raises(MlperfError, match="20 queries are too few") as caught:
         step.measure(plan_for("performance-only", min_query_count=20, **flags), system)
     assert "`--min_query_count` to 662" in caught.value.hint and len(system.tests) == 1
+
+
+def test_no_target_is_stored_for_a_system_that_keeps_a_rate_of_its_own(step):
+    class Stubborn(Formula):
+        def run(self, test):
+            super().run(replace(test, target=5.0))
+
+    with pytest.raises(MlperfError, match="ran at 5 queries a second where 70 were asked for"):
+        step.measure(plan_for(**SERVER), Stubborn())
+    assert not list(step.root.glob("*/targets"))

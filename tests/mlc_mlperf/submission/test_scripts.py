@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from mlc_mlperf.submission.defaults import find_tree
+from mlc_mlperf.submission.defaults import find_tree, tree_for
 from tests.file_server import FileServer
 from tests.mlc_mlperf.submission import samples
 from tests.mlc_mlperf.submission.samples import RUN_LOG, edit_log, write
@@ -60,12 +60,15 @@ def test_the_scripts_find_the_homes_results_and_tree(site):
     home = site.home / "local/results/v5.0"
     real = samples.snapshot(home / "submission")
     shutil.copytree(home / "valid_results", home / "test_results")
-    site.run(GENERATE, "--run_style=test", "--division=open", "--clean")
+    assert tree_for(home / "valid_results", True, home).name == "submission"
+    edit_log(home / "test_results/box/bert-99/Offline" / RUN_LOG, effective_min_duration_ms=0)
+    done = site.run(GENERATE, "--run_style=test", "--short_run", "--division=open", "--clean")
+    assert "a tree of its own" in done.stderr
     assert samples.snapshot(home / "submission") == real
     trees = [find_tree(None, None, home.parent, short_run)[0].name for short_run in (False, True)]
     assert trees == ["submission", "rehearsal_submission"]
     shutil.rmtree(home / "submission")
-    assert find_tree(None, None, home.parent)[0].name == "rehearsal_submission"
+    assert tree_for(home / "test_results", True, home).name == "submission"
 
 
 @pytest.mark.parametrize("script", [CHECK, "--tags=accuracy,truncate,mlc"])
