@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -135,9 +136,9 @@ class Backend(PluginFacts):
                 raise bad_fact(self.plugin, key, "is empty")
         for key in ("reads", "converts"):
             for name in getattr(self, key):
-                if name not in (HUB, STATE_DICT) and not name.startswith("."):
+                if name not in (HUB, STATE_DICT) and not re.fullmatch(r"\.[^.]+", name):
                     problem = f"holds `{name}`, which is no file type"
-                    hint = f"write `{HUB}`, `{STATE_DICT}` or a suffix such as `.onnx`"
+                    hint = f"write `{HUB}`, `{STATE_DICT}` or a file's last suffix, such as `.onnx`"
                     raise bad_fact(self.plugin, key, problem, hint)
         if self.asynchronous and not {"generate", "transcribe"}.issuperset(self.abilities):
             raise bad_fact(self.plugin, "asynchronous", "is only for `generate` and `transcribe`")

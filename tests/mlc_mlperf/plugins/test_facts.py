@@ -48,6 +48,7 @@ def refusal(kind, *arguments, **files):
         ({"plugin": {}}, "has no key `plugin`"),
         ({"thread_safe": "yes"}, "`facts.thread_safe` must be true or false, not `yes`"),
         ({"reads": ["onnx"]}, "holds `onnx`, which is no file type"),
+        ({"reads": [".tar.gz"]}, "a file's last suffix"),
         ({"requirements": ["numpy"]}, "`facts.requirements` must be a table"),
         ({"requirements": {"pip": ["a b"]}}, "`facts.requirements.pip` holds `a b`"),
         ({"requirements": {"sets": ["torch"]}}, "`facts.requirements.sets[0]` must be one of"),
