@@ -22,7 +22,7 @@ def test_an_outside_device_s_cards_decide_the_batch_size(site):
     add_device(site, backends={"onnxruntime": "cpu"})
     assert "Offline batch size 256 " in plan_of(site, f"{RUN},_x1")
     refusal = plan_of(site, f"{RUN},_x1,_pytorch", code=2)
-    assert "no device `x1` for pytorch" in refusal and "x1/meta.yaml" in refusal
+    assert "`pytorch` cannot use the device `x1`" in refusal and "x1/meta.yaml" in refusal
     add_device(site, build="acme")
     assert "x1/meta.yaml `facts.build` must be one of" in plan_of(site, f"{RUN},_x1", code=1)
 
