@@ -1,5 +1,7 @@
 """Changes that come at awkward moments, and must not be answered from the cache."""
 
+from pathlib import Path
+
 import pytest
 
 both_kinds = pytest.mark.parametrize("sealed", [False, True], ids=["open", "sealed"])
@@ -154,3 +156,26 @@ def test_a_script_that_rewrites_a_file_it_is_given_comes_to_hit(site):
     for _ in range(4):
         site.run("t,lib", f"--log={log}")
     assert site.trace() == ["built", "built"]
+
+
+@both_kinds
+def test_a_file_with_the_name_of_the_entrys_record_is_not_overwritten(site, sealed):
+    run = 'echo mine > meta.json; echo "OUT=$PWD/$NAME" > tmp-run-env.out'
+    site.script("lib", run, cache=True, sealed=sealed, new_env_keys=["OUT"])
+    refused = site.run("t,lib", env={"NAME": "meta.json"}, code=1)
+    assert "write it into a subfolder" in refused.stderr
+    assert "meta.json.moved" in site.run("t,lib").stderr
+    assert Path(site.exports("t,lib")["OUT"], "meta.json.moved").read_text() == "mine\n"
+
+
+def test_another_program_beside_a_dependencys_spoils_no_entry(site):
+    (folder := site.root / "bin").mkdir()
+    (folder / "python").write_text("1")
+    paths = {"BIN": str(folder), "PYTHON": str(folder / "python")}
+    site.script("find", sealed=True, env=paths, new_env_keys=list(paths))
+    run = 'echo built >> "$TRACE"'
+    site.script("app", run, cache=True, sealed=True, deps=[{"tags": "t,find"}])
+    for name, builds in (("pip", ["built"]), ("black", []), ("python", ["built"])):
+        (folder / name).write_text("22")
+        site.run("t,app")
+        assert site.trace() == builds

@@ -182,7 +182,10 @@ def output_paths(frame: Frame) -> list[str]:
 
 
 def paths_given_to_sealed(frame: Frame) -> Iterable[str]:
-    """Its `path` inputs, and the paths that its dependencies export."""
+    """Its `path` inputs, and the paths that its dependencies export.
+
+    A `bin` folder is left out, since installing any other program changes it.
+    """
     for name, item in declared_inputs(frame.meta).items():
         if item.type == "path" and frame.inputs.get(name):
             yield frame.inputs[name]
@@ -191,7 +194,12 @@ def paths_given_to_sealed(frame: Frame) -> Iterable[str]:
         outputs = output_paths(child) if child.node.entry else []
         for text in strings_in(child.new_env):
             is_path = text[:1] == "/" and os.path.exists(text)
-            if is_path and not any(is_within(text, folder) for folder in outputs):
+            is_programs = text.rstrip("/").endswith("/bin") and os.path.isdir(text)
+            if (
+                is_path
+                and not is_programs
+                and not any(is_within(text, folder) for folder in outputs)
+            ):
                 yield text
 
 

@@ -112,6 +112,7 @@ class OpenRun:
         return {key: value for key, value in exports.items() if key not in spared}
 
     def _build(self, build: Build, lookup: Lookup) -> None:
+        from mlc.run.caching.building import free_record_name
         from mlc.run.caching.sources import collect
 
         frame, patches = self.frame, lookup.patches()
@@ -134,6 +135,7 @@ class OpenRun:
         tags += [f"version-{part}" for part in (version, version.partition("-git-")[0]) if part]
         tags += [*lookup.extra_tags, *self.phases.hook_tags, *tags_from_env(frame)]
         details = {"inputs": inputs, "places": lookup.places}
+        free_record_name(frame, build, frame.new_env)
         collect(frame, patches)
         stored.finish(frame, build, tags, frame.new_env, details)
         frame.end(DONE)

@@ -120,7 +120,7 @@ class SealedRun:
             return self._plan(frame.node.reason)
         self._check_needs()
         place = "" if stored.is_portable(frame) else self.session.place
-        from mlc.run.caching.building import lock_request, new_build
+        from mlc.run.caching.building import free_record_name, lock_request, new_build
 
         with new_build(frame) as build, frame.locks:
             lock_request(frame, build, digest_of(frame.script.uid, key, place))
@@ -138,6 +138,7 @@ class SealedRun:
             tags = [*(f"_{name}" for name in frame.variations.names), *key["tags"]]
             tags += [f"version-{version}"] if version else []
             exports = {**select_keys(frame.env, frame.export_patterns(), frame.env), **exports}
+            free_record_name(frame, build, exports)
             sources.collect(frame, {})
             stored.finish(frame, build, tags, exports, {"key": key})
         frame.end(DONE)
