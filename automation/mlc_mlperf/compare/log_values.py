@@ -16,6 +16,7 @@ from mlc_mlperf.submission.files import BadFile, read_object, read_text
 
 Values = dict[str, Any]
 SAMPLE_COUNT = "qsl_reported_total_count"  # the size of the data set
+REPEATS_ONE_SAMPLE = "effective_performance_issue_same"  # as TEST04 does
 PERCENTILES = (50, 90, 99)
 # For each kind of latency: the key of a percentile in the detailed log, and its name in a summary.
 LATENCIES = {
@@ -38,6 +39,8 @@ _SUMMARY_KEYS = {
     "Mean latency (ns)": "result_mean_latency_ns",
     "samples_per_query": "effective_samples_per_query",
     "target_qps": "effective_target_qps",
+    "target_latency (ns)": "effective_target_latency_ns",
+    "performance_issue_same": REPEATS_ONE_SAMPLE,
     "min_duration (ms)": "effective_min_duration_ms",
     "min_query_count": "effective_min_query_count",
     "performance_sample_count": "effective_performance_sample_count",

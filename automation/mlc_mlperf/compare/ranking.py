@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 
 from mlc_mlperf import rounds
-from mlc_mlperf.compare.log_values import positive
+from mlc_mlperf.compare.log_values import REPEATS_ONE_SAMPLE, positive
 from mlc_mlperf.compare.measurement import Measurement, labels_for, official_metric
 from mlc_mlperf.compare.published import RankingEntry, accelerator_name, parse_count
 from mlc_mlperf.errors import RequestError
@@ -133,6 +133,8 @@ def _why_not_ranked(result: Measurement) -> str:
         return "its benchmark is in no round that mlcrun knows"
     if not result.valid_runs:
         return "it has no VALID performance run"
+    if result.valid_runs[0].get(REPEATS_ONE_SAMPLE):
+        return "it repeated one sample, as the compliance test TEST04 does"
     loaded = positive(result.valid_runs[0], "effective_performance_sample_count")
     if 0 < loaded < result.rules.performance_samples:
         least = result.rules.performance_samples

@@ -11,7 +11,13 @@ from typing import Any
 
 from mlc_mlperf import rounds
 from mlc_mlperf.compare.discovery import RunFiles, find_runs
-from mlc_mlperf.compare.log_values import SAMPLE_COUNT, Values, as_scenario, read_values
+from mlc_mlperf.compare.log_values import (
+    REPEATS_ONE_SAMPLE,
+    SAMPLE_COUNT,
+    Values,
+    as_scenario,
+    read_values,
+)
 from mlc_mlperf.compare.measurement import AccuracyScore, Measurement
 from mlc_mlperf.compare.run_metadata import RunMetadata
 from mlc_mlperf.logs import LogError, is_number
@@ -216,6 +222,8 @@ def _settings(
     if "framework" in description:
         tuning.pop("framework", None)  # The description has it, with its version.
     loadgen = {name: first.get(f"effective_{name}") for name in _LOADGEN_SETTINGS}
+    loadgen["target_latency_ns"] = loadgen["target_latency_ns"] or None  # a summary may omit 0
+    loadgen["performance_issue_same"] = 1 if first.get(REPEATS_ONE_SAMPLE) else None
     has_seeds = first.get("effective_qsl_rng_seed") == round.seeds["qsl_rng_seed"]
     return {
         "tuning": tuning | _flatten({"mode": metadata.execution_mode}),

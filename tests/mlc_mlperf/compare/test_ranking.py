@@ -117,8 +117,10 @@ def test_a_trial_or_an_invalid_run_is_never_ranked(tmp_path, compare):
     edit_log(invalid / RUN_LOG, result_validity="INVALID")
     full_size_trial = measured(tmp_path / "trial", 200)
     edit_json(full_size_trial / "measurements.json", unofficial="Trial run")
-    for path, model in ((trial, None), (bare, "gptj-99"), (invalid, None), (full_size_trial, None)):
-        done = compare(path, published=summary, model=model)
+    audit = measured(tmp_path / "audit", 200)
+    edit_log(audit / RUN_LOG, effective_performance_issue_same=True)
+    for path in (trial, bare, invalid, full_size_trial, audit):
+        done = compare(path, published=summary, model="gptj-99" if path == bare else None)
         assert {row["status"] for row in done.rows} == {"published"}
         assert "is not ranked" in done.text and "is not ranked" in done.html.read_text()
 

@@ -73,6 +73,7 @@ def test_a_real_summary_alone_says_what_its_detailed_log_does(published, tmp_pat
         rounded = pytest.approx(whole.values(whole.metrics[0]), rel=1e-5, abs=0.005)
         assert brief.values(brief.metrics[0]) == rounded
         assert brief.percentiles == whole.percentiles
+        assert brief.settings["LoadGen"].keys() == whole.settings["LoadGen"].keys()
 
 
 def test_a_damaged_run_is_named_and_the_others_are_read(tmp_path, compare):
