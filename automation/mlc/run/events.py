@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
     from mlc.catalog.script import Script
     from mlc.resolve.values import Data
+    from mlc.run.reproduce.pins import Download
     from mlc.run.sealed.plan import Plan
 
 CACHED = "cached"
@@ -49,7 +50,7 @@ class Node:
         self.exports: Data = {}
         self.docker: Data = {}
         self.pins: Data = {}
-        self.downloads: list[Data] = []
+        self.downloads: list[Download] = []
         self.sources: Data = {}  # what its build read, beyond its key
         self.names: list[str] = []  # those of the dependency entry that asks for it
         if parent:

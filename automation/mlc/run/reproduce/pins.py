@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from mlc.resolve.values import Data
     from mlc.run.session import Session
 
+    class Download(TypedDict):
+        url: str  # with references in place of its credentials
+        sha256: str
+        size: int
+        name: str
+
     class StoredPin(TypedDict):
         format: int
         name: str

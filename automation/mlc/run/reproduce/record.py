@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mlc.home import Home
     from mlc.resolve.values import Data
     from mlc.run.events import Node
+    from mlc.run.reproduce.pins import Download
     from mlc.run.session import Session
 
     class LockedScript(TypedDict):
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
         request: Data
         scripts: dict[str, LockedScript]  # by alias
         pins: Data
-        downloads: list[Data]
+        downloads: list[Download]
 
     class RecordedStep(TypedDict):
         label: str
@@ -136,7 +137,7 @@ class RunRecord(Listener):
         """Return the lock: the request, scripts, pins and downloads needed to repeat the run."""
         scripts: dict[str, LockedScript] = {}
         pins = dict(self.session.pins.observed)
-        downloads: Data = {}
+        downloads: dict[str, Download] = {}
         commits: dict[str, str] = {}
         for script in (*(node.script for node in self._steps), *self.offers_used.values()):
             if script and script.alias not in scripts and os.path.isdir(script.path):
