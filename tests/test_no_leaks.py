@@ -231,3 +231,18 @@ def test_a_replay_says_what_to_supply_and_keeps_plain_user_names(site, server):
     assert site.trace() == [f"{server.url}/a https://alice@host/b"]
     site.mlc("replay", "lock.json", f"--a={url}")
     assert site.trace() == [f"{url} https://alice@host/b"]
+
+
+def test_a_credential_assigned_inside_a_flag(site):
+    talker(site)
+    given = f"--url=Server=h;Password={MARK}"
+    extra = f"--docker_extra_run_args=-e HF_TOKEN={MARK}"
+    assert_no_leak(
+        site,
+        [
+            (0, "run", "script", "t,talk", given),
+            (0, "experiment", "script", "t,talk", given, "--exp.n=1", "--exp_html=a.html"),
+            (0, "slurm-run", "script", "t,talk", f"--slurm_export=HF_TOKEN={MARK}", "--dry_run"),
+            (0, "docker", "script", "t,talk", extra, "--dry_run"),
+        ],
+    )

@@ -1,6 +1,7 @@
 """What counts as a secret, and what hiding one must leave alone."""
 
 import json
+from itertools import combinations_with_replacement
 
 import pytest
 from hypothesis import given, settings
@@ -102,15 +103,31 @@ def test_placeholders_of_the_first_release_are_filled_in(site):
     assert "present value of HF_TOKEN" in done.stderr
 
 
-@given(st.integers(0, 60), st.integers(0, 60))
-def test_a_url_cut_anywhere_by_a_pipe_is_masked(first, second):
-    text = "get https://me:pa55@h/a?key=v4lue and go on\n"
-    secrets, shown, held = Secrets(), "", ""
-    low, high = sorted((first, second))
-    for chunk in (text[:low], text[low:high], text[high:]):
-        ready, held = secrets.split_unfinished(held + chunk)
-        shown += ready
-    assert shown + held == "get https://me:***@h/a?key=*** and go on\n"
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_url_cut_anywhere_by_a_pipe_is_masked(scheme):
+    text = f"get {scheme}://me:pa55@h/a?key=v4lue and go on\n"
+    for low, high in combinations_with_replacement(range(len(text) + 1), 2):
+        secrets, shown, held = Secrets(), "", ""
+        for chunk in (text[:low], text[low:high], text[high:]):
+            ready, held = secrets.split_unfinished(held + chunk)
+            shown += ready
+        assert shown + held == f"get {scheme}://me:***@h/a?key=*** and go on\n", (low, high)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("-e HF_TOKEN=s3cr3t-1 -e A=b", "-e HF_TOKEN=*** -e A=b"),
+        ("--env=HF_TOKEN=s3cr3t-1==", "--env=HF_TOKEN=***"),
+        ("export GH_TOKEN='s3cr3t-1'; go", "export GH_TOKEN='***'; go"),
+        ("ALL,API_KEY=s3cr3t-1,B", "ALL,API_KEY=***,B"),
+        ("Server=h;Password=s3cr3t-1", "Server=h;Password=***"),
+        ("--api-key s3cr3t-1 --port 8000", "--api-key *** --port 8000"),
+        ("HF_TOKEN=$MINE --private-key /keys/a --token --next eos_token=</s> max_token=4096", ""),
+    ],
+)
+def test_a_credential_assigned_inside_a_flag_is_masked(text, shown):
+    assert Secrets.of_command({"extra": text}).mask(text) == (shown or text)
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ class SweepPlan:
         self._warned: set[str] = set()
         self._secrets = Secrets()
         self._secrets.learn_environment({**os.environ, "flags": sweep.request, "axes": sweep.axes})
+        self._secrets.learn_assignments({"flags": sweep.request, "axes": sweep.axes})
         # All that is stored or shown comes from this copy, which has names in place of secrets.
         request, axes, exclusions = self._secrets.to_references(
             [sweep.request, sweep.axes, sweep.exclusions]

@@ -14,7 +14,7 @@ from mlc.resolve.values import FALSE_WORDS, TRUE_WORDS, map_text, strings_in
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import re
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterator, Mapping
     from typing import Any
 
     # Given a secret, and whether its place shows it to be one, the text to put there.
@@ -60,6 +60,7 @@ class Secrets:
         secrets = cls(is_read)
         secrets.learn_environment(os.environ)
         secrets.learn(flags)
+        secrets.learn_assignments(flags)
         secrets.given.update(secrets._key_of)
         return secrets
 
@@ -104,6 +105,16 @@ class Secrets:
                 for number, text in enumerate(strings_in(value), 1):
                     self.add(f"{key} ({number})", text, kind)
                     self._holders.add((key, text))
+
+    def learn_assignments(self, flags: Mapping[str, Any]) -> None:
+        """Note the credentials inside flags' values, as in `-e HF_TOKEN=…` or `--api-key …`."""
+        for text in strings_in(flags):
+            if "=" in text or "--" in text:
+                for name, value in _assignments(text):
+                    # A variable or a path only says where the credential is.
+                    if kind_of_name(name) == CREDENTIAL and value[:1] not in "$`/~-":
+                        is_taken = self.by_key.get(name, value) != value
+                        self.add(f"{name} ({len(self.by_key)})" if is_taken else name, value)
 
     def learn_environment(self, environ: Mapping[str, Any]) -> None:
         """Like `learn`, for values that are at hand whether or not the run has any use for them."""
@@ -199,7 +210,9 @@ class Secrets:
         end = len(text)
         if ":" in (tail := text[-_LONGEST_URL:]) and not text[-1].isspace():
             word = tail.rsplit(None, 1)[-1]
-            if "://" in word or word.endswith(("http:", "https:", ":/")):
+            # The first letters of the scheme may have been shown already.
+            is_scheme = "http:".endswith(word[-5:]) or "https:".endswith(word[-6:])
+            if is_scheme or "://" in word or word.endswith(":/"):
                 end -= len(word)
         text, url = self.mask(text[:end]), text[end:]
         held = 0
@@ -302,6 +315,18 @@ def filled_in(value: Any, values: Mapping[str, str]) -> Any:
     secrets = Secrets()
     secrets.by_key.update(values)
     return secrets.from_references(value)
+
+
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each `NAME=VALUE` and `--NAME VALUE` of a command line or a list, outside URLs."""
+    words = [word.strip("\"'") for word in text.replace(",", " ").replace(";", " ").split()]
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        rest = "" if "://" in word else word
+        if rest.startswith("--") and "=" not in rest:
+            yield rest[2:], following
+        while "=" in rest:  # as in `--env=HF_TOKEN=…`
+            name, _, rest = rest.partition("=")
+            yield name.lstrip("-\"'"), rest.lstrip("\"'")
 
 
 def _spellings(key: str, text: str) -> dict[str, str]:
