@@ -43,13 +43,13 @@ class Checkout:
             login = Login(self._url, unquote(given.username or ""), unquote(given.password or ""))
         self.git = Git(folder, login, launch=self._run_as_step)
 
-    def clone(self, revision: str) -> dict[str, str]:
+    def clone(self, revision: str, *, is_branch: bool = False) -> dict[str, str]:
         """Fetch the revision and check it out. Returns its commit and the blob that keeps it."""
         remove_tree(str(self._folder))
         self._folder.mkdir(parents=True)
         self.git("init", "--quiet")
         self.git("remote", "add", "--", "origin", self._url)
-        self.git("checkout", "--quiet", "--detach", self._fetch(revision))
+        self.git("checkout", "--quiet", "--detach", self._fetch(revision, is_branch))
         self._keep_name()
         self._update_submodules(self._depth)
         if "lfs" in self._step.variations:
@@ -98,13 +98,17 @@ class Checkout:
         done = self._step.run(argv, env=env, check=False)
         return GitResult(done.status, done.output)
 
-    def _fetch(self, revision: str) -> str:
+    def _fetch(self, revision: str, is_branch: bool) -> str:
         """Fetch the revision, and return a name by which git can check it out."""
         depth = self._depth or ["--tags"]
-        done = self.git.attempt("fetch", "--quiet", *depth, "origin", revision)
-        if not done.status:
-            return "FETCH_HEAD"
-        unknown = re.search("find remote ref|unadvertised object|not our ref", done.output)
+        # As for `git clone --branch`, a branch wins over a tag of the same name.
+        for name in [f"refs/heads/{revision}", revision] if is_branch else [revision]:
+            done = self.git.attempt("fetch", "--quiet", *depth, "origin", name)
+            if not done.status:
+                return "FETCH_HEAD"
+            unknown = re.search("find remote ref|unadvertised object|not our ref", done.output)
+            if not unknown:
+                break
         if unknown and re.fullmatch(r"[0-9a-f]{4,40}", revision):
             # A server resolves no short id, and some hand out only the tips of their branches.
             self.git("fetch", "--quiet", "--tags", "origin")

@@ -38,7 +38,7 @@ def run(step: mlc.Step) -> dict[str, str]:
     name, basis = _pin(step)
     answer = step.pin(
         name,
-        lambda: checkout.clone(revision),
+        lambda: checkout.clone(revision, is_branch=revision == step.env.get("MLC_GIT_BRANCH")),
         basis=basis,
         local=_is_local(step),
         stale=not _is_kept(step),

@@ -81,3 +81,10 @@ def test_a_checkout_and_its_submodule_are_rebuilt_without_their_origins(site, or
     shutil.rmtree(part)
     folder = checkout(site, *request, "--folder=again", "--offline")
     assert (folder.name, (folder / "part/file").read_text()) == ("again", "inner\n")
+
+
+def test_a_branch_wins_over_a_tag_of_its_name_only_when_a_branch_is_asked_for(site, origin):
+    git(origin, "branch", "two", "one")
+    for flag, text in {"--branch=two": "one", "--tag=two": "two", "--branch=one": "one"}.items():
+        folder = checkout(site, "get,git,repo", f"--url={origin}", flag)
+        assert (folder / "file").read_text().strip() == text
