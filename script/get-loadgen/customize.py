@@ -53,7 +53,8 @@ def _users_own(step: mlc.Step) -> tuple[str | None, str]:
     """The version of LoadGen in the user's own environment, and that environment's stamp."""
     if not step.inputs["python"]:
         return None, ""
-    survey = pythons.Survey(step.env["MLC_PYTHON_BIN_WITH_PATH"], [])
+    python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
+    survey = step.memoize(python, lambda: pythons.Survey(python, []))
     return survey.packages.get(PACKAGE), survey.stamp
 
 

@@ -23,4 +23,8 @@ def run(step: mlc.Step) -> dict[str, str]:
 def check(step: mlc.Step, exports: dict[str, str]) -> str | None:
     if not os.path.exists(exports["MLC_PYTHON_BIN_WITH_PATH"]):
         return "its interpreter is gone"
+    listing = step.work_dir / "installed.list"  # 0.1.0 kept none
+    for name in listing.read_text().splitlines() if listing.exists() else ():
+        if not os.path.exists(f"{step.work_dir}/{name}"):
+            return f"{os.path.basename(name).removesuffix('.dist-info')} was removed or replaced"
     return pythons.changed_since(exports.get("MLC_PYTHON_ENV_STAMP", ""))

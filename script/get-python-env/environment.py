@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import mlc
 from mlc.basics import pythons, uv
@@ -22,7 +22,24 @@ LEFT_OUT = {"openvino-telemetry"}
 CUDA_BUILD_PINS = ("cuda-", "nvidia-", "triton")  # pins that follow PyPI's PyTorch
 TELEMETRY_OFF = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK")
 
-Member = dict[str, Any]  # one package of a set in sets.json
+# One package of a set in sets.json, with what builds.json says of it for the device.
+Member = TypedDict(
+    "Member",
+    {
+        "name": str,
+        "module": str,  # what shows that it is installed
+        "version": str,
+        "download_mb": int,
+        "cuda_mb": int,
+        "build": str,  # this and the next two replace the name
+        "cuda": str,
+        "x86_cpu": str,
+        "index": str,  # the name of PyTorch's own index that has it
+        "pages": list[str],  # further packages from that index
+        "with": list[str],  # further requirements
+    },
+    total=False,
+)
 
 
 class Extra(NamedTuple):
@@ -68,6 +85,8 @@ def build(step: mlc.Step) -> dict[str, str]:
     switches = "; ".join(f"os.environ.setdefault({name!r}, '1')" for name in TELEMETRY_OFF)
     site_packages = next(folder.glob("lib/python*/site-packages"))
     (site_packages / "mlcrun-telemetry-off.pth").write_text(f"import os; {switches}\n")
+    installed = [str(path.relative_to(step.work_dir)) for path in site_packages.glob("*.dist-info")]
+    (step.work_dir / "installed.list").write_text("\n".join(sorted(installed)))
     return _exports(python, {package["name"]: package["version"] for package in packages})
 
 
@@ -75,7 +94,8 @@ def inspect(step: mlc.Step) -> dict[str, str]:
     """Check the user's environment by what can be imported: vendors rename their builds."""
     python = step.env["MLC_PYTHON_BIN_WITH_PATH"]
     members = _members(step)
-    survey = pythons.survey(python, [member["module"] for member in members])
+    modules = [member["module"] for member in members]
+    survey = step.memoize((python, *modules), lambda: pythons.Survey(python, modules))
     lacking = {m["name"]: "is not installed" for m in members if m["module"] in survey.absent}
     for extra in _extras(step):
         version = survey.packages.get(extra.name)
@@ -102,7 +122,7 @@ def requirement_of(member: Member, device: str, platform: str) -> str:
         name = member.get("cuda", name)
     elif platform == "linux-x86_64":
         name = member.get("x86_cpu", name)
-    return f"{name}=={member['version']}" if "version" in member else str(name)
+    return f"{name}=={member['version']}" if "version" in member else name
 
 
 def _resolve(step: mlc.Step, wheels: Wheels) -> list[Package]:
@@ -195,7 +215,7 @@ def _wheels(step: mlc.Step) -> Wheels:
 
 def _download_size(step: mlc.Step, member: Member) -> int:
     on_gpu = step.inputs["device"].startswith("cuda") and "cuda_mb" in member
-    return int(member["cuda_mb" if on_gpu else "download_mb"]) * MEGABYTE
+    return member["cuda_mb" if on_gpu else "download_mb"] * MEGABYTE
 
 
 def _on_disk(wheels: Wheels, pattern: str) -> bool:

@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -56,6 +57,14 @@ def test_pins_hold_transitively_and_environments_share_files(site, server, index
     assert len([path for path, _ in server.requests if path.endswith(".whl")]) == 3
     files = [evaluate(python, "numpy", "numpy.__file__") for python in (first, second)]
     assert files[0] != files[1] and os.path.samefile(*files)
+
+
+def test_an_environment_that_lost_a_package_is_made_again(site, index):
+    python, _ = make_env(site)
+    (package,) = Path(python).parent.parent.glob("lib/*/site-packages/numpy-*.dist-info")
+    shutil.rmtree(package)
+    assert "was removed or replaced" in site.run("get,python-env").stderr
+    assert "cached  get-python-env" in site.run("get,python-env").stderr
 
 
 def test_further_packages_win_over_pins_and_telemetry_is_off(site, index):

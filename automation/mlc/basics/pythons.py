@@ -123,17 +123,6 @@ class Survey:
         self.stamp = _stamp([folder for folder in answer["folders"] if folder])
 
 
-_SURVEYS: dict[tuple[str, ...], Survey] = {}
-
-
-def survey(python: str, modules: list[str]) -> Survey:
-    """Survey an environment once for both a request's plan and its run, unless it changes."""
-    key = (python, *modules)
-    if key not in _SURVEYS or changed_since(_SURVEYS[key].stamp):
-        _SURVEYS[key] = Survey(python, modules)
-    return _SURVEYS[key]
-
-
 def changed_since(stamp: str) -> str | None:
     """Say why a survey is out of date, if it is. Installing a package changes a folder's time."""
     if stamp and stamp != _stamp(list(json.loads(stamp)["folders"])):
