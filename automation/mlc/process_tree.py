@@ -66,7 +66,7 @@ def _find_tree(mark: str, pid: int) -> set[psutil.Process]:
     import psutil
 
     tree = set()
-    seen = {os.getpid()}
+    seen: set[int] = set()
     # A process may start a child and end while the list is read, so list again for newcomers.
     for _ in range(_MOST_LISTINGS):
         newcomers = set(psutil.pids()) - seen
