@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pandas
 import pytest
@@ -36,7 +37,7 @@ def trial(site, tokenizer_file):
                 *flags,
             )
             done.last_request = server.stats()["last"]
-        done.folder = next(site.root.glob("results/*_results/*/*/"))
+        done.folder = next(filter(Path.is_dir, site.root.glob("results/*_results/*/*")))
         return done
 
     return run
