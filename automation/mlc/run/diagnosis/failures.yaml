@@ -398,7 +398,9 @@ rules:
     match: [Segmentation fault]
     status: [SIGSEGV]
     cause: the process crashed (SIGSEGV), from mismatched native libraries or a bug in it
-    hint: rebuild the environment with --renew, and rerun with PYTHONFAULTHANDLER=1
+    hint: >-
+      for a Python program, rebuild its environment with --renew and rerun with
+      PYTHONFAULTHANDLER=1; run a compiled one under gdb
   - id: sigill
     match: [Illegal instruction]
     status: [SIGILL]
