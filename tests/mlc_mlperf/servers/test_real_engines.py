@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import urllib.request
@@ -14,7 +13,7 @@ import pytest
 
 from mlc_mlperf import logs
 from tests.mlc_mlperf.endpoint.servers import write_tokenizer
-from tests.site import Site, wait_until
+from tests.site import Site, reserved_port, wait_until
 
 pytestmark = pytest.mark.model
 RUN = "run-mlperf,inference,_trial"
@@ -72,23 +71,20 @@ def test_the_trial_scores_as_it_does_in_process(
 
 @contextmanager
 def serving(*command):
-    with socket.create_server(("127.0.0.1", 0)) as trial:
-        port = trial.getsockname()[1]
-    address = ["--host", "127.0.0.1", "--port", str(port)]
-    url = f"http://127.0.0.1:{port}"
-
     def is_ready():
         assert server.poll() is None
         with suppress(OSError), DIRECT.open(f"{url}/health"):
             return True
 
     env = {**os.environ, "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
-    with subprocess.Popen([*command, *address], env=env) as server:
-        try:
-            wait_until(is_ready, 300)
-            yield url
-        finally:
-            server.terminate()
+    with reserved_port() as port:
+        address, url = ["--host", "127.0.0.1", "--port", str(port)], f"http://127.0.0.1:{port}"
+        with subprocess.Popen([*command, *address], env=env) as server:
+            try:
+                wait_until(is_ready, 300)
+                yield url
+            finally:
+                server.terminate()
 
 
 def check_every_scenario(done, test06="passed"):
@@ -147,6 +143,4 @@ def test_a_gguf_of_llama_3_1_answers_as_pytorch_does_and_by_url(site, tmp_path, 
 def test_every_scenario_runs_on_transformers_by_url(site, tmp_path, tiny, serving_python):
     folder, _ = tiny
     with serving(serving_python.with_name("transformers"), "serve", folder, "--device=cpu") as url:
-        # TEST06 would fail by chance: this server joins tokens when it falls behind, and a random
-        # model's first token cannot always be told from the joined text.
         check_every_scenario(by_url(site, tmp_path, url, folder), test06="not run")
