@@ -128,16 +128,26 @@ def test_a_dry_run_of_the_largest_sweep_checks_a_sample_with_both_ends(site):
     site.mlc("t,a", "--exp.n=1:100000", "--dry_run", command="mlce", code=2)
 
 
+@pytest.mark.parametrize("cache", [True, False])
 @pytest.mark.parametrize("sealed", [True, False])
-def test_a_file_that_only_a_dependency_is_given_is_watched(site, sealed):
+def test_a_file_that_only_a_dependency_is_given_is_watched(site, sealed, cache):
     file = site.cwd / "in.txt"
-    reader(site, sealed, cache=True)
+    reader(site, sealed, cache=cache)
     site.script("top", deps=[{"tags": "t,read", "x": str(file)}], new_env_keys=["OUT_V"])
     for text in ("old", "old", "newer"):
         if not file.exists() or text != file.read_text():
             file.write_text(text)
         assert [row["metrics"] for row in sweep_rows(site, "t,top")] == [{"OUT_V": text}]
-    assert len(list(site.home.glob("local/runs/*"))) == 4  # set up and measured twice
+    assert len(site.trace()) == 2
+
+
+def test_a_file_that_an_uncached_dependency_writes_outdates_no_row(site):
+    (log := site.cwd / "log").touch()
+    shell_script(site, "write", 'echo ran | tee -a "$X" >>"$TRACE"')
+    shell_script(site, "top", "true", deps=[{"tags": "t,write", "x": str(log)}])
+    for _ in range(2):
+        sweep_rows(site, "t,top", "--exp.x,=1,2")
+    assert site.trace() == ["ran", "ran"]
 
 
 def test_a_download_that_was_renewed_outdates_rows_only_if_it_changed(site):

@@ -15,20 +15,23 @@ from mlc.catalog.catalog import Catalog
 from mlc.catalog.contents import Contents, path_fingerprint, short_digest
 from mlc.resolve.tags import parse_tags
 from mlc.resolve.values import split_commas, strings_in
+from mlc.run.caching.sources import is_system_folder
 from mlc.targets.inputs import Inputs
 from mlc_cache.entries import Entry, read_entry
-from mlc_cache.trees import is_within
+from mlc_cache.trees import is_within, reachable
 from mlc_cache.urls import local_path
 
 if TYPE_CHECKING:
     from mlc.catalog.script import Script
     from mlc.home import Home
+    from mlc.run.reproduce.record import RecordedStep
 
 Fingerprints = dict[str, str]
 
 _FILE = "file "
 _DOWNLOAD = "download in "
 _GONE = "gone"
+_CLOCK_LAG_SECONDS = 0.01
 _CODE = re.compile(r"extends/.*|meta\.\w+|.*\.(sh|py)")
 _OUTPUT_FLAG = re.compile(r"(^|[._])out(put)?(_|dir|file|$)", re.IGNORECASE)
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
@@ -72,13 +75,17 @@ class InputFiles:
             for name, digest in self._of_script(script, only_code=True).items()
         }
 
-    def of_entries(self, names: Iterable[str], known: Container[str]) -> Fingerprints:
-        """Fingerprint what these cache entries fetched, and the user's files that they read."""
+    def of_steps(
+        self, steps: list[RecordedStep], started: float, known: Container[str]
+    ) -> Fingerprints:
+        """Fingerprint what a run's steps fetched, and the user's files that they read."""
+        names = (os.path.basename(step["entry"]) for step in steps if step["entry"])
         entries = list(filter(None, map(self._entry, names)))
+        paths = [path for entry in entries for path in self._paths_given_to(entry)]
+        paths += [path for step in steps for path in step["paths"] if _was_only_read(path, started)]
         files = {
             _FILE + path: path
-            for entry in entries
-            for path in self._paths_given_to(entry)
+            for path in paths
             if os.path.isabs(path) and os.path.exists(path) and not is_within(path, self._home.root)
         }
         found = {name: self._fingerprint(path) for name, path in files.items() if name not in known}
@@ -126,6 +133,14 @@ class InputFiles:
         found = {f"{name}/{file}": digests[file] for file in (code if only_code else digests)}
         # The list of the code's files changes when a hook or a run file is added.
         return found | {f"{name}/": short_digest(repr(code))}
+
+
+def _was_only_read(path: str, started: float) -> bool:
+    """Whether a path is the user's own, and a run that began at `started` left it as it was."""
+    if is_system_folder(os.path.normpath(path)):
+        return False
+    # A file's time comes from a clock that lags behind `time.time`.
+    return all(status.st_mtime < started - _CLOCK_LAG_SECONDS for _, status in reachable(path))
 
 
 def _downloads_of(entries: Iterable[Entry]) -> Fingerprints:

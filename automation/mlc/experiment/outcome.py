@@ -9,7 +9,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlc.errors import StepFailed
 from mlc.experiment.input_files import script_name
@@ -19,6 +19,9 @@ from mlc.run.diagnosis.causes import describe_status, diagnose, signal_name
 from mlc.targets.output import read_result
 from mlc.units import format_duration
 from mlc_report.curves import Curve
+
+if TYPE_CHECKING:
+    from mlc.run.reproduce.record import RecordedStep
 
 OUTPUT = "output.log"
 RESULT = "result.json"
@@ -122,10 +125,8 @@ def scripts_run(home: Home, trial: Trial) -> list[str]:
     return [script_name(about["repo"], alias) for alias, about in lock.get("scripts", {}).items()]
 
 
-def entries_used(home: Home, trial: Trial) -> list[str]:
-    """The name of each cache entry that the trial used."""
-    steps = read_record(Path(home.root, trial.run, "run.json")).get("steps", [])
-    return [os.path.basename(step["entry"]) for step in steps if step.get("entry")]
+def steps_run(home: Home, trial: Trial) -> list[RecordedStep]:
+    return list(read_record(Path(home.root, trial.run, "run.json")).get("steps", []))
 
 
 def packages_of(record: Mapping[str, Any]) -> dict[str, str]:

@@ -51,6 +51,7 @@ class Node:
         self.docker: Data = {}
         self.pins: Data = {}
         self.downloads: list[Download] = []
+        self.paths: list[str] = []  # the absolute ones among the inputs of an uncached step
         self.sources: Data = {}  # what its build read, beyond its key
         self.names: list[str] = []  # those of the dependency entry that asks for it
         if parent:

@@ -7,7 +7,7 @@ import time
 
 from mlc.resolve.deps import DeepPatches
 from mlc.resolve.templates import fill
-from mlc.resolve.values import as_list, is_on, select_keys
+from mlc.resolve.values import as_list, is_on, select_keys, strings_in
 from mlc.run.events import DONE, RUNNING
 from mlc.run.invocation import RUN
 from mlc.run.pending import Pending
@@ -99,6 +99,9 @@ class Frame:
         node = self.node
         if node.status != RUNNING:
             node.status, node.started = RUNNING, time.monotonic()
+            # A built-in script gets the user's files from flags, which are known without this.
+            if self.parent and not (node.entry or self.script.repo.builtin):
+                node.paths = [t for t in strings_in(fill(self.inputs, self.env)) if t[:1] == "/"]
             self.session.emit("started", node)
 
     def end(self, status: str = DONE) -> None:

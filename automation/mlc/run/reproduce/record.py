@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         seconds: float
         log: str
         entry: str
+        paths: list[str]
 
 
 FORMAT = 1
@@ -198,6 +199,7 @@ def _step(node: Node) -> RecordedStep:
         "seconds": round(node.seconds, 3),
         "log": node.log,
         "entry": node.entry,
+        "paths": node.paths,
     }
 
 
