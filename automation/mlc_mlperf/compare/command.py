@@ -225,7 +225,9 @@ def _failure(comparison: Comparison, min_ratio: float, unreadable: list[str]) ->
         message = "the results are worse than the baseline"
         if min_ratio > 1:
             message = "a ratio is below `--fail_below`"
-        hint = "see what differs above; if it may be noise, measure both sides with `--repeats=5`"
+        counts = [len(side.runs) for p in comparison.pairs for side in (p.baseline, p.result)]
+        more = f"`--repeats={max(5, 2 * min(counts))}`"
+        hint = f"see what differs above; if it may be noise, measure both sides with {more}"
         if min_ratio > 10:
             hint = f"it is a ratio: for {min_ratio:g}%, give `--fail_below={min_ratio / 100:g}`"
     else:

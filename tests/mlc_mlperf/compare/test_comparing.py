@@ -305,3 +305,12 @@ def test_results_are_listed_best_first_and_coloured_by_their_ratio(old, new, com
     assert done.metrics == {"pairs": 2, "lowest_ratio": 0.5, "highest_ratio": 2}
     page = done.html.read_text()
     assert '"good">2.000<' in page and '"bad">0.500<' in page
+
+
+@pytest.mark.parametrize(("repeats", "advised"), [(1, 5), (5, 10)])
+def test_a_regression_s_hint_asks_for_more_repeats_than_were_made(
+    old, new, compare, repeats, advised
+):
+    measured(old, *[100] * repeats)
+    measured(new, *[50] * repeats)
+    assert f"`--repeats={advised}`" in compare(new, baseline=old, fail_below=0.97).error
