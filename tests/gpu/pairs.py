@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -55,6 +56,16 @@ def needed_packages(pair):
     return by_module | dict.fromkeys(needs.pip)
 
 
+def server_packages():
+    """What mlcrun installs for `transformers serve`, for every kind of prompt."""
+    meta = yaml.safe_load((ROOT / "script/serve-transformers/meta.yaml").read_text())
+    entries = [
+        *meta["deps"],
+        *(b["ad"]["server-env"] for b in meta["update_meta_if_env"] if "ad" in b),
+    ]
+    return {name for entry in entries for name in entry.get("packages", ()) if "<<<" not in name}
+
+
 def lacking(pair, survey):
     return [
         name
@@ -78,4 +89,5 @@ if __name__ == "__main__":
             f"mlcommons-loadgen=={version}",
         ]
         subprocess.run([sys.executable, "-m", "pip", *download], check=True)
-    print(*sorted({name for pair in pairs() for name in needed_packages(pair)}), sep="\n")
+    names = {name for pair in pairs() for name in needed_packages(pair)}
+    print(*sorted(names | server_packages()), sep="\n")

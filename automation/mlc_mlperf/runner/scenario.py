@@ -40,6 +40,13 @@ def run_and_export(
     metadata: ResultMetadata,
 ) -> dict[str, str]:
     """Run a scenario in its standard folder, and return the variables for the script to export."""
+    if plan.submission and plan.division == "closed" and metadata.unofficial_parts:
+        raise MlperfError(
+            "an unofficial run cannot enter a closed submission, so nothing was measured",
+            details=metadata.unofficial_parts,
+            hint="use MLPerf's own files, declare weights that were made from them with "
+            "`--derived`, or write `--division=open`",
+        )
     version = metadata.versions.get(plan.framework, "default")
     folder = layout.model_folder(plan, home_results, version, metadata.unofficial_parts)
     run_scenario(plan, scenario, system, folder / scenario.lower(), reporter, metadata)

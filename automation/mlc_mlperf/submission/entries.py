@@ -67,7 +67,7 @@ def choose_entries(
     unofficial = _remove_unofficial_runs(entries)
     if unofficial and not request.preprocessing:
         raise MlperfError(
-            "a trial or `_short` run cannot enter the closed division",
+            "a trial, unofficial or `_short` run cannot enter the closed division",
             details=unofficial,
             hint=f"repeat them with `_official,_full`, use --division=open, {LEAVE_OUT}",
         )

@@ -43,6 +43,8 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
     if provenance.get("official") is not True:
         parts = provenance.get("unofficial_parts")
         named = ", ".join(map(str, parts)) if isinstance(parts, list) else ""
+        if named and "stand-in" not in named:
+            return f"an unofficial run ({named})"
         return f"a trial run (not official: {named})" if named else "a trial run"
     return "a `_short` run on part of the data set" if provenance.get("short") else ""
 

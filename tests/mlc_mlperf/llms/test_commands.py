@@ -93,6 +93,21 @@ def test_a_submission_needs_the_programs_to_be_run_and_plans_their_tests(site):
     assert "test.jsonl (1.3 GB)" in plan and "DeepSeek-R1 (689 GB)" in plan
 
 
+def test_a_closed_submission_on_other_data_is_refused_before_it_is_measured(site, tokenizer_file):
+    (site.cwd / "mine.json").write_text(json.dumps([{"input": "A storm.", "output": "Rain."}]))
+    with running(tokenizer=tokenizer_file) as server:
+        done = site.run(
+            *("run-mlperf,inference,_submission", "--model=llama3_1-8b", "--division=closed"),
+            *(f"--api_server={server.url}", "--derived", "--precision=fp8", "--dataset=mine.json"),
+            *(f"--tokenizer={tokenizer_file.parent}", f"--python={sys.executable}"),
+            *("--submitter=Example", "--category=datacenter"),
+            code=1,
+        )
+    assert "cannot enter a closed submission, so nothing was measured" in done.stderr
+    assert "unofficial data set mine.json" in done.stderr
+    assert not list(site.home.rglob("mlperf_log_*"))
+
+
 def test_interactive_in_round_5_0_is_named_by_its_own_benchmark(site):
     flags = ("--model=llama2-70b-99.9", "--scenario=Interactive")
     refusal = site.run("run-mlperf,inference,_r5.0", *flags, code=2).stderr
