@@ -1,2 +1,2 @@
 alias: acme
-uid: b31803050879ce45
+uid: 8e8cba8cdee5e9dd

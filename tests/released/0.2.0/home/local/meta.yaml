@@ -1,5 +1,5 @@
 {
   "alias": "local",
   "name": "MLC local repository",
-  "uid": "bbd8101539b7d764"
+  "uid": "297badca9970eb4b"
 }

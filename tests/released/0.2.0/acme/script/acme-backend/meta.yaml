@@ -1,5 +1,5 @@
 alias: acme-backend
-uid: c518d96e951c0fb1
+uid: 202b906887fe63a4
 automation_alias: script
 automation_uid: 5b4e0237da074764
 name: Run a benchmark's model in a runtime of your own

@@ -1,5 +1,5 @@
 alias: acme-benchmark
-uid: 2e8b05ad03605446
+uid: c712a04d3cc4f463
 automation_alias: script
 automation_uid: 5b4e0237da074764
 name: A benchmark of your own, in which a language model completes sentences

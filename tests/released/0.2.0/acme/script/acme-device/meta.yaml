@@ -1,5 +1,5 @@
 alias: acme-device
-uid: 5264a388f2f15984
+uid: 7f1e66ac021e2640
 automation_alias: script
 automation_uid: 5b4e0237da074764
 name: Run MLPerf Inference on a kind of card that mlcrun does not know

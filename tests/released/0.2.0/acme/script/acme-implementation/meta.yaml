@@ -1,5 +1,5 @@
 alias: acme-implementation
-uid: 330b4c1cd515c284
+uid: 86da2ad2f4194919
 automation_alias: script
 automation_uid: 5b4e0237da074764
 name: Run MLPerf Inference on a harness of your own, which can be any program that links LoadGen
@@ -13,7 +13,7 @@ facts:
   # mlcrun fetches the model in this backend's format, and makes a Python that has the backend.
   backend: onnxruntime
   # One LoadGen test. It starts in the folder that LoadGen's logs belong in. A word is left out
-  # when its value is unset. docs/guides/hardware.md lists the names that may stand in braces.
+  # when its value is unset. docs/reference/plugins.md lists the names that may stand in braces.
   command:
     - "{python}"
     - "{folder}/harness.py"
