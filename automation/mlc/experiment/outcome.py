@@ -9,7 +9,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlc.errors import StepFailed
 from mlc.experiment.input_files import script_name
@@ -19,9 +19,6 @@ from mlc.run.diagnosis.causes import describe_status, diagnose, signal_name
 from mlc.targets.output import read_result
 from mlc.units import format_duration
 from mlc_report.curves import Curve
-
-if TYPE_CHECKING:
-    from mlc.run.reproduce.record import RecordedStep
 
 OUTPUT = "output.log"
 RESULT = "result.json"
@@ -119,14 +116,10 @@ def _metric(value: object) -> Metric:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def scripts_run(home: Home, trial: Trial) -> list[str]:
-    """The name of each script in the trial's run record."""
-    lock = read_record(Path(home.root, trial.run, "run.json")).get("lock") or {}
+def scripts_run(record: Mapping[str, Any]) -> list[str]:
+    """The name of each script in a run record."""
+    lock = record.get("lock") or {}
     return [script_name(about["repo"], alias) for alias, about in lock.get("scripts", {}).items()]
-
-
-def steps_run(home: Home, trial: Trial) -> list[RecordedStep]:
-    return list(read_record(Path(home.root, trial.run, "run.json")).get("steps", []))
 
 
 def packages_of(record: Mapping[str, Any]) -> dict[str, str]:

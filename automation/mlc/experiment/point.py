@@ -17,8 +17,8 @@ from typing import NoReturn
 
 from mlc import __version__
 from mlc.experiment.input_files import InputFiles
-from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome, scripts_run, steps_run
-from mlc.experiment.store import Environment, Trial
+from mlc.experiment.outcome import OUTPUT, RESULT, read_outcome, scripts_run
+from mlc.experiment.store import Environment, Trial, read_record
 from mlc.home import Home
 from mlc.process_tree import mark_variable, new_mark, stop_processes
 from mlc.run.secrets import filled_in
@@ -62,10 +62,10 @@ class TrialRunner:
         trial = self.attempt(request)
         if trial.status == "done":
             after = self._files.of_trial(request.paths, request.script)
-            trial.inputs = self._files.of_dependencies(scripts_run(self.home, trial)) | before
-            trial.inputs |= self._files.of_steps(
-                steps_run(self.home, trial), trial.started or 0, before
-            )
+            record = read_record(Path(self.home.root, trial.run, "run.json"))
+            trial.inputs = self._files.of_dependencies(scripts_run(record)) | before
+            steps = record.get("steps", [])
+            trial.inputs |= self._files.of_steps(steps, trial.started or 0, before)
             trial.changed = [name for name in before if after.get(name) != before[name]]
         trial.save(Path(request.folder))
         return trial

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mlc_mlperf.benchmarks.origins import STAND_IN
 from mlc_mlperf.logs import DETAIL, LogError, read_detail
 from mlc_mlperf.rounds import REQUIRED_DURATION_MS
 from mlc_mlperf.submission.files import read_versioned
@@ -43,7 +44,7 @@ def why_unofficial(provenance: dict[str, Any]) -> str:
     if provenance.get("official") is not True:
         parts = provenance.get("unofficial_parts")
         named = ", ".join(map(str, parts)) if isinstance(parts, list) else ""
-        if named and "stand-in" not in named:
+        if named and STAND_IN not in named:
             return f"an unofficial run ({named})"
         return f"a trial run (not official: {named})" if named else "a trial run"
     return "a `_short` run on part of the data set" if provenance.get("short") else ""
